@@ -1,0 +1,1 @@
+"""Turn a web site into a table."""

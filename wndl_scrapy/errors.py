@@ -1,0 +1,65 @@
+"""What can go wrong, one class for each kind, with the exit status that the commands give it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, ClassVar
+
+if TYPE_CHECKING:
+    from wndl_scrapy.diagnostics import Problem
+    from wndl_scrapy.engine.report import Report
+
+
+class WndlError(Exception):
+    """The base of every error that this package raises on purpose."""
+
+    status: ClassVar[int] = 1
+
+
+class ScriptError(WndlError):
+    """A script or a rule is wrong. No request was made."""
+
+    status = 2
+
+    def __init__(self, problems: Iterable[Problem]) -> None:
+        self.problems = tuple(problems)
+        super().__init__(self.problems)
+
+    def __str__(self) -> str:
+        return "\n".join(map(str, self.problems))
+
+
+class InputError(WndlError):
+    """An input, an inputs file or an argument is wrong. No request was made."""
+
+    status = 2
+
+
+class PageError(WndlError):
+    """One page cannot be read: it is malformed, or past a limit."""
+
+    status = 3
+
+
+class RunError(WndlError):
+    """A run did not give the whole table. Its `report` says why."""
+
+    def __init__(self, report: Report) -> None:
+        super().__init__(report)
+        self.report = report
+
+
+class FetchError(RunError):
+    """A request failed for good, and the rows that waited on it were held back."""
+
+    status = 3
+
+
+class ExtractionError(RunError):
+    """A node's rules matched none of its pages."""
+
+    status = 4
+
+
+class IncompleteError(RunError):
+    """The run was interrupted or cut short, or a feed or a pipeline failed."""

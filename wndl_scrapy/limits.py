@@ -1,0 +1,14 @@
+"""The sizes past which input is refused. docs/settings.md states them."""
+
+MEGABYTE = 1024 * 1024
+
+SCRIPT_BYTES = 2 * MEGABYTE
+SCRIPT_DEPTH = 40
+SCRIPT_PROBLEMS = 200
+PLAN_STEPS = 5000
+PLAN_DEPTH = 100
+PAGE_BYTES = 64 * MEGABYTE
+# Browsers stop nesting at this depth and move deeper text to another element.
+PAGE_DEPTH = 512
+PAGE_RECORDS = 1_000_000
+RETRY_AFTER_SECONDS = 300

@@ -1,0 +1,1 @@
+"""Pages, addresses and forms: what a browser does, without the network."""

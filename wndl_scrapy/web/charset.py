@@ -1,0 +1,20 @@
+"""Writing text in a page's charset, as a browser does in addresses and forms."""
+
+from __future__ import annotations
+
+import webencodings
+
+UTF8 = "utf-8"
+# The URL and HTML standards never write these; they use UTF-8 instead.
+_READ_ONLY = {"utf-16le", "utf-16be", "replacement"}
+
+
+def known_charset(label: str | None) -> str | None:
+    """The standard name for a charset label, or None if browsers know no such label."""
+    encoding = webencodings.lookup(label) if label and label.isascii() else None
+    return encoding.name if encoding else None
+
+
+def encode(text: str, charset: str) -> bytes:
+    """A character that the charset lacks is written as `&#N;`."""
+    return webencodings.encode(text, UTF8 if charset in _READ_ONLY else charset, "xmlcharrefreplace")

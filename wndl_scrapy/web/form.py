@@ -1,0 +1,151 @@
+"""Reading a page's forms: which controls belong to each, and what each would send."""
+
+from __future__ import annotations
+
+import copy
+from bisect import bisect_left, bisect_right
+from collections import defaultdict
+from dataclasses import dataclass, replace
+from enum import Enum, auto
+from functools import cached_property
+
+import turbohtml
+from turbohtml import Element, TokenType
+
+from wndl_scrapy.web.charset import known_charset
+from wndl_scrapy.web.page import Page
+
+BUTTONS = "input[type=submit i], input[type=image i], button:not([type=button i], [type=reset i])"
+_NEVER_SENT = ":disabled, datalist *, [type=button i], [type=reset i]"
+_OVERRIDES = ("action", "method", "enctype")
+
+
+class Kind(Enum):
+    VALUE = auto()
+    FILE = auto()
+    BUTTON = auto()
+    IMAGE = auto()
+
+
+@dataclass(frozen=True, slots=True)
+class Control:
+    name: str
+    values: tuple[str, ...]
+    kind: Kind = Kind.VALUE
+    # A button's formaction, formmethod and formenctype, by the form attribute that each overrides.
+    overrides: tuple[tuple[str, str], ...] = ()
+
+    @property
+    def submits(self) -> bool:
+        return self.kind in (Kind.BUTTON, Kind.IMAGE)
+
+
+@dataclass(frozen=True, slots=True)
+class Form:
+    """All that submitting a form needs, with no tie to its page's tree."""
+
+    action: str
+    method: str
+    enctype: str
+    controls: tuple[Control, ...]
+    page_url: str
+    base: str
+    charset: str
+    # The button that a rule picked, when it picked one and not the whole form.
+    button: Control | None = None
+
+
+class PageForms:
+    """The forms of one page."""
+
+    def __init__(self, page: Page) -> None:
+        self._page = page
+        self._forms: dict[Element, Form] = {}
+
+    def read(self, element: Element) -> Form:
+        if element not in self._forms:
+            self._forms[element] = self._read(element)
+        return self._forms[element]
+
+    def clicked(self, button: Element) -> Form | None:
+        """The form that a button submits, or None if it submits none."""
+        owner = self._owners.get(button)
+        control = _control(button, self._page.charset)
+        return replace(self.read(owner), button=control) if owner and control else None
+
+    def _read(self, element: Element) -> Form:
+        page = self._page
+        accepted = (element.attr("accept-charset") or "").replace(",", " ").split()
+        charset = next(filter(None, map(known_charset, accepted)), page.charset)
+        members = self._members.get(element, [])
+        chosen_radios = {m.attr("name"): m for m in members if m.matches("[type=radio i][checked]")}
+        controls: list[Control] = []
+        for member in members:
+            control = _control(member, charset)
+            if control is None:
+                continue
+            if member.matches("[type=radio i]") and chosen_radios.get(control.name) != member:
+                control = replace(control, values=())
+            controls.append(control)
+            if dirname := member.attr("dirname"):
+                controls.append(Control(dirname, ("ltr",)))
+        action, method, enctype = (element.attr(name) or "" for name in _OVERRIDES)
+        return Form(action, method, enctype, tuple(controls), page.url, page.base, charset)
+
+    @cached_property
+    def _members(self) -> dict[Element, list[Element]]:
+        members = defaultdict(list)
+        for control, owner in self._owners.items():
+            members[owner].append(control)
+        return members
+
+    @cached_property
+    def _owners(self) -> dict[Element, Element]:
+        """A control belongs to the form that was open when the parser met it, wherever the tree puts it."""
+        document = self._page.document
+        forms = sorted(document.select("form"), key=_position)
+        starts = [_position(form) for form in forms]
+        ends = [
+            (token.line, token.col)
+            for token in turbohtml.tokenize(self._page.text, capture_attributes=False)
+            if token.type is TokenType.END_TAG and token.tag == "form"
+        ]
+        by_id = {form.attr("id"): form for form in reversed(forms)}
+        owners = {}
+        for control in document.select("input, button, select, textarea"):
+            position = _position(control)
+            latest = bisect_right(starts, position) - 1
+            if (form_id := control.attr("form")) is not None:
+                owner = by_id.get(form_id)
+            elif latest >= 0 and bisect_left(ends, starts[latest]) == bisect_left(ends, position):
+                owner = forms[latest]
+            else:
+                owner = control.closest("form")
+            if owner:
+                owners[control] = owner
+        return owners
+
+
+def _position(element: Element) -> tuple[int, int]:
+    return element.position or (0, 0)
+
+
+def _control(element: Element, charset: str) -> Control | None:
+    if element.matches(_NEVER_SENT):
+        return None
+    name = element.attr("name") or ""
+    input_type = (element.attr("type") or "").lower() if element.tag == "input" else ""
+    if element.matches(BUTTONS):
+        overrides = tuple((key, v) for key in _OVERRIDES if (v := element.attr(f"form{key}")) is not None)
+        value = element.attr("value", "Submit" if input_type == "submit" else "") or ""
+        return Control(name, (value,), Kind.IMAGE if input_type == "image" else Kind.BUTTON, overrides)
+    if not name:
+        return None
+    if input_type == "file":
+        return Control(name, ("",), Kind.FILE)
+    if input_type == "hidden" and name.lower() == "_charset_":
+        return Control(name, (charset if charset.startswith("windows") else charset.upper(),))
+    # The library knows each control's default and clean-up, but only finds controls inside a form.
+    alone = Element("form", children=[copy.deepcopy(element)])
+    values = tuple(value for _, value in alone.form_data())
+    return Control(name, ("#000000",) if input_type == "color" and values == ("",) else values)

@@ -1,0 +1,113 @@
+"""A fetched page, and the tree that a browser builds from it."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+
+import turbohtml
+from turbohtml import CData, Document, Text
+
+from wndl_scrapy import limits
+from wndl_scrapy.errors import PageError
+from wndl_scrapy.web.address import resolve
+from wndl_scrapy.web.charset import UTF8, known_charset
+
+_CHARSET = re.compile(r"""charset\s*=\s*["']?([^\s"';,]+)""", re.IGNORECASE)
+_XML_DECLARATION = re.compile(rb"""(?:\xef\xbb\xbf)?\s*<\?xml(?:[^>]*?encoding=["']([\w.:-]+))?""")
+_XHTML = re.compile(rb"<(?:!doctype\s+)?html[\s>]", re.IGNORECASE)
+_TABLE_PART = re.compile(rb"(?:\xef\xbb\xbf)?\s*<(?:tr|td|th|tbody|thead)[\s>]", re.IGNORECASE)
+_DEFAULT_NAMESPACE = re.compile(r"""\sxmlns\s*=\s*(?:"[^"]*"|'[^']*')(?=[^<>]*>)""")
+_PREFIX = re.compile(r"""\sxmlns:([\w.-]+)\s*=\s*["']([^"']*)""")
+_TOO_DEEP = turbohtml.XPath("/*" * limits.PAGE_DEPTH)
+_SNIFFED_BYTES = 1024
+
+
+@dataclass(frozen=True)
+class Page:
+    """`url` is the final address; `forced_charset` outranks what the server and the page declare."""
+
+    url: str
+    body: bytes
+    content_type: str = ""
+    forced_charset: str | None = None
+
+    @cached_property
+    def is_xml(self) -> bool:
+        media_type = self.content_type.partition(";")[0].strip().lower()
+        if "html" in media_type or _XHTML.search(self.body, 0, _SNIFFED_BYTES):
+            return False
+        return media_type.endswith(("/xml", "+xml")) or bool(_XML_DECLARATION.match(self.body))
+
+    @cached_property
+    def document(self) -> Document:
+        return self._xml_document() if self.is_xml else self._html_document
+
+    @cached_property
+    def charset(self) -> str:
+        """The charset that the page's forms and links are written in."""
+        tree = self._html_document
+        if tree.encoding_confidence != "certain" and self.body.isascii():
+            return UTF8
+        return known_charset(tree.encoding) or UTF8
+
+    @cached_property
+    def text(self) -> str:
+        """The page's source."""
+        return self.body.decode(f"whatwg-{self._html_document.encoding}").removeprefix("\ufeff")
+
+    @cached_property
+    def base(self) -> str:
+        """The address that the page's links are relative to."""
+        element = self.document.select_one("base[href]")
+        return (element and resolve(element.attr("href") or "", self.url, self.charset)) or self.url
+
+    @cached_property
+    def namespaces(self) -> dict[str, str]:
+        """The prefixes that an XML page declares."""
+        return dict(reversed(_PREFIX.findall(self.text))) if self.is_xml else {}
+
+    @cached_property
+    def refresh(self) -> tuple[float, str] | None:
+        """The delay and the address of the page's `<meta http-equiv=refresh>`."""
+        found = None if self.is_xml else self.document.meta_refresh(self.base)
+        target = found and resolve(found[1], self.base)
+        return (found[0], target) if found and target else None
+
+    @cached_property
+    def _declared_charset(self) -> str | None:
+        if self.forced_charset:
+            return self.forced_charset
+        if header := _CHARSET.search(self.content_type):
+            return known_charset(header[1])
+        declaration = _XML_DECLARATION.match(self.body)
+        return known_charset(declaration[1].decode()) if declaration and declaration[1] else None
+
+    @cached_property
+    def _html_document(self) -> Document:
+        if len(self.body) > limits.PAGE_BYTES:
+            raise PageError(f"the page is larger than {limits.PAGE_BYTES // limits.MEGABYTE} MB")
+        body = self.body
+        if _TABLE_PART.match(body):
+            # Rows sent for a script to insert lose their cells outside a table.
+            body = body.replace(b"<", b"<table><", 1)
+        tree = turbohtml.parse(
+            body, encoding=self._declared_charset, detect_encoding=True, allow_declarative_shadow_roots=False
+        )
+        if not self.is_xml:
+            if _TOO_DEEP(tree):
+                raise PageError(f"the page nests elements {limits.PAGE_DEPTH} deep or more")
+            for template in tree.select("template:not([shadowrootmode])"):
+                template.clear()
+        return tree
+
+    def _xml_document(self) -> Document:
+        try:
+            # Without its default namespace, `//item` means what a user expects.
+            tree = turbohtml.parse_xml(_DEFAULT_NAMESPACE.sub("", self.text).lstrip())
+        except turbohtml.HTMLParseError as error:
+            raise PageError(f"the XML is malformed at line {error.error.line} ({error.error.code})") from None
+        for section in [node for node in tree.descendants if isinstance(node, CData)]:
+            section.replace_with(Text(section.data))
+        return tree
