@@ -1,0 +1,1 @@
+"""Page in, records out."""

@@ -1,0 +1,91 @@
+"""All the rules of one node, as one table of records."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from wndl_scrapy import limits
+from wndl_scrapy.errors import PageError
+from wndl_scrapy.extract.rule import Rule, Spot, Value, Wants
+from wndl_scrapy.web.page import Page
+
+
+class Record(NamedTuple):
+    """Each tuple has one entry for each of the node's fields."""
+
+    values: tuple[Value, ...]
+    # Which of the page's findings gave the value, or None if its rule found nothing.
+    # Joining rules repeats a finding on many records, and this tells it from an equal one.
+    findings: tuple[int | None, ...]
+    spots: tuple[Spot | None, ...] | None = None
+
+
+@dataclass(frozen=True)
+class Passes:
+    """Rules that declare the same fields are appended; the others are joined."""
+
+    rules: tuple[Rule, ...]
+
+    @cached_property
+    def groups(self) -> tuple[tuple[Rule, ...], ...]:
+        groups: dict[frozenset[str], list[Rule]] = {}
+        for rule in self.rules:
+            if rule.fields:
+                groups.setdefault(frozenset(field.name for field in rule.fields), []).append(rule)
+        return tuple(map(tuple, groups.values()))
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        return tuple(field.name for group in self.groups for field in group[0].fields)
+
+    def read(self, page: Page, wants: Wants) -> list[Record]:
+        numbers = itertools.count()
+        tables = [_appended(group, page, wants, numbers) for group in self.groups]
+        size = math.prod(len(table) or 1 for table in tables)
+        if size > limits.PAGE_RECORDS:
+            sizes = " × ".join(f"{len(table):,}" for table in tables if table)
+            raise PageError(f"the rules give {sizes} records; one page may give {limits.PAGE_RECORDS:,}")
+        if len(tables) == 1:
+            return tables[0]
+        if tables and not any(tables):
+            return []
+        padded = (table or [_nulls(group)] for table, group in zip(tables, self.groups, strict=True))
+        return [_joined(parts, wants.spots) for parts in itertools.product(*padded)]
+
+    def says_empty(self, page: Page) -> bool:
+        return any(rule.says_empty(page) for rule in self.rules)
+
+
+def _appended(group: tuple[Rule, ...], page: Page, wants: Wants, numbers: Iterator[int]) -> list[Record]:
+    table = []
+    for rule in group:
+        names = [field.name for field in rule.fields]
+        order = [names.index(field.name) for field in group[0].fields]
+        is_reordered = order != sorted(order)
+        repeated = [rule.fields[n].is_repeated for n in order]
+        of_the_page = next(numbers)
+        for values, spots in rule.read(page, wants):
+            if is_reordered:
+                values = tuple(values[n] for n in order)
+                spots = spots and tuple(spots[n] for n in order)
+            own = next(numbers)
+            table.append(Record(values, tuple([of_the_page if r else own for r in repeated]), spots))
+    return table
+
+
+def _nulls(group: tuple[Rule, ...]) -> Record:
+    nulls = (None,) * len(group[0].fields)
+    return Record(nulls, nulls, nulls)
+
+
+def _joined(parts: tuple[Record, ...], with_spots: bool) -> Record:
+    return Record(
+        tuple(value for part in parts for value in part.values),
+        tuple(finding for part in parts for finding in part.findings),
+        tuple(spot for part in parts for spot in part.spots or ()) if with_spots else None,
+    )

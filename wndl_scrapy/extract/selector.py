@@ -1,0 +1,199 @@
+"""CSS and XPath selectors over a browser's tree."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple, Protocol, TypeAlias
+
+import turbohtml
+from cssselect import SelectorError as CssselectError
+from parsel import css2xpath
+from turbohtml import Element, Node, Text, XPathString
+
+from wndl_scrapy.errors import PageError
+from wndl_scrapy.web.page import Page
+
+
+class Piece(NamedTuple):
+    """An attribute of an element, or with no `attribute` a text node in it."""
+
+    element: Element
+    attribute: str | None
+    text: str
+
+
+Match: TypeAlias = Node | Piece | str | float | bool
+
+_STRING = r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'"""
+_CSS_TOKEN = re.compile(rf"{_STRING}|\\[0-9a-fA-F]{{1,6}}\s?|\\.|.", re.DOTALL)
+_PSEUDO = re.compile(r"""::(?:text|attr\(\s*["']?([^\s"')]+)["']?\s*\))$""")
+_XPATH_STRING = re.compile(r""""[^"]*"|'[^']*'""")
+_XPATH_CALL = re.compile(r"(?<![\w.:-])((?:[A-Za-z][\w-]*:)?[A-Za-z][\w-]*)\s*\(")
+_XPATH_OPERATORS = {"and", "or", "div", "mod"}
+_FROM_THE_ROOT = re.compile(r"(^[\s(]*|\|[\s(]*)/")
+_NO_PAGE = turbohtml.parse("")
+
+
+class SelectorError(ValueError):
+    def __init__(self, what: str, remedy: str) -> None:
+        super().__init__(what)
+        self.what, self.remedy = what, remedy
+
+
+class Selector(Protocol):
+    @property
+    def source(self) -> str: ...
+
+    def all(self, context: Node, page: Page) -> list[Match]:
+        """Every match, in page order."""
+
+    def first(self, context: Node, page: Page) -> Match | None: ...
+
+
+class XPath:
+    def __init__(self, source: str, *, in_record: bool = False) -> None:
+        self.source = self._expression = source
+        code = _XPATH_STRING.sub("''", source)
+        if in_record and _FROM_THE_ROOT.search(code):
+            mended = _FROM_THE_ROOT.sub(r"\1./", source)
+            raise SelectorError(
+                f"XPath {source} starts from the page's root, so every record would get the same value",
+                f"write {mended if '//' in mended else './/…'}, or move the Field out of Records",
+            )
+        if "$" in code:
+            raise SelectorError(f"XPath {source} uses a variable", "a rule sees only its page; remove it")
+        try:
+            self._compiled = turbohtml.XPath(source, smart_strings=True)
+        except ValueError as error:
+            raise SelectorError(f"XPath {source} is not valid ({error})", "write XPath 1.0") from None
+        for name in set(_XPATH_CALL.findall(code)) - _XPATH_OPERATORS:
+            if _is_unknown_function(name):
+                raise SelectorError(f"XPath has no function {name}()", "use an XPath 1.0 function")
+
+    def all(self, context: Node, page: Page) -> list[Match]:
+        try:
+            if page.namespaces:
+                result = context.xpath(self._expression, namespaces=page.namespaces, smart_strings=True)
+            else:
+                result = self._compiled(context)
+        except (ValueError, TypeError, re.error) as error:
+            raise PageError(f"XPath {self.source} cannot be evaluated ({error})") from None
+        if not isinstance(result, list):
+            return [result]
+        # White space between tags is a text node, but never the one that a user means.
+        return [
+            Piece(match.getparent(), match.attrname, str(match)) if isinstance(match, XPathString) else match
+            for match in result
+            if not (isinstance(match, XPathString) and match.is_text and match.isspace())
+        ]
+
+    def first(self, context: Node, page: Page) -> Match | None:
+        return next(iter(self.all(context, page)), None)
+
+
+def _is_unknown_function(name: str) -> bool:
+    try:
+        _NO_PAGE.xpath(f"{name}()")
+    except (ValueError, TypeError) as error:
+        return "unknown function" in str(error)
+    return False
+
+
+class _NativeCss:
+    def __init__(self, source: str, elements: str, itself: str, attribute: str | None, text: bool) -> None:
+        self.source = source
+        self._elements, self._itself = elements, itself
+        self._attribute, self._text = attribute, text
+        _NO_PAGE.select(elements)
+
+    def all(self, context: Node, page: Page) -> list[Match]:
+        elements = context.select(self._elements)
+        if self._itself and isinstance(context, Element) and context.matches(self._itself):
+            elements.insert(0, context)
+        if self._attribute:
+            name = self._attribute
+            return [Piece(element, name, v) for element in elements if (v := element.attr(name)) is not None]
+        if self._text:
+            return [piece for element in elements for piece in _own_text(element)]
+        return list(elements)
+
+    def first(self, context: Node, page: Page) -> Match | None:
+        if not self._text:
+            is_itself = self._itself and isinstance(context, Element) and context.matches(self._itself)
+            element = context if is_itself else context.select_one(self._elements)
+            if element is None or not self._attribute:
+                return element
+            if isinstance(element, Element) and (value := element.attr(self._attribute)) is not None:
+                return Piece(element, self._attribute, value)
+        return next(iter(self.all(context, page)), None)
+
+
+def _own_text(element: Element) -> Iterator[Piece]:
+    for child in element.children:
+        if isinstance(child, Text) and not child.data.isspace():
+            yield Piece(element, None, child.data)
+
+
+class _TranslatedCss(XPath):
+    """For what parsel adds to CSS and a browser's matcher cannot do."""
+
+    def __init__(self, source: str, arms: list[str]) -> None:
+        super().__init__(" | ".join(map(css2xpath, arms)))
+        self.source = source
+
+
+def css(source: str, *, in_record: bool = False) -> Selector:
+    """In a record, the whole selector lies at or below the record, or steps to its later siblings."""
+    arms = [_anchored(arm.strip(), in_record) for arm in _split(source, ",")]
+    pseudos = [_PSEUDO.search(arm) for arm in arms]
+    bare = [arm[: pseudo.start()] if pseudo else arm for arm, pseudo in zip(arms, pseudos, strict=True)]
+    try:
+        if len({pseudo and pseudo[0] for pseudo in pseudos}) > 1 or any(
+            _needs_translation(arm, in_record) for arm in bare
+        ):
+            return _TranslatedCss(source, arms)
+        pseudo = pseudos[0]
+        attribute, text = pseudo[1] if pseudo else None, bool(pseudo and not pseudo[1])
+        if not in_record:
+            return _NativeCss(source, ", ".join(bare), "", attribute, text)
+        compounds = [_split(arm, " \t\n>+~")[0] for arm in bare]
+        elements = (
+            arm if first == arm else f"{first}:is(:scope, :scope *){arm[len(first) :]}"
+            for arm, first in zip(bare, compounds, strict=True)
+        )
+        itself = ", ".join(arm for arm, first in zip(bare, compounds, strict=True) if first == arm)
+        return _NativeCss(source, ", ".join(elements), itself, attribute, text)
+    except (ValueError, CssselectError, RecursionError) as error:
+        reason = re.sub(r'^invalid CSS selector ".*": | at position \d+$', "", str(error))
+        remedy = "put it in XPath= instead" if source.startswith(("/", "./")) else "mend the selector"
+        raise SelectorError(f"CSS {source} is not valid ({reason})", remedy) from None
+
+
+def is_part(selector_source: str) -> bool:
+    """Whether a CSS selector ends in ::text or ::attr(), and so gives no element."""
+    return bool(_PSEUDO.search(selector_source.strip()))
+
+
+def _anchored(arm: str, in_record: bool) -> str:
+    if in_record and arm.startswith((">", "+", "~")):
+        return f":scope {arm}"
+    return f"*{arm}" if arm.startswith("::attr") else arm
+
+
+def _needs_translation(arm: str, in_record: bool) -> bool:
+    after_first = arm[len(_split(arm, " \t\n>+~")[0]) :].lstrip()
+    below = not arm[-1:].strip()  # `p ::text` is all the text below p
+    return ":contains(" in arm or below or (in_record and after_first.startswith(("+", "~")))
+
+
+def _split(source: str, separators: str) -> list[str]:
+    """Cut at the separators that are outside strings and brackets."""
+    parts, depth = [""], 0
+    for token in _CSS_TOKEN.findall(source):
+        depth += (token in ("(", "[")) - (token in (")", "]"))
+        if depth == 0 and len(token) == 1 and token in separators:
+            parts.append("")
+        else:
+            parts[-1] += token
+    return parts

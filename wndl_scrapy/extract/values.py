@@ -1,0 +1,81 @@
+"""From what a selector matched to a field's value."""
+
+from __future__ import annotations
+
+import math
+import re
+from functools import cached_property
+
+from turbohtml import Comment, Element, Node
+
+from wndl_scrapy.extract.rule import Plain, Spot, TagFilter
+from wndl_scrapy.extract.selector import Match, Piece
+from wndl_scrapy.web.address import resolve
+from wndl_scrapy.web.form import BUTTONS, Form, PageForms
+from wndl_scrapy.web.page import Page
+from wndl_scrapy.web.request import Link
+from wndl_scrapy.web.text import collapse, visible_text
+
+ADDRESS_ATTRIBUTES = frozenset({"href", "src", "action"})
+_LEADS = f"form, [href]:is(a, area, link), [src]:is(frame, iframe), {BUTTONS}"
+_LIKE_AN_ADDRESS = re.compile(r"\S*(?:[/?]|\w\.\w)\S*")
+
+
+class PageValues:
+    """Reads values out of the matches on one page."""
+
+    def __init__(self, page: Page) -> None:
+        self._page = page
+
+    def text(self, match: Match, tag_filter: TagFilter) -> Plain:
+        if isinstance(match, Piece):
+            if match.attribute is None:
+                return collapse(match.text)
+            value = match.text.strip()
+            return (self.absolute(value) if match.attribute.lower() in ADDRESS_ATTRIBUTES else value) or None
+        if isinstance(match, Comment):
+            return collapse(match.data)
+        if isinstance(match, Node):
+            if tag_filter is TagFilter.KEEP_ALL:
+                return match.html
+            return visible_text(match, self.absolute if tag_filter is TagFilter.KEEP_LINK else None)
+        if isinstance(match, float):
+            return None if not math.isfinite(match) else int(match) if match.is_integer() else match
+        return collapse(match) if isinstance(match, str) else match
+
+    def absolute(self, href: str) -> str:
+        return href and (resolve(href, self._page.base, self._page.charset) or href)
+
+    def link(self, href: str) -> Link | None:
+        return Link(href, self._page.base, self._page.charset) if href.strip() else None
+
+    def target(self, match: Match) -> Link | Form | None:
+        """Where a match leads: it is an address, a link, a form or a button, or it holds one."""
+        if isinstance(match, Piece):
+            return self.link(match.text)
+        if not isinstance(match, Element):
+            return self.link(match) if isinstance(match, str) else None
+        element = match if match.matches(_LEADS) else match.select_one(_LEADS) or match.closest("a[href]")
+        if element is None:
+            # The text of <link> or <td> may be an address; that of a greyed-out "Next" is not.
+            text = visible_text(match) or ""
+            return self.link(text) if match.tag != "a" and _LIKE_AN_ADDRESS.fullmatch(text) else None
+        if element.tag == "form":
+            return self._forms.read(element)
+        if element.matches(BUTTONS):
+            return self._forms.clicked(element)
+        return self.link(element.attr("href") or element.attr("src") or "")
+
+    @cached_property
+    def _forms(self) -> PageForms:
+        return PageForms(self._page)
+
+
+def spot(match: Match, context: Node) -> Spot:
+    """A computed value, such as XPath's `count()`, is placed at the node it was computed from."""
+    node = match.element if isinstance(match, Piece) else match if isinstance(match, Node) else context
+    element = node if isinstance(node, Element) else node.parent
+    if not isinstance(element, Element):
+        return Spot("/", 1, 0)
+    step = "" if not isinstance(match, Piece) else f"/@{match.attribute}" if match.attribute else "/text()"
+    return Spot(element.xpath_path() + step, element.source_line, element.source_col)
