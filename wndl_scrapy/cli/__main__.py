@@ -1,0 +1,3 @@
+from wndl_scrapy.cli import main
+
+main(prog_name="wndl")

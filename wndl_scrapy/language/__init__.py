@@ -1,0 +1,1 @@
+"""Script text in, a checked and frozen model out."""

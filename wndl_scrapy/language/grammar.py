@@ -1,0 +1,117 @@
+"""Every element and attribute of the language. The reader and the XML Schema are both made from this."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True, slots=True)
+class Kind:
+    """What an attribute may hold. `pattern` suits both Python and XML Schema."""
+
+    description: str = "text"
+    pattern: str | None = None
+    choices: tuple[str, ...] = ()
+
+
+def one_of(*choices: str) -> Kind:
+    return Kind(f"{', '.join(choices[:-1])} or {choices[-1]}", choices=choices)
+
+
+TEXT = Kind()
+NAME = Kind("a name", r"\S(.*\S)?")
+COUNT = Kind("a whole number, 0 or more", "[0-9]{1,9}")
+SECONDS = Kind(
+    "a number of seconds above 0, such as 30 or 2.5", r"0*[1-9][0-9]{0,8}(\.[0-9]+)?|0*\.0*[1-9][0-9]*"
+)
+FLAG = one_of("true", "false")
+TAG_FILTER = one_of("NoTag", "KeepLink", "KeepAll")
+FIELD_TYPE = one_of("Data", "Edge")
+
+
+@dataclass(frozen=True, slots=True)
+class Shape:
+    summary: str
+    required: Mapping[str, Kind] = field(default_factory=dict)
+    optional: Mapping[str, Kind] = field(default_factory=dict)
+    # Child names, counted as in a DTD: `Map`, `Program?`, `Node+`, `Input*`.
+    children: str = ""
+    has_text: bool = False
+
+    @property
+    def attributes(self) -> dict[str, Kind]:
+        return {**self.required, **self.optional}
+
+    @property
+    def counts(self) -> dict[str, tuple[int, int | None]]:
+        """The least and the most of each child."""
+        marks: dict[str, tuple[int, int | None]] = {"?": (0, 1), "+": (1, None), "*": (0, None)}
+        return {word.rstrip("?+*"): marks.get(word[-1], (1, 1)) for word in self.children.split()}
+
+
+_SELECTOR = {"CSS": TEXT, "XPath": TEXT}
+_STEPS = "Request* Loop*"
+
+ROOTS = ("WNDL", "ExtractRule")
+GRAMMAR: dict[str, Shape] = {
+    "WNDL": Shape("A script.", {}, {"Name": TEXT, "Version": TEXT}, "Input* Map Program?"),
+    "Input": Shape(
+        "A value that the user gives.", {"Name": NAME}, {"Type": one_of("In", "InOut"), "Default": TEXT}
+    ),
+    "Map": Shape("The kinds of page and the ways between them.", children="Entrance Node+"),
+    "Entrance": Shape("The edges that start from no page.", children="Edge+"),
+    "Node": Shape("A kind of page.", {"Name": NAME}, {"Charset": NAME}, "Schema? ExtractRule* Edge*"),
+    "Schema": Shape("A node's fields, in order.", children="Attr+"),
+    "Attr": Shape("One field of a node.", {"Name": NAME}, {"TagFilter": TAG_FILTER, "Type": FIELD_TYPE}),
+    "ExtractRule": Shape(
+        "How to take records from a page.", {}, {"File": NAME}, "Records? Field* Empty*", has_text=True
+    ),
+    "Records": Shape("Picks a page's records.", {}, _SELECTOR, "Field+"),
+    "Field": Shape(
+        "Picks one value.",
+        {"Name": NAME},
+        {**_SELECTOR, "Type": FIELD_TYPE, "TagFilter": TAG_FILTER, "Regex": TEXT, "Many": FLAG},
+    ),
+    "Empty": Shape("Matches a page that rightly has no record.", {}, _SELECTOR),
+    "Edge": Shape(
+        "A way to a page: an address, a link or a form.",
+        {"URL": TEXT, "Dest": NAME},
+        {
+            "ID": NAME,
+            "Type": one_of("Static", "Dynamic"),
+            "Base": TEXT,
+            "Method": one_of("Get", "Post"),
+            "Charset": NAME,
+            "Required": FLAG,
+            "Max": COUNT,
+        },
+        "EdgeInput? Query? Timeout?",
+    ),
+    "EdgeInput": Shape("The values that a Request hands to the edge.", children="EdgeParam+"),
+    "EdgeParam": Shape("One value that the edge takes.", {"Name": NAME}),
+    "Query": Shape("What to fill in or send.", children="QueryParam+"),
+    "QueryParam": Shape("One control or parameter.", {"FormInput": TEXT, "Value": TEXT}),
+    "Timeout": Shape("How long to wait and how often to try again.", {}, {"Wait": SECONDS, "Retry": COUNT}),
+    "Program": Shape("The ways to walk the map.", children="Session+"),
+    "Session": Shape("One table, and how to collect it.", {"Name": NAME}, {}, "VarDeclr Access"),
+    "VarDeclr": Shape("A session's variables.", children="SessionVar+"),
+    "SessionVar": Shape(
+        "A variable, or with Value a constant.",
+        {"Name": NAME},
+        {"Type": one_of("In", "Out", "InOut", "Tmp"), "Label": NAME, "Value": TEXT, "Default": TEXT},
+    ),
+    "Access": Shape("A session's episodes.", {}, {"Combine": one_of("Union", "Join")}, "Episode+"),
+    "Episode": Shape(
+        "A path through the map.", {"Name": NAME}, {"User": TEXT, "Passwd": TEXT}, f"Dependency* {_STEPS}"
+    ),
+    "Dependency": Shape("The episodes whose rows this one continues.", children="DependOn+"),
+    "DependOn": Shape("One prerequisite episode.", {"Name": NAME}),
+    "Request": Shape("Follows one edge.", {"Edge": NAME}, {"Required": FLAG}, "VarBind*"),
+    "VarBind": Shape(
+        "Ties an edge's input or a node's field to a value.",
+        {"Name": NAME, "Value": TEXT},
+        {"Type": one_of("Edge", "Node")},
+    ),
+    "Loop": Shape("Repeats its steps until they find nothing new.", {}, {"Max": COUNT}, _STEPS),
+}

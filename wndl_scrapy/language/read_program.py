@@ -1,0 +1,89 @@
+"""Reading a script's inputs and sessions."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Mapping
+
+from wndl_scrapy.diagnostics import Diagnostics, choose_from
+from wndl_scrapy.language.markup import Tag
+from wndl_scrapy.language.model import Binding, Episode, Loop, Request, Session, Step, Variable
+from wndl_scrapy.language.naming import by_name, template
+
+# `-a script=…` and the like cannot be inputs as well.
+SPIDER_ARGUMENTS = frozenset({"script", "session", "inputs", "seen", "_job"})
+
+
+def read_inputs(root: Tag, diagnostics: Diagnostics) -> dict[str, Variable]:
+    tags = by_name(root.all("Input"), diagnostics)
+    return {name: _read_variable(tag, name, "In", diagnostics) for name, tag in tags.items()}
+
+
+def read_sessions(root: Tag, inputs: Mapping[str, Variable], diagnostics: Diagnostics) -> dict[str, Session]:
+    tags = by_name(root.all("Program", "Session"), diagnostics)
+    return {name: _read_session(tag, name, inputs, diagnostics) for name, tag in tags.items()}
+
+
+def _read_session(tag: Tag, name: str, inputs: Mapping[str, Variable], diagnostics: Diagnostics) -> Session:
+    variables = dict(inputs)
+    for variable, declaration in by_name(tag.all("VarDeclr", "SessionVar"), diagnostics).items():
+        if variable in inputs:
+            what = f"{variable} is already an <Input>, on line {inputs[variable].place.line}"
+            diagnostics.add(declaration.place, what, "remove one of the two")
+        variables[variable] = _read_variable(declaration, variable, "Out", diagnostics)
+    access = tag.first("Access")
+    tags = by_name(tag.all("Access", "Episode"), diagnostics)
+    episodes = tuple(_read_episode(episode, key, tags, diagnostics) for key, episode in tags.items())
+    return Session(name, tag.place, variables, episodes, access.get("Combine") if access else None)
+
+
+def _read_variable(tag: Tag, name: str, usual_type: str, diagnostics: Diagnostics) -> Variable:
+    kind, constant, default = tag.get("Type") or usual_type, tag.get("Value"), tag.get("Default")
+    is_input = kind in ("In", "InOut") and constant is None
+    if default is not None and not is_input:
+        remedy = 'remove Default, or make it Type="In" with no Value'
+        diagnostics.add(tag.at("Default"), f"{name} has a Default but is no input", remedy)
+    if is_input and {name, tag.get("Label") or name} <= SPIDER_ARGUMENTS:
+        diagnostics.add(tag.place, f"{name} is an argument of the spider itself", "rename the input")
+    if constant is not None:
+        value = template(tag, "Value", diagnostics)
+        if value.names:
+            diagnostics.add(value.place, f"the constant {name} holds a reference", "write $ as $$")
+        constant = value.texts[0]
+    return Variable(name, tag.place, is_input, kind in ("Out", "InOut"), tag.get("Label"), constant, default)
+
+
+def _read_episode(tag: Tag, name: str, episodes: Collection[str], diagnostics: Diagnostics) -> Episode:
+    after = []
+    for other, need in by_name(tag.all("Dependency", "DependOn"), diagnostics).items():
+        if other in episodes:
+            after.append(other)
+        else:
+            diagnostics.add(
+                need.place, f"there is no episode {other}", choose_from(other, episodes, "add it")
+            )
+    login = None
+    if tag.get("User") is not None and tag.get("Passwd") is not None:
+        login = template(tag, "User", diagnostics), template(tag, "Passwd", diagnostics)
+    elif {"User", "Passwd"} & tag.attributes.keys():
+        diagnostics.add(tag.place, "User and Passwd go together", "add the one that is missing")
+    return Episode(name, tag.place, tuple(after), _read_steps(tag, diagnostics), login)
+
+
+def _read_steps(parent: Tag, diagnostics: Diagnostics) -> tuple[Step, ...]:
+    steps: list[Step] = []
+    for tag in parent.children:
+        if tag.name == "Loop":
+            steps.append(Loop(tag.place, _read_steps(tag, diagnostics), tag.count("Max")))
+        elif tag.name == "Request" and (edge := tag.get("Edge")):
+            steps.append(_read_request(tag, edge, diagnostics))
+    return tuple(steps)
+
+
+def _read_request(tag: Tag, edge: str, diagnostics: Diagnostics) -> Request:
+    def bindings(tags: Iterable[Tag]) -> tuple[Binding, ...]:
+        return tuple(Binding(t.attributes["Name"], template(t, "Value", diagnostics), t.place) for t in tags)
+
+    whole = [bind for bind in tag.all("VarBind") if {"Name", "Value"} <= bind.attributes.keys()]
+    sends = by_name((bind for bind in whole if bind.get("Type") == "Edge"), diagnostics).values()
+    takes = (bind for bind in whole if bind.get("Type") != "Edge")
+    return Request(tag.place, edge, bindings(sends), bindings(takes), tag.flag("Required"))

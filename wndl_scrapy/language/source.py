@@ -1,0 +1,70 @@
+"""Script and rule files, on disk or inside an egg."""
+
+from __future__ import annotations
+
+import posixpath
+from dataclasses import dataclass
+from importlib.resources.abc import Traversable
+from pathlib import Path, PureWindowsPath
+
+from w3lib.encoding import html_to_unicode
+
+from wndl_scrapy import limits
+from wndl_scrapy.diagnostics import Diagnostics, Place
+
+
+@dataclass(frozen=True, slots=True)
+class Source:
+    """A file's text. `name` is how messages refer to it, and `folder` is where its rule files are."""
+
+    name: str
+    text: str
+    folder: Traversable | None = None
+    encoding: str = "utf-8"
+
+    def beside(self, relative: str, named_at: Place, diagnostics: Diagnostics) -> Source | None:
+        """The file that this one names, which must be in its folder or below."""
+        path = posixpath.normpath(relative.replace("\\", "/"))
+        if self.folder is None:
+            diagnostics.add(named_at, "a script that is not in a file has no folder", "write the rule inline")
+            return None
+        file = self.folder.joinpath(path)
+        leaves = path.split("/")[0] in ("", "..") or bool(PureWindowsPath(path).drive)
+        if not leaves and isinstance(file, Path) and isinstance(self.folder, Path):
+            leaves = not file.resolve().is_relative_to(self.folder.resolve())
+        if leaves:
+            diagnostics.add(
+                named_at, f"{relative} is outside the script's folder", "move it into that folder"
+            )
+            return None
+        name = str(Path(self.name).parent / path)
+        return read_source(file, name, self.folder, diagnostics, named_at)
+
+
+def read_source(
+    file: Traversable, name: str, folder: Traversable, diagnostics: Diagnostics, named_at: Place | None = None
+) -> Source | None:
+    try:
+        with file.open("rb") as stream:
+            data = stream.read(limits.SCRIPT_BYTES + 1)
+    except OSError as error:
+        cause = (error.strerror or "no such file").lower()
+        diagnostics.add(named_at or Place(name), f"cannot read {name}: {cause}", "check the path")
+        return None
+    if len(data) > limits.SCRIPT_BYTES:
+        size = f"{limits.SCRIPT_BYTES // limits.MEGABYTE} MB"
+        diagnostics.add(Place(name), f"the file is larger than {size}", "check the path, or split the script")
+        return None
+    encoding, text = html_to_unicode(None, data)
+    if (bad := max(text.find("\ufffd"), text.find("\0"))) >= 0:
+        diagnostics.add(
+            Place(name, text.count("\n", 0, bad) + 1),
+            f"the file is not {encoding.replace('utf8', 'UTF-8')} text",
+            'save it as UTF-8, or name its encoding in its first line: <?xml version="1.0" encoding="Big5"?>',
+        )
+        return None
+    return Source(name, text, folder, encoding)
+
+
+def open_source(path: Path | str, diagnostics: Diagnostics) -> Source | None:
+    return read_source(Path(path), str(path), Path(path).parent, diagnostics)
