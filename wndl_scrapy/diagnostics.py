@@ -54,6 +54,9 @@ class Diagnostics:
             last = Problem(place, f"checking stops at {limits.SCRIPT_PROBLEMS} problems", "mend these first")
             raise ScriptError([*self.problems, last])
 
+    def warn(self, place: Place, what: str, remedy: str) -> None:
+        self.warnings.append(Problem(place, what, remedy))
+
     def fatal(self, place: Place, what: str, remedy: str) -> ScriptError:
         """The error for a problem that no checking can go past, with those found before it."""
         self.add(place, what, remedy)

@@ -16,6 +16,8 @@ _QUERY = re.compile(r"([^?#]*\?)([^#]*)(.*)", re.DOTALL)
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
 
 
+# A link is resolved for its column, for comparing pages and for its request.
+@lru_cache(maxsize=2048)
 def resolve(reference: str, base: str | None = None, charset: str = UTF8) -> str | None:
     """The absolute address that a browser makes of `reference`, or None if it makes none."""
     if charset != UTF8 and not reference.isascii() and (parts := _QUERY.fullmatch(reference)):

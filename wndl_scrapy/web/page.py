@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import turbohtml
+import turbohtml.detect  # registers the whatwg-* codecs, which decode as the parser does
 from turbohtml import CData, Document, Text
 
 from wndl_scrapy import limits

@@ -1,0 +1,58 @@
+"""From a script's text to its plans, with every problem reported at once."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from wndl_scrapy.diagnostics import Diagnostics, Problem, choose_from
+from wndl_scrapy.engine.plan import Plan
+from wndl_scrapy.engine.plan_map import plan_map
+from wndl_scrapy.engine.plan_session import plan_session
+from wndl_scrapy.engine.planner import check_address
+from wndl_scrapy.errors import InputError, ScriptError
+from wndl_scrapy.language.model import Script
+from wndl_scrapy.language.read import read_script
+from wndl_scrapy.language.source import Source, open_source
+
+
+@dataclass(frozen=True)
+class Compiled:
+    script: Script
+    # By session; the one plan of a map that runs itself is under None.
+    plans: Mapping[str | None, Plan]
+    warnings: tuple[Problem, ...]
+
+    def plan(self, session: str | None = None) -> Plan:
+        names = list(self.script.sessions)
+        if session is None and len(self.plans) == 1:
+            return next(iter(self.plans.values()))
+        if session in self.plans:
+            return self.plans[session]
+        file = self.script.place.file
+        if session is None:
+            raise InputError(
+                f"{file}: there are several sessions; choose one of {', '.join(names)} with session="
+            )
+        raise InputError(
+            f"{file}: there is no session {session}; {choose_from(session, names, 'leave it out')}"
+        )
+
+
+def compile_script(script: Path | Source) -> Compiled:
+    """Raises ScriptError."""
+    diagnostics = Diagnostics()
+    source = script if isinstance(script, Source) else open_source(script, diagnostics)
+    model = read_script(source, diagnostics) if source else None
+    if model is None:
+        raise ScriptError(diagnostics.problems)
+    for edge in model.edges:
+        check_address(edge, diagnostics)
+    plans: dict[str | None, Plan] = {
+        name: plan_session(model, session, diagnostics) for name, session in model.sessions.items()
+    }
+    plans = plans or {None: plan_map(model, diagnostics)}
+    if diagnostics.problems:
+        raise ScriptError(diagnostics.problems)
+    return Compiled(model, plans, tuple(diagnostics.warnings))

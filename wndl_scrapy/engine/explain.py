@@ -1,0 +1,105 @@
+"""A plan in words."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from wndl_scrapy.engine.plan import (
+    Append,
+    Block,
+    Cycle,
+    Follow,
+    Gather,
+    Hop,
+    IfNothing,
+    Join,
+    Plan,
+    Repeat,
+    Steps,
+    Take,
+    shown,
+)
+
+_IF_NOTHING = {
+    IfNothing.KEEP: "the row stays, with nulls, if any page gives it a column",
+    IfNothing.KEEP_IF_IT_HOLDS_A_COLUMN: "the row stays, with nulls, if it has a column already",
+    IfNothing.DROP: "the row is dropped",
+}
+
+
+def signature(plan: Plan) -> str:
+    inputs = (v.name + (f' (default "{v.default}")' if v.default is not None else "") for v in plan.inputs)
+    return f"inputs: {', '.join(inputs) or 'none'}; columns: {', '.join(plan.columns) or 'none'}"
+
+
+def plan_lines(plan: Plan) -> list[str]:
+    title = "Plan" if plan.session is None else f"Plan of session {plan.session}"
+    return [title, f"  {signature(plan)}", *_indented(_steps(plan.steps))]
+
+
+def _indented(lines: Iterator[str], by: str = "  ") -> Iterator[str]:
+    return (by + line for line in lines)
+
+
+def _steps(steps: Steps) -> Iterator[str]:
+    for number, step in enumerate(steps, 1):
+        lines = _follow(step) if isinstance(step, Follow) else _block(step)
+        yield f"{number}. {next(lines)}"
+        yield from _indented(lines, "   ")
+
+
+def _follow(step: Follow) -> Iterator[str]:
+    yield _hop(step.hop)
+    yield from _take(step.hop, step.take)
+    for next_page in step.nexts:
+        limit = "" if next_page.max is None else f", at most {next_page.max}"
+        yield f"next pages{limit}: {_hop(next_page.hop)}"
+    is_quiet = step.if_nothing is IfNothing.END or step.hop.edge.source is None or not step.hop.node.fields
+    if not is_quiet:
+        yield f"if there is nothing: {_IF_NOTHING[IfNothing.DROP if step.take.filters else step.if_nothing]}"
+
+
+def _hop(hop: Hop) -> str:
+    edge = hop.edge
+    words = [(edge.method or ("follow" if edge.url.is_whole else "GET")), edge.url.written]
+    if edge.query:
+        words.append("with " + ", ".join(f"{param.name}={param.value.written}" for param in edge.query))
+    renamed = {name: shown(value.written) for name, value in hop.arguments.items()}
+    if given := [f"{name} = {value}" for name, value in renamed.items() if value.lstrip("$") != name]:
+        words.append(f"where {', '.join(given)}")
+    if hop.login:
+        words.append(f"as user {hop.login.user.written}")
+    return f"{' '.join(words)} → {edge.dest} (line {edge.place.line})"
+
+
+def _take(hop: Hop, take: Take) -> Iterator[str]:
+    fields = hop.node.passes.names
+    if take.binds:
+        names = ((fields[n], shown(variable)) for n, variable in take.binds)
+        yield "take " + ", ".join(field if field == name else f"{field} as {name}" for field, name in names)
+    for n, value in take.filters:
+        yield f"keep the records whose {fields[n]} is {value.written}"
+
+
+def _block(block: Block) -> Iterator[str]:
+    match block:
+        case Append():
+            yield "append the rows of:"
+        case Join():
+            yield (
+                f"join on {', '.join(block.on)}:"
+                if block.on
+                else "pair every row of one with every row of the other:"
+            )
+        case Gather():
+            yield "finish this before going on:"
+        case Cycle():
+            limit = "" if block.returns is None else f", coming back at most {max(0, block.returns)} times"
+            yield f"loop, once for each distinct row{limit}:"
+        case Repeat():
+            yield "go back to the loop's start" + (", by way of:" if block.branches[0] else "")
+    for branch in block.branches:
+        lines = _steps(branch)
+        if len(block.branches) > 1:
+            yield f"- {next(lines, 'the row as it is')}"
+        yield from _indented(lines, "  " if len(block.branches) > 1 else "")

@@ -1,0 +1,132 @@
+"""The input rows of a run, from arguments, a file and the environment."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping
+
+from wndl_scrapy.diagnostics import choose_from, closest
+from wndl_scrapy.engine.asking import Asker
+from wndl_scrapy.engine.input_file import Entry, InputFile
+from wndl_scrapy.engine.plan import Plan, hops
+from wndl_scrapy.errors import InputError
+from wndl_scrapy.language.model import Variable
+
+ENVIRONMENT_PREFIX = "WNDL_INPUT_"
+_LISTED_PROBLEMS = 20
+
+
+class Inputs:
+    """Every row is checked when this is made, and read again, lazily, each time it is iterated."""
+
+    def __init__(
+        self,
+        plan: Plan,
+        arguments: Mapping[str, object],
+        table: InputFile | Iterable[Mapping[str, object]] | None = None,
+        environment: Mapping[str, str] | None = None,
+    ) -> None:
+        """Raises InputError."""
+        self._plan = plan
+        self._entrances = [hop for hop in hops(plan.steps) if hop.edge.source is None and not hop.from_pages]
+        self._problems: list[str] = []
+        self._table = table
+        self._arguments = self._values("", arguments.items())
+        self._from_environment = self._read_environment(environment or {})
+        self._defaults = {v.name: v.default for v in plan.inputs if v.default is not None}
+        rows = () if table is None or isinstance(table, InputFile) else table
+        self._rows = [(f"inputs: row {n}", list(row.items())) for n, row in enumerate(rows, 1)]
+        self.count = 0
+        for prefix, row in self._numbered():
+            self._check(prefix, row)
+            self.count += 1
+        if not self.count:
+            name = table.name if isinstance(table, InputFile) else "inputs"
+            self._problems.append(f"{name}: there are no rows; put the inputs' names first and values below")
+        if self._problems:
+            raise InputError("\n".join(self._problems))
+
+    @property
+    def secrets(self) -> dict[str, str]:
+        """The values from the environment that are in use."""
+        return {name: value for name, value in self._from_environment.items() if name not in self._arguments}
+
+    def __iter__(self) -> Iterator[dict[str, str]]:
+        return (row for _, row in self._numbered())
+
+    def _numbered(self) -> Iterator[tuple[str, dict[str, str]]]:
+        for where, pairs in self._entries():
+            prefix = where and f"{where}: "
+            own = self._values(prefix, pairs)
+            for name in own.keys() & self._arguments.keys():
+                self._refuse(f"{prefix}{name} is also given as an argument; give it in one place")
+            if any(self._variable(name) is None for name, _ in pairs):
+                # A wrong heading would be reported on every row.
+                raise InputError("\n".join(self._problems))
+            yield prefix, {**self._defaults, **self._from_environment, **self._arguments, **own}
+
+    def _entries(self) -> Iterable[Entry]:
+        if isinstance(self._table, InputFile):
+            return self._table.entries(lambda heading: self._variable(heading) is not None)
+        return [("", [])] if self._table is None else self._rows
+
+    def _variable(self, name: str) -> Variable | None:
+        """By Name, else by Label, else by either in another letter case if only one fits."""
+        inputs, folded = self._plan.inputs, name.strip().casefold()
+        exact = [v for v in inputs if v.name == name] or [v for v in inputs if v.label == name]
+        alike = exact or [v for v in inputs if folded in (v.name.casefold(), v.heading.casefold())]
+        return alike[0] if len(alike) == 1 else None
+
+    def _values(self, prefix: str, pairs: Iterable[tuple[str, object]]) -> dict[str, str]:
+        values = {}
+        for name, value in pairs:
+            variable = self._variable(name)
+            if variable is None:
+                remedy = choose_from(name, [v.heading for v in self._plan.inputs], "the script takes none")
+                self._refuse(f"{prefix}there is no input `{name[:80]}`; {remedy}")
+            elif variable.name in values:
+                self._refuse(f"{prefix}the input {variable.name} is given twice; remove one")
+            elif isinstance(value, list | dict | tuple | set | bytes):
+                self._refuse(f"{prefix}the input {name} is not one value; give a text or a number")
+            elif value is not None:
+                values[variable.name] = str(value).lower() if isinstance(value, bool) else str(value)
+        return values
+
+    def _read_environment(self, environment: Mapping[str, str]) -> dict[str, str]:
+        """Other scripts share the environment, so a name that is unknown here is no error."""
+        found = {}
+        for key, value in sorted(environment.items()):
+            if key.startswith(ENVIRONMENT_PREFIX) and (
+                variable := self._variable(key[len(ENVIRONMENT_PREFIX) :])
+            ):
+                found[variable.name] = environment.get(ENVIRONMENT_PREFIX + variable.name, value)
+        return found
+
+    def _check(self, prefix: str, row: dict[str, str]) -> None:
+        missing = [variable for variable in self._plan.inputs if variable.name not in row]
+        for variable in missing:
+            self._refuse(f"{prefix}the input {variable.heading} has no value; {self._how_to_give(variable)}")
+        garbled = [name for name, value in row.items() if value.encode(errors="replace").decode() != value]
+        for name in garbled:
+            self._refuse(f"{prefix}the input {name} is not valid text; give it in UTF-8")
+        if missing or garbled:
+            return
+        given = {**self._plan.constants, **row}
+        asker = Asker(self._plan, given)
+        for hop in self._entrances:
+            if not hop.reads - given.keys() and asker.ask(hop, given) is None:
+                names = ", ".join(sorted(hop.reads)) or "its constants"
+                what = f"the entrance at {hop.edge.place} makes no web address of {names}"
+                self._refuse(f"{prefix}{what}; an address begins with http:// or https://")
+
+    def _how_to_give(self, variable: Variable) -> str:
+        name = variable.name
+        how = f"give {name}=VALUE, a value in the inputs file, or {ENVIRONMENT_PREFIX}{name}"
+        fields = (field for hop in hops(self._plan.steps) for field in hop.node.fields)
+        if self._plan.session is None and (field := closest(name, fields)) and field != name:
+            return f"{how}, unless {variable.place} means the field {field}"
+        return how
+
+    def _refuse(self, problem: str) -> None:
+        self._problems.append(problem)
+        if len(self._problems) >= _LISTED_PROBLEMS:
+            raise InputError("\n".join([*self._problems, "and perhaps more; mend these first"]))

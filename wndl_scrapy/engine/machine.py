@@ -1,0 +1,139 @@
+"""The state machine that runs a plan.
+
+Its host calls `take()` for the next thing to do, which is a fetch to make or a row to deliver, and
+`deliver()` with each fetch's one outcome, in any order. The rows do not depend on that order.
+
+Each row at each step is a task: a generator that sends rows on, and sleeps while a page or an inner scope
+is outstanding. Tasks are kept on a stack and advanced only inside `take()`. So the work is depth first
+and lazy: a page of 100,000 links is one task, and gives no more fetches than the window has room for.
+"""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+from wndl_scrapy.engine.asking import Asker, source_page
+from wndl_scrapy.engine.fetch import Asked, Fetch, Outcome
+from wndl_scrapy.engine.plan import Hop, Plan
+from wndl_scrapy.engine.routes import Routes
+from wndl_scrapy.engine.rows import Row, digest
+from wndl_scrapy.engine.scope import Run, Scope, Task, Ticket, Work
+from wndl_scrapy.engine.stations import Stations
+from wndl_scrapy.engine.tally import Tally
+from wndl_scrapy.extract.rule import Plain
+
+
+@dataclass(frozen=True, slots=True)
+class JarDone:
+    """An input row has finished, and its cookie jar is no longer needed."""
+
+    jar: int
+
+
+Output: TypeAlias = Fetch | dict[str, Plain] | JarDone
+
+
+class Engine:
+    def __init__(self, plan: Plan, inputs: Iterable[Mapping[str, str]], window: int = 1000) -> None:
+        """`inputs` is read lazily. No new work begins while `window` fetches or rows are waiting."""
+        self._plan, self._window = plan, window
+        self._inputs = enumerate(inputs)
+        self._routes = Routes(plan)
+        self._tally = Tally(plan, self._routes)
+        self.report = self._tally.report
+        self._outputs: deque[Output] = deque()
+        self._stations = Stations(plan, self._routes, self._tally, self._ask, self._outputs.append)
+        self._agenda: list[Task] = []
+        self._outstanding: dict[int, tuple[Fetch, Ticket]] = {}
+        self._fetches = 0
+        self._asleep = 0
+        self.has_finished = False
+
+    @property
+    def outstanding(self) -> list[Fetch]:
+        """The fetches that have no outcome yet."""
+        return [fetch for fetch, _ in self._outstanding.values()]
+
+    def fetch(self, fetch_id: int) -> Fetch | None:
+        """An outstanding fetch."""
+        entry = self._outstanding.get(fetch_id)
+        return entry[0] if entry else None
+
+    def take(self) -> Output | None:
+        """None means that the run has finished, or that nothing can be done before an outcome."""
+        while not self._outputs:
+            if self._asleep >= self._window:
+                return None
+            if self._agenda:
+                self._advance(self._agenda[-1])
+            elif (entry := next(self._inputs, None)) is not None:
+                self._begin(*entry)
+            else:
+                self.has_finished = not self._outstanding
+                return None
+        return self._outputs.popleft()
+
+    def deliver(self, fetch: Fetch, outcome: Outcome) -> None:
+        _, ticket = self._outstanding.pop(fetch.id)
+        ticket.outcome = self._tally.count(fetch, outcome)
+        self._asleep -= len(ticket.waiting)
+        self._agenda += reversed(ticket.waiting)
+        ticket.waiting.clear()
+
+    def _begin(self, jar: int, inputs: Mapping[str, str]) -> None:
+        given = {**self._plan.constants, **inputs}
+        run = Run(jar, given, Asker(self._plan, given))
+        self._start(self._walk(run), Scope(run))
+
+    def _walk(self, run: Run) -> Work:
+        scope = Scope(run)
+        yield self._routes.first, Row(dict(run.given), {}), scope
+        yield scope
+        self._outputs.append(JarDone(run.jar))
+
+    def _start(self, work: Work, scope: Scope) -> None:
+        scope.tasks += 1
+        self._agenda.append(Task(work, scope))
+
+    def _advance(self, task: Task) -> None:
+        command = next(task.work, None)
+        if isinstance(command, tuple):
+            if begun := self._stations.send(*command):
+                self._start(*begun)
+        elif isinstance(command, Ticket):
+            if command.outcome is None:
+                command.waiting.append(self._agenda.pop())
+                self._asleep += 1
+        elif isinstance(command, Scope):
+            if command.tasks:
+                command.waiting = self._agenda.pop()
+        else:
+            scope = self._agenda.pop().scope
+            scope.tasks -= 1
+            if not scope.tasks and scope.waiting:
+                self._agenda.append(scope.waiting)
+                scope.waiting = None
+
+    def _ask(self, run: Run, hop: Hop, asked: Asked, values: Mapping[str, Any]) -> Ticket:
+        key = digest((hop.step, asked))
+        if key not in run.tickets:
+            self._fetches += 1
+            fetch = Fetch(
+                id=self._fetches,
+                jar=run.jar,
+                hop=hop,
+                request=asked.request,
+                private_headers=asked.private_headers,
+                wants=self._plan.wants[hop.node.name],
+                values=values,
+                source=source_page(hop, values),
+                is_written=run.asker.written_origin(hop) is not None,
+                entrances=run.asker.entrances,
+            )
+            run.tickets[key] = Ticket()
+            self._outstanding[fetch.id] = fetch, run.tickets[key]
+            self._outputs.append(fetch)
+        return run.tickets[key]

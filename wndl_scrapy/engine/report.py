@@ -1,0 +1,147 @@
+"""What a run did and what it lost: the source of its exit status and of its summary."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from wndl_scrapy.errors import ExtractionError, FetchError, IncompleteError, RunError
+from wndl_scrapy.extract.rule import Plain
+
+_EXAMPLES = 3
+
+
+@dataclass
+class Sample:
+    """How many there were, and the first few."""
+
+    count: int = 0
+    examples: list[str] = field(default_factory=list)
+
+    def add(self, example: str) -> None:
+        self.count += 1
+        if len(self.examples) < _EXAMPLES:
+            self.examples.append(example)
+
+    def __str__(self) -> str:
+        return ", ".join([*self.examples, *(["…"] if self.count > len(self.examples) else [])])
+
+
+@dataclass
+class NodeReport:
+    pages: int = 0
+    records: int = 0
+    # Pages on which a rule that supplies columns found a record; any rule, where none supplies one.
+    fruitful_pages: int = 0
+    # Pages with no record that an <Empty> explains.
+    empty_pages: int = 0
+    unmatched_pages: Sample = field(default_factory=Sample)
+    dead_links: Sample = field(default_factory=Sample)
+    failures: int = 0
+    # Rows that had no link to the node.
+    missing_links: int = 0
+    # Why its chains of next pages ended.
+    chains: Counter[str] = field(default_factory=Counter)
+
+    @property
+    def was_asked_for(self) -> bool:
+        return bool(self.pages or self.dead_links.count or self.failures)
+
+
+@dataclass
+class Failure:
+    node: str
+    method: str
+    url: str
+    reason: str
+    held_back: int = 0
+    # The columns so far of the first few rows held back.
+    rows: list[dict[str, Plain]] = field(default_factory=list)
+
+    def hold(self, row: dict[str, Plain]) -> None:
+        self.held_back += 1
+        if row and len(self.rows) < _EXAMPLES:
+            self.rows.append(row)
+
+
+@dataclass
+class Report:
+    name: str
+    rows: int = 0
+    nodes: dict[str, NodeReport] = field(default_factory=dict)
+    # Rows by the reason for dropping them.
+    dropped: Counter[str] = field(default_factory=Counter)
+    failures: list[Failure] = field(default_factory=list)
+    # What else a user should know, once each.
+    notes: list[str] = field(default_factory=list)
+    # Why the run is incomplete: an interruption, a feed, a pipeline, a bug.
+    errors: list[str] = field(default_factory=list)
+
+    def note(self, text: str) -> None:
+        if text not in self.notes:
+            self.notes.append(text)
+
+    @property
+    def mismatches(self) -> list[str]:
+        """The nodes that the site no longer fits."""
+        found = []
+        for name, node in self.nodes.items():
+            if node.fruitful_pages:
+                continue
+            if node.unmatched_pages.count:
+                found.append(f"node {name} gave no record; mend its rule, or add an <Empty> if none is right")
+            elif node.dead_links.count and not node.empty_pages:
+                found.append(f"node {name} gave no record: every link to it is dead")
+            elif node.missing_links and not node.was_asked_for and not self.rows and not self.failures:
+                found.append(f"node {name} was never reached: no page had the link or form that leads to it")
+        return found
+
+    @property
+    def error(self) -> RunError | None:
+        if self.errors:
+            return IncompleteError(self)
+        if self.failures:
+            return FetchError(self)
+        return ExtractionError(self) if self.mismatches else None
+
+    @property
+    def status(self) -> int:
+        return error.status if (error := self.error) else 0
+
+    def __str__(self) -> str:
+        verdict = f"NOT complete (exit status {self.status})" if self.status else "complete"
+        lines = [f"{self.name}: {_counted(self.rows, 'row')}, {verdict}"]
+        for name, node in self.nodes.items():
+            lines += _node_lines(name, node)
+        lines += (f"  dropped {_counted(count, 'row')}: {why}" for why, count in self.dropped.items())
+        lines += (f"  note: {note}" for note in self.notes)
+        for failure in self.failures:
+            lines.append(f"  failed: {failure.method} {failure.url} (node {failure.node}): {failure.reason}")
+            if failure.held_back:
+                rows = "".join(f" {_shortened(str(row))}" for row in failure.rows)
+                lines.append(f"    held back {_counted(failure.held_back, 'row')}{rows and ':'}{rows}")
+        lines += (f"  error: {error}" for error in (*self.mismatches, *self.errors))
+        return "\n".join(lines)
+
+
+def _node_lines(name: str, node: NodeReport) -> Iterator[str]:
+    yield f"  node {name}: {_counted(node.pages, 'page')}, {_counted(node.records, 'record')}"
+    if node.empty_pages:
+        yield f"    {_counted(node.empty_pages, 'page')} empty, as <Empty> allows"
+    if node.unmatched_pages.count:
+        yield f"    {_counted(node.unmatched_pages.count, 'page')} with no record: {node.unmatched_pages}"
+    if node.dead_links.count:
+        yield f"    {_counted(node.dead_links.count, 'dead link')}: {node.dead_links}"
+    if node.missing_links:
+        yield f"    {_counted(node.missing_links, 'row')} with no link to it"
+    for ending, count in node.chains.items():
+        yield f"    {_counted(count, 'chain')} of next pages ended on {ending}"
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def _shortened(text: str) -> str:
+    return text if len(text) <= 200 else f"{text[:199]}…"

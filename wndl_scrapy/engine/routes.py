@@ -1,0 +1,176 @@
+"""Where a row goes after each step of a plan, and where equal rows must merge.
+
+A row is the records that supply its columns. Two rows that have those in common, and agree on every
+variable that a later step reads, have the same future, so only the first goes on. That is why records
+that only lead somewhere multiply nothing, and why a loop comes to an end.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from wndl_scrapy.engine.plan import (
+    Append,
+    Block,
+    Cycle,
+    Follow,
+    Gather,
+    Join,
+    Plan,
+    Repeat,
+    Step,
+    Steps,
+    page_of,
+    walk,
+)
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Exit:
+    """The end of one branch of a block."""
+
+    block: Block
+    branch: int
+
+
+class Emit:
+    """The end of the plan."""
+
+
+Station: TypeAlias = Step | Exit | Emit
+
+
+@dataclass(frozen=True, slots=True)
+class Identity:
+    """What tells rows apart at one point: the records behind some variables, and the values of others."""
+
+    by_record: tuple[str, ...]
+    by_value: tuple[str, ...]
+
+
+def reads(steps: Steps) -> frozenset[str]:
+    return frozenset(name for step in walk(steps) for name in _reads(step))
+
+
+def _reads(step: Step) -> frozenset[str]:
+    if not isinstance(step, Follow):
+        return frozenset()
+    filters = {name for take in step.takes for _, value in take.filters for name in value.names}
+    later = filters.union(*(next_page.hop.reads for next_page in step.nexts))
+    return step.hop.reads | (later - _writes(step))
+
+
+def _writes(step: Station) -> frozenset[str]:
+    if isinstance(step, Follow):
+        return frozenset({page_of(step.hop.node.name), *(name for _, name in step.take.binds)})
+    if isinstance(step, Append):
+        return step.binds
+    return frozenset({step.counter} if isinstance(step, Cycle) else ())
+
+
+class Routes:
+    def __init__(self, plan: Plan) -> None:
+        steps = list(walk(plan.steps))
+        bound = {name for s in steps if isinstance(s, Follow) for take in s.takes for _, name in take.binds}
+        # The columns that pages supply.
+        self.extracted = frozenset(bound.intersection(plan.columns.values()))
+        self._output = frozenset(
+            {*plan.columns.values(), *(s.tag for s in steps if isinstance(s, Append) and s.tag)}
+        )
+        self._given = frozenset({*plan.constants, *(variable.name for variable in plan.inputs)} - bound)
+
+        self.then: dict[Step, Station] = {}
+        self.starts: dict[Block, tuple[Station, ...]] = {}
+        # Each Cycle by its counter, with the number of blocks around it that have a scope of their own.
+        self.cycles: dict[str, tuple[Cycle, int]] = {}
+        self._stations: list[Station] = [Emit()]
+        self.first = self._wire(plan.steps, self._stations[0], 0)
+
+        # The variables that may be read at or after each station.
+        self.live: dict[Station, frozenset[str]] = dict.fromkeys(self._stations, frozenset())
+        self._find_live()
+        self.entering = {
+            c: self._identity(self.live[self.starts[c][0]] - {c.counter}) for c, _ in self.cycles.values()
+        }
+        # Only for the steps that can give one row twice.
+        self.leaving: dict[Step, Identity] = {}
+        self._find_repeats(plan.steps, True)
+
+    def _wire(self, steps: Steps, end: Station, depth: int) -> Station:
+        for step in reversed(steps):
+            self.then[step] = end
+            self._stations.append(step)
+            end = step
+            if isinstance(step, Follow):
+                continue
+            if isinstance(step, Cycle):
+                self.cycles[step.counter] = step, depth
+            exits = [Exit(step, n) for n in range(len(step.branches))]
+            self._stations += exits
+            inner = depth + isinstance(step, Append | Join | Gather)
+            self.starts[step] = tuple(
+                self._wire(b, e, inner) for b, e in zip(step.branches, exits, strict=True)
+            )
+        return end
+
+    def _successors(self, station: Station) -> Iterator[Station]:
+        if isinstance(station, Exit):
+            block = station.block
+            yield (
+                self.starts[self.cycles[block.counter][0]][0]
+                if isinstance(block, Repeat)
+                else self.then[block]
+            )
+        elif not isinstance(station, Emit):
+            if not isinstance(station, Follow):
+                yield from self.starts[station]
+            if isinstance(station, Follow | Repeat | Append):
+                yield self.then[station]
+
+    def _uses(self, station: Station) -> frozenset[str]:
+        if isinstance(station, Emit):
+            return self._output
+        if isinstance(station, Exit):
+            return frozenset(station.block.on if isinstance(station.block, Join) else ())
+        if isinstance(station, Repeat) and self.cycles[station.counter][0].returns is not None:
+            return frozenset({station.counter})
+        return _reads(station)
+
+    def _find_live(self) -> None:
+        effects = [(s, self._uses(s), _writes(s), list(self._successors(s))) for s in self._stations]
+        is_changing = True
+        while is_changing:
+            is_changing = False
+            for station, uses, writes, successors in effects:
+                live = uses | (frozenset[str]().union(*(self.live[s] for s in successors)) - writes)
+                is_changing |= live != self.live[station]
+                self.live[station] = live
+
+    def _identity(self, live: frozenset[str]) -> Identity:
+        return Identity(
+            tuple(sorted(live & self.extracted)), tuple(sorted(live - self.extracted - self._given))
+        )
+
+    def _find_repeats(self, steps: Steps, is_keyed: bool) -> None:
+        """`is_keyed`: no two of the rows that come in have the same records behind their columns."""
+        for step in steps:
+            if isinstance(step, Follow):
+                if is_keyed and self._gives_each_record_a_row(step):
+                    continue
+            else:
+                for branch in step.branches:
+                    self._find_repeats(branch, isinstance(step, Append | Join | Gather))
+                if isinstance(step, Repeat):
+                    continue
+            identity = self.leaving[step] = self._identity(self.live[self.then[step]])
+            is_keyed = not identity.by_value and not self.cycles
+
+    def _gives_each_record_a_row(self, step: Follow) -> bool:
+        passes = step.hop.node.passes
+        if len(passes.groups) != 1 or any(take != step.take for take in step.takes):
+            return False
+        columns = {passes.names[n] for n, name in step.take.binds if name in self.extracted}
+        rules = passes.groups[0]
+        return all(any(f.name in columns and not f.is_repeated for f in rule.fields) for rule in rules)

@@ -1,0 +1,73 @@
+"""A row on its way through a plan, and how its values compare."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from wndl_scrapy.extract.rule import Lead, Value, is_blank, plain
+from wndl_scrapy.language.template import Template
+from wndl_scrapy.web.address import resolve
+from wndl_scrapy.web.request import Link
+
+
+@dataclass(frozen=True, slots=True)
+class Whereabouts:
+    """What an edge needs of the page that it leaves."""
+
+    url: str
+    base: str
+    charset: str
+    # How a row came to a page is no part of what tells it from other rows.
+    depth: int = field(default=0, repr=False, compare=False)
+
+
+class Row(NamedTuple):
+    """Neither dict is changed once the row is made. A variable that is missing is null."""
+
+    # Values of fields and inputs, and those that the engine keeps for itself.
+    values: dict[str, Any]
+    # For each extracted column, the record behind it; None where a step or a rule found nothing.
+    sources: dict[str, Hashable]
+
+
+def as_text(value: Value) -> str | None:
+    """A value as it goes into a request, and as it is compared. Null equals nothing."""
+    value = plain(value)
+    if isinstance(value, str):
+        return value
+    if is_blank(value):
+        return None
+    return json.dumps(
+        int(value) if isinstance(value, float) and value.is_integer() else value, ensure_ascii=False
+    )
+
+
+def fill(template: Template, values: Mapping[str, Any]) -> Value:
+    """Null if any value that it refers to is null."""
+    if template.is_whole:
+        return values.get(template.names[0])
+    text = template.texts[0]
+    for name, after in zip(template.names, template.texts[1:], strict=True):
+        if (value := as_text(values.get(name))) is None:
+            return None
+        text += value + after
+    return text
+
+
+def comparable(value: object) -> object:
+    """A lead is the same wherever it is found, so long as it leads to the same place."""
+    if not isinstance(value, Lead) or (target := value.target) is None:
+        return value
+    if isinstance(target, Link):
+        return value.text, resolve(*target)
+    action = resolve(target.action.strip() or target.page_url, target.base)
+    return value.text, action, target.method, target.controls, target.button
+
+
+def digest(value: object) -> bytes:
+    """Stands for a value in the engine's memory."""
+    return hashlib.blake2b(repr(value).encode(), digest_size=16).digest()

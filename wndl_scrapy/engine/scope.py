@@ -1,0 +1,73 @@
+"""The bookkeeping of work in progress: tasks, and the two things that a task can wait for."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple, TypeAlias
+
+from wndl_scrapy.engine.asking import Asker
+from wndl_scrapy.engine.fetch import Gone, Read
+from wndl_scrapy.engine.report import Failure
+from wndl_scrapy.engine.routes import Station
+from wndl_scrapy.engine.rows import Row
+
+
+@dataclass(slots=True, eq=False)
+class Ticket:
+    """One distinct request of one step."""
+
+    outcome: Read | Gone | Failure | None = None
+    waiting: list[Task] = field(default_factory=list)
+
+
+@dataclass(slots=True, eq=False)
+class Run:
+    """The walk of the plan for one input row."""
+
+    jar: int
+    given: Mapping[str, str]
+    asker: Asker
+    tickets: dict[bytes, Ticket] = field(default_factory=dict)
+
+
+@dataclass(slots=True, eq=False)
+class Scope:
+    """All the work under one parent row, inside one block. It has finished when no task is left in it."""
+
+    run: Run
+    parent: Scope | None = None
+    # Takes a row that reaches the end of a branch, and gives the rows that go on after the block.
+    collect: Callable[[int, Row], Iterable[Row]] = lambda branch, row: ()
+    depth: int = 0
+    tasks: int = 0
+    waiting: Task | None = None
+    # The rows that have passed each point where equal rows merge.
+    seen: dict[bytes, int] = field(default_factory=dict)
+    # A row was held back or dropped here, so having no rows does not mean that nothing was there.
+    has_lost_rows: bool = False
+
+    def inner(self, collect: Callable[[int, Row], Iterable[Row]]) -> Scope:
+        return Scope(self.run, self, collect, self.depth + 1)
+
+    def outer(self, depth: int) -> Scope:
+        scope = self
+        while scope.depth > depth and scope.parent:
+            scope = scope.parent
+        return scope
+
+    def lose_row(self) -> None:
+        scope: Scope | None = self
+        while scope:
+            scope.has_lost_rows = True
+            scope = scope.parent
+
+
+# What a task asks of the engine: to send a row to a station, or to wait for a fetch or for a scope to finish.
+Command: TypeAlias = tuple[Station, Row, Scope] | Ticket | Scope
+Work: TypeAlias = Iterator[Command]
+
+
+class Task(NamedTuple):
+    work: Work
+    scope: Scope
