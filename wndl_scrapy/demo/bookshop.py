@@ -1,0 +1,142 @@
+"""The demo bookshop: a search that needs a cookie and a hidden token, next pages, and two kinds of login."""
+
+from __future__ import annotations
+
+import base64
+import hashlib
+import secrets
+from functools import partial
+from html import escape
+from urllib.parse import urlencode
+
+from wndl_scrapy.demo.catalogue import BOOKS, Book, dollars, search
+from wndl_scrapy.demo.exchange import Answer, Site, Visit, page
+
+PAGE_SIZE = 10
+_USER, _PASSWORD = "reader", "open-sesame"
+_page = partial(page, "Demo Bookshop")
+
+
+def _token(session: str) -> str:
+    return hashlib.sha256(session.encode()).hexdigest()[:16]
+
+
+def _with_a_session(visit: Visit, title: str, form: str) -> Answer:
+    session = visit.cookies.get("session") or secrets.token_hex(8)
+    hidden = f'<input type="hidden" name="token" value="{_token(session)}">'
+    return _page(title, form.format(hidden=hidden), headers={"Set-Cookie": f"session={session}; Path=/"})
+
+
+def _is_our_form(visit: Visit) -> bool:
+    return "session" in visit.cookies and visit.params.get("token") == _token(visit.cookies["session"])
+
+
+def home(visit: Visit) -> Answer:
+    form = """<form id="search" action="/search" method="post">{hidden}
+<select name="index" aria-label="Department"><option value="all">All<option value="books">Books</select>
+<input name="field-keywords" aria-label="Title or author" placeholder="Title or author">
+<input type="submit" name="Go" value="Go"></form>
+<nav><a href="/books">All books</a> <a href="/login">Sign in</a></nav>"""
+    return _with_a_session(visit, "Find a book", form)
+
+
+def results(visit: Visit) -> Answer:
+    if not (_is_our_form(visit) if visit.method == "POST" else "session" in visit.cookies):
+        return _page("Your visit has expired", '<p>Start again from the <a href="/">home page</a>.</p>', 403)
+    keyword = visit.params.get("field-keywords", "")
+    return _listing(
+        f"Results for “{keyword}”", search(keyword), visit, "/search", {"field-keywords": keyword}
+    )
+
+
+def all_books(visit: Visit) -> Answer:
+    return _listing("All books", list(BOOKS.values()), visit, "/books", {})
+
+
+def _listing(title: str, books: list[Book], visit: Visit, path: str, params: dict[str, str]) -> Answer:
+    number = max(1, visit.number("page"))
+    shown = books[(number - 1) * PAGE_SIZE : number * PAGE_SIZE]
+    if not shown:
+        return _page(title, '<p class="no-results">No books match.</p>')
+
+    def link(rel: str, text: str, to: int) -> str:
+        return f'<a rel="{rel}" href="{path}?{escape(urlencode({**params, "page": to}))}">{text}</a>'
+
+    previous = link("prev", "Previous", number - 1) if number > 1 else ""
+    following = link("next", "More results", number + 1) if number * PAGE_SIZE < len(books) else ""
+    cards = "\n".join(map(_card, shown))
+    return _page(title, f'<p class="total">{len(books)} books</p>\n{cards}\n<nav>{previous}{following}</nav>')
+
+
+def _card(book: Book) -> str:
+    return f"""<article class="book"><h3><a href="/book?id={book.number}">{escape(book.title)}</a></h3>
+<p><span class="author">{escape(book.author)}</span>, <span class="year">{book.year}</span></p>
+<p class="price">{dollars(book.cents)}</p></article>"""
+
+
+def detail(visit: Visit) -> Answer:
+    book = BOOKS.get(visit.number("id", 0))
+    if book is None:
+        return _page("No such book", "", 404)
+    facts = {
+        "Author": escape(book.author),
+        "First published": book.year,
+        "Price": dollars(book.cents),
+        "Code": book.code,
+        "Stock": f"{book.copies} in stock" if book.copies else "Sold out",
+    }
+    rows = "\n".join(f"<tr><th>{label}</th><td>{value}</td></tr>" for label, value in facts.items())
+    return _page(book.title, f'<table class="facts">{rows}</table>')
+
+
+def login(visit: Visit) -> Answer:
+    typed = visit.params.get("user"), visit.params.get("password")
+    if visit.method == "POST" and _is_our_form(visit) and typed == (_USER, _PASSWORD):
+        member = f"member={_token(_USER + visit.cookies['session'])}; Path=/"
+        return Answer("", 303, {"Location": "/account", "Set-Cookie": member})
+    notice = "That user or password is wrong." if visit.method == "POST" else f"Try {_USER} and {_PASSWORD}."
+    form = """<form id="login" action="/login" method="post">{hidden}
+<label>User <input name="user"></label> <label>Password <input type="password" name="password"></label>
+<button>Sign in</button></form>"""
+    return _with_a_session(visit, "Sign in", f"<p>{notice}</p>{form}")
+
+
+def _members_only(visit: Visit, title: str, body: str) -> Answer:
+    if visit.cookies.get("member") != _token(_USER + visit.cookies.get("session", "")):
+        return Answer("", 303, {"Location": "/login"})
+    return _page(title, body)
+
+
+def account(visit: Visit) -> Answer:
+    body = f'<p class="welcome">Signed in as {_USER}.</p><p><a href="/orders">Your orders</a></p>'
+    return _members_only(visit, "Your account", body)
+
+
+def orders(visit: Visit) -> Answer:
+    rows = "\n".join(
+        f'<tr class="order"><td>{7000 + n}</td><td>{escape(book.title)}</td><td>{dollars(book.cents)}</td></tr>'
+        for n, book in enumerate(list(BOOKS.values())[4::11], 1)
+    )
+    return _members_only(visit, "Your orders", f"<table><tr><th>Order<th>Book<th>Paid</tr>{rows}</table>")
+
+
+def stockroom(visit: Visit) -> Answer:
+    if (
+        visit.headers.get("authorization")
+        != f"Basic {base64.b64encode(f'{_USER}:{_PASSWORD}'.encode()).decode()}"
+    ):
+        return _page("Staff only", "", 401, {"WWW-Authenticate": 'Basic realm="demo"'})
+    sold_out = "".join(f"<li>{escape(book.title)}</li>" for book in BOOKS.values() if not book.copies)
+    return _page("Sold out", f"<ul>{sold_out}</ul>")
+
+
+BOOKSHOP: Site = {
+    "/": home,
+    "/search": results,
+    "/books": all_books,
+    "/book": detail,
+    "/login": login,
+    "/account": account,
+    "/orders": orders,
+    "/stockroom": stockroom,
+}
