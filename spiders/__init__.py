@@ -1,0 +1,1 @@
+"""This Scrapy project's spiders and settings."""

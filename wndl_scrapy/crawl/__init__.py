@@ -1,0 +1,1 @@
+"""The Scrapy side: the spider, its add-on, middlewares and feeds."""

@@ -1,0 +1,102 @@
+"""CSV and XML feeds that are always valid, and in which a page's text stays text."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from functools import lru_cache
+from typing import Any, Self
+from xml.etree import ElementTree
+
+from itemadapter import ItemAdapter
+from scrapy.crawler import Crawler
+from scrapy.exporters import CsvItemExporter, XmlItemExporter
+from scrapy.utils.serialize import ScrapyJSONEncoder
+
+from wndl_scrapy.crawl.component import Component
+
+_FORMULA = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")
+_PLAIN_NUMBER = re.compile(r"[+-]?(?:[0-9][0-9,]*\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?")
+_NOT_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
+_JSON = ScrapyJSONEncoder(ensure_ascii=False)
+
+
+class CsvExporter(CsvItemExporter):
+    """The header is the first item's fields, so a pipeline may add some; with no item it is the script's columns."""
+
+    columns: tuple[str, ...] = ()
+    _header: list[str] | None = None
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler, *args: Any, **kwargs: Any) -> Self:
+        exporter = cls(*args, **kwargs)
+        exporter.columns = tuple(Component(crawler).spider.job.plan.columns)
+        return exporter
+
+    def serialize_field(self, field: Mapping[str, Any], name: str, value: Any) -> Any:
+        return field["serializer"](value) if "serializer" in field else value
+
+    def export_item(self, item: Any) -> None:
+        cells = dict(self.get_serialized_fields(item, include_empty=True))
+        header = self._header or self._write_header(list(cells))
+        self.csv_writer.writerow([_cell(cells.pop(name, None)) for name in header])
+        if cells:
+            raise ValueError(f"the CSV has no column for {', '.join(cells)}; give every item the same fields")
+
+    def finish_exporting(self) -> None:
+        if self._header is None:
+            fields = self.fields_to_export or self.columns
+            self._write_header(list(fields.values() if isinstance(fields, Mapping) else fields))
+        super().finish_exporting()
+
+    def _write_header(self, header: list[str]) -> list[str]:
+        self._header = header
+        if self.include_headers_line and header:
+            self.csv_writer.writerow(map(_cell, header))
+        return header
+
+
+def _cell(value: Any) -> Any:
+    if isinstance(value, list | tuple | dict | bool):
+        return _JSON.encode(value)
+    if isinstance(value, str) and _FORMULA.match(value) and not _PLAIN_NUMBER.fullmatch(value):
+        return f"'{value}"
+    return value
+
+
+class XmlExporter(XmlItemExporter):
+    def get_serialized_fields(
+        self, item: Any, default_value: Any = None, include_empty: bool | None = None
+    ) -> Any:
+        return _legal(dict(super().get_serialized_fields(item, default_value, include_empty))).items()
+
+
+def _legal(value: Any) -> Any:
+    if isinstance(value, Mapping) or ItemAdapter.is_item(value):
+        fields = value if isinstance(value, Mapping) else ItemAdapter(value)
+        legal: dict[str, Any] = {}
+        for key, member in fields.items():
+            name = xml_name(str(key))
+            while name in legal or (name != key and name in fields):
+                name += "_"
+            legal[name] = _legal(member)
+        return legal
+    if isinstance(value, list | tuple | set):
+        return [_legal(member) for member in value]
+    text = "" if value is None else str(value).lower() if isinstance(value, bool) else str(value)
+    return _NOT_XML.sub("\ufffd", text)
+
+
+@lru_cache(maxsize=1024)
+def xml_name(heading: str) -> str:
+    """`Book Title` becomes `Book_Title`, and `2024` becomes `_2024`."""
+    name = "".join(character if _is_name(f"a{character}b") else "_" for character in heading)
+    return name if _is_name(name) else f"_{name}"
+
+
+def _is_name(text: str) -> bool:
+    # Expat allows the fewest characters, so a name that it reads is read everywhere.
+    try:
+        return ElementTree.fromstring(f"<{text}/>").tag == text
+    except (ElementTree.ParseError, UnicodeError):
+        return False

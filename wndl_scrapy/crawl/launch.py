@@ -1,0 +1,44 @@
+"""Running a WNDL spider to its end in this process."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Mapping
+from typing import Any, cast
+
+from scrapy.crawler import AsyncCrawlerProcess, Crawler, CrawlerProcessBase
+from scrapy.settings import Settings
+from twisted.internet.defer import Deferred
+
+from wndl_scrapy.crawl.spider import WndlSpider
+from wndl_scrapy.engine.report import Report
+
+# Scrapy's own functions have parameters with these names.
+_TAKEN_NAMES = ("self", "cls", "crawler", "crawler_or_spidercls")
+
+
+def standalone(spider: type[WndlSpider], settings: Mapping[str, Any]) -> tuple[AsyncCrawlerProcess, Crawler]:
+    """A process that needs no project, and logs only what went wrong."""
+    merged = Settings({"LOG_LEVEL": "WARNING", "LOG_VERSIONS": []})
+    merged.setdict(dict(settings), priority="cmdline")
+    process = AsyncCrawlerProcess(merged)
+    return process, process.create_crawler(spider)
+
+
+def launch(process: CrawlerProcessBase, crawler: Crawler, arguments: Mapping[str, Any]) -> Report:
+    """Raises whatever kept the crawl from starting."""
+    passed = {name: value for name, value in arguments.items() if name not in _TAKEN_NAMES}
+    if taken := {name: arguments[name] for name in _TAKEN_NAMES if name in arguments}:
+        passed["_inputs"] = taken
+    errors: list[BaseException | None] = []
+    crawl = process.crawl(crawler, **passed)
+    if isinstance(crawl, Deferred):
+        crawl.addErrback(lambda failure: errors.append(failure.value))
+    elif isinstance(crawl, asyncio.Task):
+        crawl.add_done_callback(lambda task: errors.append(None if task.cancelled() else task.exception()))
+    process.start()
+    if error := next(filter(None, errors), None):
+        raise error
+    if crawler.spider is None:
+        return Report("wndl", errors=["the run was interrupted"])
+    return cast(WndlSpider, crawler.spider).verdict.report

@@ -1,0 +1,152 @@
+"""A script's map as a picture: a tree for a terminal, and an SVG."""
+
+from __future__ import annotations
+
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from html import escape
+
+from wndl_scrapy.language.model import Edge, Node, Script
+
+_CHARACTER, _LINE, _PADDING, _GAP, _LEVEL_GAP, _MARGIN = 7.9, 18, 12, 40, 64, 20
+_LONGEST_LABEL, _LISTED_FIELDS = 44, 14
+_STYLE = """text{font:13px ui-monospace,Menlo,Consolas,monospace;fill:#1d2b33}.name{font-weight:700}
+.link{fill:#6b7c85;font-style:italic}.label{fill:#17607d;paint-order:stroke;stroke:#fff;stroke-width:5}
+.node{fill:#eef5f8;stroke:#24424f}.edge{fill:none;stroke:#24424f;stroke-width:1.3;marker-end:url(#tip)}"""
+
+
+def _label(edge: Edge) -> str:
+    return f"{edge.id}: {edge.url.written}" if edge.id else edge.url.written
+
+
+def map_tree(script: Script) -> list[str]:
+    drawn: set[str] = set()
+
+    def branch(edges: Sequence[Edge], indent: str) -> Iterator[str]:
+        for edge in edges:
+            corner, below = ("└", " ") if edge is edges[-1] else ("├", "│")
+            line = f"{indent}{corner}─ {_label(edge)} ─▶ {edge.dest}"
+            if edge.dest in drawn:
+                yield f"{line} ({'next pages' if edge.source == edge.dest else 'above'})"
+                continue
+            drawn.add(edge.dest)
+            node = script.nodes[edge.dest]
+            yield f"{line} [{', '.join(node.fields)}]" if node.fields else line
+            yield from branch(node.edges, f"{indent}{below}   ")
+
+    return list(branch(script.entrance, "  "))
+
+
+@dataclass
+class _Box:
+    lines: list[tuple[str, str]]
+    x: float = 0
+    y: float = 0
+
+    @property
+    def width(self) -> float:
+        return max(_width(text) for text, _ in self.lines) + 2 * _PADDING
+
+    @property
+    def height(self) -> float:
+        return len(self.lines) * _LINE + _PADDING
+
+
+def map_svg(script: Script) -> str:
+    """Nodes stand in rows by their distance from the entrance. Fields that only lead somewhere are grey."""
+    boxes: dict[str | None, _Box] = {None: _Box([("entrance", "name")])}
+    boxes |= {name: _box(node) for name, node in script.nodes.items()}
+    links: dict[tuple[str | None, str], list[str]] = defaultdict(list)
+    for edge in script.edges:
+        links[edge.source, edge.dest].append(_label(edge))
+    labels = {ends: _short(", ".join(texts)) for ends, texts in links.items()}
+    levels = _levels(script)
+    is_direct = {ends: levels[ends[1]] == levels[ends[0]] + 1 for ends in labels}
+
+    rows: dict[int, list[tuple[_Box, float]]] = defaultdict(list)
+    for name, box in boxes.items():
+        above = max(
+            (_width(text) for ends, text in labels.items() if ends[1] == name and is_direct[ends]), default=0
+        )
+        beside = _width(labels[name, name]) + 44 if name and (name, name) in labels else 0
+        rows[levels[name]].append((box, max(box.width + 2 * beside, above) + _GAP))
+    width = max(sum(room for _, room in row) for row in rows.values())
+    y = float(_MARGIN)
+    for _, row in sorted(rows.items()):
+        x = (width - sum(room for _, room in row)) / 2
+        for box, room in row:
+            box.x, box.y = x + (room - box.width) / 2, y
+            x += room
+        y += max(box.height for box, _ in row) + _LEVEL_GAP
+
+    paths, texts = [], []
+    arrivals, side = Counter[str](), width
+    for (source, dest), label in labels.items():
+        a, b = boxes[source], boxes[dest]
+        if source == dest:
+            x, middle = a.x + a.width, a.y + a.height / 2
+            paths.append(f"M{x},{middle - 9} c44,-16 44,34 0,18")
+            texts.append(_text(x + 40, middle + 4, label, "label"))
+        elif is_direct[source, dest]:
+            x1, y1, x2 = a.x + a.width / 2, a.y + a.height, b.x + b.width / 2
+            paths.append(f"M{x1},{y1} C{x1},{y1 + 24} {x2},{b.y - _LEVEL_GAP + 8} {x2},{b.y - 30} V{b.y}")
+            texts.append(_text(x2 - _width(label) / 2, b.y - 16 - 15 * arrivals[dest], label, "label"))
+            arrivals[dest] += 1
+        else:
+            # Around the right of all the boxes, through the gaps between the rows.
+            out = a.y + max(box.height for box, _ in rows[levels[source]]) + 12
+            paths.append(
+                f"M{a.x + a.width - 12},{a.y + a.height} V{out} H{side} V{b.y - 11} H{b.x + b.width - 12} V{b.y}"
+            )
+            texts.append(_text(side + 6, (out + b.y) / 2, label, "label"))
+            side += _width(label) + 20
+    height = y - _LEVEL_GAP + _MARGIN
+    parts = [
+        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {side:.0f} {height:.0f}" width="{side:.0f}" role="img">',
+        f"<title>Map of {escape(script.name)}</title><style>{_STYLE}</style>",
+        '<marker id="tip" viewBox="0 0 8 8" refX="8" refY="4" markerWidth="7" markerHeight="7" orient="auto">',
+        '<path d="M0,0 8,4 0,8" fill="#24424f"/></marker><rect width="100%" height="100%" fill="#fff"/>',
+        *(f'<path class="edge" d="{path}"/>' for path in paths),
+        *(part for box in boxes.values() for part in _draw(box)),
+        *texts,
+        "</svg>\n",
+    ]
+    return "\n".join(parts)
+
+
+def _levels(script: Script) -> dict[str | None, int]:
+    levels: dict[str | None, int] = {None: 0}
+    pending = list(script.entrance)
+    for edge in pending:
+        if edge.dest not in levels:
+            levels[edge.dest] = levels[edge.source] + 1
+            pending += script.nodes[edge.dest].edges
+    unreached = max(levels.values()) + 2
+    return {**dict.fromkeys(script.nodes, unreached), **levels}
+
+
+def _box(node: Node) -> _Box:
+    fields = [(_short(field.name), "link" if field.is_edge else "field") for field in node.fields.values()]
+    if len(fields) > _LISTED_FIELDS:
+        fields[_LISTED_FIELDS - 1 :] = [(f"and {len(fields) - _LISTED_FIELDS + 1} more", "link")]
+    return _Box([(_short(node.name), "name"), *fields])
+
+
+def _draw(box: _Box) -> Iterator[str]:
+    yield f'<rect class="node" x="{box.x:.1f}" y="{box.y}" width="{box.width:.1f}" height="{box.height}" rx="6"/>'
+    for n, (text, style) in enumerate(box.lines, 1):
+        yield _text(box.x + _PADDING, box.y + n * _LINE + 1, text, style)
+
+
+def _text(x: float, y: float, text: str, style: str) -> str:
+    return f'<text class="{style}" x="{x:.1f}" y="{y:.1f}">{escape(text)}</text>'
+
+
+def _short(text: str) -> str:
+    return text if len(text) <= _LONGEST_LABEL else f"{text[: _LONGEST_LABEL - 1]}…"
+
+
+def _width(text: str) -> float:
+    return _CHARACTER * sum(2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in text)

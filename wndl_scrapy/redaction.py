@@ -1,0 +1,72 @@
+"""Keeping secret inputs out of what a run writes."""
+
+from __future__ import annotations
+
+import dataclasses
+import logging
+import re
+from collections.abc import Callable, Iterable
+from typing import Any, TypeVar
+
+MASK = "[secret]"
+_ESCAPED_BYTE = "%(?:25)*[0-9a-f]{2}"
+
+_T = TypeVar("_T")
+
+
+class Redactor:
+    """Finds a secret as it is, inside an address, and inside a quoted string."""
+
+    def __init__(self, secrets: Iterable[str]) -> None:
+        longest_first = sorted(filter(None, secrets), key=len, reverse=True)
+        spellings = ("".join(map(_spellings, secret)) for secret in longest_first)
+        self._pattern = re.compile("|".join(spellings), re.IGNORECASE) if longest_first else None
+
+    def text(self, text: str) -> str:
+        return self._pattern.sub(MASK, text) if self._pattern else text
+
+    def data(self, value: _T) -> _T:
+        """A copy of lists, dicts and dataclasses, with every text in them redacted."""
+        copied: Any = value
+        if self._pattern is None:
+            return value
+        if isinstance(value, str):
+            copied = self.text(value)
+        elif isinstance(value, list):
+            copied = [self.data(member) for member in value]
+        elif type(value) is dict:
+            copied = {key: self.data(member) for key, member in copied.items()}
+        elif dataclasses.is_dataclass(value) and not isinstance(value, type):
+            copied = dataclasses.replace(value, **self.data(vars(value)))
+        return copied  # type: ignore[no-any-return]
+
+    def guard_logs(self) -> Callable[[], None]:
+        """Redacts every log record, whoever handles it, until the function returned is called."""
+        previous = logging.getLogRecordFactory()
+        if self._pattern is None:
+            return lambda: None
+
+        def make_record(*args: Any, **kwargs: Any) -> logging.LogRecord:
+            record = previous(*args, **kwargs)
+            try:
+                message = record.getMessage()
+            except (TypeError, ValueError, KeyError):
+                message = f"{record.msg} {record.args}"
+            record.msg, record.args = self.text(message), None
+            if record.exc_info:
+                record.exc_text = self.text(logging.Formatter().formatException(record.exc_info))
+                record.exc_info = None
+            return record
+
+        logging.setLogRecordFactory(make_record)
+        return lambda: logging.setLogRecordFactory(previous)
+
+
+def _spellings(character: str) -> str:
+    if not character.isascii():
+        # In Big5 and its kin, a character's second byte can be a letter, which is not escaped.
+        return rf"(?:{character}|(?:{_ESCAPED_BYTE}){{1,4}}?[ -~]??|(?:\\[xu][0-9a-f]{{2,4}})+)"
+    if character.isalnum():
+        return character
+    others = {" ": r"|\+|%2b", "\n": r"|\\n|%0d%0a", "\t": r"|\\t"}.get(character, "")
+    return rf"(?:\\?{re.escape(character)}|%(?:25)*{ord(character):02x}{others})"
