@@ -49,6 +49,7 @@ COMPONENTS: dict[str, dict[str, str | int | None]] = {
     },
     # A callback yields whatever the engine has next, so its response may not be a request's parent.
     "SPIDER_MIDDLEWARES": {"scrapy.spidermiddlewares.depth.DepthMiddleware": None},
+    "EXTENSIONS": {"scrapy.extensions.feedexport.FeedExporter": None, f"{_HERE}.feeds.Feeds": 0},
     "DOWNLOAD_HANDLERS": {"file": None, "ftp": None, "s3": None},
     "FEED_EXPORTERS": {"csv": f"{_HERE}.exporters.CsvExporter", "xml": f"{_HERE}.exporters.XmlExporter"},
     "FEED_STORAGES": {"": f"{_HERE}.storage.LocalFeed", "file": f"{_HERE}.storage.LocalFeed"},
@@ -59,5 +60,8 @@ def apply_defaults(settings: BaseSettings) -> None:
     settings.setdict(DEFAULTS, priority="addon")
     settings.setdict(FORCED, priority="cmdline")
     for name, components in COMPONENTS.items():
+        if name == "EXTENSIONS" and components.keys() & settings.getdict(name).keys():
+            # The project has replaced Scrapy's feed extension, and two would write one file.
+            continue
         # In the base, a project's own entries override them as they do Scrapy's.
         settings.set(f"{name}_BASE", {**settings.getdict(f"{name}_BASE"), **components}, priority="addon")

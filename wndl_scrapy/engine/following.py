@@ -96,8 +96,7 @@ class Follower:
         """The row, continued by each record that passes the filters and has something for it."""
         base = {**row.values, page_of(step.hop.node.name): read.page}
         supplying = [(n, name) for n, name in take.binds if name in self._routes.extracted]
-        live = self._routes.live[self._routes.then[step]]
-        needed = [n for n, name in take.binds if name in live]
+        needed = [n for n, name in take.binds if name not in self._routes.next_links] if step.nexts else []
         for record_values, findings, _ in read.records:
             # Its only real part may be the next-page link, with nulls for the rule that found nothing.
             if None in findings and needed and all(findings[n] is None for n in needed):
@@ -112,5 +111,5 @@ class Follower:
                 continue
             sources = row.sources.copy()
             for n, name in supplying:
-                sources[name] = None if findings[n] is None else (read.identity, findings[n])
+                sources[name] = None if findings[n] is None else (read.identity, findings[n], n)
             yield Row(values, sources)

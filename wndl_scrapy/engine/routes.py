@@ -70,16 +70,36 @@ def _writes(step: Station) -> frozenset[str]:
     return frozenset({step.counter} if isinstance(step, Cycle) else ())
 
 
+def _binds(steps: Steps) -> frozenset[str]:
+    names: set[str | None] = set()
+    for step in walk(steps):
+        names |= _writes(step)
+        if isinstance(step, Follow):
+            names.update(name for take in step.takes for _, name in take.binds)
+        elif isinstance(step, Append):
+            names.add(step.tag)
+    return frozenset(filter(None, names))
+
+
 class Routes:
     def __init__(self, plan: Plan) -> None:
         steps = list(walk(plan.steps))
         bound = {name for s in steps if isinstance(s, Follow) for take in s.takes for _, name in take.binds}
         # The columns that pages supply.
         self.extracted = frozenset(bound.intersection(plan.columns.values()))
+        follows = [step for step in steps if isinstance(step, Follow)]
+        # The variables that do nothing but lead to next pages.
+        self.next_links = {name for s in follows for next_page in s.nexts for name in next_page.hop.reads}
+        self.next_links -= self.extracted.union(*(step.hop.reads for step in follows))
         self._output = frozenset(
             {*plan.columns.values(), *(s.tag for s in steps if isinstance(s, Append) and s.tag)}
         )
         self._given = frozenset({*plan.constants, *(variable.name for variable in plan.inputs)} - bound)
+
+        # The variables that a joined row takes from the second branch.
+        self.right_side = {
+            s: _binds(s.branches[1]) - _binds(s.branches[0]) for s in steps if isinstance(s, Join)
+        }
 
         self.then: dict[Step, Station] = {}
         self.starts: dict[Block, tuple[Station, ...]] = {}

@@ -30,7 +30,7 @@ class Row(NamedTuple):
 
     # Values of fields and inputs, and those that the engine keeps for itself.
     values: dict[str, Any]
-    # For each extracted column, the record behind it; None where a step or a rule found nothing.
+    # For each extracted column, the page, record and field behind it; None where a step or a rule found nothing.
     sources: dict[str, Hashable]
 
 

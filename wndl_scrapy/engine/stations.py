@@ -59,8 +59,9 @@ class Stations:
             yield station, row, scope
 
     def _deliver(self, row: Row) -> None:
-        found_everything = row.sources and None not in row.sources.values()
-        if self._routes.extracted and not found_everything and not self._follower.holds_a_column(row):
+        """A row of nulls is kept only if real records gave all of them."""
+        is_padded = any(row.sources.get(name) is None for name in self._routes.extracted)
+        if is_padded and not self._follower.holds_a_column(row):
             self._tally.report.dropped["no page gave any column"] += 1
         elif self._plan.columns:
             self._tally.report.rows += 1
@@ -111,12 +112,14 @@ class Stations:
 
     def _join(self, join: Join, row: Row, scope: Scope) -> Work:
         sides: list[dict[tuple[str | None, ...], list[Row]]] = [defaultdict(list), defaultdict(list)]
+        of_the_right = self._routes.right_side[join]
 
         def collect(branch: int, result: Row) -> Iterator[Row]:
             key = tuple(as_text(result.values.get(name)) for name in join.on)
             sides[branch][key].append(result)
             partners = [] if None in key else list(sides[1 - branch].get(key, ()))
-            return (_paired(*((other, result) if branch else (result, other)), join) for other in partners)
+            pairs = ((other, result) if branch else (result, other) for other in partners)
+            return (_paired(left, right, join, of_the_right) for left, right in pairs)
 
         inner = scope.inner(collect)
         for start in self._routes.starts[join]:
@@ -148,7 +151,9 @@ def _key(point: Step | str, identity: Identity, row: Row) -> bytes:
     return digest((point if isinstance(point, str) else id(point), sources, values))
 
 
-def _paired(left: Row, right: Row, join: Join) -> Row:
+def _paired(left: Row, right: Row, join: Join, of_the_right: frozenset[str]) -> Row:
     # Both sides supply a column that they are joined on.
     both = {name: (left.sources[name], right.sources[name]) for name in join.on if name in left.sources}
-    return Row({**right.values, **left.values}, {**right.sources, **left.sources, **both})
+    values = {name: right.values.get(name) for name in of_the_right}
+    sources = {name: right.sources[name] for name in of_the_right if name in right.sources}
+    return Row({**left.values, **values}, {**left.sources, **sources, **both})

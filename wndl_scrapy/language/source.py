@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+import codecs
 import posixpath
+import re
 from dataclasses import dataclass
 from importlib.resources.abc import Traversable
 from pathlib import Path, PureWindowsPath
 
-from w3lib.encoding import html_to_unicode
+import webencodings
 
 from wndl_scrapy import limits
 from wndl_scrapy.diagnostics import Diagnostics, Place
+
+_DECLARED_ENCODING = re.compile(rb"""\s*<\?xml[^>]*?encoding\s*=\s*["']([\w.:-]+)""")
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,15 +59,23 @@ def read_source(
         size = f"{limits.SCRIPT_BYTES // limits.MEGABYTE} MB"
         diagnostics.add(Place(name), f"the file is larger than {size}", "check the path, or split the script")
         return None
-    encoding, text = html_to_unicode(None, data)
-    if (bad := max(text.find("\ufffd"), text.find("\0"))) >= 0:
-        diagnostics.add(
-            Place(name, text.count("\n", 0, bad) + 1),
-            f"the file is not {encoding.replace('utf8', 'UTF-8')} text",
-            'save it as UTF-8, or name its encoding in its first line: <?xml version="1.0" encoding="Big5"?>',
-        )
+    declaration = _DECLARED_ENCODING.match(data)
+    label = declaration[1].decode() if declaration else "UTF-8"
+    remedy = 'save it as UTF-8, and write <?xml version="1.0" encoding="UTF-8"?> or nothing in its first line'
+    try:
+        declared = webencodings.lookup(label) or webencodings.Encoding(label, codecs.lookup(label))
+        text, encoding = webencodings.decode(data, declared)
+    except (LookupError, ValueError, AssertionError, TypeError):
+        diagnostics.add(Place(name, 1), f"the encoding {label} is unknown", remedy)
         return None
-    return Source(name, text, folder, encoding)
+    if bad := re.search("[\ufffd\0]", text):
+        line = text.count("\n", 0, bad.start()) + 1
+        diagnostics.add(Place(name, line), f"the file is not {label} text", remedy)
+    elif encoding.name != "utf-8" and not data.isascii() and "\ufffd" not in data.decode(errors="replace"):
+        diagnostics.add(Place(name, 1), f"the file says that it is {label}, but it is UTF-8", remedy)
+    else:
+        return Source(name, text, folder, encoding.codec_info.name)
+    return None
 
 
 def open_source(path: Path | str, diagnostics: Diagnostics) -> Source | None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import re
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from dataclasses import dataclass, replace
@@ -17,6 +18,7 @@ from wndl_scrapy.web.page import Page
 
 BUTTONS = "input[type=submit i], input[type=image i], button:not([type=button i], [type=reset i])"
 _NEVER_SENT = ":disabled, datalist *, [type=button i], [type=reset i]"
+_ASCII_SPACE = re.compile(r"[\t\n\f\r ]+")
 _OVERRIDES = ("action", "method", "enctype")
 
 
@@ -147,5 +149,7 @@ def _control(element: Element, charset: str) -> Control | None:
         return Control(name, (charset if charset.startswith("windows") else charset.upper(),))
     # The library knows each control's default and clean-up, but only finds controls inside a form.
     alone = Element("form", children=[copy.deepcopy(element)])
+    for option in alone.select("option:not([value])"):
+        option.attrs["value"] = _ASCII_SPACE.sub(" ", option.text).strip(" ")
     values = tuple(value for _, value in alone.form_data())
     return Control(name, ("#000000",) if input_type == "color" and values == ("",) else values)
