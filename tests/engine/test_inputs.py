@@ -1,0 +1,99 @@
+import pytest
+
+from tests.support.scripts import LIST, edge, episode, program, request, script, start, tag
+from tests.support.simulation import plan_of
+from wndl_scrapy.engine.input_file import InputFile
+from wndl_scrapy.engine.inputs import Inputs
+from wndl_scrapy.errors import InputError
+
+VARIABLES = tag("SessionVar", Name="q", Type="In", Label="Search words") + tag(
+    "SessionVar", Name="n", Type="In", Default="1"
+)
+PLAN = plan_of(
+    script(start("/", "list", ID="1"), LIST, program=program(episode("e", request("1")), more=VARIABLES))
+)
+ROWS = [{"q": "café, noir", "n": "007"}, {"q": "tea", "n": "1"}]
+
+
+def read(text, encoding="utf-8", **arguments):
+    return list(Inputs(PLAN, arguments, InputFile("in.csv", text.encode(encoding))))
+
+
+@pytest.mark.parametrize("name", ["q", "Q", "Search words", "search WORDS"])
+def test_an_argument_goes_by_name_or_label(name):
+    assert list(Inputs(PLAN, {name: ""})) == [{"q": "", "n": "1"}]
+
+
+def test_the_environment_gives_secrets_and_arguments_outrank_it():
+    environment = {"WNDL_INPUT_Q": "hush", "WNDL_INPUT_n": "2", "WNDL_INPUT_other": "x"}
+    inputs = Inputs(PLAN, {"n": 3}, None, environment)
+    assert list(inputs) == [{"q": "hush", "n": "3"}]
+    assert inputs.secrets == {"q": "hush"}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'q,n\n"café, noir",007\ntea,\n',
+        'q,n\r\n"café, noir",007\r\ntea',
+        'q,n\r"café, noir",007\rtea,\r',
+        "\n Search Words ;N;;\n\ncafé, noir; 007;;\n;;;\ntea;;;\n",
+        "sep=;\nq;n\ncafé, noir;007\ntea;\n",
+        "n\tq\n007\tcafé, noir\n\ttea\n",
+        "q|n\ncafé, noir|007\ntea|\n",
+        '{"q": "café, noir", "n": "007"}\n\n{"q": "tea", "n": null}\n',
+        '[\n {"q": "café, noir", "n": "007"},\n {"Q": "tea", "n": 1}\n]',
+    ],
+)
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_files_as_people_save_them(text, encoding):
+    assert read(text, encoding) == ROWS
+
+
+def test_json_numbers_stay_as_written():
+    assert read('{"q": 1.10, "n": true}') == [{"q": "1.10", "n": "true"}]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "no rows"),
+        ("q,n\n", "no rows"),
+        ("Search wrods\na\nb\n", r"in.csv:2: there is no input `Search wrods`; did you mean Search words\?$"),
+        ("q,n\na,1\n,2\n", "in.csv:3: the input Search words has no value"),
+        ("q\nSmith, John\n", "in.csv:2: `John` is under no heading"),
+        ("q,Q\na,b\n", "given twice"),
+        ('q\n"open\nb\n', "CSV is malformed"),
+        ('{"q": "a"}\n{"q": }', "in.csv:2: the JSON is malformed"),
+        ('["a"]', "row 1: the row is not an object"),
+        ('{"q": ["a"]}', "not one value"),
+        ('{"q": "\\ud800"}', "not valid text"),
+        ("[" * 100_000, "nests too deep"),
+    ],
+    ids=lambda value: value[:20],
+)
+def test_a_bad_file_gets_its_cause(text, message):
+    with pytest.raises(InputError, match=message):
+        read(text)
+
+
+def test_an_encoding_that_would_be_a_guess_is_refused():
+    with pytest.raises(InputError, match=r"in\.csv:2: the file is not UTF-8"):
+        read("q\ncafé\n", "cp1252")
+
+
+def test_an_argument_fills_a_column_but_may_not_compete_with_one():
+    assert read("q\na\n", n="5") == [{"q": "a", "n": "5"}]
+    with pytest.raises(InputError, match="also given as an argument"):
+        read("q\na\n", q="b")
+
+
+def test_missing_and_unknown_inputs_are_reported_together():
+    with pytest.raises(InputError, match=r"(?s)no input `search word`.*Search words has no value"):
+        Inputs(PLAN, {"search word": "a"})
+
+
+@pytest.mark.parametrize("url", ["shop.test", "file:///etc/hostname", ""])
+def test_an_input_that_makes_no_web_address_is_refused(url):
+    with pytest.raises(InputError, match="makes no web address of url"):
+        Inputs(plan_of(script(edge("$url", "list"), LIST)), {"url": url})

@@ -1,0 +1,271 @@
+"""Random maps, programs and sites for the property tests, as plain data and as script and page text."""
+
+from dataclasses import dataclass, field
+
+from tests.support import scripts as xml
+
+PAGES = 4
+
+
+@dataclass(eq=False)
+class Way:
+    """An edge. It follows the field `link`, or without one goes to the fixed page `path`."""
+
+    id: str
+    source: str | None
+    dest: str
+    link: str | None = None
+    path: str | None = None
+    required: bool = False
+    max: int | None = None
+
+
+@dataclass
+class Kind:
+    """A node. Each of its rules is a list of field names; those that begin with `to` are links."""
+
+    name: str
+    rules: list = field(default_factory=list)
+    ways: list = field(default_factory=list)
+
+    @property
+    def fields(self):
+        return [name for rule in self.rules for name in rule]
+
+
+@dataclass
+class World:
+    entrance: list
+    kinds: dict
+    # For each path, a status, or the records of each rule.
+    pages: dict
+
+
+def is_link(name):
+    return name.startswith("to")
+
+
+def random_world(chance, *, cycles, failures, required):
+    names = "abcd"[: chance.randint(1, 4)]
+    kinds = {name: Kind(name) for name in names}
+    ways = []
+
+    def connect(source, dest):
+        way = Way(f"e{len(ways)}", source, dest, required=required and chance.random() < 0.15)
+        if source is None or (source != dest and chance.random() < 0.1):
+            way.path = f"/{dest}/{chance.randrange(PAGES)}"
+        else:
+            way.link = f"to{way.id}"
+        if source == dest and chance.random() < 0.4:
+            way.max = chance.randrange(3)
+        ways.append(way)
+        if source:
+            kinds[source].ways.append(way)
+        return way
+
+    connect(None, "a")
+    for n, name in enumerate(names):
+        if n:
+            connect(chance.choice([None, *names[:n], *names[:n]]), name)
+        if chance.random() < 0.3:
+            connect(chance.choice([None, *names[:n]]), name)
+        for _ in range(chance.choice([0, 0, 1, 1, 2])):
+            connect(name, name)
+    if cycles and len(names) > 1:
+        late = chance.randrange(1, len(names))
+        connect(names[late], chance.choice(names[:late]))
+
+    for kind in kinds.values():
+        fields = [f"{kind.name}{n}" for n in range(chance.choice([0, 1, 1, 2]))]
+        fields += [way.link for way in kind.ways if way.link]
+        rules = [[], []]
+        for name in fields:
+            rules[chance.random() < 0.35].append(name)
+        kind.rules = [rule for rule in rules if rule]
+
+    dests = {way.link: way.dest for way in ways}
+
+    def value(name):
+        if chance.random() < 0.15:
+            return None
+        return f"/{dests[name]}/{chance.randrange(PAGES)}" if is_link(name) else chance.choice("xyz")
+
+    def page(kind):
+        if chance.random() < 0.12:
+            return 500 if failures and chance.random() < 0.6 else 404
+        counts = [chance.choice([0, 1, 1, 2, 2, 3]) for _ in kind.rules]
+        return [
+            [{n: value(n) for n in rule} for _ in range(k)]
+            for rule, k in zip(kind.rules, counts, strict=True)
+        ]
+
+    pages = {f"/{name}/{n}": page(kind) for name, kind in kinds.items() for n in range(PAGES)}
+    for name in names:
+        if chance.random() < 0.2:
+            pages[f"/{name}/{PAGES - 1}"] = pages[f"/{name}/0"]
+    return World([way for way in ways if way.source is None], kinds, pages)
+
+
+def site_of(world):
+    def cell(name, value):
+        if value is None:
+            return ""
+        return (
+            f'<a class="{name}" href="{value}">go</a>' if is_link(name) else f'<b class="{name}">{value}</b>'
+        )
+
+    def html(tables):
+        return "".join(
+            f'<div class="rule{n}">{"".join(cell(*pair) for pair in record.items())}</div>'
+            for n, records in enumerate(tables)
+            for record in records
+        )
+
+    return {path: page if isinstance(page, int) else html(page) for path, page in world.pages.items()}
+
+
+def script_of(world, program=""):
+    def edge(way):
+        url = f"${way.link}" if way.link else xml.HOST + way.path
+        return xml.edge(url, way.dest, ID=way.id, Required="true" if way.required else None, Max=way.max)
+
+    def rule(number, names):
+        fields = (xml.lead(n, f".{n}::attr(href)") if is_link(n) else xml.field(n, f".{n}") for n in names)
+        return xml.rule(xml.each(f".rule{number}", *fields))
+
+    nodes = (
+        xml.node(kind.name, *(rule(*pair) for pair in enumerate(kind.rules)), *map(edge, kind.ways))
+        for kind in world.kinds.values()
+    )
+    return xml.script("".join(map(edge, world.entrance)), *nodes, program=program)
+
+
+@dataclass
+class Ask:
+    """A Request, with the next-page Loop after it if there is one."""
+
+    way: Way
+    sends: str | None
+    binds: dict
+    # Fields against a constant or a `$variable`.
+    filters: dict
+    next_way: Way | None = None
+
+
+@dataclass
+class Again:
+    steps: list
+    max: int | None
+
+
+@dataclass
+class Episode:
+    name: str
+    steps: list
+    is_cycle: bool = False
+
+
+@dataclass
+class Then:
+    first: object
+    second: object
+
+
+@dataclass
+class Beside:
+    parts: list
+
+
+COLUMNS = ("P", "Q", "R")
+
+
+class ProgramMaker:
+    """Variables are COLUMNS, T for a value that is no column, and one for each link field."""
+
+    def __init__(self, chance, world):
+        self.chance, self.world = chance, world
+        self.episodes = 0
+        self.variables = set()
+
+    def part(self, bound, reached, depth=0, may_be_beside=True):
+        """`bound` and `reached` are updated."""
+        roll = self.chance.random() if depth < 2 else 1
+        if roll < 0.3:
+            return Then(self.part(bound, reached, depth + 1), self.part(bound, reached, depth + 1))
+        if roll < 0.55 and may_be_beside:
+            copies = [(set(bound), set(reached)) for _ in range(self.chance.choice([2, 2, 3]))]
+            parts = [self.part(*copy, depth + 1, False) for copy in copies]
+            bound.update(*(copy[0] for copy in copies))
+            return Beside(parts)
+        self.episodes += 1
+        is_cycle = bool(reached) and self.chance.random() < 0.2
+        return Episode(f"s{self.episodes}", self.steps(bound, reached, is_cycle, 0), is_cycle)
+
+    def steps(self, bound, reached, in_loop, depth):
+        steps = []
+        for _ in range(self.chance.randint(1, 2 if in_loop else 3)):
+            if steps and depth < 2 and self.chance.random() < 0.25:
+                body = self.steps(bound, reached, True, depth + 1)
+                only = body[0].way
+                # One request back to its own node could be read as next pages.
+                if len(body) == 1 and only.source == only.dest:
+                    body.append(self.ask(bound, reached, True))
+                steps.append(Again(body, self.chance.choice([None, None, 0, 1, 2])))
+            else:
+                steps.append(self.ask(bound, reached, in_loop))
+        return steps
+
+    def ask(self, bound, reached, in_loop):
+        chance = self.chance
+        onward = [
+            w
+            for name in sorted(reached)
+            for w in self.world.kinds[name].ways
+            if not w.link or w.link in bound
+        ]
+        way = chance.choice(onward if onward and chance.random() < 0.8 else self.world.entrance)
+        kind, binds, filters = self.world.kinds[way.dest], {}, {}
+        for name in kind.fields:
+            variable = name if is_link(name) else chance.choice([*COLUMNS, *COLUMNS, "T", None])
+            if variable is None:
+                filters[name] = "x"
+            elif variable in binds.values() or (variable in bound and not in_loop):
+                if not is_link(name) and chance.random() < 0.5:
+                    filters[name] = f"${variable}"
+            else:
+                binds[name] = variable
+        bound.update(binds.values())
+        self.variables.update(binds.values())
+        reached.add(way.dest)
+        loops = [w for w in kind.ways if w.dest == kind.name and w.link in binds]
+        return Ask(
+            way, way.link, binds, filters, chance.choice(loops) if loops and chance.random() < 0.6 else None
+        )
+
+    def text(self, part):
+        out = " ".join(name for name in COLUMNS if name in self.variables)
+        others = " ".join(sorted(self.variables - set(COLUMNS)))
+        return xml.program(*_episodes(part, ())[0], Out=out, Tmp=f"unused {others}")
+
+
+def _episodes(part, after):
+    """The episodes' text, and the names of those that come last."""
+    if isinstance(part, Episode):
+        needs = (*after, part.name) if part.is_cycle else after
+        return [xml.episode(part.name, *map(_step, part.steps), after=needs)], (part.name,)
+    if isinstance(part, Then):
+        first, middle = _episodes(part.first, after)
+        second, last = _episodes(part.second, middle)
+        return first + second, last
+    written = [_episodes(inner, after) for inner in part.parts]
+    return [text for texts, _ in written for text in texts], tuple(
+        name for _, last in written for name in last
+    )
+
+
+def _step(step):
+    if isinstance(step, Again):
+        return xml.loop(*map(_step, step.steps), Max=1000 if step.max is None else step.max)
+    takes = {name: f"${variable}" for name, variable in step.binds.items()} | step.filters
+    text = xml.request(step.way.id, {step.sends: f"${step.sends}"} if step.sends else None, **takes)
+    return text + (xml.loop(xml.request(step.next_way.id)) if step.next_way else "")
