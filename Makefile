@@ -1,0 +1,30 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test lint schema chromium
+
+demo: .venv/installed
+	$(BIN)/scrapy crawl wndl -a script=amazon.xml -O books.json
+
+test: .venv/installed-dev chromium
+	$(BIN)/pytest -n auto
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+schema: .venv/installed
+	$(BIN)/wndl check --xsd > wndl_scrapy/language/wndl.xsd
+
+chromium:
+	@sh .ci/install-chromium
+
+.venv/installed: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --disable-pip-version-check --editable .
+	touch $@
+
+.venv/installed-dev: .venv/installed
+	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[dev]'
+	touch $@
