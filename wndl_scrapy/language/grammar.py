@@ -25,6 +25,7 @@ COUNT = Kind("a whole number, 0 or more", "[0-9]{1,9}")
 SECONDS = Kind(
     "a number of seconds above 0, such as 30 or 2.5", r"0*[1-9][0-9]{0,8}(\.[0-9]+)?|0*\.0*[1-9][0-9]*"
 )
+HEADER_NAME = Kind("a header's name, such as X-Api-Key", "[A-Za-z0-9_.-]+")
 FLAG = one_of("true", "false")
 TAG_FILTER = one_of("NoTag", "KeepLink", "KeepAll")
 FIELD_TYPE = one_of("Data", "Edge")
@@ -86,12 +87,24 @@ GRAMMAR: dict[str, Shape] = {
             "Required": FLAG,
             "Max": COUNT,
         },
-        "EdgeInput? Query? Timeout?",
+        "EdgeInput? Query? Header* Body? Counter? Render? Timeout?",
     ),
     "EdgeInput": Shape("The values that a Request hands to the edge.", children="EdgeParam+"),
     "EdgeParam": Shape("One value that the edge takes.", {"Name": NAME}),
     "Query": Shape("What to fill in or send.", children="QueryParam+"),
     "QueryParam": Shape("One control or parameter.", {"FormInput": TEXT, "Value": TEXT}),
+    "Header": Shape(
+        "A request header, for the edge's own origin only.", {"Name": HEADER_NAME, "Value": TEXT}
+    ),
+    "Body": Shape("A request body.", {}, {"Type": one_of("JSON", "Text")}, has_text=True),
+    "Counter": Shape(
+        "The number or the offset of the next page.",
+        {"Name": NAME},
+        {"Counts": one_of("Pages", "Records"), "From": COUNT, "Step": COUNT},
+    ),
+    "Render": Shape(
+        "Loads the page in a browser.", {}, {"WaitFor": NAME, "Click": NAME, "Scroll": FLAG, "Max": COUNT}
+    ),
     "Timeout": Shape("How long to wait and how often to try again.", {}, {"Wait": SECONDS, "Retry": COUNT}),
     "Program": Shape("The ways to walk the map.", children="Session+"),
     "Session": Shape("One table, and how to collect it.", {"Name": NAME}, {}, "VarDeclr Access"),

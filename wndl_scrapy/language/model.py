@@ -33,6 +33,17 @@ class QueryParam:
     value: Template
 
 
+@dataclass(frozen=True, slots=True)
+class Render:
+    """`wait_for` and `click` are CSS selectors. `max` bounds the clicks or scrolls."""
+
+    place: Place
+    wait_for: str | None = None
+    click: str | None = None
+    scroll: bool = False
+    max: int | None = None
+
+
 @dataclass(frozen=True, slots=True, eq=False)
 class Edge:
     place: Place
@@ -52,6 +63,7 @@ class Edge:
     retry: int | None = None
     required: bool = False
     max: int | None = None
+    render: Render | None = None
 
     @property
     def templates(self) -> Iterator[Template]:

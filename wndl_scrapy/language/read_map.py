@@ -11,6 +11,7 @@ from wndl_scrapy.extract.rule import Declared, TagFilter
 from wndl_scrapy.language.markup import Tag
 from wndl_scrapy.language.model import Edge, Node, QueryParam
 from wndl_scrapy.language.naming import by_name, template
+from wndl_scrapy.language.read_render import read_render
 from wndl_scrapy.language.read_rule import read_rule
 from wndl_scrapy.language.source import Source
 from wndl_scrapy.web.charset import known_charset
@@ -90,6 +91,7 @@ def _read_edge(tag: Tag, source: str | None, nodes: Collection[str], diagnostics
         retry=timeout.count("Retry") if timeout else None,
         required=tag.flag("Required"),
         max=tag.count("Max"),
+        render=read_render(tag, diagnostics),
     )
 
 
