@@ -32,7 +32,8 @@ class Problem:
     remedy: str
 
     def __str__(self) -> str:
-        return f"{self.place}: {self.what}; {self.remedy}"
+        what = self.what if len(self.what) < 400 else f"{self.what[:250]} … {self.what[-100:]}"
+        return f"{self.place}: {what}; {self.remedy}"
 
 
 class Diagnostics:

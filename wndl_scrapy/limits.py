@@ -12,4 +12,5 @@ PAGE_BYTES = 64 * MEGABYTE
 # Browsers stop nesting at this depth and move deeper text to another element.
 PAGE_DEPTH = 512
 PAGE_RECORDS = 1_000_000
+FUZZY_PAIRS = 1_000_000_000
 RETRY_AFTER_SECONDS = 300

@@ -1,5 +1,6 @@
 """What `scrapy crawl wndl` sends, and what it makes of the answers."""
 
+import gzip
 import itertools
 import ssl
 from datetime import UTC, datetime, timedelta
@@ -254,3 +255,31 @@ def test_a_public_site_cannot_lead_into_the_local_network(crawl, site, other_sit
     done.gives([{"title": "fine", "price": "1"}], status=3)
     assert done.err.count("is a loopback address, and no entrance is on one") == 3
     assert all(target.startswith("http://public.test/") for target in site.targets)
+
+
+def test_half_a_page_is_never_taken_for_a_whole_one(crawl, site):
+    whole = gzip.compress(("<p>a$</p>" + "".join(map(str, range(5000)))).encode())
+    site.pages = {
+        "/": listing("abcd"),
+        "/book/a": Respond(whole + b"\n", headers={"Content-Encoding": "gzip"}),
+        "/book/b": Respond(whole[:2000], headers={"Content-Encoding": "gzip"}),
+        "/book/c": Respond("<p>c", 206),
+        "/book/d": Respond("Please wait", headers={"Refresh": "0"}),
+    }
+    done = crawl(PRICES)
+    done.gives(priced("a"), status=3)
+    done.says(3, "cut short", "HTTP 206", "still refreshes")
+
+
+def test_retry_after_holds_back_the_requests_that_are_queued(crawl, site):
+    answers = iter([Respond("", 429, {"Retry-After": "1"})])
+    site.pages = {"/": listing("abc"), **{f"/book/{t}": lambda got, t=t: next(answers, f"<p>{t}$") for t in "abc"}}
+    crawl(PRICES, CONCURRENT_REQUESTS_PER_DOMAIN=1).gives(priced("abc"))
+    assert site.log[2].time - site.log[1].time >= 0.95
+
+
+def test_the_first_cookie_fetches_no_suffix_list(crawl, site, other_site, tmp_path):
+    site.pages = {"/": with_cookie(listing("a"), "a=1")}
+    cold = {"TLDEXTRACT_CACHE": str(tmp_path / "cache"), "https_proxy": other_site.url}
+    crawl(TITLES, env=cold).says(0, "1 row, complete")
+    assert not (tmp_path / "cache").exists()

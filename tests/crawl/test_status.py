@@ -79,6 +79,8 @@ def test_a_bad_script_or_input_gives_status_2_and_touches_nothing(crawl, site, t
     crawl(TITLES.replace("$next", "$nxt"), LOG_FILE=tmp_path / "log").says(2, "test.xml:3: $nxt")
     crawl(TITLES, "colour=red", "crawler=x").says(2, "no input `colour`", "no input `crawler`")
     crawl(TITLES, "inputs=absent.csv").says(2, "absent.csv")
+    crawl(TITLES, DOWNLOAD_DELAY="slow").says(2, "DOWNLOAD_DELAY=slow")
+    crawl(TITLES, feed="test.xml").says(2, "the feed would replace it")
     crawl(None).says(2, "-a script=FILE")
     assert "test.xml:3: $nxt" in (tmp_path / "log").read_text()
     assert (site.log, old.read_text()) == ([], '{"title": "old"}\n')

@@ -100,7 +100,8 @@ class MapOracle(Reader):
                 behind[way.dest] += [r for r in self.follow(way, record)[0] if r not in behind[way.dest]]
                 continue
             reach = self.reachable(way.dest, behind)
-            met = [group for group in groups if group[1] & reach]
+            shared = {n for n in reach if not all(map(is_link, self.world.kinds[n].fields))}
+            met = [g for g in groups if g[1] & shared or any(other.dest == way.dest for other in g[0])]
             groups = [group for group in groups if group not in met]
             groups.append(([way, *(w for group in met for w in group[0])], reach.union(*(g[1] for g in met))))
         branches = [self.append(members, reach, record, behind) for members, reach in groups]

@@ -2,9 +2,9 @@ import pytest
 
 from tests.support.scripts import LIST, edge, episode, program, request, script, start, tag
 from tests.support.simulation import plan_of
-from wndl_scrapy.engine.input_file import InputFile
 from wndl_scrapy.engine.inputs import Inputs
 from wndl_scrapy.errors import InputError
+from wndl_scrapy.language.rows_file import RowsFile
 
 VARIABLES = tag("SessionVar", Name="q", Type="In", Label="Search words") + tag(
     "SessionVar", Name="n", Type="In", Default="1"
@@ -16,7 +16,7 @@ ROWS = [{"q": "café, noir", "n": "007"}, {"q": "tea", "n": "1"}]
 
 
 def read(text, encoding="utf-8", **arguments):
-    return list(Inputs(PLAN, arguments, InputFile("in.csv", text.encode(encoding))))
+    return list(Inputs(PLAN, arguments, RowsFile("in.csv", text.encode(encoding))))
 
 
 @pytest.mark.parametrize("name", ["q", "Q", "Search words", "search WORDS"])

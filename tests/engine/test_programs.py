@@ -1,5 +1,6 @@
 """Sessions: filters, loops, and how episodes continue and combine."""
 
+from wndl_scrapy.errors import ScriptError
 import pytest
 
 from tests.support.scripts import (
@@ -211,3 +212,22 @@ def test_one_of_several_sessions_must_be_chosen():
     for name, message in (None, "one of new, used"), ("usd", "did you mean used"):
         with pytest.raises(InputError, match=message):
             plan_of(text, name)
+
+
+def test_a_join_on_a_field_that_only_leads_somewhere_compares_addresses():
+    shelf = node("list", LIST_RULE, edge("$link", "book", ID="open"))
+    prices = episode("prices", request("in", url="$U"), request("open", {"link": "$U"}, price="$price"))
+    steps = program(prices, episode("titles", request("in", title="$title", url="$U")), Out="title price", Tmp="U")
+    site = {"/": listing("ab"), **book_pages("ab")}
+    simulate(script(start("/", "list", ID="in"), shelf, BOOK, program=steps), site).gives(priced("ab"))
+
+
+def test_the_summary_counts_the_trips_that_add_no_row():
+    result = simulate(tables(episode("e", request("c", y="$Y"), loop(TRIP)), Out="X Y"), FRIENDS)
+    assert "1 trip of a loop found nothing here" in str(result.report)
+
+
+def test_a_next_page_loop_after_the_detail_request_is_refused():
+    steps = request("in", url="$U", next="$N"), request("open", {"link": "$U"}, price="$P")
+    with pytest.raises(ScriptError, match="move the Loop up"):
+        plan_of(paged(*steps, loop(request("more", {"link": "$N"}, url="$U", next="$N")), Out="P", Tmp="U N"))

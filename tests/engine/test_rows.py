@@ -226,3 +226,19 @@ def test_the_window_bounds_the_fetches_in_flight():
 def test_a_fetch_shows_its_bindings_as_plain_data():
     fetch = simulate(PRICES, {"/": listing("a")}).fetches[1]
     assert fetch.bindings == {"title": "a", "url": "see", "next": None}
+
+
+def test_ways_that_meet_only_at_a_node_with_no_columns_are_still_joined():
+    ways = (node(name, columns(name), edge("/out", "out")) for name in "xy")
+    text = script(start("/x", "x") + start("/y", "y"), *ways, node("out"))
+    simulate(text, {"/x": grid("1"), "/y": grid("2"), "/out": ""}).gives([{"x": "1", "y": "2"}])
+
+
+def test_the_summary_names_a_column_that_is_null_throughout():
+    result = simulate(PRICES.replace('"h3"', '"h4"'), {"/": listing("a"), **book_pages("a")})
+    assert "null in every row: title" in str(result.report)
+
+
+def test_a_list_among_the_parameters_sends_each_member():
+    home = node("home", rule(field("ids", "b", Many="true", Type="Edge")), edge("/x", "book", query(id="$ids")))
+    assert simulate(script(start("/", "home"), home, BOOK), {"/": "<b>1</b><b>2</b>"}).paths[1] == "/x?id=1&id=2"

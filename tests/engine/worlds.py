@@ -137,7 +137,7 @@ def script_of(world, program=""):
         xml.node(kind.name, *(rule(*pair) for pair in enumerate(kind.rules)), *map(edge, kind.ways))
         for kind in world.kinds.values()
     )
-    return xml.script("".join(map(edge, world.entrance)), *nodes, program=program)
+    return xml.script("".join(map(edge, world.entrance)), *nodes, program=program, Stateful="false")
 
 
 @dataclass

@@ -57,7 +57,9 @@ def test_values(html, selector, expected):
         ({"CSS": "> b"}, "child"),
         ({"CSS": "section b"}, None),
         ({"CSS": "+ i"}, "after"),
-        ({"CSS": "div + i"}, "after"),
+        ({"CSS": "div + i::text"}, "after"),
+        ({"CSS": "p + b"}, "child"),
+        ({"CSS": "+ b"}, None),
         ({"XPath": "ancestor::section/h1"}, "above"),
     ],
 )
@@ -88,6 +90,8 @@ def test_a_tag_filter_on_the_field_wins_over_the_schemas():
         ("<p class=v> /n?p=2 ", "/n?p=2"),
         ("<span class=v>Next</span>", None),
         ("<a class=v>1/2</a>", None),
+        ("<p class=v>N/A", None),
+        ("<a class=v href=#>Next</a>", None),
     ],
 )
 def test_where_a_value_leads(html, href):
@@ -150,3 +154,8 @@ def test_rules_may_not_multiply_past_the_limit():
         PageError, match=f"101 × 101 × 101 records; one page may give {limits.PAGE_RECORDS:,}"
     ):
         passes("<p>x" * 101, *(each("p", field(name, "p")) for name in "abc"))
+
+
+def test_html_inside_xml_and_xhtml():
+    assert read("<r><d><![CDATA[<html>]]></d><link>u</link></r>", field("v", "link"), content_type="text/xml") == [("u",)]
+    assert read('<html><script src="x"/><p>a<br/>b</p></html>', field("v", "p"), content_type="application/xhtml+xml") == [("a b",)]

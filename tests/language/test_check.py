@@ -98,6 +98,8 @@ MISTAKES = [
         r"3: the field next is a list, and an edge follows",
     ),
     (PRICES.replace('"price"', '"title"'), r"4: there is already a column title, at s.xml:3"),
+    (script(start("/?q=$word", "list"), LIST), r"2: \$word inside an address .*; write \$\{word\}"),
+    (with_rule(each("li", field("a", XPath="string(//b)"))), r"3: XPath .* from the page's root"),
     (with_rule(), r"3: the rule is empty"),
     (with_rule(field("a")), r"3: <Field> has 0 selectors"),
     (with_rule(field("a", "p[")), r"3: CSS p\[ is not valid"),
@@ -136,7 +138,7 @@ MISTAKES = [
     (with_steps(request("in", title="$T", next="$M")), r"4: there is no variable M"),
     (
         with_steps(request("in", title="T")),
-        r'4: the column T never gets a value; bind a field to it with Value="\$T"',
+        r'4: Value="T" is text.*; write Value="\$T"',
     ),
     (with_steps(FIRST, loop(request("in"))), r"4: the loop binds no variable"),
     (with_steps(FIRST).replace('Name="e"', 'Name="e" User="u"'), r"4: User and Passwd go together"),

@@ -191,3 +191,9 @@ def test_a_rule_can_pick_the_button():
 
 def test_a_form_that_goes_to_no_web_address_makes_no_request():
     assert sent("<form action='javascript:go()'>") is None
+
+
+def test_a_disabled_button_is_never_clicked_and_no_other_takes_its_place():
+    html = "<form><input name=a><input type=submit name=next value=n disabled><input type=submit name=delete>"
+    assert sent(html) == "GET /p?a="
+    assert sent(html, [("next", "n")]) is None

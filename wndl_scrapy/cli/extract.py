@@ -9,8 +9,9 @@ from pathlib import Path
 import click
 
 from wndl_scrapy.cli.pages import load_pages
+from wndl_scrapy.cli.table import printable
 from wndl_scrapy.errors import ExtractionError, InputError, PageError
-from wndl_scrapy.extract.rule import Wants, plain
+from wndl_scrapy.extract.rule import Unreadable, Wants, plain
 from wndl_scrapy.language.read_rule import load_rule
 from wndl_scrapy.web.address import resolve
 
@@ -29,7 +30,7 @@ def command(rule_file: Path, names: tuple[str, ...], base: str | None, where: bo
     if base and not resolve(base):
         raise InputError(f"--base {base} is not an address; begin it with https://")
     fields = [field.name for field in rule.fields]
-    has_records, is_unmatched, is_unreadable = False, False, False
+    has_records = is_unmatched = is_unreadable = is_misread = False
     for name, page in zip(names, load_pages(names, base and resolve(base)), strict=True):
         try:
             found = rule.read(page, Wants(spots=where))
@@ -42,11 +43,15 @@ def command(rule_file: Path, names: tuple[str, ...], base: str | None, where: bo
             click.echo(f"{name}: the rule matches no record", err=True)
             is_unmatched = True
         for values, spots in found:
+            for field, value in zip(fields, values, strict=True):
+                if isinstance(value, Unreadable):
+                    click.echo(printable(f"{name}: the field {field}: {value}"), err=True)
+                    is_misread = True
             record = {"_page": name, **dict(zip(fields, map(plain, values), strict=True))}
             if spots:
                 record["_where"] = {f: s and s._asdict() for f, s in zip(fields, spots, strict=True)}
             click.echo(json.dumps(record, ensure_ascii=False).encode(errors="backslashreplace"))
     if is_unreadable:
         sys.exit(PageError.status)
-    if is_unmatched and not has_records:
+    if is_misread or (is_unmatched and not has_records):
         sys.exit(ExtractionError.status)

@@ -54,7 +54,7 @@ def command(
     Each NAME=VALUE is an input, or inputs=FILE or session=NAME.
     Example: wndl run amazon.xml keyword=wells -o books.csv
     """
-    arguments = {**parse_assignments([*assignments, *more]), "script": script}
+    arguments = parse_assignments([f"script={script}", *assignments, *more])
     settings: dict[str, Any] = {"LOG_LEVEL": "DEBUG"} if verbose else {}
     settings |= parse_assignments(overrides)
     as_table = not output and not feed_format and sys.stdout.isatty()

@@ -10,10 +10,15 @@ if TYPE_CHECKING:
     from wndl_scrapy.crawl.spider import WndlSpider
 
 
+def spider_of(crawler: Crawler) -> WndlSpider:
+    """Only a WNDL spider's settings name these components."""
+    return cast("WndlSpider", crawler.spider)
+
+
 class Component:
     def __init__(self, crawler: Crawler) -> None:
         self.crawler = crawler
-        self.spider = cast("WndlSpider", crawler.spider)
+        self.spider = spider_of(crawler)
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:

@@ -2,11 +2,18 @@
 
 from __future__ import annotations
 
+import logging
+import os
+from collections.abc import Collection
+from pathlib import Path
 from typing import Any
 
-from scrapy.settings import BaseSettings
+from scrapy.downloadermiddlewares import cookies
+from scrapy.settings import BaseSettings, default_settings
+from tldextract import TLDExtract
 
 from wndl_scrapy import limits
+from wndl_scrapy.errors import InputError
 from wndl_scrapy.language.finding import SCRIPTS_DIR
 
 _HERE = "wndl_scrapy.crawl"
@@ -49,10 +56,17 @@ COMPONENTS: dict[str, dict[str, str | int | None]] = {
     },
     # A callback yields whatever the engine has next, so its response may not be a request's parent.
     "SPIDER_MIDDLEWARES": {"scrapy.spidermiddlewares.depth.DepthMiddleware": None},
-    "EXTENSIONS": {"scrapy.extensions.feedexport.FeedExporter": None, f"{_HERE}.feeds.Feeds": 0},
+    "EXTENSIONS": {},
     "DOWNLOAD_HANDLERS": {"file": None, "ftp": None, "s3": None},
     "FEED_EXPORTERS": {"csv": f"{_HERE}.exporters.CsvExporter", "xml": f"{_HERE}.exporters.XmlExporter"},
     "FEED_STORAGES": {"": f"{_HERE}.storage.LocalFeed", "file": f"{_HERE}.storage.LocalFeed"},
+}
+
+REPLACEMENTS = {
+    "scrapy.extensions.feedexport.FeedExporter": f"{_HERE}.feeds.Feeds",
+    "scrapy.downloadermiddlewares.httpcompression.HttpCompressionMiddleware": (
+        f"{_HERE}.middlewares.compression.WholeBodies"
+    ),
 }
 
 
@@ -60,8 +74,41 @@ def apply_defaults(settings: BaseSettings) -> None:
     settings.setdict(DEFAULTS, priority="addon")
     settings.setdict(FORCED, priority="cmdline")
     for name, components in COMPONENTS.items():
-        if name == "EXTENSIONS" and components.keys() & settings.getdict(name).keys():
-            # The project has replaced Scrapy's feed extension, and two would write one file.
-            continue
         # In the base, a project's own entries override them as they do Scrapy's.
-        settings.set(f"{name}_BASE", {**settings.getdict(f"{name}_BASE"), **components}, priority="addon")
+        base = {**settings.getdict(f"{name}_BASE"), **components}
+        for theirs, ours in REPLACEMENTS.items():
+            # Where the project has an entry for Scrapy's, it has already replaced it or switched it off.
+            if theirs in base and theirs not in settings.getdict(name):
+                base[ours] = base.pop(theirs)
+        settings.set(f"{name}_BASE", base, priority="addon")
+
+
+def use_bundled_suffix_list() -> None:
+    """Scrapy would download the Public Suffix List at the first cookie, blocking, from a host that no script names."""
+    if "TLDEXTRACT_PUBLIC_SUFFIX_LIST_URLS" not in os.environ:
+        cookies._split_domain = TLDExtract(
+            cache_dir=None, suffix_list_urls=(), include_psl_private_domains=True
+        )
+
+
+def check_settings(settings: BaseSettings) -> None:
+    """Scrapy would meet a mistyped `-s` only when it comes to use it, and give a traceback."""
+    for name in (name for name in settings if isinstance(settings[name], str)):
+        usual, value = DEFAULTS.get(name, getattr(default_settings, name, None)), settings[name]
+        try:
+            if isinstance(usual, int | float):
+                settings.getbool(name) if isinstance(usual, bool) or name.endswith("_ENABLED") else float(
+                    value
+                )
+            elif name == "LOG_LEVEL":
+                logging.NullHandler(value)
+        except ValueError:
+            raise InputError(
+                f"the setting {name}={value} is not valid; write a value such as {usual}"
+            ) from None
+
+
+def check_feeds(settings: BaseSettings, inputs: Collection[Path]) -> None:
+    for uri in settings.getdict("FEEDS"):
+        if Path(uri).resolve() in inputs:
+            raise InputError(f"{uri} is read by this run, and the feed would replace it; choose another file")

@@ -14,7 +14,8 @@ from scrapy.settings import BaseSettings
 from twisted.python.failure import Failure
 
 from wndl_scrapy.crawl.job import Job
-from wndl_scrapy.engine.fetch import Fetch, Read
+from wndl_scrapy.engine.fetch import Failed, Fetch, Gone, Outcome, Read
+from wndl_scrapy.errors import PageError
 from wndl_scrapy.web.address import is_web, resolve, split_login, without_fragment
 from wndl_scrapy.web.page import Page
 
@@ -59,6 +60,8 @@ class Exchange:
             # OriginHeaders names the page that the row came from; Scrapy would name the latest response.
             "referrer_policy": "no-referrer",
         }
+        if fetch.hop.is_stateful:
+            meta["dont_cache"] = True
         if edge.wait is not None:
             meta["download_timeout"] = edge.wait
         if edge.retry is not None:
@@ -80,30 +83,51 @@ class Exchange:
             cookies.jars.pop(jar, None)
 
 
-def page_of(response: Response, fetch: Fetch) -> Page:
+def to_page(response: Response, fetch: Fetch) -> Page:
     url = response.url
     if url != fetch.request.url:
         url = split_login(without_fragment(resolve(url) or url))[0]
-    content_type = (response.headers.get("Content-Type") or b"").decode("latin-1")
-    return Page(url, response.body, content_type, fetch.hop.node.charset)
+    headers = {
+        name.decode("latin-1").lower(): b", ".join(values).decode("latin-1")
+        for name, values in response.headers.items()
+    }
+    return Page(url, response.body, headers.get("content-type", ""), fetch.hop.node.charset, headers)
 
 
-def refresh_request(request: Request, page: Page, read: Read) -> tuple[Request, float] | None:
-    """The request that a `<meta refresh>` stands for and its delay, if the page is only a stop on the way."""
-    if page.refresh is None:
-        return None
+def refresh(request: Request, page: Page, outcome: Outcome) -> tuple[Request, float] | Outcome:
+    """If the page is only a stop on the way, the request that its refresh stands for and the delay."""
+    try:
+        if page.refresh is None:
+            return outcome
+    except PageError:
+        return outcome
     delay, url = page.refresh[0], without_fragment(page.refresh[1])
     is_elsewhere = url != page.url
-    has_answer = read.says_empty or any(record.values or not is_elsewhere for record in read.records)
-    is_redirect = is_elsewhere and delay <= _INSTANT_REFRESH_SECONDS
-    is_waiting = not has_answer and delay <= _WAITING_PAGE_SECONDS
-    hops = [*request.meta.get("redirect_urls", ()), request.url]
-    if not is_web(url) or not (is_redirect or is_waiting) or len(hops) > _REFRESHES:
-        return None
-    following = request.replace(
-        url=url, method="GET", body=b"", headers={}, meta={**request.meta, "redirect_urls": hops}
+    has_answer = isinstance(outcome, Read) and (
+        outcome.says_empty or any(record.values or not is_elsewhere for record in outcome.records)
     )
-    return following, 0 if is_elsewhere else delay
+    is_redirect = is_elsewhere and delay <= _INSTANT_REFRESH_SECONDS
+    if not is_web(url) or not (is_redirect or (not has_answer and delay <= _WAITING_PAGE_SECONDS)):
+        return outcome
+    hops = [*request.meta.get("redirect_urls", ()), request.url]
+    if len(hops) > _REFRESHES:
+        return Failed(f"the page still refreshes after {_REFRESHES} times")
+    meta = {**request.meta, "redirect_urls": hops}
+    return request.replace(
+        url=url, method="GET", body=b"", headers={}, meta=meta
+    ), 0 if is_elsewhere else delay
+
+
+def status_outcome(response: Response) -> Gone | Failed:
+    """The outcome of a response that is not a whole page."""
+    if response.status in (404, 410):
+        return Gone(response.status)
+    reason = f"HTTP {response.status}"
+    if 300 <= response.status < 400 and (location := response.headers.get("Location")):
+        reason += f" to {location.decode('latin-1')}"
+    elif wait := response.headers.get("Retry-After"):
+        reason += f" with Retry-After: {wait.decode('latin-1')}"
+    return Failed(reason)
 
 
 def describe(failure: Failure) -> str:

@@ -13,7 +13,7 @@ from scrapy.crawler import Crawler
 from scrapy.exporters import CsvItemExporter, XmlItemExporter
 from scrapy.utils.serialize import ScrapyJSONEncoder
 
-from wndl_scrapy.crawl.component import Component
+from wndl_scrapy.crawl.component import spider_of
 
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")
 _PLAIN_NUMBER = re.compile(r"[+-]?(?:[0-9][0-9,]*\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?")
@@ -30,7 +30,7 @@ class CsvExporter(CsvItemExporter):
     @classmethod
     def from_crawler(cls, crawler: Crawler, *args: Any, **kwargs: Any) -> Self:
         exporter = cls(*args, **kwargs)
-        exporter.columns = tuple(Component(crawler).spider.job.plan.columns)
+        exporter.columns = tuple(spider_of(crawler).job.plan.columns)
         return exporter
 
     def serialize_field(self, field: Mapping[str, Any], name: str, value: Any) -> Any:

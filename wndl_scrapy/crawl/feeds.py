@@ -10,7 +10,7 @@ from scrapy import Spider
 from scrapy.extensions.feedexport import FeedExporter
 from scrapy.utils.defer import deferred_from_coro
 
-from wndl_scrapy.crawl.component import Component
+from wndl_scrapy.crawl.component import spider_of
 
 
 class Feeds(FeedExporter):
@@ -20,7 +20,7 @@ class Feeds(FeedExporter):
         try:
             super().item_scraped(item, spider)
         except (OSError, ValueError) as error:
-            Component(self.crawler).spider.verdict.fail(f"a row could not be written to a feed: {error}")
+            spider_of(self.crawler).verdict.fail(f"a row could not be written to a feed: {error}")
             if isinstance(error, BrokenPipeError):
                 # The reader has gone, as `head` does. What is still buffered must not raise again at exit.
                 os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -1,19 +1,23 @@
 """Loading and checking what a spider was asked to run."""
 
 from __future__ import annotations
+from pathlib import Path
 
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from importlib.resources.abc import Traversable
 from typing import TypeAlias
 
 from wndl_scrapy import limits
+from wndl_scrapy.diagnostics import Diagnostics
 from wndl_scrapy.engine.compile import Compiled, compile_script
-from wndl_scrapy.engine.input_file import InputFile
 from wndl_scrapy.engine.inputs import Inputs
 from wndl_scrapy.engine.plan import Plan
-from wndl_scrapy.errors import InputError
+from wndl_scrapy.errors import InputError, ScriptError
 from wndl_scrapy.language.finding import find_file, find_script
+from wndl_scrapy.language.model import Script
+from wndl_scrapy.language.rows_file import RowsFile
 from wndl_scrapy.language.source import Source
 from wndl_scrapy.redaction import Redactor
 
@@ -27,6 +31,8 @@ class Job:
     plan: Plan
     inputs: Inputs
     redactor: Redactor
+    # The script, its rule files and the inputs file.
+    files: frozenset[Path]
 
 
 def load_job(
@@ -39,19 +45,41 @@ def load_job(
     """Raises ScriptError or InputError."""
     if not script:
         raise InputError("no script was given; add -a script=FILE")
-    compiled = compile_script(
-        script if isinstance(script, Source) else find_script(os.fspath(script), scripts_dir)
-    )
+    if table == "":
+        raise InputError("inputs= names no file; give one, or leave it out")
+    source = script if isinstance(script, Source) else find_script(os.fspath(script), scripts_dir)
+    compiled = compile_script(source)
     plan = compiled.plan(session)
-    rows = _read_inputs(os.fspath(table), scripts_dir) if isinstance(table, str | os.PathLike) else table
+    if isinstance(table, str | os.PathLike):
+        rows: RowsFile | Iterable[Mapping[str, object]] | None
+        rows = _read_inputs(find_file(os.fspath(table), scripts_dir)[0], os.fspath(table))
+    else:
+        rows = table
+    if rows is None and not arguments and plan.inputs and compiled.script.inputs_file:
+        rows = _own_inputs(source, compiled.script)
     inputs = Inputs(plan, arguments, rows, os.environ)
-    return Job(compiled, plan, inputs, Redactor(inputs.secrets.values()))
+    rules = (rule.place.file for node in compiled.script.nodes.values() for rule in node.passes.rules)
+    files = frozenset(
+        Path(name).resolve()
+        for name in (source.name, *rules, *([rows.name] if isinstance(rows, RowsFile) else []))
+    )
+    return Job(compiled, plan, inputs, Redactor(inputs.secrets.values()), files)
 
 
-def _read_inputs(name: str, scripts_dir: str) -> InputFile:
-    file, _ = find_file(name, scripts_dir)
+def _read_inputs(file: Traversable, name: str) -> RowsFile:
     try:
         with file.open("rb") as stream:
-            return InputFile(name, stream.read(limits.INPUTS_BYTES + 1))
+            return RowsFile(name, stream.read(limits.INPUTS_BYTES + 1))
     except OSError as error:
-        raise InputError(f"{name}: cannot read the inputs file: {error.strerror}; check the path") from None
+        raise InputError(
+            f"{name}: cannot read the inputs file: {error.strerror or 'no such file'}; check the path"
+        ) from None
+
+
+def _own_inputs(source: Source, script: Script) -> RowsFile:
+    """The file that the script names."""
+    diagnostics = Diagnostics()
+    file = source.locate(script.inputs_file or "", script.place, diagnostics)
+    if file is None:
+        raise ScriptError(diagnostics.problems)
+    return _read_inputs(file, str(file))

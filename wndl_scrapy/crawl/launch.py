@@ -10,6 +10,7 @@ from scrapy.crawler import AsyncCrawlerProcess, Crawler, CrawlerProcessBase
 from scrapy.settings import Settings
 from twisted.internet.defer import Deferred
 
+from wndl_scrapy.crawl.defaults import check_settings
 from wndl_scrapy.crawl.spider import WndlSpider
 from wndl_scrapy.engine.report import Report
 
@@ -21,6 +22,7 @@ def standalone(spider: type[WndlSpider], settings: Mapping[str, Any]) -> tuple[A
     """A process that needs no project, and logs only what went wrong."""
     merged = Settings({"LOG_LEVEL": "WARNING", "LOG_VERSIONS": []})
     merged.setdict(dict(settings), priority="cmdline")
+    check_settings(merged)
     process = AsyncCrawlerProcess(merged)
     return process, process.create_crawler(spider)
 

@@ -1,8 +1,10 @@
 """The generic spider: it carries the engine's fetches to Scrapy, and their outcomes back."""
 
 from __future__ import annotations
+from wndl_scrapy.crawl.verdict import BY_THE_SPIDER
 
 from collections.abc import AsyncIterator, Iterator
+from http import HTTPStatus
 from typing import Any, Self
 
 from scrapy import Request, Spider, signals
@@ -12,12 +14,12 @@ from scrapy.http import Response
 from scrapy.settings import BaseSettings
 from twisted.python.failure import Failure
 
-from wndl_scrapy.crawl.defaults import apply_defaults
-from wndl_scrapy.crawl.exchange import Exchange, describe, page_of, refresh_request
+from wndl_scrapy.crawl.defaults import apply_defaults, check_feeds, check_settings, use_bundled_suffix_list
+from wndl_scrapy.crawl.exchange import Exchange, describe, refresh, status_outcome, to_page
 from wndl_scrapy.crawl.job import InputsArgument, Job, ScriptArgument, load_job
 from wndl_scrapy.crawl.postponed import Postponed
 from wndl_scrapy.crawl.verdict import Verdict
-from wndl_scrapy.engine.fetch import Failed, Fetch, Gone, Outcome, Read, read_page
+from wndl_scrapy.engine.fetch import Failed, Fetch, Outcome, read_page
 from wndl_scrapy.engine.machine import Engine, JarDone
 from wndl_scrapy.errors import InputError
 from wndl_scrapy.extract.rule import Plain
@@ -58,6 +60,7 @@ class WndlSpider(Spider):
 
     def _load(self, crawler: Crawler) -> None:
         settings = crawler.settings
+        check_settings(settings)
         if settings["JOBDIR"]:
             raise InputError(
                 "JOBDIR would resume with rows missing, as Scrapy saves no cookies; leave it unset"
@@ -65,6 +68,8 @@ class WndlSpider(Spider):
         self.job = load_job(
             self.script, self.session, self.inputs, self._arguments, settings["WNDL_SCRIPTS_DIR"]
         )
+        check_feeds(settings, self.job.files)
+        use_bundled_suffix_list()
         self._engine = Engine(self.job.plan, self.job.inputs, max(1, settings.getint("WNDL_WINDOW")))
         self._exchange = Exchange(self.job, settings, self.parse, self.on_failure)
         self.postponed = Postponed(crawler)
@@ -88,17 +93,15 @@ class WndlSpider(Spider):
 
     def parse(self, response: Response, **kwargs: Any) -> Iterator[Any]:
         if response.request and (fetch := self.fetch_of(response.request)):
-            if 200 <= response.status < 300:
-                page = page_of(response, fetch)
-                outcome = self.read(fetch, page, response)
-                if isinstance(outcome, Read) and (
-                    refresh := refresh_request(response.request, page, outcome)
-                ):
-                    self.postponed.add(*refresh)
-                else:
-                    self._engine.deliver(fetch, outcome)
+            if 200 <= response.status < 300 and response.status != HTTPStatus.PARTIAL_CONTENT:
+                page = to_page(response, fetch)
+                outcome = refresh(response.request, page, self.read(fetch, page, response))
             else:
-                self._engine.deliver(fetch, _refusal(response))
+                outcome = status_outcome(response)
+            if isinstance(outcome, tuple):
+                self.postponed.add(*outcome)
+            else:
+                self._engine.deliver(fetch, outcome)
         yield from self._outputs()
 
     def read(self, fetch: Fetch, page: Page, response: Response) -> Outcome:
@@ -108,7 +111,7 @@ class WndlSpider(Spider):
         """What follows from a failure is left to the next callback: spider middlewares see no errback's output."""
         if fetch := self.fetch_of(failure.request):  # type: ignore[attr-defined]
             response = getattr(failure.value, "response", None)
-            self._engine.deliver(fetch, _refusal(response) if response else Failed(describe(failure)))
+            self._engine.deliver(fetch, status_outcome(response) if response else Failed(describe(failure)))
 
     def _outputs(self) -> Iterator[Any]:
         self._is_resuming = False
@@ -117,7 +120,7 @@ class WndlSpider(Spider):
                 if (item := self.process_row(output)) is not None:
                     yield item
                 else:
-                    self._engine.report.dropped["by the spider's process_row"] += 1
+                    self._engine.report.dropped[BY_THE_SPIDER] += 1
             elif isinstance(output, JarDone):
                 self._exchange.release(output.jar, self.crawler)
             elif refusal := self._exchange.refusal(output):
@@ -138,14 +141,3 @@ class WndlSpider(Spider):
         self._is_resuming = True
         self.crawler.engine.crawl(Request("data:,", self.parse, dont_filter=True, meta={"dont_cache": True}))
         raise DontCloseSpider
-
-
-def _refusal(response: Response) -> Gone | Failed:
-    if response.status in (404, 410):
-        return Gone(response.status)
-    reason = f"HTTP {response.status}"
-    if 300 <= response.status < 400 and (location := response.headers.get("Location")):
-        reason += f" to {location.decode('latin-1')}"
-    elif wait := response.headers.get("Retry-After"):
-        reason += f" with Retry-After: {wait.decode('latin-1')}"
-    return Failed(reason)

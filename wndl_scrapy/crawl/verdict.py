@@ -21,6 +21,8 @@ logger = logging.getLogger("wndl.summary")
 # Scrapy only logs an error in a feed, in a signal handler or in closing a pipeline, and then carries on.
 _SWALLOWING_LOGGERS = ("scrapy.core.engine", "scrapy.utils.signal", "scrapy.extensions.feedexport", "asyncio")
 _LISTED_ERRORS = 10
+_BY_A_PIPELINE, _BY_AN_ERROR = "by a pipeline", "by an error in a pipeline"
+BY_THE_SPIDER = "by the spider's process_row"
 
 
 class _LoggedErrors(logging.Handler):
@@ -82,10 +84,10 @@ class Verdict:
         self.delivered += 1
 
     def _count_dropped(self) -> None:
-        self._report.dropped["by a pipeline"] += 1
+        self._report.dropped[_BY_A_PIPELINE] += 1
 
     def _pipeline_failed(self, failure: Failure) -> None:
-        self._report.dropped["by an error in a pipeline"] += 1
+        self._report.dropped[_BY_AN_ERROR] += 1
         self.fail(f"a pipeline raised {failure.value!r}")
 
     def _callback_failed(self, failure: Failure) -> None:
@@ -99,6 +101,9 @@ class Verdict:
             )
         elif not self._engine.has_finished:
             self.fail("the run ended with work left to do")
+        explained = sum(self._report.dropped[reason] for reason in (_BY_A_PIPELINE, _BY_AN_ERROR, BY_THE_SPIDER))
+        if reason == "finished" and (missing := self._report.rows - self.delivered - explained) > 0:
+            self._report.dropped["by a spider middleware or a subclass"] += missing
         if self._crawler.settings.getdict("FEEDS") and not self._crawler.get_extension(FeedExporter):
             self.fail("no feed was written: Scrapy cannot use one of them, or its feed extension is off")
         for key, value in _stats(self.report).items():

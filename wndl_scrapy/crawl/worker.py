@@ -39,9 +39,9 @@ def main() -> None:
         # A slow caller slows the crawl; blocking the reactor instead would time requests out.
         await asyncio.to_thread(send, "row", ItemAdapter(item).asdict())
 
-    process, crawler = standalone(GenericSpider, {"LOG_ENABLED": False, **settings})
-    crawler.signals.connect(send_row, signals.item_scraped)
     try:
+        process, crawler = standalone(GenericSpider, {"LOG_ENABLED": False, **settings})
+        crawler.signals.connect(send_row, signals.item_scraped)
         send("report", launch(process, crawler, arguments))
     except WndlError as error:
         send("error", error)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import base64
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -11,12 +12,14 @@ from urllib.parse import quote
 from wndl_scrapy.engine.fetch import Asked, PrivateHeader
 from wndl_scrapy.engine.plan import Hop, Plan, hops, page_of
 from wndl_scrapy.engine.rows import Whereabouts, as_text, fill
-from wndl_scrapy.extract.rule import Lead, Value
+from wndl_scrapy.extract.rule import Lead, Value, plain
 from wndl_scrapy.language.template import Template
 from wndl_scrapy.web.address import is_web, origin, resolve, split_login
 from wndl_scrapy.web.charset import UTF8, encode
 from wndl_scrapy.web.form import Form
 from wndl_scrapy.web.request import HttpRequest, Link, follow, submit
+
+_CONTROLS = re.compile(r"[\x00-\x1f\x7f]")
 
 
 class Asker:
@@ -50,6 +53,12 @@ class Asker:
                 return None
             if home := self._home(hop.login.first or hop):
                 headers.append(_basic(home, user, password))
+        for header in hop.edge.headers:
+            if (value := as_text(fill(header.value, arguments))) is None:
+                return None
+            if home := self._home(hop):
+                # A line break would begin another header.
+                headers.append(PrivateHeader(home, header.name, _CONTROLS.sub(" ", value)))
         return Asked(request, tuple(headers))
 
     def written_origin(self, hop: Hop) -> str | None:
@@ -90,17 +99,51 @@ def _basic(home: str, user: str, password: str) -> PrivateHeader:
 
 
 def _request(hop: Hop, arguments: Mapping[str, Value], source: Whereabouts | None) -> HttpRequest | None:
-    params = []
+    params: list[tuple[str, str]] = []
     for param in hop.edge.query:
-        if (value := as_text(fill(param.value, arguments))) is None:
+        value = fill(param.value, arguments)
+        texts = [
+            text
+            for member in (value if isinstance(value, list) else [value])
+            if (text := as_text(member)) is not None
+        ]
+        if not texts:
             return None
-        params.append((param.name, value))
+        params += ((param.name, text) for text in texts)
     target = _target(hop, arguments, source)
     if target is None:
         return None
+    if hop.edge.button:
+        target = _with_button(target, fill(hop.edge.button, arguments))
+        if target is None:
+            return None
+    if hop.edge.body is None:
+        return (
+            submit(target, params, hop.edge.method)
+            if isinstance(target, Form)
+            else follow(target, params, hop.edge.method)
+        )
+    values = {name: plain(arguments[name]) for name in hop.edge.body.template.names}
     if isinstance(target, Form):
-        return submit(target, params, hop.edge.method)
-    return follow(target, params, hop.edge.method)
+        target = Link(target.action or target.page_url, target.base, target.charset)
+    request = follow(target, params)
+    if request is None or None in values.values():
+        return None
+    return HttpRequest("POST", request.url, hop.edge.body.filled(values).encode(), hop.edge.body.content_type)
+
+
+def _with_button(form: Link | Form, button: Value) -> Form | None:
+    """`button` is one that a rule picked, or its name."""
+    if not isinstance(form, Form):
+        return None
+    picked = button.target.button if isinstance(button, Lead) and isinstance(button.target, Form) else None
+    if picked is None:
+        picked = next((c for c in form.controls if c.submits and c.name == as_text(button)), None)
+    if picked is None:
+        return None
+    return replace(
+        form, button=picked, controls=form.controls if picked in form.controls else (*form.controls, picked)
+    )
 
 
 def _target(hop: Hop, arguments: Mapping[str, Value], source: Whereabouts | None) -> Link | Form | None:

@@ -9,12 +9,13 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator
 from enum import StrEnum
-from typing import Any
+from typing import Any, NamedTuple
 
 from wndl_scrapy.engine.asking import Asker
+from wndl_scrapy.engine.computing import Computer
 from wndl_scrapy.engine.fetch import Asked, Read
-from wndl_scrapy.engine.plan import Follow, NextPage, Take, page_of
-from wndl_scrapy.engine.rows import comparable, digest
+from wndl_scrapy.engine.plan import Compute, Follow, Hop, NextPage, Take, page_of
+from wndl_scrapy.engine.rows import contents, digest
 
 # Equal pages with no data prove little, but a site that repeats its last page must not hold a run.
 _REPEATS_OF_LINKS_ALONE = 20
@@ -22,6 +23,7 @@ _REPEATS_OF_LINKS_ALONE = 20
 
 class Ending(StrEnum):
     NO_LINK = "no next link"
+    CONDITION = "a condition"
     VISITED = "a link already visited"
     NO_NEW_DATA = "no new data"
     NO_RECORD = "a page with no record"
@@ -30,14 +32,31 @@ class Ending(StrEnum):
     MAX = "Max, so the site has more"
 
 
+class Leg(NamedTuple):
+    """The way to one page of a chain."""
+
+    hop: Hop
+    asked: Asked
+    take: Take
+    # The values that the request was made of, and those that the page's rows begin with.
+    values: dict[str, Any]
+    base: dict[str, Any]
+    rank: int = 0
+    # The identity of the page that the link was on; None for the first page.
+    came_from: bytes | None = None
+
+
 class Chain:
-    def __init__(self, step: Follow, parent: dict[str, Any], first: Asked, asker: Asker) -> None:
-        self._step, self._parent, self._asker = step, parent, asker
-        self._visited = {digest(first.request)}
+    def __init__(self, step: Follow, first: Leg, asker: Asker, computer: Computer) -> None:
+        self._step, self._asker, self._computer = step, asker, computer
+        self._visited = {digest(first.asked)}
         self._contents = Counter[bytes]()
         self._followed = Counter[NextPage]()
-        self._feeds = frozenset[str]().union(*(next_page.hop.reads for next_page in step.nexts))
+        self._feeds = frozenset[str]().union(*(next_page.reads for next_page in step.nexts))
+        self._pages = self._records = 0
         self.ending = Ending.NO_LINK
+        # A page had an earlier one's data, and counted as new only for its links.
+        self.has_repeated_data = False
 
     def note(self, ending: Ending) -> None:
         """The last branch to end speaks for the chain, unless another left pages unseen."""
@@ -51,41 +70,79 @@ class Chain:
             return False
         node = self._step.hop.node
         feeding = {n for n, name in take.binds if name in self._feeds}
-        columns = zip(*(record.values for record in read.records), strict=True)
-        kept = {
-            node.passes.names[n]: [comparable(value) for value in column]
-            for n, column in enumerate(columns)
-            if n not in feeding or column.count(column[0]) < len(column)
-        }
+        fields = [(n, field.name) for n, field in enumerate(node.passes.fields) if not field.is_ambient]
+        columns = {name: contents(read.records, n) for n, name in fields}
+        links = [name for n, name in fields if n in feeding]
+        kept = {name: c for name, c in columns.items() if name not in links or c.count(c[0]) < len(c)}
         if any(not node.fields[name].is_edge for name in kept):
             allowed = 1
         elif any(value is not None for column in kept.values() for value in column):
             allowed = _REPEATS_OF_LINKS_ALONE
         else:
             return True
-        contents = digest(kept)
-        self._contents[contents] += 1
-        if self._contents[contents] > allowed:
+        if self._times_seen(kept) > allowed:
             self.note(Ending.NO_NEW_DATA)
             return False
+        data = {name: column for name, column in kept.items() if name not in links}
+        if (
+            allowed == 1
+            and len(data) < len(kept)
+            and any(map(any, data.values()))
+            and self._times_seen([data]) > 1
+        ):
+            self.has_repeated_data = True
         return True
 
-    def links(self, read: Read, take: Take, rank: int) -> Iterator[tuple[NextPage, Asked, dict[str, Any]]]:
-        """The pages to go on to, each with the values that led to it."""
-        feeding = [n for n, name in take.binds if name in self._feeds]
-        records = {tuple(record.findings[n] for n in feeding): record for record in read.records}.values()
+    def _times_seen(self, page: object) -> int:
+        key = digest(page)
+        self._contents[key] += 1
+        return self._contents[key]
+
+    def legs(self, read: Read, leg: Leg) -> Iterator[Leg]:
+        """The pages to go on to from this one."""
+        self._pages += 1
+        self._records += read.size
         self.note(Ending.NO_LINK)
-        for record in records:
-            values = {**self._parent, **{name: record.values[n] for n, name in take.binds}}
+        feeding = [n for n, name in leg.take.binds if name in self._feeds]
+        on_this_page: set[bytes] = set()
+        for record in {
+            tuple(record.findings[n] for n in feeding): record for record in read.records
+        }.values():
+            values = {**leg.base, **{name: record.values[n] for n, name in leg.take.binds}}
             values[page_of(self._step.hop.node.name)] = read.page
+            onward = None
             for next_page in self._step.nexts:
-                if next_page.rank < rank or (asked := self._asker.ask(next_page.hop, values)) is None:
+                if next_page.rank < leg.rank or (onward and next_page.hop.edge.is_fallback):
                     continue
-                if (request := digest(asked.request)) in self._visited:
+                if (onward := self._leg(next_page, values, leg.base, read)) is None:
+                    continue
+                # A server that keeps a cursor answers one request with a new page each time.
+                visited = on_this_page if next_page.hop.is_stateful else self._visited
+                if (request := digest(onward.asked)) in visited:
                     self.note(Ending.VISITED)
                 elif self._followed[next_page] == next_page.max:
                     self.note(Ending.MAX)
                 else:
-                    self._visited.add(request)
+                    visited.add(request)
                     self._followed[next_page] += 1
-                    yield next_page, asked, values
+                    yield onward
+
+    def _leg(
+        self, next_page: NextPage, values: dict[str, Any], base: dict[str, Any], read: Read
+    ) -> Leg | None:
+        hop, counter = next_page.hop, next_page.hop.edge.counter
+        if counter:
+            so_far = self._records if counter.counts_records else self._pages
+            values = {**values, hop.arguments[counter.name].names[0]: counter.start + counter.step * so_far}
+        is_wanted = True
+        for step in next_page.before:
+            if isinstance(step, Compute):
+                computed = {step.variable: self._computer.value(step, values)}
+                values, base = values | computed, base | computed
+            else:
+                is_wanted = is_wanted and self._computer.passes(step, values)
+        if not (is_wanted and self._computer.applies(hop, values)):
+            self.note(Ending.CONDITION)
+            return None
+        asked = self._asker.ask(hop, values)
+        return asked and Leg(hop, asked, next_page.take, values, base, next_page.rank, read.identity)

@@ -49,6 +49,8 @@ def compile_script(script: Path | Source) -> Compiled:
         raise ScriptError(diagnostics.problems)
     for edge in model.edges:
         check_address(edge, diagnostics)
+    if model.sessions:
+        _refuse_map_steps(model, diagnostics)
     plans: dict[str | None, Plan] = {
         name: plan_session(model, session, diagnostics) for name, session in model.sessions.items()
     }
@@ -56,3 +58,15 @@ def compile_script(script: Path | Source) -> Compiled:
     if diagnostics.problems:
         raise ScriptError(diagnostics.problems)
     return Compiled(model, plans, tuple(diagnostics.warnings))
+
+
+def _refuse_map_steps(script: Script, diagnostics: Diagnostics) -> None:
+    """With a Program these would silently do nothing."""
+    for step in (step for node in script.nodes.values() for step in node.computations):
+        diagnostics.add(
+            step.place, "a node computes only in a script with no Program", "move this into an Episode"
+        )
+    for edge in (edge for edge in script.edges if edge.is_fallback):
+        diagnostics.add(
+            edge.place, "Else is for a script with no Program", "write <Try> and <Else> in an Episode"
+        )

@@ -4,10 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from wndl_scrapy.engine.matching import Matcher
 from wndl_scrapy.engine.plan import (
     Append,
     Block,
+    Compute,
     Cycle,
+    Fallback,
+    Filter,
     Follow,
     Gather,
     Hop,
@@ -15,15 +19,17 @@ from wndl_scrapy.engine.plan import (
     Join,
     Plan,
     Repeat,
+    Step,
     Steps,
     Take,
     shown,
 )
 
 _IF_NOTHING = {
-    IfNothing.KEEP: "the row stays, with nulls, if any page gives it a column",
-    IfNothing.KEEP_IF_IT_HOLDS_A_COLUMN: "the row stays, with nulls, if it has a column already",
+    IfNothing.KEEP: "nulls",
+    IfNothing.KEEP_IF_IT_HOLDS_A_COLUMN: "nulls, or no row if it has no column yet",
     IfNothing.DROP: "the row is dropped",
+    IfNothing.END_TRIP: "this trip adds no row",
 }
 
 
@@ -43,17 +49,36 @@ def _indented(lines: Iterator[str], by: str = "  ") -> Iterator[str]:
 
 def _steps(steps: Steps) -> Iterator[str]:
     for number, step in enumerate(steps, 1):
-        lines = _follow(step) if isinstance(step, Follow) else _block(step)
+        lines = _step(step)
         yield f"{number}. {next(lines)}"
         yield from _indented(lines, "   ")
 
 
+def _step(step: Step) -> Iterator[str]:
+    match step:
+        case Follow():
+            yield from _follow(step)
+        case Compute():
+            yield f"set {shown(step.variable)} to {step.value.written}"
+        case Filter():
+            yield f"keep the rows where {step.test.written}"
+        case _:
+            yield from _block(step)
+
+
 def _follow(step: Follow) -> Iterator[str]:
     yield _hop(step.hop)
+    node = step.hop.node
+    yield from (f"expect {expected.source}" for expected in node.expects)
     yield from _take(step.hop, step.take)
+    if loose := step.loose:
+        yield f"keep the records whose {node.passes.names[loose.field]} best matches ${loose.variable}"
     for next_page in step.nexts:
         limit = "" if next_page.max is None else f", at most {next_page.max}"
         yield f"next pages{limit}: {_hop(next_page.hop)}"
+        yield from (f"  each time, first {next(_step(before))}" for before in next_page.before)
+    if node.total:
+        yield f"fail if there are fewer records than {node.total.selector.source} says"
     is_quiet = step.if_nothing is IfNothing.END or step.hop.edge.source is None or not step.hop.node.fields
     if not is_quiet:
         yield f"if there is nothing: {_IF_NOTHING[IfNothing.DROP if step.take.filters else step.if_nothing]}"
@@ -61,10 +86,24 @@ def _follow(step: Follow) -> Iterator[str]:
 
 def _hop(hop: Hop) -> str:
     edge = hop.edge
-    words = [(edge.method or ("follow" if edge.url.is_whole else "GET")), edge.url.written]
+    words = [
+        edge.method or ("POST" if edge.body else "follow" if edge.url.is_whole else "GET"),
+        edge.url.written,
+    ]
     if edge.query:
         words.append("with " + ", ".join(f"{param.name}={param.value.written}" for param in edge.query))
-    renamed = {name: shown(value.written) for name, value in hop.arguments.items()}
+    if edge.button:
+        words.append(f"by the button {edge.button.written}")
+    if edge.headers:
+        words.append("with the headers " + ", ".join(header.name for header in edge.headers))
+    if counter := edge.counter:
+        unit = "record" if counter.counts_records else "page"
+        words.append(f"where {counter.name} is {counter.start} + {counter.step} for each {unit} so far")
+    words += (f"if {condition.written}" for condition in (hop.condition, edge.condition) if condition)
+    words += (
+        text for text, is_so in (("in a browser", edge.render), ("(stateful)", hop.is_stateful)) if is_so
+    )
+    renamed = {name: shown(hop.arguments[name].written) for name in edge.names}
     if given := [f"{name} = {value}" for name, value in renamed.items() if value.lstrip("$") != name]:
         words.append(f"where {', '.join(given)}")
     if hop.login:
@@ -86,11 +125,11 @@ def _block(block: Block) -> Iterator[str]:
         case Append():
             yield "append the rows of:"
         case Join():
-            yield (
-                f"join on {', '.join(block.on)}:"
-                if block.on
-                else "pair every row of one with every row of the other:"
-            )
+            on = ", ".join(f"{name}{_looseness(block.matchers.get(name))}" for name in block.on)
+            keeping = ", keeping unmatched rows" if any(block.keeps) else ""
+            yield f"join on {on}{keeping}:" if on else "pair every row of one with every row of the other:"
+        case Fallback():
+            yield "the first of these that finds something and does not fail:"
         case Gather():
             yield "finish this before going on:"
         case Cycle():
@@ -103,3 +142,13 @@ def _block(block: Block) -> Iterator[str]:
         if len(block.branches) > 1:
             yield f"- {next(lines, 'the row as it is')}"
         yield from _indented(lines, "  " if len(block.branches) > 1 else "")
+
+
+def _looseness(matcher: Matcher | None) -> str:
+    return (
+        ""
+        if matcher is None
+        else f" (at least {matcher.threshold} alike)"
+        if matcher.threshold
+        else " (normalised)"
+    )

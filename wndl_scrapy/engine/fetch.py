@@ -7,10 +7,14 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeAlias
 
 from wndl_scrapy.engine.plan import Hop, shown
-from wndl_scrapy.engine.rows import Whereabouts, comparable, digest
+from wndl_scrapy.engine.rows import Whereabouts, contents, digest
 from wndl_scrapy.errors import PageError
 from wndl_scrapy.extract.passes import Record
-from wndl_scrapy.extract.rule import Plain, Wants, plain
+from wndl_scrapy.extract.rule import Plain, Unreadable, Wants, plain
+from wndl_scrapy.extract.selector import holds, root_of
+from wndl_scrapy.extract.selector_rule import FieldReader
+from wndl_scrapy.extract.values import PageValues
+from wndl_scrapy.language.model import Node
 from wndl_scrapy.web.page import Page
 from wndl_scrapy.web.request import HttpRequest
 
@@ -64,6 +68,12 @@ class Read:
     identity: bytes
     records: list[Record]
     says_empty: bool
+    # How many records the node's list has here, and how many the page says that it has in all.
+    size: int = 0
+    total: float | None = None
+    # The values that stand as null because they could not be converted.
+    misreads: tuple[str, ...] = ()
+    has_guessed_charset: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,11 +95,50 @@ def read_page(fetch: Fetch, page: Page, *, was_redirected: bool = False) -> Read
     """Runs the rules of the fetch's node."""
     node = fetch.hop.node
     try:
-        records = node.passes.read(page, fetch.wants)
         says_empty = node.passes.says_empty(page)
+        for expected in () if says_empty else node.expects:
+            if not holds(expected, page):
+                return Failed(f"the page at {page.url} lacks the expected {expected.source}")
+        records = node.passes.read(page, fetch.wants)
+        total = (
+            FieldReader(node.total, page, PageValues(page), Wants()).value(root_of(page))
+            if node.total
+            else None
+        )
         whereabouts = Whereabouts(page.url, page.base, page.charset, fetch.depth)
     except PageError as error:
         return Failed(str(error))
+    records, misreads = _settled(node, records) if node.passes.converts else (records, [])
+    if node.total and records and not isinstance(total, int | float) and fetch.hop.edge.source != node.name:
+        misreads.append(f"the Total {total or 'is not on the page'}")
     final = ("GET", page.url, b"") if was_redirected else fetch.request[:3]
-    contents = [[comparable(value) for value in record.values] for record in records]
-    return Read(whereabouts, digest((node.name, final, contents)), records, says_empty)
+    identity = digest(
+        (node.name, final, len(records), [contents(records, n) for n in range(len(node.fields))])
+    )
+    stated = total if isinstance(total, int | float) else None
+    return Read(
+        whereabouts,
+        identity,
+        records,
+        says_empty,
+        node.passes.size(records),
+        stated,
+        tuple(misreads),
+        page.has_guessed_charset,
+    )
+
+
+def _settled(node: Node, records: list[Record]) -> tuple[list[Record], list[str]]:
+    """The records with null for each unreadable value, and what was wrong with those."""
+    misreads = {
+        (record.findings[n], n): f"the field {node.passes.names[n]}: {value}"
+        for record in records
+        for n, value in enumerate(record.values)
+        if isinstance(value, Unreadable)
+    }
+    if misreads:
+        records = [
+            record._replace(values=tuple(None if isinstance(v, Unreadable) else v for v in record.values))
+            for record in records
+        ]
+    return records, list(misreads.values())

@@ -1,103 +1,184 @@
 """One row following one edge: its page, its next pages, and what becomes of it if they have nothing."""
 
 from __future__ import annotations
+from wndl_scrapy.engine.plan import hops
 
 import itertools
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import Any, TypeAlias
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import Protocol, TypeAlias
 
 from wndl_scrapy.engine.asking import source_page
-from wndl_scrapy.engine.chain import Chain, Ending
-from wndl_scrapy.engine.fetch import Asked, Read
-from wndl_scrapy.engine.plan import Append, Follow, Hop, IfNothing, Step, Take, page_of, walk
+from wndl_scrapy.engine.chain import Chain, Ending, Leg
+from wndl_scrapy.engine.computing import Computer
+from wndl_scrapy.engine.fetch import Gone, Read
+from wndl_scrapy.engine.plan import Append, Fallback, Follow, IfNothing, LooseFilter, Step, page_of, walk
 from wndl_scrapy.engine.report import Failure
 from wndl_scrapy.engine.routes import Routes
-from wndl_scrapy.engine.rows import Row, as_text, fill
+from wndl_scrapy.engine.rows import Row, as_text, fill, join_key
 from wndl_scrapy.engine.scope import Run, Scope, Ticket, Work
 from wndl_scrapy.engine.tally import Tally
+from wndl_scrapy.extract.passes import Record
 from wndl_scrapy.extract.rule import is_blank, plain
 
-Ask: TypeAlias = Callable[[Run, Hop, Asked, Mapping[str, Any]], Ticket]
-Onward: TypeAlias = Callable[[Step, Iterable[Row], Scope], Work]
+Ask: TypeAlias = Callable[[Run, Leg], Ticket]
+
+_SHARED_CURSOR = (
+    "chains that began at different pages lead to this same request, so the server may keep a cursor, and "
+    'rows already delivered may be under the wrong parent; write Stateful="true" on the Map, or "false" if not'
+)
+
+
+class Onward(Protocol):
+    def __call__(self, step: Step, rows: Iterable[Row], scope: Scope) -> Work: ...
+
+
+@dataclass(slots=True)
+class _Visit:
+    """What one row has met at one step."""
+
+    found: bool = False
+    failed: bool = False
+    records: int = 0
+    # The smallest total that the site has stated.
+    total: float | None = None
+    # For a loose filter, the rows by the name that their record has.
+    candidates: dict[str, list[Row]] = field(default_factory=lambda: defaultdict(list))
 
 
 class Follower:
-    def __init__(self, routes: Routes, tally: Tally, ask: Ask, onward: Onward) -> None:
-        self._routes, self._tally, self._ask, self._onward = routes, tally, ask, onward
-        self._report = tally.report
+    def __init__(self, routes: Routes, tally: Tally, computer: Computer, ask: Ask, onward: Onward) -> None:
+        self._routes, self._tally, self._computer, self._ask, self._onward = (
+            routes,
+            tally,
+            computer,
+            ask,
+            onward,
+        )
 
     def follow(self, step: Follow, row: Row, scope: Scope) -> Work:
-        run, hop = scope.run, step.hop
-        node = self._report.nodes[hop.node.name]
-        asked = run.asker.ask(hop, row.values)
-        if asked is None:
-            has_page = hop.edge.source is None or source_page(hop, row.values) is not None
-            node.missing_links += has_page and step.if_nothing is not IfNothing.END
-            yield from self.found_nothing(step, row, scope)
-            return
-        chain = Chain(step, row.values, asked, run.asker) if step.nexts else None
-        first = self._ask(run, hop, asked, row.values)
-        pages = deque([(first, step.take, 0)])
-        found = failed = False
-        while pages:
-            ticket, take, rank = pages.popleft()
-            yield ticket
-            outcome = ticket.outcome
-            if not isinstance(outcome, Read):
-                if isinstance(outcome, Failure):
-                    failed = True
-                    scope.lose_row()
-                    if ticket is first:
-                        self._tally.hold(outcome, row)
-                if chain:
-                    chain.note(Ending.FAILED if isinstance(outcome, Failure) else Ending.DEAD_LINK)
-                continue
-            if chain:
-                if not chain.admits(outcome, take):
-                    continue
-                for next_page, link, values in chain.links(outcome, take, rank):
-                    pages.append(
-                        (self._ask(run, next_page.hop, link, values), next_page.take, next_page.rank)
-                    )
-            rows = self._rows(step, take, outcome, row)
-            if (first_row := next(rows, None)) is not None:
-                found = True
-                yield from self._onward(step, itertools.chain([first_row], rows), scope)
-        if chain and isinstance(first.outcome, Read) and first.outcome.records:
-            node.chains[chain.ending.value] += 1
-        if not found and not failed:
+        hop = step.hop
+        has_page = hop.edge.source is None or source_page(hop, row.values) is not None
+        if has_page and not self._computer.applies(hop, row.values):
+            if step.if_nothing is not IfNothing.END:
+                yield from self._pad(step, row, scope)
+        elif asked := scope.run.asker.ask(hop, row.values):
+            yield from self._visit(step, Leg(hop, asked, step.take, row.values, row.values), row, scope)
+        else:
+            if has_page and step.if_nothing not in (IfNothing.END, IfNothing.END_TRIP):
+                node = self._tally.report.nodes[hop.node.name]
+                node.missing_links += 1
+                node.has_starved_a_row |= not self.holds_a_column(row)
             yield from self.found_nothing(step, row, scope)
 
-    def found_nothing(self, step: Follow | Append, row: Row, scope: Scope) -> Work:
+    def _visit(self, step: Follow, first: Leg, row: Row, scope: Scope) -> Work:
+        run, visit = scope.run, _Visit()
+        chain = Chain(step, first, run.asker, self._computer) if step.nexts else None
+        legs = deque[tuple[Leg, Ticket | None]]([(first, None)])
+        while legs:
+            leg, ticket = legs.popleft()
+            ticket = ticket or self._ask(run, leg)
+            yield ticket
+            outcome = ticket.outcome
+            if leg.hop.may_keep_cursor and leg.came_from != ticket.came_from:
+                outcome = Failure(step.hop.node.name, *leg.asked.request[:2], _SHARED_CURSOR)
+            if not isinstance(outcome, Read):
+                if isinstance(outcome, Failure):
+                    visit.failed = True
+                    scope.lose(self._tally.failure(outcome, row if leg is first else None))
+                if chain:
+                    chain.note(Ending.DEAD_LINK if isinstance(outcome, Gone) else Ending.FAILED)
+                continue
+            if outcome.total is not None and (outcome.records or leg is first):
+                visit.total = min(outcome.total, outcome.total if visit.total is None else visit.total)
+            if chain:
+                if not chain.admits(outcome, leg.take):
+                    continue
+                # The next page loads while this one's rows go on, unless requests must go one at a time.
+                onward = chain.legs(outcome, leg)
+                legs += ((to, None if self._routes.is_sequential else self._ask(run, to)) for to in onward)
+            visit.records += outcome.size
+            yield from self._deliver(step, self._rows(step, leg, outcome, row), visit, scope)
+        yield from self._conclude(step, first, chain, visit, row, scope)
+
+    def _deliver(
+        self, step: Follow, results: Iterator[tuple[Record, Row]], visit: _Visit, scope: Scope
+    ) -> Work:
+        if step.loose:
+            for record, result in results:
+                if name := as_text(record.values[step.loose.field]):
+                    visit.candidates[step.loose.matcher.key(name)].append(result)
+        elif (first := next(results, None)) is not None:
+            visit.found = True
+            yield from self._onward(step, (result for _, result in itertools.chain([first], results)), scope)
+
+    def _conclude(
+        self, step: Follow, first: Leg, chain: Chain | None, visit: _Visit, row: Row, scope: Scope
+    ) -> Work:
+        name = step.hop.node.name
+        if chain and visit.records:
+            self._tally.report.nodes[name].chains[chain.ending.value] += 1
+        if chain and chain.has_repeated_data:
+            self._tally.report.note(
+                f"two pages of node {name} differ only in their links, so their rows come twice"
+            )
+        if visit.failed:
+            return
+        if (
+            visit.total is not None
+            and visit.records < visit.total
+            and not (chain and chain.ending is Ending.MAX)
+        ):
+            scope.lose(self._tally.shortfall(name, first.asked.request.url, visit.records, visit.total))
+        if step.loose and (best := _best(step.loose, row, visit.candidates)):
+            yield from self._onward(step, best, scope)
+        elif not visit.found:
+            yield from self.found_nothing(step, row, scope)
+
+    def found_nothing(self, step: Follow | Append | Fallback, row: Row, scope: Scope) -> Work:
         if step.if_nothing is IfNothing.END:
             return
-        name = next(inner for inner in walk((step,)) if isinstance(inner, Follow)).hop.node.name
-        if isinstance(step, Follow) and step.take.filters:
+        name = next(hops((step,))).node.name
+        if step.if_nothing is IfNothing.END_TRIP:
+            self._tally.report.nodes[name].ended_trips += 1
+            return
+        if isinstance(step, Follow) and (step.take.filters or (step.loose and not step.loose.keeps_unmatched)
+        ):
             reason = f"no record of node {name} passed the filter"
         elif step.if_nothing is IfNothing.DROP:
             reason = f"node {name} is required, and gave nothing"
         elif step.if_nothing is IfNothing.KEEP or self.holds_a_column(row):
-            names = (
-                step.binds if isinstance(step, Append) else {page_of(name), *(v for _, v in step.take.binds)}
-            )
-            sources = {**row.sources, **dict.fromkeys(names & self._routes.extracted)}
-            yield from self._onward(step, [Row({**row.values, **dict.fromkeys(names)}, sources)], scope)
+            yield from self._pad(step, row, scope)
             return
         else:
-            reason = f"node {name} gave nothing, and no earlier page gave a column"
-        self._report.dropped[reason] += 1
-        scope.lose_row()
+            scope.lose(self._tally.barren(f"node {name} gave nothing, and no earlier page gave a column"))
+            return
+        scope.lose(self._tally.drop(reason))
+
+    def _pad(self, step: Follow | Append | Fallback, row: Row, scope: Scope) -> Work:
+        if isinstance(step, Follow):
+            names = frozenset({page_of(step.hop.node.name), *(name for _, name in step.take.binds)})
+        else:
+            names = step.binds
+        sources = {**row.sources, **dict.fromkeys(names & self._routes.sourced)}
+        return self._onward(step, [Row({**row.values, **dict.fromkeys(names)}, sources)], scope)
 
     def holds_a_column(self, row: Row) -> bool:
         return any(not is_blank(plain(row.values.get(name))) for name in row.sources)
 
-    def _rows(self, step: Follow, take: Take, read: Read, row: Row) -> Iterator[Row]:
+    def _rows(self, step: Follow, leg: Leg, read: Read, row: Row) -> Iterator[tuple[Record, Row]]:
         """The row, continued by each record that passes the filters and has something for it."""
-        base = {**row.values, page_of(step.hop.node.name): read.page}
-        supplying = [(n, name) for n, name in take.binds if name in self._routes.extracted]
-        needed = [n for n, name in take.binds if name not in self._routes.next_links] if step.nexts else []
-        for record_values, findings, _ in read.records:
+        take, routes, fields = leg.take, self._routes, step.hop.node.passes.fields
+        base = {**leg.base, page_of(step.hop.node.name): read.page}
+        supplying = [(n, name) for n, name in take.binds if name in routes.sourced]
+        needed = [
+            n
+            for n, name in take.binds
+            if step.nexts and name not in routes.next_links and not fields[n].is_ambient
+        ]
+        for record in read.records:
+            record_values, findings, _ = record
             # Its only real part may be the next-page link, with nulls for the rule that found nothing.
             if None in findings and needed and all(findings[n] is None for n in needed):
                 continue
@@ -105,11 +186,21 @@ class Follower:
             for n, name in take.binds:
                 values[name] = record_values[n]
             if take.filters and not all(
-                (text := as_text(record_values[n])) is not None and text == as_text(fill(wanted, values))
+                (key := join_key(record_values[n])) is not None and key == join_key(fill(wanted, values))
                 for n, wanted in take.filters
             ):
                 continue
             sources = row.sources.copy()
             for n, name in supplying:
                 sources[name] = None if findings[n] is None else (read.identity, findings[n], n)
-            yield Row(values, sources)
+            yield record, Row(values, sources)
+
+
+def _best(loose: LooseFilter, row: Row, candidates: dict[str, list[Row]]) -> list[Row]:
+    wanted = as_text(row.values.get(loose.variable))
+    if wanted is None:
+        return []
+    key = loose.matcher.key(wanted)
+    if key not in candidates:
+        key = next((found for _, found in loose.matcher.pairs([key], candidates)), key)
+    return candidates.get(key, [])

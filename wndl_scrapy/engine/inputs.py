@@ -6,10 +6,10 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from wndl_scrapy.diagnostics import choose_from, closest
 from wndl_scrapy.engine.asking import Asker
-from wndl_scrapy.engine.input_file import Entry, InputFile
 from wndl_scrapy.engine.plan import Plan, hops
 from wndl_scrapy.errors import InputError
 from wndl_scrapy.language.model import Variable
+from wndl_scrapy.language.rows_file import Entry, RowsFile
 
 ENVIRONMENT_PREFIX = "WNDL_INPUT_"
 _LISTED_PROBLEMS = 20
@@ -22,7 +22,7 @@ class Inputs:
         self,
         plan: Plan,
         arguments: Mapping[str, object],
-        table: InputFile | Iterable[Mapping[str, object]] | None = None,
+        table: RowsFile | Iterable[Mapping[str, object]] | None = None,
         environment: Mapping[str, str] | None = None,
     ) -> None:
         """Raises InputError."""
@@ -33,14 +33,14 @@ class Inputs:
         self._arguments = self._values("", arguments.items())
         self._from_environment = self._read_environment(environment or {})
         self._defaults = {v.name: v.default for v in plan.inputs if v.default is not None}
-        rows = () if table is None or isinstance(table, InputFile) else table
+        rows = () if table is None or isinstance(table, RowsFile) else table
         self._rows = [(f"inputs: row {n}", list(row.items())) for n, row in enumerate(rows, 1)]
         self.count = 0
         for prefix, row in self._numbered():
             self._check(prefix, row)
             self.count += 1
         if not self.count:
-            name = table.name if isinstance(table, InputFile) else "inputs"
+            name = table.name if isinstance(table, RowsFile) else "inputs"
             self._problems.append(f"{name}: there are no rows; put the inputs' names first and values below")
         if self._problems:
             raise InputError("\n".join(self._problems))
@@ -65,7 +65,7 @@ class Inputs:
             yield prefix, {**self._defaults, **self._from_environment, **self._arguments, **own}
 
     def _entries(self) -> Iterable[Entry]:
-        if isinstance(self._table, InputFile):
+        if isinstance(self._table, RowsFile):
             return self._table.entries(lambda heading: self._variable(heading) is not None)
         return [("", [])] if self._table is None else self._rows
 

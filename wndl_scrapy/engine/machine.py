@@ -13,11 +13,12 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 from wndl_scrapy.engine.asking import Asker, source_page
-from wndl_scrapy.engine.fetch import Asked, Fetch, Outcome
-from wndl_scrapy.engine.plan import Hop, Plan
+from wndl_scrapy.engine.chain import Leg
+from wndl_scrapy.engine.fetch import Fetch, Outcome
+from wndl_scrapy.engine.plan import Plan
 from wndl_scrapy.engine.routes import Routes
 from wndl_scrapy.engine.rows import Row, digest
 from wndl_scrapy.engine.scope import Run, Scope, Task, Ticket, Work
@@ -105,8 +106,7 @@ class Engine:
                 self._start(*begun)
         elif isinstance(command, Ticket):
             if command.outcome is None:
-                command.waiting.append(self._agenda.pop())
-                self._asleep += 1
+                self._sleep(command)
         elif isinstance(command, Scope):
             if command.tasks:
                 command.waiting = self._agenda.pop()
@@ -117,23 +117,36 @@ class Engine:
                 self._agenda.append(scope.waiting)
                 scope.waiting = None
 
-    def _ask(self, run: Run, hop: Hop, asked: Asked, values: Mapping[str, Any]) -> Ticket:
-        key = digest((hop.step, asked))
-        if key not in run.tickets:
-            self._fetches += 1
-            fetch = Fetch(
-                id=self._fetches,
-                jar=run.jar,
-                hop=hop,
-                request=asked.request,
-                private_headers=asked.private_headers,
-                wants=self._plan.wants[hop.node.name],
-                values=values,
-                source=source_page(hop, values),
-                is_written=run.asker.written_origin(hop) is not None,
-                entrances=run.asker.entrances,
-            )
-            run.tickets[key] = Ticket()
-            self._outstanding[fetch.id] = fetch, run.tickets[key]
-            self._outputs.append(fetch)
-        return run.tickets[key]
+    def _sleep(self, ticket: Ticket) -> None:
+        """Where requests go one at a time, all the input row's tasks sleep. They lie together on the stack."""
+        run = self._agenda[-1].scope.run
+        while True:
+            ticket.waiting.append(self._agenda.pop())
+            self._asleep += 1
+            if not (self._routes.is_sequential and self._agenda and self._agenda[-1].scope.run is run):
+                return
+
+    def _ask(self, run: Run, leg: Leg) -> Ticket:
+        hop = leg.hop
+        key = digest((hop.step, leg.asked))
+        if ticket := run.tickets.get(key):
+            return ticket
+        ticket = Ticket(came_from=leg.came_from)
+        if not hop.is_stateful:
+            run.tickets[key] = ticket
+        self._fetches += 1
+        fetch = Fetch(
+            id=self._fetches,
+            jar=run.jar,
+            hop=hop,
+            request=leg.asked.request,
+            private_headers=leg.asked.private_headers,
+            wants=self._plan.wants[hop.node.name],
+            values=leg.values,
+            source=source_page(hop, leg.values),
+            is_written=run.asker.written_origin(hop) is not None,
+            entrances=run.asker.entrances,
+        )
+        self._outstanding[fetch.id] = fetch, ticket
+        self._outputs.append(fetch)
+        return ticket

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import TypeAlias
 
+from wndl_scrapy.engine.matching import Matcher
 from wndl_scrapy.extract.rule import Wants
+from wndl_scrapy.language.expression import Expression
 from wndl_scrapy.language.model import Edge, Node, Variable
 from wndl_scrapy.language.template import Template
 
@@ -15,9 +17,9 @@ from wndl_scrapy.language.template import Template
 _MARK = "\x1f"
 
 
-def field_of(node: str, field: str) -> str:
+def field_of(node: str, name: str) -> str:
     """The variable for a field, where the map runs itself."""
-    return f"{node}{_MARK}{field}"
+    return f"{node}{_MARK}{name}"
 
 
 def page_of(node: str) -> str:
@@ -57,11 +59,26 @@ class Hop:
     # The hop that led here.
     before: Hop | None
     login: Login | None = None
+    # The Request's own If. The edge's is in terms of `arguments`.
+    condition: Expression | None = None
+    # None where the script does not say.
+    is_stateful: bool | None = None
+
+    @property
+    def may_keep_cursor(self) -> bool:
+        return self.is_stateful is None
+
+    @property
+    def is_a_link(self) -> bool:
+        """Whether a page chose where it goes, so that finding nothing there is no fault of the script's."""
+        edge = self.edge
+        return edge.source == edge.dest or any(self.from_pages.intersection(t.names) for t in edge.addressing)
 
     @property
     def reads(self) -> frozenset[str]:
         login = (self.login.user, self.login.password) if self.login else ()
         names = {name for template in (*self.arguments.values(), *login) for name in template.names}
+        names.update(self.condition.names if self.condition else ())
         return frozenset(names if self.edge.source is None else {*names, page_of(self.edge.source)})
 
 
@@ -73,6 +90,32 @@ class Take:
     filters: tuple[tuple[int, Template], ...] = ()
 
 
+@dataclass(frozen=True, slots=True)
+class LooseFilter:
+    """Keeps the records whose field best matches a variable."""
+
+    field: int
+    variable: str
+    matcher: Matcher
+    keeps_unmatched: bool
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Compute:
+    variable: str
+    value: Template | Expression
+    # The variable for each name in `value`.
+    names: Mapping[str, str]
+    # A node's Set gives null to a row that has no such page.
+    page: str | None = None
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Filter:
+    test: Expression
+    names: Mapping[str, str]
+
+
 @dataclass(frozen=True, slots=True, eq=False)
 class NextPage:
     hop: Hop
@@ -80,6 +123,12 @@ class NextPage:
     max: int | None
     # A page is left by edges of its own rank or later: a second Loop does not go back to the first.
     rank: int = 0
+    # What is computed and tested on each page, before its next link is followed.
+    before: tuple[Compute | Filter, ...] = ()
+
+    @property
+    def reads(self) -> frozenset[str]:
+        return self.hop.reads.union(*(step.names.values() for step in self.before))
 
 
 class IfNothing(Enum):
@@ -90,6 +139,8 @@ class IfNothing(Enum):
     DROP = auto()
     # The row goes on by another way, so nothing is lost and nothing is counted.
     END = auto()
+    # A trip of a loop adds no row.
+    END_TRIP = auto()
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -100,6 +151,7 @@ class Follow:
     take: Take
     if_nothing: IfNothing
     nexts: tuple[NextPage, ...] = ()
+    loose: LooseFilter | None = None
 
     @property
     def takes(self) -> tuple[Take, ...]:
@@ -123,6 +175,21 @@ class Join:
     branches: tuple[Steps, Steps]
     on: tuple[str, ...]
     names: tuple[str, str]
+    # For those of them that need not agree exactly.
+    matchers: Mapping[str, Matcher] = field(default_factory=dict)
+    # For each branch, whether its unmatched rows go on.
+    keeps: tuple[bool, bool] = (False, False)
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Fallback:
+    """The rows of the first branch that finds something and does not fail."""
+
+    branches: tuple[Steps, ...]
+    binds: frozenset[str]
+    if_nothing: IfNothing
+    # Where each branch is written.
+    lines: tuple[int, ...]
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -150,17 +217,20 @@ class Repeat:
     counter: str
 
 
-Block: TypeAlias = Append | Join | Gather | Cycle | Repeat
-Step: TypeAlias = Follow | Block
+Block: TypeAlias = Append | Join | Fallback | Gather | Cycle | Repeat
+Step: TypeAlias = Follow | Compute | Filter | Block
 Steps: TypeAlias = tuple[Step, ...]
+
+
+def branches(step: Step) -> tuple[Steps, ...]:
+    return step.branches if isinstance(step, Block) else ()
 
 
 def walk(steps: Steps) -> Iterator[Step]:
     for step in steps:
         yield step
-        if not isinstance(step, Follow):
-            for branch in step.branches:
-                yield from walk(branch)
+        for branch in branches(step):
+            yield from walk(branch)
 
 
 def hops(steps: Steps) -> Iterator[Hop]:

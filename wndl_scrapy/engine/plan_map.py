@@ -3,14 +3,18 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import TypeAlias
 
 from wndl_scrapy import limits
-from wndl_scrapy.diagnostics import Diagnostics, choose_from
+from wndl_scrapy.diagnostics import Diagnostics
+from wndl_scrapy.engine.map_names import MapNames, has_columns
 from wndl_scrapy.engine.plan import (
     Append,
+    Compute,
     Cycle,
+    Fallback,
     Follow,
     Hop,
     IfNothing,
@@ -20,14 +24,15 @@ from wndl_scrapy.engine.plan import (
     Step,
     Steps,
     Take,
-    field_of,
+    branches,
     page_of,
     walk,
 )
-from wndl_scrapy.engine.planner import Planner, check_escapes
-from wndl_scrapy.language.model import Edge, Node, Script, Variable
-from wndl_scrapy.language.read_program import SPIDER_ARGUMENTS
-from wndl_scrapy.language.template import Template
+from wndl_scrapy.engine.planner import Planner, needed
+from wndl_scrapy.language.model import Edge, Node, Script
+
+# An edge, and those that it falls back to.
+Choice: TypeAlias = list[Edge]
 
 
 def plan_map(script: Script, diagnostics: Diagnostics) -> Plan:
@@ -47,23 +52,21 @@ class _Stop:
     cycle: list[Edge] = field(default_factory=list)
 
 
+Way: TypeAlias = tuple[_Stop, ...]
+
+
 class _MapPlanner(Planner):
     def __init__(self, script: Script, diagnostics: Diagnostics) -> None:
         super().__init__(script, diagnostics)
-        self._inputs = dict(script.inputs)
+        self._names = MapNames(script, diagnostics)
         self._steps: dict[tuple[str | None, str, bool], int] = {}
         self._reached: set[str] = set()
         self._in_a_cycle: set[Edge] = set()
 
     def whole(self) -> Plan:
         steps = self._branch_out(self.script.entrance, ())
-        inputs = (variable for variable in self._inputs.values() if variable.is_column)
-        columns = [(variable.name, variable.name, variable.place) for variable in inputs]
         for node in self.script.nodes.values():
-            if node.name in self._reached:
-                data = (found for found in node.fields.values() if not found.is_edge)
-                columns += [(found.name, field_of(node.name, found.name), found.place) for found in data]
-            else:
+            if node.name not in self._reached:
                 self.diagnostics.warn(
                     node.place, f"no edge leads to node {node.name}", "add one, or remove it"
                 )
@@ -76,132 +79,151 @@ class _MapPlanner(Planner):
                 and edge not in self._in_a_cycle
             ):
                 self.diagnostics.add(edge.place, "Max bounds a loop, and this edge is in none", "remove Max")
-        return self.plan(None, self._inputs.values(), columns, steps)
+        return self.plan(None, self._names.inputs.values(), self._names.columns(self._reached), steps)
 
-    def _branch_out(self, edges: Iterable[Edge], way: tuple[_Stop, ...]) -> Steps:
+    def _choices(self, edges: Iterable[Edge], behind: Iterable[str]) -> list[Choice]:
+        choices: list[Choice] = []
+        for edge in (edge for edge in edges if edge.dest in self.script.nodes):
+            if not edge.is_fallback:
+                choices.append([edge])
+            elif not choices:
+                self.diagnostics.add(
+                    edge.place, "Else has no edge before it", "put it after the edge that it stands in for"
+                )
+            elif edge.dest != choices[-1][0].dest and {edge.dest, choices[-1][0].dest} & set(behind):
+                self.diagnostics.add(
+                    edge.place, "an edge that loops and its Else must lead to one node", "mend Dest"
+                )
+            else:
+                choices[-1].append(edge)
+        return choices
+
+    def _branch_out(self, edges: Iterable[Edge], way: Way) -> Steps:
         """Returns come first, so that a row that a later step drops has already led on."""
         stops = {stop.node.name: n for n, stop in enumerate(way)}
         returns: list[Step] = []
-        onward: dict[str, list[Edge]] = defaultdict(list)
-        for edge in edges:
-            if edge.dest not in self.script.nodes or edge.dest == edge.source:
-                continue
-            if edge.dest in stops:
-                head = way[stops[edge.dest]]
-                head.cycle += [edge, *(e for stop in way[stops[edge.dest] + 1 :] for e in stop.edges)]
-                returns.append(Repeat(((self._follow(edge, way, IfNothing.END),),), head.counter))
-            else:
-                onward[edge.dest].append(edge)
-        groups = [self._append([onward[dest] for dest in group], way) for group in self._meeting(onward, way)]
+        onward: dict[frozenset[str], list[Choice]] = defaultdict(list)
+        for choice in self._choices(edges, stops):
+            first = choice[0]
+            if first.dest not in stops:
+                onward[frozenset(edge.dest for edge in choice)].append(choice)
+            elif first.dest != first.source:
+                head = way[stops[first.dest]]
+                head.cycle += [
+                    *choice,
+                    *(edge for stop in way[stops[first.dest] + 1 :] for edge in stop.edges),
+                ]
+                returns.append(Repeat(((self._choose(choice, way, IfNothing.END),),), head.counter))
+        groups = [
+            self._append([onward[dests] for dests in group], way) for group in self._meeting(onward, way)
+        ]
         groups.sort(key=lambda steps: not any(isinstance(step, Repeat) for step in walk(steps)))
         return (*returns, *(step for steps in groups for step in steps))
 
-    def _meeting(self, dests: Iterable[str], way: tuple[_Stop, ...]) -> list[list[str]]:
-        """Ways that meet at a node give that node's columns, so their rows are appended, not joined."""
-        groups: list[tuple[list[str], set[str]]] = []
+    def _meeting(self, starts: Iterable[frozenset[str]], way: Way) -> list[list[frozenset[str]]]:
+        """Ways that meet at a node with columns both give those, so their rows are appended, not joined."""
+        groups: list[tuple[list[frozenset[str]], set[str]]] = []
         behind = {stop.node.name for stop in way}
-        for dest in dests:
-            reach, pending = {dest}, [dest]
+        for dests in starts:
+            reach, pending = set(dests), list(dests)
             while pending:
                 onward = {edge.dest for edge in self.script.nodes[pending.pop()].edges}
                 new = (onward & self.script.nodes.keys()) - reach - behind
                 reach |= new
                 pending += new
+            reach = {name for name in reach if has_columns(self.script.nodes[name])}
             met = [group for group in groups if group[1] & reach]
             groups = [group for group in groups if not group[1] & reach]
             groups.append(
-                ([*(d for group in met for d in group[0]), dest], reach.union(*(g[1] for g in met)))
+                ([*(d for group in met for d in group[0]), dests], reach.union(*(g[1] for g in met)))
             )
         return [members for members, _ in groups]
 
-    def _append(self, bundles: list[list[Edge]], way: tuple[_Stop, ...]) -> Steps:
-        """Each bundle is the edges to one node."""
-        required = any(edge.required for bundle in bundles for edge in bundle)
+    def _append(self, bundles: list[list[Choice]], way: Way) -> Steps:
+        """Each bundle is the choices that lead to the same nodes."""
+        required = any(edge.required for bundle in bundles for choice in bundle for edge in choice)
         if_nothing = IfNothing.DROP if required else IfNothing.KEEP
+        # Choices among several nodes share no steps below.
+        bundles = [
+            part for b in bundles for part in ([b] if _is_to_one_node(b[0]) else ([choice] for choice in b))
+        ]
         if len(bundles) == 1:
             return self._arrive(bundles[0], way, if_nothing)
-        return (_either([self._arrive(bundle, way, IfNothing.END) for bundle in bundles], if_nothing),)
+        ways = tuple(self._arrive(bundle, way, IfNothing.END) for bundle in bundles)
+        return (Append(ways, _binds(ways), if_nothing),)
 
-    def _arrive(self, edges: list[Edge], way: tuple[_Stop, ...], if_nothing: IfNothing) -> Steps:
-        node = self.script.nodes[edges[0].dest]
+    def _arrive(self, choices: list[Choice], way: Way, if_nothing: IfNothing) -> Steps:
+        if not _is_to_one_node(choices[0]):
+            ways = tuple(self._arrive([[edge]], way, IfNothing.END) for edge in choices[0])
+            return (Fallback(ways, _binds(ways), if_nothing, tuple(edge.place.line for edge in choices[0])),)
+        node = self.script.nodes[choices[0][0].dest]
         if len(way) >= limits.PLAN_DEPTH:
             what = f"node {node.name} is more than {limits.PLAN_DEPTH} edges from an entrance"
             raise self.diagnostics.fatal(node.place, what, "split the script")
         self._reached.add(node.name)
-        follows = [
-            self._follow(edge, way, if_nothing if len(edges) == 1 else IfNothing.END) for edge in edges
-        ]
-        arrival = follows[0] if len(edges) == 1 else _either([(follow,) for follow in follows], if_nothing)
-        stop = _Stop(node, edges, follows[0].hop, self.variable(node.place))
+        if len(choices) == 1:
+            arrival: Step = self._choose(choices[0], way, if_nothing)
+        else:
+            ways = tuple((self._choose(choice, way, IfNothing.END),) for choice in choices)
+            arrival = Append(ways, _binds(ways), if_nothing)
+        hop = next(step.hop for step in walk((arrival,)) if isinstance(step, Follow))
+        stop = _Stop(node, [edge for choice in choices for edge in choice], hop, self.variable(node.place))
+        computations = self._names.computations([*(earlier.node for earlier in way), node])
         below = self._branch_out(node.edges, (*way, stop))
         if not stop.cycle:
-            return (arrival, *below)
+            return (arrival, *computations, *below)
         self._in_a_cycle.update(stop.cycle)
         returns = min((edge.max for edge in stop.cycle if edge.max is not None), default=None)
-        return arrival, Cycle((below,), stop.counter, returns)
+        return arrival, Cycle(((*computations, *below),), stop.counter, returns)
 
-    def _follow(self, edge: Edge, way: tuple[_Stop, ...], if_nothing: IfNothing) -> Follow:
+    def _choose(self, choice: Choice, way: Way, if_nothing: IfNothing) -> Follow | Fallback:
+        if len(choice) == 1:
+            return self._follow(choice[0], way, if_nothing)
+        ways = tuple((self._follow(edge, way, IfNothing.END),) for edge in choice)
+        return Fallback(ways, _binds(ways), if_nothing, tuple(edge.place.line for edge in choice))
+
+    def _follow(self, edge: Edge, way: Way, if_nothing: IfNothing) -> Follow:
         node = self.script.nodes[edge.dest]
         nodes = [stop.node for stop in way]
         hop = self._hop(edge, nodes, way[-1].hop if way else None)
-        take = Take(tuple((n, field_of(node.name, name)) for n, name in enumerate(node.passes.names)))
-        # On a return, the node's next pages see what they saw the first time.
-        above = nodes[: nodes.index(node)] if node in nodes else nodes
-        nexts = tuple(
-            NextPage(self._hop(loop, [*above, node], hop), take, loop.max)
-            for loop in node.edges
-            if loop.dest == node.name
+        take = Take(
+            tuple((n, self._names.variable(node.name, name)) for n, name in enumerate(node.passes.names))
         )
-        return Follow(hop, take, if_nothing, nexts)
+        # On a return, the node's next pages see what they saw the first time.
+        here = [*(nodes[: nodes.index(node)] if node in nodes else nodes), node]
+        sets = [step for step in self._names.computations(here) if isinstance(step, Compute)]
+        nexts = []
+        for loop in (loop for loop in node.edges if loop.dest == node.name):
+            next_hop = self._hop(loop, here, hop)
+            nexts.append(NextPage(next_hop, take, loop.max, before=needed(sets, next_hop.reads)))
+        return Follow(hop, take, if_nothing, tuple(nexts))
 
     def _hop(self, edge: Edge, nodes: list[Node], before: Hop | None) -> Hop:
-        nearest = {name: field_of(node.name, name) for node in nodes for name in node.fields}
-        check_escapes(edge, nearest, self.diagnostics)
-        if edge.url.written in nearest:
-            name = edge.url.written
-            self.diagnostics.add(
-                edge.url.place, f'URL="{name}" is text, not the field', f'write URL="${name}"'
-            )
-        arguments = {}
-        for template in edge.templates:
-            for name in template.names:
-                if name not in nearest and name not in self._inputs:
-                    self._add_input(name, template, edge, nodes)
-                arguments[name] = Template.reference(nearest.get(name, name), template.place)
+        arguments = self._names.arguments(edge, nodes)
         number = self.number(edge.place)
-        key = (edge.source, edge.dest, any(name in nearest for name in arguments))
-        return self.hop(self._steps.setdefault(key, number), edge, arguments, self._inputs, before)
-
-    def _add_input(self, name: str, template: Template, edge: Edge, nodes: list[Node]) -> None:
-        if any(node.has_broken_rule for node in nodes):
-            return
-        if nodes and template is edge.url and template.is_whole:
-            fields = [found for node in nodes for found in node.fields]
-            remedy = choose_from(name, fields, "add that field, or declare it with <Input>")
-            self.diagnostics.add(template.place, f"${name} is no field on the way here", remedy)
-        elif name in SPIDER_ARGUMENTS:
-            self.diagnostics.add(
-                template.place, f"{name} is an argument of the spider itself", "rename the input"
-            )
-        elif name[0].isdigit():
-            self.diagnostics.add(
-                template.place, f"${name} is read as a reference", f"for text, write $${name}"
-            )
-        else:
-            self._inputs[name] = Variable(name, template.place, is_input=True)
+        key = (
+            edge.source,
+            edge.dest,
+            any(value.names[0] not in self._names.inputs for value in arguments.values()),
+        )
+        step = self._steps.setdefault(key, number) if not (edge.render or edge.is_fallback) else number
+        return self.hop(step, edge, arguments, self._names.inputs, before, self.script.is_stateful)
 
 
-def _either(branches: list[Steps], if_nothing: IfNothing) -> Append:
-    follows = [step for branch in branches for step in _onward(branch)]
-    binds = {name for step in follows for _, name in step.take.binds}
-    return Append(tuple(branches), frozenset(binds | {page_of(s.hop.node.name) for s in follows}), if_nothing)
+def _is_to_one_node(choice: Choice) -> bool:
+    return all(edge.dest == choice[0].dest for edge in choice)
 
 
-def _onward(steps: Steps) -> Iterable[Follow]:
-    """The steps that bind this row's variables; a Repeat binds those of a copy."""
+def _binds(ways: Iterable[Steps]) -> frozenset[str]:
+    return frozenset(name for steps in ways for name in _own_variables(steps))
+
+
+def _own_variables(steps: Steps) -> Iterator[str]:
+    """A Repeat binds the variables of a copy, not of the row itself."""
     for step in steps:
         if isinstance(step, Follow):
-            yield step
+            yield from (page_of(step.hop.node.name), *(name for _, name in step.take.binds))
+        elif isinstance(step, Compute):
+            yield step.variable
         elif not isinstance(step, Repeat):
-            for branch in step.branches:
-                yield from _onward(branch)
+            yield from _binds(branches(step))

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from wndl_scrapy import limits
 from wndl_scrapy.diagnostics import Diagnostics
 from wndl_scrapy.engine.episodes import Stage, cut, independent, stages
-from wndl_scrapy.engine.plan import Append, Gather, Join, Plan, Steps
+from wndl_scrapy.engine.plan import Append, Gather, Join, Plan, Steps, hops
 from wndl_scrapy.engine.plan_steps import Flow, StepPlanner
 from wndl_scrapy.engine.routes import reads
 from wndl_scrapy.language.model import Script, Session
@@ -43,8 +44,19 @@ class _SessionPlanner(StepPlanner):
             if variable.name not in flow.bound and not flow.is_broken:
                 remedy = f'bind a field to it with Value="${variable.name}", or make it Type="Tmp"'
                 self.diagnostics.add(variable.place, f"the column {variable.name} never gets a value", remedy)
+        self._check_matches(flow)
         headings = [(variable.heading, variable.name, variable.place) for variable in columns]
         return self.plan(self.session.name, variables, headings, tuple(flow.steps))
+
+    def _check_matches(self, flow: Flow) -> None:
+        for name, match in self.session.matches.items():
+            if name not in self.matched and not flow.is_broken:
+                remedy = 'bind it in two episodes; if they have the same columns, write Combine="Join"'
+                self.diagnostics.add(match.place, f"nothing is joined or filtered on {name}", remedy)
+        for match in [match for match in self.session.matches.values() if match.threshold][1:]:
+            self.diagnostics.add(
+                match.place, "a second variable is fuzzy", "combine the two with <Set>, and match that"
+            )
 
     def _stages(self, among: Sequence[Stage], flow: Flow) -> None:
         groups = independent(among)
@@ -79,8 +91,8 @@ class _SessionPlanner(StepPlanner):
                 )
         self._stages(later, flow)
         rest = tuple(flow.steps[middle:])
-        firsts = rest[0].branches if rest and isinstance(rest[0], Append | Join) else (rest[:1],)
-        if middle > start and rest and not all(shared & reads(branch[:1]) for branch in firsts):
+        firsts = rest[0].branches if rest and isinstance(rest[0], Append | Join) else (rest,)
+        if middle > start and not all(map(partial(_waits_for, shared), firsts)):
             # No value makes the later episodes wait for the earlier ones, so the plan has to.
             flow.steps[start:middle] = [Gather((tuple(flow.steps[start:middle]),))]
 
@@ -103,7 +115,9 @@ class _SessionPlanner(StepPlanner):
             other = max(others, key=lambda table: bool(table.binds & joined.binds))
             others.remove(other)
             on = tuple(sorted(joined.binds & other.binds))
-            step = Join((joined.steps, other.steps), on, (joined.name, other.name))
+            keeps = self.session.keep is not None, self.session.keep == "All"
+            step = Join((joined.steps, other.steps), on, (joined.name, other.name), self.matchers, keeps)
+            self.matched.update(on)
             joined = _Table(f"{joined.name}, {other.name}", (step,), joined.binds | other.binds)
         flow.steps += joined.steps
 
@@ -117,3 +131,9 @@ class _SessionPlanner(StepPlanner):
 
 def _names(group: Sequence[Stage]) -> str:
     return ", ".join(episode.name for stage in group for episode in stage.episodes)
+
+
+def _waits_for(variables: set[str], steps: Steps) -> bool:
+    """Whether the first request of these steps, if they make any, needs one of the variables."""
+    first = next((n for n, step in enumerate(steps) if any(hops((step,)))), None)
+    return first is None or bool(variables & reads(steps[: first + 1]))

@@ -1,15 +1,46 @@
 """Planning the Requests and Loops of an episode, and checking the flow of its variables."""
 
 from __future__ import annotations
+from wndl_scrapy.engine.plan import hops
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
 from wndl_scrapy.diagnostics import Diagnostics, Place, choose_from
-from wndl_scrapy.engine.plan import Cycle, Follow, Hop, IfNothing, Login, NextPage, Repeat, Step, Take, walk
-from wndl_scrapy.engine.planner import Planner, check_escapes
+from wndl_scrapy.engine.matching import Matcher
+from wndl_scrapy.engine.plan import (
+    Compute,
+    Cycle,
+    Fallback,
+    Filter,
+    Follow,
+    Hop,
+    IfNothing,
+    Login,
+    LooseFilter,
+    NextPage,
+    Repeat,
+    Step,
+    Take,
+    page_of,
+    walk,
+)
+from wndl_scrapy.engine.planner import Planner, check_escapes, needed
 from wndl_scrapy.language import model
-from wndl_scrapy.language.model import Binding, Edge, Episode, Loop, Node, Request, Script, Session
+from wndl_scrapy.language.expression import Expression
+from wndl_scrapy.language.model import (
+    Binding,
+    Edge,
+    Episode,
+    Loop,
+    Node,
+    Request,
+    Script,
+    Session,
+    Set,
+    Try,
+    Where,
+)
 from wndl_scrapy.language.template import Template
 
 
@@ -43,9 +74,14 @@ class StepPlanner(Planner):
         self.session = session
         self._edges = {edge.id: edge for edge in script.edges if edge.id}
         self._login: Login | None = None
+        self._is_stateful: bool | None = None
+        self.matchers = {name: Matcher(match) for name, match in session.matches.items()}
+        # The variables whose Match has a join or a filter to apply to.
+        self.matched: set[str] = set()
 
     def episode(self, episode: Episode, flow: Flow) -> None:
         self._login = Login(*episode.login, None) if episode.login else None
+        self._is_stateful = self.script.is_stateful if episode.is_stateful is None else episode.is_stateful
         for template in episode.login or ():
             self._check_reads(template, flow)
         self._steps(episode.steps, flow)
@@ -70,15 +106,62 @@ class StepPlanner(Planner):
 
     def _steps(self, steps: Sequence[model.Step], flow: Flow) -> None:
         for step in steps:
-            if isinstance(step, Request):
-                self._request(step, flow)
-            elif not self._next_pages(step, flow):
-                self._general_loop(step, flow)
+            match step:
+                case Request():
+                    self._request(step, flow)
+                case Try():
+                    self._try(step, flow)
+                case Set() | Where():
+                    flow.steps.append(self._computation(step, flow))
+                case Loop() if not self._next_pages(step, flow):
+                    self._general_loop(step, flow)
+
+    def _computation(self, step: Set | Where, flow: Flow) -> Compute | Filter:
+        formula = step.value if isinstance(step, Set) else step.test
+        self._check_reads(formula, flow)
+        names = {name: name for name in formula.names}
+        if isinstance(step, Where):
+            return Filter(step.test, names)
+        variable = self.session.variables.get(step.name)
+        if variable is None:
+            remedy = choose_from(step.name, self.session.variables, "declare it with <SessionVar>")
+            self.diagnostics.add(step.place, f"there is no variable {step.name}", remedy)
+        elif variable.constant is not None:
+            self.diagnostics.add(
+                step.place, f"{step.name} is a constant", "remove its Value, or set another variable"
+            )
+        else:
+            flow.bound.add(step.name)
+            flow.fixed.discard(step.name)
+        return Compute(step.name, step.value, names)
+
+    def _try(self, attempt: Try, flow: Flow) -> None:
+        ways = [flow.branch() for _ in attempt.ways]
+        for steps, way in zip(attempt.ways, ways, strict=True):
+            self._steps(steps, way)
+        if not any(hops(tuple(ways[0].steps))) and not ways[0].is_broken:
+            self.diagnostics.add(attempt.place, "<Try> makes no request before its <Else>", "add one")
+        new = {name for way in ways for name in way.bound - flow.bound}
+        new |= {page_of(node) for way in ways for node in way.reached.keys() - flow.reached.keys()}
+        if_nothing = IfNothing.END_TRIP if flow.in_loop else IfNothing.KEEP_IF_IT_HOLDS_A_COLUMN
+        lines = tuple((steps[0] if steps else attempt).place.line for steps in attempt.ways)
+        flow.steps.append(
+            Fallback(tuple(tuple(way.steps) for way in ways), frozenset(new), if_nothing, lines)
+        )
+        for way in ways:
+            flow.absorb(way)
 
     def _general_loop(self, loop: Loop, flow: Flow) -> None:
         edges = [self._edges.get(step.edge) for step in loop.steps if isinstance(step, Request)]
         limit = min((edge.max for edge in edges if edge and edge.max is not None), default=None)
         limit = limit if loop.max is None else loop.max
+        only, latest = edges[0] if len(loop.steps) == len(edges) == 1 else None, list(flow.reached)[-1:]
+        if only and only.source == only.dest and only.dest in flow.reached and [only.dest] != latest:
+            self.diagnostics.add(
+                loop.place,
+                f"the next pages of node {only.dest} would get the values that node {latest[0]} gave its first page",
+                f"move the Loop up, right after the Request that reaches {only.dest}",
+            )
         self.loop(lambda body: self._steps(loop.steps, body), limit, loop.place, flow)
 
     def _request(self, request: Request, flow: Flow) -> None:
@@ -87,35 +170,75 @@ class StepPlanner(Planner):
             flow.is_broken = True
             return
         hop = self._hop(request, edge, flow)
-        take = self._take(request.takes, hop.node, flow)
+        if edge.counter:
+            remedy = "put this Request alone in a Loop, right after the one for the first page"
+            self.diagnostics.add(
+                request.place, f"edge {edge.id} has a Counter, which counts next pages", remedy
+            )
+        earlier = set(flow.bound)
+        take, loose = self._loosened(self._take(request.takes, hop.node, flow), earlier)
         if flow.in_loop:
-            if_nothing = IfNothing.END
+            if_nothing = IfNothing.END_TRIP
         elif request.required or edge.required:
             if_nothing = IfNothing.DROP
         else:
             if_nothing = IfNothing.KEEP_IF_IT_HOLDS_A_COLUMN
-        flow.steps.append(Follow(hop, take, if_nothing))
+        flow.steps.append(Follow(hop, take, if_nothing, loose=loose))
+
+    def _loosened(self, take: Take, earlier: set[str]) -> tuple[Take, LooseFilter | None]:
+        """A filter is a join too, so the session's Match applies to it."""
+        for index, value in take.filters:
+            if value.is_whole and (name := value.names[0]) in self.matchers and name in earlier:
+                self.matched.add(name)
+                exact = tuple(other for other in take.filters if other != (index, value))
+                return Take(take.binds, exact), LooseFilter(
+                    index, name, self.matchers[name], bool(self.session.keep)
+                )
+        return take, None
 
     def _next_pages(self, loop: Loop, flow: Flow) -> bool:
         """Plans a one-request Loop back to the node just reached as that step's next pages."""
-        last = flow.steps[-1] if flow.steps else None
-        if len(loop.steps) != 1 or not isinstance(loop.steps[0], Request) or not isinstance(last, Follow):
+        # Sets and Wheres between the Request and the Loop go on to apply to every page's rows.
+        at = max(
+            (n for n, step in enumerate(flow.steps) if not isinstance(step, Compute | Filter)), default=-1
+        )
+        last = flow.steps[at] if at >= 0 else None
+        before = [step for step in loop.steps[:-1] if isinstance(step, Set | Where)]
+        if len(before) != len(loop.steps) - 1 or not isinstance(last, Follow):
             return False
-        request = loop.steps[0]
+        request = loop.steps[-1]
+        if not isinstance(request, Request):
+            return False
         edge = self._edges.get(request.edge)
         node = last.hop.node
         if edge is None or not edge.source == edge.dest == node.name:
             return False
+        between = [step for step in flow.steps[at + 1 :] if isinstance(step, Compute)]
+        computations = [self._computation(step, flow) for step in before]
+        if carried := [
+            step
+            for step in between
+            if step.variable in {c.variable for c in computations if isinstance(c, Compute)}
+        ]:
+            what = f"{carried[0].variable} is set both before the next-page Loop and in it"
+            self.diagnostics.add(
+                carried[0].value.place, what, "move this Set before the first page's Request"
+            )
         hop = self._hop(request, edge, flow)
         inherited = last.takes[-1]
         restated = {(node.passes.names[n], value.written) for n, value in inherited.filters}
+        if last.loose:
+            restated.add((node.passes.names[last.loose.field], f"${last.loose.variable}"))
         body = replace(flow, in_loop=True)
         own = self._take([b for b in request.takes if (b.name, b.value.written) not in restated], node, body)
         rebound = {name for _, name in own.binds}
         kept = tuple(bind for bind in inherited.binds if bind[1] not in rebound)
         take = Take(kept + own.binds, inherited.filters + own.filters)
-        next_page = NextPage(hop, take, edge.max if loop.max is None else loop.max, rank=len(last.nexts))
-        flow.steps[-1] = replace(last, nexts=(*last.nexts, next_page))
+        next_page = NextPage(
+            hop, take, edge.max if loop.max is None else loop.max, len(last.nexts), tuple(computations)
+        )
+        next_page = replace(next_page, before=(*needed(between, next_page.reads), *computations))
+        flow.steps[at] = replace(last, nexts=(*last.nexts, next_page))
         return True
 
     def _edge(self, request: Request) -> Edge | None:
@@ -136,7 +259,10 @@ class StepPlanner(Planner):
         arguments = self._arguments(request, edge, flow)
         # In a loop, a later step may replace an input with what a page says.
         fixed = flow.fixed - self._rebound() if flow.in_loop else flow.fixed
-        hop = self.hop(self.number(request.place), edge, arguments, fixed, before, self._login)
+        hop = self.hop(self.number(request.place), edge, arguments, fixed, before, self._is_stateful)
+        hop = replace(hop, login=self._login, condition=request.condition)
+        if request.condition:
+            self._check_reads(request.condition, flow)
         if self._login and self._login.first is None:
             self._login = replace(self._login, first=hop)
         flow.reached.pop(edge.dest, None)
@@ -144,15 +270,20 @@ class StepPlanner(Planner):
         return hop
 
     def _rebound(self) -> set[str]:
-        """The variables that some Request binds a field to."""
+        """The variables that some step gives a value."""
         pending = [step for episode in self.session.episodes for step in episode.steps]
         names: set[str] = set()
         while pending:
             step = pending.pop()
-            if isinstance(step, Loop):
-                pending += step.steps
-            else:
-                names.update(name for binding in step.takes for name in binding.value.names)
+            match step:
+                case Loop():
+                    pending += step.steps
+                case Try():
+                    pending += (inner for way in step.ways for inner in way)
+                case Set():
+                    names.add(step.name)
+                case Request():
+                    names.update(name for binding in step.takes for name in binding.value.names)
         return names
 
     def _arguments(self, request: Request, edge: Edge, flow: Flow) -> dict[str, Template]:
@@ -168,8 +299,8 @@ class StepPlanner(Planner):
             elif value.written in self.session.variables and edge.url.written == f"${binding.name}":
                 what = f'Value="{value.written}" is text, and the edge would fetch it as an address'
                 self.diagnostics.add(value.place, what, f'write Value="${value.written}"')
-        for template in edge.templates:
-            for name in (name for name in template.names if name not in arguments):
+        for template in edge.formulas:
+            for name in (name for name in template.names if name in edge.names and name not in arguments):
                 arguments[name] = Template.reference(name, template.place)
                 if name in flow.bound or flow.is_broken:
                     continue
@@ -187,6 +318,10 @@ class StepPlanner(Planner):
         for binding in bindings:
             value, index = binding.value, self._field(binding, node)
             variable = self.session.variables.get(value.names[0]) if value.is_whole else None
+            if value.written in self.session.variables and value.written not in flow.bound:
+                what = f'Value="{value.written}" is text, and would keep only the records that say just that'
+                self.diagnostics.add(value.place, what, f'write Value="${value.written}"')
+                variable = self.session.variables[value.written]
             is_free = variable and (variable.name not in flow.bound or flow.in_loop)
             if variable and is_free and variable.constant is None and variable.name not in binds:
                 flow.bound.add(variable.name)
@@ -207,7 +342,7 @@ class StepPlanner(Planner):
             self.diagnostics.add(binding.place, f"node {node.name} has no field {binding.name}", remedy)
         return None
 
-    def _check_reads(self, template: Template, flow: Flow) -> None:
+    def _check_reads(self, template: Template | Expression, flow: Flow) -> None:
         for name in template.names:
             if name not in self.session.variables:
                 remedy = choose_from(name, self.session.variables, "declare it with <SessionVar>")

@@ -1,18 +1,20 @@
 """What planning a Program and planning a map have in common."""
 
 from __future__ import annotations
+import re
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 
 from wndl_scrapy import limits
 from wndl_scrapy.diagnostics import Diagnostics, Place
-from wndl_scrapy.engine.plan import Follow, Hop, Login, Plan, Steps, hidden, hops, walk
+from wndl_scrapy.engine.plan import Compute, Follow, Hop, Plan, Steps, hidden, hops, walk
 from wndl_scrapy.extract.rule import Wants
 from wndl_scrapy.language.model import Edge, Script, Variable
 from wndl_scrapy.language.template import Template
 from wndl_scrapy.web.address import is_web, resolve
 
+_UNBRACED = re.compile(r"([^$])\$([^\W\d]\w*)")
 _SAMPLE_BASE = "http://base.example/"
 
 
@@ -38,11 +40,20 @@ class Planner:
         arguments: Mapping[str, Template],
         fixed: Collection[str],
         before: Hop | None,
-        login: Login | None = None,
+        is_stateful: bool | None,
     ) -> Hop:
         """`fixed` are the variables that no page gives a value."""
-        from_pages = {key for key, value in arguments.items() if any(n not in fixed for n in value.names)}
-        return Hop(step, edge, self.script.nodes[edge.dest], arguments, frozenset(from_pages), before, login)
+        if edge.counter:
+            arguments = {
+                **arguments,
+                edge.counter.name: Template.reference(self.variable(edge.place), edge.place),
+            }
+        from_pages = frozenset(
+            key for key, value in arguments.items() if any(n not in fixed for n in value.names)
+        )
+        return Hop(
+            step, edge, self.script.nodes[edge.dest], arguments, from_pages, before, is_stateful=is_stateful
+        )
 
     def plan(
         self,
@@ -75,9 +86,14 @@ class Planner:
         followed = {
             argument.names[0]
             for hop in hops(steps)
-            if hop.edge.url.is_whole and (argument := hop.arguments.get(hop.edge.url.names[0]))
+            for template in (hop.edge.url, hop.edge.button)
+            if template and template.is_whole and (argument := hop.arguments.get(template.names[0]))
             if argument.is_whole
         }
+        for step in reversed(list(walk(steps))):
+            is_copy = isinstance(step, Compute) and isinstance(step.value, Template) and step.value.is_whole
+            if isinstance(step, Compute) and is_copy and step.variable in followed:
+                followed.update(step.names.values())
         leads: dict[str, set[str]] = defaultdict(set)
         for step in walk(steps):
             if isinstance(step, Follow):
@@ -86,6 +102,11 @@ class Planner:
                     leads[node.name] |= {node.passes.names[n] for n, name in take.binds if name in followed}
         for name, fields in leads.items():
             for field in (self.script.nodes[name].fields[field] for field in fields):
+                if field.is_converted:
+                    what = f"the field {field.name} is converted, and an edge follows it"
+                    self.diagnostics.add(
+                        field.place, what, f"remove As, or write ${{{field.name}}} inside an address"
+                    )
                 if field.is_many:
                     what = f"the field {field.name} is a list, and an edge follows it"
                     self.diagnostics.add(
@@ -113,6 +134,10 @@ def check_address(edge: Edge, diagnostics: Diagnostics) -> None:
 
 def check_escapes(edge: Edge, names: Collection[str], diagnostics: Diagnostics) -> None:
     """`$$next` is the text "$next", which nobody means where `next` is a name that the edge could use."""
+    for match in _UNBRACED.finditer(edge.url.written):
+        if match[2] in names or match[1] == "=":
+            what = f"${match[2]} inside an address is sent as it stands"
+            diagnostics.add(edge.url.place, what, f"write ${{{match[2]}}}, or %24{match[2]} for that text")
     for template in edge.templates:
         name = template.written[2:]
         is_unused_input = name in (edge.takes or ()) and name not in edge.names
@@ -122,3 +147,13 @@ def check_escapes(edge: Edge, names: Collection[str], diagnostics: Diagnostics) 
             diagnostics.add(
                 template.place, f'"$${name}" is the text ${name}, not a reference', f'write "${name}"'
             )
+
+
+def needed(sets: list[Compute], reads: frozenset[str]) -> tuple[Compute, ...]:
+    """Those of the Sets that the variables in `reads` are made of."""
+    found: list[Compute] = []
+    for step in reversed(sets):
+        if step.variable in reads:
+            reads |= set(step.names.values())
+            found.insert(0, step)
+    return tuple(found)

@@ -24,6 +24,10 @@ class Sample:
         if len(self.examples) < _EXAMPLES:
             self.examples.append(example)
 
+    def lines(self, plural: str) -> list[str]:
+        more = self.count - len(self.examples)
+        return [*self.examples, *([f"{more:,} more {plural}"] if more else [])]
+
     def __str__(self) -> str:
         return ", ".join([*self.examples, *(["…"] if self.count > len(self.examples) else [])])
 
@@ -41,8 +45,14 @@ class NodeReport:
     failures: int = 0
     # Rows that had no link to the node.
     missing_links: int = 0
+    # One of those had no column yet.
+    has_starved_a_row: bool = False
+    # Trips of a loop that found nothing here.
+    ended_trips: int = 0
     # Why its chains of next pages ended.
     chains: Counter[str] = field(default_factory=Counter)
+    # It is on one way of a fallback, and another way has worked.
+    is_excused: bool = False
 
     @property
     def was_asked_for(self) -> bool:
@@ -58,6 +68,7 @@ class Failure:
     held_back: int = 0
     # The columns so far of the first few rows held back.
     rows: list[dict[str, Plain]] = field(default_factory=list)
+    is_listed: bool = field(default=False, repr=False)
 
     def hold(self, row: dict[str, Plain]) -> None:
         self.held_back += 1
@@ -72,7 +83,15 @@ class Report:
     nodes: dict[str, NodeReport] = field(default_factory=dict)
     # Rows by the reason for dropping them.
     dropped: Counter[str] = field(default_factory=Counter)
+    # Rows that a join kept though they had no match, and rows by the fallback that served them.
+    kept: Counter[str] = field(default_factory=Counter)
+    fallbacks: Counter[str] = field(default_factory=Counter)
+    # Values that could not be converted or computed, and lists that fell short of their Total.
+    misreads: Sample = field(default_factory=Sample)
+    shortfalls: Sample = field(default_factory=Sample)
     failures: list[Failure] = field(default_factory=list)
+    # The columns that are null in every row.
+    unfilled: list[str] = field(default_factory=list)
     # What else a user should know, once each.
     notes: list[str] = field(default_factory=list)
     # Why the run is incomplete: an interruption, a feed, a pipeline, a bug.
@@ -84,16 +103,17 @@ class Report:
 
     @property
     def mismatches(self) -> list[str]:
-        """The nodes that the site no longer fits."""
-        found = []
+        """Where the script and the site do not fit."""
+        found = [*self.misreads.lines("values could not be read"), *self.shortfalls.lines("lists fell short")]
+        is_unexplained = not (self.rows or self.failures or any(node.empty_pages for node in self.nodes.values()))
         for name, node in self.nodes.items():
-            if node.fruitful_pages:
+            if node.fruitful_pages or node.is_excused:
                 continue
             if node.unmatched_pages.count:
                 found.append(f"node {name} gave no record; mend its rule, or add an <Empty> if none is right")
             elif node.dead_links.count and not node.empty_pages:
                 found.append(f"node {name} gave no record: every link to it is dead")
-            elif node.missing_links and not node.was_asked_for and not self.rows and not self.failures:
+            elif node.has_starved_a_row and not node.was_asked_for and is_unexplained:
                 found.append(f"node {name} was never reached: no page had the link or form that leads to it")
         return found
 
@@ -115,6 +135,10 @@ class Report:
         for name, node in self.nodes.items():
             lines += _node_lines(name, node)
         lines += (f"  dropped {_counted(count, 'row')}: {why}" for why, count in self.dropped.items())
+        lines += (f"  kept {_counted(count, 'row')}: {why}" for why, count in self.kept.items())
+        lines += (f"  fell back {_counted(count, 'time')} to {way}" for way, count in self.fallbacks.items())
+        if self.rows and self.unfilled:
+            lines.append(f"  note: null in every row: {', '.join(self.unfilled)}")
         lines += (f"  note: {note}" for note in self.notes)
         for failure in self.failures:
             lines.append(f"  failed: {failure.method} {failure.url} (node {failure.node}): {failure.reason}")
@@ -135,6 +159,8 @@ def _node_lines(name: str, node: NodeReport) -> Iterator[str]:
         yield f"    {_counted(node.dead_links.count, 'dead link')}: {node.dead_links}"
     if node.missing_links:
         yield f"    {_counted(node.missing_links, 'row')} with no link to it"
+    if node.ended_trips:
+        yield f"    {_counted(node.ended_trips, 'trip')} of a loop found nothing here, and added no row"
     for ending, count in node.chains.items():
         yield f"    {_counted(count, 'chain')} of next pages ended on {ending}"
 

@@ -14,7 +14,10 @@ from typing import TypeAlias
 from wndl_scrapy.engine.plan import (
     Append,
     Block,
+    Compute,
     Cycle,
+    Fallback,
+    Filter,
     Follow,
     Gather,
     Join,
@@ -22,6 +25,8 @@ from wndl_scrapy.engine.plan import (
     Repeat,
     Step,
     Steps,
+    branches,
+    hops,
     page_of,
     walk,
 )
@@ -41,6 +46,9 @@ class Emit:
 
 Station: TypeAlias = Step | Exit | Emit
 
+# The blocks that run each parent row in a scope of its own.
+_SCOPED = Append | Join | Fallback | Gather
+
 
 @dataclass(frozen=True, slots=True)
 class Identity:
@@ -48,58 +56,80 @@ class Identity:
 
     by_record: tuple[str, ...]
     by_value: tuple[str, ...]
+    # Only rows of one page merge: on a stateful site, equal rows of two pages may stand for different states.
+    is_local: bool = False
 
 
 def reads(steps: Steps) -> frozenset[str]:
     return frozenset(name for step in walk(steps) for name in _reads(step))
 
 
-def _reads(step: Step) -> frozenset[str]:
+def _reads(step: Step, *, of_next_pages: bool = True) -> frozenset[str]:
+    if isinstance(step, Compute | Filter):
+        return frozenset(
+            [*step.names.values(), *([step.page] if isinstance(step, Compute) and step.page else [])]
+        )
     if not isinstance(step, Follow):
         return frozenset()
-    filters = {name for take in step.takes for _, value in take.filters for name in value.names}
-    later = filters.union(*(next_page.hop.reads for next_page in step.nexts))
-    return step.hop.reads | (later - _writes(step))
+    later = {name for take in step.takes for _, value in take.filters for name in value.names}
+    later.update(*(next_page.reads for next_page in step.nexts if of_next_pages))
+    return step.hop.reads | (later - _writes(step)) | ({step.loose.variable} if step.loose else set())
 
 
 def _writes(step: Station) -> frozenset[str]:
     if isinstance(step, Follow):
         return frozenset({page_of(step.hop.node.name), *(name for _, name in step.take.binds)})
-    if isinstance(step, Append):
+    if isinstance(step, Append | Fallback):
         return step.binds
-    return frozenset({step.counter} if isinstance(step, Cycle) else ())
+    return frozenset(
+        {step.counter} if isinstance(step, Cycle) else {step.variable} if isinstance(step, Compute) else ()
+    )
 
 
-def _binds(steps: Steps) -> frozenset[str]:
+def binds(steps: Steps) -> frozenset[str]:
+    """Every variable that the steps may give a value."""
     names: set[str | None] = set()
     for step in walk(steps):
         names |= _writes(step)
         if isinstance(step, Follow):
             names.update(name for take in step.takes for _, name in take.binds)
+            names.update(*(binds(next_page.before) for next_page in step.nexts))
         elif isinstance(step, Append):
             names.add(step.tag)
     return frozenset(filter(None, names))
 
 
+def _closure(names: frozenset[str], implications: list[tuple[set[str], set[str]]]) -> frozenset[str]:
+    while new := {name for causes, effects in implications if causes & names for name in effects} - names:
+        names |= new
+    return names
+
+
 class Routes:
     def __init__(self, plan: Plan) -> None:
         steps = list(walk(plan.steps))
-        bound = {name for s in steps if isinstance(s, Follow) for take in s.takes for _, name in take.binds}
-        # The columns that pages supply.
-        self.extracted = frozenset(bound.intersection(plan.columns.values()))
         follows = [step for step in steps if isinstance(step, Follow)]
+        columns = frozenset(plan.columns.values())
+        # The variables that are bound to fields.
+        self.fields = frozenset(name for step in follows for take in step.takes for _, name in take.binds)
+        sets = [(set(step.names.values()), {step.variable}) for step in steps if isinstance(step, Compute)]
+        from_pages = _closure(self.fields, sets)
+        # The columns that pages supply; and with them, the variables that such a column is computed from.
+        self.extracted = from_pages & columns
+        self.sourced = from_pages & _closure(columns, [(result, operands) for operands, result in sets])
         # The variables that do nothing but lead to next pages.
-        self.next_links = {name for s in follows for next_page in s.nexts for name in next_page.hop.reads}
-        self.next_links -= self.extracted.union(*(step.hop.reads for step in follows))
-        self._output = frozenset(
-            {*plan.columns.values(), *(s.tag for s in steps if isinstance(s, Append) and s.tag)}
+        self.next_links = {name for step in follows for next_page in step.nexts for name in next_page.reads}
+        self.next_links -= self.sourced.union(*(_reads(step, of_next_pages=False) for step in steps))
+        self._output = columns | {step.tag for step in steps if isinstance(step, Append) and step.tag}
+        self._given = frozenset({*plan.constants, *(variable.name for variable in plan.inputs)}) - binds(
+            plan.steps
         )
-        self._given = frozenset({*plan.constants, *(variable.name for variable in plan.inputs)} - bound)
-
         # The variables that a joined row takes from the second branch.
         self.right_side = {
-            s: _binds(s.branches[1]) - _binds(s.branches[0]) for s in steps if isinstance(s, Join)
+            s: binds(s.branches[1]) - binds(s.branches[0]) for s in steps if isinstance(s, Join)
         }
+        # Whether an input row makes one request at a time, depth first.
+        self.is_sequential = any(hop.is_stateful for hop in hops(plan.steps))
 
         self.then: dict[Step, Station] = {}
         self.starts: dict[Block, tuple[Station, ...]] = {}
@@ -123,13 +153,13 @@ class Routes:
             self.then[step] = end
             self._stations.append(step)
             end = step
-            if isinstance(step, Follow):
+            if not isinstance(step, Block):
                 continue
             if isinstance(step, Cycle):
                 self.cycles[step.counter] = step, depth
             exits = [Exit(step, n) for n in range(len(step.branches))]
             self._stations += exits
-            inner = depth + isinstance(step, Append | Join | Gather)
+            inner = depth + isinstance(step, _SCOPED)
             self.starts[step] = tuple(
                 self._wire(b, e, inner) for b, e in zip(step.branches, exits, strict=True)
             )
@@ -144,9 +174,9 @@ class Routes:
                 else self.then[block]
             )
         elif not isinstance(station, Emit):
-            if not isinstance(station, Follow):
+            if isinstance(station, Block):
                 yield from self.starts[station]
-            if isinstance(station, Follow | Repeat | Append):
+            if not isinstance(station, Join | Gather | Cycle):
                 yield self.then[station]
 
     def _uses(self, station: Station) -> frozenset[str]:
@@ -168,24 +198,27 @@ class Routes:
                 is_changing |= live != self.live[station]
                 self.live[station] = live
 
-    def _identity(self, live: frozenset[str]) -> Identity:
-        return Identity(
-            tuple(sorted(live & self.extracted)), tuple(sorted(live - self.extracted - self._given))
-        )
+    def _identity(self, live: frozenset[str], is_local: bool = False) -> Identity:
+        by_value = live - self.sourced - self._given
+        return Identity(tuple(sorted(live & self.sourced)), tuple(sorted(by_value)), is_local)
 
     def _find_repeats(self, steps: Steps, is_keyed: bool) -> None:
         """`is_keyed`: no two of the rows that come in have the same records behind their columns."""
         for step in steps:
-            if isinstance(step, Follow):
-                if is_keyed and self._gives_each_record_a_row(step):
-                    continue
-            else:
-                for branch in step.branches:
-                    self._find_repeats(branch, isinstance(step, Append | Join | Gather))
-                if isinstance(step, Repeat):
-                    continue
-            identity = self.leaving[step] = self._identity(self.live[self.then[step]])
-            is_keyed = not identity.by_value and not self.cycles
+            for branch in branches(step):
+                self._find_repeats(branch, isinstance(step, _SCOPED))
+            if isinstance(step, Repeat) or (is_keyed and self._keeps_rows_apart(step)):
+                continue
+            is_local = self.is_sequential and not isinstance(step, Join | Gather)
+            is_local = is_local and not isinstance(self.then[step], Emit)
+            identity = self.leaving[step] = self._identity(self.live[self.then[step]], is_local)
+            # Rows that only the operands of a later Set tell apart may still come to be one.
+            is_keyed = not (identity.by_value or is_local or self.cycles) and self.sourced == self.extracted
+
+    def _keeps_rows_apart(self, step: Step) -> bool:
+        if isinstance(step, Follow):
+            return self._gives_each_record_a_row(step)
+        return isinstance(step, Filter) or (isinstance(step, Compute) and step.variable not in self.fields)
 
     def _gives_each_record_a_row(self, step: Follow) -> bool:
         passes = step.hop.node.passes

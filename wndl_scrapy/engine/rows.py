@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import hashlib
 import json
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from wndl_scrapy.extract.passes import Record
 from wndl_scrapy.extract.rule import Lead, Value, is_blank, plain
 from wndl_scrapy.language.template import Template
 from wndl_scrapy.web.address import resolve
@@ -35,7 +36,7 @@ class Row(NamedTuple):
 
 
 def as_text(value: Value) -> str | None:
-    """A value as it goes into a request, and as it is compared. Null equals nothing."""
+    """A value as it goes into a request."""
     value = plain(value)
     if isinstance(value, str):
         return value
@@ -59,13 +60,21 @@ def fill(template: Template, values: Mapping[str, Any]) -> Value:
 
 
 def comparable(value: object) -> object:
-    """A lead is the same wherever it is found, so long as it leads to the same place."""
-    if not isinstance(value, Lead) or (target := value.target) is None:
-        return value
-    if isinstance(target, Link):
-        return value.text, resolve(*target)
-    action = resolve(target.action.strip() or target.page_url, target.base)
-    return value.text, action, target.method, target.controls, target.button
+    return value.key if isinstance(value, Lead) else value
+
+
+def join_key(value: Value) -> str | None:
+    """What a join or a filter compares. Null equals nothing."""
+    if isinstance(value, Lead) and value.is_edge and isinstance(value.target, Link):
+        return resolve(*value.target)
+    return as_text(value)
+
+
+def contents(records: Sequence[Record], n: int) -> list[object]:
+    """One field of a page's records. A value that joining or the page's layout repeats stands once."""
+    return [
+        comparable(value) for value in {record.findings[n]: record.values[n] for record in records}.values()
+    ]
 
 
 def digest(value: object) -> bytes:

@@ -19,6 +19,15 @@ class Ticket:
 
     outcome: Read | Gone | Failure | None = None
     waiting: list[Task] = field(default_factory=list)
+    # For a next page, the identity of the page that first led to it.
+    came_from: bytes | None = None
+
+
+class Loss(NamedTuple):
+    """Rows that were dropped or held back. It enters the report only if no fallback makes up for it."""
+
+    record: Callable[[], None]
+    is_failure: bool
 
 
 @dataclass(slots=True, eq=False)
@@ -46,9 +55,12 @@ class Scope:
     seen: dict[bytes, int] = field(default_factory=dict)
     # A row was held back or dropped here, so having no rows does not mean that nothing was there.
     has_lost_rows: bool = False
+    has_failed: bool = False
+    # Where a fallback's way keeps its losses until it is known whether they count.
+    losses: list[Loss] | None = None
 
-    def inner(self, collect: Callable[[int, Row], Iterable[Row]]) -> Scope:
-        return Scope(self.run, self, collect, self.depth + 1)
+    def inner(self, collect: Callable[[int, Row], Iterable[Row]], losses: list[Loss] | None = None) -> Scope:
+        return Scope(self.run, self, collect, self.depth + 1, losses=losses)
 
     def outer(self, depth: int) -> Scope:
         scope = self
@@ -56,11 +68,15 @@ class Scope:
             scope = scope.parent
         return scope
 
-    def lose_row(self) -> None:
-        scope: Scope | None = self
-        while scope:
-            scope.has_lost_rows = True
-            scope = scope.parent
+    def lose(self, loss: Loss) -> None:
+        self.has_lost_rows = True
+        self.has_failed |= loss.is_failure
+        if self.losses is not None:
+            self.losses.append(loss)
+        elif self.parent:
+            self.parent.lose(loss)
+        else:
+            loss.record()
 
 
 # What a task asks of the engine: to send a row to a station, or to wait for a fetch or for a scope to finish.

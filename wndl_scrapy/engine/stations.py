@@ -2,16 +2,45 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
 
+from wndl_scrapy.engine.computing import Computer
 from wndl_scrapy.engine.following import Ask, Follower
-from wndl_scrapy.engine.plan import Append, Cycle, Follow, Gather, Join, Plan, Repeat, Step
-from wndl_scrapy.engine.routes import Emit, Exit, Identity, Routes, Station
-from wndl_scrapy.engine.rows import Row, as_text, comparable, digest
-from wndl_scrapy.engine.scope import Scope, Work
+from wndl_scrapy.engine.joining import Joiner, TooManyNamesError
+from wndl_scrapy.engine.plan import (
+    Append,
+    Compute,
+    Cycle,
+    Fallback,
+    Filter,
+    Follow,
+    Gather,
+    Join,
+    Plan,
+    Repeat,
+    Step,
+    page_of,
+    walk,
+)
+from wndl_scrapy.engine.routes import Emit, Exit, Identity, Routes, Station, binds
+from wndl_scrapy.engine.rows import Row, comparable, digest
+from wndl_scrapy.engine.scope import Loss, Scope, Work
 from wndl_scrapy.engine.tally import Tally
 from wndl_scrapy.extract.rule import Plain
+
+_REACHED_MAX = "a loop reached its Max, so the site may have more"
+
+
+class _Attempt(NamedTuple):
+    """What one way of a Fallback came to."""
+
+    rows: list[Row]
+    losses: list[Loss]
+
+    @property
+    def has_failed(self) -> bool:
+        return any(loss.is_failure for loss in self.losses)
 
 
 class Stations:
@@ -19,7 +48,8 @@ class Stations:
         self, plan: Plan, routes: Routes, tally: Tally, ask: Ask, emit: Callable[[dict[str, Plain]], None]
     ) -> None:
         self._plan, self._routes, self._tally, self._emit = plan, routes, tally, emit
-        self._follower = Follower(routes, tally, ask, self._onward)
+        self._computer = Computer(tally.report, routes.sourced)
+        self._follower = Follower(routes, tally, self._computer, ask, self._onward)
 
     def send(self, station: Station, row: Row, scope: Scope) -> tuple[Work, Scope] | None:
         """The task that the row begins there, if any."""
@@ -29,6 +59,13 @@ class Stations:
                 return None
             case Follow():
                 return self._follower.follow(station, row, scope), scope
+            case Compute():
+                return self._onward(station, [self._computer.computed(station, row)], scope), scope
+            case Filter():
+                if self._computer.passes(station, row.values):
+                    return self._onward(station, [row], scope), scope
+                scope.lose(self._tally.drop(f"the Where on line {station.test.place.line} is false"))
+                return None
             case Exit(block=Cycle() as cycle):
                 return self._onward(cycle, [row], scope), scope
             case Exit(block=Repeat() as repeat):
@@ -47,31 +84,34 @@ class Stations:
                 return self._join(station, row, scope), scope
             case Gather():
                 return self._gather(station, row, scope), scope
+            case Fallback():
+                return self._fall_back(station, row, scope), scope
 
     def _onward(self, step: Step, rows: Iterable[Row], scope: Scope) -> Work:
         station, identity = self._routes.then[step], self._routes.leaving.get(step)
+        seen = {} if identity and identity.is_local else scope.seen
         for row in rows:
             if identity is not None:
                 key = _key(step, identity, row)
-                if key in scope.seen:
+                if key in seen:
                     continue
-                scope.seen[key] = 0
+                seen[key] = 0
             yield station, row, scope
 
     def _deliver(self, row: Row) -> None:
         """A row of nulls is kept only if real records gave all of them."""
         is_padded = any(row.sources.get(name) is None for name in self._routes.extracted)
         if is_padded and not self._follower.holds_a_column(row):
-            self._tally.report.dropped["no page gave any column"] += 1
+            self._tally.barren("no page gave any column").record()
         elif self._plan.columns:
-            self._tally.report.rows += 1
-            self._emit(self._tally.columns(row))
+            self._emit(self._tally.deliver(row))
 
     def _enter(self, cycle: Cycle, row: Row, returns: int, scope: Scope) -> Work:
         """A row comes in again only by a shorter way than before, and only if Max makes that matter."""
         if cycle.returns is None:
             returns = 0
         elif returns > cycle.returns:
+            self._tally.report.note(_REACHED_MAX)
             return
         key = _key(cycle.counter, self._routes.entering[cycle], row)
         if returns < scope.seen.get(key, returns + 1):
@@ -86,7 +126,7 @@ class Stations:
         cycle, depth = self._routes.cycles[repeat.counter]
         yield self._routes.then[repeat], row, scope
         if row.values[cycle.counter] == cycle.returns:
-            self._tally.report.note("a loop reached its Max, so the site may have more")
+            self._tally.report.note(_REACHED_MAX)
         else:
             yield self._routes.starts[repeat][0], row, scope.outer(depth)
 
@@ -99,61 +139,93 @@ class Stations:
             return [Row({**result.values, append.tag: branch}, result.sources) if append.tag else result]
 
         inner = scope.inner(collect)
-        # A loop's last trip may have left values in the variables of a branch that this row does not take.
-        blank = Row(
-            {**row.values, **dict.fromkeys(append.binds)},
-            {name: source for name, source in row.sources.items() if name not in append.binds},
-        )
         for start in self._routes.starts[append]:
-            yield start, blank, inner
+            yield start, _without(append.binds, row), inner
         yield inner
         if not found and not inner.has_lost_rows:
             yield from self._follower.found_nothing(append, row, scope)
 
     def _join(self, join: Join, row: Row, scope: Scope) -> Work:
-        sides: list[dict[tuple[str | None, ...], list[Row]]] = [defaultdict(list), defaultdict(list)]
-        of_the_right = self._routes.right_side[join]
-
-        def collect(branch: int, result: Row) -> Iterator[Row]:
-            key = tuple(as_text(result.values.get(name)) for name in join.on)
-            sides[branch][key].append(result)
-            partners = [] if None in key else list(sides[1 - branch].get(key, ()))
-            pairs = ((other, result) if branch else (result, other) for other in partners)
-            return (_paired(left, right, join, of_the_right) for left, right in pairs)
-
-        inner = scope.inner(collect)
+        joiner = Joiner(join, self._routes.right_side[join])
+        inner = scope.inner(joiner.add)
         for start in self._routes.starts[join]:
             yield start, row, inner
         yield inner
+        # After a failure, the best match or the missing one may be on the page that failed.
+        is_whole = not inner.has_failed
+        try:
+            yield from self._onward(join, joiner.similar() if is_whole else (), scope)
+        except TooManyNamesError as error:
+            self._tally.report.errors.append(f"{error}; join on another variable as well, or split the run")
+            is_whole = False
         on = f" on {', '.join(join.on)}" if join.on else ""
-        for side, others, (name, other) in zip(
-            sides, sides[::-1], (join.names, join.names[::-1]), strict=True
-        ):
-            if unmatched := sum(len(rows) for key, rows in side.items() if None in key or key not in others):
-                self._tally.report.dropped[f"of episode {name}, with no match{on} in {other}"] += unmatched
+        for side, (name, other) in enumerate((join.names, join.names[::-1])):
+            reason = f"of episode {name}, with no match{on} in {other}"
+            reason += "" if is_whole else ", whose rows are not all there"
+            if count := sum(1 for _ in joiner.unmatched(side)):
+                if is_whole and join.keeps[side]:
+                    self._tally.report.kept[reason] += count
+                    yield from self._onward(join, joiner.unmatched(side), scope)
+                else:
+                    scope.lose(self._tally.drop(reason, count))
 
     def _gather(self, gather: Gather, row: Row, scope: Scope) -> Work:
         rows: list[Row] = []
-
-        def collect(branch: int, result: Row) -> Iterable[Row]:
-            rows.append(result)
-            return ()
-
-        inner = scope.inner(collect)
+        inner = scope.inner(_into(rows))
         yield self._routes.starts[gather][0], row, inner
         yield inner
         yield from self._onward(gather, rows, scope)
+
+    def _fall_back(self, fallback: Fallback, row: Row, scope: Scope) -> Work:
+        """A way's rows and losses wait until it has finished: if it fails half way, the next replaces it."""
+        attempts = []
+        for way, start in enumerate(self._routes.starts[fallback]):
+            attempt = _Attempt([], [])
+            inner = scope.inner(_into(attempt.rows), attempt.losses)
+            yield start, _without(fallback.binds, row), inner
+            yield inner
+            if not self._has_found(fallback, way, attempt.rows):
+                attempt.rows.clear()
+            elif not attempt.has_failed:
+                self._tally.fell_back(fallback, way)
+                attempts = [attempt]
+                break
+            attempts.append(attempt)
+        accepted = [attempt for attempt in attempts if attempt.has_failed] or attempts[-1:]
+        losses = [loss for attempt in accepted for loss in attempt.losses]
+        for loss in losses:
+            scope.lose(loss)
+        if rows := max((attempt.rows for attempt in accepted), key=len):
+            yield from self._onward(fallback, rows, scope)
+        elif not losses:
+            yield from self._follower.found_nothing(fallback, row, scope)
+
+    def _has_found(self, fallback: Fallback, way: int, rows: list[Row]) -> bool:
+        """Whether a row got a column on the way or got to its end, and was not just padded with nulls."""
+        steps = fallback.branches[way]
+        last = [page_of(step.hop.node.name) for step in walk(steps) if isinstance(step, Follow)][-1:]
+        columns = binds(steps) & self._routes.fields & self._routes.sourced
+        return any(
+            all(row.values.get(page) for page in last) or any(row.sources.get(name) for name in columns)
+            for row in rows
+        )
+
+
+def _into(rows: list[Row]) -> Callable[[int, Row], Iterable[Row]]:
+    def collect(branch: int, row: Row) -> Iterable[Row]:
+        rows.append(row)
+        return ()
+
+    return collect
+
+
+def _without(names: frozenset[str], row: Row) -> Row:
+    """A loop's last trip may have left values in the variables of a branch that this row does not take."""
+    sources = {name: source for name, source in row.sources.items() if name not in names}
+    return Row({**row.values, **dict.fromkeys(names)}, sources)
 
 
 def _key(point: Step | str, identity: Identity, row: Row) -> bytes:
     sources = [row.sources.get(name) for name in identity.by_record]
     values = [comparable(row.values.get(name)) for name in identity.by_value]
     return digest((point if isinstance(point, str) else id(point), sources, values))
-
-
-def _paired(left: Row, right: Row, join: Join, of_the_right: frozenset[str]) -> Row:
-    # Both sides supply a column that they are joined on.
-    both = {name: (left.sources[name], right.sources[name]) for name in join.on if name in left.sources}
-    values = {name: right.values.get(name) for name in of_the_right}
-    sources = {name: right.sources[name] for name in of_the_right if name in right.sources}
-    return Row({**left.values, **values}, {**left.sources, **sources, **both})

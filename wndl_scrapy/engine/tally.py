@@ -1,12 +1,14 @@
 """Keeping the report as a run goes."""
 
 from __future__ import annotations
+from wndl_scrapy.extract.rule import is_blank
 
 from wndl_scrapy.engine.fetch import Failed, Fetch, Gone, Outcome, Read
-from wndl_scrapy.engine.plan import Follow, Plan, walk
+from wndl_scrapy.engine.plan import Fallback, Follow, Plan, hops, walk
 from wndl_scrapy.engine.report import Failure, NodeReport, Report
 from wndl_scrapy.engine.routes import Routes
 from wndl_scrapy.engine.rows import Row
+from wndl_scrapy.engine.scope import Loss
 from wndl_scrapy.extract.rule import Plain, plain
 
 
@@ -18,12 +20,13 @@ class Tally:
         self._supplying: dict[str, set[int]] = {}
         for step in walk(plan.steps):
             if isinstance(step, Follow):
-                name = step.hop.node.name
-                self.report.nodes.setdefault(name, NodeReport())
-                fields = self._supplying.setdefault(name, set())
-                fields.update(
-                    n for take in step.takes for n, variable in take.binds if variable in routes.extracted
-                )
+                node = step.hop.node
+                self.report.nodes.setdefault(node.name, NodeReport())
+                taken = (n for take in step.takes for n, variable in take.binds if variable in routes.sourced)
+                supplying = self._supplying.setdefault(node.name, set())
+                supplying.update(n for n in taken if not node.passes.fields[n].is_ambient)
+        self._barren = 0
+        self.report.unfilled = list(plan.columns)
         if not plan.columns:
             self.report.note("the script has no columns, so it gives no rows")
 
@@ -33,20 +36,63 @@ class Tally:
         node = self.report.nodes[name]
         if isinstance(outcome, Read):
             self._count_page(node, outcome, self._supplying[name])
+            if outcome.has_guessed_charset:
+                guess = f"pages of node {name} declare no charset, and {outcome.page.charset} is a guess"
+                self.report.note(f"{guess}; if the text looks wrong, give the Node a Charset")
             return outcome
-        if isinstance(outcome, Gone) and fetch.hop.from_pages:
+        if isinstance(outcome, Gone) and fetch.hop.is_a_link:
             node.dead_links.add(fetch.request.url)
             return outcome
         node.failures += 1
         reason = outcome.reason if isinstance(outcome, Failed) else f"HTTP {outcome.status}"
-        self.report.failures.append(Failure(name, fetch.request.method, fetch.request.url, reason))
-        return self.report.failures[-1]
+        return Failure(name, fetch.request.method, fetch.request.url, reason)
 
     def columns(self, row: Row) -> dict[str, Plain]:
         return {heading: plain(row.values.get(name)) for heading, name in self._plan.columns.items()}
 
-    def hold(self, failure: Failure, row: Row) -> None:
-        failure.hold({heading: value for heading, value in self.columns(row).items() if value is not None})
+    def failure(self, failure: Failure, held_back: Row | None) -> Loss:
+        def record() -> None:
+            if not failure.is_listed:
+                failure.is_listed = True
+                self.report.failures.append(failure)
+            if held_back:
+                failure.hold(
+                    {name: value for name, value in self.columns(held_back).items() if value is not None}
+                )
+
+        return Loss(record, is_failure=True)
+
+    def shortfall(self, node: str, url: str, records: int, total: float) -> Loss:
+        text = f"node {node} gave {records:,} of the {total:,} records that {url} states"
+        return Loss(lambda: self.report.shortfalls.add(text), is_failure=True)
+
+    def drop(self, reason: str, count: int = 1) -> Loss:
+        return Loss(lambda: self.report.dropped.update({reason: count}), is_failure=False)
+
+    def barren(self, reason: str) -> Loss:
+        """A row that no page gave a column. Each page that is rightly empty accounts for one."""
+
+        def record() -> None:
+            self._barren += 1
+            if self._barren > sum(node.empty_pages for node in self.report.nodes.values()):
+                self.report.dropped[reason] += 1
+
+        return Loss(record, is_failure=False)
+
+    def deliver(self, row: Row) -> dict[str, Plain]:
+        columns = self.columns(row)
+        self.report.rows += 1
+        if self.report.unfilled:
+            self.report.unfilled = [heading for heading in self.report.unfilled if is_blank(columns[heading])]
+        return columns
+
+    def fell_back(self, fallback: Fallback, way: int) -> None:
+        """Once one way has worked, the nodes of the others need not."""
+        nodes = [{hop.node.name for hop in hops(branch)} for branch in fallback.branches]
+        for name in set[str]().union(*nodes) - nodes[way]:
+            self.report.nodes[name].is_excused = True
+        if way:
+            self.report.fallbacks[f"line {fallback.lines[way]}"] += 1
 
     def _count_page(self, node: NodeReport, read: Read, supplying: set[int]) -> None:
         node.pages += 1
@@ -57,6 +103,8 @@ class Tally:
         else:
             records = len(read.records)
         node.records += records
+        for misread in read.misreads:
+            self.report.misreads.add(f"{read.page.url}: {misread}")
         if records:
             node.fruitful_pages += 1
         elif read.says_empty:

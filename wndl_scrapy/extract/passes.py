@@ -11,7 +11,8 @@ from typing import NamedTuple
 
 from wndl_scrapy import limits
 from wndl_scrapy.errors import PageError
-from wndl_scrapy.extract.rule import Rule, Spot, Value, Wants
+from wndl_scrapy.extract.rule import Declared, Rule, Spot, Value, Wants
+from wndl_scrapy.extract.selector_rule import SelectorRule
 from wndl_scrapy.web.page import Page
 
 
@@ -41,9 +42,26 @@ class Passes:
 
     @cached_property
     def names(self) -> tuple[str, ...]:
-        return tuple(field.name for group in self.groups for field in group[0].fields)
+        return tuple(field.name for field in self.fields)
+
+    @cached_property
+    def fields(self) -> tuple[Declared, ...]:
+        return tuple(field for group in self.groups for field in group[0].fields)
+
+    @cached_property
+    def converts(self) -> bool:
+        return any(field.is_converted for rule in self.rules for field in rule.fields)
+
+    @cached_property
+    def _needs_json(self) -> bool:
+        rules = [rule for rule in self.rules if not all(field.is_ambient for field in rule.fields)]
+        return bool(rules) and all(isinstance(rule, SelectorRule) and rule.needs_json for rule in rules)
 
     def read(self, page: Page, wants: Wants) -> list[Record]:
+        if self._needs_json and not page.is_json and page.body.strip():
+            raise PageError(
+                f"the page is not JSON, but {page.content_type.partition(';')[0] or 'something else'}"
+            )
         numbers = itertools.count()
         tables = [_appended(group, page, wants, numbers) for group in self.groups]
         size = math.prod(len(table) or 1 for table in tables)
@@ -52,10 +70,27 @@ class Passes:
             raise PageError(f"the rules give {sizes} records; one page may give {limits.PAGE_RECORDS:,}")
         if len(tables) == 1:
             return tables[0]
-        if tables and not any(tables):
+        # The page's address and headers are there even where no rule fits.
+        content = [
+            t for t, g in zip(tables, self.groups, strict=True) if not all(f.is_ambient for f in g[0].fields)
+        ]
+        if tables and not any(content or tables):
             return []
         padded = (table or [_nulls(group)] for table, group in zip(tables, self.groups, strict=True))
         return [_joined(parts, wants.spots) for parts in itertools.product(*padded)]
+
+    def size(self, records: list[Record]) -> int:
+        """How many records the node's list has, however many times joining has repeated them."""
+        if len(self.groups) < 2:
+            return len(records)
+        return len({record.findings[self._listed] for record in records} - {None})
+
+    @cached_property
+    def _listed(self) -> int:
+        """A field of the first rule that has Records."""
+        lists = (rule for rule in self.rules if not isinstance(rule, SelectorRule) or rule.records)
+        own = (field.name for rule in lists for field in rule.fields if not field.is_repeated)
+        return self.names.index(next(own, self.names[0]))
 
     def says_empty(self, page: Page) -> bool:
         return any(rule.says_empty(page) for rule in self.rules)

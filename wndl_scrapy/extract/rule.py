@@ -2,33 +2,64 @@
 
 from __future__ import annotations
 
+import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
+from functools import cached_property
 from typing import Any, NamedTuple, Protocol, TypeAlias
 
 from wndl_scrapy.diagnostics import Place
+from wndl_scrapy.web.address import resolve
 from wndl_scrapy.web.form import Form
 from wndl_scrapy.web.page import Page
 from wndl_scrapy.web.request import Link
+
+_LONGEST_KEY = 200
 
 # What a column can hold.
 Plain: TypeAlias = str | int | float | bool | list[Any] | dict[str, Any] | None
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Lead:
     """A value that an edge follows: its text, and where it goes (None for nowhere)."""
 
     text: Plain
     target: Link | Form | None
+    # Its field only leads somewhere, so its address is what it is compared by, not a text such as "more".
+    is_edge: bool = False
+
+    @cached_property
+    def key(self) -> str:
+        """The same wherever the lead is found, so long as it says the same and leads to the same place."""
+        target = self.target
+        place = (
+            resolve(*target) if isinstance(target, Link) else target and (target.fingerprint, target.button)
+        )
+        key = f"{self.text!r} {place}"
+        # A form may be most of its page, and is compared once for each record.
+        return key if len(key) < _LONGEST_KEY else hashlib.sha256(key.encode()).hexdigest()
 
 
-Value: TypeAlias = Plain | Lead
+@dataclass(frozen=True, slots=True)
+class Unreadable:
+    """A text that could not be converted without a guess. It stands as null, and is reported."""
+
+    text: str
+    reason: str
+
+    def __str__(self) -> str:
+        return f'"{self.text[:80]}" {self.reason}'
+
+
+Value: TypeAlias = Plain | Lead | Unreadable
 
 
 def plain(value: Value) -> Plain:
-    return value.text if isinstance(value, Lead) else value
+    if isinstance(value, Lead):
+        return value.text
+    return None if isinstance(value, Unreadable) else value
 
 
 def is_blank(value: Value) -> bool:
@@ -54,6 +85,10 @@ class Declared:
     is_repeated: bool = False
     # Its value is a list.
     is_many: bool = False
+    # It comes from the response, not from its content, so it says nothing of whether the rule fits.
+    is_ambient: bool = False
+    # Its value may be Unreadable.
+    is_converted: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,7 +106,7 @@ class Wants:
 class Spot(NamedTuple):
     """Where in a page a value came from. Lines count from 1, columns from 0."""
 
-    # An XPath to the element, attribute or text; None from a rule that reads the source, not the tree.
+    # An XPath to the element, attribute or text, or a JMESPath; None from a rule that reads the source.
     path: str | None
     line: int | None
     column: int | None

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import re
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from typing import NamedTuple, Protocol, TypeAlias
+from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import turbohtml
 from cssselect import SelectorError as CssselectError
@@ -23,7 +24,13 @@ class Piece(NamedTuple):
     text: str
 
 
-Match: TypeAlias = Node | Piece | str | float | bool
+class Json(NamedTuple):
+    value: Any
+    path: str
+
+
+Context: TypeAlias = Node | Json
+Match: TypeAlias = Context | Piece | str | float | bool
 
 _STRING = r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'"""
 _CSS_TOKEN = re.compile(rf"{_STRING}|\\[0-9a-fA-F]{{1,6}}\s?|\\.|.", re.DOTALL)
@@ -31,7 +38,9 @@ _PSEUDO = re.compile(r"""::(?:text|attr\(\s*["']?([^\s"')]+)["']?\s*\))$""")
 _XPATH_STRING = re.compile(r""""[^"]*"|'[^']*'""")
 _XPATH_CALL = re.compile(r"(?<![\w.:-])((?:[A-Za-z][\w-]*:)?[A-Za-z][\w-]*)\s*\(")
 _XPATH_OPERATORS = {"and", "or", "div", "mod"}
-_FROM_THE_ROOT = re.compile(r"(^[\s(]*|\|[\s(]*)/")
+_FROM_THE_ROOT = re.compile(r"((?:^|[|(,])\s*)/")
+_PREDICATE = re.compile(r"\[[^][]*\]")
+_COMBINATORS = " \t\n>+~"
 _NO_PAGE = turbohtml.parse("")
 
 
@@ -45,17 +54,40 @@ class Selector(Protocol):
     @property
     def source(self) -> str: ...
 
-    def all(self, context: Node, page: Page) -> list[Match]:
+    def all(self, context: Context, page: Page) -> list[Match]:
         """Every match, in page order."""
 
-    def first(self, context: Node, page: Page) -> Match | None: ...
+    def first(self, context: Context, page: Page) -> Match | None: ...
 
 
-class XPath:
+class FromAll(ABC):
+    """A selector with no quicker way to its first match."""
+
+    @abstractmethod
+    def all(self, context: Context, page: Page) -> list[Match]: ...
+
+    def first(self, context: Context, page: Page) -> Match | None:
+        return next(iter(self.all(context, page)), None)
+
+
+def root_of(page: Page) -> Context:
+    return Json(page.json, "") if page.is_json else page.document
+
+
+def holds(selector: Selector, page: Page) -> bool:
+    """Whether it matches. A test, in XPath or JMESPath, must also be true."""
+    match = selector.first(root_of(page), page)
+    return match.value is not False if isinstance(match, Json) else bool(match)
+
+
+class XPath(FromAll):
     def __init__(self, source: str, *, in_record: bool = False) -> None:
         self.source = self._expression = source
         code = _XPATH_STRING.sub("''", source)
-        if in_record and _FROM_THE_ROOT.search(code):
+        paths, count = code, 1
+        while count:
+            paths, count = _PREDICATE.subn("", paths)
+        if in_record and _FROM_THE_ROOT.search(paths):
             mended = _FROM_THE_ROOT.sub(r"\1./", source)
             raise SelectorError(
                 f"XPath {source} starts from the page's root, so every record would get the same value",
@@ -71,7 +103,9 @@ class XPath:
             if _is_unknown_function(name):
                 raise SelectorError(f"XPath has no function {name}()", "use an XPath 1.0 function")
 
-    def all(self, context: Node, page: Page) -> list[Match]:
+    def all(self, context: Context, page: Page) -> list[Match]:
+        if isinstance(context, Json):
+            return []
         try:
             if page.namespaces:
                 result = context.xpath(self._expression, namespaces=page.namespaces, smart_strings=True)
@@ -87,9 +121,6 @@ class XPath:
             for match in result
             if not (isinstance(match, XPathString) and match.is_text and match.isspace())
         ]
-
-    def first(self, context: Node, page: Page) -> Match | None:
-        return next(iter(self.all(context, page)), None)
 
 
 def _is_unknown_function(name: str) -> bool:
@@ -107,7 +138,9 @@ class _NativeCss:
         self._attribute, self._text = attribute, text
         _NO_PAGE.select(elements)
 
-    def all(self, context: Node, page: Page) -> list[Match]:
+    def all(self, context: Context, page: Page) -> list[Match]:
+        if isinstance(context, Json):
+            return []
         elements = context.select(self._elements)
         if self._itself and isinstance(context, Element) and context.matches(self._itself):
             elements.insert(0, context)
@@ -118,8 +151,8 @@ class _NativeCss:
             return [piece for element in elements for piece in _own_text(element)]
         return list(elements)
 
-    def first(self, context: Node, page: Page) -> Match | None:
-        if not self._text:
+    def first(self, context: Context, page: Page) -> Match | None:
+        if not self._text and not isinstance(context, Json):
             is_itself = self._itself and isinstance(context, Element) and context.matches(self._itself)
             element = context if is_itself else context.select_one(self._elements)
             if element is None or not self._attribute:
@@ -143,12 +176,33 @@ class _TranslatedCss(XPath):
         self.source = source
 
 
+class _NextSibling(FromAll):
+    """`a + b …` in a record. XPath would list every later sibling, for each record."""
+
+    def __init__(self, source: str, before: Selector, rest: str) -> None:
+        self.source, self._before = source, before
+        first = _PSEUDO.sub("", _split(rest, _COMBINATORS)[0])
+        self._rest = css(f"{first}:scope{rest[len(first) :]}", in_record=True)
+
+    def all(self, context: Context, page: Page) -> list[Match]:
+        found: list[Match] = []
+        for element in self._before.all(context, page):
+            later = element.next_siblings if isinstance(element, Element) else iter(())
+            if sibling := next((node for node in later if isinstance(node, Element)), None):
+                found += self._rest.all(sibling, page)
+        return found
+
+
 def css(source: str, *, in_record: bool = False) -> Selector:
     """In a record, the whole selector lies at or below the record, or steps to its later siblings."""
     arms = [_anchored(arm.strip(), in_record) for arm in _split(source, ",")]
     pseudos = [_PSEUDO.search(arm) for arm in arms]
     bare = [arm[: pseudo.start()] if pseudo else arm for arm, pseudo in zip(arms, pseudos, strict=True)]
     try:
+        head = _split(arms[0], _COMBINATORS)[0]
+        tail = arms[0][len(head) :].lstrip()
+        if in_record and len(arms) == 1 and re.fullmatch(r"\+(?:(?!:contains\(|~|\s::text).)+", tail):
+            return _NextSibling(source, css(head, in_record=True), tail[1:].strip())
         if len({pseudo and pseudo[0] for pseudo in pseudos}) > 1 or any(
             _needs_translation(arm, in_record) for arm in bare
         ):
@@ -157,7 +211,7 @@ def css(source: str, *, in_record: bool = False) -> Selector:
         attribute, text = pseudo[1] if pseudo else None, bool(pseudo and not pseudo[1])
         if not in_record:
             return _NativeCss(source, ", ".join(bare), "", attribute, text)
-        compounds = [_split(arm, " \t\n>+~")[0] for arm in bare]
+        compounds = [_split(arm, _COMBINATORS)[0] for arm in bare]
         elements = (
             arm if first == arm else f"{first}:is(:scope, :scope *){arm[len(first) :]}"
             for arm, first in zip(bare, compounds, strict=True)
@@ -182,7 +236,7 @@ def _anchored(arm: str, in_record: bool) -> str:
 
 
 def _needs_translation(arm: str, in_record: bool) -> bool:
-    after_first = arm[len(_split(arm, " \t\n>+~")[0]) :].lstrip()
+    after_first = arm[len(_split(arm, _COMBINATORS)[0]) :].lstrip()
     below = not arm[-1:].strip()  # `p ::text` is all the text below p
     return ":contains(" in arm or below or (in_record and after_first.startswith(("+", "~")))
 

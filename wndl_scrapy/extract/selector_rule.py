@@ -6,12 +6,25 @@ import re
 from dataclasses import dataclass
 from functools import cached_property
 
-from turbohtml import Element, Node
+from turbohtml import Element
 
 from wndl_scrapy.diagnostics import Place
 from wndl_scrapy.errors import PageError
-from wndl_scrapy.extract.rule import Declared, Found, Lead, Plain, Spot, TagFilter, Value, Wants, is_blank
-from wndl_scrapy.extract.selector import Match, Selector
+from wndl_scrapy.extract.conversion import Conversion
+from wndl_scrapy.extract.rule import (
+    Declared,
+    Found,
+    Lead,
+    Plain,
+    Spot,
+    TagFilter,
+    Unreadable,
+    Value,
+    Wants,
+    is_blank,
+)
+from wndl_scrapy.extract.selector import Context, Json, Match, Selector, holds, root_of
+from wndl_scrapy.extract.sources import JsonPath
 from wndl_scrapy.extract.values import PageValues, spot
 from wndl_scrapy.web.page import Page
 
@@ -22,6 +35,7 @@ class Field:
     selector: Selector
     tag_filter: TagFilter | None = None
     regex: re.Pattern[str] | None = None
+    conversion: Conversion | None = None
 
 
 @dataclass(frozen=True)
@@ -36,26 +50,34 @@ class SelectorRule:
     def fields(self) -> tuple[Declared, ...]:
         return tuple(field.declared for field in self.selected)
 
+    @cached_property
+    def needs_json(self) -> bool:
+        """Whether it can find records only in a JSON response."""
+        own = [self.records] if self.records else [field.selector for _, field in self._vital]
+        return all(isinstance(selector, JsonPath) and not selector.inside for selector in own)
+
+    @cached_property
+    def _vital(self) -> list[tuple[int, Field]]:
+        """The fields that make a record count. An address or a header is there even if the rule fits nothing."""
+        own = [(n, field) for n, field in enumerate(self.selected) if not field.declared.is_repeated]
+        return [(n, field) for n, field in own if not field.declared.is_ambient] or own
+
     def read(self, page: Page, wants: Wants) -> list[Found]:
-        values = PageValues(page)
-        readers = [_FieldReader(field, page, values, wants) for field in self.selected]
-        document = page.document
-        if self.records is None:
-            contexts: list[Node] = [document]
-            own = list(enumerate(readers))
-        else:
-            contexts = _elements(self.records, page)
-            own = [(n, reader) for n, reader in enumerate(readers) if not self.fields[n].is_repeated]
+        root, values = root_of(page), PageValues(page)
+        contexts = [root] if self.records is None else _records(self.records, page)
+        if not contexts:
+            return []
+        readers = [FieldReader(field, page, values, wants) for field in self.selected]
+        vital = [(n, readers[n]) for n, _ in self._vital]
         record: list[Value] = [None] * len(readers)
         spots: list[Spot | None] = [None] * len(readers)
-        for n, reader in enumerate(readers):
-            if self.records and self.fields[n].is_repeated and contexts:
-                record[n] = reader.value(document)
-                spots[n] = reader.spot(document) if wants.spots else None
+        for n in set(range(len(readers))).difference(n for n, _ in vital):
+            record[n] = readers[n].value(root)
+            spots[n] = readers[n].spot(root) if wants.spots else None
         found = []
         for context in contexts:
             alive = False
-            for n, reader in own:
+            for n, reader in vital:
                 record[n] = value = reader.value(context)
                 alive = alive or not is_blank(value)
                 if wants.spots:
@@ -65,18 +87,22 @@ class SelectorRule:
         return found
 
     def says_empty(self, page: Page) -> bool:
-        return any(selector.first(page.document, page) for selector in self.empty)
+        return any(holds(selector, page) for selector in self.empty)
 
 
-def _elements(selector: Selector, page: Page) -> list[Node]:
-    matches = selector.all(page.document, page)
-    elements: list[Node] = [match for match in matches if isinstance(match, Element)]
-    if len(elements) != len(matches):
-        raise PageError(f"the Records selector {selector.source} gives text, where elements are needed")
-    return elements
+def _records(selector: Selector, page: Page) -> list[Context]:
+    contexts: list[Context] = []
+    for match in selector.all(root_of(page), page):
+        if isinstance(match, Json) and isinstance(match.value, list):
+            contexts += (Json(member, f"{match.path} | [{n}]") for n, member in enumerate(match.value))
+        elif isinstance(match, Element | Json):
+            contexts.append(match)
+        else:
+            raise PageError(f"the Records selector {selector.source} gives text, where elements are needed")
+    return contexts
 
 
-class _FieldReader:
+class FieldReader:
     """One field, on one page."""
 
     def __init__(self, field: Field, page: Page, values: PageValues, wants: Wants) -> None:
@@ -85,23 +111,30 @@ class _FieldReader:
         self._tag_filter = field.tag_filter or wants.tag_filters.get(name, TagFilter.NO_TAG)
         self._leads = name in wants.leads
 
-    def value(self, context: Node) -> Value:
+    def value(self, context: Context) -> Value:
         field = self._field
         if field.declared.is_many:
-            texts = map(self._text, field.selector.all(context, self._page))
-            return [text for text in texts if text is not None]
+            matches = (
+                member for match in field.selector.all(context, self._page) for member in _members(match)
+            )
+            converted = (self._convert(self._text(match)) for match in matches)
+            values = [value for value in converted if value is not None]
+            return next((value for value in values if isinstance(value, Unreadable)), values)
         match = field.selector.first(context, self._page)
         if match is None:
             return None
         text = self._text(match)
         if not self._leads:
-            return text
+            return self._convert(text)
         target = self._values.link(str(text or "")) if field.regex else self._values.target(match)
-        return None if text is None and target is None else Lead(text, target)
+        return None if text is None and target is None else Lead(text, target, field.declared.is_edge)
 
-    def spot(self, context: Node) -> Spot | None:
+    def spot(self, context: Context) -> Spot | None:
         match = self._field.selector.first(context, self._page)
         return None if match is None else spot(match, context)
+
+    def _convert(self, text: Plain) -> Value:
+        return self._field.conversion(text) if self._field.conversion else text
 
     def _text(self, match: Match) -> Plain:
         text = self._values.text(match, self._tag_filter)
@@ -110,3 +143,9 @@ class _FieldReader:
             return text
         found = regex.search(str(text))
         return (found and (found[1 if regex.groups else 0] or "").strip()) or None
+
+
+def _members(match: Match) -> list[Match]:
+    if isinstance(match, Json) and isinstance(match.value, list):
+        return [Json(member, match.path) for member in match.value]
+    return [match]

@@ -5,11 +5,12 @@ from __future__ import annotations
 import math
 import re
 from functools import cached_property
+from typing import cast
 
 from turbohtml import Comment, Element, Node
 
 from wndl_scrapy.extract.rule import Plain, Spot, TagFilter
-from wndl_scrapy.extract.selector import Match, Piece
+from wndl_scrapy.extract.selector import Context, Json, Match, Piece
 from wndl_scrapy.web.address import resolve
 from wndl_scrapy.web.form import BUTTONS, Form, PageForms
 from wndl_scrapy.web.page import Page
@@ -18,7 +19,9 @@ from wndl_scrapy.web.text import collapse, visible_text
 
 ADDRESS_ATTRIBUTES = frozenset({"href", "src", "action"})
 _LEADS = f"form, [href]:is(a, area, link), [src]:is(frame, iframe), {BUTTONS}"
-_LIKE_AN_ADDRESS = re.compile(r"\S*(?:[/?]|\w\.\w)\S*")
+_LIKE_AN_ADDRESS = re.compile(
+    r"(?:https?://|\.{0,2}/|\S*\?\S*=)\S*|\S+\.(?:html?|php|aspx?|jsp)", re.IGNORECASE
+)
 
 
 class PageValues:
@@ -32,7 +35,11 @@ class PageValues:
             if match.attribute is None:
                 return collapse(match.text)
             value = match.text.strip()
-            return (self.absolute(value) if match.attribute.lower() in ADDRESS_ATTRIBUTES else value) or None
+            name = match.attribute.lower()
+            is_address = name in ADDRESS_ATTRIBUTES and not (name == "action" and self._page.is_xml)
+            return (self.absolute(value) if is_address else value) or None
+        if isinstance(match, Json):
+            return cast(Plain, match.value)
         if isinstance(match, Comment):
             return collapse(match.data)
         if isinstance(match, Node):
@@ -47,19 +54,22 @@ class PageValues:
         return href and (resolve(href, self._page.base, self._page.charset) or href)
 
     def link(self, href: str) -> Link | None:
-        return Link(href, self._page.base, self._page.charset) if href.strip() else None
+        return Link(href, self._page.base, self._page.charset) if href.strip() not in ("", "#") else None
 
     def target(self, match: Match) -> Link | Form | None:
         """Where a match leads: it is an address, a link, a form or a button, or it holds one."""
         if isinstance(match, Piece):
             return self.link(match.text)
         if not isinstance(match, Element):
-            return self.link(match) if isinstance(match, str) else None
-        element = match if match.matches(_LEADS) else match.select_one(_LEADS) or match.closest("a[href]")
+            href = match.value if isinstance(match, Json) else match
+            return self.link(str(href)) if type(href) in (str, int) else None
+        inside = None if match.matches(_LEADS) else match.select_one("form") or match.select_one(_LEADS)
+        element = inside or (match if match.matches(_LEADS) else match.closest("a[href]"))
         if element is None:
             # The text of <link> or <td> may be an address; that of a greyed-out "Next" is not.
             text = visible_text(match) or ""
-            return self.link(text) if match.tag != "a" and _LIKE_AN_ADDRESS.fullmatch(text) else None
+            is_address = self._page.is_xml or (match.tag != "a" and _LIKE_AN_ADDRESS.fullmatch(text))
+            return self.link(text) if is_address else None
         if element.tag == "form":
             return self._forms.read(element)
         if element.matches(BUTTONS):
@@ -71,9 +81,11 @@ class PageValues:
         return PageForms(self._page)
 
 
-def spot(match: Match, context: Node) -> Spot:
+def spot(match: Match, context: Context) -> Spot:
     """A computed value, such as XPath's `count()`, is placed at the node it was computed from."""
     node = match.element if isinstance(match, Piece) else match if isinstance(match, Node) else context
+    if isinstance(match, Json) or isinstance(node, Json):
+        return Spot(match.path if isinstance(match, Json) else None, None, None)
     element = node if isinstance(node, Element) else node.parent
     if not isinstance(element, Element):
         return Spot("/", 1, 0)

@@ -26,6 +26,7 @@ SECONDS = Kind(
     "a number of seconds above 0, such as 30 or 2.5", r"0*[1-9][0-9]{0,8}(\.[0-9]+)?|0*\.0*[1-9][0-9]*"
 )
 HEADER_NAME = Kind("a header's name, such as X-Api-Key", "[A-Za-z0-9_.-]+")
+SHARE = Kind("a number above 0 and up to 1, such as 0.85", r"0?\.[0-9]*[1-9][0-9]*|1(\.0*)?")
 FLAG = one_of("true", "false")
 TAG_FILTER = one_of("NoTag", "KeepLink", "KeepAll")
 FIELD_TYPE = one_of("Data", "Edge")
@@ -51,30 +52,61 @@ class Shape:
         return {word.rstrip("?+*"): marks.get(word[-1], (1, 1)) for word in self.children.split()}
 
 
-_SELECTOR = {"CSS": TEXT, "XPath": TEXT}
-_STEPS = "Request* Loop*"
+_SELECTOR = {"CSS": TEXT, "XPath": TEXT, "JSON": TEXT, "After": TEXT}
+_VALUE = {
+    **_SELECTOR,
+    "Header": HEADER_NAME,
+    "Regex": TEXT,
+    "Decimal": Kind("a point or a comma", choices=(".", ",")),
+}
+_STEPS = "Request* Loop* Set* Where* Try*"
 
 ROOTS = ("WNDL", "ExtractRule")
 GRAMMAR: dict[str, Shape] = {
-    "WNDL": Shape("A script.", {}, {"Name": TEXT, "Version": TEXT}, "Input* Map Program?"),
+    "WNDL": Shape("A script.", {}, {"Name": TEXT, "Version": TEXT, "Inputs": NAME}, "Input* Map Program?"),
     "Input": Shape(
         "A value that the user gives.", {"Name": NAME}, {"Type": one_of("In", "InOut"), "Default": TEXT}
     ),
-    "Map": Shape("The kinds of page and the ways between them.", children="Entrance Node+"),
+    "Map": Shape(
+        "The kinds of page and the ways between them.", optional={"Stateful": FLAG}, children="Entrance Node+"
+    ),
     "Entrance": Shape("The edges that start from no page.", children="Edge+"),
-    "Node": Shape("A kind of page.", {"Name": NAME}, {"Charset": NAME}, "Schema? ExtractRule* Edge*"),
+    "Node": Shape(
+        "A kind of page.",
+        {"Name": NAME},
+        {"Charset": NAME},
+        "Schema? ExtractRule* Expect* Total? Set* Where* Edge*",
+    ),
     "Schema": Shape("A node's fields, in order.", children="Attr+"),
     "Attr": Shape("One field of a node.", {"Name": NAME}, {"TagFilter": TAG_FILTER, "Type": FIELD_TYPE}),
     "ExtractRule": Shape(
-        "How to take records from a page.", {}, {"File": NAME}, "Records? Field* Empty*", has_text=True
+        "How to take records from a page.",
+        {},
+        {"File": NAME, "Within": NAME},
+        "Records? Field* Empty*",
+        has_text=True,
     ),
     "Records": Shape("Picks a page's records.", {}, _SELECTOR, "Field+"),
     "Field": Shape(
         "Picks one value.",
         {"Name": NAME},
-        {**_SELECTOR, "Type": FIELD_TYPE, "TagFilter": TAG_FILTER, "Regex": TEXT, "Many": FLAG},
+        {
+            **_VALUE,
+            "Column": NAME,
+            "Page": Kind("URL", choices=("URL",)),
+            "Rel": NAME,
+            "Type": FIELD_TYPE,
+            "TagFilter": TAG_FILTER,
+            "Many": FLAG,
+            "As": one_of("Number", "Date"),
+            "Format": TEXT,
+        },
     ),
     "Empty": Shape("Matches a page that rightly has no record.", {}, _SELECTOR),
+    "Expect": Shape("Matches every good page of a node; any other is a failure.", {}, _SELECTOR),
+    "Total": Shape("The number of records that the site says there are.", {}, _VALUE),
+    "Set": Shape("Gives a name a value.", {"Name": NAME}, {"Value": TEXT, "Expr": TEXT, "Type": FIELD_TYPE}),
+    "Where": Shape("Keeps the rows for which a test is true.", {"Test": TEXT}),
     "Edge": Shape(
         "A way to a page: an address, a link or a form.",
         {"URL": TEXT, "Dest": NAME},
@@ -86,13 +118,17 @@ GRAMMAR: dict[str, Shape] = {
             "Charset": NAME,
             "Required": FLAG,
             "Max": COUNT,
+            "If": TEXT,
+            "Else": FLAG,
         },
         "EdgeInput? Query? Header* Body? Counter? Render? Timeout?",
     ),
     "EdgeInput": Shape("The values that a Request hands to the edge.", children="EdgeParam+"),
     "EdgeParam": Shape("One value that the edge takes.", {"Name": NAME}),
     "Query": Shape("What to fill in or send.", children="QueryParam+"),
-    "QueryParam": Shape("One control or parameter.", {"FormInput": TEXT, "Value": TEXT}),
+    "QueryParam": Shape(
+        "One control or parameter, or with no Value a button to click.", {"FormInput": TEXT}, {"Value": TEXT}
+    ),
     "Header": Shape(
         "A request header, for the edge's own origin only.", {"Name": HEADER_NAME, "Value": TEXT}
     ),
@@ -114,17 +150,34 @@ GRAMMAR: dict[str, Shape] = {
         {"Name": NAME},
         {"Type": one_of("In", "Out", "InOut", "Tmp"), "Label": NAME, "Value": TEXT, "Default": TEXT},
     ),
-    "Access": Shape("A session's episodes.", {}, {"Combine": one_of("Union", "Join")}, "Episode+"),
+    "Access": Shape(
+        "A session's episodes.",
+        {},
+        {"Combine": one_of("Union", "Join"), "Keep": one_of("Matched", "First", "All")},
+        "Match* Episode+",
+    ),
+    "Match": Shape(
+        "How loosely a variable's values may agree in a join.",
+        {"Name": NAME},
+        {"By": one_of("Normalised", "Fuzzy"), "Threshold": SHARE, "Aliases": NAME},
+        "Alias*",
+    ),
+    "Alias": Shape("Another name for one thing.", {"Name": NAME, "Means": NAME}),
     "Episode": Shape(
-        "A path through the map.", {"Name": NAME}, {"User": TEXT, "Passwd": TEXT}, f"Dependency* {_STEPS}"
+        "A path through the map.",
+        {"Name": NAME},
+        {"User": TEXT, "Passwd": TEXT, "Stateful": FLAG},
+        f"Dependency* {_STEPS}",
     ),
     "Dependency": Shape("The episodes whose rows this one continues.", children="DependOn+"),
     "DependOn": Shape("One prerequisite episode.", {"Name": NAME}),
-    "Request": Shape("Follows one edge.", {"Edge": NAME}, {"Required": FLAG}, "VarBind*"),
+    "Request": Shape("Follows one edge.", {"Edge": NAME}, {"Required": FLAG, "If": TEXT}, "VarBind*"),
     "VarBind": Shape(
         "Ties an edge's input or a node's field to a value.",
         {"Name": NAME, "Value": TEXT},
         {"Type": one_of("Edge", "Node")},
     ),
+    "Try": Shape("Steps to fall back from, if they fail or find nothing.", children=f"{_STEPS} Else+"),
+    "Else": Shape("The steps to fall back to.", children=_STEPS),
     "Loop": Shape("Repeats its steps until they find nothing new.", {}, {"Max": COUNT}, _STEPS),
 }

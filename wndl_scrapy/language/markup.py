@@ -46,6 +46,10 @@ class Tag:
     def flag(self, name: str) -> bool:
         return self.get(name) == "true"
 
+    def stated(self, name: str) -> bool | None:
+        """A flag for which saying false differs from saying nothing."""
+        return self.flag(name) if name in self.attributes else None
+
     def count(self, name: str) -> int | None:
         return int(self.attributes[name]) if name in self.attributes else None
 
@@ -64,10 +68,12 @@ class Tag:
         return next(iter(self.all(name)), None)
 
 
-def parse_markup(source: Source, diagnostics: Diagnostics) -> Tag | None:
+def parse_markup(
+    source: Source, diagnostics: Diagnostics, *, allows_bare_ampersand: bool = False
+) -> Tag | None:
     """The root tag, or None if the text is not XML."""
     try:
-        return _Parser(source, diagnostics).parse()
+        return _Parser(source, None if allows_bare_ampersand else diagnostics).parse()
     except _MalformedError as error:
         diagnostics.add(*error.args)
         return None
@@ -78,7 +84,8 @@ class _MalformedError(Exception):
 
 
 class _Parser:
-    def __init__(self, source: Source, diagnostics: Diagnostics) -> None:
+    def __init__(self, source: Source, diagnostics: Diagnostics | None) -> None:
+        """Each bare & is reported to `diagnostics`, if there are any."""
         self._name, self._diagnostics = source.name, diagnostics
         self._line_starts = [0, *(end.end() for end in _LINE_END.finditer(source.text))]
         self._text = _BARE_AMPERSAND.sub(self._report_ampersand, source.text)
@@ -115,8 +122,8 @@ class _Parser:
         return self._line_starts[self._expat.CurrentLineNumber - 1] + self._expat.CurrentColumnNumber
 
     def _report_ampersand(self, match: re.Match[str]) -> str:
-        if not match[1]:
-            return match[0]
+        if not match[1] or self._diagnostics is None:
+            return _AMPERSAND if match[1] else match[0]
         after = re.split(r"""[\s"'<&]""", match.string[match.end() : match.end() + 40])[0]
         entity = html5.get(after[: after.find(";") + 1])
         mended = f"&#{ord(entity[0])};" if entity else f"&amp;{after}"

@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TypeAlias
 
 from wndl_scrapy.diagnostics import Place
 from wndl_scrapy.extract.passes import Passes
 from wndl_scrapy.extract.rule import Declared, TagFilter
+from wndl_scrapy.extract.selector import Selector
+from wndl_scrapy.extract.selector_rule import Field
+from wndl_scrapy.language.body import Body
+from wndl_scrapy.language.expression import Expression
 from wndl_scrapy.language.template import Template
 
 
@@ -28,9 +32,36 @@ class Variable:
 
 
 @dataclass(frozen=True, slots=True)
-class QueryParam:
+class Param:
+    """A query parameter or a header."""
+
     name: str
     value: Template
+
+
+@dataclass(frozen=True, slots=True)
+class Counter:
+    """`start` is its value for a chain's first page."""
+
+    name: str
+    counts_records: bool
+    start: int
+    step: int
+
+
+@dataclass(frozen=True, slots=True)
+class Set:
+    place: Place
+    name: str
+    value: Template | Expression
+    # In a node: it is no column.
+    is_edge: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Where:
+    place: Place
+    test: Expression
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,7 +89,15 @@ class Edge:
     charset: str | None = None
     # None where the edge has no EdgeInput.
     takes: tuple[str, ...] | None = None
-    query: tuple[QueryParam, ...] = ()
+    query: tuple[Param, ...] = ()
+    # A field that holds the form's button to click.
+    button: Template | None = None
+    headers: tuple[Param, ...] = ()
+    body: Body | None = None
+    counter: Counter | None = None
+    condition: Expression | None = None
+    # It is followed only if the edge before it fails or finds nothing.
+    is_fallback: bool = False
     wait: float | None = None
     retry: int | None = None
     required: bool = False
@@ -66,16 +105,27 @@ class Edge:
     render: Render | None = None
 
     @property
-    def templates(self) -> Iterator[Template]:
-        yield self.url
-        if self.base:
-            yield self.base
+    def addressing(self) -> Iterator[Template]:
+        """The values that say which page is meant."""
+        yield from filter(None, (self.url, self.base, self.button, self.body.template if self.body else None))
         yield from (param.value for param in self.query)
 
     @property
+    def templates(self) -> Iterator[Template]:
+        yield from self.addressing
+        yield from (header.value for header in self.headers)
+
+    @property
+    def formulas(self) -> Iterator[Template | Expression]:
+        yield from self.templates
+        if self.condition:
+            yield self.condition
+
+    @property
     def names(self) -> tuple[str, ...]:
-        """The names that the edge refers to."""
-        return tuple(dict.fromkeys(name for template in self.templates for name in template.names))
+        """The names that the edge needs values for."""
+        names = dict.fromkeys(name for formula in self.formulas for name in formula.names)
+        return tuple(name for name in names if not self.counter or name != self.counter.name)
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -90,6 +140,9 @@ class Node:
     charset: str | None = None
     # A rule could not be read, so a field that seems missing is not reported as well.
     has_broken_rule: bool = False
+    expects: tuple[Selector, ...] = ()
+    total: Field | None = None
+    computations: tuple[Set | Where, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -106,6 +159,7 @@ class Request:
     sends: tuple[Binding, ...]
     takes: tuple[Binding, ...]
     required: bool = False
+    condition: Expression | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -115,7 +169,14 @@ class Loop:
     max: int | None = None
 
 
-Step: TypeAlias = Request | Loop
+@dataclass(frozen=True, slots=True)
+class Try:
+    place: Place
+    # The first way, then each Else.
+    ways: tuple[tuple[Step, ...], ...]
+
+
+Step: TypeAlias = Request | Loop | Set | Where | Try
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -126,6 +187,18 @@ class Episode:
     steps: tuple[Step, ...]
     # The user and the password.
     login: tuple[Template, Template] | None = None
+    # None where the script does not say.
+    is_stateful: bool | None = None
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Match:
+    """How a join compares one variable: normalised, and with a threshold also by similarity."""
+
+    place: Place
+    threshold: float | None
+    # What each name means.
+    aliases: Mapping[str, str]
 
 
 @dataclass(frozen=True, slots=True)
@@ -136,6 +209,9 @@ class Session:
     episodes: tuple[Episode, ...]
     # "Union" or "Join", where the script says.
     combine: str | None = None
+    # "First" or "All": whose unmatched rows a join keeps.
+    keep: str | None = None
+    matches: Mapping[str, Match] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, slots=True)
@@ -147,6 +223,10 @@ class Script:
     nodes: Mapping[str, Node]
     # Empty where the map runs itself.
     sessions: Mapping[str, Session]
+    # None where the script does not say.
+    is_stateful: bool | None = None
+    # The inputs file to use when a run is given no inputs, relative to the script.
+    inputs_file: str | None = None
 
     @property
     def edges(self) -> tuple[Edge, ...]:

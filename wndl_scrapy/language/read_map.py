@@ -1,4 +1,4 @@
-"""Reading a script's nodes and edges."""
+"""Reading a script's nodes."""
 
 from __future__ import annotations
 
@@ -6,15 +6,17 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from wndl_scrapy.diagnostics import Diagnostics, choose_from
+from wndl_scrapy.extract.conversion import AsNumber
 from wndl_scrapy.extract.passes import Passes
 from wndl_scrapy.extract.rule import Declared, TagFilter
+from wndl_scrapy.extract.selector_rule import Field
 from wndl_scrapy.language.markup import Tag
-from wndl_scrapy.language.model import Edge, Node, QueryParam
-from wndl_scrapy.language.naming import by_name, template
-from wndl_scrapy.language.read_render import read_render
+from wndl_scrapy.language.model import Edge, Node
+from wndl_scrapy.language.pieces import by_name, computation
+from wndl_scrapy.language.read_edge import read_charset, read_edge
 from wndl_scrapy.language.read_rule import read_rule
+from wndl_scrapy.language.read_selectors import read_field, read_selector
 from wndl_scrapy.language.source import Source
-from wndl_scrapy.web.charset import known_charset
 
 
 def read_map(root: Tag, source: Source, diagnostics: Diagnostics) -> tuple[tuple[Edge, ...], dict[str, Node]]:
@@ -23,7 +25,7 @@ def read_map(root: Tag, source: Source, diagnostics: Diagnostics) -> tuple[tuple
     entrance = root.all("Map", "Entrance", "Edge")
     by_name([*entrance, *root.all("Map", "Node", "Edge")], diagnostics, "ID")
     nodes = {name: _read_node(tag, name, tags, source, diagnostics) for name, tag in tags.items()}
-    return tuple(_read_edge(tag, None, tags, diagnostics) for tag in entrance), nodes
+    return tuple(read_edge(tag, None, tags, diagnostics) for tag in entrance), nodes
 
 
 def _read_node(tag: Tag, name: str, nodes: Collection[str], source: Source, diagnostics: Diagnostics) -> Node:
@@ -42,10 +44,26 @@ def _read_node(tag: Tag, name: str, nodes: Collection[str], source: Source, diag
         if tag_filter := attr.get("TagFilter"):
             tag_filters[field] = TagFilter(tag_filter)
     fields |= {field: found for field, found in declared.items() if field not in fields}
-    edges = tuple(_read_edge(edge, name, nodes, diagnostics) for edge in tag.all("Edge"))
+    edges = tuple(read_edge(edge, name, nodes, diagnostics) for edge in tag.all("Edge"))
+    total = tag.first("Total")
     return Node(
-        name, tag.place, passes, fields, tag_filters, edges, _charset(tag, diagnostics), has_broken_rule
+        name,
+        tag.place,
+        passes,
+        fields,
+        tag_filters,
+        edges,
+        read_charset(tag, diagnostics),
+        has_broken_rule,
+        expects=tuple(read_selector(expect, diagnostics) for expect in tag.all("Expect")),
+        total=_read_total(total, diagnostics) if total else None,
+        computations=tuple(filter(None, (computation(child, diagnostics) for child in tag.children))),
     )
+
+
+def _read_total(tag: Tag, diagnostics: Diagnostics) -> Field:
+    conversion = AsNumber(tag.attributes.pop("Decimal", "."))
+    return read_field(tag, Declared("Total", tag.place), conversion, False, diagnostics)
 
 
 def _declared(passes: Passes, diagnostics: Diagnostics) -> dict[str, Declared]:
@@ -58,47 +76,8 @@ def _declared(passes: Passes, diagnostics: Diagnostics) -> dict[str, Declared]:
                     f"the field {field.name} is also in the rule at {first.place}, whose other fields differ",
                     "give both rules the same fields to append them, or rename this one to join them",
                 )
+        for field in (field for rule in group[1:] for field in rule.fields):
+            if field.is_edge != declared[field.name].is_edge:
+                what = f"the field {field.name} has another Type at {declared[field.name].place}"
+                diagnostics.add(field.place, what, "make them the same")
     return declared
-
-
-def _read_edge(tag: Tag, source: str | None, nodes: Collection[str], diagnostics: Diagnostics) -> Edge:
-    dest = tag.get("Dest")
-    if dest is not None and dest not in nodes:
-        remedy = choose_from(dest, nodes, "add that node")
-        diagnostics.add(tag.at("Dest"), f'Dest="{dest}" names no node', remedy)
-    if (url := tag.get("URL")) is not None and not url.strip():
-        diagnostics.add(tag.at("URL"), "URL is empty", "write an address, or $name for a field")
-    timeout = tag.first("Timeout")
-    wait = timeout and timeout.get("Wait")
-    method = tag.get("Method")
-    return Edge(
-        place=tag.place,
-        id=tag.get("ID"),
-        source=source,
-        dest=dest or "",
-        url=template(tag, "URL", diagnostics),
-        base=template(tag, "Base", diagnostics) if tag.get("Base") else None,
-        method=method and method.upper(),
-        charset=_charset(tag, diagnostics),
-        takes=tuple(by_name(tag.all("EdgeInput", "EdgeParam"), diagnostics))
-        if tag.all("EdgeInput")
-        else None,
-        query=tuple(
-            QueryParam(param.get("FormInput") or "", template(param, "Value", diagnostics))
-            for param in tag.all("Query", "QueryParam")
-        ),
-        wait=float(wait) if wait else None,
-        retry=timeout.count("Retry") if timeout else None,
-        required=tag.flag("Required"),
-        max=tag.count("Max"),
-        render=read_render(tag, diagnostics),
-    )
-
-
-def _charset(tag: Tag, diagnostics: Diagnostics) -> str | None:
-    label = tag.get("Charset")
-    charset = known_charset(label)
-    if label and not charset:
-        remedy = "use a name that browsers know, such as UTF-8, Big5 or windows-1252"
-        diagnostics.add(tag.at("Charset"), f"{label} is not a charset", remedy)
-    return charset

@@ -27,7 +27,14 @@ class Source:
     encoding: str = "utf-8"
 
     def beside(self, relative: str, named_at: Place, diagnostics: Diagnostics) -> Source | None:
-        """The file that this one names, which must be in its folder or below."""
+        file = self.locate(relative, named_at, diagnostics)
+        if file is None or self.folder is None:
+            return None
+        name = posixpath.normpath(Path(self.name).parent.joinpath(relative.replace("\\", "/")).as_posix())
+        return read_source(file, name, self.folder, diagnostics, named_at)
+
+    def locate(self, relative: str, named_at: Place, diagnostics: Diagnostics) -> Traversable | None:
+        """A file that this one names, which must be in its folder or below."""
         path = posixpath.normpath(relative.replace("\\", "/"))
         if self.folder is None:
             diagnostics.add(named_at, "a script that is not in a file has no folder", "write the rule inline")
@@ -41,8 +48,7 @@ class Source:
                 named_at, f"{relative} is outside the script's folder", "move it into that folder"
             )
             return None
-        name = str(Path(self.name).parent / path)
-        return read_source(file, name, self.folder, diagnostics, named_at)
+        return file
 
 
 def read_source(

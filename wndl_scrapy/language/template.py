@@ -25,10 +25,6 @@ class Template:
     def reference(cls, name: str, place: Place) -> Template:
         return cls(f"${name}", place, ("", ""), (name,), is_whole=True)
 
-    @classmethod
-    def constant(cls, text: str, place: Place) -> Template:
-        return cls(text, place, (text,))
-
 
 def parse_template(written: str, place: Place, diagnostics: Diagnostics) -> Template:
     """Before a name, each pair of dollars is one dollar of text, and an odd one makes a reference."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import hashlib
 import re
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
@@ -13,6 +14,7 @@ from functools import cached_property
 import turbohtml
 from turbohtml import Element, TokenType
 
+from wndl_scrapy.web.address import resolve
 from wndl_scrapy.web.charset import known_charset
 from wndl_scrapy.web.page import Page
 
@@ -36,6 +38,7 @@ class Control:
     kind: Kind = Kind.VALUE
     # A button's formaction, formmethod and formenctype, by the form attribute that each overrides.
     overrides: tuple[tuple[str, str], ...] = ()
+    is_disabled: bool = False
 
     @property
     def submits(self) -> bool:
@@ -53,6 +56,8 @@ class Form:
     page_url: str
     base: str
     charset: str
+    # Equal for forms that send the same to the same address.
+    fingerprint: str = ""
     # The button that a rule picked, when it picked one and not the whole form.
     button: Control | None = None
 
@@ -92,7 +97,9 @@ class PageForms:
             if dirname := member.attr("dirname"):
                 controls.append(Control(dirname, ("ltr",)))
         action, method, enctype = (element.attr(name) or "" for name in _OVERRIDES)
-        return Form(action, method, enctype, tuple(controls), page.url, page.base, charset)
+        address = resolve(action.strip() or page.url, page.base)
+        fingerprint = hashlib.sha256(repr((address, method, controls)).encode()).hexdigest()
+        return Form(action, method, enctype, tuple(controls), page.url, page.base, charset, fingerprint)
 
     @cached_property
     def _members(self) -> dict[Element, list[Element]]:
@@ -133,15 +140,14 @@ def _position(element: Element) -> tuple[int, int]:
 
 
 def _control(element: Element, charset: str) -> Control | None:
-    if element.matches(_NEVER_SENT):
-        return None
     name = element.attr("name") or ""
     input_type = (element.attr("type") or "").lower() if element.tag == "input" else ""
     if element.matches(BUTTONS):
         overrides = tuple((key, v) for key in _OVERRIDES if (v := element.attr(f"form{key}")) is not None)
         value = element.attr("value", "Submit" if input_type == "submit" else "") or ""
-        return Control(name, (value,), Kind.IMAGE if input_type == "image" else Kind.BUTTON, overrides)
-    if not name:
+        kind = Kind.IMAGE if input_type == "image" else Kind.BUTTON
+        return Control(name, (value,), kind, overrides, element.matches(":disabled"))
+    if not name or element.matches(_NEVER_SENT):
         return None
     if input_type == "file":
         return Control(name, ("",), Kind.FILE)

@@ -3,26 +3,34 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import turbohtml
 import turbohtml.detect  # registers the whatwg-* codecs, which decode as the parser does
-from turbohtml import CData, Document, Text
+import webencodings
+from turbohtml import CData, Document, Element, Text
 
 from wndl_scrapy import limits
 from wndl_scrapy.errors import PageError
 from wndl_scrapy.web.address import resolve
 from wndl_scrapy.web.charset import UTF8, known_charset
+from wndl_scrapy.web.json_text import parse_json
+from wndl_scrapy.web.table import Grid
 
 _CHARSET = re.compile(r"""charset\s*=\s*["']?([^\s"';,]+)""", re.IGNORECASE)
 _XML_DECLARATION = re.compile(rb"""(?:\xef\xbb\xbf)?\s*<\?xml(?:[^>]*?encoding=["']([\w.:-]+))?""")
-_XHTML = re.compile(rb"<(?:!doctype\s+)?html[\s>]", re.IGNORECASE)
+_JSON_START = re.compile(rb"(?:\xef\xbb\xbf)?\s*[\[{]")
+_XHTML = re.compile(
+    rb"(?:\xef\xbb\xbf|\s|<\?.*?\?>|<!--.*?-->)*+<(?:!doctype\s+)?html[\s>]", re.IGNORECASE | re.DOTALL
+)
+_SELF_CLOSED = re.compile(rb"""<((?!br\b)[A-Za-z][\w:-]*+)((?:[^<>"']|"[^"]*"|'[^']*')*)/>""")
 _TABLE_PART = re.compile(rb"(?:\xef\xbb\xbf)?\s*<(?:tr|td|th|tbody|thead)[\s>]", re.IGNORECASE)
 _DEFAULT_NAMESPACE = re.compile(r"""\sxmlns\s*=\s*(?:"[^"]*"|'[^']*')(?=[^<>]*>)""")
 _PREFIX = re.compile(r"""\sxmlns:([\w.-]+)\s*=\s*["']([^"']*)""")
 _TOO_DEEP = turbohtml.XPath("/*" * limits.PAGE_DEPTH)
-_SNIFFED_BYTES = 1024
 
 
 @dataclass(frozen=True)
@@ -33,11 +41,40 @@ class Page:
     body: bytes
     content_type: str = ""
     forced_charset: str | None = None
+    # By lower-case name.
+    headers: Mapping[str, str] = field(default_factory=dict, compare=False)
+
+    @cached_property
+    def is_json(self) -> bool:
+        """Many servers send JSON as text/html."""
+        if "json" in self.content_type.lower():
+            return True
+        try:
+            return bool(_JSON_START.match(self.body)) and self.json is not None
+        except PageError:
+            return False
+
+    @cached_property
+    def json(self) -> Any:
+        text = webencodings.decode(self.body, self._declared_charset or UTF8)[0]
+        try:
+            return parse_json(text) if text.strip() else None
+        except ValueError as error:
+            raise PageError(f"the JSON is malformed ({error})") from None
+
+    def grid(self, table: Element) -> Grid:
+        if table not in self._grids:
+            self._grids[table] = Grid(table)
+        return self._grids[table]
+
+    @cached_property
+    def _grids(self) -> dict[Element, Grid]:
+        return {}
 
     @cached_property
     def is_xml(self) -> bool:
         media_type = self.content_type.partition(";")[0].strip().lower()
-        if "html" in media_type or _XHTML.search(self.body, 0, _SNIFFED_BYTES):
+        if "html" in media_type or _XHTML.match(self.body):
             return False
         return media_type.endswith(("/xml", "+xml")) or bool(_XML_DECLARATION.match(self.body))
 
@@ -48,10 +85,16 @@ class Page:
     @cached_property
     def charset(self) -> str:
         """The charset that the page's forms and links are written in."""
+        if self.is_json:
+            return UTF8
         tree = self._html_document
         if tree.encoding_confidence != "certain" and self.body.isascii():
             return UTF8
         return known_charset(tree.encoding) or UTF8
+
+    @property
+    def has_guessed_charset(self) -> bool:
+        return self.charset != UTF8 and self._html_document.encoding_confidence != "certain"
 
     @cached_property
     def text(self) -> str:
@@ -61,7 +104,7 @@ class Page:
     @cached_property
     def base(self) -> str:
         """The address that the page's links are relative to."""
-        element = self.document.select_one("base[href]")
+        element = None if self.is_json else self.document.select_one("base[href]")
         return (element and resolve(element.attr("href") or "", self.url, self.charset)) or self.url
 
     @cached_property
@@ -71,8 +114,13 @@ class Page:
 
     @cached_property
     def refresh(self) -> tuple[float, str] | None:
-        """The delay and the address of the page's `<meta http-equiv=refresh>`."""
-        found = None if self.is_xml else self.document.meta_refresh(self.base)
+        """The delay and the address of the page's Refresh header, or its `<meta>` for one."""
+        if header := self.headers.get("refresh"):
+            found = turbohtml.parse(
+                f'<meta http-equiv="refresh" content="{turbohtml.escape(header)}">'
+            ).meta_refresh(self.url)
+        else:
+            found = None if self.is_xml or self.is_json else self.document.meta_refresh(self.base)
         target = found and resolve(found[1], self.base)
         return (found[0], target) if found and target else None
 
@@ -80,8 +128,8 @@ class Page:
     def _declared_charset(self) -> str | None:
         if self.forced_charset:
             return self.forced_charset
-        if header := _CHARSET.search(self.content_type):
-            return known_charset(header[1])
+        if (header := _CHARSET.search(self.content_type)) and (charset := known_charset(header[1])):
+            return charset
         declaration = _XML_DECLARATION.match(self.body)
         return known_charset(declaration[1].decode()) if declaration and declaration[1] else None
 
@@ -90,6 +138,9 @@ class Page:
         if len(self.body) > limits.PAGE_BYTES:
             raise PageError(f"the page is larger than {limits.PAGE_BYTES // limits.MEGABYTE} MB")
         body = self.body
+        if "xhtml+xml" in self.content_type:
+            # To HTML, <script/> would be open to the end of the page.
+            body = _SELF_CLOSED.sub(rb"<\1\2></\1>", body)
         if _TABLE_PART.match(body):
             # Rows sent for a script to insert lose their cells outside a table.
             body = body.replace(b"<", b"<table><", 1)

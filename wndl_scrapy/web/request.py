@@ -35,7 +35,6 @@ class HttpRequest(NamedTuple):
     url: str
     body: bytes = b""
     content_type: str | None = None
-    headers: tuple[tuple[str, str], ...] = ()
 
 
 class _Entry(NamedTuple):
@@ -69,7 +68,12 @@ def submit(form: Form, params: Pairs = (), method: str | None = None) -> HttpReq
     typed: dict[str, list[str]] = defaultdict(list)
     for name, value in params:
         typed[name].append(value)
-    button = _button(form, typed)
+    button = _chosen_button(form, typed)
+    if button and button.is_disabled:
+        # A greyed-out "Next" leads nowhere.
+        return None
+    default = next((control for control in form.controls if control.submits), None)
+    button = button or (None if default and default.is_disabled else default)
     form = replace(form, **dict(button.overrides)) if button else form  # type: ignore[arg-type]
     url = _web_address(Link(form.action.strip() or form.page_url, form.base, form.charset))
     method = method or form.method.upper()
@@ -92,8 +96,8 @@ def _web_address(link: Link) -> str | None:
     return without_fragment(url) if url and is_web(url) else None
 
 
-def _button(form: Form, typed: dict[str, list[str]]) -> Control | None:
-    """The button that a parameter names, else the one that the rule picked, else the first."""
+def _chosen_button(form: Form, typed: dict[str, list[str]]) -> Control | None:
+    """The button that a parameter names, else the one that the rule picked."""
     buttons = [control for control in form.controls if control.submits]
     ordinary = {control.name for control in form.controls if not control.submits}
     exact = [button for button in buttons if list(button.values) == typed.get(button.name)]
@@ -104,7 +108,7 @@ def _button(form: Form, typed: dict[str, list[str]]) -> Control | None:
         or (button.kind is Kind.IMAGE and f"{button.name}.x" in typed)
     ]
     picked = [form.button] if form.button else []
-    return next(iter(exact or named or picked or buttons), None)
+    return next(iter(exact or named or picked), None)
 
 
 def _entries(form: Form, button: Control | None, typed: dict[str, list[str]]) -> list[_Entry]:

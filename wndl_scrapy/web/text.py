@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from turbohtml import Element, Node, Text
 
-UNSEEN = frozenset({"script", "style", "template"})
+UNSEEN = frozenset({"script", "style", "template", "iframe", "noembed", "noframes"})
 # Elements that a browser sets apart from the text around them.
 BLOCKS = frozenset(
     "address article aside blockquote body br caption center dd details dialog dir div dl dt fieldset "  # noqa: SIM905

@@ -1,6 +1,7 @@
 """Waiting before a retry. Scrapy's RetryMiddleware still decides what is retried."""
 
 from __future__ import annotations
+import sys
 
 import random
 import time
@@ -23,31 +24,33 @@ class Backoff(Component):
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
         self._first_wait = crawler.settings.getfloat("WNDL_RETRY_BACKOFF")
-        # Retry-After is a request to the whole client, so it holds back every request to that server.
-        self._not_before: dict[str, float] = {}
         crawler.signals.connect(self._hold_back, signals.request_scheduled)
+        crawler.signals.connect(self._obey_retry_after, signals.response_downloaded)
 
-    def process_response(self, request: Request, response: Response) -> Response:
-        if response.status >= 400 and (wait := retry_after(response.headers.get("Retry-After"))):
-            if wait > limits.RETRY_AFTER_SECONDS:
-                request.meta["dont_retry"] = True
-            else:
-                self._not_before[urlparse_cached(request).netloc] = time.monotonic() + wait
-        return response
+    def _obey_retry_after(self, response: Response, request: Request) -> None:
+        """It is a request to the whole client, so it also holds back what is queued for that host."""
+        if response.status < 400 or not (wait := retry_after(response.headers.get("Retry-After"))):
+            return
+        downloader = self.crawler.engine.downloader
+        if wait > limits.RETRY_AFTER_SECONDS:
+            request.meta["dont_retry"] = True
+        elif slot := downloader.slots.get(downloader.get_slot_key(request)):
+            # A slot sends nothing until its delay has passed since its last request, if it has any delay.
+            slot.delay = slot.delay or sys.float_info.epsilon
+            slot.lastseen = max(slot.lastseen, time.monotonic() + wait)
+
+    def process_exception(self, request: Request, exception: Exception) -> None:
+        fetch = self.spider.fetch_of(request)
+        if fetch and fetch.hop.is_stateful and fetch.hop.edge.source == fetch.hop.edge.dest:
+            # The server may have moved its cursor though its answer was lost, and asking again would skip a page.
+            request.meta["dont_retry"] = True
 
     def _hold_back(self, request: Request) -> None:
-        wait = (
-            self._not_before.get(urlparse_cached(request).netloc, 0) - time.monotonic()
-            if self._not_before
-            else 0
-        )
         retries = request.meta.get("retry_times", 0)
         if retries > request.meta.get("wndl_backoffs", 0):
             request.meta["wndl_backoffs"] = retries
             backoff = min(self._first_wait * 2 ** min(retries - 1, 16), _LONGEST_BACKOFF_SECONDS)
-            wait = max(wait, backoff * random.uniform(0.75, 1.25))
-        if wait > 0:
-            self.spider.postponed.add(request, wait)
+            self.spider.postponed.add(request, backoff * random.uniform(0.75, 1.25))
             raise IgnoreRequest
 
 

@@ -1,4 +1,4 @@
-"""Reading an inputs file: CSV, JSON Lines or JSON."""
+"""Reading a file of rows, such as inputs: CSV, JSON Lines or JSON."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ class _Object(list[tuple[str, object]]):
     """A JSON object as its pairs, so that a name given twice is seen."""
 
 
-class InputFile:
+class RowsFile:
     def __init__(self, name: str, data: bytes) -> None:
         self.name = name
         if len(data) > limits.INPUTS_BYTES:

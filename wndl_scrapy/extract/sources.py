@@ -1,0 +1,118 @@
+"""Selectors for what is not in the tree: JSON, the response itself, and a table's grid."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import jmespath
+from jmespath.exceptions import JMESPathError, JMESPathTypeError
+from jmespath.functions import Functions
+from turbohtml import Document, Element, Node
+
+from wndl_scrapy.errors import PageError
+from wndl_scrapy.extract.selector import Context, FromAll, Json, Match, Piece, Selector, SelectorError
+from wndl_scrapy.web.address import resolve
+from wndl_scrapy.web.json_text import parse_json
+from wndl_scrapy.web.page import Page
+
+_LINK = re.compile(r"""<([^>]*)>((?:\s*;\s*[^;,"=]*(?:=\s*(?:"[^"]*"|[^;,]*))?)*)""")
+_REL = re.compile(r""";\s*rel\s*=\s*(?:"([^"]*)"|([^;,\s]*))""", re.IGNORECASE)
+_JSON_START = re.compile(r"[\[{]")
+
+
+class JsonPath(FromAll):
+    """JMESPath over the page, over a record, or over the JSON in what `inside` selects."""
+
+    def __init__(self, source: str, inside: Selector | None = None, after: str | None = None) -> None:
+        self.source, self.inside, self._after = source, inside, after
+        try:
+            self._compiled = jmespath.compile(source)
+        except (JMESPathError, RecursionError):
+            remedy = 'write JMESPath, as in data.items or "odd-key"[0], with no $ before it'
+            raise SelectorError(f"JSON {source} is not valid", remedy) from None
+        for name in set(_functions(self._compiled.parsed)) - Functions.FUNCTION_TABLE.keys():
+            raise SelectorError(f"JMESPath has no function {name}()", "use one of its own")
+
+    def all(self, context: Context, page: Page) -> list[Match]:
+        if self.inside is None and isinstance(context, Json):
+            return list(self._search(context))
+        if self.inside is None and isinstance(context, Document):
+            return []
+        found: list[Match] = []
+        malformed = None
+        for holder in self.inside.all(context, page) if self.inside else [context]:
+            try:
+                found += (match for document in self._embedded(holder) for match in self._search(document))
+            except ValueError as error:
+                malformed = error
+        if malformed and not found:
+            raise PageError(f"the JSON in the page is malformed ({malformed})")
+        return found
+
+    def _embedded(self, holder: Match) -> Iterator[Json]:
+        text = holder.text if isinstance(holder, Node | Piece) else str(holder)
+        if self._after:
+            text = text.partition(self._after)[2]
+        if start := _JSON_START.search(text):
+            yield Json(parse_json(text[start.start() :], is_whole=False), "")
+
+    def _search(self, context: Json) -> Iterator[Json]:
+        try:
+            value = self._compiled.search(context.value)
+        except (JMESPathError, TypeError) as error:
+            # A function of a missing value is missing too.
+            if isinstance(error, JMESPathTypeError) and error.current_value is None:
+                return
+            raise PageError(f"JSON {self.source} cannot be evaluated ({error})") from None
+        if value is not None:
+            yield Json(value, f"{context.path} | {self.source}" if context.path else self.source)
+
+
+def _functions(tree: Any) -> Iterator[str]:
+    if isinstance(tree, dict):
+        if tree["type"] == "function_expression":
+            yield tree["value"]
+        for child in tree["children"]:
+            yield from _functions(child)
+
+
+class PageAddress(FromAll):
+    source = "URL"
+
+    def all(self, context: Context, page: Page) -> list[Match]:
+        return [page.url]
+
+
+class ResponseHeader(FromAll):
+    """With `rel`, the addresses of that relation in a Link header."""
+
+    def __init__(self, name: str, rel: str | None) -> None:
+        self.source, self._rel = name, rel and rel.lower()
+
+    def all(self, context: Context, page: Page) -> list[Match]:
+        value = page.headers.get(self.source.lower())
+        if value is None or self._rel is None:
+            return [] if value is None else [value]
+        links = ((href, _REL.search(parameters)) for href, parameters in _LINK.findall(value))
+        wanted = (
+            href for href, rel in links if rel and self._rel in (rel[1] or rel[2] or "").lower().split()
+        )
+        return [resolve(href, page.url) or href for href in wanted]
+
+
+class ColumnCell(FromAll):
+    """The cell of a record's row in one column, or what `inside` selects in that cell."""
+
+    def __init__(self, column: str, inside: Selector | None) -> None:
+        self.source, self._inside = column, inside
+        self._column = int(column) if re.fullmatch("[0-9]{1,4}", column) else " ".join(column.split())
+
+    def all(self, context: Context, page: Page) -> list[Match]:
+        row = context.closest("tr") if isinstance(context, Element) else None
+        table = row.closest("table") if row else None
+        cell = page.grid(table).cell(row, self._column) if row and table else None
+        if cell is None:
+            return []
+        return self._inside.all(cell, page) if self._inside else [cell]

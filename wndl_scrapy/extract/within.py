@@ -1,0 +1,40 @@
+"""A rule for HTML that comes inside a JSON response, as "load more" requests often send it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+from wndl_scrapy.diagnostics import Place
+from wndl_scrapy.extract.rule import Declared, Found, Rule, Wants
+from wndl_scrapy.extract.selector import Json, Selector, root_of
+from wndl_scrapy.web.page import Page
+
+
+@dataclass(frozen=True)
+class Within:
+    """A page that is HTML itself, as a list's first page is, is read as it is."""
+
+    rule: Rule
+    path: Selector
+
+    @property
+    def place(self) -> Place:
+        return self.rule.place
+
+    @property
+    def fields(self) -> tuple[Declared, ...]:
+        return self.rule.fields
+
+    def read(self, page: Page, wants: Wants) -> list[Found]:
+        return self.rule.read(self._html(page), wants)
+
+    def says_empty(self, page: Page) -> bool:
+        return self.rule.says_empty(page) or self.rule.says_empty(self._html(page))
+
+    def _html(self, page: Page) -> Page:
+        if not page.is_json:
+            return page
+        match = self.path.first(root_of(page), page)
+        value = match.value if isinstance(match, Json) else ""
+        html = "".join(map(str, value)) if isinstance(value, list) else str(value)
+        return replace(page, body=html.encode(), content_type="text/html; charset=utf-8", forced_charset=None)
