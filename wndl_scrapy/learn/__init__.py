@@ -1,0 +1,1 @@
+"""Rules from examples, or from a page alone. Nothing here opens a socket."""

@@ -1,0 +1,25 @@
+"""What a learner is given."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from wndl_scrapy.errors import WndlError
+from wndl_scrapy.web.page import Page
+
+
+class LearnError(WndlError):
+    """No rule fits the examples, or a page has nothing to discover. The message names the cause."""
+
+    status = 4
+
+
+@dataclass(frozen=True, slots=True)
+class Example:
+    """Some of a page's records, with values as a reader sees them. The rest of the page is unlabelled."""
+
+    # The page as the user named it.
+    name: str
+    page: Page
+    records: tuple[Mapping[str, str | None], ...]
