@@ -101,7 +101,7 @@ def mismatches(rows: Sequence[Row], example: Example) -> Iterator[Mismatch]:
         elif any(map(squash, record.values())):
             unmatched.append((number, record))
     for number, record in sorted(unmatched, key=lambda pair: pair[0]):
-        forms = {name: _forms(value, page) for name, value in record.items()}
+        forms = {name: forms_of(value, page) for name, value in record.items()}
         faults = {
             n: [name for name in record if squash(row.get(name)) not in forms[name]]
             for n, row in free.items()
@@ -117,7 +117,7 @@ def mismatches(rows: Sequence[Row], example: Example) -> Iterator[Mismatch]:
             del free[nearest]
 
 
-def _forms(value: str | None, page: Page) -> set[str]:
+def forms_of(value: str | None, page: Page) -> set[str]:
     """A link may be given as the page writes it, though rules make it absolute."""
     if not value or not value.strip():
         return {""}

@@ -1,0 +1,150 @@
+"""Paths that go by a page's own words: the cell after "ISBN", the list under "Ingredients"."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from turbohtml import Element, Node, Text
+
+from wndl_scrapy.learn.css import xpath_string
+from wndl_scrapy.learn.rule_text import is_writable
+from wndl_scrapy.learn.selectors.page_index import PageIndex, Sighting, element_of, elements_up, fork, holds
+from wndl_scrapy.learn.selectors.paths import HEADINGS, Path, hops, tails
+from wndl_scrapy.learn.selectors.steps import steps, tag_step, words_of
+from wndl_scrapy.learn.verify import squash
+
+_LONGEST_LABEL = 40
+_NEAR_TEXTS = 3
+_TEXTS_TO_A_HEADING = 12
+_LETTER = re.compile(r"[^\W\d_]")
+_XPATH_SPACE = re.compile(r"[ \t\r\n]+")
+# The last few words, back to a digit or the end of a sentence.
+_LAST_WORDS = re.compile(r"(?:[^\W\d_][\w'-]* ){0,2}[^\W\d_][\w'.-]* ?[:：#]?(?=\W*$)")
+
+
+@dataclass(frozen=True, slots=True)
+class Wording:
+    """What the examples tell about which words are the template's and which are data."""
+
+    # The words of the field's own name.
+    hints: frozenset[str]
+    # The examples' values, without white space.
+    values: frozenset[str]
+    # Whether two examples with different values must agree, which a word of the data would not survive.
+    is_confirmed: bool
+
+    def is_data(self, text: str) -> bool:
+        text = squash(text).strip(":：")
+        return any(text == value or (len(value) > 3 and value in text) for value in self.values)
+
+
+def labelled(
+    target: Element | Text, sighting: Sighting, context: Node, index: PageIndex, wording: Wording
+) -> Iterator[Path]:
+    """To a node within the context, by the words next to the value."""
+    yield from _by_own_words(target, sighting, context, index, wording)
+    start, end = index.extents[target][:2]
+    before = [node for node in index.texts_before(start, _TEXTS_TO_A_HEADING) if _LETTER.search(node.data)]
+    for distance, node in enumerate(before):
+        if distance < _NEAR_TEXTS or _is_heading(node):
+            yield from _from_label(node, target, context, wording, True, 1.0 * min(distance, _NEAR_TEXTS))
+    for node in index.texts_after(end, 1):
+        yield from _from_label(node, target, context, wording, False, 2.0)
+
+
+def _by_own_words(
+    target: Element | Text, sighting: Sighting, context: Node, index: PageIndex, wording: Wording
+) -> Iterator[Path]:
+    """The label stands in the node itself, as in `<li>Phone: 555 0100</li>`."""
+    if sighting.attribute or index.extents[target].start == sighting.start or target == context:
+        return
+    (node,) = index.texts_before(sighting.start, 1)
+    lead = _leading(node.data, sighting.start - index.extents[node].start)
+    words = _LAST_WORDS.search(" ".join(lead[-2 * _LONGEST_LABEL :].split()))
+    cost = _label_cost(words[0], node, wording) if words else None
+    if not words or cost is None:
+        return
+    label, element = xpath_string(words[0]), element_of(target)
+    for step in steps(element, wording.hints)[:3]:
+        way = f"//{step.xpath}" if element != context else ""
+        if isinstance(target, Text):
+            yield Path(None, f"{way}/text()[contains(., {label})]", cost + step.cost, True)
+        else:
+            yield Path(None, f"{way}[contains(., {label})]", cost + step.cost, True)
+            yield Path(None, f"{way}[starts-with(normalize-space(), {label})]", cost + step.cost + 0.1, True)
+
+
+def _leading(text: str, characters: int) -> str:
+    """The start of a text, up to so many characters that are not white space."""
+    found = re.match(rf"(?:\s*\S){{0,{characters}}}+", text)
+    return found[0] if found else ""
+
+
+def _from_label(
+    node: Text, target: Element | Text, context: Node, wording: Wording, is_after: bool, extra: float
+) -> Iterator[Path]:
+    cost = _label_cost(" ".join(node.data.split()), node, wording)
+    siblings = fork(node, target)
+    if cost is None or siblings is None or not holds(context, node):
+        return
+    cost += extra
+    start, end = siblings
+    parent = element_of(node)
+    if isinstance(start, Text):
+        marks = [f"//{tag_step(parent).xpath}/text()" if parent != context else "/text()"]
+    else:
+        assert isinstance(start, Element)
+        marks = [f"//{tag_step(start).xpath}"]
+    is_alone = squash(start.text) == squash(node.data)
+    ways_down = tails(target, end, wording.hints)
+    for test, doubt in _tests(node.data):
+        if is_alone:
+            label = Path(None, f"{marks[0]}[{test}]", cost + doubt, True)
+        else:
+            climb = len(elements_up(node, start))
+            xpath = f"//{tag_step(parent).xpath}[text()[{test}]]{'/..' * climb}"
+            label = Path(None, xpath, cost + doubt + 0.6 + 0.2 * climb, True)
+        for hop in hops(start, end, is_after, wording.hints):
+            yield from (label.joined(hop).joined(tail) for tail in ways_down)
+        if is_after and isinstance(target, Element) and parent != context:
+            # Whatever wraps the two, as long as nothing of the kind comes between.
+            for step in steps(target, wording.hints)[:3]:
+                xpath = f"//{tag_step(parent).xpath}/text()[{test}]/following::{step.xpath}[1]"
+                # In a record that lacks the value, it would take the next record's.
+                risk = 3.0 if isinstance(context, Element) else 1.2
+                yield Path(None, xpath, cost + doubt + step.cost + risk, True)
+
+
+def _tests(written: str) -> Iterator[tuple[str, float]]:
+    """Predicates for a text node or an element that says just this."""
+    normalized = _XPATH_SPACE.sub(" ", written).strip(" ")
+    longest_run = max(re.split(r"[^\S ]| {2,}", written), key=lambda run: len(run.strip())).strip()
+    if normalized == " ".join(written.split()):
+        yield f"normalize-space()={xpath_string(normalized)}", 0.0
+    yield f"contains(., {xpath_string(longest_run)})", 0.3
+    if (stem := longest_run.rstrip(":： ").removesuffix("s")) != longest_run and stem:
+        # "Author:" on one page is "Authors:" on another.
+        yield f"starts-with(normalize-space(), {xpath_string(stem)})", 0.5
+
+
+def _label_cost(text: str, node: Text, wording: Wording) -> float | None:
+    """None for a text that is no label."""
+    if (
+        len(text) > _LONGEST_LABEL
+        or not _LETTER.search(text)
+        or not is_writable(text)
+        or wording.is_data(text)
+    ):
+        return None
+    if wording.hints & words_of(text):
+        return 0.3
+    if text.endswith((":", "：")) or element_of(node).closest("th, dt, label"):
+        return 0.6
+    cost = 1.3 if _is_heading(node) else 2.0 if element_of(node).closest("a") else 1.5
+    return cost + 1.5 * (not wording.is_confirmed) + 1.0 * any(map(str.isdigit, text))
+
+
+def _is_heading(node: Text) -> bool:
+    return any(element.tag in HEADINGS for element in elements_up(node)[:3])

@@ -1,0 +1,202 @@
+"""Where on a page a value can be seen."""
+
+from __future__ import annotations
+
+import itertools
+import unicodedata
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+from turbohtml import Element, Node, Text
+
+from wndl_scrapy.extract.values import ADDRESS_ATTRIBUTES, PageValues
+from wndl_scrapy.learn.verify import forms_of, squash
+from wndl_scrapy.web.page import Page
+from wndl_scrapy.web.text import BLOCKS, UNSEEN
+
+# How much less likely it is that the user meant a value that is…
+_PART_COST = 1.5  # …a part of a longer text,
+_MID_WORD_COST = 3.0  # …cut out of a word,
+_ATTRIBUTE_COST = 1.5  # …in an attribute,
+_ASIDE_COST = 1.5  # …or where the page only mentions its subject.
+_ASIDES = "head, select, nav, footer, [hidden], [class*=breadcrumb i], [id*=breadcrumb i]"
+
+
+class Extent(NamedTuple):
+    """A node's share of the page's text, and its rank among the page's nodes and lines."""
+
+    start: int
+    end: int
+    order: int
+    line: int
+
+
+class Sighting(NamedTuple):
+    """One place that holds a value."""
+
+    # The smallest node that holds all of it.
+    node: Element | Text
+    attribute: str | None
+    start: int
+    end: int
+    is_whole: bool
+    cost: float
+
+
+class PageIndex:
+    """A page's visible text as one string without white space, tied to the nodes that it came from."""
+
+    def __init__(self, page: Page) -> None:
+        self.page, self.values = page, PageValues(page)
+        self.extents: dict[Node, Extent] = {}
+        # The text nodes that are not blank, and where each begins.
+        self.texts: list[Text] = []
+        self._starts: list[int] = []
+        self._sightings: dict[str, list[Sighting]] = {}
+        self._word_starts: dict[int, frozenset[int]] = {}
+        self._lineages: dict[Node, int] = {}
+        self._lineage_numbers: dict[tuple[int, str], int] = {}
+        self.text = "".join(self._walk())
+
+    def _walk(self) -> Iterator[str]:
+        offset = line = 0
+        pending: list[tuple[Node, bool]] = [(self.page.document, False)]
+        while pending:
+            node, is_leaving = pending.pop()
+            tag = node.tag if isinstance(node, Element) else ""
+            line += tag in BLOCKS
+            if is_leaving:
+                start, _, order, first_line = self.extents[node]
+                self.extents[node] = Extent(start, offset, order, first_line)
+                continue
+            text = squash(node.data) if isinstance(node, Text) else ""
+            self.extents[node] = Extent(offset, offset + len(text), len(self.extents), line)
+            if isinstance(node, Text):
+                if text:
+                    self.texts.append(node)
+                    self._starts.append(offset)
+                    offset += len(text)
+                    yield text
+            elif tag not in UNSEEN:
+                pending.append((node, True))
+                pending.extend((child, False) for child in reversed(node.children))
+
+    def sightings(self, value: str) -> list[Sighting]:
+        """In the text, then in attributes. Parts of attributes count only if nothing holds just the value."""
+        if value not in self._sightings:
+            forms = forms_of(value, self.page)
+            found = list(self._in_text(squash(value)))
+            found += (
+                self._in_attribute(*place, True) for form in forms for place in self._attributes.get(form, ())
+            )
+            if not any(sighting.is_whole for sighting in found):
+                found += self._in_parts_of_attributes(value)
+            self._sightings[value] = found
+        return self._sightings[value]
+
+    def doubt(self, sighting: Sighting) -> float:
+        """The sighting's cost, and that of its place on the page."""
+        element = element_of(sighting.node)
+        return sighting.cost + _ASIDE_COST * bool(element.closest(_ASIDES))
+
+    def order(self, node: Node) -> int:
+        return self.extents[node].order
+
+    def texts_before(self, offset: int, count: int) -> list[Text]:
+        """Those that begin before the offset, nearest first."""
+        end = bisect_left(self._starts, offset)
+        return self.texts[max(0, end - count) : end][::-1]
+
+    def texts_after(self, offset: int, count: int) -> list[Text]:
+        start = bisect_left(self._starts, offset)
+        return self.texts[start : start + count]
+
+    def texts_between(self, start: int, end: int) -> int:
+        return abs(bisect_left(self._starts, end) - bisect_left(self._starts, start))
+
+    def lineage(self, node: Node) -> int:
+        """A number that nodes share when the same tags lead to them from the root."""
+        if node not in self._lineages:
+            number = 0
+            for step in reversed([node, *node.ancestors]):
+                if step not in self._lineages:
+                    key = (number, step.tag if isinstance(step, Element) else "")
+                    self._lineages[step] = self._lineage_numbers.setdefault(
+                        key, len(self._lineage_numbers) + 1
+                    )
+                number = self._lineages[step]
+        return self._lineages[node]
+
+    def _in_text(self, wanted: str) -> Iterator[Sighting]:
+        start = self.text.find(wanted)
+        while start >= 0:
+            end = start + len(wanted)
+            first, last = bisect_right(self._starts, start) - 1, bisect_left(self._starts, end) - 1
+            node: Element | Text = self.texts[first]
+            while self.extents[node].end < end and isinstance(node.parent, Element):
+                node = node.parent
+            is_whole = self.extents[node][:2] == (start, end)
+            cuts = self._cuts_a_word(first, start) + self._cuts_a_word(last, end)
+            cost = _PART_COST * (not is_whole) + _MID_WORD_COST * cuts
+            yield Sighting(node, None, start, end, is_whole, cost)
+            start = self.text.find(wanted, start + 1 if cuts else end)
+
+    def _cuts_a_word(self, number: int, offset: int) -> bool:
+        if not 0 < offset < len(self.text) or not are_joined(self.text[offset - 1], self.text[offset]):
+            return False
+        if number not in self._word_starts:
+            lengths = (len(squash(word)) for word in self.texts[number].data.split())
+            self._word_starts[number] = frozenset(itertools.accumulate(lengths, initial=self._starts[number]))
+        return offset not in self._word_starts[number]
+
+    @cached_property
+    def _attributes(self) -> dict[str, list[tuple[Element, str]]]:
+        places: dict[str, list[tuple[Element, str]]] = {}
+        for element in self.extents:
+            if isinstance(element, Element):
+                for name in element.attrs:
+                    value = (element.attr(name) or "").strip()
+                    value = self.values.absolute(value) if name in ADDRESS_ATTRIBUTES else value
+                    places.setdefault(squash(value), []).append((element, name))
+        return places
+
+    def _in_attribute(self, element: Element, name: str, is_whole: bool) -> Sighting:
+        start = self.extents[element].start
+        return Sighting(element, name, start, start, is_whole, _ATTRIBUTE_COST + _PART_COST * (not is_whole))
+
+    def _in_parts_of_attributes(self, value: str) -> Iterator[Sighting]:
+        wanted = squash(value)
+        for text, places in self._attributes.items():
+            if wanted in text:
+                yield from (self._in_attribute(element, name, False) for element, name in places)
+
+
+def are_joined(left: str, right: str) -> bool:
+    """Whether two characters belong to one word or number. Chinese and Japanese do not mark their words."""
+    if left.isdigit() and right.isdigit():
+        return True
+    return left.isalpha() and right.isalpha() and unicodedata.east_asian_width(left) != "W"
+
+
+def element_of(node: Element | Text) -> Element:
+    element = node if isinstance(node, Element) else node.parent
+    assert isinstance(element, Element)
+    return element
+
+
+def elements_up(node: Node, context: Node | None = None) -> list[Element]:
+    """The node, if it is an element, and its ancestors below the context; nearest first."""
+    below = itertools.takewhile(lambda step: step != context, itertools.chain([node], node.ancestors))
+    return [step for step in below if isinstance(step, Element)]
+
+
+def holds(outer: Node, inner: Node) -> bool:
+    return outer == inner or outer in inner.ancestors
+
+
+def fork(one: Node, other: Node) -> tuple[Node, Node] | None:
+    """The two siblings that hold the nodes. None if one node holds the other."""
+    down = (reversed([node, *node.ancestors]) for node in (one, other))
+    return next(((left, right) for left, right in zip(*down, strict=False) if left != right), None)

@@ -1,0 +1,198 @@
+"""The `Regex` that cuts a value out of a longer text: a left border, a body and a right border."""
+
+from __future__ import annotations
+
+import itertools
+import math
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from wndl_scrapy.learn.rule_text import is_writable
+from wndl_scrapy.learn.selectors.labels import Wording
+from wndl_scrapy.learn.selectors.page_index import are_joined
+from wndl_scrapy.learn.verify import squash
+
+_TOKEN = re.compile(r"\d+(?:[.,]\d+)*|[^\W\d_]+|\s+|.", re.DOTALL)
+_SPECIAL = re.compile(r"[\\.^$*+?{}\[\]|()]")
+_NUMBER = r"[\d,.]*\d"
+_ANY = ".+?"
+# How much of the text around a value is looked at, in characters and in tokens.
+_WINDOW = 120
+_BORDER_TOKENS = 7
+_LONGEST_TEXT = 20_000
+_TRIES = 120
+_KEPT = 5
+
+
+class Pattern(NamedTuple):
+    source: str
+    cost: float
+
+
+class _Cut(NamedTuple):
+    before: str
+    value: str
+    after: str
+
+
+def apply(regex: str, text: str | None) -> str | None:
+    """As a Field's Regex does."""
+    found = re.search(regex, text) if text else None
+    return (found and (found[1] or "").strip()) or None
+
+
+def patterns(pairs: Sequence[tuple[str | None, str | None]], wording: Wording) -> list[Pattern]:
+    """The best few that give each value from its text, and nothing where the value is null."""
+    cuts = [_cuts(text or "", value) for text, value in pairs if value]
+    if not all(cuts):
+        return []
+    # The more text there is around a value, the more can go wrong in it.
+    noise = max(len(first.before) + len(first.after) for first, *_ in cuts)
+    lefts = _fitting(_lefts(cuts, wording), "(?:{})$", [[cut.before[-_WINDOW:] for cut in c] for c in cuts])
+    rights = _fitting(_rights(cuts, wording), "^(?:{})", [[cut.after[:_WINDOW] for cut in c] for c in cuts])
+    bodies = _fitting(_bodies(cuts[0][0].value), "^(?:{})$", [[c[0].value] for c in cuts])
+    whole = filter(None, itertools.starmap(_assembled, itertools.product(lefts, bodies, rights)))
+    ranked = sorted(whole, key=lambda pattern: pattern.cost)
+    right = (
+        Pattern(source, cost + 0.25 * math.log1p(noise))
+        for source, cost in ranked[:_TRIES]
+        if all(squash(apply(source, text)) == squash(value) for text, value in pairs)
+    )
+    return list(itertools.islice(right, _KEPT))
+
+
+def _cuts(text: str, value: str) -> list[_Cut]:
+    """The first few places of a value in a text; whole words, if there are any."""
+    wanted = squash(value)
+    if len(text) > _LONGEST_TEXT:
+        return []
+    offsets = [n for n, character in enumerate(text) if not character.isspace()]
+    bare = "".join(text.split())
+    spans = []
+    at = bare.find(wanted)
+    while at >= 0:
+        spans.append((offsets[at], offsets[at + len(wanted) - 1] + 1))
+        at = bare.find(wanted, at + 1)
+    whole = [
+        span
+        for span in spans
+        if not any(0 < n < len(text) and are_joined(*text[n - 1 : n + 1]) for n in span)
+    ]
+    return [_Cut(text[:start], text[start:end], text[end:]) for start, end in (whole or spans)[:3]]
+
+
+def _fitting(parts: Iterator[Pattern], frame: str, texts: list[list[str]]) -> list[Pattern]:
+    """Those that fit one of the places in every example."""
+    costs: dict[str, float] = {}
+    for source, cost in parts:
+        costs[source] = min(cost, costs.get(source, cost))
+    return [
+        Pattern(source, cost)
+        for source, cost in costs.items()
+        if is_writable(source)
+        and all(any(re.search(frame.format(source), text) for text in places) for places in texts)
+    ]
+
+
+def _assembled(left: Pattern, body: Pattern, right: Pattern) -> Pattern | None:
+    cost = left.cost + body.cost + right.cost
+    if body.source != _ANY:
+        return Pattern(f"{left.source}({body.source}){right.source}", cost)
+    if not left.source or not right.source:
+        return None
+    return Pattern(f"{left.source}(.+)" if right.source == "$" else f"{left.source}(.+?){right.source}", cost)
+
+
+def _lefts(cuts: list[list[_Cut]], wording: Wording) -> Iterator[Pattern]:
+    yield Pattern("^", 0.0)
+    yield Pattern("", 0.7)
+    nearest = []
+    for cut in itertools.chain.from_iterable(cuts[:4]):
+        tokens = _TOKEN.findall(cut.before[-_WINDOW:])
+        borders = [tokens[-n:] for n in range(1, min(len(tokens), _BORDER_TOKENS) + 1)]
+        for border in borders:
+            source, cost = _border(border, wording)
+            yield Pattern(source, cost)
+            if source.endswith(" "):
+                yield Pattern(source[:-1] + r"\s*", cost + 0.1)
+            if len(border) == len(tokens):
+                yield Pattern(f"^{source}", cost + 0.05)
+                yield Pattern(f"^(?:{source})?", cost + 0.6)
+            if not _has_words(border) and (mark := "".join(border)).strip():
+                yield Pattern(f"^.*{source}", cost + 0.4)
+                if 1 < (count := cut.before.count(mark)) < 10:
+                    yield Pattern(f"^(?>.*?{source}){{{count}}}", cost + 0.3 + 0.1 * count)
+        if 0 < (count := len(cut.before.split())) < 6:
+            yield Pattern(r"^\S+ " if count == 1 else rf"^(?:\S+ ){{{count}}}", 1.2 + 0.3 * count)
+        nearest.append(_literal(tokens[-3:]) if tokens else "^")
+    yield Pattern(f"(?:{'|'.join(sorted(set(nearest), key=lambda s: (s == '^', s)))})", 4.0)
+
+
+def _rights(cuts: list[list[_Cut]], wording: Wording) -> Iterator[Pattern]:
+    yield Pattern("$", 0.0)
+    yield Pattern("", 0.1)
+    nearest = []
+    for cut in itertools.chain.from_iterable(cuts[:4]):
+        tokens = _TOKEN.findall(cut.after[:_WINDOW])
+        for border in (tokens[:n] for n in range(1, min(len(tokens), _BORDER_TOKENS) + 1)):
+            source, cost = _border(border, wording)
+            yield Pattern(source, cost)
+            # What follows a mark such as ` (` is often an afterthought that other values lack.
+            is_mark = not _has_words(border) and bool(source.strip())
+            yield Pattern(f"(?:{source}|$)", cost + (-0.05 if is_mark else 0.5))
+            if source.startswith(" "):
+                yield Pattern(rf"\s*{source[1:]}", cost + 0.1)
+            if len(border) == len(tokens):
+                yield Pattern(f"{source}$", cost + 0.05)
+            if is_mark and len(mark := "".join(border).strip()) == 1:
+                yield Pattern(f"{source}[^{re.escape(mark)}]*$", cost + 0.4)
+        if 0 < (count := len(cut.after.split())) < 6:
+            yield Pattern(r" \S+$" if count == 1 else rf"(?: \S+){{{count}}}$", 1.2 + 0.3 * count)
+        nearest.append(_literal(tokens[:3]) if tokens else "$")
+    yield Pattern(f"(?:{'|'.join(sorted(set(nearest)))})", 4.0)
+
+
+def _border(tokens: list[str], wording: Wording) -> Pattern:
+    """A mark or a label is a good border. Other words are good only if they are not data."""
+    text = "".join(tokens)
+    words = [token for token in tokens if token.isalpha()]
+    if not text.strip():
+        cost = 1.5
+    elif not words:
+        # ` - ` is a separator where `-` may be a hyphen.
+        cost = 0.6 + 0.3 * any(map(str.isdigit, text)) - 0.05 * text.count(" ") + 0.02 * len(tokens)
+    elif any(word in value for word in words if len(word) > 2 for value in wording.values):
+        cost = 2.2 + 0.1 * len(tokens)
+    else:
+        is_label = ":" in text or "：" in text
+        cost = (0.1 if is_label else 0.3 if wording.is_confirmed else 0.8) + 0.05 * len(tokens)
+    return Pattern(_literal(tokens), cost)
+
+
+def _has_words(tokens: list[str]) -> bool:
+    return any(token[0].isalnum() for token in tokens)
+
+
+def _literal(tokens: list[str]) -> str:
+    """Numbers change from page to page, so any will do."""
+    return "".join(_NUMBER if token[0].isdecimal() else _escaped(token) for token in tokens)
+
+
+def _escaped(token: str) -> str:
+    return r"\s+" if token.isspace() and token != " " else _SPECIAL.sub(r"\\\g<0>", token)
+
+
+def _bodies(value: str) -> Iterator[Pattern]:
+    yield Pattern(_ANY, 0.3)
+    yield Pattern(r"\S+", 0.7)
+    yield Pattern(r"\w+", 0.9)
+    yield Pattern(r"\D+", 1.0)
+    tokens = _TOKEN.findall(value)
+    if len(tokens) <= 2 * _BORDER_TOKENS and any(map(str.isdecimal, value)):
+        shape = "".join(r"[^\W\d]+" if token.isalpha() else _literal([token]) for token in tokens)
+        yield Pattern(shape, 0.25 if len(tokens) <= 2 and not any(map(str.isalpha, value)) else 0.6)
+        yield Pattern(_literal(tokens), 0.8)
+        yield Pattern(re.sub(r"\d+", lambda run: rf"\d{{{len(run[0])}}}", _escaped(value)), 1.0)
+    for mark in ",/|":
+        yield Pattern(f"[^{mark}]+", 0.9)
