@@ -33,7 +33,7 @@ class _Place(NamedTuple):
     cost: float
 
 
-def record_elements(records: Sequence[Labelled]) -> list[tuple[Element, ...]]:
+def record_elements(records: Sequence[Labelled]) -> list[tuple[tuple[Element, ...], float]]:
     """Best first. An element holds its record, or is one of the siblings that the record consists of."""
     guesses: dict[tuple[Element, ...], float] = {}
     for keys in _keys(records):
@@ -46,7 +46,8 @@ def record_elements(records: Sequence[Labelled]) -> list[tuple[Element, ...]]:
             doubt = sum(place.cost for place in chosen) / len(chosen)
             for elements, cost in _levels(sightings, records):
                 guesses[elements] = min(cost + doubt, guesses.get(elements, math.inf))
-    return sorted(guesses, key=lambda elements: guesses[elements])[:_GUESSES]
+    ranked = sorted(guesses, key=lambda elements: guesses[elements])[:_GUESSES]
+    return [(elements, guesses[elements] - guesses[ranked[0]]) for elements in ranked]
 
 
 def _keys(records: Sequence[Labelled]) -> Iterator[list[str]]:

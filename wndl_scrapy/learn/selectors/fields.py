@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -46,18 +46,24 @@ class Scope(NamedTuple):
 class Case(NamedTuple):
     scope: Scope
     value: str | None
+    # The node that another field, with the same value here, is read from.
+    rival: Node | None = None
 
 
 @dataclass(frozen=True, slots=True)
 class LearnedField:
     text: FieldText
     selector: Selector
+    profile: ValueProfile
     cost: float
     # Whether it picks one of several like places, which suggests a list.
     is_one_of_many: bool
 
+    def node(self, scope: Scope) -> Node | None:
+        return _node(_first(self.selector, scope))
+
     def read(self, scope: Scope) -> str | None:
-        text = _text(self.selector.first(scope.context, scope.index.page), scope)
+        text = _text(_first(self.selector, scope), scope)
         return apply(self.text.regex, text) if self.text.regex else text
 
 
@@ -158,7 +164,7 @@ class _Search:
             return
         if not options or path.cost + options[0].cost >= self._bound:
             return
-        ambiguity = self._ambiguity(selector)
+        ambiguity = self._ambiguity(selector, self._given[:3])
         if path.cost + options[0].cost + ambiguity >= self._bound:
             return
         unlabelled = self._read_peers(selector)
@@ -166,14 +172,17 @@ class _Search:
             cost += path.cost + ambiguity + self._misfit(unlabelled, regex)
             if cost < self._bound:
                 text = FieldText(self._name, query, regex or None)
-                self._best = LearnedField(text, selector, cost, path.is_positional or ambiguity > 0)
+                self._best = LearnedField(text, selector, self._profile, cost, path.is_positional or ambiguity > 0)
 
     def _texts(self, selector: Selector) -> tuple[str | None, ...] | None:
         """What it gives in each case. None as soon as one lacks its value."""
         texts = []
-        for (scope, value), forms in zip(self._cases, self._forms, strict=True):
-            text = _text(_first(selector, scope), scope)
+        for (scope, value, rival), forms in zip(self._cases, self._forms, strict=True):
+            match = _first(selector, scope)
+            text = _text(match, scope)
             if value and not any(form in squash(text) for form in forms):
+                return None
+            if rival is not None and _overlaps(match, rival):
                 return None
             texts.append(text)
         return tuple(texts)
@@ -184,11 +193,10 @@ class _Search:
             self._patterns[texts] = patterns(pairs, self._wording)
         return self._patterns[texts]
 
-    def _ambiguity(self, selector: Selector) -> float:
+    def _ambiguity(self, selector: Selector, cases: Sequence[Case]) -> float:
         """Being the first of several matches is a kind of position, and worse if they are unrelated."""
         total = 0.0
-        cases = self._given[:3]
-        for scope, _ in cases:
+        for scope, *_ in cases:
             matches = selector.all(scope.context, scope.index.page)[:30]
             if len(matches) > 1:
                 nodes = [node for node in map(_node, matches) if node is not None]
@@ -218,10 +226,12 @@ class _Search:
 
     def _try_unions(self) -> None:
         """For examples from several templates: one selector for each, joined as alternatives."""
+        # Each arm answers to fewer examples, which then cannot tell a label from data.
+        self._wording = replace(self._wording, is_confirmed=False)
         arms: dict[frozenset[int], list[Path]] = {}
         for number, case in enumerate(self._cases):
             if case.value and not any(number in covered for covered in arms):
-                for path, covered in itertools.islice(self._arms(case, number), _ARMS):
+                for path, covered in self._arms(case, number):
                     arms.setdefault(covered, []).append(path)
         wanted = set(range(len(self._given)))
         for size in (2, 3, 4):
@@ -232,20 +242,21 @@ class _Search:
                         if cost < self._bound:
                             self._try(self._union(paths), Path(None, "", cost))
 
-    def _arms(self, case: Case, number: int) -> Iterator[tuple[Path, frozenset[int]]]:
-        """Paths that hold this case's value, with the cases that they serve; first those that harm none."""
-        harmful = []
+    def _arms(self, case: Case, number: int) -> list[tuple[Path, frozenset[int]]]:
+        """Paths that hold this case's value, with the cases that they serve. One that strays into others is dearer."""
+        found: list[tuple[Path, frozenset[int]]] = []
         for path in self._paths(case):
+            if len(found) > 5 * _ARMS:
+                break
             selector = compiled(path.query(self._in_record), self._in_record)
             if selector is None or not self._has_value(selector, number):
                 continue
             covered = frozenset(n for n in range(len(self._given)) if self._has_value(selector, n))
             others = (other.scope for n, other in enumerate(self._cases) if n not in covered)
-            if any(_first(selector, scope) is not None for scope in others):
-                harmful.append((path, covered))
-            else:
-                yield path, covered
-        yield from harmful
+            is_stray = any(_first(selector, scope) is not None for scope in others)
+            cost = path.cost + self._ambiguity(selector, [case]) + 1.5 * is_stray
+            found.append((path._replace(cost=cost), covered))
+        return sorted(found, key=lambda arm: arm[0].cost)[:_ARMS]
 
     def _has_value(self, selector: Selector, number: int) -> bool:
         scope = self._cases[number].scope
@@ -310,6 +321,11 @@ def _text(match: Match | None, scope: Scope) -> str | None:
 
 def _node(match: Match | None) -> Node | None:
     return match.element if isinstance(match, Piece) else match if isinstance(match, Node) else None
+
+
+def _overlaps(match: Match | None, other: Node) -> bool:
+    node = _node(match)
+    return node is not None and (holds(node, other) or holds(other, node))
 
 
 def _is_taken(match: Match | None, scope: Scope) -> bool:

@@ -19,6 +19,7 @@ _LONGEST_LABEL = 40
 _NEAR_TEXTS = 3
 _TEXTS_TO_A_HEADING = 12
 _LETTER = re.compile(r"[^\W\d_]")
+_ORNAMENT = re.compile(r"^\W+|[^\w:：.)?#]+$")
 _XPATH_SPACE = re.compile(r"[ \t\r\n]+")
 # The last few words, back to a digit or the end of a sentence.
 _LAST_WORDS = re.compile(r"(?:[^\W\d_][\w'-]* ){0,2}[^\W\d_][\w'.-]* ?[:：#]?(?=\W*$)")
@@ -120,8 +121,8 @@ def _from_label(
 def _tests(written: str) -> Iterator[tuple[str, float]]:
     """Predicates for a text node or an element that says just this."""
     normalized = _XPATH_SPACE.sub(" ", written).strip(" ")
-    longest_run = max(re.split(r"[^\S ]| {2,}", written), key=lambda run: len(run.strip())).strip()
-    if normalized == " ".join(written.split()):
+    longest_run = _ORNAMENT.sub("", max(re.split(r"[^\S ]| {2,}", written), key=lambda run: len(run.strip())))
+    if normalized == longest_run:
         yield f"normalize-space()={xpath_string(normalized)}", 0.0
     yield f"contains(., {xpath_string(longest_run)})", 0.3
     if (stem := longest_run.rstrip(":： ").removesuffix("s")) != longest_run and stem:
@@ -142,8 +143,13 @@ def _label_cost(text: str, node: Text, wording: Wording) -> float | None:
         return 0.3
     if text.endswith((":", "：")) or element_of(node).closest("th, dt, label"):
         return 0.6
-    cost = 1.3 if _is_heading(node) else 2.0 if element_of(node).closest("a") else 1.5
-    return cost + 1.5 * (not wording.is_confirmed) + 1.0 * any(map(str.isdigit, text))
+    parent = element_of(node)
+    if _is_heading(node) or parent.tag in ("b", "strong"):
+        cost = 1.3
+    else:
+        # The text of a link or an item is more often a neighbouring value than a label.
+        cost = 3.5 if parent.tag in ("a", "li", "option") else 1.8
+    return cost + (1.0 if _is_heading(node) else 2.5) * (not wording.is_confirmed) + 1.0 * any(map(str.isdigit, text))
 
 
 def _is_heading(node: Text) -> bool:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 import unicodedata
 from bisect import bisect_left, bisect_right
+from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
@@ -20,8 +21,11 @@ from wndl_scrapy.web.text import BLOCKS, UNSEEN
 _PART_COST = 1.5  # …a part of a longer text,
 _MID_WORD_COST = 3.0  # …cut out of a word,
 _ATTRIBUTE_COST = 1.5  # …in an attribute,
-_ASIDE_COST = 1.5  # …or where the page only mentions its subject.
-_ASIDES = "head, select, nav, footer, [hidden], [class*=breadcrumb i], [id*=breadcrumb i]"
+_ASIDE_COST = 2.0  # …or where the page only mentions its subject.
+_ASIDES = (
+    "head, nav, aside, footer, [hidden], [style*='display:none'], [style*='display: none'], "
+    "#comments, .comments, .comment, :is([class*=breadcrumb i], [id*=breadcrumb i]):not(body)"
+)
 
 
 class Extent(NamedTuple):
@@ -56,6 +60,7 @@ class PageIndex:
         self._starts: list[int] = []
         self._sightings: dict[str, list[Sighting]] = {}
         self._word_starts: dict[int, frozenset[int]] = {}
+        self._ranks: dict[Element, int] = {}
         self._lineages: dict[Node, int] = {}
         self._lineage_numbers: dict[tuple[int, str], int] = {}
         self.text = "".join(self._walk())
@@ -99,10 +104,21 @@ class PageIndex:
     def doubt(self, sighting: Sighting) -> float:
         """The sighting's cost, and that of its place on the page."""
         element = element_of(sighting.node)
-        return sighting.cost + _ASIDE_COST * bool(element.closest(_ASIDES))
+        is_unchosen = element.tag == "option" and "selected" not in element.attrs
+        return sighting.cost + _ASIDE_COST * (bool(element.closest(_ASIDES)) + 2 * is_unchosen)
 
     def order(self, node: Node) -> int:
         return self.extents[node].order
+
+    def rank(self, element: Element) -> int:
+        """Its place among the siblings of its tag, from 1."""
+        if element not in self._ranks:
+            counts: Counter[str] = Counter()
+            for sibling in element.parent.children if element.parent else [element]:
+                if isinstance(sibling, Element):
+                    counts[sibling.tag] += 1
+                    self._ranks[sibling] = counts[sibling.tag]
+        return self._ranks[element]
 
     def texts_before(self, offset: int, count: int) -> list[Text]:
         """Those that begin before the offset, nearest first."""

@@ -102,7 +102,7 @@ def _to_element(target: Element, context: Node, hints: frozenset[str]) -> Iterat
     exact = [positions(e)[0] if rank(e) > 1 else tag for e, tag in zip(chain, bare, strict=True)]
     outer: list[tuple[int, Path]] = []
     for height, anchor in _anchors(chain, context, hints):
-        if anchor != HERE:
+        if anchor.css not in ("", "body", "html"):
             yield from (anchor.then(" ", step, 0.15 if height == 1 else 0.1) for step in own)
             outer.append((height, anchor))
         if height <= _CHAIN or anchor.is_named or anchor == HERE:

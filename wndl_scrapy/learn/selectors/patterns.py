@@ -55,7 +55,7 @@ def patterns(pairs: Sequence[tuple[str | None, str | None]], wording: Wording) -
     whole = filter(None, itertools.starmap(_assembled, itertools.product(lefts, bodies, rights)))
     ranked = sorted(whole, key=lambda pattern: pattern.cost)
     right = (
-        Pattern(source, cost + 0.25 * math.log1p(noise))
+        Pattern(source, cost + 0.25 * math.log1p(noise) + min(3.0, noise / 300))
         for source, cost in ranked[:_TRIES]
         if all(squash(apply(source, text)) == squash(value) for text, value in pairs)
     )
@@ -185,9 +185,9 @@ def _escaped(token: str) -> str:
 
 def _bodies(value: str) -> Iterator[Pattern]:
     yield Pattern(_ANY, 0.3)
-    yield Pattern(r"\S+", 0.7)
-    yield Pattern(r"\w+", 0.9)
-    yield Pattern(r"\D+", 1.0)
+    yield Pattern(r"\S+", 1.3)
+    yield Pattern(r"\w+", 1.5)
+    yield Pattern(r"\D+", 1.3)
     tokens = _TOKEN.findall(value)
     if len(tokens) <= 2 * _BORDER_TOKENS and any(map(str.isdecimal, value)):
         shape = "".join(r"[^\W\d]+" if token.isalpha() else _literal([token]) for token in tokens)

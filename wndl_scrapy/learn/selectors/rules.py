@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from turbohtml import Element
@@ -11,14 +12,14 @@ from turbohtml import Element
 from wndl_scrapy.learn.rule_text import write_rule
 from wndl_scrapy.learn.selectors.alignment import Labelled, record_elements
 from wndl_scrapy.learn.selectors.fields import Case, LearnedField, Scope, learn_field
-from wndl_scrapy.learn.selectors.likeness import ValueProfile
 from wndl_scrapy.learn.selectors.page_index import PageIndex, holds
-from wndl_scrapy.learn.selectors.records import LearnedRecords, Resemblance, learn_records
+from wndl_scrapy.learn.selectors.records import LearnedRecords, learn_records
+from wndl_scrapy.learn.selectors.resemblance import Resemblance
 from wndl_scrapy.learn.verify import squash
 
-_OUTSIDE_COST = 1.5
+_DOUBT_WORTH_TRYING = 2.5
 # What it is worth to find e times as many records.
-_REACH_WORTH = 5.0
+_REACH_WORTH = 3.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,14 +53,23 @@ class NoSelectorError(Exception):
 
 
 def one_record(names: Sequence[str], records: Sequence[Labelled], indexes: Sequence[PageIndex]) -> Draft:
-    return Draft(tuple(_of_the_page(name, records, indexes) for name in names))
+    scopes = [_whole(record.index) for record in records]
+    peers = [_whole(index) for index in indexes if all(index is not record.index for record in records)]
+    fields = _fields(names, records, scopes, peers)
+    if missing := [name for name in names if name not in fields]:
+        raise NoSelectorError(missing[0])
+    return Draft(tuple(fields.values()))
 
 
 def many_records(names: Sequence[str], records: Sequence[Labelled], indexes: Sequence[PageIndex]) -> Draft:
-    drafts, failures = [], []
-    for elements in record_elements(records):
+    shared = {name: field for name in names if (field := _of_the_page(name, records))}
+    drafts: list[Draft] = []
+    failures = []
+    for elements, doubt in record_elements(records):
+        if drafts and doubt > _DOUBT_WORTH_TRYING:
+            break
         try:
-            drafts.append(_around(elements, names, records, indexes))
+            drafts.append(_around(elements, names, records, indexes, shared))
         except NoSelectorError as failure:
             failures.append(failure)
     if not drafts:
@@ -67,59 +77,66 @@ def many_records(names: Sequence[str], records: Sequence[Labelled], indexes: Seq
     return min(drafts, key=lambda draft: draft.cost)
 
 
-def _of_the_page(name: str, records: Sequence[Labelled], indexes: Sequence[PageIndex]) -> LearnedField:
-    values = {record.index: record.values[name] for record in records if name in record.values}
-    cases = [Case(Scope(index, index.page.document), value) for index, value in values.items()]
-    peers = [Scope(index, index.page.document) for index in indexes if index not in values]
-    field = learn_field(name, cases, peers, _data(records))
-    if field is None:
-        raise NoSelectorError(name)
-    return field
-
-
 def _around(
     elements: Sequence[Element],
     names: Sequence[str],
     records: Sequence[Labelled],
     indexes: Sequence[PageIndex],
+    shared: Mapping[str, LearnedField],
 ) -> Draft:
     """The rule in which these elements are the example records."""
-    resemblance = Resemblance([Scope(r.index, element) for r, element in zip(records, elements, strict=True)])
-    scopes, peers = resemblance.peers(indexes)
-    fields, outside, profiles = [], [], {}
+    examples = [Scope(record.index, element) for record, element in zip(records, elements, strict=True)]
+    resemblance = Resemblance(examples, indexes)
+    fields = _fields(names, records, *resemblance.scopes())
+    outside = []
     for name in names:
-        cases = [
-            Case(scope, r.values[name]) for scope, r in zip(scopes, records, strict=True) if name in r.values
-        ]
-        profiles[name] = ValueProfile(case.value for case in cases)
-        field = learn_field(name, cases, peers, _data(records))
-        shared = _shared(name, cases, records, indexes)
-        if shared and (field is None or shared.cost + _OUTSIDE_COST < field.cost):
-            outside.append(shared)
-        elif field:
-            fields.append(field)
-        else:
+        node = fields[name].node(examples[0]) if name in fields else None
+        if name in shared and (node is None or not holds(elements[0], node)):
+            outside.append(shared[name])
+            fields.pop(name, None)
+        elif name not in fields:
             raise NoSelectorError(name)
-    learned = learn_records(resemblance, indexes, fields, profiles) if fields else None
+    learned = learn_records(resemblance, list(fields.values())) if fields else None
     if learned is None:
         raise NoSelectorError(None)
-    return Draft(tuple(fields), learned, tuple(outside))
+    return Draft(tuple(fields.values()), learned, tuple(outside))
 
 
-def _shared(
-    name: str, cases: Sequence[Case], records: Sequence[Labelled], indexes: Sequence[PageIndex]
-) -> LearnedField | None:
-    """The field as one of the page, if it has one value for each page, which stands there alone."""
-    if len({(scope.index, value) for scope, value in cases}) > len({scope.index for scope, _ in cases}):
+def _fields(
+    names: Sequence[str], records: Sequence[Labelled], scopes: Sequence[Scope], peers: Sequence[Scope]
+) -> dict[str, LearnedField]:
+    """Those that can be learned, in order."""
+    data = _data(records)
+    cases = {
+        name: [Case(s, r.values[name]) for s, r in zip(scopes, records, strict=True) if name in r.values]
+        for name in names
+    }
+    fields = {name: field for name in names if (field := learn_field(name, cases[name], peers, data))}
+    # Two fields that happen to be equal in the examples are still two things, if the page has two places.
+    for one, other in itertools.combinations(fields, 2):
+        first = next(case for case in cases[one] if case.value)
+        if cases[one] == cases[other] and fields[one].node(first.scope) == fields[other].node(first.scope):
+            moves = []
+            for name, rival in ((other, fields[one]), (one, fields[other])):
+                apart = [case._replace(rival=rival.node(case.scope)) for case in cases[name]]
+                if moved := learn_field(name, apart, peers, data):
+                    moves.append((moved.cost - fields[name].cost, name, moved))
+            if moves:
+                _, name, fields[name] = min(moves, key=lambda move: move[0])
+    return fields
+
+
+def _of_the_page(name: str, records: Sequence[Labelled]) -> LearnedField | None:
+    """The field outside the records, if it has one value for each page and one place for it."""
+    values = {(record.index, record.values[name]): None for record in records if name in record.values}
+    if len(values) > len({index for index, _ in values}):
         return None
-    for scope, value in cases:
-        if value and any(s.is_whole and holds(scope.context, s.node) for s in scope.index.sightings(value)):
-            return None
-    try:
-        field = _of_the_page(name, records, indexes)
-    except NoSelectorError:
-        return None
-    return None if field.is_one_of_many else field
+    field = learn_field(name, [Case(_whole(index), value) for index, value in values], [], _data(records))
+    return field if field and not field.is_one_of_many else None
+
+
+def _whole(index: PageIndex) -> Scope:
+    return Scope(index, index.page.document)
 
 
 def _data(records: Sequence[Labelled]) -> frozenset[str]:

@@ -131,7 +131,7 @@ def _marks(element: Element) -> Iterator[tuple[str, str, float, str]]:
         elif name == "style":
             yield css, predicate, 2.2, ""
     for part in address_parts(element):
-        yield f"[href*={css_string(part)}]", f"contains(@href, {xpath_string(part)})", 1.6, part
+        yield f"[href*={css_string(part)}]", f"contains(@href, {xpath_string(part)})", 1.8, part
 
 
 def _classes(element: Element) -> Iterator[tuple[str, str, float, str]]:
