@@ -12,12 +12,11 @@ from typing import NamedTuple
 from turbohtml import Element, Node, Text
 
 from wndl_scrapy.errors import PageError
-from wndl_scrapy.extract.rule import TagFilter
 from wndl_scrapy.extract.selector import Match, Piece, Selector, SelectorError, XPath, css
 from wndl_scrapy.learn.rule_text import FieldText, Query
 from wndl_scrapy.learn.selectors.labels import Wording, labelled
 from wndl_scrapy.learn.selectors.likeness import ValueProfile
-from wndl_scrapy.learn.selectors.page_index import PageIndex, Sighting, element_of, elements_up, fork, holds
+from wndl_scrapy.learn.selectors.page_index import PageIndex, Reading, Sighting, element_of, elements_up, fork, holds
 from wndl_scrapy.learn.selectors.paths import HEADINGS, Path, above, beside, cheapest, inside, nearest, tails
 from wndl_scrapy.learn.selectors.patterns import Pattern, apply, patterns
 from wndl_scrapy.learn.selectors.steps import words_of
@@ -25,8 +24,8 @@ from wndl_scrapy.learn.verify import forms_of, squash
 
 _SIGHTINGS = 10
 _TRIES = 1200
-_ARMS = 12
-_REGEX_COST = 1.5
+_ARMS = 8
+_REGEX_COST = 0.9
 _UNION_COST = 4.0
 # On a whole page, a path of bare tags is right only by luck.
 _UNNAMED_COST = 2.0
@@ -93,7 +92,7 @@ class _Search:
         self._in_record = isinstance(cases[0].scope.context, Element)
         self._profile = ValueProfile(case.value for case in cases)
         self._wording = Wording(words_of(name), data, len({case.value for case in self._given}) > 1)
-        self._patterns: dict[tuple[str | None, ...], list[Pattern]] = {}
+        self._patterns: dict[tuple[Reading, ...], list[Pattern]] = {}
         self._best: LearnedField | None = None
 
     def run(self) -> LearnedField | None:
@@ -156,7 +155,7 @@ class _Search:
         texts = self._texts(selector) if selector else None
         if selector is None or texts is None:
             return
-        if all(squash(text) in forms for text, forms in zip(texts, self._forms, strict=True)):
+        if all(text.squashed in forms for text, forms in zip(texts, self._forms, strict=True)):
             options = [Pattern("", 0.0)]
         elif path.cost + _REGEX_COST < self._bound:
             options = [Pattern(source, cost + _REGEX_COST) for source, cost in self._patterns_for(texts)]
@@ -174,22 +173,22 @@ class _Search:
                 text = FieldText(self._name, query, regex or None)
                 self._best = LearnedField(text, selector, self._profile, cost, path.is_positional or ambiguity > 0)
 
-    def _texts(self, selector: Selector) -> tuple[str | None, ...] | None:
+    def _texts(self, selector: Selector) -> tuple[Reading, ...] | None:
         """What it gives in each case. None as soon as one lacks its value."""
         texts = []
         for (scope, value, rival), forms in zip(self._cases, self._forms, strict=True):
             match = _first(selector, scope)
-            text = _text(match, scope)
-            if value and not any(form in squash(text) for form in forms):
+            text = scope.index.read(match)
+            if value and not any(form in text.squashed for form in forms):
                 return None
             if rival is not None and _overlaps(match, rival):
                 return None
             texts.append(text)
         return tuple(texts)
 
-    def _patterns_for(self, texts: tuple[str | None, ...]) -> list[Pattern]:
+    def _patterns_for(self, texts: tuple[Reading, ...]) -> list[Pattern]:
         if texts not in self._patterns:
-            pairs = [(text, case.value) for text, case in zip(texts, self._cases, strict=True)]
+            pairs = [(text.text, case.value) for text, case in zip(texts, self._cases, strict=True)]
             self._patterns[texts] = patterns(pairs, self._wording)
         return self._patterns[texts]
 
@@ -237,16 +236,17 @@ class _Search:
         for size in (2, 3, 4):
             for groups in itertools.islice(itertools.combinations(arms, size), _TRIES):
                 if wanted <= frozenset().union(*groups):
-                    for paths in itertools.islice(itertools.product(*(arms[g] for g in groups)), _ARMS**2):
+                    for paths in itertools.islice(itertools.product(*(arms[g] for g in groups)), (2 * _ARMS) ** 2):
                         cost = sum(path.cost for path in paths) / size + _UNION_COST * (size - 1)
                         if cost < self._bound:
                             self._try(self._union(paths), Path(None, "", cost))
 
     def _arms(self, case: Case, number: int) -> list[tuple[Path, frozenset[int]]]:
         """Paths that hold this case's value, with the cases that they serve. One that strays into others is dearer."""
-        found: list[tuple[Path, frozenset[int]]] = []
+        clean: list[tuple[Path, frozenset[int]]] = []
+        stray: list[tuple[Path, frozenset[int]]] = []
         for path in self._paths(case):
-            if len(found) > 5 * _ARMS:
+            if len(clean) >= 2 * _ARMS:
                 break
             selector = compiled(path.query(self._in_record), self._in_record)
             if selector is None or not self._has_value(selector, number):
@@ -254,13 +254,14 @@ class _Search:
             covered = frozenset(n for n in range(len(self._given)) if self._has_value(selector, n))
             others = (other.scope for n, other in enumerate(self._cases) if n not in covered)
             is_stray = any(_first(selector, scope) is not None for scope in others)
-            cost = path.cost + self._ambiguity(selector, [case]) + 1.5 * is_stray
-            found.append((path._replace(cost=cost), covered))
-        return sorted(found, key=lambda arm: arm[0].cost)[:_ARMS]
+            if len(group := stray if is_stray else clean) < 2 * _ARMS:
+                cost = path.cost + self._ambiguity(selector, [case]) + 1.5 * is_stray
+                group.append((path._replace(cost=cost), covered))
+        return [arm for group in (clean, stray) for arm in sorted(group, key=lambda arm: arm[0].cost)[:_ARMS]]
 
     def _has_value(self, selector: Selector, number: int) -> bool:
         scope = self._cases[number].scope
-        text = squash(_text(_first(selector, scope), scope))
+        text = scope.index.read(_first(selector, scope)).squashed
         return any(form in text and len(text) < 2 * len(form) + 60 for form in self._forms[number])
 
     def _union(self, paths: Sequence[Path]) -> Query:
@@ -305,6 +306,8 @@ def _targets(sighting: Sighting, scope: Scope) -> Iterator[tuple[Element | Text,
         if len(sizes) > 3 or (holds(element, scope.context) and element != scope.context):
             break
         yield element, doubt + (0.5 * (len(sizes) - 1) if sighting.is_whole else 0.2 * (len(sizes) - 2))
+        # What holds one link here often holds several elsewhere, and the value is the link's.
+        doubt += 0.6 * (element.tag == "a" and not isinstance(scope.context, Element))
 
 
 def _first(selector: Selector, scope: Scope) -> Match | None:
@@ -315,8 +318,7 @@ def _first(selector: Selector, scope: Scope) -> Match | None:
 
 
 def _text(match: Match | None, scope: Scope) -> str | None:
-    text = None if match is None else scope.index.values.text(match, TagFilter.NO_TAG)
-    return None if text is None else str(text)
+    return scope.index.read(match).text
 
 
 def _node(match: Match | None) -> Node | None:

@@ -99,8 +99,9 @@ def _from_label(
         assert isinstance(start, Element)
         marks = [f"//{tag_step(start).xpath}"]
     is_alone = squash(start.text) == squash(node.data)
+    own = "" if squash(parent.text) == squash(node.data) else "/text()"
     ways_down = tails(target, end, wording.hints)
-    for test, doubt in _tests(node.data):
+    for test, doubt in _tests(node):
         if is_alone:
             label = Path(None, f"{marks[0]}[{test}]", cost + doubt, True)
         else:
@@ -112,19 +113,22 @@ def _from_label(
         if is_after and isinstance(target, Element) and parent != context:
             # Whatever wraps the two, as long as nothing of the kind comes between.
             for step in steps(target, wording.hints)[:3]:
-                xpath = f"//{tag_step(parent).xpath}/text()[{test}]/following::{step.xpath}[1]"
+                xpath = f"//{tag_step(parent).xpath}{own}[{test}]/following::{step.xpath}[1]"
                 # In a record that lacks the value, it would take the next record's.
                 risk = 3.0 if isinstance(context, Element) else 1.2
                 yield Path(None, xpath, cost + doubt + step.cost + risk, True)
 
 
-def _tests(written: str) -> Iterator[tuple[str, float]]:
+def _tests(node: Text) -> Iterator[tuple[str, float]]:
     """Predicates for a text node or an element that says just this."""
+    written = node.data
     normalized = _XPATH_SPACE.sub(" ", written).strip(" ")
     longest_run = _ORNAMENT.sub("", max(re.split(r"[^\S ]| {2,}", written), key=lambda run: len(run.strip())))
     if normalized == longest_run:
         yield f"normalize-space()={xpath_string(normalized)}", 0.0
-    yield f"contains(., {xpath_string(longest_run)})", 0.3
+    # Headings are often decorated, and are few enough that a part of one is as telling as the whole.
+    is_title = element_of(node).tag in ("h2", "h3", "h4")
+    yield f"contains(., {xpath_string(longest_run)})", -0.1 if is_title else 0.3
     if (stem := longest_run.rstrip(":： ").removesuffix("s")) != longest_run and stem:
         # "Author:" on one page is "Authors:" on another.
         yield f"starts-with(normalize-space(), {xpath_string(stem)})", 0.5
@@ -139,17 +143,18 @@ def _label_cost(text: str, node: Text, wording: Wording) -> float | None:
         or wording.is_data(text)
     ):
         return None
+    numbers = any(map(str.isdigit, text)) * (0.3 if wording.is_confirmed else 1.5)
     if wording.hints & words_of(text):
         return 0.3
     if text.endswith((":", "：")) or element_of(node).closest("th, dt, label"):
-        return 0.6
+        return 0.6 + numbers
     parent = element_of(node)
     if _is_heading(node) or parent.tag in ("b", "strong"):
         cost = 1.3
     else:
         # The text of a link or an item is more often a neighbouring value than a label.
         cost = 3.5 if parent.tag in ("a", "li", "option") else 1.8
-    return cost + (1.0 if _is_heading(node) else 2.5) * (not wording.is_confirmed) + 1.0 * any(map(str.isdigit, text))
+    return cost + (1.0 if _is_heading(node) else 2.5) * (not wording.is_confirmed) + 2 * numbers
 
 
 def _is_heading(node: Text) -> bool:

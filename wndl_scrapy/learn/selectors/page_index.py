@@ -12,6 +12,8 @@ from typing import NamedTuple
 
 from turbohtml import Element, Node, Text
 
+from wndl_scrapy.extract.rule import TagFilter
+from wndl_scrapy.extract.selector import Match
 from wndl_scrapy.extract.values import ADDRESS_ATTRIBUTES, PageValues
 from wndl_scrapy.learn.verify import forms_of, squash
 from wndl_scrapy.web.page import Page
@@ -49,11 +51,17 @@ class Sighting(NamedTuple):
     cost: float
 
 
+class Reading(NamedTuple):
+    text: str | None
+    squashed: str
+
+
 class PageIndex:
     """A page's visible text as one string without white space, tied to the nodes that it came from."""
 
     def __init__(self, page: Page) -> None:
-        self.page, self.values = page, PageValues(page)
+        self.page, self._values = page, PageValues(page)
+        self._readings: dict[Match | None, Reading] = {}
         self.extents: dict[Node, Extent] = {}
         # The text nodes that are not blank, and where each begins.
         self.texts: list[Text] = []
@@ -105,7 +113,14 @@ class PageIndex:
         """The sighting's cost, and that of its place on the page."""
         element = element_of(sighting.node)
         is_unchosen = element.tag == "option" and "selected" not in element.attrs
-        return sighting.cost + _ASIDE_COST * (bool(element.closest(_ASIDES)) + 2 * is_unchosen)
+        return sighting.cost + _ASIDE_COST * (bool(element.closest(_ASIDES)) + 4 * is_unchosen)
+
+    def read(self, match: Match | None) -> Reading:
+        """What a Field gives for a match. Many selectors lead to one large element, so it is read once."""
+        if match not in self._readings:
+            text = None if match is None else self._values.text(match, TagFilter.NO_TAG)
+            self._readings[match] = Reading(None, "") if text is None else Reading(str(text), squash(str(text)))
+        return self._readings[match]
 
     def order(self, node: Node) -> int:
         return self.extents[node].order
@@ -174,7 +189,7 @@ class PageIndex:
             if isinstance(element, Element):
                 for name in element.attrs:
                     value = (element.attr(name) or "").strip()
-                    value = self.values.absolute(value) if name in ADDRESS_ATTRIBUTES else value
+                    value = self._values.absolute(value) if name in ADDRESS_ATTRIBUTES else value
                     places.setdefault(squash(value), []).append((element, name))
         return places
 

@@ -12,12 +12,13 @@ from turbohtml import Element
 from wndl_scrapy.learn.rule_text import write_rule
 from wndl_scrapy.learn.selectors.alignment import Labelled, record_elements
 from wndl_scrapy.learn.selectors.fields import Case, LearnedField, Scope, learn_field
-from wndl_scrapy.learn.selectors.page_index import PageIndex, holds
+from wndl_scrapy.learn.selectors.page_index import PageIndex, fork
 from wndl_scrapy.learn.selectors.records import LearnedRecords, learn_records
 from wndl_scrapy.learn.selectors.resemblance import Resemblance
 from wndl_scrapy.learn.verify import squash
 
 _DOUBT_WORTH_TRYING = 2.5
+_FAR_FETCHED = 6.0
 # What it is worth to find e times as many records.
 _REACH_WORTH = 3.0
 
@@ -90,8 +91,7 @@ def _around(
     fields = _fields(names, records, *resemblance.scopes())
     outside = []
     for name in names:
-        node = fields[name].node(examples[0]) if name in fields else None
-        if name in shared and (node is None or not holds(elements[0], node)):
+        if name in shared and (name not in fields or _is_apart(shared[name], fields[name], examples[0])):
             outside.append(shared[name])
             fields.pop(name, None)
         elif name not in fields:
@@ -133,6 +133,15 @@ def _of_the_page(name: str, records: Sequence[Labelled]) -> LearnedField | None:
         return None
     field = learn_field(name, [Case(_whole(index), value) for index, value in values], [], _data(records))
     return field if field and not field.is_one_of_many else None
+
+
+def _is_apart(of_the_page: LearnedField, of_the_record: LearnedField, example: Scope) -> bool:
+    """Whether both read one element, which has nothing to do with the record."""
+    node = of_the_page.node(_whole(example.index))
+    own = of_the_record.node(example)
+    if node is None or own is None or fork(node, example.context) is None:
+        return False
+    return fork(node, own) is None or of_the_record.cost > of_the_page.cost + _FAR_FETCHED
 
 
 def _whole(index: PageIndex) -> Scope:

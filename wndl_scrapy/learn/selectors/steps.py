@@ -89,7 +89,7 @@ def positions(element: Element) -> list[Step]:
     tag = tag_step(element)
     number = rank(element)
     # A table's columns are the one place where a position has a meaning.
-    cost = 0.9 if element.tag in ("td", "th") else 1.3 if number == 1 else 1.8 + 0.15 * min(number, 12)
+    cost = 0.9 if element.tag in ("td", "th") else 1.3 if number == 1 else 1.8 + 0.15 * min(number, 30)
     css = ":first-of-type" if number == 1 else f":nth-of-type({number})"
     found = [Step(tag.css + css, f"{tag.xpath}[{number}]", cost, is_positional=True)]
     is_last = not any(isinstance(node, Element) and node.tag == element.tag for node in element.next_siblings)
