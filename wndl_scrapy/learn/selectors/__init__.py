@@ -17,7 +17,7 @@ from wndl_scrapy.learn.examples import Example, LearnError
 from wndl_scrapy.learn.selectors.alignment import Labelled
 from wndl_scrapy.learn.selectors.likeness import spread
 from wndl_scrapy.learn.selectors.page_index import PageIndex
-from wndl_scrapy.learn.selectors.rules import Draft, NoSelectorError, many_records, one_record
+from wndl_scrapy.learn.selectors.rules import NoSelectorError, draft
 from wndl_scrapy.learn.verify import Row, first_mismatch, quoted, squash
 
 # A rule is drafted from a few records. Any other that it gets wrong joins them, and it is drafted again.
@@ -38,7 +38,7 @@ def learn_selectors(examples: Sequence[Example], *, many: bool | None = None) ->
     }
     named = dict.fromkeys(name for record in records.values() for name in record)
     names = [name for name in named if any(record.get(name) for record in records.values())]
-    if many is None and len({page for page, _ in records}) < len(records):
+    if len({page for page, _ in records}) < len(records):
         many = True
     chosen = _varied(records, names)
     for _ in range(_ROUNDS):
@@ -46,7 +46,7 @@ def learn_selectors(examples: Sequence[Example], *, many: bool | None = None) ->
             _check_is_on_page(records[page, number], number, examples[page], indexes[page])
         labelled = [Labelled(indexes[page], records[page, number]) for page, number in sorted(chosen)]
         try:
-            text = _draft(names, labelled, indexes, many).text
+            text = draft(names, labelled, indexes, many).text
         except NoSelectorError as failure:
             raise _explained(failure, chosen, records, examples) from None
         mismatch = first_mismatch(text, examples)
@@ -73,22 +73,6 @@ def _varied(records: dict[_Key, Row], names: Sequence[str]) -> list[_Key]:
             if fitting and not chosen.keys() & fitting:
                 chosen[fitting[0]] = None
     return list(chosen)
-
-
-def _draft(
-    names: Sequence[str], records: Sequence[Labelled], indexes: Sequence[PageIndex], many: bool | None
-) -> Draft:
-    if many:
-        return many_records(names, records, indexes)
-    single = one_record(names, records, indexes)
-    if many is None and all(field.is_one_of_many for field in single.fields):
-        try:
-            listing = many_records(names, records, indexes)
-        except NoSelectorError:
-            return single
-        if listing.records and listing.records.count >= 1.8 * len(records) and listing.cost < single.cost:
-            return listing
-    return single
 
 
 def _check_is_on_page(record: Row, number: int, example: Example, index: PageIndex) -> None:

@@ -150,6 +150,9 @@ def _levels(
     # A record of several siblings is reached from the outermost element; a whole one from the innermost.
     for number, level in enumerate((fullest[::-1] if least else fullest)[:_LEVELS]):
         yield level, least + 0.2 * number
+    if len({record.index for record in records}) == len(records):
+        # With no second example beside it, what holds all its values may be the whole list.
+        yield from ((level, 0.3) for level in [level for level in lacking if level not in fullest][-1:])
 
 
 def _counterpart(model: Element, height: int, chain: list[Element]) -> Element | None:

@@ -206,20 +206,31 @@ class _Search:
                 )
         return total / len(cases) * (0.6 if self._in_record else 1.0)
 
-    def _read_peers(self, selector: Selector) -> list[tuple[str | None, bool]]:
-        """Each peer's text, and whether it was taken from another record."""
-        may_share = any(_is_taken(_first(selector, case.scope), case.scope) for case in self._given)
-        matches = [(_first(selector, scope), scope) for scope in self._peers]
-        return [(_text(match, scope), not may_share and _is_taken(match, scope)) for match, scope in matches]
+    def _read_peers(self, selector: Selector) -> list[tuple[str | None, float]]:
+        """Each peer's text, and how oddly it was found: in another record, or with more to it than usual."""
+        if not self._peers:
+            return []
+        usual = [_Finding.of(selector, case.scope) for case in self._given]
+        may_share = any(finding.is_taken for finding in usual)
+        most_matches, most_texts = max(f.matches for f in usual), max(f.texts for f in usual)
+        return [
+            (
+                finding.text,
+                2.0 * (finding.is_taken and not may_share)
+                + 0.1 * (finding.matches > most_matches == 1)
+                + 0.05 * (finding.texts > most_texts == 1),
+            )
+            for finding in (_Finding.of(selector, scope) for scope in self._peers)
+        ]
 
-    def _misfit(self, unlabelled: list[tuple[str | None, bool]], regex: str) -> float:
+    def _misfit(self, unlabelled: list[tuple[str | None, float]], regex: str) -> float:
         total = 0.0
-        for text, is_taken in unlabelled:
+        for text, oddness in unlabelled:
             value = apply(regex, text) if regex else text
             if value is None:
                 total += 0.7 if self._profile.is_required else 0.1
             else:
-                total += 2.0 if is_taken else self._profile.oddness(value)
+                total += oddness + self._profile.oddness(value)
         # Even one in many is a real fault, so the first few weigh most.
         return _PEERS_COST * math.sqrt(total / len(unlabelled)) if unlabelled else 0.0
 
@@ -268,6 +279,24 @@ class _Search:
         if all(path.css for path in paths):
             return Query("CSS", ", ".join(path.css or "" for path in paths))
         return Query("XPath", " | ".join(path.xpath_query(self._in_record).source for path in paths))
+
+
+class _Finding(NamedTuple):
+    """What a selector finds in one record."""
+
+    text: str | None
+    is_taken: bool
+    matches: int
+    # How many text nodes the first match's element has.
+    texts: int
+
+    @classmethod
+    def of(cls, selector: Selector, scope: Scope) -> _Finding:
+        matches = selector.all(scope.context, scope.index.page)
+        first = next(iter(matches), None)
+        node = _node(first)
+        texts = scope.index.texts_between(*scope.index.extents[node][:2]) if node is not None and node in scope.index.extents else 0
+        return cls(_text(first, scope), _is_taken(first, scope), len(matches), texts)
 
 
 def _likeliest(case: Case) -> list[Sighting]:

@@ -18,7 +18,8 @@ from wndl_scrapy.learn.selectors.resemblance import Resemblance
 from wndl_scrapy.learn.verify import squash
 
 _DOUBT_WORTH_TRYING = 2.5
-_FAR_FETCHED = 6.0
+_WEAK = 4.0
+_FAR_FETCHED = 8.0
 # What it is worth to find e times as many records.
 _REACH_WORTH = 3.0
 
@@ -53,7 +54,35 @@ class NoSelectorError(Exception):
         self.field = field
 
 
-def one_record(names: Sequence[str], records: Sequence[Labelled], indexes: Sequence[PageIndex]) -> Draft:
+def draft(names: Sequence[str], records: Sequence[Labelled], indexes: Sequence[PageIndex], many: bool | None) -> Draft:
+    """If `many` is None, a page is a list when its example is hard to single out and others like it fit."""
+    if many:
+        return _many_records(names, records, indexes)
+    try:
+        single = _one_record(names, records, indexes)
+    except NoSelectorError:
+        # The second record of one page and the fifth of another have no selector but a list's.
+        if many is None and (listing := _as_a_list(names, records, indexes)):
+            return listing
+        raise
+    are_weak = [field.is_one_of_many or field.cost > _WEAK for field in single.fields]
+    if many is None and (all(are_weak) or (any(are_weak) and len(records) == 1)):
+        listing = _as_a_list(names, records, indexes)
+        if listing and listing.cost < single.cost:
+            return listing
+    return single
+
+
+def _as_a_list(names: Sequence[str], records: Sequence[Labelled], indexes: Sequence[PageIndex]) -> Draft | None:
+    try:
+        listing = _many_records(names, records, indexes)
+    except NoSelectorError:
+        return None
+    is_plain = len(listing.fields) > len(listing.outside) and all(f.cost < _FAR_FETCHED for f in listing.fields)
+    return listing if is_plain and listing.records and listing.records.count > 1.5 * len(records) else None
+
+
+def _one_record(names: Sequence[str], records: Sequence[Labelled], indexes: Sequence[PageIndex]) -> Draft:
     scopes = [_whole(record.index) for record in records]
     peers = [_whole(index) for index in indexes if all(index is not record.index for record in records)]
     fields = _fields(names, records, scopes, peers)
@@ -62,7 +91,7 @@ def one_record(names: Sequence[str], records: Sequence[Labelled], indexes: Seque
     return Draft(tuple(fields.values()))
 
 
-def many_records(names: Sequence[str], records: Sequence[Labelled], indexes: Sequence[PageIndex]) -> Draft:
+def _many_records(names: Sequence[str], records: Sequence[Labelled], indexes: Sequence[PageIndex]) -> Draft:
     shared = {name: field for name in names if (field := _of_the_page(name, records))}
     drafts: list[Draft] = []
     failures = []
