@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass
 from functools import cached_property
 
-import turbohtml
+import turbohtml.detect  # Registers the whatwg-* codecs.
 from turbohtml import CData, Document, Text
 
 from wndl_scrapy import limits
