@@ -13,6 +13,7 @@ from wndl_scrapy.extract.selector_rule import Field, SelectorRule
 from wndl_scrapy.language.conform import conform
 from wndl_scrapy.language.markup import Tag, parse_markup
 from wndl_scrapy.language.naming import by_name
+from wndl_scrapy.language.read_softmealy import read_softmealy
 from wndl_scrapy.language.source import Source, open_source
 
 # Stands in for a selector that was reported, so that the rule's fields can still be checked.
@@ -59,9 +60,7 @@ def _read_file(source: Source, diagnostics: Diagnostics) -> Rule | None:
 
 
 def _read_text(text: str, start: Place, diagnostics: Diagnostics) -> Rule | None:
-    what = f"the rule is text (`{text.split()[0][:40]}`)"
-    diagnostics.add(start, what, "write it as <Records> and <Field> elements in an <ExtractRule>")
-    return None
+    return read_softmealy(text, start, diagnostics)
 
 
 def _read_selectors(tag: Tag, diagnostics: Diagnostics) -> SelectorRule:
