@@ -1,0 +1,309 @@
+"""Learning the moves into and out of each field, once it is known where records begin."""
+
+from __future__ import annotations
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import reduce
+from graphlib import CycleError, TopologicalSorter
+from itertools import count
+from operator import or_
+
+from wndl_scrapy.extract.softmealy.model import ANYWHERE, RB, Context, Move, Pattern, Role, State
+from wndl_scrapy.extract.softmealy.separators import listed, spread, spread_back
+from wndl_scrapy.extract.softmealy.tokens import BLANKS, TAGS, TEXTS, Kind
+from wndl_scrapy.learn.softmealy.align import Labelled
+from wndl_scrapy.learn.softmealy.contexts import ContextSearch
+from wndl_scrapy.learn.softmealy.goal import Goal, stretch, touched
+from wndl_scrapy.learn.softmealy.likeness import Alike
+from wndl_scrapy.learn.softmealy.locate import Span
+from wndl_scrapy.learn.softmealy.routes import Route, Router, whole_windows
+from wndl_scrapy.learn.softmealy.sheet import EMPHASIS, Sheet, common_box
+
+_AT_BLOCK = Context(right=(Pattern(Kind.BLOCK),))
+_AT_LINE_END = Context(right=(Pattern(Kind.LINES),))
+AT_PAGE_END = Context(right=(Pattern(Kind.END),))
+
+
+class NoContextError(Exception):
+    """Nothing around a field's values tells them from their neighbours. Its argument is the field."""
+
+
+@dataclass(frozen=True)
+class Task:
+    """What is known before any move is learned."""
+
+    sheet: Sheet
+    records: Sequence[Labelled]
+    alike: Mapping[str, Alike]
+    search: ContextSearch
+
+    def is_attribute(self, name: str) -> bool:
+        return any(record.spans[name].attribute for record in self.records if name in record.spans)
+
+    def windows(self, name: str, starts: Iterable[int]) -> int:
+        """The separators at which a field may begin, to give the values that start at these tokens."""
+        separators = self.sheet.separators
+        places = separators.of(starts)
+        return (
+            spread_back(places, separators.blanks) if self.is_attribute(name) else self.sheet.lead_in(places)
+        )
+
+
+def union(sets: Iterable[int]) -> int:
+    return reduce(or_, sets, 0)
+
+
+class FieldLearner:
+    """Learns fields in page order, following the transducer so far over the whole sheet."""
+
+    def __init__(self, task: Task, record_starts: int) -> None:
+        self._task, self._sheet, self._separators = task, task.sheet, task.sheet.separators
+        self._router = Router(task.sheet, task.search)
+        self._record_starts = record_starts
+        self._stops = record_starts >> 1 | task.sheet.page_ends
+        starts, stops = listed(record_starts), listed(self._stops)
+        # For each example, the separators of the record that it is in.
+        self._extents = [
+            range(starts[bisect_right(starts, record.start) - 1], stops[bisect_left(stops, record.start)] + 1)
+            for record in task.records
+        ]
+        self._begins: dict[str, int] = {}
+        # Where the state after each field starts to look for its next move.
+        self._ends: dict[str, int] = {}
+        self._inside_values = 0
+        self._dummies = set(task.alike)
+        self._windows = {name: self._example_windows(name) for name in task.alike}
+        self.moves: list[Move] = []
+
+    def learn(self) -> list[Move]:
+        for name in self._page_order():
+            self._begins[name] = self._learn_beginning(name)
+            self._learn_end(name)
+        return self.moves
+
+    def _page_order(self) -> list[str]:
+        orders = [sorted(record.spans, key=record.spans.__getitem__) for record in self._task.records]
+        sorter = TopologicalSorter[str]()
+        for order in orders:
+            for n, name in enumerate(order):
+                sorter.add(name, *order[:n])
+        try:
+            return list(sorter.static_order())
+        except CycleError:
+            return list(
+                dict.fromkeys(name for order in sorted(orders, key=len, reverse=True) for name in order)
+            )
+
+    def _example_windows(self, name: str) -> int:
+        records = [record for record in self._task.records if name in record.spans]
+        windows = self._task.windows(name, (record.spans[name].start for record in records))
+        # A field that began before another's tag would swallow it.
+        for record in records:
+            start = record.spans[name].start
+            if earlier := [
+                span.stop for span in record.spans.values() if span.attribute and span.start < start
+            ]:
+                windows &= ~spread_back(1 << max(earlier) - 1 & windows, windows)
+        return windows
+
+    def _goal(self, name: str) -> Goal:
+        task, wanted = self._task, self._windows[name]
+        sure, maybe = (task.windows(name, starts) for starts in task.alike[name])
+        given = self._area(name in record.spans for record in task.records)
+        null = self._area(name in record.nulls for record in task.records)
+        empty = 0 if task.is_attribute(name) else self._empty_places(name)
+        forbidden = (given & ~wanted) | (null & ~empty)
+        return Goal(
+            wanted,
+            forbidden,
+            sure & ~(given | null),
+            (maybe | empty) & ~forbidden,
+            self._record_starts,
+            self._stops,
+        )
+
+    def _area(self, chosen: Iterable[bool]) -> int:
+        extents = (extent for extent, is_chosen in zip(self._extents, chosen, strict=True) if is_chosen)
+        return union(stretch(extent.start, extent.stop) for extent in extents)
+
+    def _empty_places(self, name: str) -> int:
+        """Where a field could begin and end at once, which gives null."""
+        sheet = self._sheet
+        closers = self._separators.matching(Pattern(Kind.CLOSING)) | sheet.line_ends
+        for span in self._spans(name):
+            token = sheet.tokens[span.stop]
+            if token.kind is Kind.PUNCTUATION:
+                closers |= self._separators.matching(Pattern(token.kind, token.key))
+        return sheet.lead_in(closers)
+
+    def _spans(self, name: str) -> list[Span]:
+        return [record.spans[name] for record in self._task.records if name in record.spans]
+
+    def _learn_beginning(self, name: str) -> int:
+        goal, field = self._goal(name), State(Role.FIELD, name)
+        for other in self._ends:
+            if self._task.is_attribute(name) and self._windows[other] == goal.wanted:
+                self.moves.append(Move(State(Role.DUMMY, other), field))
+                return self._begins[other]
+        rivals = union(windows for other, windows in self._windows.items() if other != name) & ~goal.wanted
+        passed = union(self._ends.values())
+        free = self._router.route(replace(goal, rivals=rivals), passed, may_count=False)
+        is_perfect = free and free.score.merit > touched(goal.likely, goal.likely) - 0.5
+        chain = None if free and free.is_named and is_perfect else self._chain(name, goal)
+        if chain and free and self._is_distinct(free):
+            merit = goal.score(union(route.arrivals for route in chain.values())).merit
+            cost = sum(goal.score(route.arrivals).merit - route.score.merit for route in chain.values())
+            # A move from anywhere still works when the field before it is missing.
+            chain = chain if merit - cost > free.score.merit + 0.25 else None
+        routes = chain or (free and {ANYWHERE: free})
+        if not routes:
+            raise NoContextError(name)
+        for source, route in routes.items():
+            self._add_route(source, route, field)
+        return union(route.arrivals for route in routes.values())
+
+    @staticmethod
+    def _is_distinct(route: Route) -> bool:
+        """Whether a route rests on more than punctuation and spaces, which values hold too."""
+        contexts = route.landmarks[:1] or route.alternatives
+        return all(
+            any(p.kind in (*TAGS, Kind.TEXT) and p.literal for p in c.left + c.right) for c in contexts
+        )
+
+    def _chain(self, name: str, goal: Goal) -> dict[State, Route] | None:
+        """Routes from the states that the transducer is in when it comes to the examples' values."""
+        ends = {other: listed(places) for other, places in self._ends.items()}
+        sources: dict[str | None, int] = {}
+        for record, extent in zip(self._task.records, self._extents, strict=True):
+            if name not in record.spans:
+                continue
+            start = record.spans[name].start
+            if any(span.start < start and other not in ends for other, span in record.spans.items()):
+                return None
+            latest: tuple[int, str | None] = extent.start, None
+            for other, places in ends.items():
+                if (before := bisect_right(places, start)) and places[before - 1] >= latest[0]:
+                    latest = places[before - 1], other
+            sources[latest[1]] = sources.get(latest[1], 0) | 1 << start
+        routes = {}
+        order = [None, *ends]
+        for source, starts in sources.items():
+            later = union(
+                self._begins[other] for other in order[order.index(source) + 1 :] if other is not None
+            )
+            origins = self._record_starts if source is None else self._ends[source]
+            # Where a later field begins at the very origin, the transducer has already left.
+            origins, stops = origins & ~later, self._stops | later >> 1
+            reach = spread(origins, self._separators.everywhere & ~stops)
+            wanted = whole_windows(starts, goal.wanted)
+            part = replace(goal, wanted=wanted, likely=goal.likely & reach, starts=origins, stops=stops)
+            route = self._router.route(part, 0, may_count=True)
+            if route is None:
+                return None
+            routes[RB if source is None else State(Role.DUMMY, source)] = route
+        return routes
+
+    def _add_route(self, source: State, route: Route, field: State) -> None:
+        for landmark in route.landmarks:
+            name = next(name for n in count(1) if (name := f"{field.name}.{n}") not in self._dummies)
+            self._dummies.add(name)
+            self.moves.append(Move(source, State(Role.DUMMY, name), landmark))
+            source = State(Role.DUMMY, name)
+        self.moves += [Move(source, field, context) for context in route.alternatives]
+
+    def _learn_end(self, name: str) -> None:
+        begins = self._begins[name]
+        contexts, ends = [Context()], begins
+        if not self._task.is_attribute(name):
+            contexts, ends = self._ending(name, begins)
+            # The left context that began an empty value is spent.
+            ends = ends & ~begins | (ends & begins) << 1
+        self._ends[name] = ends
+        self.moves += [
+            Move(State(Role.FIELD, name), State(Role.DUMMY, name), context) for context in contexts
+        ]
+
+    def _ending(self, name: str, begins: int) -> tuple[list[Context], int]:
+        sheet, separators, spans = self._sheet, self._separators, self._spans(name)
+        wanted = union(self._trailing(span) for span in spans)
+        area = self._area(name in record.spans for record in self._task.records)
+        stops = self._record_starts & ~begins | sheet.page_ends
+        goal = Goal(wanted, area & ~wanted, starts=begins, stops=stops)
+
+        def is_safe(context: Context) -> bool:
+            """It cuts no example short."""
+            return not separators.where(context) & early
+
+        early = spread(begins & area, separators.everywhere & ~wanted) & ~wanted
+        closers = [context for context in self._closers(spans) if is_safe(context)]
+        for context in closers:
+            fires = separators.where(context)
+            if (
+                goal.score(fires)[:2] == (True, len(spans))
+                and goal.taken(fires).bit_count() >= begins.bit_count()
+            ):
+                return [context], goal.taken(fires)
+        # Should the usual delimiter be missing, these keep a value from running on.
+        is_preformatted = any(sheet.boxes[span.start].is_preformatted for span in spans)
+        has_tags = any(sheet.boxes[span.start].depth for span in spans)
+        guards = [*closers, *[_AT_BLOCK] * has_tags, *[_AT_LINE_END] * is_preformatted]
+        guards = [c for c in guards if is_safe(c)]
+        if _AT_BLOCK in guards:
+            blocks = separators.where(_AT_BLOCK)
+            guards = [c for c in guards if c == _AT_BLOCK or separators.where(c) & ~blocks]
+        if _AT_BLOCK not in guards and _AT_LINE_END not in guards:
+            guards.append(AT_PAGE_END)
+        fires = union(map(separators.where, guards))
+        contexts = []
+        if left := wanted & ~whole_windows(goal.taken(fires), wanted):
+            anywhere = spread(begins, separators.everywhere & ~(fires | stops)) & ~area
+            # A value's end on the rest of the page is unknown, but it is not where the value begins.
+            likely = anywhere & ~spread(
+                begins, separators.everywhere & ~separators.matching(Pattern(Kind.TEXT))
+            )
+            rest = replace(goal, wanted=left, likely=likely, harmless=wanted, stops=stops | fires)
+            route = self._router.disjunction(rest, wants_name=False)
+            if route is None:
+                raise NoContextError(name)
+            contexts = [self._spaced(context, rest) for context in route.alternatives]
+            fires |= union(map(separators.where, contexts))
+        return contexts + guards, goal.taken(fires)
+
+    def _spaced(self, context: Context, goal: Goal) -> Context:
+        """A mark with its space, if it always has one: ` - ` ends a value, and `-` joins two words in it."""
+        if context.left or [pattern.kind for pattern in context.right] != [Kind.PUNCTUATION]:
+            return context
+        space = Pattern(Kind.SPACES)
+        bare = goal.score(self._separators.where(context))
+        for spaced in (Context(right=(space, *context.right)), Context(right=(*context.right, space))):
+            if goal.score(self._separators.where(spaced)) >= bare:
+                return spaced
+        return context
+
+    def _trailing(self, span: Span) -> int:
+        """The separators at which a field may end, to give a value."""
+        sheet, stop = self._sheet, span.stop
+        while not sheet.ends_line(stop) and (
+            sheet.tokens[stop].kind in (*BLANKS, Kind.CLOSING) or sheet.tokens[stop].key.startswith("<!")
+        ):
+            stop += 1
+        return stretch(span.stop, stop + 1)
+
+    def _closers(self, spans: list[Span]) -> list[Context]:
+        """The closing tags of the elements that hold the values, the likeliest to end a value first."""
+        sheet = self._sheet
+        boxes = [common_box([sheet.boxes[span.start], sheet.boxes[span.stop - 1]]) for span in spans]
+        tags = list(dict.fromkeys(box.tag for box in boxes if box.closing is not None))
+        following = {sheet.tokens[_past_blanks(sheet, span.stop)][:2] for span in spans}
+        for kind, key in following if len(following) == 1 else ():
+            if kind is Kind.CLOSING and key in EMPHASIS and key not in tags:
+                tags.append(key)
+        return [Context(right=(Pattern(Kind.CLOSING, tag),)) for tag in tags]
+
+
+def _past_blanks(sheet: Sheet, index: int) -> int:
+    while sheet.tokens[index].kind in BLANKS:
+        index += 1
+    return index

@@ -1,0 +1,149 @@
+"""Learning where records begin, and putting a whole transducer together."""
+
+from __future__ import annotations
+
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from wndl_scrapy.extract.rule import TagFilter
+from wndl_scrapy.extract.softmealy.model import ANYWHERE, GB, GE, RB, Context, FieldOptions, Move, Transducer
+from wndl_scrapy.extract.softmealy.separators import listed, spread_back
+from wndl_scrapy.learn.softmealy.align import Labelled
+from wndl_scrapy.learn.softmealy.contexts import ContextSearch
+from wndl_scrapy.learn.softmealy.fields import AT_PAGE_END, FieldLearner, NoContextError, Task, union
+from wndl_scrapy.learn.softmealy.goal import Goal, stretch
+from wndl_scrapy.learn.softmealy.likeness import Alike, Likeness
+from wndl_scrapy.learn.softmealy.routes import Router, first_window, seeds_in, whole_windows
+from wndl_scrapy.learn.softmealy.sheet import Sheet
+from wndl_scrapy.learn.softmealy.trial import Trial, fenced
+
+_MOST_EXCEPTIONS = 3
+
+
+class _Heads(NamedTuple):
+    """The windows at which records begin: the examples', the likely and the possible ones."""
+
+    wanted: int
+    likely: int
+    possible: int
+
+
+def transducers(sheet: Sheet, records: Sequence[Labelled], names: Sequence[str]) -> Iterator[Transducer]:
+    """Transducers for one placing of the examples, best first. Raises NoContextError if there is none."""
+    values = {n for r in records for span in r.spans.values() for n in range(span.start, span.stop)}
+    likeness = Likeness(sheet, records)
+    alike = {name: likeness.alike(name) for name in names}
+    pages = len({record.page for record in records})
+    is_list = len(records) > pages
+    # One record may be all that a page has, or all that the user cared to give.
+    least = 2 if pages == 1 else 3 * pages
+    may_be_list = (pages == 1 or len(names) > 1) and all(len(found.sure) >= least for found in alike.values())
+    if is_list or may_be_list:
+        task = Task(sheet, records, alike, ContextSearch(sheet, values, is_list=True))
+        try:
+            trials = _list_trials(task, likeness)
+        except NoContextError:
+            if is_list:
+                raise
+            trials = []
+        yield from (trial.transducer for trial in trials if is_list or trial.whole_records >= least)
+    if not is_list:
+        nothing = {name: Alike([], []) for name in names}
+        task = Task(sheet, records, nothing, ContextSearch(sheet, values, is_list=False))
+        starts = sheet.separators.of(page.start for page in sheet.pages)
+        yield _assembled(task, [Move(GB, RB)], starts)
+
+
+def _assembled(task: Task, opening: list[Move], record_starts: int) -> Transducer:
+    fields = []
+    for name in task.alike:
+        attribute = next(record.spans[name].attribute for record in task.records if name in record.spans)
+        fields.append(
+            FieldOptions(name, attribute=attribute) if attribute else FieldOptions(name, TagFilter.NO_TAG)
+        )
+    moves = [*opening, *FieldLearner(task, record_starts).learn(), Move(ANYWHERE, GE, AT_PAGE_END)]
+    return Transducer(tuple(fields), tuple(moves))
+
+
+def _list_trials(task: Task, likeness: Likeness) -> list[Trial]:
+    trials: list[Trial] = []
+    first = task.records[0]
+    failure = NoContextError(min(first.spans, key=first.spans.__getitem__))
+    tried = set()
+    for heads in _ways_to_begin(task, likeness):
+        contexts = None if heads in tried else _record_contexts(task, heads)
+        tried.add(heads)
+        if not contexts:
+            continue
+        separators = task.sheet.separators
+        fires = union(map(separators.where, contexts))
+        # A right context holds on both sides of a space, and the record begins at the first.
+        fires &= ~((fires & separators.blanks) << 1)
+        opening = [Move(source, RB, context) for source in (GB, ANYWHERE) for context in contexts]
+        try:
+            trials.append(fenced(task, _assembled(task, opening, fires)))
+        except NoContextError as error:
+            failure = error
+            continue
+        if trials[-1].is_flawless:
+            break
+    if not trials:
+        raise failure
+    return sorted(trials, key=lambda trial: -trial.merit)
+
+
+def _ways_to_begin(task: Task, likeness: Likeness) -> Iterator[_Heads]:
+    """A record begins with its element, with the line of its first value, or with that value."""
+    sheet, separators = task.sheet, task.sheet.separators
+    if likeness.boxes:
+        paths = {box.path for box in likeness.boxes}
+        tiers = [{box.opening for box in likeness.boxes}]
+        for tier in zip(*task.alike.values(), strict=True):
+            boxes = {sheet.boxes[n].at_depth(likeness.record_depth) for starts in tier for n in starts}
+            tiers.append({box.opening for box in boxes if box.path in paths})
+        places = (separators.of(n for n in openings if n is not None) for openings in tiers)
+        reads_own_tag = any(record.start in tiers[0] for record in task.records)
+        yield _Heads(*(spread_back(p, separators.blanks) | (0 if reads_own_tag else p << 1) for p in places))
+    leads = {min(record.spans, key=record.spans.__getitem__) for record in task.records}
+    starts = [record.start for record in task.records]
+    sure, maybe = (sorted({n for name in leads for n in task.alike[name][tier]}) for tier in (0, 1))
+    lines = [sheet.line_head(n) for n in starts]
+    if all(line >= earlier.stop for line, earlier in zip(lines[1:], task.records, strict=False)):
+        likely = likeness.record_starts(lines, sorted(set(map(sheet.line_head, sure))))
+        yield _Heads(*(sheet.lead_in(separators.of(n)) for n in (lines, likely, map(sheet.line_head, maybe))))
+    yield _Heads(
+        *(sheet.lead_in(separators.of(n)) for n in (starts, likeness.record_starts(starts, sure), maybe))
+    )
+
+
+def _record_contexts(task: Task, heads: _Heads) -> list[Context] | None:
+    separators = task.sheet.separators
+    windows = listed(heads.wanted)
+    inside = union(stretch(windows[bisect_left(windows, r.start + 1) - 1], r.stop) for r in task.records)
+    forbidden = inside & ~heads.wanted
+    goal = Goal(
+        heads.wanted, forbidden, heads.likely & ~heads.wanted & ~forbidden, heads.possible & ~forbidden
+    )
+    route = Router(task.sheet, task.search).disjunction(goal)
+    if route is None:
+        return None
+    contexts, fires = list(route.alternatives), route.arrivals
+    missed = goal.likely & ~whole_windows(fires, goal.likely)
+    # Unlabelled records may begin in ways that no example does: the first of a list, or of each section.
+    untried = missed & stretch(0, fires.bit_length())
+    for _ in range(_MOST_EXCEPTIONS):
+        if not untried:
+            break
+        window = first_window(untried)
+        exception = replace(
+            goal, wanted=window, likely=missed, harmless=goal.harmless | goal.likely | goal.wanted
+        )
+        found = task.search.best(exception, seeds_in(window))
+        untried &= ~window
+        if found.score.is_consistent and found.score.merit > 0:
+            contexts.append(found.context)
+            missed &= ~whole_windows(separators.where(found.context), missed)
+            untried &= missed
+    return contexts

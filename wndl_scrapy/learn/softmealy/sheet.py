@@ -1,0 +1,167 @@
+"""The example pages as one row of tokens, with what the tree knows about each token.
+
+A rule never sees the tree. The learner does, to tell which unlabelled parts of a page are like the examples.
+"""
+
+from __future__ import annotations
+
+from bisect import bisect_right
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from turbohtml import Element
+
+from wndl_scrapy.extract.softmealy.model import Pattern
+from wndl_scrapy.extract.softmealy.separators import Separators, spread_back
+from wndl_scrapy.extract.softmealy.tokens import BLANKS, TEXTS, Kind, PageTokens, Token, is_plain_text
+from wndl_scrapy.web.page import Page
+
+# Tags that may come and go around any word, as when a search engine marks the query.
+EMPHASIS = frozenset({"b", "strong", "i", "em", "u", "mark", "font", "big", "small", "nobr"})
+_VOID = frozenset(
+    {"area", "base", "br", "col", "embed", "hr", "img", "input", "link", "meta", "source", "wbr"}
+)
+_PREFORMATTED = frozenset({"pre", "xmp", "listing", "plaintext", "textarea"})
+_TABLE = frozenset({"table", "tbody", "thead", "tfoot", "tr", "td", "th"})
+
+
+@dataclass(eq=False, slots=True)
+class Box:
+    """An element. Those of plain emphasis are left out of the tree."""
+
+    tag: str
+    parent: Box | None = None
+    classes: frozenset[str] = frozenset()
+    depth: int = 0
+    # Equal for boxes with the same tags from the root.
+    path: int = 0
+    # How many earlier siblings have the same tag and classes.
+    rank: int = 0
+    # Whether white space in it is layout, and not just the indentation of the source.
+    is_preformatted: bool = False
+    # The indexes of its own tags, where the page writes them.
+    opening: int | None = None
+    closing: int | None = None
+    children: Counter[tuple[str, frozenset[str]]] = field(default_factory=Counter)
+
+    def lineage(self) -> Iterator[Box]:
+        """Itself, then its ancestors."""
+        box: Box | None = self
+        while box is not None:
+            yield box
+            box = box.parent
+
+    def at_depth(self, depth: int) -> Box:
+        return next(box for box in self.lineage() if box.depth <= depth)
+
+
+def common_box(boxes: Sequence[Box]) -> Box:
+    """The smallest box that holds all these, which are on one page."""
+    depth = min(box.depth for box in boxes)
+    level = {box.at_depth(depth) for box in boxes}
+    while len(level) > 1:
+        level = {box.parent or box for box in level}
+    return level.pop()
+
+
+class Sheet:
+    def __init__(self, pages: Sequence[Page]) -> None:
+        self.tokens: list[Token] = []
+        # For each token, the box that it is in, opens or closes.
+        self.boxes: list[Box] = []
+        self.pages: list[range] = []
+        self._paths: dict[tuple[int, str], int] = {}
+        for page in pages:
+            source = PageTokens(page)
+            self.pages.append(range(len(self.tokens), len(self.tokens) + len(source.tokens)))
+            self._add(page, source)
+        self.separators = separators = Separators(self.tokens)
+        self.texts = [n for n, token in enumerate(self.tokens) if token.kind in TEXTS]
+        self.page_ends = separators.matching(Pattern(Kind.END))
+        self._line_ends = [n for n in range(len(self.tokens)) if self.ends_line(n)]
+        self.line_ends = separators.of(self._line_ends)
+        self._leading = separators.of(n for n in range(len(self.tokens)) if self._may_lead(n))
+
+    def ends_line(self, index: int) -> bool:
+        token = self.tokens[index]
+        if token.kind is Kind.LINES:
+            return self.boxes[index].is_preformatted
+        return token.is_block or token.kind is Kind.END
+
+    def line_of(self, index: int) -> int:
+        return bisect_right(self._line_ends, index)
+
+    def line_head(self, index: int) -> int:
+        """The first text on a token's line, or the token itself if it comes before any."""
+        line = self.line_of(index)
+        following = bisect_right(self.texts, self._line_ends[line - 1] if line else -1)
+        return min(index, self.texts[following]) if following < len(self.texts) else index
+
+    def lead_in(self, starts: int) -> int:
+        """Every separator at which a value that starts at one of these could begin, for the same text."""
+        return spread_back(starts, self._leading)
+
+    def _may_lead(self, index: int) -> bool:
+        token = self.tokens[index]
+        if self.ends_line(index):
+            return False
+        if token.kind is Kind.CLOSING:
+            # An icon, such as <i class="star"></i>.
+            return self.tokens[index - 1][:2] == (Kind.OPENING, token.key)
+        return (
+            token.kind is Kind.OPENING
+            or (token.kind in BLANKS and token.kind is not Kind.TABS)
+            or (token.kind is Kind.TABS and not self.boxes[index].is_preformatted)
+        )
+
+    def _add(self, page: Page, source: PageTokens) -> None:
+        has_tags = not is_plain_text(page) and any(
+            token.kind is Kind.CLOSING or token.is_block for token in source.tokens
+        )
+        current = root = Box("", is_preformatted=not has_tags)
+        known: dict[Element, Box] = {}
+        for n, token in enumerate(source.tokens):
+            box, index = current, len(self.boxes)
+            if token.kind is Kind.OPENING and (element := source.element(n)) is not None:
+                current = box = self._box(element, known, root)
+                if box.tag == token.key and box.opening is None:
+                    box.opening = index
+                    if token.key in _VOID:
+                        current = box.parent or root
+            elif token.kind is Kind.CLOSING and (closed := _closed_by(token.key, current)):
+                box, current = closed, closed.parent or root
+                closed.closing = index
+            self.boxes.append(box)
+        self.tokens += source.tokens
+
+    def _box(self, element: Element, known: dict[Element, Box], root: Box) -> Box:
+        new = []
+        node = element
+        while node not in known:
+            new.append(node)
+            if not isinstance(node.parent, Element):
+                break
+            node = node.parent
+        box = known.get(node, root)
+        for node in reversed(new):
+            tag, classes = node.tag.lower(), frozenset((node.attr("class") or "").split())
+            if classes or tag not in EMPHASIS:
+                path = self._paths.setdefault((box.path, tag), len(self._paths) + 1)
+                rank = box.children[tag, classes]
+                box.children[tag, classes] += 1
+                is_preformatted = box.is_preformatted or tag in _PREFORMATTED
+                box = Box(tag, box, classes, box.depth + 1, path, rank, is_preformatted)
+            known[node] = box
+        return box
+
+
+def _closed_by(tag: str, current: Box) -> Box | None:
+    if tag in EMPHASIS:
+        return current if current.tag == tag else None
+    for box in current.lineage():
+        if box.tag == tag:
+            return box
+        if box.tag in _TABLE and tag not in _TABLE:
+            break
+    return None
