@@ -7,12 +7,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterator, Sequence
 
 from wndl_scrapy.errors import PageError
 from wndl_scrapy.extract.softmealy.printing import rule_text
 from wndl_scrapy.learn.examples import Example, LearnError
-from wndl_scrapy.learn.softmealy.align import alignments
+from wndl_scrapy.learn.softmealy.align import Labelled, Placing, alignments
+from wndl_scrapy.learn.softmealy.likeness import Likeness, likenesses
 from wndl_scrapy.learn.softmealy.fields import NoContextError
 from wndl_scrapy.learn.softmealy.records import transducers
 from wndl_scrapy.learn.softmealy.sheet import Sheet
@@ -20,7 +22,8 @@ from wndl_scrapy.learn.verify import first_mismatch, quoted, squash
 
 __all__ = ["learn_softmealy"]
 
-_PLACINGS_TRIED = 3
+_PLACINGS_TRIED = 4
+_CLOSE_FIT = 0.4
 
 
 def learn_softmealy(examples: Sequence[Example]) -> str:
@@ -36,12 +39,12 @@ def learn_softmealy(examples: Sequence[Example]) -> str:
     for name in names:
         if not name:
             raise LearnError("a field has no name; give it one")
-        if not any(name in record.spans for record in placings[0]):
+        if not any(name in record.spans for record in placings[0].records):
             raise LearnError(f"{quoted(name)} is null in every example; give a record that has it")
     faults = []
-    for records in placings[:_PLACINGS_TRIED]:
+    for records, likeness in _ranked(sheet, placings[:_PLACINGS_TRIED], names):
         try:
-            for transducer in transducers(sheet, records, names):
+            for transducer in transducers(sheet, records, likeness):
                 text = rule_text(transducer)
                 if (mismatch := first_mismatch(text, examples)) is None:
                     return text
@@ -49,6 +52,18 @@ def learn_softmealy(examples: Sequence[Example]) -> str:
         except NoContextError as error:
             faults.append(_no_context(error.args[0], examples))
     raise LearnError(faults[0])
+
+
+def _ranked(
+    sheet: Sheet, placings: Sequence[Placing], names: Sequence[str]
+) -> Iterator[tuple[list[Labelled], Likeness]]:
+    """Records may show twice, as in a list and among its best sellers. The longer list is the one meant."""
+    is_list = len(placings[0].records) > len(sheet.pages)
+    close = [placing for placing in placings if is_list and placing.fit > placings[0].fit - _CLOSE_FIT]
+    read = [(placing, likenesses(sheet, placing.records, names)) for placing in close]
+    read.sort(key=lambda pair: -pair[0].fit - _CLOSE_FIT * math.log2(pair[1].fewest))
+    yield from ((placing.records, likeness) for placing, likeness in read)
+    yield from ((records, likenesses(sheet, records, names)) for _, records in placings[len(close) :])
 
 
 def _no_context(name: str, examples: Sequence[Example]) -> str:

@@ -44,6 +44,13 @@ class Labelled:
         return max(span.stop for span in self.spans.values())
 
 
+class Placing(NamedTuple):
+    # For each value, on average.
+    fit: float
+    # In page order.
+    records: list[Labelled]
+
+
 class _Wanted(NamedTuple):
     """An example record, with every place of each of its values."""
 
@@ -53,7 +60,7 @@ class _Wanted(NamedTuple):
     places: dict[str, list[Span]]
 
 
-def alignments(sheet: Sheet, examples: Sequence[Example]) -> list[list[Labelled]]:
+def alignments(sheet: Sheet, examples: Sequence[Example]) -> list[Placing]:
     """The likely ways to place all the example records, best first."""
     return _Aligner(sheet, _wanted(sheet, examples)).alignments()
 
@@ -99,10 +106,10 @@ class _Aligner:
         # A page's only record may be spread all over it.
         self._closeness = 1.0 if len(records) > len({record.page for record in records}) else 0.25
 
-    def alignments(self) -> list[list[Labelled]]:
+    def alignments(self) -> list[Placing]:
         fullest = max(self._records, key=lambda record: len(record.places))
         models = sorted(self._placings(fullest, {}, []), key=lambda placing: -placing[0])[:_MODELS]
-        found: list[tuple[float, list[Labelled]]] = []
+        found: list[Placing] = []
         unplaced = fullest
         for _, model in models:
             total, placed = 0.0, list[Labelled]()
@@ -119,10 +126,10 @@ class _Aligner:
             else:
                 placed.sort(key=lambda labelled: labelled.start)
                 if all(placed != other for _, other in found):
-                    found.append((total, placed))
+                    found.append(Placing(total / self._givers.total(), placed))
         if not found:
             raise LearnError(self._clash(unplaced))
-        return [placed for _, placed in sorted(found, key=lambda pair: -pair[0])]
+        return sorted(found, key=lambda placing: -placing.fit)
 
     def _clash(self, record: _Wanted) -> str:
         names = sorted(record.places, key=lambda name: len(record.places[name]))

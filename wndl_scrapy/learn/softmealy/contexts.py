@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import math
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -23,7 +24,7 @@ from wndl_scrapy.extract.softmealy.tokens import (
     blank_size,
 )
 from wndl_scrapy.learn.softmealy.goal import Goal, Score, touched
-from wndl_scrapy.learn.softmealy.likeness import COLONS
+from wndl_scrapy.learn.softmealy.likeness import COLONS, FOLDER
 from wndl_scrapy.learn.softmealy.sheet import EMPHASIS, Sheet
 
 _BEAM = 6
@@ -46,7 +47,6 @@ _LAYOUT_ATTRIBUTES = (
     "type",
 )
 _HEADINGS = frozenset({"th", "dt", "label", "h2", "h3", "h4", "h5", "h6"})
-_FOLDER = re.compile(r"(?:\w+://[^/]*)?[^?\d]*?[^/?\d][/?]|\w+://|[#/]")
 _SIMPLE_COMMENT = re.compile(r"<!--[A-Za-z\s:_/.-]{3,60}-->")
 
 
@@ -82,6 +82,7 @@ class ContextSearch:
     def __init__(self, sheet: Sheet, values: set[int], is_list: bool) -> None:
         """`values` are the tokens of the labelled values, which are data and so are poor literals."""
         self._sheet, self._values, self._is_list = sheet, values, is_list
+        self._value_words = Counter(sheet.tokens[n].key for n in values)
         self._fires: dict[tuple[int, tuple[Pattern, ...]], int] = {}
         self._growths: dict[tuple[int, int], list[_Growth]] = {}
 
@@ -214,7 +215,7 @@ class ContextSearch:
             yield _Growth(Pattern(Kind.TEXT, repeat="+"), 0.14, run[-1] + step)
         yield _Growth(Pattern(Kind.TEXT), 0.13, index + step)
         if token.kind is Kind.NUMBER:
-            yield _Growth(Pattern(Kind.NUMBER), 0.12, index + step)
+            yield _Growth(Pattern(Kind.NUMBER), 0.22 if index in self._values else 0.12, index + step)
         elif token.kind in WORDS:
             yield _Growth(Pattern(Kind.WORD), 0.2, index + step)
             if token.kind is not Kind.CHINESE:
@@ -223,8 +224,14 @@ class ContextSearch:
             if sheet.tokens[last].kind is Kind.NUMBER or (count > 1 and last in self._values):
                 break
             is_whole = count == len(run) or run[count] in self._values
+            if last in self._values and token.kind in WORDS and self._value_words[token.key] < 2:
+                break
             if count <= 3 or is_whole:
-                yield self._literal(sorted(run[:count]), step, is_whole)
+                growth = self._literal(sorted(run[:count]), step, is_whole)
+                # What a list's template says, it says for each record.
+                is_data = self._is_list and sheet.separators.after([growth.pattern]).bit_count() < 2
+                if growth.is_name or not is_data:
+                    yield growth
 
     def _literal(self, indexes: list[int], step: int, is_whole: bool) -> _Growth:
         sheet = self._sheet
@@ -241,7 +248,8 @@ class ContextSearch:
             return _Growth(Pattern(Kind.TEXT, text), 0.6, following)
         is_label = text.endswith(COLONS) or (is_whole and sheet.boxes[first].tag in _HEADINGS)
         # On a page of one record, a word that two pages share is the template's.
-        is_label = is_label or (is_whole and not self._is_list and len(sheet.pages) > 1)
+        is_shared = is_whole and not self._is_list and len(sheet.pages) > 1
+        is_label = is_label or (is_shared and len(indexes) <= 4)
         cost = (0.07 if is_label else 0.22) + (0 if is_whole else 0.02 * len(indexes))
         return _Growth(Pattern(Kind.TEXT, text), cost, following, is_label and step < 0)
 
@@ -266,12 +274,12 @@ def _attribute_tests(tag: Token) -> Iterator[tuple[AttributeTest, float, bool]]:
         if name == "class" or name in _NAMING_ATTRIBUTES:
             for word in value.split()[:4] if name == "class" else [value]:
                 # A number in a name is often a record's own, or a build's.
-                has_digits = any(map(str.isdigit, word))
+                digits = sum(map(str.isdigit, word))
                 if 0 < len(word) <= 80:
-                    yield AttributeTest(name, word), 0.12 if has_digits else 0.01, True
+                    yield AttributeTest(name, word), 0.02 + 0.1 * min(digits, 4), digits < 2
         elif name in _LAYOUT_ATTRIBUTES and len(value) <= 30:
             yield AttributeTest(name, value), 0.1, False
         elif name == "href":
             yield AttributeTest(name), 0.08, False
-            if folder := _FOLDER.match(value):
+            if folder := FOLDER.match(value):
                 yield AttributeTest(name, folder[0], is_prefix=True), 0.15, False

@@ -58,8 +58,16 @@ def union(sets: Iterable[int]) -> int:
 class FieldLearner:
     """Learns fields in page order, following the transducer so far over the whole sheet."""
 
-    def __init__(self, task: Task, record_starts: int) -> None:
+    def __init__(self, task: Task, record_contexts: Sequence[Context]) -> None:
+        """With no `record_contexts`, each page is one record."""
         self._task, self._sheet, self._separators = task, task.sheet, task.sheet.separators
+        self._record_contexts = record_contexts
+        if record_contexts:
+            record_starts = union(map(self._separators.where, record_contexts))
+            # A right context holds on both sides of a space, and the record begins at the first.
+            record_starts &= ~((record_starts & self._separators.blanks) << 1)
+        else:
+            record_starts = self._separators.of(page.start for page in task.sheet.pages)
         self._router = Router(task.sheet, task.search)
         self._record_starts = record_starts
         self._stops = record_starts >> 1 | task.sheet.page_ends
@@ -72,7 +80,7 @@ class FieldLearner:
         self._begins: dict[str, int] = {}
         # Where the state after each field starts to look for its next move.
         self._ends: dict[str, int] = {}
-        self._inside_values = 0
+
         self._dummies = set(task.alike)
         self._windows = {name: self._example_windows(name) for name in task.alike}
         self.moves: list[Move] = []
@@ -254,7 +262,7 @@ class FieldLearner:
             blocks = separators.where(_AT_BLOCK)
             guards = [c for c in guards if c == _AT_BLOCK or separators.where(c) & ~blocks]
         if _AT_BLOCK not in guards and _AT_LINE_END not in guards:
-            guards.append(AT_PAGE_END)
+            guards += [*filter(is_safe, self._record_contexts), AT_PAGE_END]
         fires = union(map(separators.where, guards))
         contexts = []
         if left := wanted & ~whole_windows(goal.taken(fires), wanted):
@@ -285,8 +293,10 @@ class FieldLearner:
     def _trailing(self, span: Span) -> int:
         """The separators at which a field may end, to give a value."""
         sheet, stop = self._sheet, span.stop
-        while not sheet.ends_line(stop) and (
-            sheet.tokens[stop].kind in (*BLANKS, Kind.CLOSING) or sheet.tokens[stop].key.startswith("<!")
+        while (
+            sheet.tokens[stop].kind is Kind.CLOSING
+            or sheet.tokens[stop].key.startswith("<!")
+            or (sheet.tokens[stop].kind in BLANKS and not sheet.ends_line(stop))
         ):
             stop += 1
         return stretch(span.stop, stop + 1)
@@ -298,9 +308,21 @@ class FieldLearner:
         tags = list(dict.fromkeys(box.tag for box in boxes if box.closing is not None))
         following = {sheet.tokens[_past_blanks(sheet, span.stop)][:2] for span in spans}
         for kind, key in following if len(following) == 1 else ():
-            if kind is Kind.CLOSING and key in EMPHASIS and key not in tags:
+            if (
+                kind is Kind.CLOSING
+                and key in EMPHASIS
+                and all(self._opens_with(span, key) for span in spans)
+            ):
                 tags.append(key)
-        return [Context(right=(Pattern(Kind.CLOSING, tag),)) for tag in tags]
+        return [Context(right=(Pattern(Kind.CLOSING, tag),)) for tag in dict.fromkeys(tags)]
+
+    def _opens_with(self, span: Span, tag: str) -> bool:
+        """Whether a value is inside an element with this tag from its first token."""
+        tokens = self._sheet.tokens
+        for n in range(span.start - 1, -1, -1):
+            if tokens[n].kind in TAGS and tokens[n].key == tag:
+                return tokens[n].kind is Kind.OPENING
+        return False
 
 
 def _past_blanks(sheet: Sheet, index: int) -> int:

@@ -7,6 +7,7 @@ same kind of border and the same label.
 
 from __future__ import annotations
 
+import re
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Sequence
@@ -19,8 +20,11 @@ from wndl_scrapy.learn.softmealy.locate import Span
 from wndl_scrapy.learn.softmealy.sheet import EMPHASIS, Box, Sheet, common_box
 
 COLONS = (":", "：", "=")
+# The start of an address, up to its first folder.
+FOLDER = re.compile(r"(?:\w+://[^/]*)?[^?\d]*?[^/?\d:][/?]|\w+://|[#/]")
 _CELLS = ("td", "th")
 _SPACE = " "
+_OWN = "<own>"
 
 
 class Alike(NamedTuple):
@@ -66,12 +70,22 @@ def record_boxes(sheet: Sheet, records: Sequence[Labelled]) -> list[Box] | None:
     return boxes if all(box.opening is not None and box.depth > 2 for box in boxes) else None
 
 
+def likenesses(sheet: Sheet, records: Sequence[Labelled], names: Sequence[str]) -> Likeness:
+    """The element around a lone record may be its own or the whole list's, whichever shows more records."""
+    boxes = record_boxes(sheet, records)
+    readings = [Likeness(sheet, records, names, boxes)]
+    if boxes and len(records) == len({record.page for record in records}):
+        readings.append(Likeness(sheet, records, names, None))
+    return max(readings, key=lambda reading: reading.fewest)
+
+
 class Likeness:
-    def __init__(self, sheet: Sheet, records: Sequence[Labelled]) -> None:
-        self._sheet, self._records = sheet, records
-        self.boxes = record_boxes(sheet, records)
-        if self.boxes:
-            self.record_depth = self.boxes[0].depth
+    def __init__(
+        self, sheet: Sheet, records: Sequence[Labelled], names: Sequence[str], boxes: list[Box] | None
+    ) -> None:
+        self._sheet, self._records, self.boxes = sheet, records, boxes
+        if boxes:
+            self.record_depth = boxes[0].depth
         else:
             first_page = [record for record in records if record.page == records[0].page]
             ends = [sheet.boxes[n] for record in first_page for n in (record.start, record.stop - 1)]
@@ -80,8 +94,12 @@ class Likeness:
         for n in sheet.texts:
             self._by_path[sheet.boxes[n].path].append(n)
         self._borders: dict[int, _Border] = {}
+        self.alike = {name: self._alike(name) for name in names}
+        always = [name for name in names if all(name in record.spans for record in records)]
+        # About how many records the pages have.
+        self.fewest = min(len(self.alike[name].sure) for name in always or names)
 
-    def alike(self, name: str) -> Alike:
+    def _alike(self, name: str) -> Alike:
         spans = [record.spans[name] for record in self._records if name in record.spans]
         groups: dict[int, list[Span]] = defaultdict(list)
         for span in spans:
@@ -96,9 +114,27 @@ class Likeness:
             for tier, indexes in enumerate(found):
                 for n in indexes:
                     doubt = tier + self._faults(self._sheet.boxes[n], steps, faults)
+                    if doubt and self._is_fellow_link(n, group):
+                        doubt = self._faults(self._sheet.boxes[n].at_depth(self.record_depth), steps, faults)
                     if doubt < 2:
                         (maybe if doubt else sure).add(n)
-        return Alike(sorted(sure), sorted(maybe - sure))
+        return self._without_strays(sorted(sure), sorted(maybe - sure))
+
+    def _without_strays(self, sure: list[int], maybe: list[int]) -> Alike:
+        """A few doubtful places before or after a list are its heading and its footer."""
+        sheet = self._sheet
+        lists = {sheet.boxes[n].at_depth(self.record_depth - 1) for n in sure} if self.boxes else set()
+        strays = set()
+        for page in sheet.pages:
+            own = [n for n in sure if n in page]
+            strays |= {
+                n
+                for n in maybe
+                if n in page and own and not own[0] < n < own[-1]
+                if n < own[0] or sheet.boxes[n].at_depth(self.record_depth - 1) not in lists
+            }
+        is_few = len(strays) <= len(sure) and len(strays) > 3 * (len(maybe) - len(strays))
+        return Alike(sure, [n for n in maybe if n not in strays] if is_few else maybe)
 
     def record_starts(self, starts: Sequence[int], likely: Sequence[int]) -> list[int]:
         """Of the likely starts of records, those that are not just later lines of the same records."""
@@ -133,14 +169,16 @@ class Likeness:
             first = level[0]
             classes = frozenset.intersection(*(box.classes for box in level))
             is_classless = not any(box.classes for box in level)
-            is_placed = first.depth > self.record_depth or (
-                first.tag in _CELLS and first.depth < self.record_depth
-            )
+            is_lone = len(self._records) == 1
+            is_column = first.tag in _CELLS and (is_lone or first.depth != self.record_depth)
+            is_placed = is_column or first.depth > self.record_depth
             rank = first.rank if is_placed and all(box.rank == first.rank for box in level) else None
-            is_record = first.depth == self.record_depth and len(self._records) == 1
-            steps[first.depth] = _Step(
-                frozenset() if is_record else classes, is_classless and not is_record, rank
-            )
+            if is_lone and first.depth == self.record_depth and self.boxes:
+                classes, is_classless = frozenset(), False
+            elif is_lone:
+                # No second example shows which classes are the record's own, but those with numbers often are.
+                classes = frozenset(name for name in classes if not any(map(str.isdigit, name)))
+            steps[first.depth] = _Step(classes, is_classless, rank)
         return steps
 
     def _faults(self, box: Box, steps: dict[int, _Step], known: dict[Box, int]) -> int:
@@ -152,7 +190,8 @@ class Likeness:
             if step.classes and not step.classes & box.classes:
                 faults += weight
             elif step.rank is not None and step.rank != box.rank:
-                faults += 2 if box.tag in _CELLS else 1
+                is_layout = self.boxes and box.depth < self.record_depth
+                faults += 2 if box.tag in _CELLS and not is_layout else 1
             elif (step.is_classless and box.classes) or (weight == 2 and not step.classes <= box.classes):
                 faults += box.depth != self.record_depth
             known[box] = faults
@@ -179,14 +218,52 @@ class Likeness:
         is_labelled = len(labels) == 1 and None not in labels
         if all(self._sheet.boxes[s.start].classes and self._border(s.start).mark[0] == "<" for s in spans):
             is_labelled = False
+        links = {self._link(span.start) for span in spans}
+        is_bare = all(self._sheet.boxes[span.start].depth == self.record_depth for span in spans)
+        link = links.pop() if len(links) == 1 and is_bare else None
         sure, maybe = [], []
         for n in candidates:
             border = self._border(n)
             if border.mark not in marks or (is_labelled and self._label(n) not in labels):
                 continue
-            is_sure = border in borders and (border.mark != _SPACE or shape(tokens[n]) in shapes)
+            if link:
+                is_sure = self._link(n) == link
+            elif border.mark == _OWN and self.boxes and n > spans[0].start:
+                # Emphasis at the start of its own element is the value's, unless it marks a heading.
+                is_sure = True
+            else:
+                is_sure = border in borders and (border.mark != _SPACE or shape(tokens[n]) in shapes)
             (sure if is_sure else maybe).append(n)
         return Alike(sure, maybe)
+
+    def _link(self, index: int) -> tuple[str, frozenset[str]] | None:
+        """The folder and the attributes of the link around a value. The links of one list share them."""
+        box = self._sheet.boxes[index]
+        if box.tag != "a" or box.opening is None:
+            return None
+        tag = self._sheet.tokens[box.opening]
+        folder = FOLDER.match(tag.attribute("href") or "")
+        return folder[0] if folder else "", frozenset(name for name, _ in tag.attributes)
+
+    def _is_fellow_link(self, index: int, spans: list[Span]) -> bool:
+        """In a list of nothing but links, one paragraph may hold one of them and the next several."""
+        box, link = self._sheet.boxes[index], self._link(index)
+        if (
+            link is None
+            or not link[0].strip("/#")
+            or link[0].endswith("//")
+            or len(self._records[0].spans) > 1
+        ):
+            return False
+        examples = [self._sheet.boxes[span.start] for span in spans]
+        return (
+            box.depth == self.record_depth + 1
+            and all(self._link(span.start) == link for span in spans)
+            and all(
+                e.classes == box.classes and e.parent and e.parent.children["a", e.classes] == 1
+                for e in examples
+            )
+        )
 
     def _label(self, index: int) -> str | None:
         """The last word before a value, if the page sets it out as a label."""
@@ -195,6 +272,8 @@ class Likeness:
         if place < 2:
             return None
         last, before = sheet.texts[place - 1], sheet.texts[place - 2]
+        if any(sheet.tokens[n][:2] == (Kind.OPENING, "li") for n in range(last, index)):
+            return None
         if sheet.tokens[last].key in COLONS and sheet.tokens[before].kind in WORDS:
             return sheet.tokens[before].key
         own, other = sheet.boxes[index], sheet.boxes[last]
@@ -230,7 +309,7 @@ class Likeness:
                 and sheet.boxes[n] is sheet.boxes[index]
                 and sheet.boxes[n].opening == n
             ):
-                return _Border("<own>", frozenset(emphasis))
+                return _Border(_OWN, frozenset(emphasis))
             elif mark != "<emphasis>" and not token.key.startswith("<"):
                 mark = "<tag>"
         return _Border(mark, frozenset(emphasis))

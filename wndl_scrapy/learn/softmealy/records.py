@@ -30,16 +30,15 @@ class _Heads(NamedTuple):
     possible: int
 
 
-def transducers(sheet: Sheet, records: Sequence[Labelled], names: Sequence[str]) -> Iterator[Transducer]:
+def transducers(sheet: Sheet, records: Sequence[Labelled], likeness: Likeness) -> Iterator[Transducer]:
     """Transducers for one placing of the examples, best first. Raises NoContextError if there is none."""
     values = {n for r in records for span in r.spans.values() for n in range(span.start, span.stop)}
-    likeness = Likeness(sheet, records)
-    alike = {name: likeness.alike(name) for name in names}
+    alike = likeness.alike
     pages = len({record.page for record in records})
     is_list = len(records) > pages
     # One record may be all that a page has, or all that the user cared to give.
     least = 2 if pages == 1 else 3 * pages
-    may_be_list = (pages == 1 or len(names) > 1) and all(len(found.sure) >= least for found in alike.values())
+    may_be_list = (pages == 1 or len(alike) > 1) and likeness.fewest >= least
     if is_list or may_be_list:
         task = Task(sheet, records, alike, ContextSearch(sheet, values, is_list=True))
         try:
@@ -50,20 +49,23 @@ def transducers(sheet: Sheet, records: Sequence[Labelled], names: Sequence[str])
             trials = []
         yield from (trial.transducer for trial in trials if is_list or trial.whole_records >= least)
     if not is_list:
-        nothing = {name: Alike([], []) for name in names}
+        nothing = {name: Alike([], []) for name in alike}
         task = Task(sheet, records, nothing, ContextSearch(sheet, values, is_list=False))
-        starts = sheet.separators.of(page.start for page in sheet.pages)
-        yield _assembled(task, [Move(GB, RB)], starts)
+        yield _assembled(task, [])
 
 
-def _assembled(task: Task, opening: list[Move], record_starts: int) -> Transducer:
+def _assembled(task: Task, record_contexts: Sequence[Context]) -> Transducer:
+    """With no `record_contexts`, each page is one record."""
+    opening = [Move(source, RB, context) for source in (GB, ANYWHERE) for context in record_contexts] or [
+        Move(GB, RB)
+    ]
     fields = []
     for name in task.alike:
         attribute = next(record.spans[name].attribute for record in task.records if name in record.spans)
         fields.append(
             FieldOptions(name, attribute=attribute) if attribute else FieldOptions(name, TagFilter.NO_TAG)
         )
-    moves = [*opening, *FieldLearner(task, record_starts).learn(), Move(ANYWHERE, GE, AT_PAGE_END)]
+    moves = [*opening, *FieldLearner(task, record_contexts).learn(), Move(ANYWHERE, GE, AT_PAGE_END)]
     return Transducer(tuple(fields), tuple(moves))
 
 
@@ -77,13 +79,8 @@ def _list_trials(task: Task, likeness: Likeness) -> list[Trial]:
         tried.add(heads)
         if not contexts:
             continue
-        separators = task.sheet.separators
-        fires = union(map(separators.where, contexts))
-        # A right context holds on both sides of a space, and the record begins at the first.
-        fires &= ~((fires & separators.blanks) << 1)
-        opening = [Move(source, RB, context) for source in (GB, ANYWHERE) for context in contexts]
         try:
-            trials.append(fenced(task, _assembled(task, opening, fires)))
+            trials.append(fenced(task, _assembled(task, contexts)))
         except NoContextError as error:
             failure = error
             continue
@@ -142,7 +139,8 @@ def _record_contexts(task: Task, heads: _Heads) -> list[Context] | None:
         )
         found = task.search.best(exception, seeds_in(window))
         untried &= ~window
-        if found.score.is_consistent and found.score.merit > 0:
+        is_first = not fires & stretch(0, window.bit_length())
+        if found.score.is_consistent and found.score.merit > (0.2 if is_first else 1):
             contexts.append(found.context)
             missed &= ~whole_windows(separators.where(found.context), missed)
             untried &= missed

@@ -15,6 +15,9 @@ from wndl_scrapy.learn.softmealy.goal import Goal, stretch, touched
 from wndl_scrapy.learn.softmealy.routes import first_window
 
 
+_PLAIN_COST = 0.45
+
+
 class Trial(NamedTuple):
     transducer: Transducer
     # Values found that are like the examples, less those that are not.
@@ -93,8 +96,10 @@ def _border(task: Task, goal: Goal) -> Context | None:
     window = listed(first_window(goal.wanted))
     if not window:
         return None
-    found = task.search.best(goal, sorted({*window[:10], *window[-10:]}))
-    return found.context if found.score[:2] == (True, touched(goal.wanted, goal.wanted)) else None
+    found = task.search.best(goal, sorted({*window[:10], *window[-10:]}), wants_name=False)
+    # A border that fails on another page loses its records, so only a plain one is worth having.
+    is_sound = found.score[:2] == (True, touched(goal.wanted, goal.wanted)) and found.cost <= _PLAIN_COST
+    return found.context if is_sound else None
 
 
 class _Judge:
@@ -164,9 +169,7 @@ class _Judge:
             return True
         box = self._task.sheet.boxes[row.start]
         is_bare = len(row.values) == 1 < len(self.always) and not box.classes
-        is_doubtful = (
-            self._agreement(row) == 0 or self._has_heading(row) or 2 * len(row.values) <= len(self.always)
-        )
+        is_doubtful = self._has_heading(row) or 2 * len(row.values) <= len(self.always)
         return (is_bare and (box.is_preformatted or box.tag != "a")) or (is_outside and is_doubtful)
 
     def _has_heading(self, row: _Row) -> bool:
