@@ -15,9 +15,9 @@ from wndl_scrapy.extract.softmealy.printing import rule_text
 from wndl_scrapy.learn.examples import Example, LearnError
 from wndl_scrapy.learn.softmealy.align import Labelled, Placing, alignments
 from wndl_scrapy.learn.softmealy.likeness import Likeness, likenesses
-from wndl_scrapy.learn.softmealy.fields import NoContextError
 from wndl_scrapy.learn.softmealy.records import transducers
 from wndl_scrapy.learn.softmealy.sheet import Sheet
+from wndl_scrapy.learn.softmealy.task import NoContextError
 from wndl_scrapy.learn.verify import first_mismatch, quoted, squash
 
 __all__ = ["learn_softmealy"]

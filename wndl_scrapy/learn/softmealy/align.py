@@ -183,6 +183,9 @@ class _Aligner:
         box = sheet.boxes[pivot.start]
         climb = box.depth - common_box([box, sheet.boxes[span.start]]).depth
         lines = abs(sheet.line_of(pivot.start) - sheet.line_of(span.start))
+        if lines and box is sheet.boxes[span.start]:
+            # With no element to go by, a line is the best sign of a record.
+            climb = 5
         return (
             0.4 * min(climb, 8)
             + 0.4 * math.log2(1 + lines)

@@ -23,6 +23,7 @@ from wndl_scrapy.extract.softmealy.tokens import (
     Token,
     blank_size,
 )
+from wndl_scrapy.learn.softmealy.align import Labelled
 from wndl_scrapy.learn.softmealy.goal import Goal, Score, touched
 from wndl_scrapy.learn.softmealy.likeness import COLONS, FOLDER
 from wndl_scrapy.learn.softmealy.sheet import EMPHASIS, Sheet
@@ -33,6 +34,9 @@ _PAIRED = {-1: 16, 1: 8}
 _LABEL_TOKENS = 8
 # One unlabelled value found is worth 1.
 _UNNAMED_COST = 0.3
+# The share of all values that a wildcard for text must gain to be worth its risk.
+_FIRST_WILDCARD_SHARE = 0.05
+_WILDCARD_SHARE = 0.5
 _NAMING_ATTRIBUTES = ("id", "itemprop", "property", "name", "rel", "data-testid")
 _LAYOUT_ATTRIBUTES = (
     "size",
@@ -76,15 +80,28 @@ class _Side(NamedTuple):
     is_named: bool = False
     # Whether it has passed some text, after which a name would be that text's.
     is_remote: bool = False
+    # Its wildcards for text. A row of them describes the examples' values, and no template.
+    wildcards: int = 0
 
 
 class ContextSearch:
-    def __init__(self, sheet: Sheet, values: set[int], is_list: bool) -> None:
-        """`values` are the tokens of the labelled values, which are data and so are poor literals."""
+    def __init__(self, sheet: Sheet, records: Sequence[Labelled], is_list: bool) -> None:
+        # The tokens of the labelled values, which are data and so are poor literals.
+        values = {n for r in records for span in r.spans.values() for n in range(span.start, span.stop)}
+        self._examples = max(2, min(len(records), 3))
         self._sheet, self._values, self._is_list = sheet, values, is_list
         self._value_words = Counter(sheet.tokens[n].key for n in values)
         self._fires: dict[tuple[int, tuple[Pattern, ...]], int] = {}
         self._growths: dict[tuple[int, int], list[_Growth]] = {}
+
+    def is_template(self, index: int) -> bool:
+        """Whether a text token could be the page's own wording, and not data."""
+        token = self._sheet.tokens[index]
+        if token.kind is Kind.NUMBER or index in self._values:
+            return False
+        least = self._examples if self._is_list else len(self._sheet.pages)
+        occurrences = self._sheet.separators.matching(Pattern(token.kind, token.key)).bit_count()
+        return token.kind is Kind.PUNCTUATION or occurrences >= least
 
     def best(self, goal: Goal, seeds: Sequence[int], wants_name: bool = True) -> Candidate:
         return self.candidates(goal, seeds, wants_name)[0]
@@ -93,7 +110,7 @@ class ContextSearch:
         """Contexts that hold at one of the `seeds`, best first."""
         at_seeds = self._sheet.separators.of(seeds)
         lefts, rights = (self._sides(goal, seeds, step, wants_name) for step in (-1, 1))
-        expected = max(1, touched(goal.wanted | goal.likely, goal.wanted | goal.likely))
+        expected = goal.expected
         found = []
         for left in lefts:
             for right in rights:
@@ -114,14 +131,14 @@ class ContextSearch:
 
     def _sides(self, goal: Goal, seeds: Sequence[int], step: int, wants_name: bool) -> list[_Side]:
         """The most promising contexts on one side: the left if `step` is -1."""
-        everywhere = self._sheet.separators.everywhere
+        everywhere, expected = self._sheet.separators.everywhere, goal.expected
         beam = [(seed, _Side((), seed - (step < 0), everywhere)) for seed in seeds]
         kept: dict[int, tuple[tuple[int, float], _Side]] = {}
         solved: tuple[int, float] = (0, -math.inf)
         for _ in range(_DEPTH[step]):
             level: dict[tuple[Pattern, ...], tuple[tuple[int, float], int, _Side]] = {}
             for seed, side in beam:
-                for grown in self._grown(side, step):
+                for grown in self._grown(side, step, expected):
                     if not grown.fires >> seed & 1 or grown.patterns in level:
                         continue
                     fires = grown.fires
@@ -144,7 +161,7 @@ class ContextSearch:
         shortest = [entry for entry in kept.values() if len(entry[1].patterns) == 1 and entry not in best]
         return [_Side((), 0, everywhere), *(side for _, side in best + shortest)]
 
-    def _grown(self, side: _Side, step: int) -> Iterator[_Side]:
+    def _grown(self, side: _Side, step: int, expected: int) -> Iterator[_Side]:
         key = side.following, step
         if key not in self._growths:
             self._growths[key] = list(self._ways_to_grow(*key))
@@ -153,18 +170,20 @@ class ContextSearch:
             patterns = (pattern, *side.patterns) if step < 0 else (*side.patterns, pattern)
             if (step, patterns) not in self._fires:
                 self._fires[step, patterns] = (separators.after if step < 0 else separators.before)(patterns)
-            is_text = pattern.kind in TEXTS or pattern.kind in (Kind.TEXT, Kind.WORD)
-            # A class further out than a closing tag names something that has ended.
-            is_past = pattern.kind is Kind.CLOSING and step < 0 and pattern.literal not in EMPHASIS
-            if pattern.kind is Kind.OPENING and any(p.kind is Kind.CLOSING for p in side.patterns):
-                is_name = is_name and not is_past and not self._is_list
+            is_text = pattern.kind in (*TEXTS, Kind.TEXT, Kind.WORD)
+            is_wildcard = is_text and pattern.literal is None
+            if is_wildcard:
+                cost += expected * (_WILDCARD_SHARE if side.wildcards else _FIRST_WILDCARD_SHARE)
+            # In a list, a class further out than a closing tag is a neighbour's.
+            is_past = self._is_list and any(p.kind is Kind.CLOSING for p in side.patterns)
             yield _Side(
                 patterns,
                 following,
                 self._fires[step, patterns],
                 side.cost + cost * (1 if step < 0 else 1.1),
-                side.is_named or (is_name and not side.is_remote),
-                side.is_remote or (is_text and (pattern.literal is None or len(pattern.literal) > 1)),
+                side.is_named or (is_name and not side.is_remote and (is_text or not is_past)),
+                side.is_remote or (is_text and len(pattern.literal or "__") > 1),
+                side.wildcards + is_wildcard,
             )
 
     def _ways_to_grow(self, index: int, step: int) -> Iterator[_Growth]:

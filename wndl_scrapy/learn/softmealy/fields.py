@@ -3,56 +3,18 @@
 from __future__ import annotations
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
-from functools import reduce
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from graphlib import CycleError, TopologicalSorter
 from itertools import count
-from operator import or_
 
 from wndl_scrapy.extract.softmealy.model import ANYWHERE, RB, Context, Move, Pattern, Role, State
 from wndl_scrapy.extract.softmealy.separators import listed, spread, spread_back
-from wndl_scrapy.extract.softmealy.tokens import BLANKS, TAGS, TEXTS, Kind
-from wndl_scrapy.learn.softmealy.align import Labelled
-from wndl_scrapy.learn.softmealy.contexts import ContextSearch
-from wndl_scrapy.learn.softmealy.goal import Goal, stretch, touched
-from wndl_scrapy.learn.softmealy.likeness import Alike
-from wndl_scrapy.learn.softmealy.locate import Span
+from wndl_scrapy.extract.softmealy.tokens import TAGS, Kind
+from wndl_scrapy.learn.softmealy.endings import Ending
+from wndl_scrapy.learn.softmealy.goal import Goal, stretch, touched, union
 from wndl_scrapy.learn.softmealy.routes import Route, Router, whole_windows
-from wndl_scrapy.learn.softmealy.sheet import EMPHASIS, Sheet, common_box
-
-_AT_BLOCK = Context(right=(Pattern(Kind.BLOCK),))
-_AT_LINE_END = Context(right=(Pattern(Kind.LINES),))
-AT_PAGE_END = Context(right=(Pattern(Kind.END),))
-
-
-class NoContextError(Exception):
-    """Nothing around a field's values tells them from their neighbours. Its argument is the field."""
-
-
-@dataclass(frozen=True)
-class Task:
-    """What is known before any move is learned."""
-
-    sheet: Sheet
-    records: Sequence[Labelled]
-    alike: Mapping[str, Alike]
-    search: ContextSearch
-
-    def is_attribute(self, name: str) -> bool:
-        return any(record.spans[name].attribute for record in self.records if name in record.spans)
-
-    def windows(self, name: str, starts: Iterable[int]) -> int:
-        """The separators at which a field may begin, to give the values that start at these tokens."""
-        separators = self.sheet.separators
-        places = separators.of(starts)
-        return (
-            spread_back(places, separators.blanks) if self.is_attribute(name) else self.sheet.lead_in(places)
-        )
-
-
-def union(sets: Iterable[int]) -> int:
-    return reduce(or_, sets, 0)
+from wndl_scrapy.learn.softmealy.task import NoContextError, Task
 
 
 class FieldLearner:
@@ -121,7 +83,7 @@ class FieldLearner:
         sure, maybe = (task.windows(name, starts) for starts in task.alike[name])
         given = self._area(name in record.spans for record in task.records)
         null = self._area(name in record.nulls for record in task.records)
-        empty = 0 if task.is_attribute(name) else self._empty_places(name)
+        empty = 0 if task.attribute(name) else self._empty_places(name)
         forbidden = (given & ~wanted) | (null & ~empty)
         return Goal(
             wanted,
@@ -140,19 +102,16 @@ class FieldLearner:
         """Where a field could begin and end at once, which gives null."""
         sheet = self._sheet
         closers = self._separators.matching(Pattern(Kind.CLOSING)) | sheet.line_ends
-        for span in self._spans(name):
+        for span in self._task.spans(name):
             token = sheet.tokens[span.stop]
             if token.kind is Kind.PUNCTUATION:
                 closers |= self._separators.matching(Pattern(token.kind, token.key))
         return sheet.lead_in(closers)
 
-    def _spans(self, name: str) -> list[Span]:
-        return [record.spans[name] for record in self._task.records if name in record.spans]
-
     def _learn_beginning(self, name: str) -> int:
         goal, field = self._goal(name), State(Role.FIELD, name)
         for other in self._ends:
-            if self._task.is_attribute(name) and self._windows[other] == goal.wanted:
+            if self._task.attribute(name) and self._windows[other] == goal.wanted:
                 self.moves.append(Move(State(Role.DUMMY, other), field))
                 return self._begins[other]
         rivals = union(windows for other, windows in self._windows.items() if other != name) & ~goal.wanted
@@ -224,108 +183,13 @@ class FieldLearner:
     def _learn_end(self, name: str) -> None:
         begins = self._begins[name]
         contexts, ends = [Context()], begins
-        if not self._task.is_attribute(name):
-            contexts, ends = self._ending(name, begins)
+        if not self._task.attribute(name):
+            area = self._area(name in record.spans for record in self._task.records)
+            stops = self._record_starts & ~begins | self._sheet.page_ends
+            contexts, ends = Ending(self._task, name, begins, area, stops).learn(self._record_contexts)
             # The left context that began an empty value is spent.
             ends = ends & ~begins | (ends & begins) << 1
         self._ends[name] = ends
         self.moves += [
             Move(State(Role.FIELD, name), State(Role.DUMMY, name), context) for context in contexts
         ]
-
-    def _ending(self, name: str, begins: int) -> tuple[list[Context], int]:
-        sheet, separators, spans = self._sheet, self._separators, self._spans(name)
-        wanted = union(self._trailing(span) for span in spans)
-        area = self._area(name in record.spans for record in self._task.records)
-        stops = self._record_starts & ~begins | sheet.page_ends
-        goal = Goal(wanted, area & ~wanted, starts=begins, stops=stops)
-
-        def is_safe(context: Context) -> bool:
-            """It cuts no example short."""
-            return not separators.where(context) & early
-
-        early = spread(begins & area, separators.everywhere & ~wanted) & ~wanted
-        closers = [context for context in self._closers(spans) if is_safe(context)]
-        for context in closers:
-            fires = separators.where(context)
-            if (
-                goal.score(fires)[:2] == (True, len(spans))
-                and goal.taken(fires).bit_count() >= begins.bit_count()
-            ):
-                return [context], goal.taken(fires)
-        # Should the usual delimiter be missing, these keep a value from running on.
-        is_preformatted = any(sheet.boxes[span.start].is_preformatted for span in spans)
-        has_tags = any(sheet.boxes[span.start].depth for span in spans)
-        guards = [*closers, *[_AT_BLOCK] * has_tags, *[_AT_LINE_END] * is_preformatted]
-        guards = [c for c in guards if is_safe(c)]
-        if _AT_BLOCK in guards:
-            blocks = separators.where(_AT_BLOCK)
-            guards = [c for c in guards if c == _AT_BLOCK or separators.where(c) & ~blocks]
-        if _AT_BLOCK not in guards and _AT_LINE_END not in guards:
-            guards += [*filter(is_safe, self._record_contexts), AT_PAGE_END]
-        fires = union(map(separators.where, guards))
-        contexts = []
-        if left := wanted & ~whole_windows(goal.taken(fires), wanted):
-            anywhere = spread(begins, separators.everywhere & ~(fires | stops)) & ~area
-            # A value's end on the rest of the page is unknown, but it is not where the value begins.
-            likely = anywhere & ~spread(
-                begins, separators.everywhere & ~separators.matching(Pattern(Kind.TEXT))
-            )
-            rest = replace(goal, wanted=left, likely=likely, harmless=wanted, stops=stops | fires)
-            route = self._router.disjunction(rest, wants_name=False)
-            if route is None:
-                raise NoContextError(name)
-            contexts = [self._spaced(context, rest) for context in route.alternatives]
-            fires |= union(map(separators.where, contexts))
-        return contexts + guards, goal.taken(fires)
-
-    def _spaced(self, context: Context, goal: Goal) -> Context:
-        """A mark with its space, if it always has one: ` - ` ends a value, and `-` joins two words in it."""
-        if context.left or [pattern.kind for pattern in context.right] != [Kind.PUNCTUATION]:
-            return context
-        space = Pattern(Kind.SPACES)
-        bare = goal.score(self._separators.where(context))
-        for spaced in (Context(right=(space, *context.right)), Context(right=(*context.right, space))):
-            if goal.score(self._separators.where(spaced)) >= bare:
-                return spaced
-        return context
-
-    def _trailing(self, span: Span) -> int:
-        """The separators at which a field may end, to give a value."""
-        sheet, stop = self._sheet, span.stop
-        while (
-            sheet.tokens[stop].kind is Kind.CLOSING
-            or sheet.tokens[stop].key.startswith("<!")
-            or (sheet.tokens[stop].kind in BLANKS and not sheet.ends_line(stop))
-        ):
-            stop += 1
-        return stretch(span.stop, stop + 1)
-
-    def _closers(self, spans: list[Span]) -> list[Context]:
-        """The closing tags of the elements that hold the values, the likeliest to end a value first."""
-        sheet = self._sheet
-        boxes = [common_box([sheet.boxes[span.start], sheet.boxes[span.stop - 1]]) for span in spans]
-        tags = list(dict.fromkeys(box.tag for box in boxes if box.closing is not None))
-        following = {sheet.tokens[_past_blanks(sheet, span.stop)][:2] for span in spans}
-        for kind, key in following if len(following) == 1 else ():
-            if (
-                kind is Kind.CLOSING
-                and key in EMPHASIS
-                and all(self._opens_with(span, key) for span in spans)
-            ):
-                tags.append(key)
-        return [Context(right=(Pattern(Kind.CLOSING, tag),)) for tag in dict.fromkeys(tags)]
-
-    def _opens_with(self, span: Span, tag: str) -> bool:
-        """Whether a value is inside an element with this tag from its first token."""
-        tokens = self._sheet.tokens
-        for n in range(span.start - 1, -1, -1):
-            if tokens[n].kind in TAGS and tokens[n].key == tag:
-                return tokens[n].kind is Kind.OPENING
-        return False
-
-
-def _past_blanks(sheet: Sheet, index: int) -> int:
-    while sheet.tokens[index].kind in BLANKS:
-        index += 1
-    return index

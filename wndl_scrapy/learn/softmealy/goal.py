@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import reduce
+from operator import or_
 from typing import NamedTuple
 
 from wndl_scrapy.extract.softmealy.separators import spread
@@ -25,6 +28,10 @@ def stretch(start: int, stop: int) -> int:
     return (1 << stop) - (1 << start) if stop > start else 0
 
 
+def union(sets: Iterable[int]) -> int:
+    return reduce(or_, sets, 0)
+
+
 @dataclass(frozen=True, slots=True)
 class Goal:
     # For each example, the window of separators at which the move gives it.
@@ -40,6 +47,11 @@ class Goal:
     stops: int = 0
     # The starts of other fields. Were this field missing, a move that fits one of those would take it.
     rivals: int = 0
+
+    @property
+    def expected(self) -> int:
+        """How often the move should be made."""
+        return max(1, touched(self.wanted, self.wanted) + touched(self.likely, self.likely))
 
     def taken(self, fires: int) -> int:
         """Of the separators at which a context holds, those at which the move is made."""

@@ -14,7 +14,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from wndl_scrapy.extract.softmealy.tokens import BLANKS, TAGS, TEXTS, WORDS, Kind, Token, blank_size
+from wndl_scrapy.extract.softmealy.tokens import BLANKS, TAGS, TEXTS, WORDS, Kind, blank_size
 from wndl_scrapy.learn.softmealy.align import Labelled
 from wndl_scrapy.learn.softmealy.locate import Span
 from wndl_scrapy.learn.softmealy.sheet import EMPHASIS, Box, Sheet, common_box
@@ -48,10 +48,6 @@ class _Step(NamedTuple):
     classes: frozenset[str]
     is_classless: bool
     rank: int | None
-
-
-def shape(token: Token) -> str:
-    return "word" if token.kind in WORDS else token.key if token.kind is Kind.PUNCTUATION else token.kind
 
 
 def record_boxes(sheet: Sheet, records: Sequence[Labelled]) -> list[Box] | None:
@@ -91,8 +87,13 @@ class Likeness:
             ends = [sheet.boxes[n] for record in first_page for n in (record.start, record.stop - 1)]
             self.record_depth = common_box(ends).depth + 1
         self._by_path: dict[int, list[int]] = defaultdict(list)
+        # Texts whose first word has a span of its own, as a search engine gives to a match.
+        self._wrapped: dict[int, list[tuple[int, Box]]] = defaultdict(list)
         for n in sheet.texts:
-            self._by_path[sheet.boxes[n].path].append(n)
+            box = sheet.boxes[n]
+            self._by_path[box.path].append(n)
+            if box.tag == "span" and box.opening == n - 1 and box.parent and box.parent.opening == n - 2:
+                self._wrapped[box.parent.path].append((n, box.parent))
         self._borders: dict[int, _Border] = {}
         self.alike = {name: self._alike(name) for name in names}
         always = [name for name in names if all(name in record.spans for record in records)]
@@ -118,7 +119,26 @@ class Likeness:
                         doubt = self._faults(self._sheet.boxes[n].at_depth(self.record_depth), steps, faults)
                     if doubt < 2:
                         (maybe if doubt else sure).add(n)
+            if all(self._border(span.start).mark == _OWN for span in group):
+                wrapped = self._wrapped.get(path, ())
+                maybe |= {n for n, box in wrapped if not self._faults(box, steps, faults)}
+        if self.boxes:
+            sure -= self._companions(sorted(sure), spans)
         return self._without_strays(sorted(sure), sorted(maybe - sure))
+
+    def _companions(self, likely: list[int], spans: list[Span]) -> set[int]:
+        """Look-alikes that follow every example and differ from them all, such as a record's second row."""
+        gaps = [
+            {
+                self._exact_border(n)
+                for n in likely[bisect_left(likely, a.stop) : bisect_left(likely, b.start)]
+            }
+            for a, b in pairwise(spans)
+        ]
+        borders = set.union(*gaps) if len(gaps) > 1 and all(gaps) else set()
+        if not borders or borders & {self._exact_border(span.start) for span in spans}:
+            return set()
+        return {n for n in likely if self._exact_border(n) in borders}
 
     def _without_strays(self, sure: list[int], maybe: list[int]) -> Alike:
         """A few doubtful places before or after a list are its heading and its footer."""
@@ -145,7 +165,8 @@ class Likeness:
             for n in likely[bisect_left(likely, first.start + 1) : bisect_left(likely, second.start)]
             if n not in starts
         ]
-        exact = {self._exact_border(start) for start in starts}
+        # What comes before the first record is the page's, and says nothing of the others.
+        exact = {self._exact_border(start) for start in starts[len(starts) > 2 :]}
         outside = [n for n in between if not any(r.start <= n < r.stop for r in self._records)]
         if between and not any(self._exact_border(n) in exact for n in outside):
             return [n for n in likely if self._exact_border(n) in exact and n not in between]
@@ -210,10 +231,11 @@ class Likeness:
         )
 
     def _texts_like(self, spans: list[Span], candidates: list[int]) -> Alike:
-        tokens = self._sheet.tokens
         borders = {self._border(span.start) for span in spans}
         marks = {border.mark for border in borders}
-        shapes = {shape(tokens[span.start]) for span in spans}
+        shapes = {self._shape(span.start) for span in spans}
+        # Where a field may be missing, its place may hold the next one.
+        is_optional = len(spans) < len(self._records)
         labels = {self._label(span.start) for span in spans}
         is_labelled = len(labels) == 1 and None not in labels
         if all(self._sheet.boxes[s.start].classes and self._border(s.start).mark[0] == "<" for s in spans):
@@ -232,9 +254,18 @@ class Likeness:
                 # Emphasis at the start of its own element is the value's, unless it marks a heading.
                 is_sure = True
             else:
-                is_sure = border in borders and (border.mark != _SPACE or shape(tokens[n]) in shapes)
+                is_vague = border.mark == _SPACE or (is_optional and not is_labelled and border.mark != _OWN)
+                is_sure = border in borders and (not is_vague or self._shape(n) in shapes)
             (sure if is_sure else maybe).append(n)
+
         return Alike(sure, maybe)
+
+    def _shape(self, index: int) -> str:
+        """How a value begins: with a word, a certain mark, or a number and the mark in it."""
+        token, following = self._sheet.tokens[index : index + 2]
+        if token.kind is Kind.NUMBER:
+            return "0" + (following.key if following.kind is Kind.PUNCTUATION else "")
+        return "word" if token.kind in WORDS else token.key
 
     def _link(self, index: int) -> tuple[str, frozenset[str]] | None:
         """The folder and the attributes of the link around a value. The links of one list share them."""

@@ -12,11 +12,13 @@ from wndl_scrapy.extract.softmealy.model import ANYWHERE, GB, GE, RB, Context, F
 from wndl_scrapy.extract.softmealy.separators import listed, spread_back
 from wndl_scrapy.learn.softmealy.align import Labelled
 from wndl_scrapy.learn.softmealy.contexts import ContextSearch
-from wndl_scrapy.learn.softmealy.fields import AT_PAGE_END, FieldLearner, NoContextError, Task, union
-from wndl_scrapy.learn.softmealy.goal import Goal, stretch
+from wndl_scrapy.learn.softmealy.endings import AT_PAGE_END
+from wndl_scrapy.learn.softmealy.fields import FieldLearner
+from wndl_scrapy.learn.softmealy.goal import Goal, stretch, union
 from wndl_scrapy.learn.softmealy.likeness import Alike, Likeness
 from wndl_scrapy.learn.softmealy.routes import Router, first_window, seeds_in, whole_windows
 from wndl_scrapy.learn.softmealy.sheet import Sheet
+from wndl_scrapy.learn.softmealy.task import NoContextError, Task
 from wndl_scrapy.learn.softmealy.trial import Trial, fenced
 
 _MOST_EXCEPTIONS = 3
@@ -32,7 +34,6 @@ class _Heads(NamedTuple):
 
 def transducers(sheet: Sheet, records: Sequence[Labelled], likeness: Likeness) -> Iterator[Transducer]:
     """Transducers for one placing of the examples, best first. Raises NoContextError if there is none."""
-    values = {n for r in records for span in r.spans.values() for n in range(span.start, span.stop)}
     alike = likeness.alike
     pages = len({record.page for record in records})
     is_list = len(records) > pages
@@ -40,7 +41,7 @@ def transducers(sheet: Sheet, records: Sequence[Labelled], likeness: Likeness) -
     least = 2 if pages == 1 else 3 * pages
     may_be_list = (pages == 1 or len(alike) > 1) and likeness.fewest >= least
     if is_list or may_be_list:
-        task = Task(sheet, records, alike, ContextSearch(sheet, values, is_list=True))
+        task = Task(sheet, records, alike, ContextSearch(sheet, records, is_list=True))
         try:
             trials = _list_trials(task, likeness)
         except NoContextError:
@@ -50,7 +51,7 @@ def transducers(sheet: Sheet, records: Sequence[Labelled], likeness: Likeness) -
         yield from (trial.transducer for trial in trials if is_list or trial.whole_records >= least)
     if not is_list:
         nothing = {name: Alike([], []) for name in alike}
-        task = Task(sheet, records, nothing, ContextSearch(sheet, values, is_list=False))
+        task = Task(sheet, records, nothing, ContextSearch(sheet, records, is_list=False))
         yield _assembled(task, [])
 
 
@@ -61,7 +62,7 @@ def _assembled(task: Task, record_contexts: Sequence[Context]) -> Transducer:
     ]
     fields = []
     for name in task.alike:
-        attribute = next(record.spans[name].attribute for record in task.records if name in record.spans)
+        attribute = task.attribute(name)
         fields.append(
             FieldOptions(name, attribute=attribute) if attribute else FieldOptions(name, TagFilter.NO_TAG)
         )
@@ -109,7 +110,11 @@ def _ways_to_begin(task: Task, likeness: Likeness) -> Iterator[_Heads]:
     lines = [sheet.line_head(n) for n in starts]
     if all(line >= earlier.stop for line, earlier in zip(lines[1:], task.records, strict=False)):
         likely = likeness.record_starts(lines, sorted(set(map(sheet.line_head, sure))))
-        yield _Heads(*(sheet.lead_in(separators.of(n)) for n in (lines, likely, map(sheet.line_head, maybe))))
+        wanted, likely_heads, possible = (
+            sheet.lead_in(separators.of(n)) for n in (lines, likely, map(sheet.line_head, maybe))
+        )
+        # A record that begins on an empty line is empty, and does not count.
+        yield _Heads(wanted, likely_heads, possible | sheet.lead_in(sheet.line_ends))
     yield _Heads(
         *(sheet.lead_in(separators.of(n)) for n in (starts, likeness.record_starts(starts, sure), maybe))
     )

@@ -10,10 +10,9 @@ from wndl_scrapy.extract.softmealy.machine import Stretches, run
 from wndl_scrapy.extract.softmealy.model import ANYWHERE, GB, GE, RB, RE, Context, Move, Transducer
 from wndl_scrapy.extract.softmealy.separators import listed
 from wndl_scrapy.extract.softmealy.tokens import BLANKS, TEXTS, WORDS, Kind
-from wndl_scrapy.learn.softmealy.fields import Task, union
-from wndl_scrapy.learn.softmealy.goal import Goal, stretch, touched
+from wndl_scrapy.learn.softmealy.goal import Goal, stretch, touched, union
 from wndl_scrapy.learn.softmealy.routes import first_window
-
+from wndl_scrapy.learn.softmealy.task import Task
 
 _PLAIN_COST = 0.45
 
@@ -107,7 +106,7 @@ class _Judge:
         self._task, self._tokens = task, task.sheet.tokens
         self._sure = {name: set(alike.sure) for name, alike in task.alike.items()}
         self._maybe = {name: set(alike.maybe) for name, alike in task.alike.items()}
-        self._attributes = set(filter(task.is_attribute, task.alike))
+        self._attributes = set(filter(task.attribute, task.alike))
         self._labelled = {span.start for record in task.records for span in record.spans.values()}
         self.always = [name for name in task.alike if all(name not in r.nulls for r in task.records)]
         # Fields such as prices, where a word is more likely the column's heading than a value.

@@ -1,0 +1,172 @@
+"""Learning where a field's values end.
+
+The rest of the page cannot say where an unlabelled value ends, and the shape of a few values says little of the
+others. So a value ends at its element's closing tag or at the delimiter that follows it, whenever that will do.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from wndl_scrapy.extract.softmealy.model import Context, Pattern
+from wndl_scrapy.extract.softmealy.separators import spread
+from wndl_scrapy.extract.softmealy.tokens import BLANKS, TAGS, TEXTS, WORDS, Kind, blank_size
+from wndl_scrapy.learn.softmealy.goal import Goal, stretch, touched, union
+from wndl_scrapy.learn.softmealy.locate import Span
+from wndl_scrapy.learn.softmealy.routes import Router, whole_windows
+from wndl_scrapy.learn.softmealy.sheet import EMPHASIS, common_box
+from wndl_scrapy.learn.softmealy.task import NoContextError, Task
+
+_AT_BLOCK = Context(right=(Pattern(Kind.BLOCK),))
+_AT_LINE_END = Context(right=(Pattern(Kind.LINES),))
+AT_PAGE_END = Context(right=(Pattern(Kind.END),))
+_SPACE = Pattern(Kind.SPACES)
+_DELIMITER_TOKENS = 4
+
+
+class Ending:
+    """`begins` are where the field begins, `area` the examples that have it, `stops` where records end."""
+
+    def __init__(self, task: Task, name: str, begins: int, area: int, stops: int) -> None:
+        self._task, self._name, self._sheet, self._separators = task, name, task.sheet, task.sheet.separators
+        self._spans, self._begins = task.spans(name), begins
+        wanted = union(map(self._window, self._spans))
+        self._goal = Goal(wanted, area & ~wanted, harmless=~area, starts=begins, stops=stops)
+        self._too_early = spread(begins & area, self._separators.everywhere & ~wanted) & ~wanted
+
+    def learn(self, record_contexts: Sequence[Context]) -> tuple[list[Context], int]:
+        """The alternatives that end the field, and the separators at which they do."""
+        goal, where = self._goal, self._separators.where
+        closers = list(filter(self._is_safe, self._closers()))
+        for closer in closers:
+            ends = goal.taken(where(closer))
+            if (
+                touched(ends, goal.wanted) == len(self._spans)
+                and ends.bit_count() >= self._begins.bit_count()
+            ):
+                return [closer], ends
+        guards = self._guards(closers, record_contexts)
+        fires = union(map(where, guards))
+        contexts = []
+        for span in self._spans:
+            is_ended = goal.taken(fires) & self._window(span)
+            delimiters = (Context(right=patterns) for patterns in self._delimiters(span))
+            if not is_ended and (delimiter := next(filter(self._is_safe, delimiters), None)):
+                contexts.append(delimiter)
+                fires |= where(delimiter)
+        if left := goal.wanted & ~whole_windows(goal.taken(fires), goal.wanted):
+            rest = replace(goal, wanted=left, harmless=goal.harmless | goal.wanted, stops=goal.stops | fires)
+            route = Router(self._sheet, self._task.search).disjunction(rest, wants_name=False)
+            if route is None:
+                raise NoContextError(self._name)
+            contexts += route.alternatives
+            fires |= union(map(where, route.alternatives))
+        return contexts + guards, goal.taken(fires)
+
+    def _is_safe(self, context: Context) -> bool:
+        """Whether it cuts no example short."""
+        return not self._separators.where(context) & self._too_early
+
+    def _window(self, span: Span) -> int:
+        """The separators at which the field may end, to give a value."""
+        tokens, stop = self._sheet.tokens, span.stop
+        while (
+            tokens[stop].kind is Kind.CLOSING
+            or tokens[stop].key.startswith("<!")
+            or (tokens[stop].kind in BLANKS and not self._sheet.ends_line(stop))
+        ):
+            stop += 1
+        return stretch(span.stop, stop + 1)
+
+    def _guards(self, closers: list[Context], record_contexts: Sequence[Context]) -> list[Context]:
+        """Should the usual delimiter be missing, these keep a value from running on."""
+        boxes = [self._sheet.boxes[span.start] for span in self._spans]
+        lines = [_AT_BLOCK] * any(box.depth for box in boxes) + [_AT_LINE_END] * any(
+            box.is_preformatted for box in boxes
+        )
+        lines = list(filter(self._is_safe, lines))
+        if not lines:
+            return [*closers, *filter(self._is_safe, record_contexts), AT_PAGE_END]
+        covered = union(map(self._separators.where, lines))
+        return [closer for closer in closers if self._separators.where(closer) & ~covered] + lines
+
+    def _closers(self) -> list[Context]:
+        """The closing tags of the elements that hold the values, the likeliest to end a value first."""
+        sheet = self._sheet
+        boxes = [common_box([sheet.boxes[span.start], sheet.boxes[span.stop - 1]]) for span in self._spans]
+        tags = [box.tag for box in boxes if box.closing is not None]
+        kind, tag = sheet.tokens[self._next_solid(self._spans[0].stop)][:2]
+        if (
+            kind is Kind.CLOSING
+            and tag in EMPHASIS
+            and all(self._is_inside(span, tag) for span in self._spans)
+        ):
+            tags.append(tag)
+        return [Context(right=(Pattern(Kind.CLOSING, tag),)) for tag in dict.fromkeys(tags)]
+
+    def _is_inside(self, span: Span, tag: str) -> bool:
+        tokens = self._sheet.tokens
+        for n in range(span.start - 1, -1, -1):
+            if tokens[n].kind in TAGS and tokens[n].key == tag:
+                return tokens[n].kind is Kind.OPENING
+        return False
+
+    def _next_solid(self, index: int) -> int:
+        while self._sheet.tokens[index].kind in BLANKS:
+            index += 1
+        return index
+
+    def _delimiters(self, span: Span) -> Iterator[tuple[Pattern, ...]]:
+        """What follows a value, the least likely to occur inside another value first."""
+        sheet, tokens = self._sheet, self._sheet.tokens
+        gap, solid = tokens[span.stop], self._next_solid(span.stop)
+        token = tokens[solid]
+        if gap.kind is Kind.LINES and sheet.ends_line(span.stop):
+            if blank_size(gap) != 1:
+                yield (Pattern(Kind.LINES, "2+"),)
+        elif gap.kind is Kind.TABS and sheet.boxes[span.stop].is_preformatted:
+            yield (Pattern(Kind.TABS),)
+        elif gap.kind is Kind.SPACES and blank_size(gap) > 1 and sheet.boxes[span.stop].is_preformatted:
+            yield (Pattern(Kind.SPACES, "2+"),)
+        if token.kind in TAGS:
+            if token.key.startswith("<"):
+                yield (Pattern(Kind.OPENING),)
+            else:
+                yield (Pattern(token.kind, token.key),)
+            return
+        space = (_SPACE,) if gap.kind is Kind.SPACES else ()
+        text = ""
+        for n in range(solid, min(solid + 2 * _DELIMITER_TOKENS, len(tokens))):
+            if tokens[n].kind is Kind.SPACES:
+                text += " "
+                continue
+            if tokens[n].kind not in TEXTS or not self._task.search.is_template(n):
+                break
+            text += tokens[n].key
+            is_worded = any(t.kind in WORDS for t in tokens[solid : n + 1])
+            if (
+                tokens[n].kind is Kind.CHINESE is tokens[n + 1].kind
+                and self._task.search.is_template(n + 1)
+                and n < solid + 2
+            ):
+                # One character is in too many words to be a delimiter, if the template offers more.
+                continue
+            literal = Pattern(Kind.TEXT if is_worded else Kind.PUNCTUATION, text)
+            yield from self._spaced(literal, space, tokens[n + 1].kind is Kind.SPACES, is_worded)
+        if token.kind is Kind.NUMBER:
+            yield (*space, Pattern(Kind.NUMBER))
+        if space:
+            yield space
+
+    def _spaced(
+        self, literal: Pattern, before: tuple[Pattern, ...], is_followed: bool, is_worded: bool
+    ) -> Iterator[tuple[Pattern, ...]]:
+        """A mark with its space, if it always has one: ` - ` ends a value, and `-` joins two words in it."""
+        if not is_worded and (before or is_followed):
+            spaced = (*before, literal) if before else (literal, _SPACE)
+            counts = [self._goal.taken(self._separators.before(p)).bit_count() for p in (spaced, (literal,))]
+            # A hyphen in some value would be counted too, so its space is always kept.
+            if counts[0] >= counts[1] or before or not self._is_safe(Context(right=(literal,))):
+                yield spaced
+        yield (literal,)

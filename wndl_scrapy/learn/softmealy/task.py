@@ -1,0 +1,39 @@
+"""What is known before any move is learned."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+from wndl_scrapy.extract.softmealy.separators import spread_back
+from wndl_scrapy.learn.softmealy.align import Labelled
+from wndl_scrapy.learn.softmealy.contexts import ContextSearch
+from wndl_scrapy.learn.softmealy.likeness import Alike
+from wndl_scrapy.learn.softmealy.locate import Span
+from wndl_scrapy.learn.softmealy.sheet import Sheet
+
+
+class NoContextError(Exception):
+    """Nothing around a field's values tells them from their neighbours. Its argument is the field."""
+
+
+@dataclass(frozen=True)
+class Task:
+    sheet: Sheet
+    records: Sequence[Labelled]
+    # For every field, in the user's order.
+    alike: Mapping[str, Alike]
+    search: ContextSearch
+
+    def spans(self, name: str) -> list[Span]:
+        return [record.spans[name] for record in self.records if name in record.spans]
+
+    def attribute(self, name: str) -> str:
+        """The attribute that a field's values are in, or "" if they are text."""
+        return next(record.spans[name].attribute for record in self.records if name in record.spans)
+
+    def windows(self, name: str, starts: Iterable[int]) -> int:
+        """The separators at which a field may begin, to give the values that start at these tokens."""
+        separators = self.sheet.separators
+        places = separators.of(starts)
+        return spread_back(places, separators.blanks) if self.attribute(name) else self.sheet.lead_in(places)
