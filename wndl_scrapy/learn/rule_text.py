@@ -31,6 +31,8 @@ class FieldText:
     regex: str | None = None
     # Type="Edge": it only leads somewhere.
     is_edge: bool = False
+    # Many="true": its value is the list of all matches.
+    is_many: bool = False
 
 
 def write_rule(
@@ -64,6 +66,8 @@ def _field(field: FieldText) -> str:
     attributes = [("Name", field.name), (field.query.language, field.query.source)]
     if field.regex:
         attributes.append(("Regex", field.regex))
+    if field.is_many:
+        attributes.append(("Many", "true"))
     if field.is_edge:
         attributes.append(("Type", "Edge"))
     return f"<Field {' '.join(xml_attribute(*attribute) for attribute in attributes)}/>"
