@@ -1,0 +1,219 @@
+"""A selector for each column: the cheapest that gives the column's values and no other record's."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from typing import NamedTuple
+
+from turbohtml import Element
+
+from wndl_scrapy.errors import PageError
+from wndl_scrapy.extract.rule import TagFilter
+from wndl_scrapy.extract.selector import Selector
+from wndl_scrapy.extract.values import PageValues
+from wndl_scrapy.learn.css import xpath_string
+from wndl_scrapy.learn.discover.columns import Run, Slot
+from wndl_scrapy.learn.discover.outline import TEXT, Outline, Part
+from wndl_scrapy.learn.rule_text import Query, is_writable
+from wndl_scrapy.learn.selectors.fields import compiled
+from wndl_scrapy.learn.selectors.paths import HERE, Path, cheapest, hops, inside
+from wndl_scrapy.learn.selectors.steps import tag_step
+from wndl_scrapy.learn.verify import squash
+
+_NO_HINTS: frozenset[str] = frozenset()
+_MODELS = 3
+_TRIES = 250
+_COMBINED = 8
+# A bare tag finds something else as soon as another page has one more of its kind.
+_UNNAMED_COST = 1.0
+_CHILD_COST = 0.3
+
+
+class Choice(NamedTuple):
+    query: Query
+    # Whether it gives the column's value in every record tried.
+    is_exact: bool
+
+
+@dataclass(frozen=True, slots=True)
+class _Case:
+    anchor: Part
+    run: Run | None
+    # Without white space, and empty for none.
+    wanted: str
+    # The whole record, likewise.
+    record: str
+
+
+class _Way(NamedTuple):
+    """A path from the anchor. With `joins`, its XPath gives nodes whose texts make one value."""
+
+    path: Path
+    joins: bool = False
+
+
+class FieldChooser:
+    def __init__(self, anchors: Sequence[Part], texts: Sequence[str], outline: Outline) -> None:
+        """`texts` are the whole texts of the anchors' records."""
+        self._anchors, self._texts, self._outline = anchors, list(map(squash, texts)), outline
+        self._values = PageValues(outline.page)
+
+    def choose(self, slot: Slot, values: Sequence[str | None]) -> Choice | None:
+        cases = [
+            _Case(anchor, run, squash(value), text)
+            for anchor, run, value, text in zip(self._anchors, slot.runs, values, self._texts, strict=True)
+        ]
+        tags = list(dict.fromkeys(case.anchor.tag for case in cases))
+        if len(tags) == 1:
+            best = self._best(slot, cases)
+            return best and Choice(_query([best[0]]), best[1])
+        # Each kind of anchor has its own way to the value.
+        found = {tag: self._best(slot, [case for case in cases if case.anchor.tag == tag]) for tag in tags}
+        arms = []
+        for tag, best in found.items():
+            if best:
+                guard = tag_step(next(anchor for anchor in self._anchors if anchor.tag == tag).element).xpath
+                xpath = _relative(best[0].path.xpath).replace(_ORIGIN, f"self::{guard}/")
+                arms.append(best[0]._replace(path=Path(None, xpath, 0.0)))
+        return Choice(_query(arms), all(best and best[1] for best in found.values())) if arms else None
+
+    def _best(self, slot: Slot, cases: list[_Case]) -> tuple[_Way, bool] | None:
+        given = [case for case in cases if case.run and case.wanted]
+        models = {tuple(part.path for part in case.run or ()): case for case in reversed(given)}
+        ways: dict[Query, _Way] = {}
+        for case in [*given[:1], *given[-1:], *list(models.values())[:_MODELS]]:
+            for way in self._ways(case, slot):
+                ways.setdefault(_query([way]), way)
+        ranked = sorted(ways.items(), key=lambda pair: _cost(pair[1].path))
+        best, best_merit = None, 0
+        for query, way in ranked[:_TRIES] + ranked[_TRIES:][-_COMBINED:]:
+            selector = compiled(query, True) if is_writable(query.source) else None
+            merit = self._merit(selector, slot, cases, len(given), best_merit) if selector else 0
+            if merit > best_merit:
+                best, best_merit = way, merit
+            if merit == len(given):
+                break
+        return best and (best, best_merit == len(given))
+
+    def _merit(self, selector: Selector, slot: Slot, cases: list[_Case], most: int, to_beat: int) -> int:
+        """The values that it gives, less those that it gets wrong. One from another record rules it out."""
+        merit = most
+        for case in cases:
+            got = self._read(selector, slot, case.anchor)
+            if got != case.wanted:
+                if got and not slot.attribute and not slot.is_list and got not in case.record:
+                    return 0
+                merit -= bool(case.wanted) + 2 * bool(got)
+                if merit <= to_beat:
+                    return 0
+        return merit
+
+    def _read(self, selector: Selector, slot: Slot, anchor: Part) -> str:
+        page = self._outline.page
+        try:
+            matches = selector.all(anchor.node, page) if slot.is_list else [selector.first(anchor.node, page)]
+        except PageError:
+            return ""
+        texts = (self._values.text(match, TagFilter.NO_TAG) for match in matches if match is not None)
+        return squash("".join(str(text) for text in texts if text is not None))
+
+    def _ways(self, case: _Case, slot: Slot) -> Iterator[_Way]:
+        assert case.run
+        first = case.run[0]
+        if slot.attribute:
+            yield from (_Way(path.to_attribute(slot.attribute)) for path in self._to(first, case.anchor))
+        elif len(case.run) == 1 or slot.is_list:
+            yield from map(_Way, self._to(first, case.anchor))
+        if not slot.attribute and not slot.is_list and any(len(run) > 1 or run[0].tag != first.tag for run in slot.present):
+            yield from (_Way(path, joins=True) for path in self._between(case.run, case.anchor))
+
+    def _to(self, target: Part, anchor: Part) -> Iterator[Path]:
+        yield from self._by_structure(target, anchor)
+        yield from self._after_label(target, anchor)
+
+    def _by_structure(self, target: Part, anchor: Part) -> Iterator[Path]:
+        if anchor.start <= target.start < anchor.end:
+            yield from inside(target.node, anchor.node, _NO_HINTS)
+            return
+        sibling = next(part for part in target.lineage() if part.parent is anchor.parent)
+        is_after = sibling.start > anchor.start
+        ways = list(hops(anchor.node, sibling.node, is_after, _NO_HINTS, is_guarded=True))
+        if sibling.tag == TEXT:
+            yield from ways
+            before = _element_beside(sibling, -1)
+            if is_after and before and before is not anchor:
+                # A line is better found from the break before it than by counting texts.
+                after = Path(None, "/following-sibling::node()[1][self::text()]", -0.5)
+                yield from (way.joined(after) for way in cheapest(self._by_structure(before, anchor), _COMBINED))
+            return
+        ends = [HERE] if target is sibling else cheapest(inside(target.node, sibling.node, _NO_HINTS), 4 * _COMBINED)
+        yield from (way.joined(end) for way in ways for end in ends)
+
+    def _after_label(self, target: Part, anchor: Part) -> Iterator[Path]:
+        """Such as the `dd` after `<dt>ISBN</dt>`, wherever in the record that stands."""
+        for holder in islice(target.lineage(), 4):
+            if not (holder.parent and anchor.start < holder.start < anchor.end):
+                return
+            label = holder.parent.children[holder.index - 1] if holder.index else None
+            if label and label.first_text and (label.is_label or label.tag in ("dt", "th")):
+                test = "text()" if label.tag == TEXT else tag_step(label.element).xpath
+                step = "node()[1]" if holder.tag == TEXT else f"*[1][self::{tag_step(holder.element).xpath}]"
+                words = xpath_string(str(label.node.xpath("normalize-space()")))
+                way = Path(None, f"//{test}[normalize-space() = {words}]/following-sibling::{step}", 1.4, True)
+                ends = [HERE] if target is holder else cheapest(inside(target.node, holder.node, _NO_HINTS), 3)
+                yield from map(way.joined, ends)
+
+    def _between(self, run: Run, anchor: Part) -> Iterator[Path]:
+        """To the nodes from the element before a run up to the one after it."""
+        holder, before, after = run[0].parent, _element_beside(run[0], -1), _element_beside(run[-1], 1)
+        assert holder
+        if before and before.start >= anchor.start:
+            starts, axis = cheapest(self._to(before, anchor), _COMBINED), "following-sibling::"
+        elif holder.start >= anchor.start and not before:
+            starts, axis = cheapest(self._to(holder, anchor), _COMBINED), ""
+        else:
+            return
+        for start in starts:
+            origin = _ORIGIN + axis
+            if start.xpath:
+                source = _relative(start.xpath)
+                is_single = len(anchor.node.xpath(start.xpath_query(True).source)) == 1
+                origin = f"{source}/{axis}" if is_single else f"({source})[1]/{axis}"
+            nodes = f"{origin}node()"
+            ends = [tag_step(after.element).xpath] if after else []
+            for end in dict.fromkeys([*ends, "", "br"]):
+                xpath = f"set:leading({nodes}, {origin}{end}[1])" if end else nodes
+                cost = start.cost + 2.0 + (not end and bool(after))
+                yield Path(None, xpath, cost, start.is_named)
+                yield Path(None, f"{xpath}[not(self::comment() or self::script)]", cost + 1, start.is_named)
+
+
+# Marks where in an XPath a path starts from the anchor, so that a test of the anchor can be put there.
+_ORIGIN = "\0"
+
+
+def _cost(path: Path) -> float:
+    return path.cost + _UNNAMED_COST * (not path.is_named) + _CHILD_COST * (path.css or "").count(">")
+
+
+def _relative(xpath: str) -> str:
+    if _ORIGIN in xpath:
+        return xpath
+    return _ORIGIN + Path(None, xpath, 0.0).xpath_query(True).source
+
+
+def _query(arms: Sequence[_Way]) -> Query:
+    if len(arms) == 1 and arms[0].path.css:
+        return Query("CSS", arms[0].path.css)
+    union = " | ".join(
+        arm.path.xpath_query(True).source if arm.path.xpath[:1] in ("/", "") else arm.path.xpath for arm in arms
+    ).replace(_ORIGIN, "")
+    return Query("XPath", f"str:concat({union})" if any(arm.joins for arm in arms) else union)
+
+
+def _element_beside(part: Part, step: int) -> Part | None:
+    siblings = part.parent.children if part.parent else []
+    index = part.index + step
+    return siblings[index] if 0 <= index < len(siblings) and isinstance(siblings[index].node, Element) else None

@@ -1,0 +1,152 @@
+"""How alike records are, and which members of a list do not belong to it."""
+
+from __future__ import annotations
+
+import statistics
+from collections import Counter
+from collections.abc import Sequence
+from typing import TypeAlias, TypeVar
+
+from wndl_scrapy.learn.discover.outline import Outline, Part
+from wndl_scrapy.learn.discover.segment import Span
+
+# A record's features: the paths and the looks of its parts, and the paths that it has more than once.
+Shape: TypeAlias = frozenset[int]
+T = TypeVar("T")
+
+SAMPLE = 40
+_PARTS_COMPARED = 1500
+# So many rows at either end of a list may be its heading or its pager.
+_EDGE = 3
+import os
+K=dict(sim=2,n=.3,out=.55,edge=.75,furn=.3,full=.85,link=.5,nolink=.6,multi=.95,r1=.35,r2=.75,clean=.5,cap=1.5,core=.7,rec=.75,recin=.5,grow=.8,growd=.6,twin=.6)
+K.update(eval(os.environ.get("K","{}")))
+
+
+def spread(items: Sequence[T], count: int = SAMPLE) -> Sequence[T]:
+    """At most `count` of the items, evenly spaced."""
+    return items if len(items) <= count else [items[n * len(items) // count] for n in range(count)]
+
+
+class Template:
+    """What some records have in common."""
+
+    def __init__(self, shapes: Sequence[Shape]) -> None:
+        self._counts = Counter(feature for shape in shapes for feature in shape)
+        self._total = len(shapes)
+        self._size = sum(map(len, shapes)) / len(shapes)
+        self._members = set(shapes)
+        self._core = {feature for feature, count in self._counts.items() if count >= K["core"] * len(shapes)}
+        self._likeness: dict[Shape, float] = {}
+
+    def likeness(self, shape: Shape) -> float:
+        """From 0 to 1: about the mean of its Dice coefficients with the other records."""
+        if shape not in self._likeness:
+            own = shape in self._members and self._total > 1
+            shared = (sum(map(self._counts.__getitem__, shape)) - own * len(shape)) / (self._total - own)
+            self._likeness[shape] = min(1.0, 2 * shared / (len(shape) + self._size))
+        return self._likeness[shape]
+
+    def completeness(self, shape: Shape) -> float:
+        """How much it has of what most records have. What it has besides does not count against it."""
+        return len(self._core & shape) / len(self._core) if self._core else 0.0
+
+
+class Shapes:
+    def __init__(self, outline: Outline) -> None:
+        self._outline = outline
+        self._shapes: dict[Span, Shape] = {}
+
+    def of(self, span: Span) -> Shape:
+        if span not in self._shapes:
+            start = span.first.start
+            end = min(span.last.end, start + _PARTS_COMPARED)
+            paths = Counter(self._outline.paths[start:end])
+            again = (~path for path, count in paths.items() if count > 1)
+            self._shapes[span] = frozenset([*paths, *again, *self._outline.looks[start:end]])
+        return self._shapes[span]
+
+    def without_strays(self, spans: list[Span]) -> list[Span]:
+        """Headings, pagers and advertisements share a record's tag, but lack what records have."""
+        template = Template([self.of(span) for span in spread(spans)])
+        usual = statistics.median(template.likeness(self.of(span)) for span in spans)
+
+        def lacks(span: Span, likeness: float, completeness: float) -> bool:
+            shape = self.of(span)
+            return template.likeness(shape) < likeness * usual and template.completeness(shape) < completeness
+
+        kept = [span for span in spans if not (lacks(span, K["out"], K["recin"]) or lacks(span,.35,2))]
+        unlinked = {span for span in kept if not any(part.first_link for part in span.parts)}
+        if len(unlinked) > min(_EDGE, len(kept) / 4):
+            unlinked.clear()
+
+        def is_stray(span: Span) -> bool:
+            return (span in unlinked and lacks(span, 0.9, 1)) or lacks(span, K["edge"], K["rec"]) or lacks(span,.5,2)
+
+        start, end = 0, len(kept)
+        while start < min(end, _EDGE) and is_stray(kept[start]):
+            start += 1
+        while end > max(start, len(kept) - _EDGE) and is_stray(kept[end - 1]):
+            end -= 1
+        kept = kept[start:end]
+        return kept[1:] if len(kept) > 2 and self._is_heading_row(kept[0].first, kept[1:]) else kept
+
+    def _is_heading_row(self, row: Part, others: Sequence[Span]) -> bool:
+        if row.tag != "tr":
+            return False
+        if all(cell.tag == "th" for cell in row.children):
+            return not all(cell.tag == "th" for cell in others[0].first.children)
+        # Words above a column of numbers.
+        return not any(map(str.isdigit, self._outline.text_of(row))) and any(
+            all(self._holds_number(span.first, cell.index) for span in spread(others))
+            for cell in row.children
+            if cell.first_text
+        )
+
+    def _holds_number(self, row: Part, index: int) -> bool:
+        text = self._outline.text_of(row.children[index]) if index < len(row.children) else ""
+        return sum(map(str.isdigit, text)) > sum(map(str.isalpha, text))
+
+    def with_cousins(self, spans: list[Span]) -> list[Span]:
+        """Adds the like elements among the records, or right beside them, that have another parent.
+
+        Indented results are such, and so are records after a tag that the page forgot to close.
+        """
+        outline, tag = self._outline, spans[0].first.tag
+        if any(span.first is not span.last or span.first.tag != tag for span in spans):
+            return spans
+        heads = [span.first for span in spans]
+        template = Template([self.anywhere(head) for head in spread(heads)])
+        parents = {head.parent for head in heads}
+        taken = set(heads) | {above for parent in parents if parent for above in parent.lineage()}
+        inner = set(heads)
+        cousins, position = [], 0
+        largest = 2 * max(head.end - head.start for head in heads)
+        while position < len(outline.parts):
+            part = outline.parts[position]
+            position += 1
+            if part in inner:
+                position = part.end
+            elif part.tag == tag and part not in taken and part.first_text:
+                shape = self.anywhere(part) if part.end - part.start <= largest else frozenset()
+                if template.completeness(shape) >= K["grow"] and template.likeness(shape) >= K["growd"]:
+                    cousins.append(part)
+                    position = part.end
+        start, end = heads[0].start, heads[-1].end
+        for part in cousins:
+            if part.start >= end and not outline.has_text(end, part.start):
+                end = part.end
+        for part in reversed(cousins):
+            if part.end <= start and not outline.has_text(part.end, start):
+                start = part.start
+        heads += [part for part in cousins if start <= part.start < end]
+        return [Span(head, head) for head in sorted(heads, key=lambda head: head.start)]
+
+    def anywhere(self, top: Part) -> Shape:
+        """A shape that does not depend on where the element is."""
+        paths = {top.parent: 0}
+        for part in self._outline.parts[top.start : min(top.end, top.start + _PARTS_COMPARED)]:
+            above = paths[part.parent]
+            paths[part] = above if part.is_emphasis else hash((above, part.tag, part.classes[:1]))
+        del paths[top.parent]
+        return frozenset(paths.values())

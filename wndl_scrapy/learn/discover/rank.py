@@ -1,0 +1,145 @@
+"""Which of a page's repeats are its records.
+
+A list scores by how much its records say, how alike they are, and how much they look like data: several
+values each, not links alone, and not in a menu.
+"""
+
+from __future__ import annotations
+
+import statistics
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from wndl_scrapy.learn.discover.likeness import Shapes, Template, spread, K
+from wndl_scrapy.learn.discover.outline import Outline, Part
+from wndl_scrapy.learn.discover.segment import Cut, Span, cuts
+
+# A list that scores less than this share of the best one is not worth a reader's time.
+_WEAKEST = 0.02
+_LEAST_LIKENESS = 0.4
+_RECORDS_INSPECTED = 9
+_PARTS_INSPECTED = 400
+
+
+@dataclass(frozen=True, slots=True)
+class Region:
+    """A list of records."""
+
+    spans: list[Span]
+    score: float
+
+
+def ranked_regions(outline: Outline) -> Iterator[Region]:
+    """Best first. A list that mostly covers the same text as a better one is left out."""
+    shapes = Shapes(outline)
+    regions: list[Region] = []
+    best = 0.0
+    for weight, parents in _parent_groups(outline):
+        if weight * len(outline.parts) ** K["n"] < best * _WEAKEST:
+            break
+        found = [region for cut in cuts(parents) if (region := _scored(cut, outline, shapes))]
+        best = max([best, *(region.score for region in found)])
+        regions += (_fullest(region, found) for region in found)
+    taken = bytearray(len(outline.parts))
+    for region in sorted(regions, key=lambda region: -region.score):
+        if region.score < best * _WEAKEST:
+            return
+        covered = sum(taken.count(1, *span.bounds) for span in region.spans)
+        if 2 * covered < sum(span.size for span in region.spans):
+            spans = shapes.with_cousins(region.spans)
+            for span in spans:
+                taken[slice(*span.bounds)] = b"\1" * span.size
+            yield Region(spans, region.score)
+
+
+def _fullest(region: Region, rivals: Sequence[Region]) -> Region:
+    """A list scores a little more without its odd records, but a lost record is the worse mistake."""
+    firsts = {span.first for span in region.spans}
+    fuller = [
+        rival.spans
+        for rival in rivals
+        if len(firsts) < len(rival.spans) < 2 * len(firsts)
+        and rival.score >= K["full"] * region.score
+        and firsts <= {span.first for span in rival.spans}
+    ]
+    return Region(max(fuller, key=len, default=region.spans), region.score)
+
+
+def _parent_groups(outline: Outline) -> list[tuple[float, list[Part]]]:
+    """Each element that may hold a list, and the like elements that may share one, as a grid's rows do."""
+    families: dict[tuple[int, int], list[Part]] = {}
+    for part in outline.parts:
+        if part.has_content and part.children:
+            families.setdefault((part.path, outline.looks[part.start]), []).append(part)
+    groups = []
+    for family in families.values():
+        weights = [outline.weight(part.start, part.end) for part in family]
+        total = sum(weights)
+        holders = [n for n, part in enumerate(family) if sum(c.has_content for c in part.children) > 1]
+        if len(family) > 1 and holders:
+            groups.append((total, family))
+        groups += [(weights[n], [family[n]]) for n in holders if weights[n] * 20 >= total]
+    return sorted(groups, key=lambda group: -group[0])
+
+
+def _scored(cut: Cut, outline: Outline, shapes: Shapes) -> Region | None:
+    spans = shapes.without_strays(cut.spans)
+    count = len(spans)
+    if count < 2:
+        return None
+    sample = [shapes.of(span) for span in spread(spans)]
+    likeness = statistics.fmean(map(Template(sample).likeness, sample))
+    if likeness < _LEAST_LIKENESS:
+        return None
+    weights = [outline.weight(*span.bounds) for span in spans]
+    # One huge record among small ones is a cell of the page's layout.
+    most = K["cap"] * statistics.median_low(weights)
+    said = sum(min(weight, most) for weight in weights)
+    # The first record only shows the pattern. Of two cuts of one text, the finer is the records.
+    score = said * likeness ** K["sim"] * (count - 1) / count * count ** K["n"]
+    score *= 1 - K["clean"] * (1 - cut.cleanness)
+    inspected = spread(spans, _RECORDS_INSPECTED)
+    as_data = statistics.median_low(_as_data(span, outline) for span in inspected)
+    score *= as_data
+    score *= 1 - K["twin"] * statistics.fmean(_holds_two(span, shapes) for span in inspected)
+    # Names mislead at times, so they count for less against records that look like data in every way.
+    score *= 1 - (1 - K["furn"] * as_data) * statistics.fmean(outline.in_furniture(span.first) for span in inspected)
+    if spans[0].first.parent is not spans[-1].first.parent:
+        score *= K["multi"]
+    return Region(spans, score) if score > 0 else None
+
+
+def _as_data(span: Span, outline: Outline) -> float:
+    """From 0 to 1: how much a record looks like data rather than like a menu or a paragraph."""
+    start, end = span.bounds
+    parts = outline.parts[start : min(end, start + _PARTS_INSPECTED)]
+    kinds = len({_kind(part, span, outline) for part in parts if outline.weight(part.start, part.start + 1) > 1})
+    factor = K["r1"] if kinds < 2 else K["r2"] if kinds == 2 else 1.0
+    links = [(part.path, outline.looks[part.start]) for part in parts if part.is_link]
+    if not links and not span.first.in_link:
+        return factor * K["nolink"]
+    linked = outline.linked_weight(start, end) / (outline.weight(start, end) or 1)
+    if linked > 0.9 and kinds < 3:
+        factor *= K["link"]
+    # What a record says in many links of one kind is a list of its own.
+    variety = min(1.0, 2 * len(set(links)) / len(links)) if links else 1.0
+    return factor * (1 - linked * (1 - variety))
+
+
+def _kind(value: Part, span: Span, outline: Outline) -> tuple[int, int, int]:
+    """The items of an inner list are one kind of value, but each cell of a row is its own."""
+    assert value.parent
+    cell = 0
+    if span.first.tag == "tr" and not value.in_link:
+        cell = next((part.index for part in value.lineage() if part.tag == "td"), 0)
+    return value.path, outline.looks[value.parent.start], cell
+
+
+def _holds_two(span: Span, shapes: Shapes) -> bool:
+    """Whether the record's first block comes again in it, maybe indented: two records taken for one."""
+    first, *others = span.parts
+    if not others or not first.is_block or first.end - first.start < 5:
+        return False
+    template = Template([shapes.anywhere(first)])
+    rivals = [part for other in others[:8] for part in (other, *other.children[:1]) if part.tag == first.tag]
+    return any(template.likeness(shapes.anywhere(part)) >= 0.8 for part in rivals)
