@@ -23,6 +23,7 @@ from wndl_scrapy.learn.discover.anchors import anchors_of, records_query, unwrap
 from wndl_scrapy.learn.discover.next_page import NextPage, find_next_page
 from wndl_scrapy.learn.discover.outline import Outline
 from wndl_scrapy.learn.discover.rank import ranked_regions
+from wndl_scrapy.learn.discover.script import write_script
 from wndl_scrapy.learn.discover.segment import Span
 from wndl_scrapy.learn.discover.table import fields_of, text_between
 from wndl_scrapy.learn.examples import Example, LearnError
@@ -58,6 +59,10 @@ class Candidate:
     @property
     def columns(self) -> tuple[str, ...]:
         return tuple(field.name for field in self.fields)
+
+    def script(self, url: str, next_page: NextPage | None = None) -> str:
+        """A script that reads these records from `url`, and from the pages after it."""
+        return write_script(url, self.selector, self.fields, next_page.query if next_page else None)
 
     def as_example(self, name: str, page: Page) -> Example:
         """The records as a learner's examples. A value there is one text, so lists are left out."""

@@ -26,7 +26,7 @@ _DEEPEST = 60
 _NO_DATA = frozenset({"button", "select", "textarea", "script", "style", "svg", "noscript"})
 HEADINGS = frozenset({"h1", "h2", "h3", "h4", "h5", "h6"})
 _DECORATION = frozenset({TEXT, "b", "strong", "i", "em", "u", "font", "nobr", "span"})
-_AMOUNT = re.compile(r"[$£€¥₹] ?\d[\d ,.]*|\d[\d ,.]*[$£€¥₹%]")
+_AMOUNT = re.compile(r"\s*(?:[$£€¥₹]\s*\d[\d,.]*|\d[\d,.]*\s*[$£€¥₹%])\s*")
 # Where pages that load their pictures late keep the address.
 _PICTURE_SOURCES = ("data-src", "data-original", "data-lazy-src", "src")
 
@@ -123,7 +123,7 @@ def _reads_as_one(elements: list[Part], texts: list[Slot], outline: Outline) -> 
     if any(part.is_block or part.is_link for part in inner):
         return _are_alternatives(texts)
     # A sum with its currency sign set apart, or a title with some words marked.
-    if all(_AMOUNT.fullmatch(outline.text_of(element)) for element in elements):
+    if all(_AMOUNT.fullmatch(element.node.text) for element in elements):
         return True
     is_title = elements[0].is_link or elements[0].tag in HEADINGS
     is_marked = any(child.text for e in elements for child in e.children) and not any(p.classes for p in inner)
@@ -165,6 +165,8 @@ class _Level:
         self._items = {
             kind for kind, lengths in streaks.items() if len(lengths - {0}) > (1 if kind[0] in ("a", "li") else 2)
         }
+        # Where the lines of a text differ in number, a place among them means nothing.
+        self._joins_lines = len({sum(map(self._breaks_prose, row)) for row in rows if row}) > 1
 
     def runs(self, row: Sequence[Part]) -> list[Run]:
         runs: list[list[Part]] = []
@@ -177,7 +179,8 @@ class _Level:
             if first and self.is_item(first):
                 joins = _kind(part) == _kind(first) or (bool(part.text) and not _has_words(part.text))
             else:
-                joins = bool(first and self._is_prose(first) and self._is_prose(part))
+                is_break = self._joins_lines and self._breaks_prose(part)
+                joins = bool(first and self._is_prose(first) and (is_break or self._is_prose(part)))
             if joins:
                 runs[-1].append(part)
             else:
@@ -187,10 +190,9 @@ class _Level:
     def token(self, run: Run) -> _Token:
         first = run[0]
         text = first.first_text.text if first.first_text else ""
-        head, colon, _ = text.partition(":")
         is_term = first.tag in ("dt", "th") and self._outline.text_counts[text] > 1
-        label = text if is_term or (first.first_text and first.first_text.is_label and self._crowded) else ""
-        wording = head if colon else text if self._outline.text_counts[text] > 1 else ""
+        label = text if is_term else first.first_text.label if first.first_text and self._crowded else ""
+        wording = text if self._outline.text_counts[text] > 1 else ""
         if self._is_prose(first):
             return _Token(TEXT, (), label, wording, False, _has_words(text))
         classes = first.classes if first.tag in self._crowded else ()
@@ -207,6 +209,16 @@ class _Level:
         # A link that opens a line is a title, whatever other links do.
         return not part.first_link or _has_words(_text_beside(part, -1))
 
+    def _breaks_prose(self, part: Part) -> bool:
+        if part.tag != "br" or not part.parent:
+            return False
+        siblings = part.parent.children
+        before = [p for p in siblings[max(0, part.index - 2) : part.index] if p.has_content or p.is_block][-1:]
+        after = [p for p in siblings[part.index + 1 : part.index + 3] if p.has_content or p.is_block][:1]
+        if not (before and after and all(map(self._is_prose, before + after))):
+            return False
+        return not after[0].label
+
     def _is_bare_value(self, part: Part) -> bool:
         """As a tag or an author is."""
         if part.text or part.tag in ("td", "th", "tr", "font") or not (part.tag in ("a", "li") or part.classes):
@@ -218,6 +230,7 @@ class _Level:
 def _marked_words(rows: Sequence[Sequence[Part]]) -> set[_Kind]:
     """The kinds of element that stand amid changing words, as a search's terms do. `by <a>` is no such."""
     contexts: defaultdict[_Kind, list[tuple[str, str]]] = defaultdict(list)
+    marked: defaultdict[_Kind, Counter[str]] = defaultdict(Counter)
     for row in rows:
         for part in row:
             if part.first_text and not (part.text or part.is_block or part.is_label):
@@ -225,7 +238,10 @@ def _marked_words(rows: Sequence[Sequence[Part]]) -> set[_Kind]:
                 is_amid = before[-1:].isalpha() or (before[-1:] in tuple(",.") and part.is_emphasis and _has_words(before))
                 continues = after[:1].isalpha() and not part.first_link and (part.is_emphasis or after.islower())
                 contexts[_kind(part)].append((before * is_amid, after * continues))
-    kinds = set()
+                if part.is_emphasis and not part.first_link and not part.classes:
+                    marked[_kind(part)][part.first_text.text.lower()] += 1
+    # The same word marked again and again is no value.
+    kinds = {kind for kind, words in marked.items() if max(words.values()) >= max(3, words.total() / 2)}
     for kind, pairs in contexts.items():
         counts = Counter(word for pair in pairs for word in pair)
         is_fixed = {word: not word or count >= max(2, len(pairs) / 2) for word, count in counts.items()}

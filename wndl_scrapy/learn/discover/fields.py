@@ -7,8 +7,6 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import NamedTuple
 
-from turbohtml import Element
-
 from wndl_scrapy.errors import PageError
 from wndl_scrapy.extract.rule import TagFilter
 from wndl_scrapy.extract.selector import Selector
@@ -23,8 +21,9 @@ from wndl_scrapy.learn.selectors.steps import tag_step
 from wndl_scrapy.learn.verify import squash
 
 _NO_HINTS: frozenset[str] = frozenset()
-_MODELS = 3
-_TRIES = 250
+_NEXT_TEXT = Path(None, "/following-sibling::node()[1][self::text()]", 0.2)
+_MODELS = 4
+_TRIES = 150
 _COMBINED = 8
 # A bare tag finds something else as soon as another page has one more of its kind.
 _UNNAMED_COST = 1.0
@@ -48,10 +47,10 @@ class _Case:
 
 
 class _Way(NamedTuple):
-    """A path from the anchor. With `joins`, its XPath gives nodes whose texts make one value."""
+    """A path from the anchor. If it gives several nodes, `join` is the call that makes one text of them."""
 
     path: Path
-    joins: bool = False
+    join: str = ""
 
 
 class FieldChooser:
@@ -81,21 +80,25 @@ class FieldChooser:
 
     def _best(self, slot: Slot, cases: list[_Case]) -> tuple[_Way, bool] | None:
         given = [case for case in cases if case.run and case.wanted]
-        models = {tuple(part.path for part in case.run or ()): case for case in reversed(given)}
-        ways: dict[Query, _Way] = {}
-        for case in [*given[:1], *given[-1:], *list(models.values())[:_MODELS]]:
-            for way in self._ways(case, slot):
-                ways.setdefault(_query([way]), way)
-        ranked = sorted(ways.items(), key=lambda pair: _cost(pair[1].path))
+        kinds = {tuple(part.path for part in case.run or ())[:3]: case for case in reversed(given)}
+        models = {case.anchor: case for case in [*given[:1], *given[-1:], *kinds.values()]}
         best, best_merit = None, 0
-        for query, way in ranked[:_TRIES] + ranked[_TRIES:][-_COMBINED:]:
-            selector = compiled(query, True) if is_writable(query.source) else None
-            merit = self._merit(selector, slot, cases, len(given), best_merit) if selector else 0
-            if merit > best_merit:
-                best, best_merit = way, merit
-            if merit == len(given):
-                break
-        return best and (best, best_merit == len(given))
+        tried: set[Query] = set()
+        # The first record nearly always suggests the answer. Others help if it is an odd one.
+        for model in islice(models.values(), _MODELS):
+            ways = sorted(self._ways(model, slot), key=lambda way: _cost(way.path))
+            for way in ways[:_TRIES] + ways[_TRIES:][-_COMBINED:]:
+                query = _query([way])
+                if query in tried or not is_writable(query.source):
+                    continue
+                tried.add(query)
+                selector = compiled(query, True)
+                merit = self._merit(selector, slot, cases, len(given), best_merit) if selector else 0
+                if merit == len(given):
+                    return way, True
+                if merit > best_merit:
+                    best, best_merit = way, merit
+        return best and (best, False)
 
     def _merit(self, selector: Selector, slot: Slot, cases: list[_Case], most: int, to_beat: int) -> int:
         """The values that it gives, less those that it gets wrong. One from another record rules it out."""
@@ -127,11 +130,18 @@ class FieldChooser:
         elif len(case.run) == 1 or slot.is_list:
             yield from map(_Way, self._to(first, case.anchor))
         if not slot.attribute and not slot.is_list and any(len(run) > 1 or run[0].tag != first.tag for run in slot.present):
-            yield from (_Way(path, joins=True) for path in self._between(case.run, case.anchor))
+            has_lines = any(part.tag == "br" for run in slot.present for part in run)
+            join = "string-join({}, ' ')" if has_lines else "str:concat({})"
+            yield from (_Way(path, join) for path in self._between(case.run, case.anchor))
 
     def _to(self, target: Part, anchor: Part) -> Iterator[Path]:
         yield from self._by_structure(target, anchor)
         yield from self._after_label(target, anchor)
+        before = _element_beside(target, -1) if target.text else None
+        if before and before.start >= anchor.start:
+            # A line is better found from the break before it than by counting texts.
+            ways = cheapest(self._by_structure(before, anchor), _COMBINED)
+            yield from (way.joined(_NEXT_TEXT) for way in ways)
 
     def _by_structure(self, target: Part, anchor: Part) -> Iterator[Path]:
         if anchor.start <= target.start < anchor.end:
@@ -142,11 +152,6 @@ class FieldChooser:
         ways = list(hops(anchor.node, sibling.node, is_after, _NO_HINTS, is_guarded=True))
         if sibling.tag == TEXT:
             yield from ways
-            before = _element_beside(sibling, -1)
-            if is_after and before and before is not anchor:
-                # A line is better found from the break before it than by counting texts.
-                after = Path(None, "/following-sibling::node()[1][self::text()]", -0.5)
-                yield from (way.joined(after) for way in cheapest(self._by_structure(before, anchor), _COMBINED))
             return
         ends = [HERE] if target is sibling else cheapest(inside(target.node, sibling.node, _NO_HINTS), 4 * _COMBINED)
         yield from (way.joined(end) for way in ways for end in ends)
@@ -182,7 +187,7 @@ class FieldChooser:
                 is_single = len(anchor.node.xpath(start.xpath_query(True).source)) == 1
                 origin = f"{source}/{axis}" if is_single else f"({source})[1]/{axis}"
             nodes = f"{origin}node()"
-            ends = [tag_step(after.element).xpath] if after else []
+            ends = [tag_step(part.element).xpath for part in (after, after and _element_beside(after, 1)) if part]
             for end in dict.fromkeys([*ends, "", "br"]):
                 xpath = f"set:leading({nodes}, {origin}{end}[1])" if end else nodes
                 cost = start.cost + 2.0 + (not end and bool(after))
@@ -210,10 +215,14 @@ def _query(arms: Sequence[_Way]) -> Query:
     union = " | ".join(
         arm.path.xpath_query(True).source if arm.path.xpath[:1] in ("/", "") else arm.path.xpath for arm in arms
     ).replace(_ORIGIN, "")
-    return Query("XPath", f"str:concat({union})" if any(arm.joins for arm in arms) else union)
+    return Query("XPath", (max(arm.join for arm in arms) or "{}").format(union))
 
 
 def _element_beside(part: Part, step: int) -> Part | None:
+    """The sibling before or after it that a reader would see, if that is an element."""
     siblings = part.parent.children if part.parent else []
-    index = part.index + step
-    return siblings[index] if 0 <= index < len(siblings) and isinstance(siblings[index].node, Element) else None
+    for index in range(part.index + step, len(siblings) if step > 0 else -1, step):
+        sibling = siblings[index]
+        if sibling.has_content or sibling.is_block or sibling.tag == "img":
+            return None if sibling.text else sibling
+    return None

@@ -17,9 +17,9 @@ T = TypeVar("T")
 SAMPLE = 40
 _PARTS_COMPARED = 1500
 # So many rows at either end of a list may be its heading or its pager.
-_EDGE = 3
+EDGE = 3
 import os
-K=dict(sim=2,n=.3,out=.55,edge=.75,furn=.3,full=.85,link=.5,nolink=.6,multi=.95,r1=.35,r2=.75,clean=.5,cap=1.5,core=.7,rec=.75,recin=.5,grow=.8,growd=.6,twin=.6)
+K=dict(sim=2,n=.3,out=.55,edge=.75,furn=.3,full=.85,link=.3,sat=25,named=1.4,short=60,bare=.5,pic=1,nolink=.6,multi=.95,r1=.35,r2=.75,clean=.5,cap=1.5,core=.7,rec=.75,recin=.5,grow=.8,growd=.6,twin=.6)
 K.update(eval(os.environ.get("K","{}")))
 
 
@@ -77,35 +77,18 @@ class Shapes:
 
         kept = [span for span in spans if not (lacks(span, K["out"], K["recin"]) or lacks(span,.35,2))]
         unlinked = {span for span in kept if not any(part.first_link for part in span.parts)}
-        if len(unlinked) > min(_EDGE, len(kept) / 4):
+        if len(unlinked) > min(EDGE, len(kept) / 4):
             unlinked.clear()
 
         def is_stray(span: Span) -> bool:
             return (span in unlinked and lacks(span, 0.9, 1)) or lacks(span, K["edge"], K["rec"]) or lacks(span,.5,2)
 
         start, end = 0, len(kept)
-        while start < min(end, _EDGE) and is_stray(kept[start]):
+        while start < min(end, EDGE) and is_stray(kept[start]):
             start += 1
-        while end > max(start, len(kept) - _EDGE) and is_stray(kept[end - 1]):
+        while end > max(start, len(kept) - EDGE) and is_stray(kept[end - 1]):
             end -= 1
-        kept = kept[start:end]
-        return kept[1:] if len(kept) > 2 and self._is_heading_row(kept[0].first, kept[1:]) else kept
-
-    def _is_heading_row(self, row: Part, others: Sequence[Span]) -> bool:
-        if row.tag != "tr":
-            return False
-        if all(cell.tag == "th" for cell in row.children):
-            return not all(cell.tag == "th" for cell in others[0].first.children)
-        # Words above a column of numbers.
-        return not any(map(str.isdigit, self._outline.text_of(row))) and any(
-            all(self._holds_number(span.first, cell.index) for span in spread(others))
-            for cell in row.children
-            if cell.first_text
-        )
-
-    def _holds_number(self, row: Part, index: int) -> bool:
-        text = self._outline.text_of(row.children[index]) if index < len(row.children) else ""
-        return sum(map(str.isdigit, text)) > sum(map(str.isalpha, text))
+        return kept[start:end]
 
     def with_cousins(self, spans: list[Span]) -> list[Span]:
         """Adds the like elements among the records, or right beside them, that have another parent.

@@ -88,7 +88,7 @@ def _leads_to(query: Query, page: Page, url: str) -> bool:
     return bool(found) and found[0].values[0] == url
 
 
-def _says_next(text: str) -> bool:
+def says_next(text: str) -> bool:
     return len(text) < 60 and bool(_SAYS_NEXT.fullmatch(_NOT_WORDS.sub(" ", text.lower()).strip()))
 
 
@@ -118,11 +118,11 @@ def _merit(link: Element, text: str, is_confirmed: bool) -> float:
     if link.tag != "a" or len(text) > 60:
         return 0
     names = " ".join(map(_names, [link, *_wrapper(link)]))
-    if _NAMED_OTHER.search(names.replace("prev-next", "").replace("prev next", "")) and not _says_next(text):
+    if _NAMED_OTHER.search(names.replace("prev-next", "").replace("prev next", "")) and not says_next(text):
         return 0
     if re.search("carousel|slide|calendar", names):
         return 0
-    if _says_next(text) or any(_says_next(value) for _, _, value in _captions(link)):
+    if says_next(text) or any(says_next(value) for _, _, value in _captions(link)):
         # "Next 10" beside a numbered pager may mean ten pages on.
         return 2.5 if any(map(str.isdigit, text)) else 3
     is_wordless = not _NOT_WORDS.sub("", text)
@@ -159,11 +159,11 @@ def _queries(link: Element, text: str) -> Iterator[Query]:
         if _NAMED_NEXT.search(_CAMEL.sub(" ", name := element.attr("id") or "").lower()):
             yield by_css(f"#{css_name(name)}{below}")
     for element, name, value in _captions(link):
-        if _says_next(value):
+        if says_next(value):
             words = re.split(r"\d", value)[0]
             test = f"[{name}{'=' if words == value else '^='}{css_string(words)}]"
             yield by_css(f"a{test}" if element == link else f"a:has({test})")
-    if _says_next(text) or not any(map(str.isdigit, text)):
+    if says_next(text) or not any(map(str.isdigit, text)):
         # XPath's normalize-space() leaves a no-break space as it is.
         written = str(link.xpath("normalize-space()"))
         before, *after = re.split(r"\d+", written)

@@ -27,8 +27,9 @@ _FURNITURE_NAME = re.compile(
     r"sidebar|breadcrumbs?|pagination|pager|facets?|filters?|refinements?|dropdown|cookies?|consent|modal|"
     r"carousel|related|sponsored|ads?)(?![a-z])"
 )
+_RECORD_NAME = re.compile(r"result|product|listing|(?<![a-z])(?:post|story|job|hit)(?![a-z])", re.IGNORECASE)
 _CAMEL = re.compile(r"(?<=[a-z])(?=[A-Z])")
-_LABEL = re.compile(r"[^\w]*[^\W\d_][^:：]{0,38}[:：]")
+_LABEL = re.compile(r"\W{0,3}[^\W\d_][^:：\d]{0,30}[:：](?!//)")
 _NOT_SHOWN = re.compile(r"display\s*:\s*none", re.IGNORECASE)
 # Past this length a text is prose, and no more a sign of data than a shorter one.
 _LONGEST_VALUE = 200
@@ -62,7 +63,9 @@ class Part:
     is_block: bool = False
     # It holds text, or a picture that is a link.
     has_content: bool = False
-    # All its text is words that end in a colon, and that the page has more than once.
+    # The words up to a colon that a text begins with, if another text of the page does too.
+    label: str = ""
+    # A label is all its text.
     is_label: bool = False
     first_link: Part | None = None
     first_text: Part | None = None
@@ -89,6 +92,13 @@ class Part:
             part = part.parent
 
 
+def is_named_as_record(part: Part) -> bool:
+    """Whether the page calls the part a result, a product or the like."""
+    if part.tag == "article" or part.attr("itemtype"):
+        return True
+    return bool(_RECORD_NAME.search(part.attr("class")) or _RECORD_NAME.search(part.attr("data-testid")))
+
+
 class Outline:
     def __init__(self, page: Page) -> None:
         self.page = page
@@ -100,10 +110,7 @@ class Outline:
             self._read(root)
         self.paths = [part.path for part in self.parts]
         self.text_counts = Counter(part.text for part in self.parts if part.text)
-        for part in self.parts:
-            if self.text_counts[part.text] > 1 and _LABEL.fullmatch(part.text):
-                self.looks[part.start] = self._number((part.path, part.text))
-                self._mark_label(part)
+        self._mark_labels()
         weights = self._weights()
         self._weight_before = [0.0, *accumulate(weights)]
         linked = (weight * part.in_link for weight, part in zip(weights, self.parts, strict=True))
@@ -146,11 +153,18 @@ class Outline:
         names = _CAMEL.sub(" ", f"{part.attr('id')} {part.attr('class')}").lower()
         return not is_wrapper and bool(_FURNITURE_NAME.search(names))
 
-    def _mark_label(self, text: Part) -> None:
-        for part in text.lineage():
-            part.is_label = True
-            if not part.parent or sum(bool(child.first_text) for child in part.parent.children[:8]) != 1 or part.index > 7:
-                return
+    def _mark_labels(self) -> None:
+        labels = {part: found[0] for part in self.parts if part.text and (found := _LABEL.match(part.text))}
+        counts = Counter(labels.values())
+        for text, label in labels.items():
+            if counts[label] < 2 or (text.in_link and label != text.text):
+                continue
+            text.label = label
+            self.looks[text.start] = self._number((text.path, label))
+            for part in text.lineage() if label == text.text else ():
+                if part.first_text is not text or self.has_text(text.end, part.end):
+                    break
+                part.is_label = True
 
     def _number(self, key: Hashable) -> int:
         return self._numbers.setdefault(key, len(self._numbers))

@@ -10,8 +10,9 @@ import statistics
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from wndl_scrapy.learn.discover.edges import trimmed
 from wndl_scrapy.learn.discover.likeness import Shapes, Template, spread, K
-from wndl_scrapy.learn.discover.outline import Outline, Part
+from wndl_scrapy.learn.discover.outline import Outline, Part, is_named_as_record
 from wndl_scrapy.learn.discover.segment import Cut, Span, cuts
 
 # A list that scores less than this share of the best one is not worth a reader's time.
@@ -35,7 +36,7 @@ def ranked_regions(outline: Outline) -> Iterator[Region]:
     regions: list[Region] = []
     best = 0.0
     for weight, parents in _parent_groups(outline):
-        if weight * len(outline.parts) ** K["n"] < best * _WEAKEST:
+        if weight * K["sat"] ** K["n"] * len(outline.parts) ** 0.05 < best * _WEAKEST:
             break
         found = [region for cut in cuts(parents) if (region := _scored(cut, outline, shapes))]
         best = max([best, *(region.score for region in found)])
@@ -46,7 +47,7 @@ def ranked_regions(outline: Outline) -> Iterator[Region]:
             return
         covered = sum(taken.count(1, *span.bounds) for span in region.spans)
         if 2 * covered < sum(span.size for span in region.spans):
-            spans = shapes.with_cousins(region.spans)
+            spans = trimmed(shapes.with_cousins(region.spans), outline)
             for span in spans:
                 taken[slice(*span.bounds)] = b"\1" * span.size
             yield Region(spans, region.score)
@@ -96,14 +97,19 @@ def _scored(cut: Cut, outline: Outline, shapes: Shapes) -> Region | None:
     most = K["cap"] * statistics.median_low(weights)
     said = sum(min(weight, most) for weight in weights)
     # The first record only shows the pattern. Of two cuts of one text, the finer is the records.
-    score = said * likeness ** K["sim"] * (count - 1) / count * count ** K["n"]
+    score = said * likeness ** K["sim"] * (count - 1) / count * min(count, K["sat"]) ** K["n"] * count**0.05
     score *= 1 - K["clean"] * (1 - cut.cleanness)
     inspected = spread(spans, _RECORDS_INSPECTED)
     as_data = statistics.median_low(_as_data(span, outline) for span in inspected)
     score *= as_data
+    if as_data < 0.2 and spans[0].first.parent is not spans[-1].first.parent:
+        # A menu is no more like data for being long.
+        score *= min(1, 10 / count) ** K["bare"]
     score *= 1 - K["twin"] * statistics.fmean(_holds_two(span, shapes) for span in inspected)
     # Names mislead at times, so they count for less against records that look like data in every way.
     score *= 1 - (1 - K["furn"] * as_data) * statistics.fmean(outline.in_furniture(span.first) for span in inspected)
+    if is_named_as_record(spans[0].first):
+        score *= K["named"]
     if spans[0].first.parent is not spans[-1].first.parent:
         score *= K["multi"]
     return Region(spans, score) if score > 0 else None
@@ -116,23 +122,24 @@ def _as_data(span: Span, outline: Outline) -> float:
     kinds = len({_kind(part, span, outline) for part in parts if outline.weight(part.start, part.start + 1) > 1})
     factor = K["r1"] if kinds < 2 else K["r2"] if kinds == 2 else 1.0
     links = [(part.path, outline.looks[part.start]) for part in parts if part.is_link]
+    linked = outline.linked_weight(start, end) / (outline.weight(start, end) or 1)
+    if kinds < 2 or (kinds < 3 and linked > 0.9):
+        # A menu's entries are a word or two, and a title is longer.
+        factor *= max(K["link"], min(1.0, sum(len(part.text) for part in parts) / K["short"]))
     if not links and not span.first.in_link:
         return factor * K["nolink"]
-    linked = outline.linked_weight(start, end) / (outline.weight(start, end) or 1)
-    if linked > 0.9 and kinds < 3:
-        factor *= K["link"]
     # What a record says in many links of one kind is a list of its own.
     variety = min(1.0, 2 * len(set(links)) / len(links)) if links else 1.0
     return factor * (1 - linked * (1 - variety))
 
 
-def _kind(value: Part, span: Span, outline: Outline) -> tuple[int, int, int]:
+def _kind(value: Part, span: Span, outline: Outline) -> tuple[int, ...]:
     """The items of an inner list are one kind of value, but each cell of a row is its own."""
     assert value.parent
     cell = 0
     if span.first.tag == "tr" and not value.in_link:
         cell = next((part.index for part in value.lineage() if part.tag == "td"), 0)
-    return value.path, outline.looks[value.parent.start], cell
+    return value.path, outline.looks[value.parent.start], outline.looks[value.start], cell
 
 
 def _holds_two(span: Span, shapes: Shapes) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -22,6 +23,7 @@ from wndl_scrapy.web.text import BLOCKS, UNSEEN, collapse, visible_text
 
 MOST_COLUMNS = 60
 _ALIGNED = 20
+_MOST_ALONE = 5
 
 
 class _Column(NamedTuple):
@@ -52,7 +54,7 @@ def fields_of(spans: Sequence[Span], anchors: Sequence[Part], outline: Outline) 
     chooser = FieldChooser(anchors, wholes, outline)
     found: list[tuple[Unnamed, Query, str | None]] = []
     loses_text = False
-    for slot, values, label in _data(slots([span.parts for span in records], outline), outline):
+    for slot, values, label in _without_clutter(list(_data(slots([span.parts for span in records], outline), outline))):
         choice = chooser.choose(slot, values) if len(found) < MOST_COLUMNS else None
         loses_text |= not slot.attribute and not (choice and choice.is_exact)
         record = next(span.first for span, run in zip(records, slot.runs, strict=True) if run)
@@ -104,6 +106,16 @@ def _data(all_slots: Sequence[Slot], outline: Outline) -> Iterator[_Column]:
             label = label if slot.attribute else ""
         elif not slot.attribute:
             label = ""
+
+
+def _without_clutter(columns: list[_Column]) -> list[_Column]:
+    """Leaves out icons, and what one record has a lot of alone, such as a legend beside the first row."""
+    pictures = [column for column in columns if column.slot.present[0][0].tag == "img"]
+    icons = [column for column in pictures[1:] if 2 * len(set(column.values)) < len(column.slot.present)]
+    lone = [c for c in columns if len(c.values) >= 8 and sum(map(bool, c.values)) == 1]
+    owners = Counter(next(n for n, value in enumerate(column.values) if value) for column in lone)
+    crowd = [column for column in lone if any(column.values[n] for n in owners if owners[n] > _MOST_ALONE)]
+    return [column for column in columns if not any(column is other for other in icons + crowd)]
 
 
 def _are_symbols(values: Sequence[str]) -> bool:

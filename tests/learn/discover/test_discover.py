@@ -1,0 +1,212 @@
+"""Each layout is discovered on one page, and its rule is then run on another with other records."""
+
+import random
+
+import pytest
+
+from wndl_scrapy.errors import PageError
+from wndl_scrapy.learn.discover import MOST_BYTES, discover
+from wndl_scrapy.learn.examples import LearnError
+from wndl_scrapy.extract.rule import Wants
+from wndl_scrapy.learn.verify import rule_of
+from wndl_scrapy.web.page import Page
+
+URL = "https://shop.example/list"
+WORDS = "amber basil cedar delta ember fjord grove heron indigo juniper kelp lotus maple nectar otter".split()  # noqa: SIM905
+
+
+def page_of(body, head=""):
+    return Page(URL, f"<!doctype html><meta charset=utf-8><title>Shop</title>{head}<body>{body}".encode())
+
+
+def rows(rule_text, page):
+    rule = rule_of(rule_text)
+    names = [field.name for field in rule.fields]
+    return [dict(zip(names, found.values, strict=True)) for found in rule.read(page, Wants())]
+
+
+def things(seed, count):
+    chance = random.Random(seed)
+    return [
+        {
+            "n": n,
+            "title": " ".join(chance.sample(WORDS, 3)).title(),
+            "url": f"https://shop.example/item/{seed}{n}",
+            "image": f"https://shop.example/img/{seed}{n}.jpg",
+            "price": f"${chance.randint(5, 900)}.{chance.randint(10, 99)}",
+            "old": f"${chance.randint(901, 999)}.00" if (n + seed) % 3 == 0 else None,
+            "about": " ".join(chance.choices(WORDS, k=18)) if (n + seed) % 4 else None,
+            "long": " ".join(chance.choices(WORDS, k=18)),
+            "author": " ".join(chance.sample(WORDS, 2)).title(),
+            "year": str(chance.randint(1950, 2020)),
+            "tags": chance.sample(WORDS, n % 4),
+        }
+        for n in range(count)
+    ]
+
+
+def each(template, items, between=""):
+    """`[...]` in a template is left out of a record that has null for a name in it."""
+
+    def one(item):
+        parts = template.replace("]", "[").split("[")
+        nulls = [f"{{{name}}}" for name, value in item.items() if value is None]
+        return "".join(part for part in parts if not any(null in part for null in nulls)).format(**item)
+
+    return between.join(map(one, items))
+
+
+def menus(tag, count):
+    return "".join(
+        f"<{tag}><h4>{word.title()}</h4><ul>"
+        + "".join(f'<li><a href="/{word}/{other}">{word} and {other}</a></li>' for other in WORDS)
+        + f"</ul></{tag}>"
+        for word in WORDS[:count]
+    )
+
+
+def shop(main):
+    """Menus, filters and a footer that say several times as much as the records, and have no telling names."""
+    facets = "".join(f'<label><input type="checkbox"> {w} <span>({n})</span></label>' for n, w in enumerate(WORDS))
+    return f'<div class="top">{menus("div", 12)}</div><div><div>{facets}</div>{main}</div><div>{menus("section", 5)}</div>'
+
+
+def marked(text, n):
+    words = text.split()
+    return " ".join(f"<b>{word}</b>" if (k + n) % 7 == 0 else word for k, word in enumerate(words))
+
+
+CARD = (
+    '<div class="col-md-3"><div class="card"><a href="{url}"><img src="{image}"></a>'
+    '<h3 class="card__title"><a href="{url}">{title}</a></h3>[<s class="old-price">{old}</s>]'
+    '<span class="price">{price}</span><button>Add to cart</button></div></div>'
+)
+CARD_COLUMNS = {"url": "url", "image": "image", "title": "title", "old_price": "old", "price": "price"}
+LINK = {"title": "title", "url": "url"}
+
+# For each layout: the page's body from its records, and which of a record's values each column must hold.
+LAYOUTS = {
+    "cards": (lambda items: shop(f'<div class="row">{each(CARD, items)}</div>'), CARD_COLUMNS),
+    "cards in rows of three": (
+        lambda items: shop("".join(f'<div class="row">{each(CARD, items[n : n + 3])}</div>' for n in range(0, len(items), 3))),
+        CARD_COLUMNS,
+    ),
+    "cards with an advertisement among them": (
+        lambda items: f'<div class="row">{each(CARD, items[:2])}<div class="col-md-3"><p>Join our club today</p></div>{each(CARD, items[2:])}</div>',
+        CARD_COLUMNS,
+    ),
+    "utility classes, each card a link": (
+        lambda items: shop(
+            '<div class="grid gap-4 md:grid-cols-3">'
+            + each(
+                '<a class="group block p-4" href="{url}"><img class="w-full" src="data:," data-src="{image}">'
+                '<div class="mt-2 flex"><p class="text-sm font-bold">{title}</p>'
+                '<p class="text-lg text-gray-900">{price}</p></div></a>',
+                items,
+            )
+            + "</div>"
+        ),
+        {"image": "image", "title": "title", "price": "price", "url": "url"},
+    ),
+    "generated classes": (
+        lambda items: shop(
+            '<ul class="css-1x9z8k2">'
+            + each(
+                '<li class="css-q8f3a1"><h2 class="css-7hj2k9"><a href="{url}">{title}</a></h2>'
+                '<span data-testid="price">$<!-- -->{year}</span></li>',
+                items,
+            )
+            + "</ul>"
+        ),
+        {**LINK, "price": lambda item: f"${item['year']}"},
+    ),
+    "a table with headings": (
+        lambda items: "<table><tr><th>Book<th>Written by<th>Year<th>Was"
+        + each("<tr><td>{title}<td>{author}<td>{year}<td>[{old}]", items)
+        + "</table>",
+        {"book": "title", "written_by": "author", "year": "year", "was": "old"},
+    ),
+    "a table whose heading is a plain row": (
+        lambda items: "<table><tr><td>Book<td>Year<td>Cost" + each("<tr><td>{title}<td>{year}<td>{price}", items),
+        {"book": "title", "year": "year", "cost": "price"},
+    ),
+    "dt and dd, with some dd missing": (
+        lambda items: "<dl>" + each('<dt><a href="{url}">{title}</a></dt>[<dd>{about}</dd>]', items) + "</dl>",
+        {**LINK, "description": "about"},
+    ),
+    "three rows to a record": (
+        lambda items: "<table>"
+        + each(
+            '<tr class="item"><td class="title"><a href="{url}">{title}</a></td></tr>'
+            '<tr><td class="meta"><span class="price">{price}</span> <span class="year">{year}</span></td></tr>'
+            '<tr class="spacer"></tr>',
+            items,
+        )
+        + '<tr><td><a href="?p=2">More</a></td></tr></table>',
+        {**LINK, "price": "price", "year": "year"},
+    ),
+    "headings and paragraphs": (
+        lambda items: "<h1>News</h1>"
+        + each('<h2><a href="{url}">{title}</a></h2>[<p>{about}</p>]<small>{year}</small>', items),
+        {**LINK, "description": "about", "year": "year"},
+    ),
+    "lines between br": (
+        lambda items: "<p>" + each("{title} - {price}", items, "<br>") + "</p>",
+        {"text": "title", "price": "price"},
+    ),
+    "text between hr": (
+        lambda items: "<h1>Books</h1><hr>"
+        + each("<b>{title}</b><br>Author: {author}<br>Price: {price}<hr>", items)
+        + "<address>Write to us</address>",
+        {"title": "title", "author": "author", "price": "price"},
+    ),
+    "bare text between hr": (
+        lambda items: "<div>" + each("{title}<br>Price: {price}", items, "<hr>") + "</div>",
+        {"text": "title", "price": "price"},
+    ),
+    "search results with marked words and no wrapper": (
+        lambda items: "".join(
+            f'{i["n"] + 1}. <a href="{i["url"]}">{i["title"]}</a><br>{marked(i["long"], i["n"])}<br><br>'
+            for i in items
+        ),
+        {"number": lambda item: f"{item['n'] + 1}.", **LINK, "description": "long"},
+    ),
+    "labels, some missing": (
+        lambda items: each(
+            '<div class="book"><h3>{title}</h3>[<b>Was:</b> {old}<br>]<b>Year:</b> {year}<br></div>', items
+        ),
+        {"title": "title", "was": "old", "year": "year"},
+    ),
+    "a list within each record": (
+        lambda items: "".join(
+            f'<article><h2>{i["title"]}</h2> by <span class="author">{i["author"]}</span><div>Tags: '
+            + ", ".join(f'<a class="tag" href="/t/{tag}">{tag}</a>' for tag in i["tags"])
+            + "</div></article>"
+            for i in items
+        ),
+        {"title": "title", "author": "author", "tags": "tags"},
+    ),
+    "records under several headings": (
+        lambda items: "".join(
+            f"<h2>Part {n}</h2><ul>" + each('<li><a href="{url}">{title}</a> ({year})</li>', items[n : n + 4]) + "</ul>"
+            for n in range(0, len(items), 4)
+        ),
+        {**LINK, "year": lambda item: f"({item['year']})"},
+    ),
+    "a directory listing": (
+        lambda items: "<pre>" + each('<a href="{url}">{title}</a>     {year}\n', items) + "</pre>",
+        {**LINK, "year": "year"},
+    ),
+}
+
+
+def expected(columns, items):
+    return [{name: key(item) if callable(key) else item[key] for name, key in columns.items()} for item in items]
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_the_best_candidate_is_the_list_and_its_rule_reads_another_page(layout):
+    body, columns = LAYOUTS[layout]
+    best = discover(page_of(body(things(1, 9))))[0]
+    assert [record.values for record in best.records] == expected(columns, things(1, 9))
+    assert rows(best.rule, page_of(body(things(2, 14)))) == expected(columns, things(2, 14))
