@@ -104,7 +104,7 @@ def _scored(cut: Cut, outline: Outline, shapes: Shapes) -> Region | None:
     score *= as_data
     if as_data < 0.2 and spans[0].first.parent is not spans[-1].first.parent:
         # A menu is no more like data for being long.
-        score *= min(1, 10 / count) ** K["bare"]
+        score *= min(1, 20 / count) ** K["bare"]
     score *= 1 - K["twin"] * statistics.fmean(_holds_two(span, shapes) for span in inspected)
     # Names mislead at times, so they count for less against records that look like data in every way.
     score *= 1 - (1 - K["furn"] * as_data) * statistics.fmean(outline.in_furniture(span.first) for span in inspected)
@@ -125,7 +125,7 @@ def _as_data(span: Span, outline: Outline) -> float:
     linked = outline.linked_weight(start, end) / (outline.weight(start, end) or 1)
     if kinds < 2 or (kinds < 3 and linked > 0.9):
         # A menu's entries are a word or two, and a title is longer.
-        factor *= max(K["link"], min(1.0, sum(len(part.text) for part in parts) / K["short"]))
+        factor *= max(K["link"], min(1.0, max(len(part.text) for part in parts) / K["short"]))
     if not links and not span.first.in_link:
         return factor * K["nolink"]
     # What a record says in many links of one kind is a list of its own.
