@@ -5,12 +5,15 @@ from __future__ import annotations
 import itertools
 import unicodedata
 from bisect import bisect_left, bisect_right
+from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
 from turbohtml import Element, Node, Text
 
+from wndl_scrapy.extract.rule import TagFilter
+from wndl_scrapy.extract.selector import Match
 from wndl_scrapy.extract.values import ADDRESS_ATTRIBUTES, PageValues
 from wndl_scrapy.learn.verify import forms_of, squash
 from wndl_scrapy.web.page import Page
@@ -20,8 +23,11 @@ from wndl_scrapy.web.text import BLOCKS, UNSEEN
 _PART_COST = 1.5  # …a part of a longer text,
 _MID_WORD_COST = 3.0  # …cut out of a word,
 _ATTRIBUTE_COST = 1.5  # …in an attribute,
-_ASIDE_COST = 1.5  # …or where the page only mentions its subject.
-_ASIDES = "head, select, nav, footer, [hidden], [class*=breadcrumb i], [id*=breadcrumb i]"
+_ASIDE_COST = 2.0  # …or where the page only mentions its subject.
+_ASIDES = (
+    "head, nav, aside, footer, [hidden], [style*='display:none'], [style*='display: none'], "
+    "#comments, .comments, .comment, :is([class*=breadcrumb i], [id*=breadcrumb i]):not(body)"
+)
 
 
 class Extent(NamedTuple):
@@ -45,17 +51,24 @@ class Sighting(NamedTuple):
     cost: float
 
 
+class Reading(NamedTuple):
+    text: str | None
+    squashed: str
+
+
 class PageIndex:
     """A page's visible text as one string without white space, tied to the nodes that it came from."""
 
     def __init__(self, page: Page) -> None:
-        self.page, self.values = page, PageValues(page)
+        self.page, self._values = page, PageValues(page)
+        self._readings: dict[Match | None, Reading] = {}
         self.extents: dict[Node, Extent] = {}
         # The text nodes that are not blank, and where each begins.
         self.texts: list[Text] = []
         self._starts: list[int] = []
         self._sightings: dict[str, list[Sighting]] = {}
         self._word_starts: dict[int, frozenset[int]] = {}
+        self._ranks: dict[Element, int] = {}
         self._lineages: dict[Node, int] = {}
         self._lineage_numbers: dict[tuple[int, str], int] = {}
         self.text = "".join(self._walk())
@@ -99,10 +112,28 @@ class PageIndex:
     def doubt(self, sighting: Sighting) -> float:
         """The sighting's cost, and that of its place on the page."""
         element = element_of(sighting.node)
-        return sighting.cost + _ASIDE_COST * bool(element.closest(_ASIDES))
+        is_unchosen = element.tag == "option" and "selected" not in element.attrs
+        return sighting.cost + _ASIDE_COST * (bool(element.closest(_ASIDES)) + 4 * is_unchosen)
+
+    def read(self, match: Match | None) -> Reading:
+        """What a Field gives for a match. Many selectors lead to one large element, so it is read once."""
+        if match not in self._readings:
+            text = None if match is None else self._values.text(match, TagFilter.NO_TAG)
+            self._readings[match] = Reading(None, "") if text is None else Reading(str(text), squash(str(text)))
+        return self._readings[match]
 
     def order(self, node: Node) -> int:
         return self.extents[node].order
+
+    def rank(self, element: Element) -> int:
+        """Its place among the siblings of its tag, from 1."""
+        if element not in self._ranks:
+            counts: Counter[str] = Counter()
+            for sibling in element.parent.children if element.parent else [element]:
+                if isinstance(sibling, Element):
+                    counts[sibling.tag] += 1
+                    self._ranks[sibling] = counts[sibling.tag]
+        return self._ranks[element]
 
     def texts_before(self, offset: int, count: int) -> list[Text]:
         """Those that begin before the offset, nearest first."""
@@ -158,7 +189,7 @@ class PageIndex:
             if isinstance(element, Element):
                 for name in element.attrs:
                     value = (element.attr(name) or "").strip()
-                    value = self.values.absolute(value) if name in ADDRESS_ATTRIBUTES else value
+                    value = self._values.absolute(value) if name in ADDRESS_ATTRIBUTES else value
                     places.setdefault(squash(value), []).append((element, name))
         return places
 
