@@ -12,84 +12,127 @@ from __future__ import annotations
 
 import difflib
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from wndl_scrapy.learn.examples import Example, LearnError
 from wndl_scrapy.learn.selectors.alignment import Labelled
 from wndl_scrapy.learn.selectors.likeness import spread
 from wndl_scrapy.learn.selectors.page_index import PageIndex
-from wndl_scrapy.learn.selectors.rules import NoSelectorError, draft
-from wndl_scrapy.learn.verify import Row, first_mismatch, quoted, squash
+from wndl_scrapy.learn.selectors.rules import Draft, NoSelectorError, draft
+from wndl_scrapy.learn.verify import Row, mismatches, quoted, rows_of, rule_of, squash
 
 # A rule is drafted from a few records. Any other that it gets wrong joins them, and it is drafted again.
 _FIRST_RECORDS = 6
 _ROUNDS = 12
+_LONGEST_HINT = 300
 
-_Key = tuple[int, int]
+
+class _Record(NamedTuple):
+    """Both numbers count from 0."""
+
+    page: int
+    number: int
 
 
-def learn_selectors(examples: Sequence[Example], *, many: bool | None = None) -> str:
-    """The text of a rule that gives the examples. Raises LearnError."""
-    indexes = [PageIndex(example.page) for example in examples]
-    records = {
-        (page, number): {name: value if squash(value) else None for name, value in record.items()}
-        for page, example in enumerate(examples)
-        for number, record in enumerate(example.records)
-        if any(map(squash, record.values()))
-    }
-    named = dict.fromkeys(name for record in records.values() for name in record)
-    names = [name for name in named if any(record.get(name) for record in records.values())]
-    if len({page for page, _ in records}) < len(records):
-        many = True
-    chosen = _varied(records, names)
-    for _ in range(_ROUNDS):
-        for page, number in chosen:
-            _check_is_on_page(records[page, number], number, examples[page], indexes[page])
-        labelled = [Labelled(indexes[page], records[page, number]) for page, number in sorted(chosen)]
-        try:
-            text = draft(names, labelled, indexes, many).text
-        except NoSelectorError as failure:
-            raise _explained(failure, chosen, records, examples) from None
-        mismatch = first_mismatch(text, examples)
-        if mismatch is None:
-            return text
-        keys = [
-            key for key in records if (examples[key[0]].name, key[1] + 1) == (mismatch.page, mismatch.record)
-        ]
-        if set(keys) <= set(chosen):
+def learn_selectors(examples: Sequence[Example], *, many: bool | None = None) -> Draft:
+    """A rule whose text gives the examples. Raises LearnError."""
+    return _Lesson(examples, many).learn()
+
+
+class _Lesson:
+    def __init__(self, examples: Sequence[Example], many: bool | None) -> None:
+        self._examples = examples
+        self._indexes = [PageIndex(example.page) for example in examples]
+        self._values: dict[_Record, Row] = {
+            _Record(page, number): {name: value if squash(value) else None for name, value in record.items()}
+            for page, example in enumerate(examples)
+            for number, record in enumerate(example.records)
+        }
+        self._many = True if any(len(example.records) > 1 for example in examples) else many
+
+    def learn(self) -> Draft:
+        chosen = self._varied()
+        for _ in range(_ROUNDS):
+            for record in chosen:
+                self._check_is_on_page(record)
+            try:
+                rule = self._draft(chosen)
+            except NoSelectorError as failure:
+                raise self._explained(failure, chosen) from None
+            loaded = rule_of(rule.text)
+            faults = (
+                (_Record(page, mismatch.record - 1), mismatch)
+                for page, example in enumerate(self._examples)
+                for mismatch in mismatches(rows_of(loaded, example.page), example)
+            )
+            if (fault := next(faults, None)) is None:
+                return rule
+            record, mismatch = fault
+            if record in chosen:
+                break
+            chosen = sorted([*chosen, record])
+        raise LearnError(str(mismatch))
+
+    def _names(self, records: Sequence[_Record]) -> list[str]:
+        named = dict.fromkeys(name for values in self._values.values() for name in values)
+        return [name for name in named if any(self._values[record].get(name) for record in records)]
+
+    def _draft(self, records: Sequence[_Record]) -> Draft:
+        labelled = [Labelled(self._indexes[record.page], self._values[record]) for record in records]
+        return draft(self._names(records), labelled, self._indexes, self._many)
+
+    def _varied(self) -> list[_Record]:
+        """The first records, some from all over, and for each field one that has it and one that lacks it."""
+        records = list(self._values)
+        half = _FIRST_RECORDS // 2
+        chosen = {*records[:half], *spread(records[half:], half)}
+        for name in self._names(records):
+            told = [record for record in records if name in self._values[record]]
+            for is_null in (False, True):
+                fitting = [record for record in told if (self._values[record][name] is None) == is_null]
+                if chosen.isdisjoint(fitting):
+                    chosen.update(fitting[:1])
+        return sorted(chosen)
+
+    def _check_is_on_page(self, record: _Record) -> None:
+        index = self._indexes[record.page]
+        for name, value in self._values[record].items():
+            if value and not index.sightings(value):
+                nearest = _nearest_text(value, index)
+                remedy = (
+                    f"the nearest text is {quoted(nearest)}"
+                    if nearest
+                    else "check its spelling, and that the page holds it before any script runs"
+                )
+                raise LearnError(f"{self._at(record, name)} is not on the page; {remedy}")
+
+    def _explained(self, failure: NoSelectorError, chosen: Sequence[_Record]) -> LearnError:
+        """Blames a record without which the rest can be learned, or else the first with the field."""
+        name = failure.field
+        culprit = next(record for record in chosen if name is None or self._values[record].get(name))
+        for suspect in reversed(chosen[:_FIRST_RECORDS] if len(chosen) > 1 else []):
+            try:
+                self._draft([record for record in chosen if record != suspect])
+            except NoSelectorError:
+                continue
+            culprit = suspect
             break
-        chosen += [key for key in keys if key not in chosen]
-    raise LearnError(str(mismatch))
+        values = self._values[culprit]
+        if name is None or name not in values:
+            name = next(filter(values.get, values))
+            what = "has no element of its own, apart from the other records"
+            return LearnError(f"{self._at(culprit, name)} {what}; check that no record is listed twice")
+        what = "fits no selector along with the other examples"
+        return LearnError(f"{self._at(culprit, name)} {what}; check that each is the same part of its record")
+
+    def _at(self, record: _Record, name: str) -> str:
+        value = self._values[record][name]
+        return f"{self._examples[record.page].name}: record {record.number + 1}: {quoted(name)} = {quoted(value)}"
 
 
-def _varied(records: dict[_Key, Row], names: Sequence[str]) -> list[_Key]:
-    """Records from all over the examples, and for each field one that has it and one that lacks it."""
-    keys = list(records)
-    chosen = dict.fromkeys(keys[:2] + spread(keys[2:], _FIRST_RECORDS - 2))
-    for name in names:
-        for is_null in (False, True):
-            fitting = [
-                key for key in keys if name in records[key] and (records[key][name] is None) == is_null
-            ]
-            if fitting and not chosen.keys() & fitting:
-                chosen[fitting[0]] = None
-    return list(chosen)
-
-
-def _check_is_on_page(record: Row, number: int, example: Example, index: PageIndex) -> None:
-    for name, value in record.items():
-        if value and not index.sightings(value):
-            texts = {" ".join(node.data.split()) for node in index.texts if len(node.data) < 1000}
-            folded = {text.casefold(): text for text in sorted(texts)}
-            near = difflib.get_close_matches(value.casefold()[:1000], folded, n=1, cutoff=0.7)
-            remedy = (
-                f"the nearest text is {quoted(folded[near[0]])}" if near else "copy it from the page's source"
-            )
-            raise LearnError(
-                f"{example.name}: record {number + 1}: {quoted(name)} = {quoted(value)} is not on the page; {remedy}"
-            )
-
-
-def _explained(
-    failure: NoSelectorError, chosen: list[_Key], records: dict[_Key, Row], examples: Sequence[Example]
-) -> LearnError:
-    return LearnError(f"no selector {failure.field}")
+def _nearest_text(value: str, index: PageIndex) -> str | None:
+    """Such as the same words in another letter case, which a style sheet may have changed."""
+    texts = (" ".join(node.data.split()) for node in index.texts)
+    folded = {text[:_LONGEST_HINT].casefold(): text for text in texts}
+    near = difflib.get_close_matches(value[:_LONGEST_HINT].casefold(), folded, n=1, cutoff=0.7)
+    return folded[near[0]] if near else None

@@ -16,16 +16,23 @@ from wndl_scrapy.extract.selector import Match, Piece, Selector, SelectorError, 
 from wndl_scrapy.learn.rule_text import FieldText, Query
 from wndl_scrapy.learn.selectors.labels import Wording, labelled
 from wndl_scrapy.learn.selectors.likeness import ValueProfile
-from wndl_scrapy.learn.selectors.page_index import PageIndex, Reading, Sighting, element_of, elements_up, fork, holds
+from wndl_scrapy.learn.selectors.page_index import (
+    PageIndex,
+    Reading,
+    Sighting,
+    element_of,
+    elements_up,
+    fork,
+    holds,
+)
 from wndl_scrapy.learn.selectors.paths import HEADINGS, Path, above, beside, cheapest, inside, nearest, tails
-from wndl_scrapy.learn.selectors.patterns import Pattern, apply, patterns
+from wndl_scrapy.learn.selectors.patterns import Pattern, apply, least_cost, patterns
 from wndl_scrapy.learn.selectors.steps import words_of
 from wndl_scrapy.learn.verify import forms_of, squash
 
 _SIGHTINGS = 10
-_TRIES = 1200
+_TRIES = 900
 _ARMS = 8
-_REGEX_COST = 0.9
 _UNION_COST = 4.0
 # On a whole page, a path of bare tags is right only by luck.
 _UNNAMED_COST = 2.0
@@ -75,17 +82,17 @@ def compiled(query: Query, in_record: bool) -> Selector | None:
 
 
 def learn_field(
-    name: str, cases: Sequence[Case], peers: Sequence[Scope], data: frozenset[str]
+    name: str, cases: Sequence[Case], peers: Sequence[Scope], data: frozenset[str], limit: float = math.inf
 ) -> LearnedField | None:
     """`peers` are unlabelled records, which a good selector reads too; `data` is every example value."""
-    return _Search(name, cases, peers, data).run()
+    return _Search(name, cases, peers, data, limit).run()
 
 
 class _Search:
     def __init__(
-        self, name: str, cases: Sequence[Case], peers: Sequence[Scope], data: frozenset[str]
+        self, name: str, cases: Sequence[Case], peers: Sequence[Scope], data: frozenset[str], limit: float
     ) -> None:
-        self._name, self._peers = name, peers
+        self._name, self._peers, self._limit = name, peers, limit
         self._cases = sorted(cases, key=lambda case: case.value is None)
         self._given = [case for case in cases if case.value]
         self._forms = [forms_of(case.value, case.scope.index.page) for case in self._cases]
@@ -98,16 +105,19 @@ class _Search:
     def run(self) -> LearnedField | None:
         # A selector that fits all examples fits the first, so the first is enough to suggest it.
         for case in self._given[:2]:
-            self._try_all(self._paths(case))
+            sightings = _likeliest(case)
+            # The likeliest place often leaves the others no chance.
+            self._try_all(self._paths(case, sightings[:1]))
+            self._try_all(self._paths(case, sightings[1:]))
             if self._best and self._best.cost < 2 * _UNION_COST:
                 return self._best
-        if len(self._given) > 1:
+        if len(self._given) > 1 and self._bound > _UNION_COST:
             self._try_unions()
         return self._best
 
     @property
     def _bound(self) -> float:
-        return self._best.cost if self._best else math.inf
+        return self._best.cost if self._best else self._limit
 
     def _try_all(self, paths: list[Path]) -> None:
         """Cheapest first. What a path costs as written is the least that it can cost in the end."""
@@ -116,10 +126,12 @@ class _Search:
                 break
             self._try(path.query(self._in_record), path)
 
-    def _paths(self, case: Case) -> list[Path]:
+    def _paths(self, case: Case, sightings: Sequence[Sighting]) -> list[Path]:
         best: dict[Query, Path] = {}
-        for sighting in _likeliest(case):
+        for sighting in sightings:
             for target, extra in _targets(sighting, case.scope):
+                if extra >= self._bound:
+                    continue
                 for path in self._paths_to(target, sighting, case.scope):
                     path = path.to_attribute(sighting.attribute) if sighting.attribute else path
                     cost = path.cost + extra + _UNNAMED_COST * (not path.is_named and not self._in_record)
@@ -157,10 +169,8 @@ class _Search:
             return
         if all(text.squashed in forms for text, forms in zip(texts, self._forms, strict=True)):
             options = [Pattern("", 0.0)]
-        elif path.cost + _REGEX_COST < self._bound:
-            options = [Pattern(source, cost + _REGEX_COST) for source, cost in self._patterns_for(texts)]
         else:
-            return
+            options = self._patterns_for(texts, self._bound - path.cost)
         if not options or path.cost + options[0].cost >= self._bound:
             return
         ambiguity = self._ambiguity(selector, self._given[:3])
@@ -171,7 +181,9 @@ class _Search:
             cost += path.cost + ambiguity + self._misfit(unlabelled, regex)
             if cost < self._bound:
                 text = FieldText(self._name, query, regex or None)
-                self._best = LearnedField(text, selector, self._profile, cost, path.is_positional or ambiguity > 0)
+                self._best = LearnedField(
+                    text, selector, self._profile, cost, path.is_positional or ambiguity > 0
+                )
 
     def _texts(self, selector: Selector) -> tuple[Reading, ...] | None:
         """What it gives in each case. None as soon as one lacks its value."""
@@ -186,9 +198,11 @@ class _Search:
             texts.append(text)
         return tuple(texts)
 
-    def _patterns_for(self, texts: tuple[Reading, ...]) -> list[Pattern]:
+    def _patterns_for(self, texts: tuple[Reading, ...], limit: float) -> list[Pattern]:
         if texts not in self._patterns:
             pairs = [(text.text, case.value) for text, case in zip(texts, self._cases, strict=True)]
+            if least_cost(pairs) >= limit:
+                return []
             self._patterns[texts] = patterns(pairs, self._wording)
         return self._patterns[texts]
 
@@ -247,7 +261,9 @@ class _Search:
         for size in (2, 3, 4):
             for groups in itertools.islice(itertools.combinations(arms, size), _TRIES):
                 if wanted <= frozenset().union(*groups):
-                    for paths in itertools.islice(itertools.product(*(arms[g] for g in groups)), (2 * _ARMS) ** 2):
+                    for paths in itertools.islice(
+                        itertools.product(*(arms[g] for g in groups)), (2 * _ARMS) ** 2
+                    ):
                         cost = sum(path.cost for path in paths) / size + _UNION_COST * (size - 1)
                         if cost < self._bound:
                             self._try(self._union(paths), Path(None, "", cost))
@@ -256,7 +272,7 @@ class _Search:
         """Paths that hold this case's value, with the cases that they serve. One that strays into others is dearer."""
         clean: list[tuple[Path, frozenset[int]]] = []
         stray: list[tuple[Path, frozenset[int]]] = []
-        for path in self._paths(case):
+        for path in self._paths(case, _likeliest(case)):
             if len(clean) >= 2 * _ARMS:
                 break
             selector = compiled(path.query(self._in_record), self._in_record)
@@ -295,7 +311,11 @@ class _Finding(NamedTuple):
         matches = selector.all(scope.context, scope.index.page)
         first = next(iter(matches), None)
         node = _node(first)
-        texts = scope.index.texts_between(*scope.index.extents[node][:2]) if node is not None and node in scope.index.extents else 0
+        texts = (
+            scope.index.texts_between(*scope.index.extents[node][:2])
+            if node is not None and node in scope.index.extents
+            else 0
+        )
         return cls(_text(first, scope), _is_taken(first, scope), len(matches), texts)
 
 

@@ -24,6 +24,9 @@ class ValueProfile:
         self._is_numeric = all(sum(map(str.isdigit, value)) >= 0.2 * len(value) for value in given)
         self._longest = max(map(len, given))
 
+    def admits(self, value: str | None) -> bool:
+        return not self.is_required if value is None else self.oddness(value) < 0.5
+
     def oddness(self, value: str) -> float:
         """From 0 for a value like the examples to 1 for one of another kind."""
         lacking = self._traits - _traits(value)

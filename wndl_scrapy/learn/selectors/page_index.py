@@ -119,7 +119,9 @@ class PageIndex:
         """What a Field gives for a match. Many selectors lead to one large element, so it is read once."""
         if match not in self._readings:
             text = None if match is None else self._values.text(match, TagFilter.NO_TAG)
-            self._readings[match] = Reading(None, "") if text is None else Reading(str(text), squash(str(text)))
+            self._readings[match] = (
+                Reading(None, "") if text is None else Reading(str(text), squash(str(text)))
+            )
         return self._readings[match]
 
     def order(self, node: Node) -> int:

@@ -17,10 +17,13 @@ _TOKEN = re.compile(r"\d+(?:[.,]\d+)*|[^\W\d_]+|\s+|.", re.DOTALL)
 _SPECIAL = re.compile(r"[\\.^$*+?{}\[\]|()]")
 _NUMBER = r"[\d,.]*\d"
 _ANY = ".+?"
+_RARE_START = re.compile(r"\^(?!\.\*)|.*[^\W\d]{2}")
 # How much of the text around a value is looked at, in characters and in tokens.
 _WINDOW = 120
 _BORDER_TOKENS = 7
+_LONG_TEXT = 600
 _LONGEST_TEXT = 20_000
+_REGEX_COST = 0.9
 _TRIES = 120
 _KEPT = 5
 
@@ -47,19 +50,27 @@ def patterns(pairs: Sequence[tuple[str | None, str | None]], wording: Wording) -
     cuts = [_cuts(text or "", value) for text, value in pairs if value]
     if not all(cuts):
         return []
-    # The more text there is around a value, the more can go wrong in it.
-    noise = max(len(first.before) + len(first.after) for first, *_ in cuts)
-    lefts = _fitting(_lefts(cuts, wording), "(?:{})$", [[cut.before[-_WINDOW:] for cut in c] for c in cuts])
+    borders = _lefts(cuts, wording)
+    if any(len(text or "") > _LONG_TEXT for text, _ in pairs):
+        # A search that can start at every comma of a long text takes quadratic time.
+        borders = (left for left in borders if _RARE_START.match(left.source))
+    lefts = _fitting(borders, "(?:{})$", [[cut.before[-_WINDOW:] for cut in c] for c in cuts])
     rights = _fitting(_rights(cuts, wording), "^(?:{})", [[cut.after[:_WINDOW] for cut in c] for c in cuts])
     bodies = _fitting(_bodies(cuts[0][0].value), "^(?:{})$", [[c[0].value] for c in cuts])
     whole = filter(None, itertools.starmap(_assembled, itertools.product(lefts, bodies, rights)))
     ranked = sorted(whole, key=lambda pattern: pattern.cost)
     right = (
-        Pattern(source, cost + 0.25 * math.log1p(noise) + min(3.0, noise / 300))
+        Pattern(source, cost + least_cost(pairs))
         for source, cost in ranked[:_TRIES]
         if all(squash(apply(source, text)) == squash(value) for text, value in pairs)
     )
     return list(itertools.islice(right, _KEPT))
+
+
+def least_cost(pairs: Sequence[tuple[str | None, str | None]]) -> float:
+    """The more text there is around a value, the more can go wrong in it."""
+    noise = max(0, *(len(text or "") - len(value) for text, value in pairs if value))
+    return _REGEX_COST + 0.25 * math.log1p(noise) + min(3.0, noise / 300)
 
 
 def _cuts(text: str, value: str) -> list[_Cut]:
@@ -97,9 +108,12 @@ def _fitting(parts: Iterator[Pattern], frame: str, texts: list[list[str]]) -> li
 
 def _assembled(left: Pattern, body: Pattern, right: Pattern) -> Pattern | None:
     cost = left.cost + body.cost + right.cost
+    if not left.source and r"\d" not in body.source:
+        # With nothing on its left, only a number says where it begins.
+        return None
     if body.source != _ANY:
         return Pattern(f"{left.source}({body.source}){right.source}", cost)
-    if not left.source or not right.source:
+    if not right.source:
         return None
     return Pattern(f"{left.source}(.+)" if right.source == "$" else f"{left.source}(.+?){right.source}", cost)
 

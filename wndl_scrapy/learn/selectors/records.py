@@ -33,6 +33,8 @@ class LearnedRecords(NamedTuple):
     cost: float
     # About how many true records it finds on the example pages.
     count: float
+    # Whether its elements only stand between the records, as `<br>` does.
+    are_separators: bool
 
 
 def learn_records(resemblance: Resemblance, fields: Sequence[LearnedField]) -> LearnedRecords | None:
@@ -55,7 +57,9 @@ class _Search:
         for _ in range(2):
             for learned, elements in self._ranked()[:3]:
                 base = self._options[elements][0]
-                qualified = [(learned.query.source + q, base + cost) for q, cost in self._qualifiers(elements)]
+                qualified = [
+                    (learned.query.source + q, base + cost) for q, cost in self._qualifiers(elements)
+                ]
                 for source, cost in filter(self._fits, qualified):
                     self._offer(source, cost)
         return self._ranked()[0][0]
@@ -65,8 +69,12 @@ class _Search:
         tags = sorted({css_name(element.tag) for element in self._examples})
         if len(tags) > 1:
             either = f":is({', '.join(tags)})"
-            found = [(step.css.removeprefix(css_name(first.tag)) or either, step.cost) for step in steps(first)]
-            found += [(f"{s.css} > {either}", s.cost) for parent in elements_up(first)[1:2] for s in steps(parent)]
+            found = [
+                (step.css.removeprefix(css_name(first.tag)) or either, step.cost) for step in steps(first)
+            ]
+            found += [
+                (f"{s.css} > {either}", s.cost) for parent in elements_up(first)[1:2] for s in steps(parent)
+            ]
             return [(source, cost + 3) for source, cost in found]
         paths = inside(first, self._resemblance.examples[0].index.page.document, frozenset())
         return sorted({(path.css, _cost(path)) for path in paths if path.css}, key=lambda pair: pair[::-1])
@@ -80,7 +88,9 @@ class _Search:
     def _offer(self, source: str, cost: float) -> None:
         pages = (index.page.document.select(source) for index in self._resemblance.indexes)
         elements = frozenset(itertools.chain(*pages))
-        if (cost, source) < self._options.get(elements, (math.inf, "")) and compiled(Query("CSS", source), False):
+        if (cost, source) < self._options.get(elements, (math.inf, "")) and compiled(
+            Query("CSS", source), False
+        ):
             self._options[elements] = (cost, source)
 
     def _ranked(self) -> list[tuple[LearnedRecords, frozenset[Element]]]:
@@ -90,11 +100,12 @@ class _Search:
             groups = [part for group in groups for part in (group & elements, group - elements) if part]
         worths = [(next(iter(group)), self._worth_of_all(group)) for group in groups]
         attainable = sum(gain for _, (gain, _) in worths)
+        are_empty = not any(element.text.strip() for element in self._examples)
         ranked = []
         for elements, (cost, source) in self._options.items():
             count = sum(gain - loss for member, (gain, loss) in worths if member in elements)
             error = _ERROR_COST * math.log1p(max(0.0, attainable - count))
-            ranked.append((LearnedRecords(Query("CSS", source), cost + error, count), elements))
+            ranked.append((LearnedRecords(Query("CSS", source), cost + error, count, are_empty), elements))
         return sorted(ranked, key=lambda pair: (pair[0].cost, pair[0].query.source))
 
     def _worth_of_all(self, group: frozenset[Element]) -> tuple[float, float]:

@@ -17,7 +17,16 @@ from wndl_scrapy.learn.selectors.page_index import PageIndex, elements_up, holds
 from wndl_scrapy.learn.selectors.steps import address_parts, tag_step
 
 # What it costs an element to lack the traits of one kind that all the examples share. At 1 it is in doubt.
-_WEIGHTS = {"own": 0.9, "parts": 0.9, "links": 0.7, "above": 0.6, "rank": 0.6, "beside": 0.4, "list": 0.35, "looks": 0.4}
+_WEIGHTS = {
+    "own": 0.9,
+    "parts": 0.9,
+    "links": 0.7,
+    "above": 0.6,
+    "rank": 0.6,
+    "beside": 0.4,
+    "list": 0.35,
+    "looks": 0.4,
+}
 _ELSEWHERE_COST = 1.1
 # For lacking what an element that the user passed over lacks too.
 _PASSED_OVER_COST = 1.0
@@ -39,7 +48,9 @@ class Resemblance:
         self._places = set(map(_tags_above, self.elements))
         self._lists = {scope.index: self._list_of(scope.index) for scope in examples}
         # Below this height a record is its own; at it, records are siblings.
-        heights = [len(elements_up(s.context, self._lists[s.index])) - 1 for s in examples if self._lists[s.index]]
+        heights = [
+            len(elements_up(s.context, self._lists[s.index])) - 1 for s in examples if self._lists[s.index]
+        ]
         self._own_height = min(heights, default=0)
         self._shared = frozenset.intersection(*(frozenset(self._traits(*scope[:2])) for scope in examples))
         self._sizes = Counter(trait.kind for trait in self._shared)
@@ -57,7 +68,9 @@ class Resemblance:
         cost += _PASSED_OVER_COST * any(lacks <= lacking for lacks in self._passed_over)
         # Links to the same kind of page are a sign in themselves.
         bonus = 0.3 * bool(self._sizes["links"] and not counts["links"])
-        return 1 + bonus - self._confidence * cost - _ELSEWHERE_COST * (_tags_above(element) not in self._places)
+        return (
+            1 + bonus - self._confidence * cost - _ELSEWHERE_COST * (_tags_above(element) not in self._places)
+        )
 
     def scopes(self) -> tuple[list[Scope], list[Scope]]:
         """The examples, and some unlabelled records, each with the bounds that its neighbours set."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from turbohtml import Element
@@ -12,7 +12,7 @@ from turbohtml import Element
 from wndl_scrapy.learn.rule_text import write_rule
 from wndl_scrapy.learn.selectors.alignment import Labelled, record_elements
 from wndl_scrapy.learn.selectors.fields import Case, LearnedField, Scope, learn_field
-from wndl_scrapy.learn.selectors.page_index import PageIndex, fork
+from wndl_scrapy.learn.selectors.page_index import PageIndex, fork, holds
 from wndl_scrapy.learn.selectors.records import LearnedRecords, learn_records
 from wndl_scrapy.learn.selectors.resemblance import Resemblance
 from wndl_scrapy.learn.verify import squash
@@ -45,6 +45,13 @@ class Draft:
             cost += self.records.cost - _REACH_WORTH * math.log(max(1.0, self.records.count))
         return cost
 
+    @property
+    def is_strained(self) -> bool:
+        """Whether the markup does little to separate the records or their fields."""
+        if any(field.cost > _FAR_FETCHED for field in self.fields):
+            return True
+        return self.records is not None and self.records.are_separators
+
 
 class NoSelectorError(Exception):
     """Names the field that no selector gives, or None if the records cannot be told apart."""
@@ -54,114 +61,138 @@ class NoSelectorError(Exception):
         self.field = field
 
 
-def draft(names: Sequence[str], records: Sequence[Labelled], indexes: Sequence[PageIndex], many: bool | None) -> Draft:
+def draft(
+    names: Sequence[str], records: Sequence[Labelled], indexes: Sequence[PageIndex], many: bool | None
+) -> Draft:
     """If `many` is None, a page is a list when its example is hard to single out and others like it fit."""
+    drafter = _Drafter(names, records, indexes)
     if many:
-        return _many_records(names, records, indexes)
+        return drafter.many_records()
     try:
-        single = _one_record(names, records, indexes)
+        single = drafter.one_record()
     except NoSelectorError:
         # The second record of one page and the fifth of another have no selector but a list's.
-        if many is None and (listing := _as_a_list(names, records, indexes)):
+        if many is None and (listing := _plain_list(names, records, indexes)):
             return listing
         raise
-    are_weak = [field.is_one_of_many or field.cost > _WEAK for field in single.fields]
-    if many is None and (all(are_weak) or (any(are_weak) and len(records) == 1)):
-        listing = _as_a_list(names, records, indexes)
+    weak = sum(field.is_one_of_many or field.cost > _WEAK for field in single.fields)
+    # Someone who labels one record on each of several pages most likely has pages of one record.
+    if many is None and (2 * weak >= len(names) if len(records) == 1 else weak == len(names) > 1):
+        listing = _plain_list(names, records, indexes)
         if listing and listing.cost < single.cost:
             return listing
     return single
 
 
-def _as_a_list(names: Sequence[str], records: Sequence[Labelled], indexes: Sequence[PageIndex]) -> Draft | None:
+def _plain_list(
+    names: Sequence[str], records: Sequence[Labelled], indexes: Sequence[PageIndex]
+) -> Draft | None:
+    """The rule for a list, if the page is plainly one."""
     try:
-        listing = _many_records(names, records, indexes)
+        listing = _Drafter(names, records, indexes, is_guess=True).many_records()
     except NoSelectorError:
         return None
-    is_plain = len(listing.fields) > len(listing.outside) and all(f.cost < _FAR_FETCHED for f in listing.fields)
-    return listing if is_plain and listing.records and listing.records.count > 1.5 * len(records) else None
+    is_long = listing.records is not None and listing.records.count > 1.5 * len(records)
+    return listing if is_long and len(listing.fields) > 2 * len(listing.outside) else None
 
 
-def _one_record(names: Sequence[str], records: Sequence[Labelled], indexes: Sequence[PageIndex]) -> Draft:
-    scopes = [_whole(record.index) for record in records]
-    peers = [_whole(index) for index in indexes if all(index is not record.index for record in records)]
-    fields = _fields(names, records, scopes, peers)
-    if missing := [name for name in names if name not in fields]:
-        raise NoSelectorError(missing[0])
-    return Draft(tuple(fields.values()))
+class _Drafter:
+    def __init__(
+        self,
+        names: Sequence[str],
+        records: Sequence[Labelled],
+        indexes: Sequence[PageIndex],
+        is_guess: bool = False,
+    ) -> None:
+        self._names, self._records, self._indexes, self._is_guess = names, records, indexes, is_guess
+        self._limit = _FAR_FETCHED if is_guess else math.inf
+        self._data = frozenset(
+            squash(value) for record in records for value in record.values.values() if value
+        )
+        self._page_fields: dict[str, LearnedField | None] = {}
 
+    def one_record(self) -> Draft:
+        scopes = [_whole(record.index) for record in self._records]
+        labelled = {record.index for record in self._records}
+        peers = [_whole(index) for index in self._indexes if index not in labelled]
+        fields = {}
+        for name in self._names:
+            if (field := learn_field(name, self._cases(name, scopes), peers, self._data)) is None:
+                raise NoSelectorError(name)
+            fields[name] = field
+        return Draft(self._kept_apart(fields, scopes, peers))
 
-def _many_records(names: Sequence[str], records: Sequence[Labelled], indexes: Sequence[PageIndex]) -> Draft:
-    shared = {name: field for name in names if (field := _of_the_page(name, records))}
-    drafts: list[Draft] = []
-    failures = []
-    for elements, doubt in record_elements(records):
-        if drafts and doubt > _DOUBT_WORTH_TRYING:
-            break
-        try:
-            drafts.append(_around(elements, names, records, indexes, shared))
-        except NoSelectorError as failure:
-            failures.append(failure)
-    if not drafts:
-        raise failures[0] if failures else NoSelectorError(None)
-    return min(drafts, key=lambda draft: draft.cost)
+    def many_records(self) -> Draft:
+        drafts: list[Draft] = []
+        failures = []
+        for elements, doubt in record_elements(self._records):
+            if (drafts or self._is_guess) and doubt > _DOUBT_WORTH_TRYING:
+                break
+            # A guess that needs a far dearer field than the best draft has cannot win.
+            dearest = min((max(field.cost for field in each.fields) for each in drafts), default=math.inf)
+            try:
+                drafts.append(self._around(elements, min(self._limit, dearest + _FAR_FETCHED)))
+            except NoSelectorError as failure:
+                failures.append(failure)
+        if not drafts:
+            raise failures[0] if failures else NoSelectorError(None)
+        return min(drafts, key=lambda each: each.cost)
 
+    def _around(self, elements: Sequence[Element], limit: float) -> Draft:
+        """The rule in which these elements are the example records."""
+        examples = [Scope(r.index, element) for r, element in zip(self._records, elements, strict=True)]
+        resemblance = Resemblance(examples, self._indexes)
+        scopes, peers = resemblance.scopes()
+        if self._is_guess and not peers:
+            raise NoSelectorError(None)
+        fields, outside = {}, []
+        for name in self._names:
+            field = learn_field(name, self._cases(name, scopes), peers, self._data, limit)
+            node = field.node(examples[0]) if field else None
+            shared = None if node is not None and holds(elements[0], node) else self._of_the_page(name)
+            if shared and (field is None or _is_apart(shared, field, examples[0])):
+                outside.append(shared)
+            elif field:
+                fields[name] = field
+            else:
+                raise NoSelectorError(name)
+        own = self._kept_apart(fields, scopes, peers)
+        learned = learn_records(resemblance, own) if own else None
+        if learned is None:
+            raise NoSelectorError(None)
+        return Draft(own, learned, tuple(outside))
 
-def _around(
-    elements: Sequence[Element],
-    names: Sequence[str],
-    records: Sequence[Labelled],
-    indexes: Sequence[PageIndex],
-    shared: Mapping[str, LearnedField],
-) -> Draft:
-    """The rule in which these elements are the example records."""
-    examples = [Scope(record.index, element) for record, element in zip(records, elements, strict=True)]
-    resemblance = Resemblance(examples, indexes)
-    fields = _fields(names, records, *resemblance.scopes())
-    outside = []
-    for name in names:
-        if name in shared and (name not in fields or _is_apart(shared[name], fields[name], examples[0])):
-            outside.append(shared[name])
-            fields.pop(name, None)
-        elif name not in fields:
-            raise NoSelectorError(name)
-    learned = learn_records(resemblance, list(fields.values())) if fields else None
-    if learned is None:
-        raise NoSelectorError(None)
-    return Draft(tuple(fields.values()), learned, tuple(outside))
+    def _cases(self, name: str, scopes: Sequence[Scope]) -> list[Case]:
+        pairs = zip(scopes, self._records, strict=True)
+        return [Case(scope, record.values[name]) for scope, record in pairs if name in record.values]
 
-
-def _fields(
-    names: Sequence[str], records: Sequence[Labelled], scopes: Sequence[Scope], peers: Sequence[Scope]
-) -> dict[str, LearnedField]:
-    """Those that can be learned, in order."""
-    data = _data(records)
-    cases = {
-        name: [Case(s, r.values[name]) for s, r in zip(scopes, records, strict=True) if name in r.values]
-        for name in names
-    }
-    fields = {name: field for name in names if (field := learn_field(name, cases[name], peers, data))}
-    # Two fields that happen to be equal in the examples are still two things, if the page has two places.
-    for one, other in itertools.combinations(fields, 2):
-        first = next(case for case in cases[one] if case.value)
-        if cases[one] == cases[other] and fields[one].node(first.scope) == fields[other].node(first.scope):
+    def _kept_apart(
+        self, fields: dict[str, LearnedField], scopes: Sequence[Scope], peers: Sequence[Scope]
+    ) -> tuple[LearnedField, ...]:
+        """Two fields that happen to be equal in the examples are two things, if there are two places."""
+        cases = {name: self._cases(name, scopes) for name in fields}
+        for one, other in itertools.combinations(fields, 2):
+            scope = next(case.scope for case in cases[one] if case.value)
+            if cases[one] != cases[other] or fields[one].node(scope) != fields[other].node(scope):
+                continue
             moves = []
             for name, rival in ((other, fields[one]), (one, fields[other])):
                 apart = [case._replace(rival=rival.node(case.scope)) for case in cases[name]]
-                if moved := learn_field(name, apart, peers, data):
+                if moved := learn_field(name, apart, peers, self._data, fields[name].cost + _FAR_FETCHED):
                     moves.append((moved.cost - fields[name].cost, name, moved))
             if moves:
-                _, name, fields[name] = min(moves, key=lambda move: move[0])
-    return fields
+                _, name, moved = min(moves, key=lambda move: move[0])
+                fields[name] = moved
+        return tuple(fields.values())
 
-
-def _of_the_page(name: str, records: Sequence[Labelled]) -> LearnedField | None:
-    """The field outside the records, if it has one value for each page and one place for it."""
-    values = {(record.index, record.values[name]): None for record in records if name in record.values}
-    if len(values) > len({index for index, _ in values}):
-        return None
-    field = learn_field(name, [Case(_whole(index), value) for index, value in values], [], _data(records))
-    return field if field and not field.is_one_of_many else None
+    def _of_the_page(self, name: str) -> LearnedField | None:
+        """The field outside the records, if it has one value for each page and one place for it."""
+        if name not in self._page_fields:
+            cases = list(dict.fromkeys(self._cases(name, [_whole(r.index) for r in self._records])))
+            is_constant = len(cases) == len({case.scope for case in cases})
+            field = learn_field(name, cases, [], self._data, self._limit) if is_constant else None
+            self._page_fields[name] = field if field and not field.is_one_of_many else None
+        return self._page_fields[name]
 
 
 def _is_apart(of_the_page: LearnedField, of_the_record: LearnedField, example: Scope) -> bool:
@@ -175,7 +206,3 @@ def _is_apart(of_the_page: LearnedField, of_the_record: LearnedField, example: S
 
 def _whole(index: PageIndex) -> Scope:
     return Scope(index, index.page.document)
-
-
-def _data(records: Sequence[Labelled]) -> frozenset[str]:
-    return frozenset(squash(value) for record in records for value in record.values.values() if value)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from turbohtml import Element
@@ -68,15 +69,27 @@ def words_of(name: str) -> frozenset[str]:
 
 
 def tag_step(element: Element) -> Step:
-    tag = element.tag
+    return _tag_step(element.tag)
+
+
+def _tag_step(tag: str) -> Step:
     return Step(css_name(tag), xpath_name(tag), _LANDMARKS.get(tag, 0.3), tag in _LANDMARKS)
 
 
 def steps(element: Element, hints: frozenset[str] = frozenset()) -> list[Step]:
     """Cheapest first. A name that shares a word with `hints`, the field's own name, is cheaper."""
-    tag = tag_step(element)
+    values = ((name, element.attr(name) or "") for name in element.attrs)
+    attributes = tuple(
+        (name, v) for name, v in values if name in ("class", "href") or len(v) <= _LONGEST_VALUE
+    )
+    return list(_steps(element.tag, attributes, hints))
+
+
+@lru_cache(maxsize=2048)
+def _steps(tag_name: str, attributes: tuple[tuple[str, str], ...], hints: frozenset[str]) -> list[Step]:
+    tag = _tag_step(tag_name)
     found = [tag]
-    for css, predicate, cost, name in _marks(element):
+    for css, predicate, cost, name in _marks(dict(attributes)):
         if is_writable(predicate):
             cost -= 0.4 * bool(hints & words_of(name))
             prefix = "" if css.startswith("#") else tag.css
@@ -99,22 +112,26 @@ def positions(element: Element) -> list[Step]:
 
 
 def rank(element: Element) -> int:
-    tag = element.tag
-    return 1 + sum(isinstance(node, Element) and node.tag == tag for node in element.previous_siblings)
+    earlier = element.xpath(f"count(preceding-sibling::{xpath_name(element.tag)})")
+    assert isinstance(earlier, float)
+    return 1 + int(earlier)
 
 
 def address_parts(element: Element) -> list[str]:
     """The folders and parameters of a link, which tell what kind of page it leads to."""
-    found = _ADDRESS_PART.findall(element.attr("href") or "")
+    return _address_parts(element.attr("href") or "")
+
+
+def _address_parts(address: str) -> list[str]:
+    found = _ADDRESS_PART.findall(address)
     return list(dict.fromkeys("".join(groups) for groups in found))[:4]
 
 
-def _marks(element: Element) -> Iterator[tuple[str, str, float, str]]:
+def _marks(attributes: dict[str, str]) -> Iterator[tuple[str, str, float, str]]:
     """CSS, an XPath predicate, a cost, and the name that it rests on, if any."""
-    yield from _classes(element)
-    for name in element.attrs:
-        value = element.attr(name) or ""
-        if not value or len(value) > _LONGEST_VALUE:
+    yield from _classes(attributes.get("class", ""))
+    for name, value in attributes.items():
+        if not value or name in ("class", "href"):
             continue
         css, predicate = f"[{css_name(name)}={css_string(value)}]", f"@{name}={xpath_string(value)}"
         if name == "id":
@@ -130,12 +147,11 @@ def _marks(element: Element) -> Iterator[tuple[str, str, float, str]]:
             yield css, predicate, 1.7, ""
         elif name == "style":
             yield css, predicate, 2.2, ""
-    for part in address_parts(element):
+    for part in _address_parts(attributes.get("href", "")):
         yield f"[href*={css_string(part)}]", f"contains(@href, {xpath_string(part)})", 1.8, part
 
 
-def _classes(element: Element) -> Iterator[tuple[str, str, float, str]]:
-    written = element.attr("class") or ""
+def _classes(written: str) -> Iterator[tuple[str, str, float, str]]:
     names = sorted(dict.fromkeys(written.split()), key=_class_cost)[:_MOST_CLASSES]
     whole = f"@class={xpath_string(written)}"
     tests = {name: whole if name == written else f"contains(@class, {xpath_string(name)})" for name in names}

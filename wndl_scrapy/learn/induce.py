@@ -1,0 +1,106 @@
+"""From examples to a rule, by whichever method fits them."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Literal, TypeAlias
+
+from wndl_scrapy.errors import InputError, PageError
+from wndl_scrapy.learn.examples import Example, LearnError
+from wndl_scrapy.learn.rule_text import is_writable
+from wndl_scrapy.learn.selectors import learn_selectors
+from wndl_scrapy.learn.selectors.likeness import ValueProfile
+from wndl_scrapy.learn.softmealy import learn_softmealy
+from wndl_scrapy.learn.verify import quoted, rows_of, rule_of, squash
+
+Method: TypeAlias = Literal["selectors", "softmealy"]
+
+MOST_FIELDS = 200
+
+
+def learn_rule(examples: Sequence[Example], method: Method | None = None, *, many: bool | None = None) -> str:
+    """The text of a rule that gives the examples, as running that text has shown.
+
+    With no `method` it is selectors, unless SoftMealy fits better. `many` tells selectors whether a page with
+    one example lists more records; None leaves that to the page. A page with no records is evidence of what
+    other pages look like. The `unlearned_fields` are left out.
+
+    Raises InputError for examples that are malformed, PageError for a page that cannot be read, and
+    LearnError, with the field and value at fault, if no rule fits.
+    """
+    _check(examples, many)
+    examples = _without(set(unlearned_fields(examples)), examples)
+    if method == "softmealy":
+        return _softmealy(examples)
+    try:
+        selectors = learn_selectors(examples, many=many)
+    except LearnError as error:
+        if method:
+            raise
+        try:
+            return _softmealy(examples)
+        except LearnError:
+            raise error from None
+    if method or not (selectors.records and selectors.is_strained):
+        return selectors.text
+    try:
+        softmealy = _softmealy(examples)
+    except (LearnError, PageError):
+        return selectors.text
+    by_selectors, by_softmealy = (_likely_records(text, examples) for text in (selectors.text, softmealy))
+    return softmealy if by_softmealy > by_selectors else selectors.text
+
+
+def unlearned_fields(examples: Sequence[Example]) -> list[str]:
+    """The fields that are null in every example, so that nothing says where they are."""
+    records = [record for example in examples for record in example.records]
+    given = {name for record in records for name, value in record.items() if squash(value)}
+    return list(dict.fromkeys(name for record in records for name in record if name not in given))
+
+
+def _check(examples: Sequence[Example], many: bool | None) -> None:
+    if not any(example.records for example in examples):
+        raise InputError("there is no example; give the values of at least one record")
+    names = dict.fromkeys(name for example in examples for record in example.records for name in record)
+    if len(names) > MOST_FIELDS:
+        raise InputError(f"the examples have {len(names):,} fields; a rule may be learned for {MOST_FIELDS}")
+    for name in names:
+        if not name or name != name.strip() or not name.isprintable() or not is_writable(name):
+            raise InputError(f"{quoted(name)} is no name for a field; use a word, with no space around it")
+    for example in examples:
+        if many is False and len(example.records) > 1:
+            raise InputError(f"{example.name} has {len(example.records)} examples, so it is not one record")
+        for number, record in enumerate(example.records, 1):
+            if not any(map(squash, record.values())):
+                raise InputError(f"{example.name}: record {number} has no value; give it one, or remove it")
+        try:
+            _ = example.page.document
+        except PageError as error:
+            raise PageError(f"{example.name}: {error}") from None
+
+
+def _without(names: set[str], examples: Sequence[Example]) -> list[Example]:
+    return [
+        replace(example, records=tuple({n: v for n, v in r.items() if n not in names} for r in example.records))
+        for example in examples
+    ]
+
+
+def _softmealy(examples: Sequence[Example]) -> str:
+    return learn_softmealy([example for example in examples if example.records])
+
+
+def _likely_records(rule_text: str, examples: Sequence[Example]) -> Counter[tuple[str, ...]]:
+    """Those of a rule's records whose values are all like the examples'. One rule's may include another's."""
+    records = [record for example in examples for record in example.records]
+    names = sorted({name for record in records for name in record})
+    profiles = {name: ValueProfile(record[name] for record in records if name in record) for name in names}
+    rule = rule_of(rule_text)
+    return Counter(
+        tuple(squash(row.get(name)) for name in names)
+        for example in examples
+        for row in rows_of(rule, example.page)
+        if all(profile.admits(row.get(name)) for name, profile in profiles.items())
+    )
