@@ -15,6 +15,7 @@ from wndl_scrapy.extract.softmealy.printing import rule_text
 from wndl_scrapy.learn.examples import Example, LearnError
 from wndl_scrapy.learn.softmealy.align import Labelled, Placing, alignments
 from wndl_scrapy.learn.softmealy.likeness import Likeness, likenesses
+from wndl_scrapy.learn.softmealy.locate import Span
 from wndl_scrapy.learn.softmealy.records import transducers
 from wndl_scrapy.learn.softmealy.sheet import Sheet
 from wndl_scrapy.learn.softmealy.task import NoContextError
@@ -41,16 +42,24 @@ def learn_softmealy(examples: Sequence[Example]) -> str:
             raise LearnError("a field has no name; give it one")
         if not any(name in record.spans for record in placings[0].records):
             raise LearnError(f"{quoted(name)} is null in every example; give a record that has it")
-    faults = []
-    for records, likeness in _ranked(sheet, placings[:_PLACINGS_TRIED], names):
-        try:
-            for transducer in transducers(sheet, records, likeness):
-                text = rule_text(transducer)
-                if (mismatch := first_mismatch(text, examples)) is None:
-                    return text
-                faults.append(str(mismatch))
-        except NoContextError as error:
-            faults.append(_no_context(error.args[0], examples))
+    faults: list[str] = []
+    shunned: set[tuple[str, Span]] = set()
+    tried = []
+    while placings := [placing for placing in placings[:_PLACINGS_TRIED] if placing.records not in tried]:
+        for records, likeness in _ranked(sheet, placings, names):
+            tried.append(records)
+            try:
+                for transducer in transducers(sheet, records, likeness):
+                    text = rule_text(transducer)
+                    if (mismatch := first_mismatch(text, examples)) is None:
+                        return text
+                    faults.append(str(mismatch))
+            except NoContextError as error:
+                (name,) = error.args
+                faults.append(_no_context(name, examples))
+                shunned |= {(name, record.spans[name]) for record in records if name in record.spans}
+        # A value that no context reaches may occur again, in a plainer place.
+        placings = alignments(sheet, examples, shunned) if shunned and len(tried) < _PLACINGS_TRIED else []
     raise LearnError(faults[0])
 
 

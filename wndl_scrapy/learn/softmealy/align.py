@@ -8,7 +8,7 @@ from __future__ import annotations
 import math
 from bisect import bisect_left, insort
 from collections import Counter
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -60,9 +60,11 @@ class _Wanted(NamedTuple):
     places: dict[str, list[Span]]
 
 
-def alignments(sheet: Sheet, examples: Sequence[Example]) -> list[Placing]:
-    """The likely ways to place all the example records, best first."""
-    return _Aligner(sheet, _wanted(sheet, examples)).alignments()
+def alignments(
+    sheet: Sheet, examples: Sequence[Example], shunned: Collection[tuple[str, Span]] = ()
+) -> list[Placing]:
+    """The likely ways to place all the example records, best first. `shunned` places are a field's last resort."""
+    return _Aligner(sheet, _wanted(sheet, examples), shunned).alignments()
 
 
 def _wanted(sheet: Sheet, examples: Sequence[Example]) -> list[_Wanted]:
@@ -89,8 +91,8 @@ def _wanted(sheet: Sheet, examples: Sequence[Example]) -> list[_Wanted]:
 
 
 class _Aligner:
-    def __init__(self, sheet: Sheet, records: list[_Wanted]) -> None:
-        self._sheet, self._records = sheet, records
+    def __init__(self, sheet: Sheet, records: list[_Wanted], shunned: Collection[tuple[str, Span]]) -> None:
+        self._sheet, self._records, self._shunned = sheet, records, shunned
         self._looks: dict[Span, tuple[Hashable, ...]] = {}
         self._merits: dict[tuple[str, Span], float] = {}
         # For each field, how many records have a place with each feature.
@@ -186,16 +188,17 @@ class _Aligner:
         if lines and box is sheet.boxes[span.start]:
             # With no element to go by, a line is the best sign of a record.
             climb = 5
-        return (
-            0.4 * min(climb, 8)
-            + 0.4 * math.log2(1 + lines)
-            + 0.05 * math.log2(1 + abs(span.start - pivot.start))
-        )
+        gap = math.log2(1 + max(0, span.start - pivot.stop, pivot.start - span.stop))
+        return 0.4 * min(climb, 8) + 0.4 * math.log2(1 + lines) + 0.4 * min(gap, 3) + 0.05 * gap
 
     def _fit(self, name: str, span: Span, model: Mapping[str, Span]) -> float:
         if (name, span) not in self._merits:
             support = sum(self._support[name][feature] for feature in self._look(span))
-            self._merits[name, span] = 1.5 * support / self._givers[name] + self._standing(span)
+            self._merits[name, span] = (
+                1.5 * support / self._givers[name]
+                + self._standing(span)
+                - 10 * ((name, span) in self._shunned)
+            )
         shared = set(self._look(span)) & set(self._look(model[name])) if name in model else ()
         return self._merits[name, span] + 0.5 * len(shared)
 
@@ -219,10 +222,14 @@ class _Aligner:
             place = box.path, span.attribute
             cell = next((ancestor.rank for ancestor in box.lineage() if ancestor.tag == "td"), None)
             edges = () if span.attribute else (self._edge(span.start - 1, -1), self._edge(span.stop, 1))
+            texts = self._sheet.texts
+            following = bisect_left(texts, span.start)
+            label = tuple(self._sheet.tokens[n].key for n in texts[max(0, following - 2) : following])
             self._looks[span] = (
                 place,
                 (box.tag, box.classes, cell, span.attribute),
                 (span.attribute, *edges),
+                label,
             )
         return self._looks[span]
 

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import math
 import re
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -90,7 +89,7 @@ class ContextSearch:
         values = {n for r in records for span in r.spans.values() for n in range(span.start, span.stop)}
         self._examples = max(2, min(len(records), 3))
         self._sheet, self._values, self._is_list = sheet, values, is_list
-        self._value_words = Counter(sheet.tokens[n].key for n in values)
+        self._wording = _wording(sheet, records)
         self._fires: dict[tuple[int, tuple[Pattern, ...]], int] = {}
         self._growths: dict[tuple[int, int], list[_Growth]] = {}
 
@@ -243,7 +242,7 @@ class ContextSearch:
             if sheet.tokens[last].kind is Kind.NUMBER or (count > 1 and last in self._values):
                 break
             is_whole = count == len(run) or run[count] in self._values
-            if last in self._values and token.kind in WORDS and self._value_words[token.key] < 2:
+            if last in self._values and token.kind in WORDS and last not in self._wording:
                 break
             if count <= 3 or is_whole:
                 growth = self._literal(sorted(run[:count]), step, is_whole)
@@ -268,9 +267,22 @@ class ContextSearch:
         is_label = text.endswith(COLONS) or (is_whole and sheet.boxes[first].tag in _HEADINGS)
         # On a page of one record, a word that two pages share is the template's.
         is_shared = is_whole and not self._is_list and len(sheet.pages) > 1
-        is_label = is_label or (is_shared and len(indexes) <= 4)
+        is_label = is_label or (is_shared and len(indexes) <= 4 and sheet.boxes[first].tag != "a")
         cost = (0.07 if is_label else 0.22) + (0 if is_whole else 0.02 * len(indexes))
         return _Growth(Pattern(Kind.TEXT, text), cost, following, is_label and step < 0)
+
+
+def _wording(sheet: Sheet, records: Sequence[Labelled]) -> set[int]:
+    """The tokens of values that every example of their field has, such as the `Was` of `Was $5`."""
+    fields: dict[str, list[range]] = {}
+    for record in records:
+        for name, span in record.spans.items():
+            fields.setdefault(name, []).append(range(span.start, span.stop))
+    wording = set()
+    for spans in fields.values():
+        shared = set.intersection(*({sheet.tokens[n].key for n in span} for span in spans))
+        wording |= {n for span in spans for n in span if len(spans) > 1 and sheet.tokens[n].key in shared}
+    return wording
 
 
 def _tags(token: Token, following: int) -> Iterator[_Growth]:

@@ -13,6 +13,7 @@ from wndl_scrapy.extract.softmealy.model import Context, Pattern
 from wndl_scrapy.extract.softmealy.separators import spread
 from wndl_scrapy.extract.softmealy.tokens import BLANKS, TAGS, TEXTS, WORDS, Kind, blank_size
 from wndl_scrapy.learn.softmealy.goal import Goal, stretch, touched, union
+from wndl_scrapy.learn.softmealy.likeness import COLONS
 from wndl_scrapy.learn.softmealy.locate import Span
 from wndl_scrapy.learn.softmealy.routes import Router, whole_windows
 from wndl_scrapy.learn.softmealy.sheet import EMPHASIS, common_box
@@ -31,6 +32,8 @@ class Ending:
     def __init__(self, task: Task, name: str, begins: int, area: int, stops: int) -> None:
         self._task, self._name, self._sheet, self._separators = task, name, task.sheet, task.sheet.separators
         self._spans, self._begins = task.spans(name), begins
+        # Those of the contexts it learned that are text.
+        self.delimiters: list[Context] = []
         wanted = union(map(self._window, self._spans))
         self._goal = Goal(wanted, area & ~wanted, harmless=~area, starts=begins, stops=stops)
         self._too_early = spread(begins & area, self._separators.everywhere & ~wanted) & ~wanted
@@ -48,7 +51,7 @@ class Ending:
                 return [closer], ends
         guards = self._guards(closers, record_contexts)
         fires = union(map(where, guards))
-        contexts = []
+        contexts = self.delimiters
         for span in self._spans:
             is_ended = goal.taken(fires) & self._window(span)
             delimiters = (Context(right=patterns) for patterns in self._delimiters(span))
@@ -60,9 +63,18 @@ class Ending:
             route = Router(self._sheet, self._task.search).disjunction(rest, wants_name=False)
             if route is None:
                 raise NoContextError(self._name)
-            contexts += route.alternatives
+            contexts = [*contexts, *route.alternatives]
             fires |= union(map(where, route.alternatives))
         return contexts + guards, goal.taken(fires)
+
+    def borrowed(self, other: Ending) -> list[Context]:
+        """The delimiters of another field on its line, which follow this one when a field is missing or moved."""
+        line_of = self._sheet.line_of
+        if {line_of(span.stop - 1) for span in self._spans}.isdisjoint(
+            line_of(s.stop - 1) for s in other._spans
+        ):
+            return []
+        return [c for c in other.delimiters if c not in self.delimiters and self._is_safe(c)]
 
     def _is_safe(self, context: Context) -> bool:
         """Whether it cuts no example short."""
@@ -144,6 +156,8 @@ class Ending:
             if tokens[n].kind not in TEXTS or not self._task.search.is_template(n):
                 break
             text += tokens[n].key
+            if tokens[n + 1].key in COLONS:
+                continue
             is_worded = any(t.kind in WORDS for t in tokens[solid : n + 1])
             if (
                 tokens[n].kind is Kind.CHINESE is tokens[n + 1].kind

@@ -6,7 +6,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from graphlib import CycleError, TopologicalSorter
-from itertools import count
+from itertools import count, permutations
 
 from wndl_scrapy.extract.softmealy.model import ANYWHERE, RB, Context, Move, Pattern, Role, State
 from wndl_scrapy.extract.softmealy.separators import listed, spread, spread_back
@@ -45,13 +45,27 @@ class FieldLearner:
 
         self._dummies = set(task.alike)
         self._windows = {name: self._example_windows(name) for name in task.alike}
+        self._endings: dict[str, Ending] = {}
+        self._order_varies = False
         self.moves: list[Move] = []
 
     def learn(self) -> list[Move]:
         for name in self._page_order():
             self._begins[name] = self._learn_beginning(name)
             self._learn_end(name)
+        self._share_delimiters()
         return self.moves
+
+    def _share_delimiters(self) -> None:
+        """A later field's label ends a value whichever fields are missing. If the order varies, so does any mark."""
+        for (n, name), (m, other) in permutations(enumerate(self._endings), 2):
+            for context in self._endings[name].borrowed(self._endings[other]):
+                is_label = any(pattern.kind is Kind.TEXT for pattern in context.right)
+                move = Move(State(Role.FIELD, name), State(Role.DUMMY, name), context)
+                if (self._order_varies or (is_label and m > n)) and move not in self.moves:
+                    self.moves.insert(
+                        next(k for k, old in enumerate(self.moves) if old[:2] == move[:2]), move
+                    )
 
     def _page_order(self) -> list[str]:
         orders = [sorted(record.spans, key=record.spans.__getitem__) for record in self._task.records]
@@ -62,6 +76,7 @@ class FieldLearner:
         try:
             return list(sorter.static_order())
         except CycleError:
+            self._order_varies = True
             return list(
                 dict.fromkeys(name for order in sorted(orders, key=len, reverse=True) for name in order)
             )
@@ -186,7 +201,8 @@ class FieldLearner:
         if not self._task.attribute(name):
             area = self._area(name in record.spans for record in self._task.records)
             stops = self._record_starts & ~begins | self._sheet.page_ends
-            contexts, ends = Ending(self._task, name, begins, area, stops).learn(self._record_contexts)
+            self._endings[name] = Ending(self._task, name, begins, area, stops)
+            contexts, ends = self._endings[name].learn(self._record_contexts)
             # The left context that began an empty value is spent.
             ends = ends & ~begins | (ends & begins) << 1
         self._ends[name] = ends

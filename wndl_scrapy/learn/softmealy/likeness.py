@@ -87,14 +87,16 @@ class Likeness:
             ends = [sheet.boxes[n] for record in first_page for n in (record.start, record.stop - 1)]
             self.record_depth = common_box(ends).depth + 1
         self._by_path: dict[int, list[int]] = defaultdict(list)
-        # Texts whose first word has a span of its own, as a search engine gives to a match.
+        # Texts whose first word has an element of its own, as a search engine gives to a match.
         self._wrapped: dict[int, list[tuple[int, Box]]] = defaultdict(list)
         for n in sheet.texts:
             box = sheet.boxes[n]
             self._by_path[box.path].append(n)
-            if box.tag == "span" and box.opening == n - 1 and box.parent and box.parent.opening == n - 2:
+            is_mark = box.tag == "span" or box.tag in EMPHASIS
+            if is_mark and box.opening == n - 1 and box.parent and box.parent.opening == n - 2:
                 self._wrapped[box.parent.path].append((n, box.parent))
         self._borders: dict[int, _Border] = {}
+        self._last_tokens = {span.stop - 1 for record in records for span in record.spans.values()}
         self.alike = {name: self._alike(name) for name in names}
         always = [name for name in names if all(name in record.spans for record in records)]
         # About how many records the pages have.
@@ -234,8 +236,8 @@ class Likeness:
         borders = {self._border(span.start) for span in spans}
         marks = {border.mark for border in borders}
         shapes = {self._shape(span.start) for span in spans}
-        # Where a field may be missing, its place may hold the next one.
-        is_optional = len(spans) < len(self._records)
+        # Where a field or its neighbour may be missing, its place may hold something else.
+        is_optional = len(spans) < len(self._records) or len(marks) > 1
         labels = {self._label(span.start) for span in spans}
         is_labelled = len(labels) == 1 and None not in labels
         if all(self._sheet.boxes[s.start].classes and self._border(s.start).mark[0] == "<" for s in spans):
@@ -303,7 +305,9 @@ class Likeness:
         if place < 2:
             return None
         last, before = sheet.texts[place - 1], sheet.texts[place - 2]
-        if any(sheet.tokens[n][:2] == (Kind.OPENING, "li") for n in range(last, index)):
+        if last in self._last_tokens or any(
+            sheet.tokens[n][:2] == (Kind.OPENING, "li") for n in range(last, index)
+        ):
             return None
         if sheet.tokens[last].key in COLONS and sheet.tokens[before].kind in WORDS:
             return sheet.tokens[before].key

@@ -15,7 +15,7 @@ from wndl_scrapy.learn.softmealy.sheet import Sheet
 _MOST_ALTERNATIVES = 8
 _MOST_HOPS = 40
 # A context that costs more than this is long or vague enough for a landmark to be worth looking for.
-_DOUBTFUL_COST = 0.6
+_DOUBTFUL_COST = 0.4
 
 
 class Route(NamedTuple):
