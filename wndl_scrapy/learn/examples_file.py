@@ -29,7 +29,9 @@ def read_examples(data: bytes, name: str) -> list[Labels]:
             raise InputError(f"it is not a list of pages; write {_SHAPE}")
         return [_entry(entry, number) for number, entry in enumerate(entries, 1)]
     except json.JSONDecodeError as error:
-        remedy = "to learn from a page, add name=value" if error.doc.lstrip()[:1] == "<" else f"write {_SHAPE}"
+        remedy = (
+            "to learn from a page, add name=value" if error.doc.lstrip()[:1] == "<" else f"write {_SHAPE}"
+        )
         raise InputError(f"{name}:{error.lineno}: the file is not JSON ({error.msg}); {remedy}") from None
     except UnicodeDecodeError:
         raise InputError(f"{name}: the file is not Unicode text; save it as UTF-8") from None

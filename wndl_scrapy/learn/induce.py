@@ -83,7 +83,9 @@ def _check(examples: Sequence[Example], many: bool | None) -> None:
 
 def _without(names: set[str], examples: Sequence[Example]) -> list[Example]:
     return [
-        replace(example, records=tuple({n: v for n, v in r.items() if n not in names} for r in example.records))
+        replace(
+            example, records=tuple({n: v for n, v in r.items() if n not in names} for r in example.records)
+        )
         for example in examples
     ]
 

@@ -1,0 +1,123 @@
+"""`wndl learn`: write a rule from examples."""
+
+from __future__ import annotations
+
+import os.path
+import shlex
+from collections.abc import Sequence
+from pathlib import Path
+from typing import get_args
+
+import click
+from rich.console import Console
+
+from wndl_scrapy import limits
+from wndl_scrapy.cli.files import write_file
+from wndl_scrapy.cli.pages import load_pages
+from wndl_scrapy.cli.table import printable, table
+from wndl_scrapy.errors import InputError
+from wndl_scrapy.learn import Example, Method, learn_rule, unlearned_fields
+from wndl_scrapy.learn.examples_file import Labels, merged, read_examples, read_words
+from wndl_scrapy.learn.verify import quoted, rows_of, rule_of
+from wndl_scrapy.web.address import is_web, resolve
+
+_FILE_BYTES = 16 * limits.MEGABYTE
+_ROWS_SHOWN = 6
+
+
+@click.command()
+@click.argument("words", metavar="EXAMPLES.json | PAGE NAME=VALUE...", nargs=-1, required=True)
+@click.option(
+    "-o",
+    "--output",
+    metavar="RULE",
+    type=click.Path(path_type=Path, dir_okay=False),
+    help="Write the rule here.",
+)
+@click.option(
+    "--method",
+    type=click.Choice(get_args(Method), case_sensitive=False),
+    help="The kind of rule. Unwritten, it is selectors, unless SoftMealy fits better.",
+)
+@click.option(
+    "--many/--one", default=None, help="Whether a page with one example lists many records or is one."
+)
+@click.option("--base", metavar="URL", help="The address that saved pages came from, for their links.")
+def command(
+    words: tuple[str, ...], output: Path | None, method: Method | None, many: bool | None, base: str | None
+) -> None:
+    """Learn a rule from values as you see them on a page.
+
+    A PAGE is a file or a web address. A NAME that comes again begins the next record.
+
+    \b
+    Example: wndl learn shop.html title=Emma price=7.50 title=Dracula price=9.00 -o shop.xml
+    The same as a file: [{"page": "shop.html", "records": [{"title": "Emma", "price": "7.50"}, …]}]
+    """
+    if base and not resolve(base):
+        raise InputError(f"--base {base} is not an address; begin it with https://")
+    is_file = len(words) == 1 and not is_web(words[0].lower())
+    labels = merged(_from_file(Path(words[0])) if is_file else read_words(words, _is_page))
+    names = [each.page for each in labels]
+    if output and any(_is_same_file(output, name) for name in [words[0], *names]):
+        raise InputError(f"-o {output} would overwrite the examples or a page; choose another file")
+    if not any(each.records for each in labels):
+        raise InputError(
+            "there is no example; give a page and some of its values, as in shop.html title=Emma"
+        )
+    pages = load_pages(names, base and resolve(base))
+    examples = [
+        Example(name, page, tuple(records)) for (name, records), page in zip(labels, pages, strict=True)
+    ]
+    rule = learn_rule(examples, method, many=many)
+    if output:
+        write_file(output, rule)
+    else:
+        click.echo(rule.encode(), nl=False)
+    _report(rule, examples)
+    if output:
+        click.echo(f"Wrote {output}. Next: wndl extract {shlex.quote(str(output))} PAGE", err=True)
+
+
+def _from_file(path: Path) -> list[Labels]:
+    try:
+        with path.open("rb") as stream:
+            data = stream.read(_FILE_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"{path}: cannot read the examples: {error.strerror}; check the path") from None
+    if len(data) > _FILE_BYTES:
+        raise InputError(
+            f"{path} is larger than {_FILE_BYTES // limits.MEGABYTE} MB; a few records are enough"
+        )
+    return [
+        Labels(page if is_web(page.lower()) else str(path.parent / page), records)
+        for page, records in read_examples(data, str(path))
+    ]
+
+
+def _is_page(word: str) -> bool:
+    # Unlike Path's, this takes a value too long for a file name as no file.
+    return is_web(word.lower()) or os.path.isfile(word)  # noqa: PTH113
+
+
+def _is_same_file(output: Path, name: str) -> bool:
+    try:
+        return output.samefile(name)
+    except OSError:
+        return False
+
+
+def _report(rule_text: str, examples: Sequence[Example]) -> None:
+    """What the rule finds beyond the examples is for the user to check, so some of it is shown."""
+    rule = rule_of(rule_text)
+    found = [rows_of(rule, example.page) for example in examples]
+    rows = [row for page in found for row in page]
+    half = _ROWS_SHOWN // 2
+    columns = [field.name for field in rule.fields]
+    shown = rows if len(rows) <= _ROWS_SHOWN else [*rows[:half], dict.fromkeys(columns, "…"), *rows[-half:]]
+    Console(stderr=True).print(table(columns, shown))
+    for example, page in zip(examples, found, strict=True):
+        count = f"{len(page):,} record{'s' * (len(page) != 1)}"
+        click.echo(f"{printable(example.name)}: {count}, {len(example.records):,} of them given", err=True)
+    for name in unlearned_fields(examples):
+        click.echo(f"{quoted(name)} is null in every example, so the rule leaves it out", err=True)
