@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -66,6 +66,7 @@ class _Reader:
         # Whether a line's states could not be read. The others may then look unconnected, and are not.
         self._has_gap = False
         self._sides: dict[tuple[State, State], dict[str, list[_Side]]] = {}
+        self._targets: dict[State, set[State]] = {}
         self._options: dict[str, FieldOptions] = {}
         # Where each state is first named.
         self._places: dict[State, Place] = {}
@@ -126,6 +127,7 @@ class _Reader:
             source, target = _state(head[2]), _state(head[3])
             self._places.setdefault(source, place)
             self._places.setdefault(target, place)
+            self._targets.setdefault(source, set()).add(target)
             sides = self._sides.setdefault((source, target), {"L": [], "R": []})[head[1].upper()]
             # Counted before it is read, so that a slip in it does not also unpair its partner.
             sides.append(_Side(place, ()))
@@ -139,7 +141,7 @@ class _Reader:
         else:
             self._has_gap = True
             raise RuleTextError(
-                f"`{shown(self._text[self._offset : self._offset + 60])}` does not begin a line of SoftMealy text",
+                f"`{shown(self._text[self._offset : self._offset + 60])}` is no line of SoftMealy text",
                 'write L(from,to):…; R(from,to):…; or Field(name):…; with "quotes" around an unusual name',
             )
 
@@ -218,30 +220,16 @@ class _Reader:
                 yield place, Move(source, target, context)
 
     def _successors(self, state: State) -> set[State]:
-        sources = {state, ANYWHERE} if state == RB or state.role is Role.DUMMY else {state}
-        found = {target for source, target in self._sides if source in sources}
+        found = self._targets.get(state, set())
+        if state == RB or state.role is Role.DUMMY:
+            found = found | self._targets.get(ANYWHERE, set())
         return found | {RB} if state == RE and found <= {GE} else found
 
-    def _reached(self, start: State) -> set[State]:
-        reached, pending = {start}, [start]
-        while pending:
-            new = self._successors(pending.pop()) - reached
-            reached |= new
-            pending += new
-        return reached
-
     def _repeats(self, field: State) -> bool:
-        """Whether the rule's own moves lead back to a field within a record."""
-        targets: dict[State, list[State]] = {}
-        for source, target in self._sides:
-            if target.role is not Role.MARK:
-                targets.setdefault(source, []).append(target)
-        reached, pending = set(), [field]
-        while pending:
-            new = set(targets.get(pending.pop(), ())) - reached
-            reached |= new
-            pending += new
-        return field in reached
+        """Whether moves that name their states lead back to a field within a record."""
+        return field in _reached(
+            field, lambda state: {t for t in self._targets.get(state, ()) if t.role is not Role.MARK}
+        )
 
     def _check_states(self) -> None:
         for (source, target), sides in self._sides.items():
@@ -261,7 +249,7 @@ class _Reader:
         if not self._successors(GB):
             self._report(first, "no move leaves GB, where a page begins", "add R(GB,RB)::;")
             return
-        reached = self._reached(GB)
+        reached = {GB} | _reached(GB, self._successors)
         for state, place in self._places.items():
             name = shown(state_text(state))
             if state not in reached and state != ANYWHERE:
@@ -273,6 +261,17 @@ class _Reader:
         ends = [source for source, target in self._sides if target.role is Role.MARK and source not in MARKS]
         if self._is_sound and not ends:
             self._report(first, "no record can end", "add a move into RE")
+
+
+def _reached(start: State, successors: Callable[[State], set[State]]) -> set[State]:
+    """The states that one move or more lead to."""
+    reached: set[State] = set()
+    pending = [start]
+    while pending:
+        new = successors(pending.pop()) - reached
+        reached |= new
+        pending += new
+    return reached
 
 
 def _name(written: str) -> str:

@@ -70,6 +70,9 @@ def run(transducer: Transducer, separators: Separators, start: int, stop: int) -
             if (fires := watch.first_from(here + is_barred, stop)) < there:
                 chosen, there = watch, fires
         if chosen is None:
+            # The page's end finishes a record that was only waiting to be ended.
+            if state.role is Role.DUMMY and any(watch.target.role is Role.MARK for watch in table[state]):
+                yield record
             return
         if state.role is Role.FIELD:
             record.setdefault(state.name, []).append(range(here, there))

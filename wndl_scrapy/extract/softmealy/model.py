@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from enum import Enum, auto
+from enum import StrEnum, auto
 from typing import NamedTuple
 
 from wndl_scrapy.extract.rule import TagFilter
@@ -35,7 +35,7 @@ class Context(NamedTuple):
     right: tuple[Pattern, ...] = ()
 
 
-class Role(Enum):
+class Role(StrEnum):
     MARK = auto()
     FIELD = auto()
     DUMMY = auto()

@@ -68,10 +68,15 @@ PAGE_EDGE = Token(Kind.LINES, "", "")
 _END = Token(Kind.END, "", "")
 
 # Han and kana are written without spaces, so a value may begin at any character: each is a token.
-_UNSPACED = "\u3005-\u3007\u3041-\u3096\u30a1-\u30fa\u30fc\u3105-\u312f\u3400-\u9fff\uf900-\ufaff\U00020000-\U000323af"
+_UNSPACED = (
+    "\u3005-\u3007\u3041-\u3096\u30a1-\u30fa\u30fc\u3105-\u312f"
+    "\u3400-\u9fff\uf900-\ufaff\U00020000-\U000323af"
+)
 _IS_UNSPACED = re.compile(f"[{_UNSPACED}]")
 _LINE_END = re.compile(r"\r\n?")
 _CDATA = re.compile(r"<!\[CDATA\[(.*?)(?:]]>|\Z)", re.DOTALL)
+# In HTML, `<title/>` would make text of all that follows.
+_EMPTY_RAW_TEXT = re.compile(r"<(title|script|style|textarea|iframe|template)(\s[^<>]*)?/>")
 _NOT_MARKUP = ("text/plain", "text/csv", "text/tab-separated-values", "application/json")
 
 
@@ -121,6 +126,7 @@ class PageTokens:
         self._source = _LINE_END.sub("\n", page.text)
         if page.is_xml:
             self._source = _CDATA.sub(lambda section: html.escape(section[1], quote=False), self._source)
+            self._source = _EMPTY_RAW_TEXT.sub(r"<\1\2></\1>", self._source)
         self.tokens = [PAGE_EDGE]
         self._known: dict[str, Token] = {}
         self._pending: list[str] = []
@@ -188,7 +194,7 @@ class PageTokens:
             self._flush()
             if kind is TokenType.START_TAG:
                 self.tokens.append(Token(Kind.OPENING, piece.tag or "", text, tuple(piece.attrs or ())))
-                if piece.tag in UNSEEN:
+                if piece.tag in UNSEEN :
                     unseen, depth = piece.tag, 1
             elif kind is TokenType.END_TAG:
                 self.tokens.append(Token(Kind.CLOSING, piece.tag or "", text))

@@ -1,8 +1,8 @@
 """Learning a SoftMealy rule from a few examples.
 
 `align` places the values on the `sheet` of tokens, and `likeness` guesses where the unlabelled ones are.
-`records` and `fields` then set a `goal` for each move, for which `routes` and `contexts` search.
-`trial` runs the result, and keeps headings and footers out of it.
+`records` and `fields` then set a `goal` for each move, for which `routes` and `contexts` search;
+`endings` finds where values stop. `trial` runs the result, and keeps headings and footers out of it.
 """
 
 from __future__ import annotations
@@ -14,7 +14,7 @@ from wndl_scrapy.errors import PageError
 from wndl_scrapy.extract.softmealy.printing import rule_text
 from wndl_scrapy.learn.examples import Example, LearnError
 from wndl_scrapy.learn.softmealy.align import Labelled, Placing, alignments
-from wndl_scrapy.learn.softmealy.likeness import Likeness, likenesses
+from wndl_scrapy.learn.softmealy.likeness import Likeness, best_likeness
 from wndl_scrapy.learn.softmealy.locate import Span
 from wndl_scrapy.learn.softmealy.records import transducers
 from wndl_scrapy.learn.softmealy.sheet import Sheet
@@ -27,8 +27,11 @@ _PLACINGS_TRIED = 4
 _CLOSE_FIT = 0.4
 
 
-def learn_softmealy(examples: Sequence[Example]) -> str:
-    """Rule text that gives the examples. Raises LearnError, with the field and value at fault."""
+def learn_softmealy(examples: Sequence[Example], *, many: bool | None = None) -> str:
+    """Rule text that gives the examples. Raises LearnError, with the field and value at fault.
+
+    `many` says whether a page with one example lists more records; None leaves that to the page.
+    """
     for example in examples:
         try:
             _ = example.page.text
@@ -49,7 +52,7 @@ def learn_softmealy(examples: Sequence[Example]) -> str:
         for records, likeness in _ranked(sheet, placings, names):
             tried.append(records)
             try:
-                for transducer in transducers(sheet, records, likeness):
+                for transducer in transducers(sheet, records, likeness, many):
                     text = rule_text(transducer)
                     if (mismatch := first_mismatch(text, examples)) is None:
                         return text
@@ -69,10 +72,10 @@ def _ranked(
     """Records may show twice, as in a list and among its best sellers. The longer list is the one meant."""
     is_list = len(placings[0].records) > len(sheet.pages)
     close = [placing for placing in placings if is_list and placing.fit > placings[0].fit - _CLOSE_FIT]
-    read = [(placing, likenesses(sheet, placing.records, names)) for placing in close]
+    read = [(placing, best_likeness(sheet, placing.records, names)) for placing in close]
     read.sort(key=lambda pair: -pair[0].fit - _CLOSE_FIT * math.log2(pair[1].fewest))
     yield from ((placing.records, likeness) for placing, likeness in read)
-    yield from ((records, likenesses(sheet, records, names)) for _, records in placings[len(close) :])
+    yield from ((records, best_likeness(sheet, records, names)) for _, records in placings[len(close) :])
 
 
 def _no_context(name: str, examples: Sequence[Example]) -> str:

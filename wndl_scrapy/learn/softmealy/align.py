@@ -105,6 +105,12 @@ class _Aligner:
                 if id(spans) not in features:
                     features[id(spans)] = {feature for span in spans for feature in self._look(span)}
                 self._support.setdefault(name, Counter()).update(features[id(spans)])
+        columns: dict[tuple[str | None, ...], list[str]] = {}
+        for name in self._givers:
+            columns.setdefault(tuple(record.values.get(name) for record in records), []).append(name)
+        # Only the order in which they were given tells apart fields that are equal in every example.
+        self._twins = [names for names in columns.values() if len(names) > 1]
+        self._unplaced: _Wanted | None = None
         # A page's only record may be spread all over it.
         self._closeness = 1.0 if len(records) > len({record.page for record in records}) else 0.25
 
@@ -112,26 +118,32 @@ class _Aligner:
         fullest = max(self._records, key=lambda record: len(record.places))
         models = sorted(self._placings(fullest, {}, []), key=lambda placing: -placing[0])[:_MODELS]
         found: list[Placing] = []
-        unplaced = fullest
+
         for _, model in models:
-            total, placed = 0.0, list[Labelled]()
-            taken: list[tuple[int, int]] = []
-            for record in self._records:
-                best = max(self._placings(record, model, taken), key=lambda p: p[0], default=None)
-                if best is None:
-                    unplaced = record
-                    break
-                nulls = frozenset(record.values.keys() - record.places.keys())
-                placed.append(Labelled(record.page, best[1], nulls))
-                insort(taken, (placed[-1].start, placed[-1].stop))
-                total += best[0]
-            else:
-                placed.sort(key=lambda labelled: labelled.start)
-                if all(placed != other for _, other in found):
-                    found.append(Placing(total / self._givers.total(), placed))
+            # An early record may take a place that a later one cannot do without.
+            placing = self._placed(self._records, model) or self._placed(self._records[::-1], model)
+            if placing and all(placing.records != other.records for other in found):
+                found.append(placing)
         if not found:
-            raise LearnError(self._clash(unplaced))
+            raise LearnError(self._clash(self._unplaced or fullest))
         return sorted(found, key=lambda placing: -placing.fit)
+
+    def _placed(self, records: list[_Wanted], model: Mapping[str, Span]) -> Placing | None:
+        total, placed = 0.0, list[Labelled]()
+        taken: list[tuple[int, int]] = []
+        for record in records:
+            best = max(self._placings(record, model, taken), key=lambda placing: placing[0], default=None)
+            if best is None:
+                self._unplaced = self._unplaced or record
+                return None
+            fit, spans = best
+            for twins in self._twins:
+                if spans.keys() >= set(twins):
+                    spans |= zip(twins, sorted(spans[name] for name in twins), strict=True)
+            placed.append(Labelled(record.page, spans, frozenset(record.values.keys() - spans.keys())))
+            insort(taken, (placed[-1].start, placed[-1].stop))
+            total += fit
+        return Placing(total / self._givers.total(), sorted(placed, key=lambda labelled: labelled.start))
 
     def _clash(self, record: _Wanted) -> str:
         names = sorted(record.places, key=lambda name: len(record.places[name]))

@@ -24,13 +24,15 @@ from wndl_scrapy.extract.softmealy.tokens import (
 )
 from wndl_scrapy.learn.softmealy.align import Labelled
 from wndl_scrapy.learn.softmealy.goal import Goal, Score, touched
-from wndl_scrapy.learn.softmealy.likeness import COLONS, FOLDER
 from wndl_scrapy.learn.softmealy.sheet import EMPHASIS, Sheet
+from wndl_scrapy.learn.softmealy.surroundings import COLONS, FOLDER
 
 _BEAM = 6
 _DEPTH = {-1: 8, 1: 4}
 _PAIRED = {-1: 16, 1: 8}
 _LABEL_TOKENS = 8
+_LONGEST_RUN = 300
+_CACHED_BITS = 400_000_000
 # One unlabelled value found is worth 1.
 _UNNAMED_COST = 0.3
 # The share of all values that a wildcard for text must gain to be worth its risk.
@@ -107,6 +109,8 @@ class ContextSearch:
 
     def candidates(self, goal: Goal, seeds: Sequence[int], wants_name: bool = True) -> list[Candidate]:
         """Contexts that hold at one of the `seeds`, best first."""
+        if len(self._fires) * len(self._sheet.tokens) > _CACHED_BITS:
+            self._fires.clear()
         at_seeds = self._sheet.separators.of(seeds)
         lefts, rights = (self._sides(goal, seeds, step, wants_name) for step in (-1, 1))
         expected = goal.expected
@@ -226,10 +230,12 @@ class ContextSearch:
         run = [index]
         end = index + step
         while sheet.tokens[end].kind in TEXTS | BLANKS and not sheet.ends_line(end) and end:
+            if len(run) > _LONGEST_RUN:
+                break
             if sheet.tokens[end].kind in TEXTS:
                 run.append(end)
             end += step
-        if not sheet.boxes[index].is_preformatted:
+        if len(run) <= _LONGEST_RUN and not sheet.boxes[index].is_preformatted:
             yield _Growth(Pattern(Kind.TEXT, repeat="+"), 0.14, run[-1] + step)
         yield _Growth(Pattern(Kind.TEXT), 0.13, index + step)
         if token.kind is Kind.NUMBER:

@@ -13,10 +13,10 @@ from wndl_scrapy.extract.softmealy.model import Context, Pattern
 from wndl_scrapy.extract.softmealy.separators import spread
 from wndl_scrapy.extract.softmealy.tokens import BLANKS, TAGS, TEXTS, WORDS, Kind, blank_size
 from wndl_scrapy.learn.softmealy.goal import Goal, stretch, touched, union
-from wndl_scrapy.learn.softmealy.likeness import COLONS
 from wndl_scrapy.learn.softmealy.locate import Span
 from wndl_scrapy.learn.softmealy.routes import Router, whole_windows
 from wndl_scrapy.learn.softmealy.sheet import EMPHASIS, common_box
+from wndl_scrapy.learn.softmealy.surroundings import COLONS
 from wndl_scrapy.learn.softmealy.task import NoContextError, Task
 
 _AT_BLOCK = Context(right=(Pattern(Kind.BLOCK),))
@@ -177,10 +177,12 @@ class Ending:
         self, literal: Pattern, before: tuple[Pattern, ...], is_followed: bool, is_worded: bool
     ) -> Iterator[tuple[Pattern, ...]]:
         """A mark with its space, if it always has one: ` - ` ends a value, and `-` joins two words in it."""
-        if not is_worded and (before or is_followed):
-            spaced = (*before, literal) if before else (literal, _SPACE)
-            counts = [self._goal.taken(self._separators.before(p)).bit_count() for p in (spaced, (literal,))]
-            # A hyphen in some value would be counted too, so its space is always kept.
-            if counts[0] >= counts[1] or before or not self._is_safe(Context(right=(literal,))):
-                yield spaced
+        if before and not is_worded:
+            yield (*before, literal)
+        elif is_followed and not is_worded:
+            spaced, bare = (
+                self._goal.taken(self._separators.before(p)) for p in ((literal, _SPACE), (literal,))
+            )
+            if spaced.bit_count() >= bare.bit_count() or not self._is_safe(Context(right=(literal,))):
+                yield literal, _SPACE
         yield (literal,)

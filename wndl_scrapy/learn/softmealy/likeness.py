@@ -7,24 +7,19 @@ same kind of border and the same label.
 
 from __future__ import annotations
 
-import re
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from wndl_scrapy.extract.softmealy.tokens import BLANKS, TAGS, TEXTS, WORDS, Kind, blank_size
 from wndl_scrapy.learn.softmealy.align import Labelled
 from wndl_scrapy.learn.softmealy.locate import Span
 from wndl_scrapy.learn.softmealy.sheet import EMPHASIS, Box, Sheet, common_box
+from wndl_scrapy.learn.softmealy.surroundings import Mark, Surroundings
 
-COLONS = (":", "：", "=")
-# The start of an address, up to its first folder.
-FOLDER = re.compile(r"(?:\w+://[^/]*)?[^?\d]*?[^/?\d:][/?]|\w+://|[#/]")
 _CELLS = ("td", "th")
-_SPACE = " "
-_OWN = "<own>"
+_MARKUP = (Mark.LINE, Mark.OWN, Mark.EMPHASIS, Mark.TAG)
 
 
 class Alike(NamedTuple):
@@ -32,14 +27,6 @@ class Alike(NamedTuple):
 
     sure: list[int]
     maybe: list[int]
-
-
-class _Border(NamedTuple):
-    """What lies between a text token and the text before it."""
-
-    # A tag, a line break, a wide space or a punctuation mark; else just `_SPACE`.
-    mark: str
-    emphasis: frozenset[str] = frozenset()
 
 
 class _Step(NamedTuple):
@@ -66,7 +53,7 @@ def record_boxes(sheet: Sheet, records: Sequence[Labelled]) -> list[Box] | None:
     return boxes if all(box.opening is not None and box.depth > 2 for box in boxes) else None
 
 
-def likenesses(sheet: Sheet, records: Sequence[Labelled], names: Sequence[str]) -> Likeness:
+def best_likeness(sheet: Sheet, records: Sequence[Labelled], names: Sequence[str]) -> Likeness:
     """The element around a lone record may be its own or the whole list's, whichever shows more records."""
     boxes = record_boxes(sheet, records)
     readings = [Likeness(sheet, records, names, boxes)]
@@ -95,8 +82,7 @@ class Likeness:
             is_mark = box.tag == "span" or box.tag in EMPHASIS
             if is_mark and box.opening == n - 1 and box.parent and box.parent.opening == n - 2:
                 self._wrapped[box.parent.path].append((n, box.parent))
-        self._borders: dict[int, _Border] = {}
-        self._last_tokens = {span.stop - 1 for record in records for span in record.spans.values()}
+        self._around = Surroundings(sheet, records)
         self.alike = {name: self._alike(name) for name in names}
         always = [name for name in names if all(name in record.spans for record in records)]
         # About how many records the pages have.
@@ -121,7 +107,7 @@ class Likeness:
                         doubt = self._faults(self._sheet.boxes[n].at_depth(self.record_depth), steps, faults)
                     if doubt < 2:
                         (maybe if doubt else sure).add(n)
-            if all(self._border(span.start).mark == _OWN for span in group):
+            if all(self._around.border(span.start).mark == Mark.OWN for span in group):
                 wrapped = self._wrapped.get(path, ())
                 maybe |= {n for n, box in wrapped if not self._faults(box, steps, faults)}
         if self.boxes:
@@ -132,15 +118,15 @@ class Likeness:
         """Look-alikes that follow every example and differ from them all, such as a record's second row."""
         gaps = [
             {
-                self._exact_border(n)
+                self._around.exact_border(n)
                 for n in likely[bisect_left(likely, a.stop) : bisect_left(likely, b.start)]
             }
             for a, b in pairwise(spans)
         ]
         borders = set.union(*gaps) if len(gaps) > 1 and all(gaps) else set()
-        if not borders or borders & {self._exact_border(span.start) for span in spans}:
+        if not borders or borders & {self._around.exact_border(span.start) for span in spans}:
             return set()
-        return {n for n in likely if self._exact_border(n) in borders}
+        return {n for n in likely if self._around.exact_border(n) in borders}
 
     def _without_strays(self, sure: list[int], maybe: list[int]) -> Alike:
         """A few doubtful places before or after a list are its heading and its footer."""
@@ -160,31 +146,16 @@ class Likeness:
 
     def record_starts(self, starts: Sequence[int], likely: Sequence[int]) -> list[int]:
         """Of the likely starts of records, those that are not just later lines of the same records."""
-        between = [
-            n
-            for first, second in pairwise(self._records)
-            if first.page == second.page
-            for n in likely[bisect_left(likely, first.start + 1) : bisect_left(likely, second.start)]
-            if n not in starts
-        ]
+        inside, outside = set[int](), set[int]()
+        for (first, second), start in zip(pairwise(self._records), starts[1:], strict=True):
+            if first.page == second.page:
+                for n in likely[bisect_left(likely, first.start + 1) : bisect_left(likely, start)]:
+                    (inside if n < first.stop else outside).add(n)
         # What comes before the first record is the page's, and says nothing of the others.
-        exact = {self._exact_border(start) for start in starts[len(starts) > 2 :]}
-        outside = [n for n in between if not any(r.start <= n < r.stop for r in self._records)]
-        if between and not any(self._exact_border(n) in exact for n in outside):
-            return [n for n in likely if self._exact_border(n) in exact and n not in between]
+        exact = {self._around.exact_border(start) for start in starts[len(starts) > 2 :]}
+        if (inside or outside) and exact.isdisjoint(map(self._around.exact_border, outside)):
+            return [n for n in likely if self._around.exact_border(n) in exact and n not in inside]
         return list(likely)
-
-    def _exact_border(self, index: int) -> tuple[object, ...]:
-        tokens = self._sheet.tokens
-        parts: list[object] = [self._border(index), tokens[index].kind is Kind.NUMBER]
-        for n in range(index - 1, max(index - 8, -1), -1):
-            if tokens[n].kind in TEXTS:
-                break
-            if tokens[n].kind in TAGS:
-                parts.append(tokens[n][:2])
-            elif self._sheet.boxes[n].is_preformatted:
-                parts.append((tokens[n].kind, blank_size(tokens[n]) > 1))
-        return tuple(parts)
 
     def _steps(self, boxes: list[Box]) -> dict[int, _Step]:
         steps = {}
@@ -233,54 +204,43 @@ class Likeness:
         )
 
     def _texts_like(self, spans: list[Span], candidates: list[int]) -> Alike:
-        borders = {self._border(span.start) for span in spans}
+        borders = {self._around.border(span.start) for span in spans}
         marks = {border.mark for border in borders}
-        shapes = {self._shape(span.start) for span in spans}
+        shapes = {self._around.shape(span.start) for span in spans}
         # Where a field or its neighbour may be missing, its place may hold something else.
         is_optional = len(spans) < len(self._records) or len(marks) > 1
-        labels = {self._label(span.start) for span in spans}
+        labels = {self._around.label(span.start) for span in spans}
         is_labelled = len(labels) == 1 and None not in labels
-        if all(self._sheet.boxes[s.start].classes and self._border(s.start).mark[0] == "<" for s in spans):
+        if all(
+            self._sheet.boxes[s.start].classes and self._around.border(s.start).mark in _MARKUP for s in spans
+        ):
+            # A class says more than a label, which may be "Price" here and "Now" there.
             is_labelled = False
-        links = {self._link(span.start) for span in spans}
+        links = {self._around.link(span.start) for span in spans}
         is_bare = all(self._sheet.boxes[span.start].depth == self.record_depth for span in spans)
         link = links.pop() if len(links) == 1 and is_bare else None
-        sure, maybe = [], []
+        sure, maybe = list[int](), list[int]()
         for n in candidates:
-            border = self._border(n)
-            if border.mark not in marks or (is_labelled and self._label(n) not in labels):
+            border = self._around.border(n)
+            if border.mark not in marks or (is_labelled and self._around.label(n) not in labels):
                 continue
             if link:
-                is_sure = self._link(n) == link
-            elif border.mark == _OWN and self.boxes and n > spans[0].start:
+                is_sure = self._around.link(n) == link
+            elif border.mark == Mark.OWN and self.boxes and n > spans[0].start:
                 # Emphasis at the start of its own element is the value's, unless it marks a heading.
                 is_sure = True
             else:
-                is_vague = border.mark == _SPACE or (is_optional and not is_labelled and border.mark != _OWN)
-                is_sure = border in borders and (not is_vague or self._shape(n) in shapes)
+                is_vague = border.mark == Mark.SPACE or (
+                    is_optional and not is_labelled and border.mark != Mark.OWN
+                )
+                is_sure = border in borders and (not is_vague or self._around.shape(n) in shapes)
             (sure if is_sure else maybe).append(n)
 
         return Alike(sure, maybe)
 
-    def _shape(self, index: int) -> str:
-        """How a value begins: with a word, a certain mark, or a number and the mark in it."""
-        token, following = self._sheet.tokens[index : index + 2]
-        if token.kind is Kind.NUMBER:
-            return "0" + (following.key if following.kind is Kind.PUNCTUATION else "")
-        return "word" if token.kind in WORDS else token.key
-
-    def _link(self, index: int) -> tuple[str, frozenset[str]] | None:
-        """The folder and the attributes of the link around a value. The links of one list share them."""
-        box = self._sheet.boxes[index]
-        if box.tag != "a" or box.opening is None:
-            return None
-        tag = self._sheet.tokens[box.opening]
-        folder = FOLDER.match(tag.attribute("href") or "")
-        return folder[0] if folder else "", frozenset(name for name, _ in tag.attributes)
-
     def _is_fellow_link(self, index: int, spans: list[Span]) -> bool:
         """In a list of nothing but links, one paragraph may hold one of them and the next several."""
-        box, link = self._sheet.boxes[index], self._link(index)
+        box, link = self._sheet.boxes[index], self._around.link(index)
         if (
             link is None
             or not link[0].strip("/#")
@@ -291,60 +251,9 @@ class Likeness:
         examples = [self._sheet.boxes[span.start] for span in spans]
         return (
             box.depth == self.record_depth + 1
-            and all(self._link(span.start) == link for span in spans)
+            and all(self._around.link(span.start) == link for span in spans)
             and all(
                 e.classes == box.classes and e.parent and e.parent.children["a", e.classes] == 1
                 for e in examples
             )
         )
-
-    def _label(self, index: int) -> str | None:
-        """The last word before a value, if the page sets it out as a label."""
-        sheet = self._sheet
-        place = bisect_left(sheet.texts, index)
-        if place < 2:
-            return None
-        last, before = sheet.texts[place - 1], sheet.texts[place - 2]
-        if last in self._last_tokens or any(
-            sheet.tokens[n][:2] == (Kind.OPENING, "li") for n in range(last, index)
-        ):
-            return None
-        if sheet.tokens[last].key in COLONS and sheet.tokens[before].kind in WORDS:
-            return sheet.tokens[before].key
-        own, other = sheet.boxes[index], sheet.boxes[last]
-        is_heading = other.tag in ("th", "dt") and other.parent in own.lineage() and other is not own
-        return sheet.tokens[last].key if is_heading else None
-
-    def _border(self, index: int) -> _Border:
-        if index not in self._borders:
-            self._borders[index] = self._find_border(index)
-        return self._borders[index]
-
-    def _find_border(self, index: int) -> _Border:
-        sheet = self._sheet
-        emphasis: set[str] = set()
-        mark = _SPACE
-        for n in range(index - 1, -1, -1):
-            token = sheet.tokens[n]
-            if sheet.ends_line(n):
-                return _Border("<line>", frozenset(emphasis))
-            if token.kind in TEXTS:
-                if mark == _SPACE and token.kind is Kind.PUNCTUATION:
-                    mark = token.key
-                break
-            if token.kind in BLANKS:
-                is_wide = token.kind is Kind.TABS or blank_size(token) > 1
-                if is_wide and sheet.boxes[n].is_preformatted and mark == _SPACE:
-                    mark = "wide"
-            elif token.kind is Kind.OPENING and token.key in EMPHASIS and sheet.boxes[n].opening != n:
-                emphasis.add(token.key)
-                mark = "<emphasis>"
-            elif (
-                token.kind is Kind.OPENING
-                and sheet.boxes[n] is sheet.boxes[index]
-                and sheet.boxes[n].opening == n
-            ):
-                return _Border(_OWN, frozenset(emphasis))
-            elif mark != "<emphasis>" and not token.key.startswith("<"):
-                mark = "<tag>"
-        return _Border(mark, frozenset(emphasis))

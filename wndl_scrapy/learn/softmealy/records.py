@@ -32,14 +32,16 @@ class _Heads(NamedTuple):
     possible: int
 
 
-def transducers(sheet: Sheet, records: Sequence[Labelled], likeness: Likeness) -> Iterator[Transducer]:
+def transducers(
+    sheet: Sheet, records: Sequence[Labelled], likeness: Likeness, many: bool | None
+) -> Iterator[Transducer]:
     """Transducers for one placing of the examples, best first. Raises NoContextError if there is none."""
     alike = likeness.alike
     pages = len({record.page for record in records})
-    is_list = len(records) > pages
+    is_list = bool(many) or len(records) > pages
     # One record may be all that a page has, or all that the user cared to give.
     least = 2 if pages == 1 else 3 * pages
-    may_be_list = (pages == 1 or len(alike) > 1) and likeness.fewest >= least
+    may_be_list = many is None and (pages == 1 or len(alike) > 1) and likeness.fewest >= least
     if is_list or may_be_list:
         task = Task(sheet, records, alike, ContextSearch(sheet, records, is_list=True))
         try:

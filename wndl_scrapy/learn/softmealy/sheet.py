@@ -13,8 +13,8 @@ from dataclasses import dataclass, field
 from turbohtml import Element
 
 from wndl_scrapy.extract.softmealy.model import Pattern
-from wndl_scrapy.extract.softmealy.separators import Separators, spread_back
-from wndl_scrapy.extract.softmealy.tokens import BLANKS, TEXTS, Kind, PageTokens, Token, is_plain_text
+from wndl_scrapy.extract.softmealy.separators import Separators, listed, spread_back
+from wndl_scrapy.extract.softmealy.tokens import TEXTS, Kind, PageTokens, Token, is_plain_text
 from wndl_scrapy.web.page import Page
 
 # Tags that may come and go around any word, as when a search engine marks the query.
@@ -79,15 +79,12 @@ class Sheet:
         self.separators = separators = Separators(self.tokens)
         self.texts = [n for n, token in enumerate(self.tokens) if token.kind in TEXTS]
         self.page_ends = separators.matching(Pattern(Kind.END))
-        self._line_ends = [n for n in range(len(self.tokens)) if self.ends_line(n)]
-        self.line_ends = separators.of(self._line_ends)
-        self._leading = separators.of(n for n in range(len(self.tokens)) if self._may_lead(n))
-
-    def ends_line(self, index: int) -> bool:
-        token = self.tokens[index]
-        if token.kind is Kind.LINES:
-            return self.boxes[index].is_preformatted
-        return token.is_block or token.kind is Kind.END
+        lines = listed(separators.matching(Pattern(Kind.LINES)))
+        breaks = separators.of(n for n in lines if self.boxes[n].is_preformatted)
+        self.line_ends = breaks | separators.matching(Pattern(Kind.BLOCK)) | self.page_ends
+        self._line_ends = listed(self.line_ends)
+        self.ends_line = frozenset(self._line_ends).__contains__
+        self._leading = self._leading_tokens()
 
     def line_of(self, index: int) -> int:
         return bisect_right(self._line_ends, index)
@@ -102,17 +99,15 @@ class Sheet:
         """Every separator at which a value that starts at one of these could begin, for the same text."""
         return spread_back(starts, self._leading)
 
-    def _may_lead(self, index: int) -> bool:
-        token = self.tokens[index]
-        if self.ends_line(index):
-            return False
-        if token.kind is Kind.CLOSING:
-            # An icon, such as <i class="star"></i>.
-            return self.tokens[index - 1][:2] == (Kind.OPENING, token.key)
-        return (
-            token.kind is Kind.OPENING
-            or (token.kind in BLANKS and token.kind is not Kind.TABS)
-            or (token.kind is Kind.TABS and not self.boxes[index].is_preformatted)
+    def _leading_tokens(self) -> int:
+        """The tokens that add nothing to the front of a value, and that part it from no other."""
+        tokens, separators = self.tokens, self.separators
+        tabs, closings = (listed(separators.matching(Pattern(kind))) for kind in (Kind.TABS, Kind.CLOSING))
+        columns = separators.of(n for n in tabs if self.boxes[n].is_preformatted)
+        # Such as <i class="star"></i>.
+        icons = separators.of(n for n in closings if tokens[n - 1][:2] == (Kind.OPENING, tokens[n].key))
+        return (separators.matching(Pattern(Kind.OPENING)) | separators.blanks | icons) & ~(
+            self.line_ends | columns
         )
 
     def _add(self, page: Page, source: PageTokens) -> None:

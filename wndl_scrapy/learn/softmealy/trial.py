@@ -182,10 +182,9 @@ class _Judge:
     def trial(self, transducer: Transducer, rows: Sequence[_Row], junk: set[int]) -> Trial:
         good = [row for row in rows if row.start not in junk]
         merit = sum(map(self._agreement, good)) - (len(rows) - len(good))
-        # A record that is split in two finds as many values, in more rows.
-        merit_per_row = merit - 0.1 * len(rows)
         fewest = min((len(self._sure[name]) for name in self.always), default=0)
         is_flawless = (
             len(good) == len(rows) and sum(row.values.keys() >= set(self.always) for row in good) >= fewest
         )
-        return Trial(transducer, merit_per_row, sum(map(self._is_typical, good)), is_flawless)
+        # A record that is split in two finds as many values, in more rows.
+        return Trial(transducer, merit - 0.1 * len(rows), sum(map(self._is_typical, good)), is_flawless)
