@@ -49,6 +49,8 @@ LAYOUTS = {
         "<dt>{name}<dd>{city} <i>{phone}</i>",
         "<dt>{name}<dd>{city}",
     ),
+    "tags left open": ("{}", "<span>{name}: <span>{city}<br>", None),
+    "no closing tag": ("{}", "<br>:: {name} / {city}", None),
     "xml": ('<?xml version="1.0"?><all>{}</all>', "<p><n><![CDATA[{name}]]></n><f>{fee}</f></p>", None),
 }
 

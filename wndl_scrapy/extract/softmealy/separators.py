@@ -26,7 +26,7 @@ from wndl_scrapy.extract.softmealy.tokens import (
 )
 from wndl_scrapy.web.text import BLOCKS
 
-_MEMBERS = {Kind.WORD: WORDS, Kind.TEXT: TEXTS, Kind.TAG: TAGS, Kind.BLOCK: TAGS}
+_MEMBERS = {Kind.WORD: WORDS, Kind.TEXT: TEXTS, Kind.TAG: TAGS, Kind.BLOCK: TAGS | {Kind.END}}
 _CHINESE_TEXT = Pattern(Kind.CHINESE)
 _ONE = re.compile("1")
 
@@ -124,7 +124,8 @@ class Separators:
         for kind in members(pattern.kind):
             places = self._places[kind]
             if literal is None:
-                keys = places.keys() & BLOCKS if pattern.kind is Kind.BLOCK else places.keys()
+                is_narrowed = pattern.kind is Kind.BLOCK and kind in TAGS
+                keys = places.keys() & BLOCKS if is_narrowed else places.keys()
                 yield from chain.from_iterable(places[key] for key in keys)
             elif kind in BLANKS:
                 for found in places.values():

@@ -194,7 +194,7 @@ class PageTokens:
             self._flush()
             if kind is TokenType.START_TAG:
                 self.tokens.append(Token(Kind.OPENING, piece.tag or "", text, tuple(piece.attrs or ())))
-                if piece.tag in UNSEEN :
+                if piece.tag in UNSEEN:
                     unseen, depth = piece.tag, 1
             elif kind is TokenType.END_TAG:
                 self.tokens.append(Token(Kind.CLOSING, piece.tag or "", text))

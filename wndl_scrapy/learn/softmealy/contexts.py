@@ -35,7 +35,7 @@ _LONGEST_RUN = 300
 _CACHED_BITS = 400_000_000
 # One unlabelled value found is worth 1.
 _UNNAMED_COST = 0.3
-# The share of all values that a wildcard for text must gain to be worth its risk.
+# The share of all values that a wildcard for text, or a word of the data, must gain to be worth its risk.
 _FIRST_WILDCARD_SHARE = 0.05
 _WILDCARD_SHARE = 0.5
 _NAMING_ATTRIBUTES = ("id", "itemprop", "property", "name", "rel", "data-testid")
@@ -71,6 +71,7 @@ class _Growth(NamedTuple):
     # The next token outwards.
     following: int
     is_name: bool = False
+    is_data: bool = False
 
 
 class _Side(NamedTuple):
@@ -91,6 +92,7 @@ class ContextSearch:
         values = {n for r in records for span in r.spans.values() for n in range(span.start, span.stop)}
         self._examples = max(2, min(len(records), 3))
         self._sheet, self._values, self._is_list = sheet, values, is_list
+        self._data_words = {sheet.tokens[n].key for n in values if sheet.tokens[n].kind in WORDS}
         self._wording = _wording(sheet, records)
         self._fires: dict[tuple[int, tuple[Pattern, ...]], int] = {}
         self._growths: dict[tuple[int, int], list[_Growth]] = {}
@@ -169,14 +171,14 @@ class ContextSearch:
         if key not in self._growths:
             self._growths[key] = list(self._ways_to_grow(*key))
         separators = self._sheet.separators
-        for pattern, cost, following, is_name in self._growths[key]:
+        for pattern, cost, following, is_name, is_data in self._growths[key]:
             patterns = (pattern, *side.patterns) if step < 0 else (*side.patterns, pattern)
             if (step, patterns) not in self._fires:
                 self._fires[step, patterns] = (separators.after if step < 0 else separators.before)(patterns)
             is_text = pattern.kind in (*TEXTS, Kind.TEXT, Kind.WORD)
             is_wildcard = is_text and pattern.literal is None
-            if is_wildcard:
-                cost += expected * (_WILDCARD_SHARE if side.wildcards else _FIRST_WILDCARD_SHARE)
+            if is_wildcard or is_data:
+                cost += expected * (_WILDCARD_SHARE if side.wildcards or is_data else _FIRST_WILDCARD_SHARE)
             # In a list, a class further out than a closing tag is a neighbour's.
             is_past = self._is_list and any(p.kind is Kind.CLOSING for p in side.patterns)
             yield _Side(
@@ -218,8 +220,8 @@ class ContextSearch:
                 )
             if token.kind is Kind.LINES and (size > 1 or token is PAGE_EDGE):
                 yield _Growth(Pattern(Kind.LINES, "2+"), 0.04, following)
-        elif token.kind is Kind.LINES:
-            yield _Growth(Pattern(Kind.LINES), 0.4, following)
+        elif token.kind is not Kind.SPACES:
+            yield _Growth(Pattern(token.kind), 0.4, following)
         elif token.kind is Kind.SPACES and TEXTS.issuperset((tokens[index - 1].kind, tokens[index + 1].kind)):
             yield _Growth(Pattern(Kind.SPACES), 0.1, following)
             if size > 1:
@@ -264,12 +266,14 @@ class ContextSearch:
             "".join(t.key if t.kind in TEXTS else " " for t in sheet.tokens[first : last + 1]).split()
         )
         following = (first if step < 0 else last) + step
-        is_data = first in self._values or last in self._values
+        # A word of a labelled value is likely to be data in an unlabelled one too.
+        is_data = any(n in self._values or sheet.tokens[n].key in self._data_words for n in (first, last))
+        is_data = is_data and not (text.endswith(COLONS) and last not in self._values)
         if not any(sheet.tokens[n].kind in WORDS for n in indexes):
             cost = 0.16 if is_data else 0.06 if is_whole else 0.08
             return _Growth(Pattern(Kind.PUNCTUATION, text), cost, following)
         if is_data:
-            return _Growth(Pattern(Kind.TEXT, text), 0.6, following)
+            return _Growth(Pattern(Kind.TEXT, text), 0.6, following, is_data=True)
         is_label = text.endswith(COLONS) or (is_whole and sheet.boxes[first].tag in _HEADINGS)
         # On a page of one record, a word that two pages share is the template's.
         is_shared = is_whole and not self._is_list and len(sheet.pages) > 1

@@ -170,8 +170,8 @@ class Ending:
             yield from self._spaced(literal, space, tokens[n + 1].kind is Kind.SPACES, is_worded)
         if token.kind is Kind.NUMBER:
             yield (*space, Pattern(Kind.NUMBER))
-        if space:
-            yield space
+        if gap.kind in BLANKS:
+            yield (Pattern(gap.kind),)
 
     def _spaced(
         self, literal: Pattern, before: tuple[Pattern, ...], is_followed: bool, is_worded: bool

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -40,6 +40,8 @@ class _Step(NamedTuple):
 def record_boxes(sheet: Sheet, records: Sequence[Labelled]) -> list[Box] | None:
     """An element for each record, if the markup gives them one."""
     boxes = [common_box([sheet.boxes[r.start], sheet.boxes[r.stop - 1]]) for r in records]
+    if len(boxes) > 2 and all(a.depth < b.depth for a, b in pairwise(boxes)):
+        return None
     depth = min(box.depth for box in boxes)
     boxes = [box.at_depth(depth) for box in boxes]
     if len(set(boxes)) < len(boxes):
@@ -83,6 +85,7 @@ class Likeness:
             if is_mark and box.opening == n - 1 and box.parent and box.parent.opening == n - 2:
                 self._wrapped[box.parent.path].append((n, box.parent))
         self._around = Surroundings(sheet, records)
+        self._by_mark: dict[int, dict[str, list[int]]] = {}
         self.alike = {name: self._alike(name) for name in names}
         always = [name for name in names if all(name in record.spans for record in records)]
         # About how many records the pages have.
@@ -94,11 +97,12 @@ class Likeness:
         for span in spans:
             groups[self._sheet.boxes[span.start].path].append(span)
         sure, maybe = {span.start for span in spans}, set[int]()
+        boxes = [self._sheet.boxes[span.start] for span in spans]
+        if len(spans) > 1 and all(a.depth < b.depth and a.tag == b.tag for a, b in pairwise(boxes)):
+            sure.update(self._drifted(spans, boxes[0]))
         for path, group in groups.items():
             steps = self._steps([self._sheet.boxes[span.start] for span in group])
-            found = (
-                self._tags_like(group) if group[0].attribute else self._texts_like(spans, self._by_path[path])
-            )
+            found = self._tags_like(group) if group[0].attribute else self._texts_like(spans, path)
             faults: dict[Box, int] = {}
             for tier, indexes in enumerate(found):
                 for n in indexes:
@@ -113,6 +117,13 @@ class Likeness:
         if self.boxes:
             sure -= self._companions(sorted(sure), spans)
         return self._without_strays(sorted(sure), sorted(maybe - sure))
+
+    def _drifted(self, spans: list[Span], first: Box) -> Iterator[int]:
+        """A tag that each record leaves open puts the next one deeper, so no two share a path."""
+        for path, (index, *_) in self._by_path.items():
+            box = self._sheet.boxes[index]
+            if box.tag == first.tag and (box.depth > first.depth or index <= spans[0].start):
+                yield from self._texts_like(spans, path).sure
 
     def _companions(self, likely: list[int], spans: list[Span]) -> set[int]:
         """Look-alikes that follow every example and differ from them all, such as a record's second row."""
@@ -203,7 +214,14 @@ class Likeness:
             [],
         )
 
-    def _texts_like(self, spans: list[Span], candidates: list[int]) -> Alike:
+    def _texts_after(self, path: int, marks: set[str]) -> list[int]:
+        if path not in self._by_mark:
+            self._by_mark[path] = defaultdict(list)
+            for n in self._by_path[path]:
+                self._by_mark[path][self._around.border(n).mark].append(n)
+        return [n for mark in marks for n in self._by_mark[path][mark]]
+
+    def _texts_like(self, spans: list[Span], path: int) -> Alike:
         borders = {self._around.border(span.start) for span in spans}
         marks = {border.mark for border in borders}
         shapes = {self._around.shape(span.start) for span in spans}
@@ -220,9 +238,9 @@ class Likeness:
         is_bare = all(self._sheet.boxes[span.start].depth == self.record_depth for span in spans)
         link = links.pop() if len(links) == 1 and is_bare else None
         sure, maybe = list[int](), list[int]()
-        for n in candidates:
+        for n in self._texts_after(path, marks):
             border = self._around.border(n)
-            if border.mark not in marks or (is_labelled and self._around.label(n) not in labels):
+            if is_labelled and self._around.label(n) not in labels:
                 continue
             if link:
                 is_sure = self._around.link(n) == link

@@ -8,8 +8,19 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from wndl_scrapy.extract.rule import TagFilter
-from wndl_scrapy.extract.softmealy.model import ANYWHERE, GB, GE, RB, Context, FieldOptions, Move, Transducer
+from wndl_scrapy.extract.softmealy.model import (
+    ANYWHERE,
+    GB,
+    GE,
+    RB,
+    Context,
+    FieldOptions,
+    Move,
+    Pattern,
+    Transducer,
+)
 from wndl_scrapy.extract.softmealy.separators import listed, spread_back
+from wndl_scrapy.extract.softmealy.tokens import Kind
 from wndl_scrapy.learn.softmealy.align import Labelled
 from wndl_scrapy.learn.softmealy.contexts import ContextSearch
 from wndl_scrapy.learn.softmealy.endings import AT_PAGE_END
@@ -126,7 +137,10 @@ def _record_contexts(task: Task, heads: _Heads) -> list[Context] | None:
     separators = task.sheet.separators
     windows = listed(heads.wanted)
     inside = union(stretch(windows[bisect_left(windows, r.start + 1) - 1], r.stop) for r in task.records)
-    forbidden = inside & ~heads.wanted
+    # A record that began in the midst of its own bullet would take the rest of it as a value.
+    marks = (separators.matching(Pattern(Kind.PUNCTUATION)) | separators.blanks) & ~task.sheet.line_ends
+    bullets = spread_back(heads.wanted, marks) & separators.matching(Pattern(Kind.PUNCTUATION))
+    forbidden = (inside | bullets) & ~heads.wanted
     goal = Goal(
         heads.wanted, forbidden, heads.likely & ~heads.wanted & ~forbidden, heads.possible & ~forbidden
     )

@@ -81,7 +81,7 @@ class Sheet:
         self.page_ends = separators.matching(Pattern(Kind.END))
         lines = listed(separators.matching(Pattern(Kind.LINES)))
         breaks = separators.of(n for n in lines if self.boxes[n].is_preformatted)
-        self.line_ends = breaks | separators.matching(Pattern(Kind.BLOCK)) | self.page_ends
+        self.line_ends = breaks | separators.matching(Pattern(Kind.BLOCK))
         self._line_ends = listed(self.line_ends)
         self.ends_line = frozenset(self._line_ends).__contains__
         self._leading = self._leading_tokens()

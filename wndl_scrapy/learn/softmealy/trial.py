@@ -64,7 +64,7 @@ def _bounded(task: Task, transducer: Transducer, rows: Sequence[_Row], junk: set
             continue
         earlier = [row for row in own if row.start < good[0].start]
         later = [row for row in own if row.start > good[-1].start]
-        has_head, has_tail = has_head or bool(earlier), has_tail or bool(later)
+        has_head, has_tail = has_head or bool(earlier), has_tail or 0 < len(later) < len(good)
         head = earlier[-1].stop if earlier else page.start
         first = max((n for n in starts if n <= good[0].start), default=head)
         heads |= stretch(head, first + 1)
