@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from turbohtml import Element, Text
@@ -19,7 +20,8 @@ _LEVELS = 4
 _GUESSES = 8
 
 
-class Labelled(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Labelled:
     """An example record and its page."""
 
     index: PageIndex

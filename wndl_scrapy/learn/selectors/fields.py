@@ -28,19 +28,18 @@ from wndl_scrapy.learn.selectors.page_index import (
 from wndl_scrapy.learn.selectors.paths import HEADINGS, Path, above, beside, cheapest, inside, nearest, tails
 from wndl_scrapy.learn.selectors.patterns import Pattern, apply, least_cost, patterns
 from wndl_scrapy.learn.selectors.steps import words_of
-from wndl_scrapy.learn.verify import forms_of, squash
+from wndl_scrapy.learn.verify import forms_of
 
 _SIGHTINGS = 10
 _TRIES = 900
 _ARMS = 8
 _UNION_COST = 4.0
-# On a whole page, a path of bare tags is right only by luck.
-_UNNAMED_COST = 2.0
 # The cost of being wrong on every one of the records that nobody labelled.
 _PEERS_COST = 8.0
 
 
-class Scope(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Scope:
     """A record, or a whole page, to read a field from."""
 
     index: PageIndex
@@ -132,9 +131,10 @@ class _Search:
             for target, extra in _targets(sighting, case.scope):
                 if extra >= self._bound:
                     continue
+                vagueness = _vagueness(target, case.scope)
                 for path in self._paths_to(target, sighting, case.scope):
                     path = path.to_attribute(sighting.attribute) if sighting.attribute else path
-                    cost = path.cost + extra + _UNNAMED_COST * (not path.is_named and not self._in_record)
+                    cost = path.cost + extra + (0.0 if path.is_named else vagueness)
                     query = path.query(self._in_record)
                     if query not in best or cost < best[query].cost:
                         best[query] = path._replace(cost=cost)
@@ -321,7 +321,7 @@ class _Finding(NamedTuple):
 
 def _likeliest(case: Case) -> list[Sighting]:
     """Those in the record; if it has no whole one, also the nearest on either side of it."""
-    index, context, _ = case.scope
+    index, context = case.scope.index, case.scope.context
     extent = index.extents[context]
     found = index.sightings(case.value or "")
     near = [s for s in found if extent.start <= s.start <= extent.end and holds(context, s.node)]
@@ -336,6 +336,14 @@ def _likeliest(case: Case) -> list[Sighting]:
                 side, key=lambda s: s.cost + math.log1p(index.texts_between(extent.start, s.start))
             )[:2]
     return near
+
+
+def _vagueness(target: Element | Text, scope: Scope) -> float:
+    """What it costs to reach a node by bare tags. On a whole page such a path is right only by luck."""
+    if not isinstance(scope.context, Element):
+        return 2.0
+    element = element_of(target)
+    return 0.8 * (element != scope.context and element.tag in ("div", "span", "p", "dd"))
 
 
 def _targets(sighting: Sighting, scope: Scope) -> Iterator[tuple[Element | Text, float]]:

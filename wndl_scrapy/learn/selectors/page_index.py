@@ -226,7 +226,7 @@ def elements_up(node: Node, context: Node | None = None) -> list[Element]:
 
 
 def holds(outer: Node, inner: Node) -> bool:
-    return outer == inner or outer in inner.ancestors
+    return outer == inner or any(outer == ancestor for ancestor in inner.ancestors)
 
 
 def fork(one: Node, other: Node) -> tuple[Node, Node] | None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
+import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -32,7 +33,7 @@ class LearnedRecords(NamedTuple):
     query: Query
     cost: float
     # About how many true records it finds on the example pages.
-    count: float
+    found: float
     # Whether its elements only stand between the records, as `<br>` does.
     are_separators: bool
 
@@ -164,6 +165,6 @@ class _Search:
 
 def _cost(path: Path) -> float:
     """Other pages hold other things, so a little more context is safer than the least that works here."""
-    depth = path.xpath.replace("//", "/").count("/")
+    depth = len(re.findall(r"/(?!/|html\b|body\b|tbody\b)", path.xpath))
     vagueness = 0.0 if path.is_named else max(0.6, 2.4 - 0.5 * depth)
     return path.cost + vagueness + path.is_positional

@@ -52,7 +52,9 @@ class Resemblance:
             len(elements_up(s.context, self._lists[s.index])) - 1 for s in examples if self._lists[s.index]
         ]
         self._own_height = min(heights, default=0)
-        self._shared = frozenset.intersection(*(frozenset(self._traits(*scope[:2])) for scope in examples))
+        self._shared = frozenset.intersection(
+            *(frozenset(self._traits(scope.index, scope.context)) for scope in examples)
+        )
         self._sizes = Counter(trait.kind for trait in self._shared)
         # What one or two examples have in common may well be chance.
         self._confidence = min(1.0, 0.25 + 0.25 * len(examples))

@@ -42,7 +42,7 @@ class Draft:
             len(self.fields + self.outside)
         )
         if self.records:
-            cost += self.records.cost - _REACH_WORTH * math.log(max(1.0, self.records.count))
+            cost += self.records.cost - _REACH_WORTH * math.log(max(1.0, self.records.found))
         return cost
 
     @property
@@ -92,7 +92,7 @@ def _plain_list(
         listing = _Drafter(names, records, indexes, is_guess=True).many_records()
     except NoSelectorError:
         return None
-    is_long = listing.records is not None and listing.records.count > 1.5 * len(records)
+    is_long = listing.records is not None and listing.records.found > 1.5 * len(records)
     return listing if is_long and len(listing.fields) > 2 * len(listing.outside) else None
 
 
@@ -131,7 +131,7 @@ class _Drafter:
             # A guess that needs a far dearer field than the best draft has cannot win.
             dearest = min((max(field.cost for field in each.fields) for each in drafts), default=math.inf)
             try:
-                drafts.append(self._around(elements, min(self._limit, dearest + _FAR_FETCHED)))
+                drafts.append(self._around(elements, min(self._limit, dearest + _WEAK + 1)))
             except NoSelectorError as failure:
                 failures.append(failure)
         if not drafts:
@@ -190,7 +190,7 @@ class _Drafter:
         if name not in self._page_fields:
             cases = list(dict.fromkeys(self._cases(name, [_whole(r.index) for r in self._records])))
             is_constant = len(cases) == len({case.scope for case in cases})
-            field = learn_field(name, cases, [], self._data, self._limit) if is_constant else None
+            field = learn_field(name, cases, [], self._data, _FAR_FETCHED) if is_constant else None
             self._page_fields[name] = field if field and not field.is_one_of_many else None
         return self._page_fields[name]
 
