@@ -119,13 +119,14 @@ class _NativeCss:
         return list(elements)
 
     def first(self, context: Node, page: Page) -> Match | None:
-        if not self._text:
-            is_itself = self._itself and isinstance(context, Element) and context.matches(self._itself)
-            element = context if is_itself else context.select_one(self._elements)
-            if element is None or not self._attribute:
-                return element
-            if isinstance(element, Element) and (value := element.attr(self._attribute)) is not None:
-                return Piece(element, self._attribute, value)
+        is_itself = self._itself and isinstance(context, Element) and context.matches(self._itself)
+        element = context if is_itself else context.select_one(self._elements)
+        if not isinstance(element, Element) or not (self._attribute or self._text):
+            return element
+        if self._attribute and (value := element.attr(self._attribute)) is not None:
+            return Piece(element, self._attribute, value)
+        if self._text and (piece := next(_own_text(element), None)):
+            return piece
         return next(iter(self.all(context, page)), None)
 
 
