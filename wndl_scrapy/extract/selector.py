@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import re
 from collections.abc import Iterator
 from typing import NamedTuple, Protocol, TypeAlias
@@ -32,6 +33,11 @@ _XPATH_STRING = re.compile(r""""[^"]*"|'[^']*'""")
 _XPATH_CALL = re.compile(r"(?<![\w.:-])((?:[A-Za-z][\w-]*:)?[A-Za-z][\w-]*)\s*\(")
 _XPATH_OPERATORS = {"and", "or", "div", "mod"}
 _FROM_THE_ROOT = re.compile(r"(^[\s(]*|\|[\s(]*)/")
+# One step to the nth sibling, then any plain path: what a record of several siblings is read with.
+_TO_A_SIBLING = re.compile(
+    r"(following|preceding)-sibling::(\*|[a-z][a-z0-9]*)\[([1-9][0-9]{0,2})]"
+    r"((?:\[(?:[^][]|\[[^][]*])*]|//?(?:text\(\)|\*|@?[\w-]+(?:::[\w-]+|::text\(\))?))*)"
+)
 _NO_PAGE = turbohtml.parse("")
 
 
@@ -70,11 +76,16 @@ class XPath:
         for name in set(_XPATH_CALL.findall(code)) - _XPATH_OPERATORS:
             if _is_unknown_function(name):
                 raise SelectorError(f"XPath has no function {name}()", "use an XPath 1.0 function")
+        hop = _TO_A_SIBLING.fullmatch(source) if _TO_A_SIBLING.fullmatch(code) else None
+        self._hop = _Hop(hop[1] == "following", hop[2], int(hop[3]), hop[4]) if hop else None
 
     def all(self, context: Node, page: Page) -> list[Match]:
         try:
             if page.namespaces:
                 result = context.xpath(self._expression, namespaces=page.namespaces, smart_strings=True)
+            elif self._hop:
+                sibling = self._hop.sibling(context)
+                result = [] if sibling is None else self._hop.rest(sibling)
             else:
                 result = self._compiled(context)
         except (ValueError, TypeError, re.error) as error:
@@ -90,6 +101,19 @@ class XPath:
 
     def first(self, context: Node, page: Page) -> Match | None:
         return next(iter(self.all(context, page)), None)
+
+
+class _Hop:
+    """The library gathers every sibling before it takes one, which is quadratic over a long list."""
+
+    def __init__(self, is_forward: bool, tag: str, number: int, rest: str) -> None:
+        self._is_forward, self._tag, self._number = is_forward, tag, number
+        self.rest = turbohtml.XPath(f"self::*{rest}", smart_strings=True)
+
+    def sibling(self, context: Node) -> Element | None:
+        nodes = context.next_siblings if self._is_forward else context.previous_siblings
+        elements = (node for node in nodes if isinstance(node, Element) and self._tag in ("*", node.tag))
+        return next(itertools.islice(elements, self._number - 1, None), None)
 
 
 def _is_unknown_function(name: str) -> bool:
