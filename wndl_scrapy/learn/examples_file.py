@@ -71,6 +71,10 @@ def read_words(words: Sequence[str], is_page: Callable[[str], bool]) -> list[Lab
     pages: list[Labels] = []
     for word in words:
         name, equals, value = word.partition("=")
+        if not equals and pages and pages[-1].records and not is_page(word):
+            raise InputError(
+                f"{quoted(word)} is neither a page nor name=value; put a value with spaces in quotes"
+            )
         if not equals or is_page(word):
             pages.append(Labels(word, []))
             continue

@@ -288,8 +288,12 @@ class _Search:
 
     def _has_value(self, selector: Selector, number: int) -> bool:
         scope = self._cases[number].scope
-        text = scope.index.read(_first(selector, scope)).squashed
-        return any(form in text and len(text) < 2 * len(form) + 60 for form in self._forms[number])
+        match = _first(selector, scope)
+        text = scope.index.read(match).squashed
+        # Alternatives that reach into other records could be made to fit any mistake in the examples.
+        return not _is_taken(match, scope) and any(
+            form in text and len(text) < 2 * len(form) + 60 for form in self._forms[number]
+        )
 
     def _union(self, paths: Sequence[Path]) -> Query:
         if all(path.css for path in paths):
@@ -388,12 +392,11 @@ def _overlaps(match: Match | None, other: Node) -> bool:
 
 
 def _is_taken(match: Match | None, scope: Scope) -> bool:
-    """Whether a match lies beyond a neighbouring record. A heading over a group is everyone's."""
-    if not isinstance(match, Element) or match not in scope.index.extents:
+    """Whether a match lies in or beyond a neighbouring record. A heading over a group is everyone's."""
+    node = _node(match)
+    if node is None or node not in scope.index.extents or fork(scope.context, node) is None:
         return False
     before, after = scope.bounds
-    order = scope.index.extents[match].order
-    if order <= before:
-        siblings = fork(scope.context, match)
-        return siblings is not None and not any(e.tag in HEADINGS for e in elements_up(match)[:3])
-    return order >= after
+    if scope.index.order(node) <= before:
+        return not any(element.tag in HEADINGS for element in elements_up(node)[:3])
+    return scope.index.order(node) >= after

@@ -17,7 +17,7 @@ from wndl_scrapy.extract.selector import Match
 from wndl_scrapy.extract.values import ADDRESS_ATTRIBUTES, PageValues
 from wndl_scrapy.learn.verify import forms_of, squash
 from wndl_scrapy.web.page import Page
-from wndl_scrapy.web.text import BLOCKS, UNSEEN
+from wndl_scrapy.web.text import UNSEEN
 
 # How much less likely it is that the user meant a value that is…
 _PART_COST = 1.5  # …a part of a longer text,
@@ -31,12 +31,13 @@ _ASIDES = (
 
 
 class Extent(NamedTuple):
-    """A node's share of the page's text, and its rank among the page's nodes and lines."""
+    """A node's share of the page's text, and its rank among the page's nodes."""
 
     start: int
     end: int
     order: int
-    line: int
+    # The rank of the last node in it.
+    last: int
 
 
 class Sighting(NamedTuple):
@@ -74,25 +75,24 @@ class PageIndex:
         self.text = "".join(self._walk())
 
     def _walk(self) -> Iterator[str]:
-        offset = line = 0
+        offset = 0
         pending: list[tuple[Node, bool]] = [(self.page.document, False)]
         while pending:
             node, is_leaving = pending.pop()
-            tag = node.tag if isinstance(node, Element) else ""
-            line += tag in BLOCKS
             if is_leaving:
-                start, _, order, first_line = self.extents[node]
-                self.extents[node] = Extent(start, offset, order, first_line)
+                start, _, order, _ = self.extents[node]
+                self.extents[node] = Extent(start, offset, order, len(self.extents) - 1)
                 continue
             text = squash(node.data) if isinstance(node, Text) else ""
-            self.extents[node] = Extent(offset, offset + len(text), len(self.extents), line)
+            order = len(self.extents)
+            self.extents[node] = Extent(offset, offset + len(text), order, order)
             if isinstance(node, Text):
                 if text:
                     self.texts.append(node)
                     self._starts.append(offset)
                     offset += len(text)
                     yield text
-            elif tag not in UNSEEN:
+            elif not (isinstance(node, Element) and node.tag in UNSEEN):
                 pending.append((node, True))
                 pending.extend((child, False) for child in reversed(node.children))
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 import math
 import re
+import unicodedata
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -75,11 +76,13 @@ def least_cost(pairs: Sequence[tuple[str | None, str | None]]) -> float:
 
 def _cuts(text: str, value: str) -> list[_Cut]:
     """The first few places of a value in a text; whole words, if there are any."""
-    wanted = squash(value)
     if len(text) > _LONGEST_TEXT:
         return []
     offsets = [n for n, character in enumerate(text) if not character.isspace()]
     bare = "".join(text.split())
+    # The page may write an accent apart from its letter where the user does not, or the other way round.
+    spellings = ("".join(value.split()), squash(value), unicodedata.normalize("NFD", squash(value)))
+    wanted = next((spelling for spelling in spellings if spelling in bare), spellings[0])
     spans = []
     at = bare.find(wanted)
     while at >= 0:
@@ -125,7 +128,7 @@ def _lefts(cuts: list[list[_Cut]], wording: Wording) -> Iterator[Pattern]:
     for cut in itertools.chain.from_iterable(cuts[:4]):
         tokens = _TOKEN.findall(cut.before[-_WINDOW:])
         borders = [tokens[-n:] for n in range(1, min(len(tokens), _BORDER_TOKENS) + 1)]
-        for border in borders:
+        for border in _of_the_template(borders, wording):
             source, cost = _border(border, wording)
             yield Pattern(source, cost)
             if source.endswith(" "):
@@ -139,7 +142,7 @@ def _lefts(cuts: list[list[_Cut]], wording: Wording) -> Iterator[Pattern]:
                     yield Pattern(f"^(?>.*?{source}){{{count}}}", cost + 0.3 + 0.1 * count)
         if 0 < (count := len(cut.before.split())) < 6:
             yield Pattern(r"^\S+ " if count == 1 else rf"^(?:\S+ ){{{count}}}", 1.2 + 0.3 * count)
-        nearest.append(_literal(tokens[-3:]) if tokens else "^")
+        nearest.append(_alternative(borders, wording) if tokens else "^")
     yield Pattern(f"(?:{'|'.join(sorted(set(nearest), key=lambda s: (s == '^', s)))})", 4.0)
 
 
@@ -149,7 +152,8 @@ def _rights(cuts: list[list[_Cut]], wording: Wording) -> Iterator[Pattern]:
     nearest = []
     for cut in itertools.chain.from_iterable(cuts[:4]):
         tokens = _TOKEN.findall(cut.after[:_WINDOW])
-        for border in (tokens[:n] for n in range(1, min(len(tokens), _BORDER_TOKENS) + 1)):
+        borders = [tokens[:n] for n in range(1, min(len(tokens), _BORDER_TOKENS) + 1)]
+        for border in _of_the_template(borders, wording):
             source, cost = _border(border, wording)
             yield Pattern(source, cost)
             # What follows a mark such as ` (` is often an afterthought that other values lack.
@@ -163,8 +167,24 @@ def _rights(cuts: list[list[_Cut]], wording: Wording) -> Iterator[Pattern]:
                 yield Pattern(f"{source}[^{re.escape(mark)}]*$", cost + 0.4)
         if 0 < (count := len(cut.after.split())) < 6:
             yield Pattern(r" \S+$" if count == 1 else rf"(?: \S+){{{count}}}$", 1.2 + 0.3 * count)
-        nearest.append(_literal(tokens[:3]) if tokens else "$")
+        nearest.append(_alternative(borders, wording) if tokens else "$")
     yield Pattern(f"(?:{'|'.join(sorted(set(nearest)))})", 4.0)
+
+
+def _of_the_template(borders: list[list[str]], wording: Wording) -> list[list[str]]:
+    """A border that spells out another example value would fit that one record alone."""
+    return [
+        border for border in borders if not wording.is_data("".join(t for t in border if not t[0].isdigit()))
+    ]
+
+
+def _alternative(borders: list[list[str]], wording: Wording) -> str:
+    """One example's border, for when they differ: a mark, a label or a small word such as "by"."""
+    for border in reversed(_of_the_template(borders[:3], wording)):
+        text = "".join(border)
+        if ":" in text or text == text.lower():
+            return _literal(border)
+    return _literal(borders[0]) if not _has_words(borders[0]) else " "
 
 
 def _border(tokens: list[str], wording: Wording) -> Pattern:

@@ -13,7 +13,7 @@ from turbohtml import Element, Node, Text
 from wndl_scrapy.learn.css import stable_classes, stable_id
 from wndl_scrapy.learn.selectors.fields import Scope
 from wndl_scrapy.learn.selectors.likeness import spread
-from wndl_scrapy.learn.selectors.page_index import PageIndex, elements_up, holds
+from wndl_scrapy.learn.selectors.page_index import Extent, PageIndex, elements_up, holds
 from wndl_scrapy.learn.selectors.steps import address_parts, tag_step
 
 # What it costs an element to lack the traits of one kind that all the examples share. At 1 it is in doubt.
@@ -27,7 +27,8 @@ _WEIGHTS = {
     "list": 0.35,
     "looks": 0.4,
 }
-_ELSEWHERE_COST = 1.1
+# For lying under other tags than the examples do; less, if they differ in that among themselves.
+_ELSEWHERE_COST = 1.4
 # For lacking what an element that the user passed over lacks too.
 _PASSED_OVER_COST = 1.0
 _LOOKS = ("align", "valign", "colspan", "width", "size", "face", "color", "cellpadding", "border")
@@ -70,9 +71,8 @@ class Resemblance:
         cost += _PASSED_OVER_COST * any(lacks <= lacking for lacks in self._passed_over)
         # Links to the same kind of page are a sign in themselves.
         bonus = 0.3 * bool(self._sizes["links"] and not counts["links"])
-        return (
-            1 + bonus - self._confidence * cost - _ELSEWHERE_COST * (_tags_above(element) not in self._places)
-        )
+        elsewhere = _ELSEWHERE_COST / len(self._places) * (_tags_above(element) not in self._places)
+        return 1 + bonus - self._confidence * cost - elsewhere
 
     def scopes(self) -> tuple[list[Scope], list[Scope]]:
         """The examples, and some unlabelled records, each with the bounds that its neighbours set."""
@@ -82,14 +82,15 @@ class Resemblance:
             numbers = {*spread(range(len(elements)), 3 * _PEERS)}
             for n in sorted(numbers | {n for n, element in enumerate(elements) if element in known}):
                 if elements[n] in known or self.of(index, elements[n]) > 0.5:
-                    before = self._first_order(index, elements[max(0, n - 8) : n][::-1], -math.inf)
-                    after = self._first_order(index, elements[n + 1 : n + 9], math.inf)
-                    scopes[elements[n]] = Scope(index, elements[n], (before, after))
+                    before = self._first_record(index, elements[max(0, n - 8) : n][::-1])
+                    after = self._first_record(index, elements[n + 1 : n + 9])
+                    bounds = (before.last if before else -math.inf, after.order if after else math.inf)
+                    scopes[elements[n]] = Scope(index, elements[n], bounds)
         peers = [scope for element, scope in scopes.items() if element not in known]
         return [scopes.get(scope.context, scope) for scope in self.examples], spread(peers, _PEERS)
 
-    def _first_order(self, index: PageIndex, elements: list[Element], default: float) -> float:
-        return next((index.order(e) for e in elements if self.of(index, e) > 0.5), default)
+    def _first_record(self, index: PageIndex, elements: list[Element]) -> Extent | None:
+        return next((index.extents[e] for e in elements if self.of(index, e) > 0.5), None)
 
     def _alike_on(self, index: PageIndex) -> list[Element]:
         """The elements that the same tags lead to as to an example."""

@@ -92,8 +92,9 @@ def _plain_list(
         listing = _Drafter(names, records, indexes, is_guess=True).many_records()
     except NoSelectorError:
         return None
-    is_long = listing.records is not None and listing.records.found > 1.5 * len(records)
-    return listing if is_long and len(listing.fields) > 2 * len(listing.outside) else None
+    if len({(field.text.query, field.text.regex) for field in listing.fields}) < len(names):
+        return None
+    return listing if listing.records and listing.records.found > 1.5 * len(records) else None
 
 
 class _Drafter:
@@ -149,7 +150,8 @@ class _Drafter:
         for name in self._names:
             field = learn_field(name, self._cases(name, scopes), peers, self._data, limit)
             node = field.node(examples[0]) if field else None
-            shared = None if node is not None and holds(elements[0], node) else self._of_the_page(name)
+            is_own = node is not None and holds(elements[0], node)
+            shared = None if is_own or self._is_guess else self._of_the_page(name)
             if shared and (field is None or _is_apart(shared, field, examples[0])):
                 outside.append(shared)
             elif field:

@@ -61,6 +61,7 @@ class Step(NamedTuple):
     cost: float
     # Whether it says what the element is for, as a bare tag or a position does not.
     is_named: bool = False
+    # Whether it counts, as `:nth-of-type(2)` and `#item-2` do.
     is_positional: bool = False
 
 
@@ -73,7 +74,8 @@ def tag_step(element: Element) -> Step:
 
 
 def _tag_step(tag: str) -> Step:
-    return Step(css_name(tag), xpath_name(tag), _LANDMARKS.get(tag, 0.3), tag in _LANDMARKS)
+    cost = _LANDMARKS.get(tag, 0.2 if tag in ("h2", "h3", "h4", "h5") else 0.3)
+    return Step(css_name(tag), xpath_name(tag), cost, tag in _LANDMARKS)
 
 
 def steps(element: Element, hints: frozenset[str] = frozenset()) -> list[Step]:
@@ -93,7 +95,9 @@ def _steps(tag_name: str, attributes: tuple[tuple[str, str], ...], hints: frozen
         if is_writable(predicate):
             cost -= 0.4 * bool(hints & words_of(name))
             prefix = "" if css.startswith("#") else tag.css
-            found.append(Step(prefix + css, f"{tag.xpath}[{predicate}]", cost, bool(name)))
+            found.append(
+                Step(prefix + css, f"{tag.xpath}[{predicate}]", cost, bool(name), name[-1:].isdigit())
+            )
     return sorted(found, key=lambda step: step.cost)
 
 
