@@ -47,9 +47,12 @@ class _Case:
 
 
 class _Way(NamedTuple):
-    """A path from the anchor. If it gives several nodes, `join` is the call that makes one text of them."""
+    """From the anchor to a value."""
 
-    path: Path
+    css: str | None
+    xpath: str
+    cost: float
+    # If the XPath gives several nodes, the call that makes one text of them.
     join: str = ""
 
 
@@ -65,20 +68,12 @@ class FieldChooser:
             for anchor, run, value, text in zip(self._anchors, slot.runs, values, self._texts, strict=True)
         ]
         tags = list(dict.fromkeys(case.anchor.tag for case in cases))
-        if len(tags) == 1:
-            best = self._best(slot, cases)
-            return best and Choice(_query([best[0]]), best[1])
         # Each kind of anchor has its own way to the value.
-        found = {tag: self._best(slot, [case for case in cases if case.anchor.tag == tag]) for tag in tags}
-        arms = []
-        for tag, best in found.items():
-            if best:
-                guard = tag_step(next(anchor for anchor in self._anchors if anchor.tag == tag).element).xpath
-                xpath = _relative(best[0].path.xpath).replace(_ORIGIN, f"self::{guard}/")
-                arms.append(best[0]._replace(path=Path(None, xpath, 0.0)))
-        return Choice(_query(arms), all(best and best[1] for best in found.values())) if arms else None
+        found = [self._best(slot, [c for c in cases if c.anchor.tag == tag], len(tags) > 1) for tag in tags]
+        arms = [way for way, _ in found if way]
+        return Choice(_query(arms), all(is_exact for _, is_exact in found)) if arms else None
 
-    def _best(self, slot: Slot, cases: list[_Case]) -> tuple[_Way, bool] | None:
+    def _best(self, slot: Slot, cases: list[_Case], is_guarded: bool) -> tuple[_Way | None, bool]:
         given = [case for case in cases if case.run and case.wanted]
         kinds = {tuple(part.path for part in case.run or ())[:3]: case for case in reversed(given)}
         models = {case.anchor: case for case in [*given[:1], *given[-1:], *kinds.values()]}
@@ -86,7 +81,8 @@ class FieldChooser:
         tried: set[Query] = set()
         # The first record nearly always suggests the answer. Others help if it is an odd one.
         for model in islice(models.values(), _MODELS):
-            ways = sorted(self._ways(model, slot), key=lambda way: _cost(way.path))
+            guard = f"self::{tag_step(model.anchor.element).xpath}/" if is_guarded else ""
+            ways = sorted(self._ways(model, slot, guard), key=lambda way: way.cost)
             for way in ways[:_TRIES] + ways[_TRIES:][-_COMBINED:]:
                 query = _query([way])
                 if query in tried or not is_writable(query.source):
@@ -98,7 +94,7 @@ class FieldChooser:
                     return way, True
                 if merit > best_merit:
                     best, best_merit = way, merit
-        return best and (best, False)
+        return best, not given
 
     def _merit(self, selector: Selector, slot: Slot, cases: list[_Case], most: int, to_beat: int) -> int:
         """The values that it gives, less those that it gets wrong. One from another record rules it out."""
@@ -122,17 +118,19 @@ class FieldChooser:
         texts = (self._values.text(match, TagFilter.NO_TAG) for match in matches if match is not None)
         return squash("".join(str(text) for text in texts if text is not None))
 
-    def _ways(self, case: _Case, slot: Slot) -> Iterator[_Way]:
+    def _ways(self, case: _Case, slot: Slot, guard: str) -> Iterator[_Way]:
+        """`guard` begins each XPath, and keeps it to one kind of anchor."""
         assert case.run
         first = case.run[0]
-        if slot.attribute:
-            yield from (_Way(path.to_attribute(slot.attribute)) for path in self._to(first, case.anchor))
-        elif len(case.run) == 1 or slot.is_list:
-            yield from map(_Way, self._to(first, case.anchor))
-        if not slot.attribute and not slot.is_list and any(len(run) > 1 or run[0].tag != first.tag for run in slot.present):
+        if len(case.run) == 1 or slot.is_list:
+            for path in self._to(first, case.anchor):
+                way = path.to_attribute(slot.attribute) if slot.attribute else path
+                yield _Way(None if guard else way.css, guard + _relative(way), _cost(way))
+        is_uneven = any(len(run) > 1 or run[0].tag != first.tag for run in slot.present)
+        if is_uneven and not slot.attribute and not slot.is_list:
             has_lines = any(part.tag == "br" for run in slot.present for part in run)
             join = "string-join({}, ' ')" if has_lines else "str:concat({})"
-            yield from (_Way(path, join) for path in self._between(case.run, case.anchor))
+            yield from (_Way(None, *way, join) for way in self._between(case.run, case.anchor, guard))
 
     def _to(self, target: Part, anchor: Part) -> Iterator[Path]:
         yield from self._by_structure(target, anchor)
@@ -170,51 +168,49 @@ class FieldChooser:
                 ends = [HERE] if target is holder else cheapest(inside(target.node, holder.node, _NO_HINTS), 3)
                 yield from map(way.joined, ends)
 
-    def _between(self, run: Run, anchor: Part) -> Iterator[Path]:
-        """To the nodes from the element before a run up to the one after it."""
+    def _between(self, run: Run, anchor: Part, guard: str) -> Iterator[tuple[str, float]]:
+        """XPaths, with their costs, for the nodes from the element before a run up to the one after it."""
         holder, before, after = run[0].parent, _element_beside(run[0], -1), _element_beside(run[-1], 1)
-        assert holder
-        if before and before.start >= anchor.start:
-            starts, axis = cheapest(self._to(before, anchor), _COMBINED), "following-sibling::"
-        elif holder.start >= anchor.start and not before:
-            starts, axis = cheapest(self._to(holder, anchor), _COMBINED), ""
-        else:
-            return
-        for start in starts:
-            origin = _ORIGIN + axis
-            if start.xpath:
-                source = _relative(start.xpath)
-                is_single = len(anchor.node.xpath(start.xpath_query(True).source)) == 1
-                origin = f"{source}/{axis}" if is_single else f"({source})[1]/{axis}"
-            nodes = f"{origin}node()"
-            ends = [tag_step(part.element).xpath for part in (after, after and _element_beside(after, 1)) if part]
+        ends = [tag_step(part.element).xpath for part in (after, after and _element_beside(after, 1)) if part]
+        start, axis = (before, "following-sibling::") if before else (holder, "")
+        for origin, cost in self._origins(start, anchor, guard):
+            nodes = f"{origin}{axis}node()"
             for end in dict.fromkeys([*ends, "", "br"]):
-                xpath = f"set:leading({nodes}, {origin}{end}[1])" if end else nodes
-                cost = start.cost + 2.0 + (not end and bool(after))
-                yield Path(None, xpath, cost, start.is_named)
-                yield Path(None, f"{xpath}[not(self::comment() or self::script)]", cost + 1, start.is_named)
+                xpath = f"set:leading({nodes}, {origin}{axis}{end}[1])" if end else nodes
+                yield from _with_filter(xpath, cost + 2.0 + (not end and bool(after)))
+        if before and before.tag == "br":
+            # A break has no text, so the line under a title can start at the title.
+            for origin, cost in self._origins(_element_beside(before, -1), anchor, guard):
+                yield from _with_filter(f"set:leading({origin}{axis}node(), {origin}{axis}br[2])", cost + 1.5)
+
+    def _origins(self, start: Part | None, anchor: Part, guard: str) -> Iterator[tuple[str, float]]:
+        """XPaths to the one element, ready for a further step."""
+        if start is None or start.start < anchor.start:
+            return
+        for path in cheapest(self._to(start, anchor), _COMBINED):
+            matches = anchor.node.xpath(_relative(path))
+            is_single = isinstance(matches, list) and len(matches) == 1
+            origin = f"{guard}{_relative(path)}/" if is_single else f"({guard}{_relative(path)})[1]/"
+            yield origin if path.xpath else guard, _cost(path)
 
 
-# Marks where in an XPath a path starts from the anchor, so that a test of the anchor can be put there.
-_ORIGIN = "\0"
+def _with_filter(xpath: str, cost: float) -> Iterator[tuple[str, float]]:
+    yield xpath, cost
+    yield f"{xpath}[not(self::comment() or self::script)]", cost + 1
 
 
 def _cost(path: Path) -> float:
     return path.cost + _UNNAMED_COST * (not path.is_named) + _CHILD_COST * (path.css or "").count(">")
 
 
-def _relative(xpath: str) -> str:
-    if _ORIGIN in xpath:
-        return xpath
-    return _ORIGIN + Path(None, xpath, 0.0).xpath_query(True).source
+def _relative(path: Path) -> str:
+    return path.xpath_query(True).source
 
 
 def _query(arms: Sequence[_Way]) -> Query:
-    if len(arms) == 1 and arms[0].path.css:
-        return Query("CSS", arms[0].path.css)
-    union = " | ".join(
-        arm.path.xpath_query(True).source if arm.path.xpath[:1] in ("/", "") else arm.path.xpath for arm in arms
-    ).replace(_ORIGIN, "")
+    if arms[0].css:
+        return Query("CSS", arms[0].css)
+    union = " | ".join(arm.xpath for arm in arms)
     return Query("XPath", (max(arm.join for arm in arms) or "{}").format(union))
 
 

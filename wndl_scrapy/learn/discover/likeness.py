@@ -5,7 +5,7 @@ from __future__ import annotations
 import statistics
 from collections import Counter
 from collections.abc import Sequence
-from typing import TypeAlias, TypeVar
+from typing import NamedTuple, TypeAlias, TypeVar
 
 from wndl_scrapy.learn.discover.outline import Outline, Part
 from wndl_scrapy.learn.discover.segment import Span
@@ -18,9 +18,22 @@ SAMPLE = 40
 _PARTS_COMPARED = 1500
 # So many rows at either end of a list may be its heading or its pager.
 EDGE = 3
-import os
-K=dict(sim=2,n=.3,out=.55,edge=.75,furn=.3,full=.85,link=.3,sat=25,named=1.4,short=60,bare=.5,pic=1,nolink=.6,multi=.95,r1=.35,r2=.75,clean=.5,cap=1.5,core=.7,rec=.75,recin=.5,grow=.8,growd=.6,twin=.6)
-K.update(eval(os.environ.get("K","{}")))
+# A feature that this share of the records has is one that a record should have.
+_CORE = 0.7
+
+
+class _Limits(NamedTuple):
+    """The least likeness that a record has, as a share of the list's usual one."""
+
+    likeness: float
+    # The same for one whose completeness is below the last figure.
+    if_lacking: float
+    completeness: float
+
+
+_WITHIN = _Limits(0.35, 0.55, 0.5)
+_AT_AN_END = _Limits(0.5, 0.75, 0.75)
+_WITHOUT_A_LINK = _Limits(0.5, 0.9, 1.0)
 
 
 def spread(items: Sequence[T], count: int = SAMPLE) -> Sequence[T]:
@@ -36,7 +49,7 @@ class Template:
         self._total = len(shapes)
         self._size = sum(map(len, shapes)) / len(shapes)
         self._members = set(shapes)
-        self._core = {feature for feature, count in self._counts.items() if count >= K["core"] * len(shapes)}
+        self._core = {feature for feature, count in self._counts.items() if count >= _CORE * len(shapes)}
         self._likeness: dict[Shape, float] = {}
 
     def likeness(self, shape: Shape) -> float:
@@ -71,22 +84,23 @@ class Shapes:
         template = Template([self.of(span) for span in spread(spans)])
         usual = statistics.median(template.likeness(self.of(span)) for span in spans)
 
-        def lacks(span: Span, likeness: float, completeness: float) -> bool:
-            shape = self.of(span)
-            return template.likeness(shape) < likeness * usual and template.completeness(shape) < completeness
+        def is_stray(span: Span, limits: _Limits) -> bool:
+            likeness = template.likeness(self.of(span))
+            is_lacking = template.completeness(self.of(span)) < limits.completeness
+            return likeness < usual * (limits.if_lacking if is_lacking else limits.likeness)
 
-        kept = [span for span in spans if not (lacks(span, K["out"], K["recin"]) or lacks(span,.35,2))]
+        kept = [span for span in spans if not is_stray(span, _WITHIN)]
         unlinked = {span for span in kept if not any(part.first_link for part in span.parts)}
         if len(unlinked) > min(EDGE, len(kept) / 4):
             unlinked.clear()
 
-        def is_stray(span: Span) -> bool:
-            return (span in unlinked and lacks(span, 0.9, 1)) or lacks(span, K["edge"], K["rec"]) or lacks(span,.5,2)
+        def is_stray_at_end(span: Span) -> bool:
+            return is_stray(span, _WITHOUT_A_LINK if span in unlinked else _AT_AN_END)
 
         start, end = 0, len(kept)
-        while start < min(end, EDGE) and is_stray(kept[start]):
+        while start < min(end, EDGE) and is_stray_at_end(kept[start]):
             start += 1
-        while end > max(start, len(kept) - EDGE) and is_stray(kept[end - 1]):
+        while end > max(start, len(kept) - EDGE) and is_stray_at_end(kept[end - 1]):
             end -= 1
         return kept[start:end]
 
@@ -112,7 +126,7 @@ class Shapes:
                 position = part.end
             elif part.tag == tag and part not in taken and part.first_text:
                 shape = self.anywhere(part) if part.end - part.start <= largest else frozenset()
-                if template.completeness(shape) >= K["grow"] and template.likeness(shape) >= K["growd"]:
+                if template.completeness(shape) >= 0.8 and template.likeness(shape) >= 0.6:
                     cousins.append(part)
                     position = part.end
         start, end = heads[0].start, heads[-1].end

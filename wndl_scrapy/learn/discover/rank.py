@@ -6,18 +6,23 @@ values each, not links alone, and not in a menu.
 
 from __future__ import annotations
 
+import math
 import statistics
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from wndl_scrapy.learn.discover.edges import trimmed
-from wndl_scrapy.learn.discover.likeness import Shapes, Template, spread, K
+from wndl_scrapy.learn.discover.likeness import Shapes, Template, spread
 from wndl_scrapy.learn.discover.outline import Outline, Part, is_named_as_record
 from wndl_scrapy.learn.discover.segment import Cut, Span, cuts
 
 # A list that scores less than this share of the best one is not worth a reader's time.
 _WEAKEST = 0.02
 _LEAST_LIKENESS = 0.4
+_LONG_LIST = 25
+_LONG_TITLE = 60
+# For records that the page itself calls results or products.
+_NAMED = 1.4
 _RECORDS_INSPECTED = 9
 _PARTS_INSPECTED = 400
 
@@ -36,7 +41,7 @@ def ranked_regions(outline: Outline) -> Iterator[Region]:
     regions: list[Region] = []
     best = 0.0
     for weight, parents in _parent_groups(outline):
-        if weight * K["sat"] ** K["n"] * len(outline.parts) ** 0.05 < best * _WEAKEST:
+        if weight * _for_count(len(outline.parts)) * _NAMED < best * _WEAKEST:
             break
         found = [region for cut in cuts(parents) if (region := _scored(cut, outline, shapes))]
         best = max([best, *(region.score for region in found)])
@@ -60,7 +65,7 @@ def _fullest(region: Region, rivals: Sequence[Region]) -> Region:
         rival.spans
         for rival in rivals
         if len(firsts) < len(rival.spans) < 2 * len(firsts)
-        and rival.score >= K["full"] * region.score
+        and rival.score >= 0.85 * region.score
         and firsts <= {span.first for span in rival.spans}
     ]
     return Region(max(fuller, key=len, default=region.spans), region.score)
@@ -94,42 +99,48 @@ def _scored(cut: Cut, outline: Outline, shapes: Shapes) -> Region | None:
         return None
     weights = [outline.weight(*span.bounds) for span in spans]
     # One huge record among small ones is a cell of the page's layout.
-    most = K["cap"] * statistics.median_low(weights)
+    most = 1.5 * statistics.median_low(weights)
     said = sum(min(weight, most) for weight in weights)
-    # The first record only shows the pattern. Of two cuts of one text, the finer is the records.
-    score = said * likeness ** K["sim"] * (count - 1) / count * min(count, K["sat"]) ** K["n"] * count**0.05
-    score *= 1 - K["clean"] * (1 - cut.cleanness)
-    inspected = spread(spans, _RECORDS_INSPECTED)
-    as_data = statistics.median_low(_as_data(span, outline) for span in inspected)
-    score *= as_data
-    if as_data < 0.2 and spans[0].first.parent is not spans[-1].first.parent:
-        # A menu is no more like data for being long.
-        score *= min(1, 20 / count) ** K["bare"]
-    score *= 1 - K["twin"] * statistics.fmean(_holds_two(span, shapes) for span in inspected)
-    # Names mislead at times, so they count for less against records that look like data in every way.
-    score *= 1 - (1 - K["furn"] * as_data) * statistics.fmean(outline.in_furniture(span.first) for span in inspected)
-    if is_named_as_record(spans[0].first):
-        score *= K["named"]
-    if spans[0].first.parent is not spans[-1].first.parent:
-        score *= K["multi"]
+    score = said * likeness**2 * _for_count(count) * (1 + cut.cleanness) / 2 * _for_tree(spans, outline, shapes)
     return Region(spans, score) if score > 0 else None
+
+
+def _for_count(count: int) -> float:
+    """The first record only shows the pattern. Of two cuts of one text, the finer gives the records."""
+    return float((count - 1) / count * min(count, _LONG_LIST) ** 0.3 * count**0.05)
+
+
+def _for_tree(spans: Sequence[Span], outline: Outline, shapes: Shapes) -> float:
+    """What the records' contents and their place in the page add to the evidence of the repeat."""
+    inspected = spread(spans, _RECORDS_INSPECTED)
+    factor = as_data = statistics.median_low(_as_data(span, outline) for span in inspected)
+    factor *= 1 - 0.6 * statistics.fmean(_holds_two(span, shapes) for span in inspected)
+    # Names mislead at times, so they count for less against records that look like data.
+    factor *= 1 - (1 - 0.3 * as_data) * statistics.fmean(outline.in_furniture(s.first) for s in inspected)
+    if is_named_as_record(spans[0].first):
+        factor *= _NAMED
+    if spans[0].first.parent is not spans[-1].first.parent:
+        # A menu of many columns is no more like data for being long.
+        factor *= 0.95 * (math.sqrt(min(1, 20 / len(spans))) if as_data < 0.2 else 1)
+    return factor
 
 
 def _as_data(span: Span, outline: Outline) -> float:
     """From 0 to 1: how much a record looks like data rather than like a menu or a paragraph."""
     start, end = span.bounds
     parts = outline.parts[start : min(end, start + _PARTS_INSPECTED)]
-    kinds = len({_kind(part, span, outline) for part in parts if outline.weight(part.start, part.start + 1) > 1})
-    factor = K["r1"] if kinds < 2 else K["r2"] if kinds == 2 else 1.0
-    links = [(part.path, outline.looks[part.start]) for part in parts if part.is_link]
+    values = (part for part in parts if outline.weight(part.start, part.start + 1) > 1)
+    kinds = len({_kind(value, span, outline) for value in values})
+    factor = 0.35 if kinds < 2 else 0.75 if kinds == 2 else 1.0
     linked = outline.linked_weight(start, end) / (outline.weight(start, end) or 1)
     if kinds < 2 or (kinds < 3 and linked > 0.9):
         # A menu's entries are a word or two, and a title is longer.
-        factor *= max(K["link"], min(1.0, max(len(part.text) for part in parts) / K["short"]))
-    if not links and not span.first.in_link:
-        return factor * K["nolink"]
+        factor *= max(0.3, min(1.0, max(len(part.text) for part in parts) / _LONG_TITLE))
+    links = [(part.path, outline.looks[part.start]) for part in parts if part.is_link]
+    if not links:
+        return factor if span.first.in_link else 0.6 * factor
     # What a record says in many links of one kind is a list of its own.
-    variety = min(1.0, 2 * len(set(links)) / len(links)) if links else 1.0
+    variety = min(1.0, 2 * len(set(links)) / len(links))
     return factor * (1 - linked * (1 - variety))
 
 
