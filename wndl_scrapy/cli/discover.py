@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-import os
+import os.path
 import shlex
 from pathlib import Path
 
@@ -55,17 +55,19 @@ def command(
     url = name if is_web(name.lower()) else base
     _check(name, base, outputs)
     if script and not url:
-        raise InputError(f"a script starts at an address, and {name} is a file; add --base URL, or use --rule")
+        raise InputError(
+            f"a script starts at an address, and {name} is a file; add --base URL, or use --rule"
+        )
     (page,) = load_pages([name], base and resolve(base))
     is_one = bool(pick or outputs)
     try:
         candidates = discover(page, (pick or 1) if is_one else top)
+        next_page = find_next_page(page)
     except (LearnError, PageError) as error:
         raise type(error)(f"{name}: {error}") from None
     if pick and pick > len(candidates):
         raise InputError(f"--pick {pick}: the page has only {_counted(len(candidates), 'candidate')}")
     shown = candidates[-1:] if is_one else candidates
-    next_page = find_next_page(page)
     if script and url:
         write_file(script, shown[0].script(url, next_page))
     if rule:
@@ -78,9 +80,14 @@ def command(
         for number, candidate in enumerate(shown, pick or 1):
             _print_candidate(number, candidate)
         click.echo(f"Next page: {printable(next_page.url) if next_page else 'none found'}")
-    for path, use in ((script, "run {} -o rows.csv"), (rule, "extract {} PAGE"), (examples, "learn {} -o RULE")):
+    at_base = f" --base {shlex.quote(base)}" if base else ""
+    for path, verb, rest in (
+        (script, "run", "-o rows.csv"),
+        (rule, "extract", f"{shlex.quote(name)}{at_base}"),
+        (examples, "learn", f"-o rule.xml{at_base}"),
+    ):
         if path:
-            click.echo(f"Wrote {path}. Next: wndl {use.format(shlex.quote(str(path)))}", err=True)
+            click.echo(f"Wrote {path}. Next: wndl {verb} {shlex.quote(str(path))} {rest}", err=True)
     if not outputs and not as_json:
         click.echo("Save one with -o SCRIPT or --rule FILE; --pick N chooses which.", err=True)
 

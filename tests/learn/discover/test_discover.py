@@ -1,10 +1,14 @@
 """Each layout is discovered on one page, and its rule is then run on another with other records."""
 
+import contextlib
 import random
+import re
+from html import escape
 
 import pytest
 
 from wndl_scrapy.errors import PageError
+from wndl_scrapy.learn import learn_rule
 from wndl_scrapy.learn.discover import MOST_BYTES, discover
 from wndl_scrapy.learn.examples import LearnError
 from wndl_scrapy.extract.rule import Wants
@@ -67,7 +71,9 @@ def menus(tag, count):
 
 def shop(main):
     """Menus, filters and a footer that say several times as much as the records, and have no telling names."""
-    facets = "".join(f'<label><input type="checkbox"> {w} <span>({n})</span></label>' for n, w in enumerate(WORDS))
+    facets = "".join(
+        f'<label><input type="checkbox"> {w} <span>({n})</span></label>' for n, w in enumerate(WORDS)
+    )
     return f'<div class="top">{menus("div", 12)}</div><div><div>{facets}</div>{main}</div><div>{menus("section", 5)}</div>'
 
 
@@ -88,11 +94,15 @@ LINK = {"title": "title", "url": "url"}
 LAYOUTS = {
     "cards": (lambda items: shop(f'<div class="row">{each(CARD, items)}</div>'), CARD_COLUMNS),
     "cards in rows of three": (
-        lambda items: shop("".join(f'<div class="row">{each(CARD, items[n : n + 3])}</div>' for n in range(0, len(items), 3))),
+        lambda items: shop(
+            "".join(f'<div class="row">{each(CARD, items[n : n + 3])}</div>' for n in range(0, len(items), 3))
+        ),
         CARD_COLUMNS,
     ),
     "cards with an advertisement among them": (
-        lambda items: f'<div class="row">{each(CARD, items[:2])}<div class="col-md-3"><p>Join our club today</p></div>{each(CARD, items[2:])}</div>',
+        lambda items: (
+            f'<div class="row">{each(CARD, items[:2])}<div class="col-md-3"><p>Join our club today</p></div>{each(CARD, items[2:])}</div>'
+        ),
         CARD_COLUMNS,
     ),
     "utility classes, each card a link": (
@@ -121,33 +131,43 @@ LAYOUTS = {
         {**LINK, "price": lambda item: f"${item['year']}"},
     ),
     "a table with headings": (
-        lambda items: "<table><tr><th>Book<th>Written by<th>Year<th>Was"
-        + each("<tr><td>{title}<td>{author}<td>{year}<td>[{old}]", items)
-        + "</table>",
+        lambda items: (
+            "<table><tr><th>Book<th>Written by<th>Year<th>Was"
+            + each("<tr><td>{title}<td>{author}<td>{year}<td>[{old}]", items)
+            + "</table>"
+        ),
         {"book": "title", "written_by": "author", "year": "year", "was": "old"},
     ),
     "a table whose heading is a plain row": (
-        lambda items: "<table><tr><td>Book<td>Year<td>Cost" + each("<tr><td>{title}<td>{year}<td>{price}", items),
+        lambda items: (
+            "<table><tr><td>Book<td>Year<td>Cost" + each("<tr><td>{title}<td>{year}<td>{price}", items)
+        ),
         {"book": "title", "year": "year", "cost": "price"},
     ),
     "dt and dd, with some dd missing": (
-        lambda items: "<dl>" + each('<dt><a href="{url}">{title}</a></dt>[<dd>{about}</dd>]', items) + "</dl>",
+        lambda items: (
+            "<dl>" + each('<dt><a href="{url}">{title}</a></dt>[<dd>{about}</dd>]', items) + "</dl>"
+        ),
         {**LINK, "description": "about"},
     ),
     "three rows to a record": (
-        lambda items: "<table>"
-        + each(
-            '<tr class="item"><td class="title"><a href="{url}">{title}</a></td></tr>'
-            '<tr><td class="meta"><span class="price">{price}</span> <span class="year">{year}</span></td></tr>'
-            '<tr class="spacer"></tr>',
-            items,
-        )
-        + '<tr><td><a href="?p=2">More</a></td></tr></table>',
+        lambda items: (
+            "<table>"
+            + each(
+                '<tr class="item"><td class="title"><a href="{url}">{title}</a></td></tr>'
+                '<tr><td class="meta"><span class="price">{price}</span> <span class="year">{year}</span></td></tr>'
+                '<tr class="spacer"></tr>',
+                items,
+            )
+            + '<tr><td><a href="?p=2">More</a></td></tr></table>'
+        ),
         {**LINK, "price": "price", "year": "year"},
     ),
     "headings and paragraphs": (
-        lambda items: "<h1>News</h1>"
-        + each('<h2><a href="{url}">{title}</a></h2>[<p>{about}</p>]<small>{year}</small>', items),
+        lambda items: (
+            "<h1>News</h1>"
+            + each('<h2><a href="{url}">{title}</a></h2>[<p>{about}</p>]<small>{year}</small>', items)
+        ),
         {**LINK, "description": "about", "year": "year"},
     ),
     "lines between br": (
@@ -155,9 +175,11 @@ LAYOUTS = {
         {"text": "title", "price": "price"},
     ),
     "text between hr": (
-        lambda items: "<h1>Books</h1><hr>"
-        + each("<b>{title}</b><br>Author: {author}<br>Price: {price}<hr>", items)
-        + "<address>Write to us</address>",
+        lambda items: (
+            "<h1>Books</h1><hr>"
+            + each("<b>{title}</b><br>Author: {author}<br>Price: {price}<hr>", items)
+            + "<address>Write to us</address>"
+        ),
         {"title": "title", "author": "author", "price": "price"},
     ),
     "bare text between hr": (
@@ -188,7 +210,9 @@ LAYOUTS = {
     ),
     "records under several headings": (
         lambda items: "".join(
-            f"<h2>Part {n}</h2><ul>" + each('<li><a href="{url}">{title}</a> ({year})</li>', items[n : n + 4]) + "</ul>"
+            f"<h2>Part {n}</h2><ul>"
+            + each('<li><a href="{url}">{title}</a> ({year})</li>', items[n : n + 4])
+            + "</ul>"
             for n in range(0, len(items), 4)
         ),
         {**LINK, "year": lambda item: f"({item['year']})"},
@@ -201,7 +225,9 @@ LAYOUTS = {
 
 
 def expected(columns, items):
-    return [{name: key(item) if callable(key) else item[key] for name, key in columns.items()} for item in items]
+    return [
+        {name: key(item) if callable(key) else item[key] for name, key in columns.items()} for item in items
+    ]
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
@@ -210,3 +236,90 @@ def test_the_best_candidate_is_the_list_and_its_rule_reads_another_page(layout):
     best = discover(page_of(body(things(1, 9))))[0]
     assert [record.values for record in best.records] == expected(columns, things(1, 9))
     assert rows(best.rule, page_of(body(things(2, 14)))) == expected(columns, things(2, 14))
+
+
+def test_a_record_of_several_siblings_has_all_their_text():
+    items = things(1, 9)
+    best = discover(page_of(LAYOUTS["text between hr"][0](items)))[0]
+    assert [record.text for record in best.records] == [
+        f"{item['title']} Author: {item['author']} Price: {item['price']}" for item in items
+    ]
+
+
+def test_a_second_list_is_the_second_candidate():
+    news = each('<li><a href="{url}">{title}</a> <time>{year}</time></li>', things(2, 4))
+    found = discover(page_of(f"<ul>{news}</ul><div>{each(CARD, things(1, 9))}</div>"))
+    assert [(len(candidate.records), candidate.columns[-1]) for candidate in found] == [(9, "price"), (4, "date")]
+
+
+def test_a_title_that_is_cut_short_is_taken_whole():
+    body = each('<p><a href="{url}" title="{title}">{title:.8}...</a> <i>{price}</i></p>', things(1, 5))
+    titles = [record.values["title"] for record in discover(page_of(body))[0].records]
+    assert titles == [item["title"] for item in things(1, 5)]
+
+
+def test_a_feed_names_its_own_columns():
+    items = each("<item><title>{title}</title><link>{url}</link><pubDate>{year}</pubDate></item>", things(1, 4))
+    feed = f'<?xml version="1.0"?><rss><channel><title>News</title>{items}</channel></rss>'
+    best = discover(Page(URL, feed.encode()))[0]
+    wanted = expected({"title": "title", "link": "url", "pub_date": "year"}, things(1, 4))
+    assert [record.values for record in best.records] == wanted
+
+
+@pytest.mark.parametrize("method", ["selectors", "softmealy"])
+def test_a_candidate_teaches_a_learner(method):
+    body, columns = LAYOUTS["text between hr"]
+    page = page_of(body(things(1, 9)))
+    learned = learn_rule([discover(page)[0].as_example("books", page)], method)
+    assert rows(learned, page_of(body(things(2, 5)))) == expected(columns, things(2, 5))
+
+
+def test_names_and_labels_from_the_page_stay_text():
+    label = "a\"b'<c> (d):"
+    body = "".join(f'<x:y class="p&quot;]\'q"><b>{escape(label)}</b> {n}7<br><i>{word}</i></x:y><hr>' for n, word in enumerate(WORDS))
+    best = discover(page_of(body))[0]
+    assert [list(record.values.values()) for record in best.records] == [[f"{n}7", w] for n, w in enumerate(WORDS)]
+
+
+@pytest.mark.parametrize(
+    ("body", "cause"),
+    [
+        (b"<h1>About us</h1><p>We sell books.</p>", "no markup on the page repeats"),
+        (b"", "has no text"),
+        (b"<div id=app></div><script>render()</script>", "save it from a browser"),
+        (b'[{"title": "Emma"}, {"title": "Kim"}]', "is JSON"),
+    ],
+)
+def test_a_page_with_no_list_says_why(body, cause):
+    with pytest.raises(LearnError, match=cause):
+        discover(Page(URL, body))
+
+
+def test_a_page_past_the_limit_is_refused():
+    with pytest.raises(PageError, match="larger than 8 MB"):
+        discover(Page(URL, b" " * (MOST_BYTES + 1)))
+
+
+def soup(chance, depth=0):
+    """Markup with no sense to it, where parts repeat with small changes."""
+    tags = ["div", "p", "a href=/x", "b", "span class=k", "li", "tr", "td", "table", "dt", "o:p", "font", "pre", "h2"]
+    leaves = ["<br>", "<hr>", "<img src=i>", "Size:", " - ", "<!-- c -->", "&nbsp;", "\x01'\"", "@ ", "@ ", "<a href=/@>@</a>"]
+    parts = []
+    for _ in range(chance.randint(1, 4)):
+        tag = chance.choice(tags)
+        is_leaf = depth > 2 or chance.random() < 0.5
+        parts.append(chance.choice(leaves) if is_leaf else f"<{tag}>{soup(chance, depth + 1)}</{tag.split()[0]}>")
+    copies = chance.choice([1, 1, 2, 5] if depth else [3, 6])
+    return "".join(part for _ in range(copies) for part in parts if chance.random() < 0.9)
+
+
+def test_on_any_markup_a_rule_gives_the_records_shown():
+    checked = 0
+    for seed in range(60):
+        chance = random.Random(seed)
+        page = page_of(re.sub("@", lambda _: chance.choice(WORDS), soup(chance)))  # noqa: B023
+        with contextlib.suppress(LearnError):
+            for candidate in discover(page, 2):
+                assert [record.values for record in candidate.records] == rows(candidate.rule, page), seed
+                checked += 1
+    assert checked > 30

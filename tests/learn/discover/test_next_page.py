@@ -34,7 +34,9 @@ def bootstrap(n):
         dead = f'<li class="page-item disabled"><a href="#">{text}</a></li>'
         return f'<li class="page-item">{link(k, text)}</li>' if link(k, text) else dead
 
-    pages = numbers(n, '<li class="page-item active"><a href="#">{}</a></li>', '<li class="page-item">{}</li>')
+    pages = numbers(
+        n, '<li class="page-item active"><a href="#">{}</a></li>', '<li class="page-item">{}</li>'
+    )
     return f'<ul class="pagination">{step(n - 1, "Previous")}{pages}{step(n + 1, "Next")}</ul>'
 
 
@@ -53,14 +55,24 @@ PAGERS = {
     "arrows": steps("‹", "›"),
     "pictures": steps('<img src="/i/prev.gif">', '<img src="/i/next.gif">'),
     "a count that changes": lambda n: link(n - 1, "Previous 10") + link(n + 1, f"Next {10 - 3 * n} results"),
-    "icons with a class": lambda n: link(n - 1, "<i></i>", "class='arrow prev'") + link(n + 1, "<i></i>", "class='arrow pager__next'"),
-    "icons with a caption": lambda n: link(n + 1, "<svg></svg>", f"aria-label='Go to next page, page {n + 1}'"),
+    "icons with a class": lambda n: (
+        link(n - 1, "<i></i>", "class='arrow prev'") + link(n + 1, "<i></i>", "class='arrow pager__next'")
+    ),
+    "icons with a caption": lambda n: link(
+        n + 1, "<svg></svg>", f"aria-label='Go to next page, page {n + 1}'"
+    ),
     "dead links at the ends": bootstrap,
-    "a slide show too": lambda n: '<a class="carousel-next" href="/slide/2">Next</a><p class=pages>' + numbers(n, "<b>{}</b>"),
+    "a slide show too": lambda n: (
+        '<a class="carousel-next" href="/slide/2">Next</a><p class=pages>' + numbers(n, "<b>{}</b>")
+    ),
     "next and last": lambda n: f"<p>{numbers(n, '<b>{}</b>')} {link(n + 1, '›')} {link(LAST, '»')}</p>",
     "numbers and last": lambda n: f"<p>{link(1, '«')} {numbers(n, '<b>{}</b>')} {link(LAST, '»')}</p>",
-    "numbers in a list": lambda n: "<ul>" + numbers(n, "<li class=current><span>{}</span></li>", "<li>{}</li>") + "</ul>",
-    "numbers that are all links": lambda n: "<nav>" + numbers(n, f'<a href="?page={n}" aria-current=page>{{}}</a>') + "</nav>",
+    "numbers in a list": lambda n: (
+        "<ul>" + numbers(n, "<li class=current><span>{}</span></li>", "<li>{}</li>") + "</ul>"
+    ),
+    "numbers that are all links": lambda n: (
+        "<nav>" + numbers(n, f'<a href="?page={n}" aria-current=page>{{}}</a>') + "</nav>"
+    ),
     "bare numbers": lambda n: f"<p>Page: {numbers(n, '{}', between=' | ')}</p>",
     "numbers in brackets": lambda n: f"<p>{numbers(n, '[{}]', '[{}]')}</p>",
 }
@@ -72,7 +84,10 @@ def test_the_selector_from_one_page_leads_through_them_all(pager, first):
     found = find_next_page(page_of(PAGERS[pager](first), first))
     assert found.url == address(first + 1)
     rule = rule_of(write_rule([FieldText("next", found.query)]))
-    given = [[each.values[0] for each in rule.read(page_of(PAGERS[pager](n), n), Wants())] for n in range(1, LAST + 1)]
+    given = [
+        [each.values[0] for each in rule.read(page_of(PAGERS[pager](n), n), Wants())]
+        for n in range(1, LAST + 1)
+    ]
     assert given == [[address(2)], [address(3)], [address(4)], []]
 
 

@@ -53,7 +53,9 @@ def _merged(
     return merged
 
 
-def _table(slots: Sequence[set[T]], string: tuple[T, ...], likeness: Callable[[T, T], float]) -> list[list[float]]:
+def _table(
+    slots: Sequence[set[T]], string: tuple[T, ...], likeness: Callable[[T, T], float]
+) -> list[list[float]]:
     """The best total likeness of each tail of the slots with each tail of the string."""
     table = [[0.0] * (len(string) + 1) for _ in range(len(slots) + 1)]
     for s in reversed(range(len(slots))):

@@ -50,7 +50,9 @@ def anchors_of(spans: Sequence[Span]) -> list[Part]:
     anchors = []
     for first in firsts:
         assert first.parent
-        before = (part for n in range(first.index - 1, -1, -1) if (part := first.parent.children[n]).tag != TEXT)
+        before = (
+            part for n in range(first.index - 1, -1, -1) if (part := first.parent.children[n]).tag != TEXT
+        )
         # Nothing precedes the first line, so its parent stands in.
         anchors.append(next(before, first.parent))
     return anchors
@@ -91,7 +93,9 @@ def _path(anchors: Sequence[Part], outline: Outline, is_whole: bool) -> Path:
     wanted = {anchor.element for anchor in anchors}
     sample = [anchor.element for anchor in spread(anchors)]
     harmless = {p.node for p in outline.parts if is_whole and p.tag == anchors[0].tag and not p.has_content}
-    harmless -= {part.node for part in outline.parts if part.tag == "img" for part in islice(part.lineage(), 6)}
+    harmless -= {
+        part.node for part in outline.parts if part.tag == "img" for part in islice(part.lineage(), 6)
+    }
     tag = tag_step(sample[0])
     paths = [Path(tag.css, f"//{tag.xpath}", 3.0), *inside(sample[0], document, frozenset())]
     fitting = (
@@ -117,7 +121,9 @@ def _path(anchors: Sequence[Part], outline: Outline, is_whole: bool) -> Path:
 
 def _with_risk(path: Path) -> Path:
     is_bare = " " not in (path.css or "")
-    return path._replace(cost=path.cost + _UNNAMED_COST * (not path.is_named) * (1 + is_bare) + 2 * path.is_positional)
+    return path._replace(
+        cost=path.cost + _UNNAMED_COST * (not path.is_named) * (1 + is_bare) + 2 * path.is_positional
+    )
 
 
 def _refined(path: Path, strangers: list[Element], anchors: Sequence[Part], outline: Outline) -> Path:
@@ -140,7 +146,9 @@ def _refined(path: Path, strangers: list[Element], anchors: Sequence[Part], outl
         css = path.css and best.css and path.css + best.css
         path = Path(css, f"{path.xpath}[{best.xpath}]", path.cost + best.cost)
     if strangers:
-        return _by_position(path, elements, outline) or path._replace(cost=path.cost + _STRANGER_COST + len(strangers))
+        return _by_position(path, elements, outline) or path._replace(
+            cost=path.cost + _STRANGER_COST + len(strangers)
+        )
     return path
 
 
@@ -158,7 +166,9 @@ def _by_position(path: Path, elements: Sequence[Element], outline: Outline) -> P
     return Path(None, xpath, path.cost + _STRANGER_COST)
 
 
-def _conditions(anchors: Sequence[Part], strangers: Sequence[Element], outline: Outline) -> Iterator[_Condition]:
+def _conditions(
+    anchors: Sequence[Part], strangers: Sequence[Element], outline: Outline
+) -> Iterator[_Condition]:
     model = anchors[len(anchors) > 1]
     for part in outline.parts[model.start + 1 : min(model.end, model.start + 4 * _PARTS_NAMED)]:
         if part.tag != TEXT:
@@ -169,7 +179,9 @@ def _conditions(anchors: Sequence[Part], strangers: Sequence[Element], outline: 
             chain = [tag_step(p.element) for p in part.lineage() if p.start > model.start][::-1]
             if len(chain) <= 5:
                 css, xpath = " > ".join(step.css for step in chain), "/".join(step.xpath for step in chain)
-                yield _Condition(f":has(> {css})", xpath, 1.0 + 0.15 * len(chain) + 0.5 * (not part.first_text))
+                yield _Condition(
+                    f":has(> {css})", xpath, 1.0 + 0.15 * len(chain) + 0.5 * (not part.first_text)
+                )
         elif part.is_label:
             yield _Condition(None, f"contains(., {xpath_string(part.text)})", 1.8)
     if len(cells := [child for child in model.children if child.tag == "td"]) > 1:
@@ -179,7 +191,9 @@ def _conditions(anchors: Sequence[Part], strangers: Sequence[Element], outline: 
     yield from _by_neighbours(model.element)
     for stranger in spread(strangers, 4):
         for step in steps(stranger)[1:6]:
-            yield _Condition(f":not({_bare(step.css, stranger)})", f"not(self::{step.xpath})", 0.5 + 0.5 * step.cost)
+            yield _Condition(
+                f":not({_bare(step.css, stranger)})", f"not(self::{step.xpath})", 0.5 + 0.5 * step.cost
+            )
         for inner in islice(stranger.iter_elements(), 8):
             for step in steps(inner)[:3] if inner != stranger else ():
                 cost = 0.8 if inner.tag == "th" else 1.3 + 0.5 * step.cost
@@ -202,7 +216,11 @@ def _by_neighbours(model: Element) -> Iterator[_Condition]:
                 row = [*map(tag_step, near[: count - 1]), step]
                 xpath = " and ".join(f"{axis}-sibling::*[{n}][self::{s.xpath}]" for n, s in enumerate(row, 1))
                 names = [s.css for s in row]
-                css = f":has(+ {' + '.join(names)})" if axis == "following" else f":is({' + '.join(names[::-1])} + *)"
+                css = (
+                    f":has(+ {' + '.join(names)})"
+                    if axis == "following"
+                    else f":is({' + '.join(names[::-1])} + *)"
+                )
                 yield _Condition(css, xpath, 1.2 + 0.3 * count + 0.5 * step.cost)
     yield _Condition(None, _STARTS_LINE, 2.0)
     yield _Condition(None, _ENDS_GAP, 2.0)

@@ -151,7 +151,11 @@ class FieldChooser:
         if sibling.tag == TEXT:
             yield from ways
             return
-        ends = [HERE] if target is sibling else cheapest(inside(target.node, sibling.node, _NO_HINTS), 4 * _COMBINED)
+        ends = (
+            [HERE]
+            if target is sibling
+            else cheapest(inside(target.node, sibling.node, _NO_HINTS), 4 * _COMBINED)
+        )
         yield from (way.joined(end) for way in ways for end in ends)
 
     def _after_label(self, target: Part, anchor: Part) -> Iterator[Path]:
@@ -164,8 +168,12 @@ class FieldChooser:
                 test = "text()" if label.tag == TEXT else tag_step(label.element).xpath
                 step = "node()[1]" if holder.tag == TEXT else f"*[1][self::{tag_step(holder.element).xpath}]"
                 words = xpath_string(str(label.node.xpath("normalize-space()")))
-                way = Path(None, f"//{test}[normalize-space() = {words}]/following-sibling::{step}", 1.4, True)
-                ends = [HERE] if target is holder else cheapest(inside(target.node, holder.node, _NO_HINTS), 3)
+                way = Path(
+                    None, f"//{test}[normalize-space() = {words}]/following-sibling::{step}", 1.4, True
+                )
+                ends = (
+                    [HERE] if target is holder else cheapest(inside(target.node, holder.node, _NO_HINTS), 3)
+                )
                 yield from map(way.joined, ends)
 
     def _between(self, run: Run, anchor: Part, guard: str) -> Iterator[tuple[str, float]]:

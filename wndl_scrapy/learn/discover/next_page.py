@@ -10,7 +10,14 @@ from itertools import islice
 from turbohtml import Element
 
 from wndl_scrapy.extract.rule import Wants
-from wndl_scrapy.learn.css import css_name, css_string, stable_classes, xpath_has_class, xpath_name, xpath_string
+from wndl_scrapy.learn.css import (
+    css_name,
+    css_string,
+    stable_classes,
+    xpath_has_class,
+    xpath_name,
+    xpath_string,
+)
 from wndl_scrapy.learn.discover.page_numbers import following_numbers
 from wndl_scrapy.learn.rule_text import FieldText, Query, is_writable, write_rule
 from wndl_scrapy.learn.verify import rule_of
@@ -35,7 +42,9 @@ _SAYS_NEXT = re.compile(rf"(?:(?:{_FILLER}) )*(?:{_NEXT})(?: (?:{_FILLER}))*")
 _SAYS_MORE = re.compile(r"(?:(?:load|show|see) )?more results")
 # These lead to the next page only if their address says so.
 _MAY_SAY_MORE = re.compile(r"(?:load|show) more(?: \w+)?|more")
-_PAGE_IN_ADDRESS = re.compile(r"[?&/_-](?:page|paged|pg|p|start|offset|after|cursor)(?:=\w|[/-]?\d)", re.IGNORECASE)
+_PAGE_IN_ADDRESS = re.compile(
+    r"[?&/_-](?:page|paged|pg|p|start|offset|after|cursor)(?:=\w|[/-]?\d)", re.IGNORECASE
+)
 _NOT_WORDS = re.compile(r"[\s\d!-/:-@\[-`{-~«»‹›·…\u2190-\u2bff＞〉]+")
 _NAME_WORDS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _PAGER_WORDS = frozenset(
@@ -69,7 +78,7 @@ def find_next_page(page: Page) -> NextPage | None:
         if (merit := _merit(link, text, following.get(urls[link])))
     ]
     # Of equal links the last on the page is tried first: a pager follows its list.
-    best = sorted(reversed(rated), key=lambda pair: -pair[0])[:_LINKS_TRIED]
+    best = sorted(rated[::-1], key=lambda pair: -pair[0])[:_LINKS_TRIED]
     trials = [(link, query) for _, link in best for query in _queries(link, texts[link])]
     for link, query in [*trials, *((each.link, each.query) for each in numbered)]:
         if is_writable(query.source) and _leads_to(query, page, urls[link]):
@@ -86,7 +95,11 @@ def _target(link: Element, page: Page) -> str | None:
     href = (link.attr("href") or "").strip()
     url = resolve(href, page.base, page.charset) if href[:1] not in ("", "#") else None
     # The links of a saved page are files until its address is known.
-    if url and (is_web(url) or url.startswith("file:")) and without_fragment(url) != without_fragment(page.url):
+    if (
+        url
+        and (is_web(url) or url.startswith("file:"))
+        and without_fragment(url) != without_fragment(page.url)
+    ):
         return url
     return None
 
@@ -171,7 +184,9 @@ def _queries(link: Element, text: str) -> Iterator[Query]:
     """Each rests on what makes the link the next one, never on its place, which "previous" may take."""
     is_guarded = _has_dead_links(link)
     alive = ":not([href='#'], .disabled, .disabled *)" if is_guarded else ""
-    alive_test = "[@href != '#'][not(ancestor-or-self::*[contains(@class, 'disabled')])]" if is_guarded else ""
+    alive_test = (
+        "[@href != '#'][not(ancestor-or-self::*[contains(@class, 'disabled')])]" if is_guarded else ""
+    )
 
     def by_css(selector: str) -> Query:
         return Query("CSS", f"{selector}{alive}::attr(href)")

@@ -31,7 +31,11 @@ class Following(NamedTuple):
 
 def following_numbers(texts: Mapping[Element, str]) -> Iterator[Following]:
     """`texts` are those of the page's links. Each next number comes with a few queries that may give it."""
-    numbers = {link: number for link, text in texts.items() if (number := _number(text)) and not _OTHER_WIDGET.search(_names_around(link, _PAGER_DEPTH))}
+    numbers = {
+        link: number
+        for link, text in texts.items()
+        if (number := _number(text)) and not _OTHER_WIDGET.search(_names_around(link, _PAGER_DEPTH))
+    }
     is_small: dict[Element, bool] = {}
     for link in reversed(numbers):
         for above in islice(link.ancestors, _PAGER_DEPTH):
@@ -57,14 +61,18 @@ def _names_around(element: Element, height: int) -> str:
 
 def _in_pager(pager: Element, numbers: Mapping[Element, int]) -> Iterator[Following]:
     order = list(numbers.values())
-    is_named = _NAMED_PAGER.search(_names_around(pager, 2)) or re.search(r"\bpages?\b", pager.text, re.IGNORECASE)
+    is_named = _NAMED_PAGER.search(_names_around(pager, 2)) or re.search(
+        r"\bpages?\b", pager.text, re.IGNORECASE
+    )
     if order != sorted(set(order)) or (len(order) < 2 and not is_named):
         return
     for marker in filter(is_writable, _markers(pager)):
         current = _number(str(pager.xpath(_digits(f".//{marker}"))))
         link = next((link for link, number in numbers.items() if current and number == current + 1), None)
         if link and current and (current == 1 or current - 1 in order):
-            yield from (Following(link, query, order[-1] == current + 1) for query in _queries(link, pager, marker))
+            yield from (
+                Following(link, query, order[-1] == current + 1) for query in _queries(link, pager, marker)
+            )
             return
 
 

@@ -101,7 +101,9 @@ def _scored(cut: Cut, outline: Outline, shapes: Shapes) -> Region | None:
     # One huge record among small ones is a cell of the page's layout.
     most = 1.5 * statistics.median_low(weights)
     said = sum(min(weight, most) for weight in weights)
-    score = said * likeness**2 * _for_count(count) * (1 + cut.cleanness) / 2 * _for_tree(spans, outline, shapes)
+    score = (
+        said * likeness**2 * _for_count(count) * (1 + cut.cleanness) / 2 * _for_tree(spans, outline, shapes)
+    )
     return Region(spans, score) if score > 0 else None
 
 

@@ -54,7 +54,9 @@ def fields_of(spans: Sequence[Span], anchors: Sequence[Part], outline: Outline) 
     chooser = FieldChooser(anchors, wholes, outline)
     found: list[tuple[Unnamed, Query, str | None]] = []
     loses_text = False
-    for slot, values, label in _without_clutter(list(_data(slots([span.parts for span in records], outline), outline))):
+    for slot, values, label in _without_clutter(
+        list(_data(slots([span.parts for span in records], outline), outline))
+    ):
         choice = chooser.choose(slot, values) if len(found) < MOST_COLUMNS else None
         loses_text |= not slot.attribute and not (choice and choice.is_exact)
         record = next(span.first for span, run in zip(records, slot.runs, strict=True) if run)
@@ -101,7 +103,9 @@ def _data(all_slots: Sequence[Slot], outline: Outline) -> Iterator[_Column]:
             label, labelled = given[0], slot
         elif _is_data(slot, given) and tuple(values) not in seen:
             seen.add(tuple(values))
-            applies = label and all(before for before, run in zip(labelled.runs, slot.runs, strict=True) if run)
+            applies = label and all(
+                before for before, run in zip(labelled.runs, slot.runs, strict=True) if run
+            )
             yield _Column(slot, values, label if applies else "")
             label = label if slot.attribute else ""
         elif not slot.attribute:
@@ -126,7 +130,9 @@ def _are_symbols(values: Sequence[str]) -> bool:
 def _value(run: Run, slot: Slot, reader: PageValues) -> str | None:
     if slot.attribute:
         element = run[0].element
-        value = reader.text(Piece(element, slot.attribute, element.attr(slot.attribute) or ""), TagFilter.NO_TAG)
+        value = reader.text(
+            Piece(element, slot.attribute, element.attr(slot.attribute) or ""), TagFilter.NO_TAG
+        )
         return None if value is None else str(value)
     if slot.is_list:
         return collapse(" ".join(visible_text(part.node) or "" for part in run if part.tag != TEXT))
@@ -135,11 +141,15 @@ def _value(run: Run, slot: Slot, reader: PageValues) -> str | None:
 
 def _is_label(part: Part, text: str) -> bool:
     is_named_so = any("label" in name.lower() for name in part.classes) and part.index == 0
-    return text.endswith((":", "：")) or text.lower() == "by" or part.tag in ("dt", "th", "label") or is_named_so
+    return (
+        text.endswith((":", "：")) or text.lower() == "by" or part.tag in ("dt", "th", "label") or is_named_so
+    )
 
 
 def _is_data(slot: Slot, values: Sequence[str]) -> bool:
-    if slot.attribute == "href" and all(value.lower().startswith("javascript:") or value.endswith("#") for value in values):
+    if slot.attribute == "href" and all(
+        value.lower().startswith("javascript:") or value.endswith("#") for value in values
+    ):
         return False
     if len(set(values)) > 1 or len(values) == 1:
         return True
@@ -149,7 +159,9 @@ def _is_data(slot: Slot, values: Sequence[str]) -> bool:
     # "In stock" may be all that this page says, but the next may differ. "Read more" will not.
     is_control = part.in_link or bool(part.first_link)
     holder = part.parent if part.tag == TEXT and part.parent else part
-    return not is_control and (len(values) < max(3, len(slot.runs)) or bool(holder.classes) or holder.tag == "td")
+    return not is_control and (
+        len(values) < max(3, len(slot.runs)) or bool(holder.classes) or holder.tag == "td"
+    )
 
 
 def _pieces(slot: Slot, values: Sequence[str | None]) -> list[texts.Piece]:

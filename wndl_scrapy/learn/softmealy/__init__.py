@@ -1,0 +1,83 @@
+"""Learning a SoftMealy rule from a few examples.
+
+`align` places the values on the `sheet` of tokens, and `likeness` guesses where the unlabelled ones are.
+`records` and `fields` then set a `goal` for each move, for which `routes` and `contexts` search.
+`trial` runs the result, and keeps headings and footers out of it.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+
+from wndl_scrapy.errors import PageError
+from wndl_scrapy.extract.softmealy.printing import rule_text
+from wndl_scrapy.learn.examples import Example, LearnError
+from wndl_scrapy.learn.softmealy.align import Labelled, Placing, alignments
+from wndl_scrapy.learn.softmealy.likeness import Likeness, likenesses
+from wndl_scrapy.learn.softmealy.locate import Span
+from wndl_scrapy.learn.softmealy.records import transducers
+from wndl_scrapy.learn.softmealy.sheet import Sheet
+from wndl_scrapy.learn.softmealy.task import NoContextError
+from wndl_scrapy.learn.verify import first_mismatch, quoted, squash
+
+__all__ = ["learn_softmealy"]
+
+_PLACINGS_TRIED = 4
+_CLOSE_FIT = 0.4
+
+
+def learn_softmealy(examples: Sequence[Example]) -> str:
+    """Rule text that gives the examples. Raises LearnError, with the field and value at fault."""
+    for example in examples:
+        try:
+            _ = example.page.text
+        except PageError as error:
+            raise PageError(f"{example.name}: {error}") from None
+    sheet = Sheet([example.page for example in examples])
+    placings = alignments(sheet, examples)
+    names = list(dict.fromkeys(name for example in examples for record in example.records for name in record))
+    for name in names:
+        if not name:
+            raise LearnError("a field has no name; give it one")
+        if not any(name in record.spans for record in placings[0].records):
+            raise LearnError(f"{quoted(name)} is null in every example; give a record that has it")
+    faults: list[str] = []
+    shunned: set[tuple[str, Span]] = set()
+    tried = []
+    while placings := [placing for placing in placings[:_PLACINGS_TRIED] if placing.records not in tried]:
+        for records, likeness in _ranked(sheet, placings, names):
+            tried.append(records)
+            try:
+                for transducer in transducers(sheet, records, likeness):
+                    text = rule_text(transducer)
+                    if (mismatch := first_mismatch(text, examples)) is None:
+                        return text
+                    faults.append(str(mismatch))
+            except NoContextError as error:
+                (name,) = error.args
+                faults.append(_no_context(name, examples))
+                shunned |= {(name, record.spans[name]) for record in records if name in record.spans}
+        # A value that no context reaches may occur again, in a plainer place.
+        placings = alignments(sheet, examples, shunned) if shunned and len(tried) < _PLACINGS_TRIED else []
+    raise LearnError(faults[0])
+
+
+def _ranked(
+    sheet: Sheet, placings: Sequence[Placing], names: Sequence[str]
+) -> Iterator[tuple[list[Labelled], Likeness]]:
+    """Records may show twice, as in a list and among its best sellers. The longer list is the one meant."""
+    is_list = len(placings[0].records) > len(sheet.pages)
+    close = [placing for placing in placings if is_list and placing.fit > placings[0].fit - _CLOSE_FIT]
+    read = [(placing, likenesses(sheet, placing.records, names)) for placing in close]
+    read.sort(key=lambda pair: -pair[0].fit - _CLOSE_FIT * math.log2(pair[1].fewest))
+    yield from ((placing.records, likeness) for placing, likeness in read)
+    yield from ((records, likenesses(sheet, records, names)) for _, records in placings[len(close) :])
+
+
+def _no_context(name: str, examples: Sequence[Example]) -> str:
+    page, value = next((e.name, r[name]) for e in examples for r in e.records if squash(r.get(name)))
+    return (
+        f"{page}: nothing around {quoted(name)} = {quoted(value)} and its other examples tells them from "
+        "the rest of the page; check that each is the same part of its record, or use selectors"
+    )
