@@ -42,6 +42,10 @@ class Slot:
     is_list: bool = False
 
     @property
+    def is_address(self) -> bool:
+        return self.attribute not in (None, "title")
+
+    @property
     def present(self) -> list[Run]:
         return [run for run in self.runs if run]
 
@@ -100,10 +104,10 @@ def _open(slot: Slot, outline: Outline, depth: int) -> Iterator[Slot]:
     rows = [run[0].children if run else [] for run in slot.runs]
     is_whole = depth > _DEEPEST or max(map(len, rows)) > _WIDEST
     inner = [] if is_whole else list(_split(rows, outline, depth + 1))
-    texts = [each for each in inner if not each.attribute]
+    texts = [each for each in inner if not each.is_address]
     if is_whole or (texts and _reads_as_one(elements, texts, outline)):
         yield Slot(slot.runs, "title" if _is_cut_short(elements, outline) else None)
-        inner = [each for each in inner if each.attribute]
+        inner = [each for each in inner if each.is_address]
     yield from inner
     if any(element.is_link for element in elements):
         yield Slot(slot.runs, "href")
@@ -111,7 +115,7 @@ def _open(slot: Slot, outline: Outline, depth: int) -> Iterator[Slot]:
 
 def _reads_as_one(elements: list[Part], texts: list[Slot], outline: Outline) -> bool:
     """Whether the elements' own text is the value, rather than those of the slots in them."""
-    if any(slot.is_list for slot in texts):
+    if any(slot.is_list or slot.attribute for slot in texts):
         return False
     if len(texts) == 1:
         # An element is easier to select than the text in it, and a link than its decoration.

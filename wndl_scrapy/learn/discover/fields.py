@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import heapq
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -26,8 +28,9 @@ _MODELS = 4
 _TRIES = 150
 _COMBINED = 8
 # A bare tag finds something else as soon as another page has one more of its kind.
-_UNNAMED_COST = 1.0
+_UNNAMED_COST = 1.5
 _CHILD_COST = 0.3
+_IN_A_HEADING = re.compile(r"h[1-6]\b")
 
 
 class Choice(NamedTuple):
@@ -138,7 +141,7 @@ class FieldChooser:
         before = _element_beside(target, -1) if target.text else None
         if before and before.start >= anchor.start:
             # A line is better found from the break before it than by counting texts.
-            ways = cheapest(self._by_structure(before, anchor), _COMBINED)
+            ways = heapq.nsmallest(_COMBINED, self._by_structure(before, anchor), key=_cost)
             yield from (way.joined(_NEXT_TEXT) for way in ways)
 
     def _by_structure(self, target: Part, anchor: Part) -> Iterator[Path]:
@@ -208,7 +211,8 @@ def _with_filter(xpath: str, cost: float) -> Iterator[tuple[str, float]]:
 
 
 def _cost(path: Path) -> float:
-    return path.cost + _UNNAMED_COST * (not path.is_named) + _CHILD_COST * (path.css or "").count(">")
+    is_named = path.is_named or bool(_IN_A_HEADING.match(path.css or ""))
+    return path.cost + _UNNAMED_COST * (not is_named) + _CHILD_COST * (path.css or "").count(">")
 
 
 def _relative(path: Path) -> str:

@@ -51,16 +51,17 @@ class Unnamed:
     values: Sequence[str | None]
     # The words that the page puts before the value.
     label: str
+    # The first part of a record that has the value.
     record: Part
 
 
 def column_names(columns: Sequence[Unnamed], outline: Outline, first_record: Part) -> list[str]:
     headings = _headings(first_record, outline)
     own = [_own_name(column, headings, outline.page.is_xml) for column in columns]
-    texts = [n for n, column in enumerate(columns) if not _is_address(column)]
+    texts = [n for n, column in enumerate(columns) if not column.slot.is_address]
     names = {n: own[n] or _by_values(columns[n]) for n in texts}
     title = _title(columns, names, own)
-    if title is not None and not own[title]:
+    if title is not None and own[title] in ("", "description"):
         names[title] = "title"
     links = [n for n, column in enumerate(columns) if column.slot.attribute == "href"]
     shown = {link: next((n for n in texts if _is_in(columns[n], columns[link])), None) for link in links}
@@ -70,7 +71,7 @@ def column_names(columns: Sequence[Unnamed], outline: Outline, first_record: Par
             text = shown[n]
             stem = own[n] if text is None else names[text]
             names[n] = "url" if n == main else f"{stem}_url" if stem and stem != "text" else "link"
-        elif _is_address(column):
+        elif column.slot.is_address:
             names[n] = "image"
     # `next` is the field for the next page.
     taken = {"next"}
@@ -81,10 +82,6 @@ def column_names(columns: Sequence[Unnamed], outline: Outline, first_record: Par
             names[n] = f"{stem}_{number}"
         taken.add(names[n])
     return [names[n] for n in range(len(columns))]
-
-
-def _is_address(column: Unnamed) -> bool:
-    return column.slot.attribute not in (None, "title")
 
 
 def _is_in(text: Unnamed, link: Unnamed) -> bool:

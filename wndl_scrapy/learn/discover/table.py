@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from turbohtml import Element, Node, Text
@@ -94,12 +95,12 @@ def _data(all_slots: Sequence[Slot], outline: Outline) -> Iterator[_Column]:
     reader = PageValues(outline.page)
     seen: set[tuple[str | None, ...]] = set()
     label, labelled = "", Slot([])
-    for slot in all_slots:
+    for slot, following in pairwise([*all_slots, Slot([])]):
         values = [_value(run, slot, reader) if run else None for run in slot.runs]
         given = [value for value in values if value]
         if not any(character.isalnum() for value in given for character in value) and not _are_symbols(given):
             continue
-        if not slot.attribute and len(set(given)) == 1 and _is_label(slot.present[0][0], given[0]):
+        if not slot.attribute and len(set(given)) == 1 and _is_label(slot, following, given[0]):
             label, labelled = given[0], slot
         elif _is_data(slot, given) and tuple(values) not in seen:
             seen.add(tuple(values))
@@ -115,6 +116,7 @@ def _data(all_slots: Sequence[Slot], outline: Outline) -> Iterator[_Column]:
 def _without_clutter(columns: list[_Column]) -> list[_Column]:
     """Leaves out icons, and what one record has a lot of alone, such as a legend beside the first row."""
     pictures = [column for column in columns if column.slot.present[0][0].tag == "img"]
+    pictures.sort(key=lambda column: -len(set(column.values)))
     icons = [column for column in pictures[1:] if 2 * len(set(column.values)) < len(column.slot.present)]
     lone = [c for c in columns if len(c.values) >= 8 and sum(map(bool, c.values)) == 1]
     owners = Counter(next(n for n, value in enumerate(column.values) if value) for column in lone)
@@ -139,7 +141,14 @@ def _value(run: Run, slot: Slot, reader: PageValues) -> str | None:
     return text_between(run[0].node, run[-1].node)
 
 
-def _is_label(part: Part, text: str) -> bool:
+def _is_label(slot: Slot, following: Slot, text: str) -> bool:
+    """`text` is all that the slot ever says."""
+    part = slot.present[0][0]
+    # Such as `<s><i>Was</i> $9</s>`: a word that opens an element, and always has a value after it.
+    is_inseparable = list(map(bool, slot.runs)) == list(map(bool, following.runs))
+    is_opening = text.isalpha() and part.index == 0 and not (part.classes or part.is_block or part.in_link)
+    if is_inseparable and is_opening and len(slot.present) > 2 and following.present[0][0].parent is part.parent:
+        return True
     is_named_so = any("label" in name.lower() for name in part.classes) and part.index == 0
     return (
         text.endswith((":", "：")) or text.lower() == "by" or part.tag in ("dt", "th", "label") or is_named_so
