@@ -71,21 +71,22 @@ def _fullest(region: Region, rivals: Sequence[Region]) -> Region:
     return Region(max(fuller, key=len, default=region.spans), region.score)
 
 
-def _parent_groups(outline: Outline) -> list[tuple[float, list[Part]]]:
+def _parent_groups(outline: Outline) -> list[tuple[float, tuple[Part, ...]]]:
     """Each element that may hold a list, and the like elements that may share one, as a grid's rows do."""
-    families: dict[tuple[int, int], list[Part]] = {}
+    families: dict[tuple[int, int | None], list[Part]] = {}
     for part in outline.parts:
         if part.has_content and part.children:
-            families.setdefault((part.path, outline.looks[part.start]), []).append(part)
+            for key in ((part.path, outline.looks[part.start]), (part.path, None)):
+                families.setdefault(key, []).append(part)
     groups = []
-    for family in families.values():
+    for family in dict.fromkeys(map(tuple, families.values())):
         weights = [outline.weight(part.start, part.end) for part in family]
         total = sum(weights)
         holders = [n for n, part in enumerate(family) if sum(c.has_content for c in part.children) > 1]
         if len(family) > 1 and holders:
             groups.append((total, family))
-        groups += [(weights[n], [family[n]]) for n in holders if weights[n] * 20 >= total]
-    return sorted(groups, key=lambda group: -group[0])
+        groups += [(weights[n], (family[n],)) for n in holders if weights[n] * 20 >= total]
+    return sorted(dict.fromkeys(groups), key=lambda group: -group[0])
 
 
 def _scored(cut: Cut, outline: Outline, shapes: Shapes) -> Region | None:
