@@ -134,6 +134,8 @@ def _why_none(outline: Outline) -> str:
     if page.text.lstrip().startswith(("{", "[")) and not page.document.select_one("body *"):
         return what + "the page is JSON, and discovery reads HTML and XML"
     if not outline.text_counts:
-        cause = "; if a script fills it in, save it from a browser" if page.document.select_one("script") else ""
+        cause = (
+            "; if a script fills it in, save it from a browser" if page.document.select_one("script") else ""
+        )
         return f"{what}the page has no text{cause}"
     return what + "no markup on the page repeats; for a single record or plain text, give wndl learn examples"

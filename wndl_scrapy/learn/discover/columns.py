@@ -42,6 +42,10 @@ class Slot:
     is_list: bool = False
 
     @property
+    def is_address(self) -> bool:
+        return self.attribute not in (None, "title")
+
+    @property
     def present(self) -> list[Run]:
         return [run for run in self.runs if run]
 
@@ -100,10 +104,10 @@ def _open(slot: Slot, outline: Outline, depth: int) -> Iterator[Slot]:
     rows = [run[0].children if run else [] for run in slot.runs]
     is_whole = depth > _DEEPEST or max(map(len, rows)) > _WIDEST
     inner = [] if is_whole else list(_split(rows, outline, depth + 1))
-    texts = [each for each in inner if not each.attribute]
+    texts = [each for each in inner if not each.is_address]
     if is_whole or (texts and _reads_as_one(elements, texts, outline)):
         yield Slot(slot.runs, "title" if _is_cut_short(elements, outline) else None)
-        inner = [each for each in inner if each.attribute]
+        inner = [each for each in inner if each.is_address]
     yield from inner
     if any(element.is_link for element in elements):
         yield Slot(slot.runs, "href")
@@ -111,7 +115,7 @@ def _open(slot: Slot, outline: Outline, depth: int) -> Iterator[Slot]:
 
 def _reads_as_one(elements: list[Part], texts: list[Slot], outline: Outline) -> bool:
     """Whether the elements' own text is the value, rather than those of the slots in them."""
-    if any(slot.is_list for slot in texts):
+    if any(slot.is_list or slot.attribute for slot in texts):
         return False
     if len(texts) == 1:
         # An element is easier to select than the text in it, and a link than its decoration.
@@ -126,7 +130,9 @@ def _reads_as_one(elements: list[Part], texts: list[Slot], outline: Outline) -> 
     if all(_AMOUNT.fullmatch(element.node.text) for element in elements):
         return True
     is_title = elements[0].is_link or elements[0].tag in HEADINGS
-    is_marked = any(child.text for e in elements for child in e.children) and not any(p.classes for p in inner)
+    is_marked = any(child.text for e in elements for child in e.children) and not any(
+        p.classes for p in inner
+    )
     return (is_title and is_marked) or _are_alternatives(texts)
 
 
@@ -155,7 +161,11 @@ class _Level:
         self._crowded = {tag for tally in tallies for tag, count in tally.items() if count > 1}
         streaks: defaultdict[_Kind, set[int]] = defaultdict(set)
         for row in rows:
-            shown = [p for p in row if p.is_block or p.tag == "img" or (p.first_text and (not p.text or _has_words(p.text)))]
+            shown = [
+                p
+                for p in row
+                if p.is_block or p.tag == "img" or (p.first_text and (not p.text or _has_words(p.text)))
+            ]
             longest: Counter[_Kind] = Counter()
             for kind, group in groupby(shown, _kind):
                 longest[kind] = max(longest[kind], sum(map(self._is_bare_value, group)))
@@ -163,7 +173,9 @@ class _Level:
                 streaks[kind].add(length)
         # Two lengths may be an optional value. Links and list items are lists even so.
         self._items = {
-            kind for kind, lengths in streaks.items() if len(lengths - {0}) > (1 if kind[0] in ("a", "li") else 2)
+            kind
+            for kind, lengths in streaks.items()
+            if len(lengths - {0}) > (1 if kind[0] in ("a", "li") else 2)
         }
         # Where the lines of a text differ in number, a place among them means nothing.
         self._joins_lines = len({sum(map(self._breaks_prose, row)) for row in rows if row}) > 1
@@ -171,7 +183,9 @@ class _Level:
     def runs(self, row: Sequence[Part]) -> list[Run]:
         runs: list[list[Part]] = []
         for part in row:
-            if not (part.tag in ("br", "td") or part.has_content or self._outline.weight(part.start, part.end)):
+            if not (
+                part.tag in ("br", "td") or part.has_content or self._outline.weight(part.start, part.end)
+            ):
                 continue
             if part.is_hidden and len(row) > 1:
                 continue
@@ -213,7 +227,9 @@ class _Level:
         if part.tag != "br" or not part.parent:
             return False
         siblings = part.parent.children
-        before = [p for p in siblings[max(0, part.index - 2) : part.index] if p.has_content or p.is_block][-1:]
+        before = [p for p in siblings[max(0, part.index - 2) : part.index] if p.has_content or p.is_block][
+            -1:
+        ]
         after = [p for p in siblings[part.index + 1 : part.index + 3] if p.has_content or p.is_block][:1]
         if not (before and after and all(map(self._is_prose, before + after))):
             return False
@@ -221,7 +237,11 @@ class _Level:
 
     def _is_bare_value(self, part: Part) -> bool:
         """As a tag or an author is."""
-        if part.text or part.tag in ("td", "th", "tr", "font") or not (part.tag in ("a", "li") or part.classes):
+        if (
+            part.text
+            or part.tag in ("td", "th", "tr", "font")
+            or not (part.tag in ("a", "li") or part.classes)
+        ):
             return False
         texts = [p.text for p in self._outline.parts[part.start : min(part.end, part.start + 12)] if p.text]
         return len(texts) == 1 and ": " not in texts[0]
@@ -234,9 +254,16 @@ def _marked_words(rows: Sequence[Sequence[Part]]) -> set[_Kind]:
     for row in rows:
         for part in row:
             if part.first_text and not (part.text or part.is_block or part.is_label):
-                before, after = _text_beside(part, -1).rpartition(" ")[2], _text_beside(part, 1).partition(" ")[0]
-                is_amid = before[-1:].isalpha() or (before[-1:] in tuple(",.") and part.is_emphasis and _has_words(before))
-                continues = after[:1].isalpha() and not part.first_link and (part.is_emphasis or after.islower())
+                before, after = (
+                    _text_beside(part, -1).rpartition(" ")[2],
+                    _text_beside(part, 1).partition(" ")[0],
+                )
+                is_amid = before[-1:].isalpha() or (
+                    before[-1:] in tuple(",.") and part.is_emphasis and _has_words(before)
+                )
+                continues = (
+                    after[:1].isalpha() and not part.first_link and (part.is_emphasis or after.islower())
+                )
                 contexts[_kind(part)].append((before * is_amid, after * continues))
                 if part.is_emphasis and not part.first_link and not part.classes:
                     marked[_kind(part)][part.first_text.text.lower()] += 1

@@ -23,14 +23,18 @@ _DATA_WORDS = frozenset(
     "shipping size sku snippet source status stock subtitle summary tag tags team time title topic user "
     "username venue version views votes year".split()
 )
-_QUALIFIERS = frozenset({"old", "new", "was", "sale", "original", "regular", "unit", "first", "last", "review"})
+_QUALIFIERS = frozenset(
+    {"old", "new", "was", "sale", "original", "regular", "unit", "first", "last", "review"}
+)
 _SYNONYMS = {"desc": "description", "by": "author", "qty": "quantity", "tel": "phone"}
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_DATE_IN_DIGITS = r"\d{1,4}([-/.])\d\d?\1\d{2,4}"
+_DATE_IN_WORDS = rf"\d\d?[ -]{_MONTH}[ ,-]+\d{{2,4}}|{_MONTH} (?:\d\d?,? )?\d{{4}}"
 _KINDS = {
     name: re.compile(pattern, re.IGNORECASE)
     for name, pattern in {
         "price": r"\D{0,8}[$£€¥₹] ?\d[\d.,]*\D{0,8}|\d[\d., ]* ?(?:[$£€¥₹円元]|kr|zł|USD|EUR|GBP|CHF)\.?",
-        "date": rf"\W*(?:\d{{1,4}}([-/.])\d\d?\1\d{{2,4}}|\d\d?[ -]{_MONTH}[ ,-]+\d{{2,4}}|{_MONTH} (?:\d\d?,? )?\d{{4}}).{{0,15}}",
+        "date": rf"\W*(?:{_DATE_IN_DIGITS}|{_DATE_IN_WORDS}).{{0,15}}",
         "year": r"\(?(?:1[89]|20)\d\d\)?",
         "percent": r"\W*[\d.,]+ ?%\W*",
         "size": r"\W*[\d.,]+ ?(?:[KMG]B?|bytes)\W*",
@@ -47,16 +51,17 @@ class Unnamed:
     values: Sequence[str | None]
     # The words that the page puts before the value.
     label: str
+    # The first part of a record that has the value.
     record: Part
 
 
 def column_names(columns: Sequence[Unnamed], outline: Outline, first_record: Part) -> list[str]:
     headings = _headings(first_record, outline)
-    own = [_own_name(column, headings) for column in columns]
-    texts = [n for n, column in enumerate(columns) if not _is_address(column)]
+    own = [_own_name(column, headings, outline.page.is_xml) for column in columns]
+    texts = [n for n, column in enumerate(columns) if not column.slot.is_address]
     names = {n: own[n] or _by_values(columns[n]) for n in texts}
     title = _title(columns, names, own)
-    if title is not None and not own[title]:
+    if title is not None and own[title] in ("", "description"):
         names[title] = "title"
     links = [n for n, column in enumerate(columns) if column.slot.attribute == "href"]
     shown = {link: next((n for n in texts if _is_in(columns[n], columns[link])), None) for link in links}
@@ -66,7 +71,7 @@ def column_names(columns: Sequence[Unnamed], outline: Outline, first_record: Par
             text = shown[n]
             stem = own[n] if text is None else names[text]
             names[n] = "url" if n == main else f"{stem}_url" if stem and stem != "text" else "link"
-        elif _is_address(column):
+        elif column.slot.is_address:
             names[n] = "image"
     # `next` is the field for the next page.
     taken = {"next"}
@@ -77,10 +82,6 @@ def column_names(columns: Sequence[Unnamed], outline: Outline, first_record: Par
             names[n] = f"{stem}_{number}"
         taken.add(names[n])
     return [names[n] for n in range(len(columns))]
-
-
-def _is_address(column: Unnamed) -> bool:
-    return column.slot.attribute not in (None, "title")
 
 
 def _is_in(text: Unnamed, link: Unnamed) -> bool:
@@ -106,16 +107,22 @@ def _title(columns: Sequence[Unnamed], names: dict[int, str], own: Sequence[str]
     return best if best is not None and any(merit(best)[1:3]) else None
 
 
-def _own_name(column: Unnamed, headings: Sequence[str]) -> str:
+def _own_name(column: Unnamed, headings: Sequence[str], is_xml: bool) -> str:
     run = column.slot.present[0]
     above = list(takewhile(lambda part: part.start > column.record.start, run[0].lineage()))
     if name := _slug(column.label):
         return _SYNONYMS.get(name, name)
+    if is_xml and above:
+        return _slug(next((part.tag for part in above if part.tag != TEXT), "").rpartition(":")[2])
     cell = above[-1] if above and above[-1].parent is column.record else None
     if cell and len(headings) == len(column.record.children) and (name := _slug(headings[cell.index])):
         return name
     # An outer element's name is a value's own only if it holds nothing else.
-    inner = [part for part in above[:4] if part.tag != TEXT and (part.first_text is run[0].first_text or column.slot.is_list)]
+    inner = [
+        part
+        for part in above[:4]
+        if part.tag != TEXT and (part.first_text is run[0].first_text or column.slot.is_list)
+    ]
     name = next((name for part in inner for name in _names_of(part)), "")
     return "tags" if name == "tag" and column.slot.is_list else name
 
@@ -133,7 +140,9 @@ def _names_of(part: Part) -> Iterator[str]:
             yield "_".join([*qualifier[:1], words[n]])
     if part.tag == "time":
         yield "date"
-    elif part.path and part.tag[0] != "h" and part.tag not in ("a", "code") and part.tag.lower() in _DATA_WORDS:
+    elif (
+        part.path and part.tag[0] != "h" and part.tag not in ("a", "code") and part.tag.lower() in _DATA_WORDS
+    ):
         yield part.tag.lower()
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from turbohtml import Element, Node, Text
@@ -54,7 +55,9 @@ def fields_of(spans: Sequence[Span], anchors: Sequence[Part], outline: Outline) 
     chooser = FieldChooser(anchors, wholes, outline)
     found: list[tuple[Unnamed, Query, str | None]] = []
     loses_text = False
-    for slot, values, label in _without_clutter(list(_data(slots([span.parts for span in records], outline), outline))):
+    for slot, values, label in _without_clutter(
+        list(_data(slots([span.parts for span in records], outline), outline))
+    ):
         choice = chooser.choose(slot, values) if len(found) < MOST_COLUMNS else None
         loses_text |= not slot.attribute and not (choice and choice.is_exact)
         record = next(span.first for span, run in zip(records, slot.runs, strict=True) if run)
@@ -92,16 +95,18 @@ def _data(all_slots: Sequence[Slot], outline: Outline) -> Iterator[_Column]:
     reader = PageValues(outline.page)
     seen: set[tuple[str | None, ...]] = set()
     label, labelled = "", Slot([])
-    for slot in all_slots:
+    for slot, following in pairwise([*all_slots, Slot([])]):
         values = [_value(run, slot, reader) if run else None for run in slot.runs]
         given = [value for value in values if value]
         if not any(character.isalnum() for value in given for character in value) and not _are_symbols(given):
             continue
-        if not slot.attribute and len(set(given)) == 1 and _is_label(slot.present[0][0], given[0]):
+        if not slot.attribute and len(set(given)) == 1 and _is_label(slot, following, given[0]):
             label, labelled = given[0], slot
         elif _is_data(slot, given) and tuple(values) not in seen:
             seen.add(tuple(values))
-            applies = label and all(before for before, run in zip(labelled.runs, slot.runs, strict=True) if run)
+            applies = label and all(
+                before for before, run in zip(labelled.runs, slot.runs, strict=True) if run
+            )
             yield _Column(slot, values, label if applies else "")
             label = label if slot.attribute else ""
         elif not slot.attribute:
@@ -111,6 +116,7 @@ def _data(all_slots: Sequence[Slot], outline: Outline) -> Iterator[_Column]:
 def _without_clutter(columns: list[_Column]) -> list[_Column]:
     """Leaves out icons, and what one record has a lot of alone, such as a legend beside the first row."""
     pictures = [column for column in columns if column.slot.present[0][0].tag == "img"]
+    pictures.sort(key=lambda column: -len(set(column.values)))
     icons = [column for column in pictures[1:] if 2 * len(set(column.values)) < len(column.slot.present)]
     lone = [c for c in columns if len(c.values) >= 8 and sum(map(bool, c.values)) == 1]
     owners = Counter(next(n for n, value in enumerate(column.values) if value) for column in lone)
@@ -126,20 +132,33 @@ def _are_symbols(values: Sequence[str]) -> bool:
 def _value(run: Run, slot: Slot, reader: PageValues) -> str | None:
     if slot.attribute:
         element = run[0].element
-        value = reader.text(Piece(element, slot.attribute, element.attr(slot.attribute) or ""), TagFilter.NO_TAG)
+        value = reader.text(
+            Piece(element, slot.attribute, element.attr(slot.attribute) or ""), TagFilter.NO_TAG
+        )
         return None if value is None else str(value)
     if slot.is_list:
         return collapse(" ".join(visible_text(part.node) or "" for part in run if part.tag != TEXT))
     return text_between(run[0].node, run[-1].node)
 
 
-def _is_label(part: Part, text: str) -> bool:
+def _is_label(slot: Slot, following: Slot, text: str) -> bool:
+    """`text` is all that the slot ever says."""
+    part = slot.present[0][0]
+    # Such as `<s><i>Was</i> $9</s>`: a word that opens an element, and always has a value after it.
+    is_inseparable = list(map(bool, slot.runs)) == list(map(bool, following.runs))
+    is_opening = text.isalpha() and part.index == 0 and not (part.classes or part.is_block or part.in_link)
+    if is_inseparable and is_opening and len(slot.present) > 2 and following.present[0][0].parent is part.parent:
+        return True
     is_named_so = any("label" in name.lower() for name in part.classes) and part.index == 0
-    return text.endswith((":", "：")) or text.lower() == "by" or part.tag in ("dt", "th", "label") or is_named_so
+    return (
+        text.endswith((":", "：")) or text.lower() == "by" or part.tag in ("dt", "th", "label") or is_named_so
+    )
 
 
 def _is_data(slot: Slot, values: Sequence[str]) -> bool:
-    if slot.attribute == "href" and all(value.lower().startswith("javascript:") or value.endswith("#") for value in values):
+    if slot.attribute == "href" and all(
+        value.lower().startswith("javascript:") or value.endswith("#") for value in values
+    ):
         return False
     if len(set(values)) > 1 or len(values) == 1:
         return True
@@ -149,7 +168,9 @@ def _is_data(slot: Slot, values: Sequence[str]) -> bool:
     # "In stock" may be all that this page says, but the next may differ. "Read more" will not.
     is_control = part.in_link or bool(part.first_link)
     holder = part.parent if part.tag == TEXT and part.parent else part
-    return not is_control and (len(values) < max(3, len(slot.runs)) or bool(holder.classes) or holder.tag == "td")
+    return not is_control and (
+        len(values) < max(3, len(slot.runs)) or bool(holder.classes) or holder.tag == "td"
+    )
 
 
 def _pieces(slot: Slot, values: Sequence[str | None]) -> list[texts.Piece]:

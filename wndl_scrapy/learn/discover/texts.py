@@ -30,7 +30,9 @@ def pieces(values: Sequence[str]) -> list[Piece]:
     endings = {found[0].strip() if (found := _TRAILING.search(value)) else "" for value in values}
     ending = endings.pop() if len(endings) == 1 else ""
     rests = [value.removeprefix(opening).removesuffix(ending).strip() for value in values]
-    found_in = {tuple((found[0], found["label"] or "") for found in _DIVIDER.finditer(rest)) for rest in rests}
+    found_in = {
+        tuple((found[0], found["label"] or "") for found in _DIVIDER.finditer(rest)) for rest in rests
+    }
     dividers = list(found_in.pop()) if len(found_in) == 1 else []
     if len(dividers) >= _MOST_PIECES:
         dividers = []
