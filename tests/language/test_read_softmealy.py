@@ -83,6 +83,7 @@ def test_alternatives_pair_up_and_a_single_line_is_shared():
         (r"L(a,RE):Punc(\);", "has no whole argument"),
         (r"L(a,RE):Text(\u{ffffff});", "is no character"),
         ("L(a,RE):" + "Num(_)" * 101 + ";", "longer than 100 tokens"),
+        ("L(a,RE):Text(" + "a" * 2001 + ");", "longer than 2000 characters"),
         ("L(a RE):Num(_);", "is no line of SoftMealy text"),
         ("Field(a):NoTags;", "did you mean NoTag?"),
         ("Field(a):Attr;", "write Attr(href)"),

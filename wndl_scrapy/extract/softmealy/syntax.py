@@ -27,6 +27,7 @@ _TAG = re.compile(
 _COUNT = re.compile(r"[1-9][0-9]{0,5}\+?")
 _ESCAPE = re.compile(r"\\(?:u\{([0-9a-fA-F]{1,6})\}|(.))")
 _SHOWN_LENGTH = 40
+_LONGEST_LITERAL = 2000
 
 
 class RuleTextError(Exception):
@@ -77,6 +78,8 @@ def read_pattern(text: str, offset: int) -> tuple[Pattern, int, int]:
     if argument is None:
         remedy = r"write _ or a literal, then ); in a literal, write \) for ) and \\ for \ "
         raise RuleTextError(f"`{written}` has no whole argument", remedy.strip())
+    if len(argument[1]) > _LONGEST_LITERAL:
+        raise RuleTextError(f"`{written}` is longer than {_LONGEST_LITERAL} characters", "shorten it")
     if kind in BLANKS:
         if not _COUNT.fullmatch(argument[1]):
             raise RuleTextError(f"`{written}` has no count", f"write {kind}(_), {kind}(2) or {kind}(2+)")
