@@ -11,6 +11,7 @@ from wndl_scrapy.extract.within import Within
 from wndl_scrapy.language.conform import conform
 from wndl_scrapy.language.markup import Tag, parse_markup
 from wndl_scrapy.language.read_selectors import read_selector, read_selectors
+from wndl_scrapy.language.read_softmealy import read_softmealy
 from wndl_scrapy.language.source import Source, open_source
 
 
@@ -62,6 +63,4 @@ def _read_file(source: Source, diagnostics: Diagnostics) -> Rule | None:
 
 
 def _read_text(text: str, start: Place, diagnostics: Diagnostics) -> Rule | None:
-    what = f"the rule is text (`{text.split()[0][:40]}`)"
-    diagnostics.add(start, what, "write it as <Records> and <Field> elements in an <ExtractRule>")
-    return None
+    return read_softmealy(text, start, diagnostics)
