@@ -5,7 +5,9 @@ from wndl_scrapy.learn.discover.align import align
 
 def drawn(*words):
     slots = align([tuple(word) for word in words], lambda a, b: a == b)
-    return ["".join("-" if slot[n] is None else word[slot[n]] for slot in slots) for n, word in enumerate(words)]
+    return [
+        "".join("-" if slot[n] is None else word[slot[n]] for slot in slots) for n, word in enumerate(words)
+    ]
 
 
 def test_missing_tokens_become_gaps():

@@ -8,10 +8,10 @@ from html import escape
 import pytest
 
 from wndl_scrapy.errors import PageError
+from wndl_scrapy.extract.rule import Wants
 from wndl_scrapy.learn import learn_rule
 from wndl_scrapy.learn.discover import MOST_BYTES, discover
 from wndl_scrapy.learn.examples import LearnError
-from wndl_scrapy.extract.rule import Wants
 from wndl_scrapy.learn.verify import rule_of
 from wndl_scrapy.web.page import Page
 
@@ -89,6 +89,15 @@ CARD = (
 )
 CARD_COLUMNS = {"url": "url", "image": "image", "title": "title", "old_price": "old", "price": "price"}
 LINK = {"title": "title", "url": "url"}
+
+
+def varied_card(n):
+    core = '<h3><a href="{url}">{title}</a></h3><span class="price">{price}</span>'
+    if n % 7 == 0:
+        return f'<div class="featured item"><section class="frame"><div class="inner">{core}</div></section></div>'
+    buttons = '<div class="actions"><button>Buy</button><button>Save</button></div>' * (n % 5 != 3)
+    return f'<div class="item">{core}{buttons}</div>'
+
 
 # For each layout: the page's body from its records, and which of a record's values each column must hold.
 LAYOUTS = {
@@ -217,6 +226,57 @@ LAYOUTS = {
         ),
         {**LINK, "year": lambda item: f"({item['year']})"},
     ),
+    "cards of which some are featured or bare": (
+        lambda items: "<div>" + "".join(each(varied_card(i["n"]), [i]) for i in items) + "</div>",
+        {"title": "title", "url": "url", "price": "price"},
+    ),
+    "rows that alternate in class": (
+        lambda items: (
+            "<table>"
+            + "".join(
+                each(f'<tr class="row{i["n"] % 2}">' + '<td><a href="{url}">{title}</a><td>{price}', [i])
+                for i in items
+            )
+        ),
+        {**LINK, "price": "price"},
+    ),
+    "a table with row headings and a total": (
+        lambda items: (
+            "<table><thead><tr><th>Book<th>Cost<tbody>"
+            + each("<tr><th>{title}<td>{price}", items)
+            + "<tfoot><tr><th>Total<td>$99.00</table>"
+        ),
+        {"book": "title", "cost": "price"},
+    ),
+    "posts beside a sidebar of others": (
+        lambda items: (
+            "<main>"
+            + each(
+                '<article><header><h2><a href="{url}">{title}</a></h2></header><footer><time>{year}</time></footer></article>',
+                items,
+            )
+            + "</main><aside>"
+            + each('<article><h2><a href="{url}">{title}</a></h2><p>{long}</p></article>', things(3, 12))
+            + "</aside>"
+        ),
+        {**LINK, "date": "year"},
+    ),
+    "cards above a long text": (
+        lambda items: (
+            f"<div>{each(CARD, items)}</div><div>"
+            + each("<h3>{title}</h3><p>{long} {long}</p>", things(3, 8))
+            + "</div>"
+        ),
+        CARD_COLUMNS,
+    ),
+    "custom elements": (
+        lambda items: shop(
+            "<x-list>"
+            + each('<x-job><a href="{url}">{title}</a><span class="company">{author}</span></x-job>', items)
+            + "</x-list>"
+        ),
+        {**LINK, "company": "author"},
+    ),
     "a directory listing": (
         lambda items: "<pre>" + each('<a href="{url}">{title}</a>     {year}\n', items) + "</pre>",
         {**LINK, "year": "year"},
@@ -249,7 +309,10 @@ def test_a_record_of_several_siblings_has_all_their_text():
 def test_a_second_list_is_the_second_candidate():
     news = each('<li><a href="{url}">{title}</a> <time>{year}</time></li>', things(2, 4))
     found = discover(page_of(f"<ul>{news}</ul><div>{each(CARD, things(1, 9))}</div>"))
-    assert [(len(candidate.records), candidate.columns[-1]) for candidate in found] == [(9, "price"), (4, "date")]
+    assert [(len(candidate.records), candidate.columns[-1]) for candidate in found] == [
+        (9, "price"),
+        (4, "date"),
+    ]
 
 
 def test_a_title_that_is_cut_short_is_taken_whole():
@@ -259,7 +322,9 @@ def test_a_title_that_is_cut_short_is_taken_whole():
 
 
 def test_a_feed_names_its_own_columns():
-    items = each("<item><title>{title}</title><link>{url}</link><pubDate>{year}</pubDate></item>", things(1, 4))
+    items = each(
+        "<item><title>{title}</title><link>{url}</link><pubDate>{year}</pubDate></item>", things(1, 4)
+    )
     feed = f'<?xml version="1.0"?><rss><channel><title>News</title>{items}</channel></rss>'
     best = discover(Page(URL, feed.encode()))[0]
     wanted = expected({"title": "title", "link": "url", "pub_date": "year"}, things(1, 4))
@@ -276,9 +341,14 @@ def test_a_candidate_teaches_a_learner(method):
 
 def test_names_and_labels_from_the_page_stay_text():
     label = "a\"b'<c> (d):"
-    body = "".join(f'<x:y class="p&quot;]\'q"><b>{escape(label)}</b> {n}7<br><i>{word}</i></x:y><hr>' for n, word in enumerate(WORDS))
+    body = "".join(
+        f'<x:y class="p&quot;]\'q"><b>{escape(label)}</b> {n}7<br><i>{word}</i></x:y><hr>'
+        for n, word in enumerate(WORDS)
+    )
     best = discover(page_of(body))[0]
-    assert [list(record.values.values()) for record in best.records] == [[f"{n}7", w] for n, w in enumerate(WORDS)]
+    assert [list(record.values.values()) for record in best.records] == [
+        [f"{n}7", w] for n, w in enumerate(WORDS)
+    ]
 
 
 @pytest.mark.parametrize(
@@ -302,13 +372,42 @@ def test_a_page_past_the_limit_is_refused():
 
 def soup(chance, depth=0):
     """Markup with no sense to it, where parts repeat with small changes."""
-    tags = ["div", "p", "a href=/x", "b", "span class=k", "li", "tr", "td", "table", "dt", "o:p", "font", "pre", "h2"]
-    leaves = ["<br>", "<hr>", "<img src=i>", "Size:", " - ", "<!-- c -->", "&nbsp;", "\x01'\"", "@ ", "@ ", "<a href=/@>@</a>"]
+    tags = [
+        "div",
+        "p",
+        "a href=/x",
+        "b",
+        "span class=k",
+        "li",
+        "tr",
+        "td",
+        "table",
+        "dt",
+        "o:p",
+        "font",
+        "pre",
+        "h2",
+    ]
+    leaves = [
+        "<br>",
+        "<hr>",
+        "<img src=i>",
+        "Size:",
+        " - ",
+        "<!-- c -->",
+        "&nbsp;",
+        "\x01'\"",
+        "@ ",
+        "@ ",
+        "<a href=/@>@</a>",
+    ]
     parts = []
     for _ in range(chance.randint(1, 4)):
         tag = chance.choice(tags)
         is_leaf = depth > 2 or chance.random() < 0.5
-        parts.append(chance.choice(leaves) if is_leaf else f"<{tag}>{soup(chance, depth + 1)}</{tag.split()[0]}>")
+        parts.append(
+            chance.choice(leaves) if is_leaf else f"<{tag}>{soup(chance, depth + 1)}</{tag.split()[0]}>"
+        )
     copies = chance.choice([1, 1, 2, 5] if depth else [3, 6])
     return "".join(part for _ in range(copies) for part in parts if chance.random() < 0.9)
 

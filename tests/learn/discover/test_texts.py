@@ -9,7 +9,11 @@ from wndl_scrapy.learn.discover.texts import cut, pieces
         (["Price: $1", "Price: $2", "Price: $3"], ["Price:"], ["$1"]),
         (["by Ann", "by Bo", "by Cy"], ["by"], ["Ann"]),
         (["a | 1 | x |", "b | 2 | y |", "c | 3 | z |"], ["", "", ""], ["a", "1", "x"]),
-        (["Size: 1 K, Year: 2001", "Size: 2 K, Year: 2002", "Size: 9 M, Year: 1999"], ["Size:", "Year:"], ["1 K", "2001"]),
+        (
+            ["Size: 1 K, Year: 2001", "Size: 2 K, Year: 2002", "Size: 9 M, Year: 1999"],
+            ["Size:", "Year:"],
+            ["1 K", "2001"],
+        ),
         (["a - b", "c", "d - e"], [""], ["a - b"]),
         (["http://a.example", "http://b.example", "http://c.example"], [""], ["http://a.example"]),
         (["a - b", "c - d"], [""], ["a - b"]),

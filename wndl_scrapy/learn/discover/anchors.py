@@ -11,10 +11,11 @@ from typing import NamedTuple
 from turbohtml import Element
 
 from wndl_scrapy.learn.css import xpath_string
-from wndl_scrapy.learn.discover.likeness import spread
+from wndl_scrapy.learn.discover.likeness import sampled
 from wndl_scrapy.learn.discover.outline import TEXT, Outline, Part
 from wndl_scrapy.learn.discover.segment import Span
 from wndl_scrapy.learn.rule_text import Query, is_writable
+from wndl_scrapy.learn.selectors.likeness import spread
 from wndl_scrapy.learn.selectors.paths import Path, inside
 from wndl_scrapy.learn.selectors.steps import steps, tag_step
 
@@ -72,7 +73,7 @@ def unwrapped(spans: list[Span]) -> list[Span]:
 
 
 def _name_cost(heads: Sequence[Part]) -> float:
-    shared = (s for s in steps(heads[0].element) if all(h.element.matches(s.css) for h in spread(heads)))
+    shared = (s for s in steps(heads[0].element) if all(h.element.matches(s.css) for h in sampled(heads)))
     return min((step.cost for step in shared if step.is_named), default=math.inf)
 
 
@@ -91,7 +92,7 @@ def records_query(anchors: Sequence[Part], outline: Outline, *, is_whole: bool) 
 def _path(anchors: Sequence[Part], outline: Outline, is_whole: bool) -> Path:
     document = outline.page.document
     wanted = {anchor.element for anchor in anchors}
-    sample = [anchor.element for anchor in spread(anchors)]
+    sample = [anchor.element for anchor in sampled(anchors)]
     harmless = {p.node for p in outline.parts if is_whole and p.tag == anchors[0].tag and not p.has_content}
     harmless -= {
         part.node for part in outline.parts if part.tag == "img" for part in islice(part.lineage(), 6)
@@ -132,7 +133,7 @@ def _refined(path: Path, strangers: list[Element], anchors: Sequence[Part], outl
     for _ in range(_MOST_CONDITIONS):
         if not strangers:
             break
-        suspects, sample = spread(strangers), spread(elements)
+        suspects, sample = sampled(strangers), sampled(elements)
         gains = []
         for condition in dict.fromkeys(_conditions(anchors, suspects, outline)):
             if is_writable(condition.xpath) and all(map(condition.holds, sample)):

@@ -8,8 +8,8 @@ from __future__ import annotations
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import NamedTuple, TypeAlias
 
@@ -74,7 +74,26 @@ def _likeness(a: _Token, b: _Token) -> float:
 
 def slots(records: Sequence[Sequence[Part]], outline: Outline) -> list[Slot]:
     """In page order."""
-    return list(_split(records, outline, 0))
+    found: list[Slot] = []
+    by_name: dict[Hashable, list[int]] = {}
+    for slot in _split(records, outline, 0):
+        # A wrapper in some records puts the same value at another depth, where alignment cannot see it.
+        part = slot.present[0][0]
+        is_named = part.classes or (part.parent and part.parent.tag in HEADINGS)
+        namesakes = (
+            by_name.setdefault((slot.attribute, slot.is_list, part.tag, part.classes), []) if is_named else []
+        )
+        for n in namesakes:
+            other = found[n]
+            if other.present[0][0].path != part.path and not any(
+                map(all, zip(other.runs, slot.runs, strict=True))
+            ):
+                found[n] = replace(other, runs=[a or b for a, b in zip(other.runs, slot.runs, strict=True)])
+                break
+        else:
+            namesakes.append(len(found))
+            found.append(slot)
+    return found
 
 
 def _split(rows: Sequence[Sequence[Part]], outline: Outline, depth: int) -> Iterator[Slot]:

@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 from itertools import pairwise
 
-from wndl_scrapy.learn.discover.likeness import EDGE, spread
+from wndl_scrapy.learn.discover.likeness import EDGE, sampled
 from wndl_scrapy.learn.discover.next_page import says_next
 from wndl_scrapy.learn.discover.outline import Outline, Part
 from wndl_scrapy.learn.discover.segment import Span
@@ -17,10 +17,13 @@ _ORDINAL = re.compile(r"\W?([0-9]{1,6})(?:[.):]|$)")
 
 
 def trimmed(spans: list[Span], outline: Outline) -> list[Span]:
-    spans = _numbered_only(spans)
+    in_body = [
+        span for span in spans if span.first.parent and span.first.parent.tag not in ("thead", "tfoot")
+    ]
+    spans = _numbered_only(in_body if len(in_body) > 1 else spans)
     if len(spans) > 2 and not _is_pager(spans[len(spans) // 2], outline):
         spans = spans[_is_pager(spans[0], outline) : len(spans) - _is_pager(spans[-1], outline)]
-    if len(spans) > 2 and _is_heading_row(spans[0].first, spread(spans[1:]), outline):
+    if len(spans) > 2 and _is_heading_row(spans[0].first, sampled(spans[1:]), outline):
         return spans[1:]
     return spans
 

@@ -4,17 +4,18 @@ from __future__ import annotations
 
 import statistics
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple, TypeAlias, TypeVar
 
-from wndl_scrapy.learn.discover.outline import Outline, Part
+from wndl_scrapy.learn.discover.outline import TEXT, Outline, Part
 from wndl_scrapy.learn.discover.segment import Span
+from wndl_scrapy.learn.selectors.likeness import spread
 
 # A record's features: the paths and the looks of its parts, and the paths that it has more than once.
 Shape: TypeAlias = frozenset[int]
 T = TypeVar("T")
 
-SAMPLE = 40
+_SAMPLE = 40
 _PARTS_COMPARED = 1500
 # So many rows at either end of a list may be its heading or its pager.
 EDGE = 3
@@ -36,9 +37,9 @@ _AT_AN_END = _Limits(0.5, 0.75, 0.75)
 _WITHOUT_A_LINK = _Limits(0.5, 0.9, 1.0)
 
 
-def spread(items: Sequence[T], count: int = SAMPLE) -> Sequence[T]:
-    """At most `count` of the items, evenly spaced."""
-    return items if len(items) <= count else [items[n * len(items) // count] for n in range(count)]
+def sampled(items: Sequence[T]) -> list[T]:
+    """Enough of a list to speak for it, so that the work on it does not grow with its length."""
+    return spread(items, _SAMPLE)
 
 
 class Template:
@@ -81,7 +82,7 @@ class Shapes:
 
     def without_strays(self, spans: list[Span]) -> list[Span]:
         """Headings, pagers and advertisements share a record's tag, but lack what records have."""
-        template = Template([self.of(span) for span in spread(spans)])
+        template = Template([self.of(span) for span in sampled(spans)])
         usual = statistics.median(template.likeness(self.of(span)) for span in spans)
 
         def is_stray(span: Span, limits: _Limits) -> bool:
@@ -105,30 +106,15 @@ class Shapes:
         return kept[start:end]
 
     def with_cousins(self, spans: list[Span]) -> list[Span]:
-        """Adds the like elements among the records, or right beside them, that have another parent.
+        """Adds the like elements among the records, or right beside them, that no repeat took in.
 
-        Indented results are such, and so are records after a tag that the page forgot to close.
+        Indented results are such, and featured cards, and records after a tag that was never closed.
         """
         outline, tag = self._outline, spans[0].first.tag
-        if any(span.first is not span.last or span.first.tag != tag for span in spans):
+        if tag == TEXT or any(span.first is not span.last or span.first.tag != tag for span in spans):
             return spans
         heads = [span.first for span in spans]
-        template = Template([self.anywhere(head) for head in spread(heads)])
-        parents = {head.parent for head in heads}
-        taken = set(heads) | {above for parent in parents if parent for above in parent.lineage()}
-        inner = set(heads)
-        cousins, position = [], 0
-        largest = 2 * max(head.end - head.start for head in heads)
-        while position < len(outline.parts):
-            part = outline.parts[position]
-            position += 1
-            if part in inner:
-                position = part.end
-            elif part.tag == tag and part not in taken and part.first_text:
-                shape = self.anywhere(part) if part.end - part.start <= largest else frozenset()
-                if template.completeness(shape) >= 0.8 and template.likeness(shape) >= 0.6:
-                    cousins.append(part)
-                    position = part.end
+        cousins = list(self._like(heads))
         start, end = heads[0].start, heads[-1].end
         for part in cousins:
             if part.start >= end and not outline.has_text(end, part.start):
@@ -138,6 +124,47 @@ class Shapes:
                 start = part.start
         heads += [part for part in cousins if start <= part.start < end]
         return [Span(head, head) for head in sorted(heads, key=lambda head: head.start)]
+
+    def _like(self, heads: Sequence[Part]) -> Iterator[Part]:
+        """The page's other elements that are built as these are, or have their class and their named parts."""
+        sample, parts, known = sampled(heads), self._outline.parts, set(heads)
+        by_build, by_names = (
+            Template(list(map(self.anywhere, sample))),
+            Template(list(map(self._names, sample))),
+        )
+        classes = set.intersection(*(set(head.classes) for head in sample))
+        holders = {
+            above for parent in {head.parent for head in heads} if parent for above in parent.lineage()
+        }
+        largest = 2 * max(head.end - head.start for head in heads)
+
+        def is_like(part: Part) -> bool:
+            if (
+                part.tag != heads[0].tag
+                or part in holders
+                or not part.first_text
+                or part.end - part.start > largest
+            ):
+                return False
+            if classes.intersection(part.classes) and by_names.completeness(self._names(part)) >= 0.6:
+                return True
+            shape = self.anywhere(part)
+            return by_build.completeness(shape) >= 0.8 and by_build.likeness(shape) >= 0.6
+
+        position = 0
+        while position < len(parts):
+            part = parts[position]
+            if part in known:
+                position = part.end
+            elif is_like(part):
+                yield part
+                position = part.end
+            else:
+                position += 1
+
+    def _names(self, top: Part) -> Shape:
+        inner = self._outline.parts[top.start + 1 : min(top.end, top.start + _PARTS_COMPARED)]
+        return frozenset(hash((part.tag, part.classes[:1])) for part in inner if part.tag != TEXT)
 
     def anywhere(self, top: Part) -> Shape:
         """A shape that does not depend on where the element is."""

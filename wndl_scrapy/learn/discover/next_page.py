@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import heapq
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -14,8 +15,6 @@ from wndl_scrapy.learn.css import (
     css_name,
     css_string,
     stable_classes,
-    xpath_has_class,
-    xpath_name,
     xpath_string,
 )
 from wndl_scrapy.learn.discover.page_numbers import following_numbers
@@ -78,7 +77,7 @@ def find_next_page(page: Page) -> NextPage | None:
         if (merit := _merit(link, text, following.get(urls[link])))
     ]
     # Of equal links the last on the page is tried first: a pager follows its list.
-    best = sorted(rated[::-1], key=lambda pair: -pair[0])[:_LINKS_TRIED]
+    best = heapq.nlargest(_LINKS_TRIED, reversed(rated), key=lambda pair: pair[0])
     trials = [(link, query) for _, link in best for query in _queries(link, texts[link])]
     for link, query in [*trials, *((each.link, each.query) for each in numbered)]:
         if is_writable(query.source) and _leads_to(query, page, urls[link]):

@@ -115,6 +115,7 @@ class Outline:
         self._weight_before = [0.0, *accumulate(weights)]
         linked = (weight * part.in_link for weight, part in zip(weights, self.parts, strict=True))
         self._linked_before = [0.0, *accumulate(linked)]
+        self._mains = [p for p in self.parts if p.first_text and "main" in (p.tag, p.attr("role"))]
         self._is_furniture: dict[Part, bool] = {}
 
     def weight(self, start: int, end: int) -> float:
@@ -140,6 +141,10 @@ class Outline:
             if self._is_furniture[above]:
                 return True
         return False
+
+    def is_beside_main(self, part: Part) -> bool:
+        """Whether the page says where its main content is, and the part is elsewhere."""
+        return bool(self._mains) and not any(main.start <= part.start < main.end for main in self._mains)
 
     def _marks_furniture(self, part: Part) -> bool:
         if part.tag == TEXT:

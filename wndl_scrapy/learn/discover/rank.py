@@ -7,22 +7,25 @@ values each, not links alone, and not in a menu.
 from __future__ import annotations
 
 import math
+import re
 import statistics
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from wndl_scrapy.learn.discover.edges import trimmed
-from wndl_scrapy.learn.discover.likeness import Shapes, Template, spread
+from wndl_scrapy.learn.discover.likeness import Shapes, Template, sampled
 from wndl_scrapy.learn.discover.outline import Outline, Part, is_named_as_record
 from wndl_scrapy.learn.discover.segment import Cut, Span, cuts
+from wndl_scrapy.learn.selectors.likeness import spread
 
 # A list that scores less than this share of the best one is not worth a reader's time.
 _WEAKEST = 0.02
 _LEAST_LIKENESS = 0.4
 _LONG_LIST = 25
 _LONG_TITLE = 60
-# For records that the page itself calls results or products.
-_NAMED = 1.4
+# What each of three signs multiplies a score by: records named as such, pictures of their own, and prices.
+_SIGN = 1.4
+_PRICE = re.compile(r"[$£€¥₹] ?\d|\d ?(?:[€円元]|zł|kr\b|USD|EUR|CHF)")
 _RECORDS_INSPECTED = 9
 _PARTS_INSPECTED = 400
 
@@ -41,7 +44,7 @@ def ranked_regions(outline: Outline) -> Iterator[Region]:
     regions: list[Region] = []
     best = 0.0
     for weight, parents in _parent_groups(outline):
-        if weight * _for_count(len(outline.parts)) * _NAMED < best * _WEAKEST:
+        if weight * _for_count(len(outline.parts)) * _SIGN**3 < best * _WEAKEST:
             break
         found = [region for cut in cuts(parents) if (region := _scored(cut, outline, shapes))]
         best = max([best, *(region.score for region in found)])
@@ -94,7 +97,7 @@ def _scored(cut: Cut, outline: Outline, shapes: Shapes) -> Region | None:
     count = len(spans)
     if count < 2:
         return None
-    sample = [shapes.of(span) for span in spread(spans)]
+    sample = [shapes.of(span) for span in sampled(spans)]
     likeness = statistics.fmean(map(Template(sample).likeness, sample))
     if likeness < _LEAST_LIKENESS:
         return None
@@ -120,12 +123,24 @@ def _for_tree(spans: Sequence[Span], outline: Outline, shapes: Shapes) -> float:
     factor *= 1 - 0.6 * statistics.fmean(_holds_two(span, shapes) for span in inspected)
     # Names mislead at times, so they count for less against records that look like data.
     factor *= 1 - (1 - 0.3 * as_data) * statistics.fmean(outline.in_furniture(s.first) for s in inspected)
-    if is_named_as_record(spans[0].first):
-        factor *= _NAMED
+    if outline.is_beside_main(spans[0].first):
+        factor *= 0.4
+    signs = is_named_as_record(spans[0].first), *_signs_of_goods(inspected, outline)
+    factor *= _SIGN ** sum(signs)
     if spans[0].first.parent is not spans[-1].first.parent:
         # A menu of many columns is no more like data for being long.
         factor *= 0.95 * (math.sqrt(min(1, 20 / len(spans))) if as_data < 0.2 else 1)
     return factor
+
+
+def _signs_of_goods(spans: Sequence[Span], outline: Outline) -> tuple[float, float]:
+    """The shares of the records with a picture of their own, and with a price. Goods have little text."""
+    pictures, prices = set(), 0
+    for span in spans:
+        parts = outline.parts[span.first.start : min(span.last.end, span.first.start + _PARTS_INSPECTED)]
+        pictures.add(tuple(part.attr("alt") + part.attr("src") for part in parts if part.tag == "img"))
+        prices += any(len(part.text) < 30 and _PRICE.search(part.text) for part in parts)
+    return (len(pictures) - 1) / len(spans), prices / len(spans)
 
 
 def _as_data(span: Span, outline: Outline) -> float:
@@ -141,7 +156,8 @@ def _as_data(span: Span, outline: Outline) -> float:
         factor *= max(0.3, min(1.0, max(len(part.text) for part in parts) / _LONG_TITLE))
     links = [(part.path, outline.looks[part.start]) for part in parts if part.is_link]
     if not links:
-        return factor if span.first.in_link else 0.6 * factor
+        # Without a link, a heading and a paragraph are an article's prose.
+        return factor * (1.0 if span.first.in_link else 0.6 if kinds > 2 else 0.4)
     # What a record says in many links of one kind is a list of its own.
     variety = min(1.0, 2 * len(set(links)) / len(links))
     return factor * (1 - linked * (1 - variety))

@@ -15,11 +15,11 @@ from wndl_scrapy.extract.values import PageValues
 from wndl_scrapy.learn.discover import texts
 from wndl_scrapy.learn.discover.columns import HEADINGS, Run, Slot, slots
 from wndl_scrapy.learn.discover.fields import FieldChooser
-from wndl_scrapy.learn.discover.likeness import spread
 from wndl_scrapy.learn.discover.names import Unnamed, column_names
 from wndl_scrapy.learn.discover.outline import TEXT, Outline, Part
 from wndl_scrapy.learn.discover.segment import Span
 from wndl_scrapy.learn.rule_text import FieldText, Query, is_writable
+from wndl_scrapy.learn.selectors.likeness import spread
 from wndl_scrapy.web.text import BLOCKS, UNSEEN, collapse, visible_text
 
 MOST_COLUMNS = 60
@@ -147,7 +147,12 @@ def _is_label(slot: Slot, following: Slot, text: str) -> bool:
     # Such as `<s><i>Was</i> $9</s>`: a word that opens an element, and always has a value after it.
     is_inseparable = list(map(bool, slot.runs)) == list(map(bool, following.runs))
     is_opening = text.isalpha() and part.index == 0 and not (part.classes or part.is_block or part.in_link)
-    if is_inseparable and is_opening and len(slot.present) > 2 and following.present[0][0].parent is part.parent:
+    if (
+        is_inseparable
+        and is_opening
+        and len(slot.present) > 2
+        and following.present[0][0].parent is part.parent
+    ):
         return True
     is_named_so = any("label" in name.lower() for name in part.classes) and part.index == 0
     return (

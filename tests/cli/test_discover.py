@@ -1,0 +1,133 @@
+import json
+import re
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+
+from tests.support.server import ROOT, run
+from wndl_scrapy.cli import main
+
+MANUAL = (ROOT / "docs" / "discovery.md").read_text("utf-8")
+BLOCKS = dict(re.findall(r"^```(\w+).*?\n(.*?)^```", MANUAL, re.MULTILINE | re.DOTALL))
+BOOKS = BLOCKS["html"]
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("books.html").write_text(BOOKS, "utf-8")
+
+
+def wndl(*words, columns=100):
+    return CliRunner().invoke(main, words, catch_exceptions=False, env={"COLUMNS": str(columns)})
+
+
+def lines(result):
+    return [json.loads(line) for line in result.stdout.splitlines()]
+
+
+def without(key, records):
+    return [{name: value for name, value in record.items() if name != key} for record in records]
+
+
+def shelf(number, last, path="/list"):
+    items = "".join(
+        f'<li><a href="/b/{number}{n}">Book {number}{n}</a> <i>${n}.50</i></li>' for n in range(3)
+    )
+    back = f'<a href="{path}?page={number - 1}">« Zurück</a>' * (number > 1)
+    on = f'<a href="{path}?page={number + 1}">Weiter »</a>' * (number < last)
+    return f"<ul>{items}</ul><p>{back} {on}</p>"
+
+
+def test_each_candidates_rule_gives_its_records():
+    (answer,) = lines(wndl("discover", "books.html", "--json"))
+    assert answer["_page"] == "books.html"
+    assert answer["next"]["url"].endswith("books.html?page=2")
+    assert answer["candidates"][0]["records"][1]["_text"] == "Dracula by Bram Stoker"
+    for candidate in answer["candidates"]:
+        Path("rule.xml").write_text(candidate["rule"], "utf-8")
+        extracted = lines(wndl("extract", "rule.xml", "books.html"))
+        assert without("_page", extracted) == without("_text", candidate["records"])
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_page_as_an_editor_saves_it(encoding):
+    usual = wndl("discover", "books.html", "--json").stdout
+    Path("books.html").write_text(BOOKS, encoding, newline="\r\n")
+    assert wndl("discover", "books.html", "--json").stdout == usual
+
+
+def test_the_script_for_an_address_reads_every_page(site):
+    site.pages["/list"] = lambda request: shelf(int(request.params.get("page", 1)), 3)
+    run("wndl", "discover", f"{site.url}/list?q=${{a}}&b=$c", "-o", "s.xml", cwd=Path.cwd()).says(
+        0, "Wrote s.xml"
+    )
+    run("wndl", "run", "s.xml", "-o", "rows.jsonl", cwd=Path.cwd()).says(0)
+    rows = [json.loads(line) for line in Path("rows.jsonl").read_text("utf-8").splitlines()]
+    assert sorted(row["title"] for row in rows) == [f"Book {page}{n}" for page in (1, 2, 3) for n in range(3)]
+    assert site.log[1].params == {"q": "${a}", "b": "$c"}
+
+
+def test_a_password_stays_out_of_the_script():
+    wndl("discover", "books.html", "--base", "https://ann:hunter2@shop.example/", "-o", "s.xml")
+    assert "hunter2" not in Path("s.xml").read_text("utf-8")
+    assert "inputs: password" in wndl("check", "s.xml").output
+
+
+def test_examples_in_another_folder_teach_the_learner():
+    Path("saved").mkdir()
+    wndl("discover", "books.html", "--examples", "saved/examples.json")
+    assert wndl("learn", "saved/examples.json", "-o", "rule.xml").exit_code == 0
+    assert [row["price"] for row in lines(wndl("extract", "rule.xml", "books.html"))] == [
+        "£7.50",
+        None,
+        "£6.25",
+    ]
+
+
+def test_pick_chooses_the_candidate():
+    Path("books.html").write_text(BOOKS + shelf(1, 1), "utf-8")
+    (answer,) = lines(wndl("discover", "books.html", "--json"))
+    assert "Candidate 2" in wndl("discover", "books.html", "--pick", "2", "--rule", "rule.xml").stdout
+    assert Path("rule.xml").read_text("utf-8") == answer["candidates"][1]["rule"]
+
+
+def test_a_table_too_wide_is_turned_on_its_side():
+    shown = wndl("discover", "books.html", "--top", "1", columns=40).stdout
+    assert re.search(r"^author +Jane Austen", shown, re.MULTILINE)
+
+
+def test_what_a_page_says_is_shown_as_text():
+    Path("books.html").write_text(BOOKS.replace("Emma", "[red]\x1b[2J"), "utf-8")
+    shown = wndl("discover", "books.html").stdout
+    assert "[red]\ufffd[2J" in shown
+
+
+@pytest.mark.parametrize(
+    ("words", "status", "message"),
+    [
+        (["empty.html", "--rule", "kept.xml"], 4, "empty.html: no records found"),
+        (["absent.html", "--rule", "kept.xml"], 2, "absent.html: cannot read the page"),
+        (["books.html", "-o", "kept.xml"], 2, "add --base URL"),
+        (["books.html", "--base", "shop.example", "-o", "kept.xml"], 2, "is not an address"),
+        (["books.html", "--pick", "9", "--rule", "kept.xml"], 2, "the page has only"),
+        (["books.html", "--rule", "books.html"], 2, "would overwrite"),
+        (["books.html", "--rule", "kept.xml", "--examples", "./kept.xml"], 2, "would overwrite"),
+        (["books.html", "--rule", "absent/rule.xml"], 2, "cannot write the file"),
+    ],
+)
+def test_a_failure_names_its_cause_and_changes_no_file(words, status, message):
+    Path("empty.html").write_text("<p>Nothing here</p>", "utf-8")
+    Path("kept.xml").write_text("kept", "utf-8")
+    result = wndl("discover", *words)
+    assert (result.exit_code, result.stdout) == (status, "")
+    assert message in result.stderr
+    assert (Path("kept.xml").read_text("utf-8"), Path("books.html").read_text("utf-8")) == ("kept", BOOKS)
+
+
+def test_the_manuals_script_and_python():
+    wndl("discover", "books.html", "--base", "https://shop.example/", "-o", "books.xml")
+    names = {}
+    exec(BLOCKS["python"], names)
+    assert Path("books.xml").read_text("utf-8") == BLOCKS["xml"] == names["script"]
