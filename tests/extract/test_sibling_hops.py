@@ -9,6 +9,7 @@ from wndl_scrapy.extract.selector import XPath
 from wndl_scrapy.web.page import Page
 
 PARTS = ["<dt>a</dt>", "<dd class=x><b>b</b>c</dd>", "<dd id=y>d<b>e</b><b>f</b></dd>", "g", "<!-- h -->"]
+TESTS = ["*", "dd", "*[self::dt or self::dd[@class='x']]", "*[self::dd]"]
 RESTS = [
     "",
     "[self::dd]",
@@ -26,7 +27,7 @@ RESTS = [
 def test_a_hop_equals_the_same_path_in_brackets(rest):
     page = Page("https://a.example/", f"<dl>{''.join(random.Random(1).choices(PARTS, k=30))}</dl>".encode())
     found = 0
-    for axis, tag, number in itertools.product(["following", "preceding"], ["*", "dd"], [1, 2, 9]):
+    for axis, tag, number in itertools.product(["following", "preceding"], TESTS, [1, 2, 9]):
         source = f"{axis}-sibling::{tag}[{number}]{rest}"
         short, plain = XPath(source), XPath(f"({source})")
         for element in page.document.select("dl > *"):

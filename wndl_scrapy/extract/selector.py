@@ -34,8 +34,10 @@ _XPATH_CALL = re.compile(r"(?<![\w.:-])((?:[A-Za-z][\w-]*:)?[A-Za-z][\w-]*)\s*\(
 _XPATH_OPERATORS = {"and", "or", "div", "mod"}
 _FROM_THE_ROOT = re.compile(r"(^[\s(]*|\|[\s(]*)/")
 # One step to the nth sibling, then any plain path: what a record of several siblings is read with.
+_ITSELF = r"self::[\w-]+(?:\[[^][]*])?"
 _TO_A_SIBLING = re.compile(
-    r"(following|preceding)-sibling::(\*|[a-z][a-z0-9]*)\[([1-9][0-9]{0,2})]"
+    r"(following|preceding)-sibling::"
+    rf"(\*|[a-z][a-z0-9]*|\*\[{_ITSELF}(?: or {_ITSELF})*])\[([1-9][0-9]{{0,2}})]"
     r"((?:\[(?:[^][]|\[[^][]*])*]|//?(?:text\(\)|\*|@?[\w-]+(?:::[\w-]+|::text\(\))?))*)"
 )
 _NO_PAGE = turbohtml.parse("")
@@ -106,13 +108,14 @@ class XPath:
 class _Hop:
     """The library gathers every sibling before it takes one, which is quadratic over a long list."""
 
-    def __init__(self, is_forward: bool, tag: str, number: int, rest: str) -> None:
-        self._is_forward, self._tag, self._number = is_forward, tag, number
+    def __init__(self, is_forward: bool, test: str, number: int, rest: str) -> None:
+        self._is_forward, self._number = is_forward, number
+        self._passes = turbohtml.XPath(f"self::{test}")
         self.rest = turbohtml.XPath(f"self::*{rest}", smart_strings=True)
 
     def sibling(self, context: Node) -> Element | None:
         nodes = context.next_siblings if self._is_forward else context.previous_siblings
-        elements = (node for node in nodes if isinstance(node, Element) and self._tag in ("*", node.tag))
+        elements = (node for node in nodes if isinstance(node, Element) and self._passes(node))
         return next(itertools.islice(elements, self._number - 1, None), None)
 
 
