@@ -81,7 +81,7 @@ def test_a_field_that_is_always_null_is_left_out(method):
     ("records", "message"),
     [
         ([], "there is no example"),
-        ([{"t": None}], "record 1 has no value"),
+        ([{"t": None}], "there is no example"),
         ([{"": "Odes"}], "no name for a field"),
         ([{"t ": "Odes"}], "no name for a field"),
         ([{"a\x1bb": "Odes"}], r"a\\u001bb"),
@@ -157,3 +157,9 @@ def test_any_records_give_a_true_rule_or_a_learn_error(seed):
         return
     rows = [(squash(row["all"]), squash(row.get("word"))) for row in rows_of(rule_of(rule), page)]
     assert all((squash(record["all"]), squash(record["word"])) in rows for record in records)
+
+
+@pytest.mark.parametrize("method", ["selectors", "softmealy"])
+def test_a_record_of_nulls_does_not_count(method):
+    given = example(SHELF, {"t": "Odes"}, {"t": None}, {"t": "Emma"})
+    assert len(rows_of(rule_of(learn_rule([given], method)), given.page)) == 3

@@ -13,7 +13,7 @@ from wndl_scrapy.learn.rule_text import is_writable
 from wndl_scrapy.learn.selectors import learn_selectors
 from wndl_scrapy.learn.selectors.likeness import ValueProfile
 from wndl_scrapy.learn.softmealy import learn_softmealy
-from wndl_scrapy.learn.verify import quoted, rows_of, rule_of, squash
+from wndl_scrapy.learn.verify import has_values, quoted, rows_of, rule_of, squash
 
 Method: TypeAlias = Literal["selectors", "softmealy"]
 
@@ -61,7 +61,7 @@ def unlearned_fields(examples: Sequence[Example]) -> list[str]:
 
 
 def _check(examples: Sequence[Example], many: bool | None) -> None:
-    if not any(example.records for example in examples):
+    if not any(has_values(record) for example in examples for record in example.records):
         raise InputError("there is no example; give the values of at least one record")
     names = dict.fromkeys(name for example in examples for record in example.records for name in record)
     if len(names) > MOST_FIELDS:
@@ -72,9 +72,6 @@ def _check(examples: Sequence[Example], many: bool | None) -> None:
     for example in examples:
         if many is False and len(example.records) > 1:
             raise InputError(f"{example.name} has {len(example.records)} examples, so it is not one record")
-        for number, record in enumerate(example.records, 1):
-            if not any(map(squash, record.values())):
-                raise InputError(f"{example.name}: record {number} has no value; give it one, or remove it")
         try:
             _ = example.page.document
         except PageError as error:
@@ -91,7 +88,8 @@ def _without(names: set[str], examples: Sequence[Example]) -> list[Example]:
 
 
 def _softmealy(examples: Sequence[Example]) -> str:
-    return learn_softmealy([example for example in examples if example.records])
+    labelled = (replace(example, records=tuple(filter(has_values, example.records))) for example in examples)
+    return learn_softmealy([example for example in labelled if example.records])
 
 
 def _likely_records(rule_text: str, examples: Sequence[Example]) -> Counter[tuple[str, ...]]:

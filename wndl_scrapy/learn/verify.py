@@ -26,6 +26,11 @@ def squash(text: str | None) -> str:
     return unicodedata.normalize("NFC", "".join(text.split())) if text else ""
 
 
+def has_values(record: Row) -> bool:
+    """A record of nulls alone does not count, among examples as on a page."""
+    return any(map(squash, record.values()))
+
+
 def quoted(value: str | None) -> str:
     """A value for a message: short, on one line, and with no control character."""
     if value and len(value) > _QUOTED_LENGTH:
@@ -98,7 +103,7 @@ def mismatches(rows: Sequence[Row], example: Example) -> Iterator[Mismatch]:
             equal.popleft()
         if equal:
             del free[equal.popleft()]
-        elif any(map(squash, record.values())):
+        elif has_values(record):
             unmatched.append((number, record))
     for number, record in sorted(unmatched, key=lambda pair: pair[0]):
         forms = {name: forms_of(value, page) for name, value in record.items()}

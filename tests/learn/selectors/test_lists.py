@@ -181,3 +181,31 @@ def test_an_xml_feed():
     xml = f"<?xml version='1.0'?><rss xmlns:dc='urn:dc'><channel><title>News</title>{items}</channel></rss>"
     rule = learned(xml, {"t": "A", "by": "By A"}, {"t": "B", "by": "By B"})
     assert values(rule, xml) == [(t, f"By {t}") for t in "ABC"]
+
+
+def test_wrappers_do_not_repeat_their_records():
+    def cell(n):
+        parts = f"<b>Book {n}</b><i>${n}</i><u>Code {n}</u><s>{n} kg</s>"
+        return f"<div><div><a href=/books/{n}>{parts}</a></div></div>"
+
+    html = "".join(f"<div>{cell(n)}{cell(n + 1)}</div>" for n in (1, 3, 5))
+    records = [{"t": f"Book {n}", "p": f"${n}", "c": f"Code {n}", "w": f"{n} kg"} for n in range(1, 7)]
+    assert rows_of(rule_of(learned(html, *records[:3])), page(html)) == records
+
+
+def test_replies_inside_comments_are_records_too():
+    def comment(name, replies=""):
+        return f"<div class=comment><b class=by>{name}</b><p class=says>Hello from {name}</p>{replies}</div>"
+
+    html = comment("Ash", comment("Elm", comment("Fir"))) + comment("Oak") + comment("Yew")
+    rule = learned(html, *({"by": name, "says": f"Hello from {name}"} for name in ("Oak", "Yew")))
+    assert [by for by, _ in values(rule, html)] == ["Ash", "Elm", "Fir", "Oak", "Yew"]
+
+
+def test_a_comment_and_its_reply_can_both_be_examples():
+    def comment(name, replies=""):
+        return f"<div class=comment><b class=by>{name}</b><p class=says>Hello from {name}</p>{replies}</div>"
+
+    html = comment("Ash", comment("Elm", comment("Fir"))) + comment("Oak")
+    rule = learned(html, *({"by": name, "says": f"Hello from {name}"} for name in ("Ash", "Elm", "Oak")))
+    assert [by for by, _ in values(rule, html)] == ["Ash", "Elm", "Fir", "Oak"]

@@ -19,7 +19,7 @@ from wndl_scrapy.learn.selectors.alignment import Labelled
 from wndl_scrapy.learn.selectors.likeness import spread
 from wndl_scrapy.learn.selectors.page_index import PageIndex
 from wndl_scrapy.learn.selectors.rules import Draft, NoSelectorError, draft
-from wndl_scrapy.learn.verify import Row, mismatches, quoted, rows_of, rule_of, squash
+from wndl_scrapy.learn.verify import Row, has_values, mismatches, quoted, rows_of, rule_of, squash
 
 # A rule is drafted from a few records. Any other that it gets wrong joins them, and it is drafted again.
 _FIRST_RECORDS = 6
@@ -47,8 +47,10 @@ class _Lesson:
             _Record(page, number): {name: value if squash(value) else None for name, value in record.items()}
             for page, example in enumerate(examples)
             for number, record in enumerate(example.records)
+            if has_values(record)
         }
-        self._many = True if any(len(example.records) > 1 for example in examples) else many
+        is_list = len({record.page for record in self._values}) < len(self._values)
+        self._many = True if is_list else many
 
     def learn(self) -> Draft:
         chosen = self._varied()

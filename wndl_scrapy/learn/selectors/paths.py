@@ -12,6 +12,7 @@ from wndl_scrapy.learn.css import css_name, xpath_string
 from wndl_scrapy.learn.rule_text import Query
 from wndl_scrapy.learn.selectors.page_index import element_of, elements_up
 from wndl_scrapy.learn.selectors.steps import Step, positions, rank, steps, tag_step
+from wndl_scrapy.web.text import BLOCKS
 
 HEADINGS = frozenset({"h1", "h2", "h3", "h4", "h5", "h6", "dt", "th", "legend", "caption"})
 # Only so many of each are combined, which bounds the work for one node whatever the page.
@@ -188,7 +189,8 @@ def above(ancestor: Element, hints: frozenset[str]) -> Iterator[Path]:
 def beside(record: Element, start: Node, end: Node, is_after: bool, hints: frozenset[str]) -> Iterator[Path]:
     """From a record up to `start`, and on to its sibling: more of the record, or a heading over a group."""
     climb = len(elements_up(record, start))
-    up = Path(None, "/.." * climb, 1.0 + 0.5 * climb)
+    # Counting back from a record's end is less safe: what is optional mostly follows what it belongs to.
+    up = Path(None, "/.." * climb, 1.0 + 0.5 * climb + 0.5 * (not is_after))
     return map(up.joined, hops(start, end, is_after, hints, is_guarded=not climb))
 
 
@@ -221,11 +223,14 @@ def hops(
         yield Path(None, f"/{counted}", cost + 1.5 * is_guarded, step.is_named, number > 1)
         if not is_guarded or len(between) > _FARTHEST_SIBLING:
             continue
+        # Within a line, an icon or a remark may come between on another page.
+        risk = 0.5 * len(between) + 0.7 * (end.tag not in BLOCKS)
         xpath = f"/{axis}::*[{len(between) + 1}][self::{step.xpath}]"
-        yield Path(None, xpath, step.cost + 0.5 * len(between), step.is_named, bool(between))
+        yield Path(None, xpath, step.cost + risk, step.is_named, bool(between))
         assert isinstance(start, Element)
         for stop in steps(start)[:3]:
-            if not end.matches(stop.css):
-                which = "1" if is_after else "last()"
-                xpath = f"/({counted} | {axis}::{stop.xpath}[1])[{which}][self::{step.xpath}]"
-                yield Path(None, xpath, cost + 0.3 + 0.3 * stop.cost, step.is_named, number > 1)
+            if number == 1 and not end.matches(stop.css):
+                xpath = f"/{axis}::*[self::{step.xpath} or self::{stop.xpath}][1][self::{step.xpath}]"
+                yield Path(
+                    None, xpath, cost + (0.3 + 0.1 * stop.cost if stop.is_named else 0.6), step.is_named
+                )

@@ -16,6 +16,7 @@ from wndl_scrapy.learn.verify import squash
 
 _TOKEN = re.compile(r"\d+(?:[.,]\d+)*|[^\W\d_]+|\s+|.", re.DOTALL)
 _SPECIAL = re.compile(r"[\\.^$*+?{}\[\]|()]")
+_SHORT_WORD = re.compile("[a-z]{1,3}")
 _NUMBER = r"[\d,.]*\d"
 _ANY = ".+?"
 _RARE_START = re.compile(r"\^(?!\.\*)|.*[^\W\d]{2}")
@@ -173,8 +174,11 @@ def _rights(cuts: list[list[_Cut]], wording: Wording) -> Iterator[Pattern]:
 
 def _of_the_template(borders: list[list[str]], wording: Wording) -> list[list[str]]:
     """A border that spells out another example value would fit that one record alone."""
+    words = ([token for token in border if token.isalpha()] for border in borders)
     return [
-        border for border in borders if not wording.is_data("".join(t for t in border if not t[0].isdigit()))
+        border
+        for border, own in zip(borders, words, strict=True)
+        if not wording.is_data("".join(own)) and wording.values.isdisjoint(own)
     ]
 
 
@@ -201,7 +205,9 @@ def _border(tokens: list[str], wording: Wording) -> Pattern:
     else:
         is_label = ":" in text or "：" in text
         cost = (0.1 if is_label else 0.3 if wording.is_confirmed else 0.8) + 0.05 * len(tokens)
-    return Pattern(_literal(tokens), cost)
+    # A short word is also the start or the end of many long ones.
+    left, right = (r"\b" if _SHORT_WORD.fullmatch(token) else "" for token in (tokens[0], tokens[-1]))
+    return Pattern(left + _literal(tokens) + right, cost)
 
 
 def _has_words(tokens: list[str]) -> bool:

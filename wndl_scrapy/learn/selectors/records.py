@@ -130,13 +130,25 @@ class _Search:
             odd = [profile.oddness(value) for profile, value in values if value]
             required = [value for profile, value in values if profile.is_required]
             worth = _BLANK_WORTH
-            if odd:
+            if odd and self._repeats_a_record(index, element):
+                worth = -1.0
+            elif odd:
                 # One fitting value may be chance, but several together are hardly that.
                 fit = 0.35 * min(3, max(0, odd.count(0) - 1)) - 0.5 * (max(odd) + sum(odd) / len(odd))
                 missing = 1.2 * required.count(None) / (len(required) or 1)
                 worth = 2 * (self._resemblance.of(index, element) + fit - missing)
             self._worths[element] = max(-1.0, min(1.0, worth))
         return self._worths[element]
+
+    def _repeats_a_record(self, index: PageIndex, element: Element) -> bool:
+        """Whether it is a wrapper or a part of a record, and would give that record's value again."""
+        if self._resemblance.is_in_place(element):
+            return False
+        for field in self._fields:
+            if (node := field.node(Scope(index, element))) is not None:
+                records = filter(self._resemblance.is_in_place, elements_up(node))
+                return any(field.node(Scope(index, record)) == node for record in records)
+        return False
 
     def _qualifiers(self, elements: frozenset[Element]) -> Iterator[tuple[str, float]]:
         """Conditions that might keep out the strangers, such as a table's heading."""
@@ -166,5 +178,5 @@ class _Search:
 def _cost(path: Path) -> float:
     """Other pages hold other things, so a little more context is safer than the least that works here."""
     depth = len(re.findall(r"/(?!/|html\b|body\b|tbody\b)", path.xpath))
-    vagueness = 0.0 if path.is_named else max(0.6, 2.4 - 0.5 * depth)
+    vagueness = 0.0 if path.is_named else max(1.2, 2.4 - 0.5 * depth)
     return path.cost + vagueness + path.is_positional

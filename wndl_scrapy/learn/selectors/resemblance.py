@@ -71,8 +71,23 @@ class Resemblance:
         cost += _PASSED_OVER_COST * any(lacks <= lacking for lacks in self._passed_over)
         # Links to the same kind of page are a sign in themselves.
         bonus = 0.3 * bool(self._sizes["links"] and not counts["links"])
-        elsewhere = _ELSEWHERE_COST / len(self._places) * (_tags_above(element) not in self._places)
+        is_placed = self.is_in_place(element) or (not counts["own"] and self._is_nested(element))
+        elsewhere = 0.0 if is_placed else _ELSEWHERE_COST / len(self._places)
         return 1 + bonus - self._confidence * cost - elsewhere
+
+    def is_in_place(self, element: Element) -> bool:
+        """Whether the same tags lead to it as to an example."""
+        return _tags_above(element) in self._places
+
+    def _is_nested(self, element: Element) -> bool:
+        """Whether it lies in a record of its own class, as a reply does in a comment."""
+        classes = set(stable_classes(element))
+        return any(
+            outer.tag == element.tag
+            and not classes.isdisjoint(stable_classes(outer))
+            and self.is_in_place(outer)
+            for outer in elements_up(element)[1:]
+        )
 
     def scopes(self) -> tuple[list[Scope], list[Scope]]:
         """The examples, and some unlabelled records, each with the bounds that its neighbours set."""
@@ -97,7 +112,7 @@ class Resemblance:
         tags = ", ".join({tag_step(element).css for element in self.elements})
         elements = [element for element in index.page.document.select(tags) if element in index.extents]
         models = {index.lineage(element): element for element in elements}
-        places = {lineage for lineage, model in models.items() if _tags_above(model) in self._places}
+        places = {lineage for lineage, model in models.items() if self.is_in_place(model)}
         return [element for element in elements if index.lineage(element) in places]
 
     def _lacks_of_those_passed_over(self) -> set[frozenset[_Trait]]:

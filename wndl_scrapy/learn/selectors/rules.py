@@ -12,7 +12,7 @@ from turbohtml import Element
 from wndl_scrapy.learn.rule_text import write_rule
 from wndl_scrapy.learn.selectors.alignment import Labelled, record_elements
 from wndl_scrapy.learn.selectors.fields import Case, LearnedField, Scope, learn_field
-from wndl_scrapy.learn.selectors.page_index import PageIndex, fork, holds
+from wndl_scrapy.learn.selectors.page_index import PageIndex, elements_up, fork, holds
 from wndl_scrapy.learn.selectors.records import LearnedRecords, learn_records
 from wndl_scrapy.learn.selectors.resemblance import Resemblance
 from wndl_scrapy.learn.verify import squash
@@ -152,6 +152,10 @@ class _Drafter:
             node = field.node(examples[0]) if field else None
             is_own = node is not None and holds(elements[0], node)
             shared = None if is_own or self._is_guess else self._of_the_page(name)
+            place = shared.node(_whole(examples[0].index)) if shared else None
+            if place is not None and any(map(resemblance.is_in_place, elements_up(place))):
+                # It is the value of one record, and only by chance that of the examples.
+                shared = None
             if shared and (field is None or _is_apart(shared, field, examples[0])):
                 outside.append(shared)
             elif field:
