@@ -273,7 +273,10 @@ def test_half_a_page_is_never_taken_for_a_whole_one(crawl, site):
 
 def test_retry_after_holds_back_the_requests_that_are_queued(crawl, site):
     answers = iter([Respond("", 429, {"Retry-After": "1"})])
-    site.pages = {"/": listing("abc"), **{f"/book/{t}": lambda got, t=t: next(answers, f"<p>{t}$") for t in "abc"}}
+    site.pages = {
+        "/": listing("abc"),
+        **{f"/book/{t}": lambda got, t=t: next(answers, f"<p>{t}$") for t in "abc"},
+    }
     crawl(PRICES, CONCURRENT_REQUESTS_PER_DOMAIN=1).gives(priced("abc"))
     assert site.log[2].time - site.log[1].time >= 0.95
 

@@ -1,6 +1,5 @@
 """Sessions: filters, loops, and how episodes continue and combine."""
 
-from wndl_scrapy.errors import ScriptError
 import pytest
 
 from tests.support.scripts import (
@@ -24,7 +23,7 @@ from tests.support.scripts import (
     tag,
 )
 from tests.support.simulation import plan_of, simulate
-from wndl_scrapy.errors import InputError
+from wndl_scrapy.errors import InputError, ScriptError
 
 
 def tables(*episodes, **options):
@@ -217,7 +216,9 @@ def test_one_of_several_sessions_must_be_chosen():
 def test_a_join_on_a_field_that_only_leads_somewhere_compares_addresses():
     shelf = node("list", LIST_RULE, edge("$link", "book", ID="open"))
     prices = episode("prices", request("in", url="$U"), request("open", {"link": "$U"}, price="$price"))
-    steps = program(prices, episode("titles", request("in", title="$title", url="$U")), Out="title price", Tmp="U")
+    steps = program(
+        prices, episode("titles", request("in", title="$title", url="$U")), Out="title price", Tmp="U"
+    )
     site = {"/": listing("ab"), **book_pages("ab")}
     simulate(script(start("/", "list", ID="in"), shelf, BOOK, program=steps), site).gives(priced("ab"))
 

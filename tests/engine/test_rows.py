@@ -240,5 +240,9 @@ def test_the_summary_names_a_column_that_is_null_throughout():
 
 
 def test_a_list_among_the_parameters_sends_each_member():
-    home = node("home", rule(field("ids", "b", Many="true", Type="Edge")), edge("/x", "book", query(id="$ids")))
-    assert simulate(script(start("/", "home"), home, BOOK), {"/": "<b>1</b><b>2</b>"}).paths[1] == "/x?id=1&id=2"
+    home = node(
+        "home", rule(field("ids", "b", Many="true", Type="Edge")), edge("/x", "book", query(id="$ids"))
+    )
+    assert (
+        simulate(script(start("/", "home"), home, BOOK), {"/": "<b>1</b><b>2</b>"}).paths[1] == "/x?id=1&id=2"
+    )

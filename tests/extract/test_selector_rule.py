@@ -157,5 +157,9 @@ def test_rules_may_not_multiply_past_the_limit():
 
 
 def test_html_inside_xml_and_xhtml():
-    assert read("<r><d><![CDATA[<html>]]></d><link>u</link></r>", field("v", "link"), content_type="text/xml") == [("u",)]
-    assert read('<html><script src="x"/><p>a<br/>b</p></html>', field("v", "p"), content_type="application/xhtml+xml") == [("a b",)]
+    assert read(
+        "<r><d><![CDATA[<html>]]></d><link>u</link></r>", field("v", "link"), content_type="text/xml"
+    ) == [("u",)]
+    assert read(
+        '<html><script src="x"/><p>a<br/>b</p></html>', field("v", "p"), content_type="application/xhtml+xml"
+    ) == [("a b",)]

@@ -1,12 +1,12 @@
 """Loading and checking what a spider was asked to run."""
 
 from __future__ import annotations
-from pathlib import Path
 
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from importlib.resources.abc import Traversable
+from pathlib import Path
 from typing import TypeAlias
 
 from wndl_scrapy import limits

@@ -1,7 +1,6 @@
 """The generic spider: it carries the engine's fetches to Scrapy, and their outcomes back."""
 
 from __future__ import annotations
-from wndl_scrapy.crawl.verdict import BY_THE_SPIDER
 
 from collections.abc import AsyncIterator, Iterator
 from http import HTTPStatus
@@ -18,7 +17,7 @@ from wndl_scrapy.crawl.defaults import apply_defaults, check_feeds, check_settin
 from wndl_scrapy.crawl.exchange import Exchange, describe, refresh, status_outcome, to_page
 from wndl_scrapy.crawl.job import InputsArgument, Job, ScriptArgument, load_job
 from wndl_scrapy.crawl.postponed import Postponed
-from wndl_scrapy.crawl.verdict import Verdict
+from wndl_scrapy.crawl.verdict import BY_THE_SPIDER, Verdict
 from wndl_scrapy.engine.fetch import Failed, Fetch, Outcome, read_page
 from wndl_scrapy.engine.machine import Engine, JarDone
 from wndl_scrapy.errors import InputError

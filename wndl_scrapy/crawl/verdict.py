@@ -101,7 +101,9 @@ class Verdict:
             )
         elif not self._engine.has_finished:
             self.fail("the run ended with work left to do")
-        explained = sum(self._report.dropped[reason] for reason in (_BY_A_PIPELINE, _BY_AN_ERROR, BY_THE_SPIDER))
+        explained = sum(
+            self._report.dropped[reason] for reason in (_BY_A_PIPELINE, _BY_AN_ERROR, BY_THE_SPIDER)
+        )
         if reason == "finished" and (missing := self._report.rows - self.delivered - explained) > 0:
             self._report.dropped["by a spider middleware or a subclass"] += missing
         if self._crawler.settings.getdict("FEEDS") and not self._crawler.get_extension(FeedExporter):

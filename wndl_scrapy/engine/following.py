@@ -1,7 +1,6 @@
 """One row following one edge: its page, its next pages, and what becomes of it if they have nothing."""
 
 from __future__ import annotations
-from wndl_scrapy.engine.plan import hops
 
 import itertools
 from collections import defaultdict, deque
@@ -13,7 +12,16 @@ from wndl_scrapy.engine.asking import source_page
 from wndl_scrapy.engine.chain import Chain, Ending, Leg
 from wndl_scrapy.engine.computing import Computer
 from wndl_scrapy.engine.fetch import Gone, Read
-from wndl_scrapy.engine.plan import Append, Fallback, Follow, IfNothing, LooseFilter, Step, page_of, walk
+from wndl_scrapy.engine.plan import (
+    Append,
+    Fallback,
+    Follow,
+    IfNothing,
+    LooseFilter,
+    Step,
+    hops,
+    page_of,
+)
 from wndl_scrapy.engine.report import Failure
 from wndl_scrapy.engine.routes import Routes
 from wndl_scrapy.engine.rows import Row, as_text, fill, join_key
@@ -143,7 +151,8 @@ class Follower:
         if step.if_nothing is IfNothing.END_TRIP:
             self._tally.report.nodes[name].ended_trips += 1
             return
-        if isinstance(step, Follow) and (step.take.filters or (step.loose and not step.loose.keeps_unmatched)
+        if isinstance(step, Follow) and (
+            step.take.filters or (step.loose and not step.loose.keeps_unmatched)
         ):
             reason = f"no record of node {name} passed the filter"
         elif step.if_nothing is IfNothing.DROP:

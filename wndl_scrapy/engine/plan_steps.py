@@ -1,7 +1,6 @@
 """Planning the Requests and Loops of an episode, and checking the flow of its variables."""
 
 from __future__ import annotations
-from wndl_scrapy.engine.plan import hops
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
@@ -22,6 +21,7 @@ from wndl_scrapy.engine.plan import (
     Repeat,
     Step,
     Take,
+    hops,
     page_of,
     walk,
 )

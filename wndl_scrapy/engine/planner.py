@@ -1,8 +1,8 @@
 """What planning a Program and planning a map have in common."""
 
 from __future__ import annotations
-import re
 
+import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 

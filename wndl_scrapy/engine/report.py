@@ -105,7 +105,9 @@ class Report:
     def mismatches(self) -> list[str]:
         """Where the script and the site do not fit."""
         found = [*self.misreads.lines("values could not be read"), *self.shortfalls.lines("lists fell short")]
-        is_unexplained = not (self.rows or self.failures or any(node.empty_pages for node in self.nodes.values()))
+        is_unexplained = not (
+            self.rows or self.failures or any(node.empty_pages for node in self.nodes.values())
+        )
         for name, node in self.nodes.items():
             if node.fruitful_pages or node.is_excused:
                 continue

@@ -1,7 +1,6 @@
 """Keeping the report as a run goes."""
 
 from __future__ import annotations
-from wndl_scrapy.extract.rule import is_blank
 
 from wndl_scrapy.engine.fetch import Failed, Fetch, Gone, Outcome, Read
 from wndl_scrapy.engine.plan import Fallback, Follow, Plan, hops, walk
@@ -9,7 +8,7 @@ from wndl_scrapy.engine.report import Failure, NodeReport, Report
 from wndl_scrapy.engine.routes import Routes
 from wndl_scrapy.engine.rows import Row
 from wndl_scrapy.engine.scope import Loss
-from wndl_scrapy.extract.rule import Plain, plain
+from wndl_scrapy.extract.rule import Plain, is_blank, plain
 
 
 class Tally:

@@ -1,9 +1,9 @@
 """Waiting before a retry. Scrapy's RetryMiddleware still decides what is retried."""
 
 from __future__ import annotations
-import sys
 
 import random
+import sys
 import time
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
@@ -12,7 +12,6 @@ from scrapy import Request, signals
 from scrapy.crawler import Crawler
 from scrapy.exceptions import IgnoreRequest
 from scrapy.http import Response
-from scrapy.utils.httpobj import urlparse_cached
 
 from wndl_scrapy import limits
 from wndl_scrapy.crawl.component import Component
