@@ -18,7 +18,7 @@ from wndl_scrapy.learn.examples import Example, LearnError
 from wndl_scrapy.learn.selectors.alignment import Labelled
 from wndl_scrapy.learn.selectors.likeness import spread
 from wndl_scrapy.learn.selectors.page_index import PageIndex
-from wndl_scrapy.learn.selectors.rules import Draft, NoSelectorError, draft
+from wndl_scrapy.learn.selectors.rules import Draft, NoSelectorError, draft, fits_plainly
 from wndl_scrapy.learn.verify import Row, has_values, mismatches, quoted, rows_of, rule_of, squash
 
 # A rule is drafted from a few records. Any other that it gets wrong joins them, and it is drafted again.
@@ -58,7 +58,7 @@ class _Lesson:
             for record in chosen:
                 self._check_is_on_page(record)
             try:
-                rule = self._draft(chosen)
+                rule = draft(self._names(chosen), self._labelled(chosen), self._indexes, self._many)
             except NoSelectorError as failure:
                 raise self._explained(failure, chosen) from None
             loaded = rule_of(rule.text)
@@ -79,9 +79,8 @@ class _Lesson:
         named = dict.fromkeys(name for values in self._values.values() for name in values)
         return [name for name in named if any(self._values[record].get(name) for record in records)]
 
-    def _draft(self, records: Sequence[_Record]) -> Draft:
-        labelled = [Labelled(self._indexes[record.page], self._values[record]) for record in records]
-        return draft(self._names(records), labelled, self._indexes, self._many)
+    def _labelled(self, records: Sequence[_Record]) -> list[Labelled]:
+        return [Labelled(self._indexes[record.page], self._values[record]) for record in records]
 
     def _varied(self) -> list[_Record]:
         """The first records, some from all over, and for each field one that has it and one that lacks it."""
@@ -113,12 +112,10 @@ class _Lesson:
         name = failure.field
         culprit = next(record for record in chosen if name is None or self._values[record].get(name))
         for suspect in reversed(chosen[:_FIRST_RECORDS] if len(chosen) > 1 else []):
-            try:
-                self._draft([record for record in chosen if record != suspect])
-            except NoSelectorError:
-                continue
-            culprit = suspect
-            break
+            rest = [record for record in chosen if record != suspect]
+            if fits_plainly(self._names(rest), self._labelled(rest), self._indexes, bool(self._many)):
+                culprit = suspect
+                break
         values = self._values[culprit]
         if name is None or name not in values:
             name = next(filter(values.get, values))

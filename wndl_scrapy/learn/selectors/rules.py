@@ -18,6 +18,7 @@ from wndl_scrapy.learn.selectors.resemblance import Resemblance
 from wndl_scrapy.learn.verify import squash
 
 _DOUBT_WORTH_TRYING = 2.5
+_FAILURES = 3
 _WEAK = 4.0
 _FAR_FETCHED = 8.0
 # What it is worth to find e times as many records.
@@ -84,6 +85,18 @@ def draft(
     return single
 
 
+def fits_plainly(
+    names: Sequence[str], records: Sequence[Labelled], indexes: Sequence[PageIndex], many: bool
+) -> bool:
+    """Whether the records have a rule with nothing far-fetched in it, which is quick to find out."""
+    drafter = _Drafter(names, records, indexes, is_guess=True)
+    try:
+        (drafter.many_records if many else drafter.one_record)()
+    except NoSelectorError:
+        return False
+    return True
+
+
 def _plain_list(
     names: Sequence[str], records: Sequence[Labelled], indexes: Sequence[PageIndex]
 ) -> Draft | None:
@@ -118,7 +131,9 @@ class _Drafter:
         peers = [_whole(index) for index in self._indexes if index not in labelled]
         fields = {}
         for name in self._names:
-            if (field := learn_field(name, self._cases(name, scopes), peers, self._data)) is None:
+            if (
+                field := learn_field(name, self._cases(name, scopes), peers, self._data, self._limit)
+            ) is None:
                 raise NoSelectorError(name)
             fields[name] = field
         return Draft(self._kept_apart(fields, scopes, peers))
@@ -127,7 +142,7 @@ class _Drafter:
         drafts: list[Draft] = []
         failures = []
         for elements, doubt in record_elements(self._records):
-            if (drafts or self._is_guess) and doubt > _DOUBT_WORTH_TRYING:
+            if (drafts or self._is_guess or len(failures) >= _FAILURES) and doubt > _DOUBT_WORTH_TRYING:
                 break
             # A guess that needs a far dearer field than the best draft has cannot win.
             dearest = min((max(field.cost for field in each.fields) for each in drafts), default=math.inf)

@@ -151,8 +151,9 @@ def _marks(attributes: dict[str, str]) -> Iterator[tuple[str, str, float, str]]:
             yield css, predicate, 1.7, ""
         elif name == "style":
             yield css, predicate, 2.2, ""
-    for part in _address_parts(attributes.get("href", "")):
-        yield f"[href*={css_string(part)}]", f"contains(@href, {xpath_string(part)})", 1.8, part
+    # The deeper a folder, the likelier it is to name this page's subject and not the kind of link.
+    for depth, part in enumerate(_address_parts(attributes.get("href", ""))):
+        yield f"[href*={css_string(part)}]", f"contains(@href, {xpath_string(part)})", 1.7 + 0.1 * depth, part
 
 
 def _classes(written: str) -> Iterator[tuple[str, str, float, str]]:
