@@ -1,7 +1,7 @@
 import pytest
 
-from wndl_scrapy.learn.examples import Example, LearnError
-from wndl_scrapy.learn.verify import Mismatch, first_mismatch, verified
+from wndl_scrapy.learn.examples import Example
+from wndl_scrapy.learn.verify import Mismatch, first_mismatch
 from wndl_scrapy.web.page import Page
 
 PAGE = Page("https://shop.example/", "<li><a href=/1>Café noir</a><i>$1</i><li><a href=/2>Tea</a>".encode())
@@ -29,7 +29,6 @@ def test_each_example_needs_a_record_of_its_own(records, fault):
     )
 
 
-def test_a_rule_that_fails_raises_with_the_field_and_value():
-    assert verified(RULE, [Example("menu", PAGE, ({"t": "Tea"},))]) == RULE
-    with pytest.raises(LearnError, match='menu: record 1: no rule gives "t" = "Milk"'):
-        verified(RULE, [Example("menu", PAGE, ({"t": "Milk"},))])
+def test_a_mismatch_names_the_field_and_value():
+    mismatch = first_mismatch(RULE, [Example("menu", PAGE, ({"t": "Milk\x1b"},))])
+    assert str(mismatch).startswith('menu: record 1: no rule gives "t" = "Milk\\u001b"')

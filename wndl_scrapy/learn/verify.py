@@ -12,7 +12,7 @@ from typing import TypeAlias
 from wndl_scrapy.extract.rule import Rule, Wants, plain
 from wndl_scrapy.language.read_rule import load_rule
 from wndl_scrapy.language.source import Source
-from wndl_scrapy.learn.examples import Example, LearnError
+from wndl_scrapy.learn.examples import Example
 from wndl_scrapy.web.address import resolve
 from wndl_scrapy.web.page import Page
 
@@ -76,13 +76,6 @@ def first_mismatch(rule_text: str, examples: Sequence[Example]) -> Mismatch | No
     """Each example record needs a record of its own, in any order. A field that it leaves out is free."""
     rule = rule_of(rule_text)
     return next((m for example in examples for m in mismatches(rows_of(rule, example.page), example)), None)
-
-
-def verified(rule_text: str, examples: Sequence[Example]) -> str:
-    """The rule, if it gives the examples. Raises LearnError, with the field and value at fault."""
-    if mismatch := first_mismatch(rule_text, examples):
-        raise LearnError(str(mismatch))
-    return rule_text
 
 
 def mismatches(rows: Sequence[Row], example: Example) -> Iterator[Mismatch]:

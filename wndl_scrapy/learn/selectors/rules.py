@@ -140,7 +140,7 @@ class _Drafter:
 
     def many_records(self) -> Draft:
         drafts: list[Draft] = []
-        failures = []
+        failures: list[NoSelectorError] = []
         for elements, doubt in record_elements(self._records):
             if (drafts or self._is_guess or len(failures) >= _FAILURES) and doubt > _DOUBT_WORTH_TRYING:
                 break
