@@ -38,7 +38,7 @@ def _read_content(tag: Tag, source: Source, diagnostics: Diagnostics) -> Rule | 
     if tag.text.strip():
         if tag.all("Records") or tag.all("Field"):
             diagnostics.add(tag.place, "the rule holds both selectors and text", "remove the text")
-        return _read_text(tag.text, Place(tag.place.file, tag.text_line), diagnostics)
+        return read_softmealy(tag.text, Place(tag.place.file, tag.text_line), diagnostics)
     if tag.children:
         if tag.get("File") and not (tag.all("Records") or tag.all("Field")):
             what = "<Empty> beside File would replace the file's rule"
@@ -53,14 +53,10 @@ def _read_content(tag: Tag, source: Source, diagnostics: Diagnostics) -> Rule | 
 
 def _read_file(source: Source, diagnostics: Diagnostics) -> Rule | None:
     if source.text.strip() and not source.text.lstrip().startswith("<"):
-        return _read_text(source.text, Place(source.name, 1), diagnostics)
+        return read_softmealy(source.text, Place(source.name, 1), diagnostics)
     root = parse_markup(source, diagnostics)
     if root is None or not conform(root, "ExtractRule", diagnostics):
         return None
     if root.attributes.pop("File", None):
         diagnostics.add(root.at("File"), "a rule file names another", "write the rule itself here")
     return read_rule(root, source, diagnostics)
-
-
-def _read_text(text: str, start: Place, diagnostics: Diagnostics) -> Rule | None:
-    return read_softmealy(text, start, diagnostics)

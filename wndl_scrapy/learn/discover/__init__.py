@@ -17,7 +17,7 @@ from turbohtml import Element, Node
 
 from wndl_scrapy.errors import PageError
 from wndl_scrapy.extract.rule import Plain, Wants, plain
-from wndl_scrapy.extract.selector import Match
+from wndl_scrapy.extract.selector import Context, Match
 from wndl_scrapy.extract.selector_rule import SelectorRule
 from wndl_scrapy.learn.discover.anchors import anchors_of, records_query, unwrapped
 from wndl_scrapy.learn.discover.next_page import NextPage, find_next_page
@@ -122,16 +122,16 @@ class _Only:
     element: Element
     source: str = "."
 
-    def all(self, context: Node, page: Page) -> list[Match]:
+    def all(self, context: Context, page: Page) -> list[Match]:
         return [self.element]
 
-    def first(self, context: Node, page: Page) -> Match | None:
+    def first(self, context: Context, page: Page) -> Match | None:
         return self.element
 
 
 def _why_none(outline: Outline) -> str:
     page, what = outline.page, "no records found: "
-    if page.text.lstrip().startswith(("{", "[")) and not page.document.select_one("body *"):
+    if page.is_json:
         return what + "the page is JSON, and discovery reads HTML and XML"
     if not outline.text_counts:
         cause = (
