@@ -1,0 +1,1 @@
+"""Rendering pages in Chromium. Importing this package does not import Playwright."""

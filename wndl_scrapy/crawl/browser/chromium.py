@@ -1,0 +1,99 @@
+"""The crawl's one Chromium, run by scrapy-playwright, and a fresh context in it for each page."""
+
+from __future__ import annotations
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from dataclasses import replace
+from importlib.resources import files
+from itertools import count
+from typing import Any
+from weakref import WeakKeyDictionary
+
+from playwright.async_api import BrowserContext, Error, Page
+from scrapy import Request, signals
+from scrapy.crawler import Crawler
+from scrapy.http.cookies import CookieJar
+from scrapy_playwright.handler import ScrapyPlaywrightDownloadHandler  # type: ignore[import-untyped]
+
+from wndl_scrapy.crawl.browser import cookies
+from wndl_scrapy.crawl.browser.enable import find_browser
+
+_HELPERS = files(__package__).joinpath("page.js").read_text("utf-8")
+# Whatever is not handed to Scrapy (a socket, a pop-up, Chromium's own calls home) can connect to nothing.
+_NO_NETWORK = (
+    "--host-resolver-rules=MAP * ~NOTFOUND",
+    "--no-proxy-server",
+    "--webrtc-ip-handling-policy=disable_non_proxied_udp",
+    "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
+)
+_CONTEXT = {
+    "service_workers": "block",
+    "accept_downloads": False,
+    "viewport": {"width": 1280, "height": 1000},
+}
+
+
+class Chromium:
+    def __init__(self, crawler: Crawler) -> None:
+        # Not installed as the crawl's download handler, so that plain requests go as they always do.
+        self._handler = handler = ScrapyPlaywrightDownloadHandler.from_crawler(crawler)
+        own = handler.config.launch_options
+        launch = {
+            **own,
+            "executable_path": find_browser(crawler.settings),
+            "args": [*own.get("args", ()), *_NO_NETWORK],
+            "proxy": None,
+            # Scrapy winds the run down.
+            "handle_sigint": False,
+            "handle_sigterm": False,
+        }
+        handler.config = replace(
+            handler.config,
+            browser_type_name="chromium",
+            launch_options=launch,
+            cdp_url=None,
+            connect_url=None,
+            startup_context_kwargs={},
+        )
+        self._crawler = crawler
+        self._numbers = count()
+        # What each input row's pages have put in localStorage, by origin. It goes when the jar does.
+        self._storage: WeakKeyDictionary[CookieJar, dict[str, Any]] = WeakKeyDictionary()
+        crawler.signals.connect(self._close, signals.spider_closed)
+
+    @asynccontextmanager
+    async def page(self, jar: CookieJar, user_agent: str | None) -> AsyncIterator[Page]:
+        """A blank page with an input row's cookies and storage, which get what it changes."""
+        stored = self._storage.setdefault(jar, {})
+        options = {**_CONTEXT, "user_agent": user_agent, "storage_state": {"origins": [*stored.values()]}}
+        meta = {"playwright_context": f"wndl {next(self._numbers)}", "playwright_context_kwargs": options}
+        # Its public way would also load the page, over the browser's own network.
+        page = await self._handler._create_page(Request("about:blank", meta=meta), self._crawler.spider)
+        context = page.context
+        try:
+            await page.add_init_script(_HELPERS)
+            await _add_cookies(context, cookies.for_browser(jar))
+            before = await context.cookies()
+            try:
+                yield page
+                stored |= {state["origin"]: state for state in (await context.storage_state())["origins"]}
+            finally:
+                with suppress(Error):
+                    cookies.take_back(jar, before, await context.cookies())
+        finally:
+            with suppress(Error):
+                await context.close()
+
+    async def _close(self) -> None:
+        await self._handler.close()
+
+
+async def _add_cookies(context: BrowserContext, given: list[Any]) -> None:
+    try:
+        await context.add_cookies(given)
+    except Error:
+        # Scrapy keeps cookies that a browser would have refused, and one of them spoils the batch.
+        for cookie in given:
+            with suppress(Error):
+                await context.add_cookies([cookie])

@@ -1,0 +1,185 @@
+"""The browser's only way to the network: each request of a page is handed to Scrapy's downloader.
+
+So robots.txt, the address rules, certificates, limits, proxies and a project's middlewares hold as for any request.
+Playwright's own routing is not used, as it lets redirects pass unseen.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import base64
+import logging
+import re
+import time
+from contextlib import suppress
+from typing import Any
+
+from playwright.async_api import CDPSession, Error, Page
+from scrapy import Request
+from scrapy.crawler import Crawler
+from scrapy.exceptions import IgnoreRequest
+from scrapy.http import Headers, Response
+from scrapy.utils.httpobj import urlparse_cached
+from twisted.python.failure import Failure
+
+from wndl_scrapy.crawl.browser.troubles import Troubles
+from wndl_scrapy.crawl.exchange import describe
+from wndl_scrapy.web.address import is_web
+
+# The key in the meta of a page's own request: its `kind`, and the `headers` that the browser gave it.
+FROM_PAGE = "wndl_from_page"
+ASSETS = ("Script", "Stylesheet")
+
+_DATA = ("XHR", "Fetch")
+_STALE_HEADERS = (b"Content-Encoding", b"Content-Length", b"Transfer-Encoding")
+# An image that failed would make some pages swap its address for a placeholder's.
+_PIXEL = Response(
+    "data:,",
+    headers={"Content-Type": "image/gif", "Access-Control-Allow-Origin": "*"},
+    body=base64.b64decode("R0lGODlhAQABAIAAAAAAAP///yH5BAEAAAAALAAAAAABAAEAAAIBRAA7"),
+)
+
+
+class Network:
+    """`first` is the page itself, which Scrapy has already fetched for `request`."""
+
+    _session: CDPSession
+    _main_frame: str
+
+    def __init__(
+        self,
+        crawler: Crawler,
+        request: Request,
+        first: Response,
+        skip: re.Pattern[str] | None,
+        troubles: Troubles,
+    ) -> None:
+        self._crawler, self._request, self._skip, self._troubles = crawler, request, skip, troubles
+        self._first: Response | None = first
+        self._tasks: set[asyncio.Task[None]] = set()
+        self.pending: list[Request] = []
+        self.last_url, self.last_active = first.url, time.monotonic()
+        # Of the document that the browser shows.
+        self.status = first.status
+        self.has_navigated = False
+
+    async def attach(self, page: Page) -> None:
+        await page.unroute_all()
+        self._session = await page.context.new_cdp_session(page)
+        self._main_frame = (await self._session.send("Page.getFrameTree"))["frameTree"]["frame"]["id"]
+        self._session.on("Fetch.requestPaused", self._on_request)
+        await self._session.send("Fetch.enable")
+
+    @property
+    def is_held_back(self) -> bool:
+        """Whether a request is waiting its turn in Scrapy, which is not the site's doing."""
+        return any(
+            request in slot.active and request not in slot.transferring
+            for request in self.pending
+            if (slot := self._crawler.engine.downloader.slots.get(request.meta.get("download_slot", "")))
+        )
+
+    def _on_request(self, event: dict[str, Any]) -> None:
+        task = asyncio.create_task(self._serve(event))
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+
+    async def _serve(self, event: dict[str, Any]) -> None:
+        asked, kind = event["request"], event["resourceType"]
+        is_page = kind == "Document" and event["frameId"] == self._main_frame
+        is_skipped = not is_page and bool(self._skip and self._skip.search(asked["url"]))
+        response = None
+        if is_page and self._first:
+            response, self._first = self._first, None
+        elif kind == "Image":
+            response = _PIXEL
+        elif asked["headers"].get("Accept") == "text/event-stream" and asked["method"] == "GET":
+            self._troubles.stream(asked["url"])
+            return
+        elif is_skipped and kind in _DATA:
+            # Refused, it would be made again at once, or raise an error in the page.
+            return
+        elif (
+            kind in ("Document", "Other", "Preflight", *_DATA, *ASSETS)
+            and is_web(asked["url"])
+            and not is_skipped
+        ):
+            response = await self._download(asked, kind, is_page)
+        # The page may have withdrawn the request, or be closed.
+        with suppress(Error):
+            await self._answer(event["requestId"], response)
+
+    async def _download(self, asked: dict[str, Any], kind: str, is_page: bool) -> Response | None:
+        url, request = asked["url"], self._scrapy_request(asked, kind)
+        matters = is_page or kind in ("Script", *_DATA)
+        self.pending.append(request)
+        try:
+            response = await self._crawler.engine.download_async(request)
+        except Exception as error:  # noqa: BLE001 - a middleware may raise anything
+            if matters:
+                is_final = isinstance(error, IgnoreRequest)
+                reason = describe(Failure(error))  # type: ignore[no-untyped-call]
+                self._troubles.failed(url, reason, None, is_final=is_final, is_page=is_page)
+            return None
+        finally:
+            self.pending.remove(request)
+            self.last_url, self.last_active = url, time.monotonic()
+        if is_page:
+            self.status, self.has_navigated = response.status, True
+        if matters:
+            self._judge(request, response.status, kind, is_page)
+        return response
+
+    def _judge(self, request: Request, status: int, kind: str, is_page: bool) -> None:
+        if status < 400:
+            self._troubles.answered(request.url)
+        elif status in (404, 410) and kind != "Script":
+            self._troubles.dead(request.url, status)
+        else:
+            retried = map(int, self._crawler.settings.getlist("RETRY_HTTP_CODES"))
+            is_final = status not in retried or request.meta.get("dont_retry", False)
+            self._troubles.failed(request.url, f"HTTP {status}", status, is_final=is_final, is_page=is_page)
+
+    def _scrapy_request(self, asked: dict[str, Any], kind: str) -> Request:
+        outer, headers = self._request, dict(asked["headers"])
+        meta: dict[str, Any] = {
+            key: outer.meta[key] for key in ("wndl", "cookiejar", "download_timeout") if key in outer.meta
+        }
+        is_demo = urlparse_cached(outer).netloc.endswith(".demo.localhost")
+        if "proxy" in outer.meta and not is_demo and not outer.meta.get("_scheme_proxy"):
+            meta["proxy"] = outer.meta["proxy"]
+            if login := outer.headers.get("Proxy-Authorization"):
+                headers["Proxy-Authorization"] = login.decode("latin-1")
+        meta |= {
+            FROM_PAGE: {"kind": kind, "headers": asked["headers"]},
+            "verbatim_url": True,
+            # The browser follows redirects and keeps cookies, by its own rules.
+            "dont_redirect": True,
+            "dont_merge_cookies": True,
+            # A script may ask for one address again and again, and get more each time.
+            "dont_cache": kind not in ASSETS,
+            # The whole page is tried again instead, for the same reason.
+            "max_retry_times": 0,
+            "give_up_log_level": logging.DEBUG,
+        }
+        body = b"".join(base64.b64decode(part.get("bytes", "")) for part in asked.get("postDataEntries", ()))
+        return Request(asked["url"], method=asked["method"], headers=headers, body=body, meta=meta)
+
+    async def _answer(self, name: str, response: Response | None) -> None:
+        if response is None:
+            await self._session.send("Fetch.failRequest", {"requestId": name, "errorReason": "Aborted"})
+            return
+        answer = {
+            "requestId": name,
+            "responseCode": response.status,
+            # Without one, Chromium refuses any status that it has no name for.
+            "responsePhrase": "OK" if response.status < 300 else "Other",
+            "binaryResponseHeaders": base64.b64encode(_header_lines(response.headers)).decode(),
+            "body": base64.b64encode(response.body).decode(),
+        }
+        await self._session.send("Fetch.fulfillRequest", answer)
+
+
+def _header_lines(headers: Headers) -> bytes:
+    names = (name for name in headers if name not in _STALE_HEADERS)
+    return b"\0".join(name + b": " + value for name in names for value in headers.getlist(name))

@@ -1,0 +1,96 @@
+"""Which of the things that went wrong in a page may have cost records.
+
+Pages are full of requests that fail and do not matter, such as a tracker's. So a trouble is grave, and fails the
+page at once, or doubtful, and fails it only if no new record follows.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from urllib.parse import urlsplit
+
+from tldextract import TLDExtract
+
+SKIP_HINT = "if the records do not need it, match it with WNDL_BROWSER_SKIP"
+
+_split_host = TLDExtract(suffix_list_urls=(), cache_dir=None, include_psl_private_domains=True)
+
+
+class RenderError(Exception):
+    """The page cannot be trusted to have shown its records. If `is_final`, trying again would not help."""
+
+    def __init__(self, reason: str, *, is_final: bool = False) -> None:
+        super().__init__(reason)
+        self.is_final = is_final
+
+
+class Troubles:
+    def __init__(self, page_url: str, note: Callable[[str], None]) -> None:
+        self._site, self._note = _site(page_url), note
+        # By address, so that the page can mend one by asking again.
+        self._grave: dict[str, RenderError] = {}
+        # By endpoint, or by the message of a script's error.
+        self._doubtful: dict[str, RenderError] = {}
+        self._script_errors: dict[str, RenderError] = {}
+        self._harmless: set[str] = set()
+        self._working: set[str] = set()
+        self._met_dead_link = False
+
+    def answered(self, url: str) -> None:
+        self._working.add(endpoint(url))
+        self._grave.pop(url, None)
+
+    def dead(self, url: str, status: int) -> None:
+        """As with a next link, a site may end its list by saying that there is no such page."""
+        self._met_dead_link = True
+        self._note(f"a rendered page met a dead link (HTTP {status}) at {endpoint(url)}")
+
+    def failed(self, url: str, reason: str, status: int | None, *, is_final: bool, is_page: bool) -> None:
+        what = f"the page's request for {url} failed: {reason}"
+        error = RenderError(what if is_page else f"{what}; {SKIP_HINT}", is_final=is_final)
+        if status is None:
+            is_grave = _site(url) == self._site
+        else:
+            # Sites refuse visitors who have not logged in as a matter of course.
+            is_grave = status >= 500 or (status not in (401, 403) and _site(url) == self._site)
+        if is_grave or is_page or endpoint(url) in self._working:
+            self._grave[url] = error
+        elif endpoint(url) not in self._harmless:
+            self._doubtful[endpoint(url)] = error
+
+    def stream(self, url: str) -> None:
+        self._note(f"a rendered page asked for a live connection to {endpoint(url)}, which is never opened")
+
+    def script_failed(self, message: str) -> None:
+        if message not in self._harmless:
+            self._script_errors[message] = RenderError(f"a script of the page failed: {message}")
+
+    def check(self) -> None:
+        for error in self._grave.values():
+            raise error
+
+    def records_came(self) -> None:
+        for address in self._doubtful:
+            self._note(f"a rendered page showed records though its request for {address} failed")
+        self._harmless |= {*self._doubtful, *self._script_errors}
+        self._doubtful.clear()
+        self._script_errors.clear()
+        self._met_dead_link = False
+
+    def check_end(self, *, says_empty: bool = False) -> None:
+        """Raises if the lack of further records may be due to a trouble."""
+        self.check()
+        for error in self._doubtful.values():
+            raise error
+        if not (says_empty or self._met_dead_link):
+            for error in self._script_errors.values():
+                raise error
+
+
+def endpoint(url: str) -> str:
+    return url.partition("?")[0]
+
+
+def _site(url: str) -> str:
+    host = urlsplit(url).hostname or ""
+    return _split_host(host).top_domain_under_public_suffix or host

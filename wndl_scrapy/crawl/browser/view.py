@@ -1,0 +1,80 @@
+"""One state of a page in the browser, read with the node's rules."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from turbohtml import Element
+
+from wndl_scrapy.crawl.browser.merge import Sighting
+from wndl_scrapy.engine.fetch import Failed, Fetch, Read, read_page
+from wndl_scrapy.extract.passes import Record
+from wndl_scrapy.extract.selector import css
+from wndl_scrapy.web.charset import UTF8, known_charset
+from wndl_scrapy.web.page import Page
+
+HTML = "text/html; charset=utf-8"
+_MARK = "data-wndl"
+
+
+@dataclass(frozen=True)
+class _Serialised(Page):
+    """Its body is UTF-8, but its forms and links are still written in the charset that it came in."""
+
+    came_in: str = UTF8
+
+    @cached_property
+    def charset(self) -> str:
+        return self.came_in
+
+
+class View:
+    """`marked` is the same markup with page.js's marks, or empty if the page is only to be read."""
+
+    def __init__(self, fetch: Fetch, url: str, charset: str, html: str, marked: str, has_moved: bool) -> None:
+        self._fetch, self._marked, self._has_moved = fetch, marked, has_moved
+        self.page = _Serialised(
+            url, html.encode(errors="replace"), HTML, came_in=known_charset(charset) or UTF8
+        )
+
+    @cached_property
+    def outcome(self) -> Read | Failed:
+        fetch = replace(self._fetch, wants=replace(self._fetch.wants, spots=bool(self._marked)))
+        return read_page(fetch, self.page, was_redirected=self._has_moved)
+
+    @property
+    def says_empty(self) -> bool:
+        return isinstance(self.outcome, Read) and self.outcome.says_empty
+
+    def has(self, selector: str) -> bool:
+        return css(selector).first(self.page.document, self.page) is not None
+
+    def elements(self, selector: str) -> list[str]:
+        """The names by which page.js knows the elements that match."""
+        matches = css(selector).all(self.page.document, self.page)
+        marks = (self._marks.get((m.source_line, m.source_col)) for m in matches if isinstance(m, Element))
+        return [mark[0] for mark in marks if mark]
+
+    @cached_property
+    def sightings(self) -> list[Sighting]:
+        records = self.outcome.records if isinstance(self.outcome, Read) else []
+        node = self._fetch.hop.node
+        fields = [node.fields[name] for name in node.passes.names]
+        own = [n for n, field in enumerate(fields) if not field.is_repeated] or range(len(fields))
+        return [Sighting(record, own, *self._mark_of(record, own)) for record in records]
+
+    def _mark_of(self, record: Record, own: list[int] | range) -> tuple[str | None, str | None]:
+        spot = next((spot for n in own if record.spots and (spot := record.spots[n]) and spot.path), None)
+        return self._marks.get((spot.line, spot.column), (None, None)) if spot else (None, None)
+
+    @cached_property
+    def _marks(self) -> dict[tuple[int | None, int | None], tuple[str, str | None]]:
+        """Each element's name and position, by its place in the markup. Both markups give one tree."""
+        twins = Page(self.page.url, self._marked.encode(errors="replace"), HTML).document.select("*")
+        marks = {}
+        for element, twin in zip(self.page.document.select("*"), twins, strict=False):
+            if mark := twin.attr(_MARK):
+                name, _, position = mark.partition(" ")
+                marks[element.source_line, element.source_col] = name, position or None
+        return marks

@@ -1,0 +1,229 @@
+"""Driving one page: waiting until it has shown what it has, and clicking or scrolling for more."""
+
+from __future__ import annotations
+
+import asyncio
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+from playwright.async_api import Error, Page
+
+from wndl_scrapy.crawl.browser.merge import Merger
+from wndl_scrapy.crawl.browser.network import Network
+from wndl_scrapy.crawl.browser.troubles import SKIP_HINT, RenderError, Troubles, endpoint
+from wndl_scrapy.crawl.browser.view import View
+from wndl_scrapy.engine.fetch import Failed, Fetch, Gone, Outcome, Read
+from wndl_scrapy.engine.rows import digest
+from wndl_scrapy.language.model import Render
+from wndl_scrapy.web.address import without_fragment
+
+
+class _Calm(NamedTuple):
+    """How long a page must stay as it is, and the longest of its timers that is waited for, in seconds."""
+
+    quiet: float
+    timer: float
+
+
+_TO_GO_ON = _Calm(0.2, 2)
+_TO_END = _Calm(1, 10)
+_POLL_SECONDS = 0.1
+_LONGEST_HELD_BACK_SECONDS = 300
+
+
+@dataclass(frozen=True)
+class Terms:
+    """What the crawl allows a visit."""
+
+    # Seconds for the page to load, and again for each click or scroll.
+    wait: float
+    max_bytes: int
+    note: Callable[[str], None]
+    is_stopping: Callable[[], bool]
+
+
+class _DeadEndError(Exception):
+    """The browser has gone to a page that does not exist."""
+
+
+class Visit:
+    # The state that was merged last.
+    view: View
+
+    def __init__(
+        self, fetch: Fetch, render: Render, network: Network, troubles: Troubles, terms: Terms
+    ) -> None:
+        self._fetch, self._render, self._terms = fetch, render, terms
+        self._network, self._troubles = network, troubles
+        self._acts = bool(render.click or render.scroll)
+        self._merger = Merger()
+        self._latest: tuple[object, View] | None = None
+        self._has_popup = False
+
+    async def run(self, page: Page) -> Outcome:
+        """Raises RenderError, PageError, TimeoutError or Playwright's Error."""
+        self._page = page
+        page.on("popup", lambda _: setattr(self, "_has_popup", True))
+        try:
+            view = await self._settle(_TO_GO_ON if self._render.wait_for else _TO_END)
+            if not view.sightings:
+                view = await self._settle(_TO_END)
+        except _DeadEndError:
+            return Gone(self._network.status)
+        self._take(view)
+        if not view.sightings:
+            self._troubles.check_end(says_empty=view.says_empty)
+        if self._acts:
+            try:
+                await self._load_more()
+            except _DeadEndError:
+                self._troubles.check_end()
+        records = self._merger.records
+        contents = [record.values for record in records]
+        return replace(self._read, records=records, identity=digest((self._read.identity, contents)))
+
+    async def _load_more(self) -> None:
+        loads = 0
+        while loads != self._render.max:
+            if self._render.scroll and await self._scroll():
+                loads += self._take(await self._settle(_TO_GO_ON))
+            elif self._render.scroll and self._take(await self._settle(_TO_GO_ON)):
+                loads += 1
+            elif await self._click():
+                if not await self._await_records(by_click=True):
+                    break
+                loads += 1
+            elif self._take(await self._settle(_TO_END)):
+                loads += 1
+            elif self._render.scroll and await self._scroll():
+                loads += self._take(await self._settle(_TO_GO_ON))
+            # The button may have come back, or come at last, in the meantime.
+            elif await self._click() and await self._await_records(by_click=True):
+                loads += 1
+            else:
+                break
+        else:
+            self._terms.note(
+                f"the <Render> at {self._render.place} reached its Max, so the site may have more"
+            )
+            return
+        self._troubles.check_end()
+
+    async def _await_records(self, *, by_click: bool) -> bool:
+        for calm in _TO_GO_ON, _TO_END:
+            if self._take(await self._settle(calm), by_click=by_click):
+                return True
+        if self._has_popup:
+            raise RenderError("the click opened another window, which is not read", is_final=True)
+        return False
+
+    async def _scroll(self) -> bool:
+        return bool(
+            await self._call("scroll", self.view.sightings[-1].element if self.view.sightings else None)
+        )
+
+    async def _click(self) -> bool:
+        self._has_popup = False
+        point = (
+            await self._call("aim", self.view.elements(self._render.click)) if self._render.click else None
+        )
+        if point:
+            await asyncio.wait_for(self._page.mouse.click(*point), self._terms.wait)
+        return point is not None
+
+    def _take(self, view: View, *, by_click: bool = False) -> bool:
+        """Merges a state, and says whether it had a new record."""
+        if isinstance(view.outcome, Failed):
+            raise RenderError(view.outcome.reason, is_final=True)
+        self.view = view
+        self._read: Read = view.outcome
+        if has_news := bool(self._merger.add(view.sightings, by_click=by_click)):
+            self._troubles.records_came()
+        return has_news
+
+    async def _settle(self, calm: _Calm) -> View:
+        """The page once it has what was waited for, asks for nothing and shows the same records."""
+        network, wait = self._network, self._terms.wait
+        start = since = now = time.monotonic()
+        held_back, contents = 0.0, None
+        lack: str | None
+        while True:
+            await asyncio.sleep(_POLL_SECONDS)
+            if self._terms.is_stopping():
+                raise RenderError("the run ended before the page did", is_final=True)
+            before, now = now, time.monotonic()
+            held_back += now - before if network.is_held_back else 0
+            is_late = now - start - min(held_back, _LONGEST_HELD_BACK_SECONDS) > wait
+            if network.pending:
+                lack = f"was still waiting for {network.pending[0].url}; {SKIP_HINT}"
+            elif (snapshot := await self._snapshot()) is None:
+                lack = "had not loaded"
+            else:
+                view = self._view(snapshot)
+                seen = view.outcome.identity if isinstance(view.outcome, Read) else None
+                if seen != contents:
+                    since, contents = now, seen
+                still, silent = now - since, -1 if network.pending else now - network.last_active
+                if min(still, silent) >= _TO_GO_ON.quiet:
+                    self._troubles.check()
+                    if network.status in (404, 410):
+                        raise _DeadEndError
+                lack = self._lack(view, snapshot["timer"], calm, still, silent)
+                if not lack and min(still, silent) >= calm.quiet:
+                    return view
+                if not lack and is_late:
+                    if silent < still:
+                        self._terms.note(
+                            f"a rendered page kept asking for {endpoint(network.last_url)}; {SKIP_HINT}"
+                        )
+                    return view
+            if is_late:
+                self._troubles.check_end()
+                raise RenderError(f"after {wait:g} s, the page {lack}")
+
+    def _lack(self, view: View, timer: float | None, calm: _Calm, still: float, silent: float) -> str | None:
+        if silent < _TO_GO_ON.quiet:
+            return f"kept asking for {endpoint(self._network.last_url)}; {SKIP_HINT}"
+        if (selector := self._render.wait_for) and not view.has(selector):
+            if not view.says_empty:
+                return f"had nothing that matches WaitFor={selector}"
+            calm = _TO_END
+        if still < _TO_GO_ON.quiet:
+            return "was still changing its records"
+        if timer is not None and timer <= calm.timer:
+            return "was still waiting on a timer of its own"
+        return None
+
+    async def _snapshot(self) -> dict[str, Any] | None:
+        try:
+            snapshot: dict[str, Any] | None = await self._call("snapshot", self._acts)
+        except Error as error:
+            if "navigat" not in error.message:
+                raise
+            return None
+        if snapshot and snapshot["url"].startswith("chrome-error:"):
+            self._troubles.check()
+            if self._network.status in (404, 410):
+                raise _DeadEndError
+            raise RenderError("the browser could not show the page that it was sent to")
+        return snapshot if snapshot and snapshot["is_loaded"] else None
+
+    def _view(self, snapshot: dict[str, Any]) -> View:
+        parts = snapshot["url"], snapshot["charset"], snapshot["html"], snapshot["marked"]
+        if self._latest is None or self._latest[0] != parts:
+            url = without_fragment(parts[0])
+            has_moved = self._network.has_navigated or url != without_fragment(self._fetch.request.url)
+            view = View(self._fetch, url, *parts[1:], has_moved)
+            if 0 < self._terms.max_bytes < len(view.page.body):
+                reason = (
+                    f"the rendered page is larger than DOWNLOAD_MAXSIZE ({self._terms.max_bytes:,} bytes)"
+                )
+                raise RenderError(reason, is_final=True)
+            self._latest = parts, view
+        return self._latest[1]
+
+    async def _call(self, function: str, argument: object) -> Any:
+        call = self._page.evaluate(f"argument => window.__wndl?.{function}(argument)", argument)
+        return await asyncio.wait_for(call, self._terms.wait)
