@@ -13,6 +13,6 @@ setup(
     name="wndl-project",
     version="1",
     packages=[*find_packages(include=["spiders*", "wndl_scrapy*"]), "scripts"],
-    package_data={"scripts": ["**/*"]},
+    package_data={"scripts": ["**/*"], "wndl_scrapy.crawl.browser": ["page.js"]},
     entry_points={"scrapy": ["settings = spiders.settings"]},
 )
