@@ -12,6 +12,7 @@ from scrapy.http import Response
 from scrapy.settings import BaseSettings
 from twisted.python.failure import Failure
 
+from wndl_scrapy.crawl.browser.enable import RENDERED, enable_browser
 from wndl_scrapy.crawl.defaults import apply_defaults
 from wndl_scrapy.crawl.exchange import Exchange, describe, page_of, refresh_request
 from wndl_scrapy.crawl.job import InputsArgument, Job, ScriptArgument, load_job
@@ -65,6 +66,7 @@ class WndlSpider(Spider):
         self.job = load_job(
             self.script, self.session, self.inputs, self._arguments, settings["WNDL_SCRIPTS_DIR"]
         )
+        enable_browser(self.job.plan, settings)
         self._engine = Engine(self.job.plan, self.job.inputs, max(1, settings.getint("WNDL_WINDOW")))
         self._exchange = Exchange(self.job, settings, self.parse, self.on_failure)
         self.postponed = Postponed(crawler)
@@ -90,7 +92,7 @@ class WndlSpider(Spider):
         if response.request and (fetch := self.fetch_of(response.request)):
             if 200 <= response.status < 300:
                 page = page_of(response, fetch)
-                outcome = self.read(fetch, page, response)
+                outcome = response.meta.pop(RENDERED, None) or self.read(fetch, page, response)
                 if isinstance(outcome, Read) and (
                     refresh := refresh_request(response.request, page, outcome)
                 ):
