@@ -8,11 +8,16 @@ from http.cookies import SimpleCookie
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlsplit
 
+from wndl_scrapy.demo.app import APP
 from wndl_scrapy.demo.bookshop import BOOKSHOP
 from wndl_scrapy.demo.exchange import Site, Visit, page
 from wndl_scrapy.demo.outlet import OUTLET
 
-SITES: dict[str, Site] = {"books.demo.localhost": BOOKSHOP, "outlet.demo.localhost": OUTLET}
+SITES: dict[str, Site] = {
+    "books.demo.localhost": BOOKSHOP,
+    "outlet.demo.localhost": OUTLET,
+    "app.demo.localhost": APP,
+}
 _LARGEST_FORM_BYTES = 1 << 16
 
 
