@@ -104,6 +104,9 @@ def _after_scroll(old: State, new: State) -> Pairs:
     # What has other values in the same place has been filled in or brought up to date.
     if pairs and _agree(old, new, pairs, _position):
         _pair_off(old, new, pairs, _position)
+    is_updated = len(old) == len(new) and (len(old) == 1 or _shares_a_column(old, new))
+    if not pairs and is_updated and _agree(old, new, same := {n: n for n in range(len(old))}, _position):
+        return same
     return pairs or _in_place(old, new) or {}
 
 

@@ -29,6 +29,9 @@ from wndl_scrapy.language.model import Render
 
 # As a browser fetches a page's scripts and styles.
 _ASSET_SLOT = {"delay": 0, "concurrency": 6}
+_NOTED_TROUBLES = 10
+# Where both give one, the page's header wins over the script's.
+_PAGE_DECIDES = ("Accept", "Authorization", "Content-Type")
 
 
 class Renderer(Component):
@@ -41,6 +44,7 @@ class Renderer(Component):
         except re.error as error:
             raise InputError(f"WNDL_BROWSER_SKIP={skip} is not a regular expression: {error}") from None
         self._chromium = Chromium(crawler)
+        self._noted: set[str] = set()
         self._places = asyncio.Semaphore(max(1, settings.getint("WNDL_BROWSER_PAGES")))
 
     def process_request(self, request: Request) -> None:
@@ -53,7 +57,8 @@ class Renderer(Component):
         for name in "Origin", "Referer":
             request.headers.pop(name, None)
         for name, value in own["headers"].items():
-            request.headers.setdefault(name, value)
+            if name.title() in _PAGE_DECIDES or name not in request.headers:
+                request.headers[name] = value
         if own["kind"] in ASSETS and "download_slot" not in request.meta:
             request.meta["download_slot"] = slot = f"{urlparse_cached(request).hostname} assets"
             self.crawler.engine.downloader.per_slot_settings.setdefault(slot, _ASSET_SLOT)
@@ -93,7 +98,7 @@ class Renderer(Component):
         # The jar has the cookies already, and a browser would save an attachment instead of showing it.
         for name in "Set-Cookie", "Content-Disposition":
             headers.pop(name, None)
-        troubles = Troubles(source.url, note)
+        troubles = Troubles(source.url, self._note_trouble)
         network = Network(
             self.crawler, request, response.replace(status=200, headers=headers), self._skip, troubles
         )
@@ -101,6 +106,9 @@ class Renderer(Component):
         terms = Terms(wait, settings.getint("DOWNLOAD_MAXSIZE"), note, self._is_stopping)
         visit = Visit(fetch, render, network, troubles, terms)
         user_agent = (request.headers.get("User-Agent") or b"").decode("latin-1") or None
+        if any(header.name.title() == "User-Agent" for header in fetch.private_headers):
+            # The browser would send it to every origin.
+            user_agent = settings["USER_AGENT"]
         async with self._chromium.page(self._jar(request), user_agent) as page:
             page.on("pageerror", lambda error: troubles.script_failed(" ".join(error.message.split())[:200]))
             page.on("websocket", lambda socket: troubles.stream(socket.url))
@@ -114,6 +122,13 @@ class Renderer(Component):
         shown = visit.view.page
         headers["Content-Type"] = HTML
         return HtmlResponse(shown.url, response.status, headers, shown.body, [*response.flags, "rendered"])
+
+    def _note_trouble(self, text: str) -> None:
+        if len(self._noted) < _NOTED_TROUBLES:
+            self._noted.add(text)
+            self.spider.verdict.note(text)
+        elif text not in self._noted:
+            self.spider.verdict.note("rendered pages had more such troubles, which are not listed")
 
     def _jar(self, request: Request) -> CookieJar:
         cookies = self.crawler.get_downloader_middleware(CookiesMiddleware)

@@ -30,6 +30,8 @@ from wndl_scrapy.web.address import is_web
 FROM_PAGE = "wndl_from_page"
 ASSETS = ("Script", "Stylesheet")
 
+# "Other" is what Chromium calls a worker's script.
+_FETCHED = ("Document", "Other", "Preflight", "XHR", "Fetch", *ASSETS)
 _DATA = ("XHR", "Fetch")
 _STALE_HEADERS = (b"Content-Encoding", b"Content-Length", b"Transfer-Encoding")
 # An image that failed would make some pages swap its address for a placeholder's.
@@ -88,22 +90,18 @@ class Network:
         asked, kind = event["request"], event["resourceType"]
         is_page = kind == "Document" and event["frameId"] == self._main_frame
         is_skipped = not is_page and bool(self._skip and self._skip.search(asked["url"]))
-        response = None
+        accepted, response = asked["headers"].get("Accept", ""), None
         if is_page and self._first:
             response, self._first = self._first, None
-        elif kind == "Image":
+        elif kind == "Image" or (kind == "Other" and accepted.startswith("image/")):
             response = _PIXEL
-        elif asked["headers"].get("Accept") == "text/event-stream" and asked["method"] == "GET":
+        elif accepted == "text/event-stream" and asked["method"] == "GET":
             self._troubles.stream(asked["url"])
             return
         elif is_skipped and kind in _DATA:
             # Refused, it would be made again at once, or raise an error in the page.
             return
-        elif (
-            kind in ("Document", "Other", "Preflight", *_DATA, *ASSETS)
-            and is_web(asked["url"])
-            and not is_skipped
-        ):
+        elif kind in _FETCHED and is_web(asked["url"]) and not is_skipped:
             response = await self._download(asked, kind, is_page)
         # The page may have withdrawn the request, or be closed.
         with suppress(Error):
@@ -111,7 +109,7 @@ class Network:
 
     async def _download(self, asked: dict[str, Any], kind: str, is_page: bool) -> Response | None:
         url, request = asked["url"], self._scrapy_request(asked, kind)
-        matters = is_page or kind in ("Script", *_DATA)
+        matters = is_page or kind in ("Script", "Other", *_DATA)
         self.pending.append(request)
         try:
             response = await self._crawler.engine.download_async(request)

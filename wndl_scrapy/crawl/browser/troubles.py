@@ -55,7 +55,7 @@ class Troubles:
             is_grave = status >= 500 or (status not in (401, 403) and _site(url) == self._site)
         if is_grave or is_page or endpoint(url) in self._working:
             self._grave[url] = error
-        elif endpoint(url) not in self._harmless:
+        elif _site(url) == self._site or endpoint(url) not in self._harmless:
             self._doubtful[endpoint(url)] = error
 
     def stream(self, url: str) -> None:

@@ -9,8 +9,9 @@ from turbohtml import Element
 
 from wndl_scrapy.crawl.browser.merge import Sighting
 from wndl_scrapy.engine.fetch import Failed, Fetch, Read, read_page
-from wndl_scrapy.extract.passes import Record
+from wndl_scrapy.extract.passes import Passes, Record
 from wndl_scrapy.extract.selector import css
+from wndl_scrapy.extract.selector_rule import SelectorRule
 from wndl_scrapy.web.charset import UTF8, known_charset
 from wndl_scrapy.web.page import Page
 
@@ -59,12 +60,10 @@ class View:
     @cached_property
     def sightings(self) -> list[Sighting]:
         records = self.outcome.records if isinstance(self.outcome, Read) else []
-        node = self._fetch.hop.node
-        fields = [node.fields[name] for name in node.passes.names]
-        own = [n for n, field in enumerate(fields) if not field.is_repeated] or range(len(fields))
+        own = _own_fields(self._fetch.hop.node.passes)
         return [Sighting(record, own, *self._mark_of(record, own)) for record in records]
 
-    def _mark_of(self, record: Record, own: list[int] | range) -> tuple[str | None, str | None]:
+    def _mark_of(self, record: Record, own: list[int]) -> tuple[str | None, str | None]:
         spot = next((spot for n in own if record.spots and (spot := record.spots[n]) and spot.path), None)
         return self._marks.get((spot.line, spot.column), (None, None)) if spot else (None, None)
 
@@ -78,3 +77,15 @@ class View:
                 name, _, position = mark.partition(" ")
                 marks[element.source_line, element.source_col] = name, position or None
         return marks
+
+
+def _own_fields(passes: Passes) -> list[int]:
+    """The fields that differ from record to record, unlike a count or a next link; all, if there are none."""
+    names = {
+        field.name
+        for rule in passes.rules
+        if not (isinstance(rule, SelectorRule) and rule.records is None)
+        for field in rule.fields
+        if not field.is_repeated
+    }
+    return [n for n, name in enumerate(passes.names) if name in names or not names]

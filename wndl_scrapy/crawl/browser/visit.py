@@ -85,35 +85,34 @@ class Visit:
         return replace(self._read, records=records, identity=digest((self._read.identity, contents)))
 
     async def _load_more(self) -> None:
-        loads = 0
-        while loads != self._render.max:
-            if self._render.scroll and await self._scroll():
-                loads += self._take(await self._settle(_TO_GO_ON))
-            elif self._render.scroll and self._take(await self._settle(_TO_GO_ON)):
-                loads += 1
-            elif await self._click():
-                if not await self._await_records(by_click=True):
-                    break
-                loads += 1
-            elif self._take(await self._settle(_TO_END)):
-                loads += 1
-            elif self._render.scroll and await self._scroll():
-                loads += self._take(await self._settle(_TO_GO_ON))
-            # The button may have come back, or come at last, in the meantime.
-            elif await self._click() and await self._await_records(by_click=True):
-                loads += 1
-            else:
-                break
-        else:
-            self._terms.note(
-                f"the <Render> at {self._render.place} reached its Max, so the site may have more"
-            )
+        render, loads = self._render, 0
+        while loads != render.max and await self._load_once():
+            loads += 1
+        if loads == render.max:
+            self._terms.note(f"the <Render> at {render.place} reached its Max, so the site may have more")
             return
         self._troubles.check_end()
+        if render.click and not loads and self.view.sightings and not self.view.has(render.click):
+            self._terms.note(f"a page had nothing that matches Click={render.click} ({render.place})")
 
-    async def _await_records(self, *, by_click: bool) -> bool:
+    async def _load_once(self) -> bool:
+        """Whether more records could be brought out."""
+        # A page that seems to have ended gets time to grow, or to show its button again.
+        for is_last_try in False, True:
+            has_moved = self._render.scroll
+            while has_moved:
+                has_moved = await self._scroll()
+                if self._take(await self._settle(_TO_GO_ON)):
+                    return True
+            if await self._click():
+                return await self._await_click()
+            if not is_last_try and self._take(await self._settle(_TO_END)):
+                return True
+        return False
+
+    async def _await_click(self) -> bool:
         for calm in _TO_GO_ON, _TO_END:
-            if self._take(await self._settle(calm), by_click=by_click):
+            if self._take(await self._settle(calm), by_click=True):
                 return True
         if self._has_popup:
             raise RenderError("the click opened another window, which is not read", is_final=True)
