@@ -2,15 +2,10 @@
 
 import gzip
 import itertools
-import ssl
 from datetime import UTC, datetime, timedelta
 from email.utils import format_datetime
-from ipaddress import ip_address
 
 import pytest
-from cryptography import x509
-from cryptography.hazmat.primitives import hashes, serialization
-from cryptography.hazmat.primitives.asymmetric import ec
 
 from tests.support.scripts import (
     BOOK,
@@ -37,6 +32,7 @@ from tests.support.scripts import (
     titled,
 )
 from tests.support.server import Respond, Site, moved, with_cookie
+from tests.support.tls import self_signed
 from wndl_scrapy.crawl.middlewares.backoff import retry_after
 
 
@@ -166,17 +162,7 @@ def test_bad_pages_cost_only_their_own_rows(crawl, site):
 
 
 def test_certificates_are_verified(crawl, tmp_path):
-    key, name = ec.generate_private_key(ec.SECP256R1()), x509.Name.from_rfc4514_string("CN=self-signed")
-    now = datetime.now(UTC)
-    builder = x509.CertificateBuilder(name, name, key.public_key(), 1, now, now + timedelta(1))
-    hosts = x509.SubjectAlternativeName([x509.IPAddress(ip_address("127.0.0.1"))])
-    certificate = builder.add_extension(hosts, critical=False).sign(key, hashes.SHA256())
-    pem = serialization.Encoding.PEM
-    private = key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
-    (tmp_path / "tls.pem").write_bytes(certificate.public_bytes(pem) + private)
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    context.load_cert_chain(tmp_path / "tls.pem")
-    secure = Site(context)
+    secure = Site(self_signed(tmp_path))
     secure.pages = {"/": listing("a")}
     try:
         crawl(TITLES.replace(HOST, secure.url)).says(3, "certificate")
