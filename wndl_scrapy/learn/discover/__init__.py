@@ -13,7 +13,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 
-from turbohtml import Element, Node
+from turbohtml import Element
 
 from wndl_scrapy.errors import PageError
 from wndl_scrapy.extract.rule import Plain, Wants, plain
