@@ -272,3 +272,31 @@ def test_the_first_cookie_fetches_no_suffix_list(crawl, site, other_site, tmp_pa
     cold = {"TLDEXTRACT_CACHE": str(tmp_path / "cache"), "https_proxy": other_site.url}
     crawl(TITLES, env=cold).says(0, "1 row, complete")
     assert not (tmp_path / "cache").exists()
+
+
+def test_a_script_header_does_not_follow_a_redirect_to_another_origin(crawl, site, other_site):
+    site.pages, other_site.pages = (
+        {"/": moved("/in", 307), "/in": moved(f"{other_site.url}/")},
+        {"/": listing("a")},
+    )
+    sent = (
+        tag("Header", Name="X-Key", Value="k"),
+        tag("Header", Name="User-Agent", Value="me"),
+        tag("Body", '{"a": 1}'),
+    )
+    crawl(script(start("/", "list", *sent), LIST)).gives(titled("a"))
+    assert [(got.headers["X-Key"], got.headers["User-Agent"], got.body) for got in site.log] == [
+        ("k", "me", b'{"a": 1}')
+    ] * 2
+    assert other_site.log[0].headers["X-Key"] is None
+
+
+def test_a_stateful_next_page_whose_answer_is_lost_is_not_asked_for_again(crawl, site):
+    site.pages = {"/": listing("a", "/next"), "/next": lambda got: site.closing.wait() and 500}
+    text = script(
+        start("/", "list"),
+        node("list", LIST_RULE, edge("$next", "list", tag("Timeout", Wait=1))),
+        Stateful="true",
+    )
+    crawl(text).gives(titled("a"), status=3)
+    assert site.targets == ["/", "/next"]

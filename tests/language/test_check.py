@@ -28,6 +28,7 @@ from tests.support.scripts import (
     tag,
     titled,
 )
+from tests.support.server import ROOT
 from tests.support.simulation import simulate
 from wndl_scrapy import limits
 from wndl_scrapy.engine.compile import compile_script
@@ -100,6 +101,31 @@ MISTAKES = [
     (PRICES.replace('"price"', '"title"'), r"4: there is already a column title, at s.xml:3"),
     (script(start("/?q=$word", "list"), LIST), r"2: \$word inside an address .*; write \$\{word\}"),
     (with_rule(each("li", field("a", XPath="string(//b)"))), r"3: XPath .* from the page's root"),
+    (with_rule(field("a", JSON="$.a")), r"3: JSON \$.a is not valid; write JMESPath"),
+    (with_rule(field("a", JSON="size(a)")), r"3: JMESPath has no function size"),
+    (with_rule(field("a", "p", Decimal=",")), r'3: Decimal has no effect without As="Number"'),
+    (with_rule(field("a", "p", As="Date", Format="%m/%Y")), r"3: Format %m/%Y gives no date"),
+    (with_rule(field("a", Column=1)), r"3: Column needs a row"),
+    (
+        with_rule(tag("Records", field("a", "b"), JSON="x")),
+        r"3: the records are JSON, and the field a selects HTML",
+    ),
+    (script(start("/", "list", tag("Body", '{"a": ${b}')), LIST), r"2: the body is not JSON"),
+    (script(start("/", "list", tag("Counter", Name="n")), LIST), r"2: a Counter counts next pages"),
+    (script(start("/", "list", Else="true") + start("/", "list"), LIST), r"2: Else has no edge before it"),
+    (
+        TITLES.replace("</Node>", tag("Where", Test="$titel") + "</Node>"),
+        r"3: \$titel is no field .* title\?",
+    ),
+    (with_steps(FIRST, tag("Set", Name="T")), r"4: <Set> must give T one value"),
+    (
+        with_steps(FIRST).replace("<Access>", '<Access><Match Name="T"/>'),
+        r"4: nothing is joined or filtered on T",
+    ),
+    (
+        with_steps(FIRST).replace("</Node>", tag("Where", Test="1") + "</Node>"),
+        r"3: a node computes only in a script with no Program",
+    ),
     (with_rule(), r"3: the rule is empty"),
     (with_rule(field("a")), r"3: <Field> has 0 selectors"),
     (with_rule(field("a", "p[")), r"3: CSS p\[ is not valid"),
@@ -255,6 +281,10 @@ def test_no_mutation_of_a_script_crashes_the_checker():
         PRICES,
         with_steps(FIRST, loop(request("more", {"link": "$N"})), loop(request("in", next="$N"))),
     ]
+    originals += [
+        (ROOT / "scripts" / name).read_text("utf-8")
+        for name in ("exchange.xml", "api-search.xml", "fuzzy.xml", "fallback.xml", "dialect-2003.xml")
+    ]
     words = [word for text in originals for word in re.findall(r'"[^"]*"|\w+', text)] + [
         '""',
         '"$"',
@@ -265,7 +295,15 @@ def test_no_mutation_of_a_script_crashes_the_checker():
         text = chance.choice(originals)
         for _ in range(chance.randint(1, 3)):
             pattern = chance.choice(
-                [r'"[^"]*"', r' \w+="[^"]*"', r"<(\w+)[^<>]*></\1>", r"<(Node|Loop|Request).*?</\1>", "."]
+                [
+                    r'"[^"]*"',
+                    "'[^']*'",
+                    r"<\w[^<>]*/>",
+                    r' \w+="[^"]*"',
+                    r"<(\w+)[^<>]*></\1>",
+                    r"<(Node|Loop|Request).*?</\1>",
+                    ".",
+                ]
             )
             match = chance.choice(list(re.finditer(pattern, text)) or [re.match("", text)])
             text = (

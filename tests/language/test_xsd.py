@@ -3,6 +3,8 @@ from lxml import etree
 
 from tests.support.scripts import TITLES
 from tests.support.server import ROOT
+from wndl_scrapy.language.dialect_2003 import is_2003
+from wndl_scrapy.language.source import Source
 from wndl_scrapy.language.xsd import xml_schema
 
 SCHEMA = etree.XMLSchema(etree.fromstring(xml_schema().encode()))
@@ -13,7 +15,9 @@ def test_the_shipped_schema_is_the_readers():
 
 
 def test_every_example_is_valid():
-    paths = list((ROOT / "scripts").rglob("*.xml"))
+    paths = [
+        path for path in (ROOT / "scripts").rglob("*.xml") if not is_2003(Source("", path.read_text("utf-8")))
+    ]
     assert paths
     for path in paths:
         SCHEMA.assertValid(etree.parse(path))

@@ -82,7 +82,7 @@ def _answer(fetch, site):
     url = fetch.request.url
     page = site(fetch) if callable(site) else site.get(url.removeprefix(HOST), 404)
     if was_redirected := isinstance(page, Moved):
-        url, page = HOST + page.to, site[page.to]
+        url, page = HOST + page.to, "" if callable(site) else site[page.to]
     if isinstance(page, int):
         return Gone(page) if page in (404, 410) else Failed(f"HTTP {page}")
     if not isinstance(page, Page):

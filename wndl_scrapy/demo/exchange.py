@@ -25,6 +25,7 @@ class Visit:
     params: Mapping[str, str]
     cookies: Mapping[str, str]
     headers: Mapping[str, str]
+    body: bytes
 
     def number(self, name: str, default: int = 1) -> int:
         text = self.params.get(name, "")

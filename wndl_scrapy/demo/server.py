@@ -8,15 +8,19 @@ from http.cookies import SimpleCookie
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlsplit
 
+from wndl_scrapy.demo.api import API
 from wndl_scrapy.demo.app import APP
 from wndl_scrapy.demo.bookshop import BOOKSHOP
 from wndl_scrapy.demo.exchange import Site, Visit, page
+from wndl_scrapy.demo.library import LIBRARY
 from wndl_scrapy.demo.outlet import OUTLET
 
 SITES: dict[str, Site] = {
     "books.demo.localhost": BOOKSHOP,
     "outlet.demo.localhost": OUTLET,
     "app.demo.localhost": APP,
+    "api.demo.localhost": API,
+    "library.demo.localhost": LIBRARY,
 }
 _LARGEST_FORM_BYTES = 1 << 16
 
@@ -33,6 +37,7 @@ class _Handler(BaseHTTPRequestHandler):
             dict(parse_qsl(f"{address.query}&{form.decode('latin-1')}")),
             {name: cookie.value for name, cookie in SimpleCookie(self.headers.get("Cookie", "")).items()},
             {name.lower(): value for name, value in self.headers.items()},
+            form,
         )
         serve = SITES.get(self.headers.get("Host", "").partition(":")[0], BOOKSHOP).get(address.path)
         answer = serve(visit) if serve else page("Demo", "No such page", "", 404)

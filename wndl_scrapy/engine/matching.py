@@ -63,19 +63,26 @@ class Matcher:
         # It takes a while to import, and few scripts need it.
         from rapidfuzz import fuzz, process
 
+        letters = ["".join(sorted(right)) for right in rights]
         sorted_rights = [_sorted_words(right) for right in rights]
-        numbers = [Counter(_NUMBER.findall(right)) for right in rights]
         cutoff = self.threshold * 100 - 1e-9
         for left in lefts:
-            own, scores = Counter(_NUMBER.findall(left)), dict[str, float]()
-            for text, choices in (left, rights), (_sorted_words(left), sorted_rights):
-                for _, score, n in process.extract(
-                    text, choices, scorer=fuzz.ratio, score_cutoff=cutoff, limit=None
-                ):
-                    # Volume 1 is very like volume 2, and is another book.
-                    if own <= numbers[n] or numbers[n] <= own:
-                        scores[rights[n]] = max(score, scores.get(rights[n], 0))
+            in_order, scores = _sorted_words(left), {}
+            # No order of its characters is more like a name than the sorted one, so one pass finds all candidates.
+            near = process.extract(
+                "".join(sorted(left)), letters, scorer=fuzz.ratio, score_cutoff=cutoff, limit=None
+            )
+            for _, _, n in near:
+                score = max(fuzz.ratio(left, rights[n]), fuzz.ratio(in_order, sorted_rights[n]))
+                if score >= cutoff and _numbers_agree(left, rights[n]):
+                    scores[rights[n]] = score
             yield left, scores
+
+
+def _numbers_agree(one: str, other: str) -> bool:
+    """Volume 1 is very like volume 2, and is another book."""
+    ours, theirs = (Counter(_NUMBER.findall(name)) for name in (one, other))
+    return ours <= theirs or theirs <= ours
 
 
 def _sorted_words(key: str) -> str:

@@ -18,8 +18,9 @@ Conversion: TypeAlias = Callable[[Plain], Plain | Unreadable]
 
 _DIGITS = re.compile(r"(?:(?<!\w)[.,])?[0-9](?:[.,'’ ]?[0-9])*(?:[eE][+-]?[0-9]{1,3}(?!\w))?")
 _MINUS = re.compile(r"(?:^|[\s(]|[^\w\s])[-−–]\s?(?:[A-Z]{0,3}[^\w\s]|[A-Z]{3})?\s?$|^[A-Z]{3}[-−–]$")
+_DASH = re.compile(r"\S\s+[-−–]\s+\D{0,4}$")
 _MULTIPLIER = re.compile(
-    r"[kKMB](?!\w)|m\b|\s?(?:[KM]|bn|mn|mio|mrd|thousand|million|billion|trillion|lakh|crore)s?\b|\s?[十百千万萬億亿兆만억]"
+    r"[kKMB](?!\w)|m\b|\s?(?:[KM]|(?i:bn|mn|mio|mrd|thousand|[mb]illion|trillion|lakh|crore))s?\b|\s?[十百千万萬億亿兆만억]"
     r"|[-−](?!\w)"
 )
 _NOTHING_BUT_CURRENCY = re.compile(r"[A-Z]{0,3}[^\w\s]?\s?")
@@ -72,6 +73,8 @@ class AsNumber:
             )
         if _MULTIPLIER.match(after) and not (after[0] in "-−" and digits[-1] in ".,"):
             return Unreadable(value, "has a multiplier or a sign after it; take the digits with Regex")
+        if _DASH.search(before):
+            return Unreadable(value, "has a dash that may be a minus; take the number with Regex")
         plain = re.sub(rf"[^0-9eE+{self.decimal_point}-]", "", digits).replace(",", ".")
         if plain.count(".") > 1:
             return Unreadable(value, "is no number")

@@ -23,7 +23,7 @@ MOST_FIELDS = 200
 def learn_rule(examples: Sequence[Example], method: Method | None = None, *, many: bool | None = None) -> str:
     """The text of a rule that gives the examples, as running that text has shown.
 
-    With no `method` it is selectors, unless SoftMealy fits better. `many` tells selectors whether a page with
+    With no `method` it is selectors, unless SoftMealy fits better. `many` says whether a page with
     one example lists more records; None leaves that to the page. A page with no records is evidence of what
     other pages look like. The `unlearned_fields` are left out.
 
@@ -33,20 +33,20 @@ def learn_rule(examples: Sequence[Example], method: Method | None = None, *, man
     _check(examples, many)
     examples = _without(set(unlearned_fields(examples)), examples)
     if method == "softmealy":
-        return _softmealy(examples)
+        return _softmealy(examples, many)
     try:
         selectors = learn_selectors(examples, many=many)
     except LearnError as error:
         if method:
             raise
         try:
-            return _softmealy(examples)
+            return _softmealy(examples, many)
         except LearnError:
             raise error from None
     if method or not (selectors.records and selectors.is_strained):
         return selectors.text
     try:
-        softmealy = _softmealy(examples)
+        softmealy = _softmealy(examples, many)
     except (LearnError, PageError):
         return selectors.text
     by_selectors, by_softmealy = (_likely_records(text, examples) for text in (selectors.text, softmealy))
@@ -87,7 +87,7 @@ def _without(names: set[str], examples: Sequence[Example]) -> list[Example]:
     ]
 
 
-def _softmealy(examples: Sequence[Example]) -> str:
+def _softmealy(examples: Sequence[Example], many: bool | None) -> str:
     labelled = (replace(example, records=tuple(filter(has_values, example.records))) for example in examples)
     return learn_softmealy([example for example in labelled if example.records])
 
