@@ -50,6 +50,14 @@ CLICKED = {
         "show('ab'); button.onclick = () => { show(['bc', 'de'][n]); button.disabled = ++n == 2 }",
         list("abbcde"),
     ),
+    "reuses-elements": (
+        "show('aab'); button.onclick = () => n < 2 && [...['bab', 'bbc'][n++]].forEach((t, i) => ul.children[i].firstChild.textContent = t)",
+        list("aabbabbbc"),
+    ),
+    "shows-placeholders": (
+        "show('a'); button.onclick = () => { button.remove(); show('..'); get('/slow').then(show) }",
+        list("axy"),
+    ),
     "wraps-around": ("show('ab'); button.onclick = () => show(['ab', 'cd'][++n % 2])", list("abcd")),
     "drops-old-ones": (
         "add('abc'); button.onclick = () => { if (n < 2) { ul.firstChild.remove(); add('de'[n++]) } }",
@@ -107,6 +115,16 @@ CLICKED = {
 }
 SCROLLED = {
     "endless": ("add(range(0, 15)); onscroll = () => atBottom() && n < 2 && add(range(++n * 15, n * 15 + 15))", numbers(45)),
+    "drops-old-ones": (
+        """add(range(0, 15)); onscroll = () => { if (atBottom() && n < 3) {
+        range(0, 5).forEach(() => ul.firstChild.remove()); add(range(15 + n * 5, 20 + n++ * 5)) } }""",
+        numbers(30),
+    ),
+    "fills-in-what-is-seen": (
+        """add(Array(25).fill('…')); [...ul.children].forEach((e, i) => new IntersectionObserver(([seen]) => {
+        if (seen.isIntersecting) e.firstChild.textContent = i }).observe(e))""",
+        numbers(25),
+    ),
     "shorter-than-the-window": ("add('a'); onscroll = () => n < 2 && add('bc'[n++])", list("abc")),
     "slow": (
         "add(range(0, 15)); new IntersectionObserver(([e]) => e.isIntersecting && !n++ && get('/slow').then(add)).observe(button)",

@@ -1,5 +1,6 @@
 """What a rendered edge sends and obeys, in a real browser."""
 
+import gzip
 import itertools
 import signal
 from pathlib import Path
@@ -22,7 +23,8 @@ from tests.support.scripts import (
     tag,
     titled,
 )
-from tests.support.server import Respond, finish, moved, run, wait_until, with_cookie
+from tests.support.server import Respond, Site, finish, moved, run, wait_until, with_cookie
+from tests.support.tls import self_signed
 from wndl_scrapy.demo.catalogue import search
 
 RENDER = tag("Render", WaitFor="li")
@@ -62,6 +64,57 @@ def test_max_bounds_the_clicks_and_says_so(crawl, site):
     done = crawl(script(start("/", "list", tag("Render", Click="a:contains('more')", Max=2)), counted))
     done.gives(titled("012"))
     done.says(0, "reached its Max")
+
+
+def test_a_total_counts_the_records_of_every_state(crawl, site):
+    turns = "let n = 0; add(n); document.querySelector('a').onclick = () => { if (n < 2) { document.querySelector('li').remove(); add(++n) } }"
+    site.pages = {"/all": app(turns) + "<b>3</b>", "/short": app(turns) + "<b>4</b>"}
+    counted = node("list", rule(tag("Records", field("title", "h3"), CSS="li")), tag("Total", CSS="b"))
+    done = crawl(
+        script(start("/${page}", "list", tag("Render", Click="a")), counted), pages(crawl, "all", "short")
+    )
+    assert done.status, done.err
+    assert "gave 3 of the 4 records" in done.err
+    assert "of the 3 records" not in done.err
+
+
+def test_a_script_from_a_site_with_a_bad_certificate_is_not_run(crawl, site, tmp_path):
+    secure = Site(self_signed(tmp_path))
+    secure.pages = {"/app.js": "add('a')"}
+    site.pages = {"/": app("") + f'<script src="{secure.url}/app.js"></script>'}
+    try:
+        crawl(RENDERED, RETRY_TIMES=0).says(3, "certificate")
+        assert not secure.log
+        crawl(RENDERED, DOWNLOAD_VERIFY_CERTIFICATES=False).gives(titled("a"))
+    finally:
+        secure.close()
+
+
+def test_scripts_come_at_once_and_data_politely_without_using_up_the_wait(crawl, site):
+    scripts = "".join(f'<script src="/s.js?{n}"></script>' for n in range(12))
+    code = "Promise.all([...'abcd'].map((t) => fetch('/data?' + t).then(() => add(t))))"
+    packed = Respond(gzip.compress(b"var unpacked = true"), headers={"Content-Encoding": "gzip"})
+    site.pages = {"/": scripts + app(f"unpacked && {code}"), "/s.js": packed, "/data": ""}
+    text = script(start("/", "list", RENDER, tag("Timeout", Wait=5, Retry=0)), node("list", LIST_RULE))
+    crawl(text, DOWNLOAD_DELAY=2, DOWNLOAD_DELAY_JITTER=0).gives(titled("abcd"))
+    times = [got.time for got in site.log if got.target.startswith("/data")]
+    assert times[-1] - times[0] > 5
+
+
+def test_a_scripts_headers_reach_the_pages_own_requests_but_do_not_replace_its_own(crawl, site, other_site):
+    site.pages = {
+        "/": shows("/api", "{headers: {Authorization: 'page'}}")
+        + f'<script src="{other_site.url}/s.js"></script>',
+        "/api": "a",
+    }
+    other_site.pages = {"/s.js": ""}
+    headers = (tag("Header", Name=name, Value="script") for name in ("X-Key", "Authorization", "User-Agent"))
+    crawl(script(start("/", "list", *headers, RENDER), node("list", LIST_RULE))).gives(titled("a"))
+    assert [(got.headers["X-Key"], got.headers["Authorization"]) for got in site.log] == [
+        ("script", "script"),
+        ("script", "page"),
+    ]
+    assert [got for got in other_site.log if "script" not in got.headers.values()] == other_site.log != []
 
 
 def test_cookies_and_storage_pass_both_ways_within_each_input_row(crawl, site):
@@ -158,7 +211,7 @@ def test_no_script_can_lead_into_the_local_network(crawl, site, other_site):
         TWISTED_DNS_RESOLVER="resolver.Resolver",
     )
     done.gives(titled("a"), status=3)
-    assert done.err.count("is a loopback address, and no entrance is on one") == 3
+    assert done.err.partition("Summary")[2].count("is a loopback address, and no entrance is on one") == 3
     assert "live connection" in done.err
     assert not connections
     assert all(target.startswith("http://public.test/") for target in site.targets)

@@ -54,8 +54,9 @@ class Merger:
         self._indexes: list[int] = []
         self._states: set[bytes] = set()
         self._numbers = count()
+        self._misreads: dict[int, Sequence[str]] = {}
 
-    def add(self, state: State, *, by_click: bool = False) -> int:
+    def add(self, state: State, *, by_click: bool = False, misreads: Sequence[str] = ()) -> int:
         """Takes the next state, and says how many records are new. Raises PageError."""
         if not state:
             return 0
@@ -69,10 +70,16 @@ class Merger:
         self._indexes = [self._indexes[pairs[n]] if n in pairs else next(fresh) for n in range(len(state))]
         for index, sighting in zip(self._indexes, state, strict=True):
             self._records[index : index + 1] = [(number, sighting.record)]
-        self._last = state
+        self._last, self._misreads[number] = state, misreads
         if len(self._records) > limits.PAGE_RECORDS:
             raise PageError(f"the page has given over {limits.PAGE_RECORDS:,} records; add Max to <Render>")
         return len(state) - len(pairs)
+
+    @property
+    def misreads(self) -> tuple[str, ...]:
+        """Those of the states that still supply a record: an earlier one may have shown a placeholder."""
+        states = dict.fromkeys(state for state, _ in self._records)
+        return tuple(dict.fromkeys(text for state in states for text in self._misreads[state]))
 
     @property
     def records(self) -> list[Record]:

@@ -22,7 +22,7 @@ from wndl_scrapy.crawl.browser.troubles import RenderError, Troubles
 from wndl_scrapy.crawl.browser.view import HTML
 from wndl_scrapy.crawl.browser.visit import Terms, Visit
 from wndl_scrapy.crawl.component import Component
-from wndl_scrapy.crawl.exchange import page_of
+from wndl_scrapy.crawl.exchange import to_page
 from wndl_scrapy.engine.fetch import Fetch, Read
 from wndl_scrapy.errors import InputError, PageError
 from wndl_scrapy.language.model import Render
@@ -92,7 +92,7 @@ class Renderer(Component):
         settings, note = self.crawler.settings, self.spider.verdict.note
         if self._is_stopping():
             raise RenderError("the run ended before the page was rendered", is_final=True)
-        source = page_of(response, fetch)
+        source = to_page(response, fetch)
         headers = response.headers.copy()
         headers["Content-Type"] = f"{_media_type(response) or 'text/html'}; charset={source.charset}"
         # The jar has the cookies already, and a browser would save an attachment instead of showing it.
@@ -120,6 +120,7 @@ class Renderer(Component):
         if not isinstance(outcome, Read):
             return response
         shown = visit.view.page
+        headers = network.document.headers.copy()
         headers["Content-Type"] = HTML
         return HtmlResponse(shown.url, response.status, headers, shown.body, [*response.flags, "rendered"])
 

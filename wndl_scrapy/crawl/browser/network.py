@@ -61,8 +61,8 @@ class Network:
         self._tasks: set[asyncio.Task[None]] = set()
         self.pending: list[Request] = []
         self.last_url, self.last_active = first.url, time.monotonic()
-        # Of the document that the browser shows.
-        self.status = first.status
+        # What the browser shows came from this.
+        self.document = first
         self.has_navigated = False
 
     async def attach(self, page: Page) -> None:
@@ -123,7 +123,7 @@ class Network:
             self.pending.remove(request)
             self.last_url, self.last_active = url, time.monotonic()
         if is_page:
-            self.status, self.has_navigated = response.status, True
+            self.document, self.has_navigated = response, True
         if matters:
             self._judge(request, response.status, kind, is_page)
         return response

@@ -77,6 +77,13 @@ class Troubles:
         self._script_errors.clear()
         self._met_dead_link = False
 
+    @property
+    def suspect(self) -> str:
+        """What may lie behind a page that never became ready, to end a sentence with."""
+        return next(
+            (f" ({error})" for error in (*self._doubtful.values(), *self._script_errors.values())), ""
+        )
+
     def check_end(self, *, says_empty: bool = False) -> None:
         """Raises if the lack of further records may be due to a trouble."""
         self.check()

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from turbohtml import Element
@@ -12,6 +13,7 @@ from wndl_scrapy.engine.fetch import Failed, Fetch, Read, read_page
 from wndl_scrapy.extract.passes import Passes, Record
 from wndl_scrapy.extract.selector import css
 from wndl_scrapy.extract.selector_rule import SelectorRule
+from wndl_scrapy.web.address import without_fragment
 from wndl_scrapy.web.charset import UTF8, known_charset
 from wndl_scrapy.web.page import Page
 
@@ -30,13 +32,29 @@ class _Serialised(Page):
         return self.came_in
 
 
-class View:
-    """`marked` is the same markup with page.js's marks, or empty if the page is only to be read."""
+@dataclass(frozen=True)
+class Snapshot:
+    """What page.js tells of a page. Two are equal if they show the same."""
 
-    def __init__(self, fetch: Fetch, url: str, charset: str, html: str, marked: str, has_moved: bool) -> None:
-        self._fetch, self._marked, self._has_moved = fetch, marked, has_moved
+    url: str
+    charset: str
+    html: str
+    # The same markup with a mark on each element, or empty if the page is only to be read.
+    marked: str
+    is_loaded: bool = field(compare=False)
+    # The seconds of its shortest timer that may yet bring something.
+    timer: float | None = field(compare=False)
+
+
+class View:
+    def __init__(
+        self, fetch: Fetch, snapshot: Snapshot, headers: Mapping[str, str], has_navigated: bool
+    ) -> None:
+        self._fetch, self._marked = fetch, snapshot.marked
+        url, body = without_fragment(snapshot.url), snapshot.html.encode(errors="replace")
+        self._has_moved = has_navigated or url != without_fragment(fetch.request.url)
         self.page = _Serialised(
-            url, html.encode(errors="replace"), HTML, came_in=known_charset(charset) or UTF8
+            url, body, HTML, headers=headers, came_in=known_charset(snapshot.charset) or UTF8
         )
 
     @cached_property
@@ -82,10 +100,10 @@ class View:
 def _own_fields(passes: Passes) -> list[int]:
     """The fields that differ from record to record, unlike a count or a next link; all, if there are none."""
     names = {
-        field.name
+        declared.name
         for rule in passes.rules
         if not (isinstance(rule, SelectorRule) and rule.records is None)
-        for field in rule.fields
-        if not field.is_repeated
+        for declared in rule.fields
+        if not (declared.is_repeated or declared.is_ambient)
     }
     return [n for n, name in enumerate(passes.names) if name in names or not names]

@@ -13,11 +13,11 @@ from playwright.async_api import Error, Page
 from wndl_scrapy.crawl.browser.merge import Merger
 from wndl_scrapy.crawl.browser.network import Network
 from wndl_scrapy.crawl.browser.troubles import SKIP_HINT, RenderError, Troubles, endpoint
-from wndl_scrapy.crawl.browser.view import View
+from wndl_scrapy.crawl.browser.view import Snapshot, View
+from wndl_scrapy.crawl.exchange import to_page
 from wndl_scrapy.engine.fetch import Failed, Fetch, Gone, Outcome, Read
-from wndl_scrapy.engine.rows import digest
+from wndl_scrapy.engine.rows import contents, digest
 from wndl_scrapy.language.model import Render
-from wndl_scrapy.web.address import without_fragment
 
 
 class _Calm(NamedTuple):
@@ -51,6 +51,7 @@ class _DeadEndError(Exception):
 class Visit:
     # The state that was merged last.
     view: View
+    _read: Read
 
     def __init__(
         self, fetch: Fetch, render: Render, network: Network, troubles: Troubles, terms: Terms
@@ -59,7 +60,8 @@ class Visit:
         self._network, self._troubles = network, troubles
         self._acts = bool(render.click or render.scroll)
         self._merger = Merger()
-        self._latest: tuple[object, View] | None = None
+        self._latest: tuple[Snapshot, View] | None = None
+        self._total: float | None = None
         self._has_popup = False
 
     async def run(self, page: Page) -> Outcome:
@@ -68,10 +70,8 @@ class Visit:
         page.on("popup", lambda _: setattr(self, "_has_popup", True))
         try:
             view = await self._settle(_TO_GO_ON if self._render.wait_for else _TO_END)
-            if not view.sightings:
-                view = await self._settle(_TO_END)
         except _DeadEndError:
-            return Gone(self._network.status)
+            return Gone(self._network.document.status)
         self._take(view)
         if not view.sightings:
             self._troubles.check_end(says_empty=view.says_empty)
@@ -80,15 +80,26 @@ class Visit:
                 await self._load_more()
             except _DeadEndError:
                 self._troubles.check_end()
-        records = self._merger.records
-        contents = [record.values for record in records]
-        return replace(self._read, records=records, identity=digest((self._read.identity, contents)))
+        return self._merged()
+
+    def _merged(self) -> Read:
+        records, passes, last = self._merger.records, self._fetch.hop.node.passes, self._read
+        return replace(
+            last,
+            identity=digest((last.identity, [contents(records, n) for n in range(len(passes.names))])),
+            records=records,
+            says_empty=last.says_empty and not records,
+            size=passes.size(records),
+            total=self._total,
+            misreads=self._merger.misreads,
+        )
 
     async def _load_more(self) -> None:
         render, loads = self._render, 0
         while loads != render.max and await self._load_once():
             loads += 1
         if loads == render.max:
+            self._total = None
             self._terms.note(f"the <Render> at {render.place} reached its Max, so the site may have more")
             return
         self._troubles.check_end()
@@ -137,8 +148,10 @@ class Visit:
         if isinstance(view.outcome, Failed):
             raise RenderError(view.outcome.reason, is_final=True)
         self.view = view
-        self._read: Read = view.outcome
-        if has_news := bool(self._merger.add(view.sightings, by_click=by_click)):
+        self._read = read = view.outcome
+        if read.total is not None and (read.records or self._total is None):
+            self._total = read.total
+        if has_news := bool(self._merger.add(view.sightings, by_click=by_click, misreads=read.misreads)):
             self._troubles.records_came()
         return has_news
 
@@ -146,7 +159,7 @@ class Visit:
         """The page once it has what was waited for, asks for nothing and shows the same records."""
         network, wait = self._network, self._terms.wait
         start = since = now = time.monotonic()
-        held_back, contents = 0.0, None
+        held_back, shown = 0.0, None
         lack: str | None
         while True:
             await asyncio.sleep(_POLL_SECONDS)
@@ -161,66 +174,65 @@ class Visit:
                 lack = "had not loaded"
             else:
                 view = self._view(snapshot)
-                seen = view.outcome.identity if isinstance(view.outcome, Read) else None
-                if seen != contents:
-                    since, contents = now, seen
-                still, silent = now - since, -1 if network.pending else now - network.last_active
-                if min(still, silent) >= _TO_GO_ON.quiet:
-                    self._troubles.check()
-                    if network.status in (404, 410):
-                        raise _DeadEndError
-                lack = self._lack(view, snapshot["timer"], calm, still, silent)
-                if not lack and min(still, silent) >= calm.quiet:
-                    return view
-                if not lack and is_late:
-                    if silent < still:
-                        self._terms.note(
-                            f"a rendered page kept asking for {endpoint(network.last_url)}; {SKIP_HINT}"
-                        )
+                if (seen := view.outcome.identity if isinstance(view.outcome, Read) else None) != shown:
+                    since, shown = now, seen
+                still, silent = now - since, 0 if network.pending else now - network.last_active
+                if silent >= _TO_GO_ON.quiet:
+                    self._check_document()
+                # Having no record is a kind of end.
+                needed = calm if view.sightings and not view.says_empty else _TO_END
+                lack = self._lack(view, snapshot.timer, needed, still, silent)
+                if not lack and (is_late or min(still, silent) >= needed.quiet):
+                    if silent < needed.quiet <= still:
+                        self._terms.note(f"a rendered page {self._restlessness}")
                     return view
             if is_late:
-                self._troubles.check_end()
-                raise RenderError(f"after {wait:g} s, the page {lack}")
+                self._troubles.check()
+                raise RenderError(f"after {wait:g} s, the page {lack}{self._troubles.suspect}")
 
     def _lack(self, view: View, timer: float | None, calm: _Calm, still: float, silent: float) -> str | None:
+        if (selector := self._render.wait_for) and not view.has(selector) and not view.says_empty:
+            return f"had nothing that matches WaitFor={selector}"
         if silent < _TO_GO_ON.quiet:
-            return f"kept asking for {endpoint(self._network.last_url)}; {SKIP_HINT}"
-        if (selector := self._render.wait_for) and not view.has(selector):
-            if not view.says_empty:
-                return f"had nothing that matches WaitFor={selector}"
-            calm = _TO_END
+            return self._restlessness
         if still < _TO_GO_ON.quiet:
             return "was still changing its records"
         if timer is not None and timer <= calm.timer:
             return "was still waiting on a timer of its own"
         return None
 
-    async def _snapshot(self) -> dict[str, Any] | None:
+    @property
+    def _restlessness(self) -> str:
+        return f"kept asking for {endpoint(self._network.last_url)}; {SKIP_HINT}"
+
+    def _check_document(self) -> None:
+        self._troubles.check()
+        if self._network.document.status in (404, 410):
+            raise _DeadEndError
+
+    async def _snapshot(self) -> Snapshot | None:
+        """None while the browser is between documents."""
         try:
-            snapshot: dict[str, Any] | None = await self._call("snapshot", self._acts)
+            told = await self._call("snapshot", self._acts)
         except Error as error:
             if "navigat" not in error.message:
                 raise
             return None
-        if snapshot and snapshot["url"].startswith("chrome-error:"):
-            self._troubles.check()
-            if self._network.status in (404, 410):
-                raise _DeadEndError
+        snapshot = Snapshot(**told) if told else None
+        if snapshot and snapshot.url.startswith("chrome-error:"):
+            self._check_document()
             raise RenderError("the browser could not show the page that it was sent to")
-        return snapshot if snapshot and snapshot["is_loaded"] else None
+        return snapshot if snapshot and snapshot.is_loaded else None
 
-    def _view(self, snapshot: dict[str, Any]) -> View:
-        parts = snapshot["url"], snapshot["charset"], snapshot["html"], snapshot["marked"]
-        if self._latest is None or self._latest[0] != parts:
-            url = without_fragment(parts[0])
-            has_moved = self._network.has_navigated or url != without_fragment(self._fetch.request.url)
-            view = View(self._fetch, url, *parts[1:], has_moved)
-            if 0 < self._terms.max_bytes < len(view.page.body):
-                reason = (
-                    f"the rendered page is larger than DOWNLOAD_MAXSIZE ({self._terms.max_bytes:,} bytes)"
+    def _view(self, snapshot: Snapshot) -> View:
+        if self._latest is None or self._latest[0] != snapshot:
+            headers = to_page(self._network.document, self._fetch).headers
+            view = View(self._fetch, snapshot, headers, self._network.has_navigated)
+            if 0 < (limit := self._terms.max_bytes) < len(view.page.body):
+                raise RenderError(
+                    f"the rendered page is larger than DOWNLOAD_MAXSIZE ({limit:,} bytes)", is_final=True
                 )
-                raise RenderError(reason, is_final=True)
-            self._latest = parts, view
+            self._latest = snapshot, view
         return self._latest[1]
 
     async def _call(self, function: str, argument: object) -> Any:
