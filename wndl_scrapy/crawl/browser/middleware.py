@@ -120,6 +120,7 @@ class Renderer(Component):
         if not isinstance(outcome, Read):
             return response
         shown = visit.view.page
+        headers = network.document.headers.copy()
         headers["Content-Type"] = HTML
         return HtmlResponse(shown.url, response.status, headers, shown.body, [*response.flags, "rendered"])
 
