@@ -21,8 +21,3 @@ def test_mistakes(attributes, message):
     (problem,) = map(str, raised.value.problems)
     assert problem.startswith("s.xml:2: ")
     assert message in problem
-
-
-def test_a_fragment_is_not_dropped_in_silence():
-    with pytest.raises(ScriptError, match="#fragment does not reach the browser"):
-        compile_script(Source("s.xml", script(start("/#/list", "list", tag("Render")), LIST)))

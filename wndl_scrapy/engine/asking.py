@@ -40,6 +40,10 @@ class Asker:
         request = _request(hop, arguments, source)
         if request is None:
             return None
+        # An app in a browser may choose what it shows by the fragment.
+        if hop.edge.render and isinstance(link := _target(hop, arguments, source), Link):
+            fragment = (resolve(*link) or "").partition("#")[2]
+            request = request._replace(url=f"{request.url}#{fragment}") if fragment else request
         headers = []
         if "@" in request.url:
             url, login = split_login(request.url)

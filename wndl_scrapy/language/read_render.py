@@ -21,9 +21,6 @@ def read_render(edge: Tag, diagnostics: Diagnostics) -> Render | None:
         diagnostics.add(
             tag.at("Max"), "this <Render> neither clicks nor scrolls, so Max bounds nothing", remedy
         )
-    if "#" in (edge.get("URL") or ""):
-        remedy = "remove it, and reach that view of the page with Click"
-        diagnostics.add(edge.at("URL"), "an address's #fragment does not reach the browser", remedy)
     return render
 
 

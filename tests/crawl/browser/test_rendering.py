@@ -58,6 +58,13 @@ def test_a_next_link_that_a_script_writes(crawl, site):
     assert site.targets == ["/", "/?p=7", "/?p=14"]
 
 
+def test_an_app_that_routes_by_the_fragment(crawl, site):
+    site.pages = {"/": app("add(location.hash); document.querySelector('a').href = '#/two'")}
+    text = script(start("/#/one", "list", RENDER), node("list", LIST_RULE, edge("$next", "list", RENDER)))
+    crawl(text).gives(titled(["#/one", "#/two"]))
+    assert site.targets == ["/", "/"]
+
+
 def test_max_bounds_the_clicks_and_says_so(crawl, site):
     site.pages = {"/": app("let n = 0; add(n); document.querySelector('a').onclick = () => add(++n)")}
     counted = node("list", rule(tag("Records", field("title", "h3"), CSS="li")))
