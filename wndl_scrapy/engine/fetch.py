@@ -74,6 +74,8 @@ class Read:
     # The values that stand as null because they could not be converted.
     misreads: tuple[str, ...] = ()
     has_guessed_charset: bool = False
+    # The next-page fields that are null though the page goes on, where a snapshot tells.
+    missed_links: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)

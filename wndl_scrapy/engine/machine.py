@@ -25,6 +25,7 @@ from wndl_scrapy.engine.scope import Run, Scope, Task, Ticket, Work
 from wndl_scrapy.engine.stations import Stations
 from wndl_scrapy.engine.tally import Tally
 from wndl_scrapy.extract.rule import Plain
+from wndl_scrapy.web.page import Page
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,7 +47,7 @@ class Engine:
         self._tally = Tally(plan, self._routes)
         self.report = self._tally.report
         self._outputs: deque[Output] = deque()
-        self._stations = Stations(plan, self._routes, self._tally, self._ask, self._outputs.append)
+        self._stations = Stations(plan, self._routes, self._tally, self._ask, self._emit)
         self._agenda: list[Task] = []
         self._outstanding: dict[int, tuple[Fetch, Ticket]] = {}
         self._fetches = 0
@@ -83,6 +84,13 @@ class Engine:
         self._asleep -= len(ticket.waiting)
         self._agenda += reversed(ticket.waiting)
         ticket.waiting.clear()
+
+    def see(self, fetch: Fetch, page: Page, outcome: Outcome, was_redirected: bool) -> Outcome:
+        """A host shows each page before it delivers the outcome. A subclass may keep it, or add to the outcome."""
+        return outcome
+
+    def _emit(self, row: Row) -> None:
+        self._outputs.append(self._tally.deliver(row))
 
     def _begin(self, jar: int, inputs: Mapping[str, str]) -> None:
         given = {**self._plan.constants, **inputs}

@@ -90,6 +90,8 @@ class Report:
     misreads: Sample = field(default_factory=Sample)
     shortfalls: Sample = field(default_factory=Sample)
     failures: list[Failure] = field(default_factory=list)
+    # How the run differs from the script's snapshot, beyond ordinary change.
+    drift: list[str] = field(default_factory=list)
     # The columns that are null in every row.
     unfilled: list[str] = field(default_factory=list)
     # What else a user should know, once each.
@@ -117,7 +119,7 @@ class Report:
                 found.append(f"node {name} gave no record: every link to it is dead")
             elif node.has_starved_a_row and not node.was_asked_for and is_unexplained:
                 found.append(f"node {name} was never reached: no page had the link or form that leads to it")
-        return found
+        return found + self.drift
 
     @property
     def error(self) -> RunError | None:

@@ -27,7 +27,6 @@ from wndl_scrapy.engine.routes import Emit, Exit, Identity, Routes, Station, bin
 from wndl_scrapy.engine.rows import Row, comparable, digest
 from wndl_scrapy.engine.scope import Loss, Scope, Work
 from wndl_scrapy.engine.tally import Tally
-from wndl_scrapy.extract.rule import Plain
 
 _REACHED_MAX = "a loop reached its Max, so the site may have more"
 
@@ -45,7 +44,7 @@ class _Attempt(NamedTuple):
 
 class Stations:
     def __init__(
-        self, plan: Plan, routes: Routes, tally: Tally, ask: Ask, emit: Callable[[dict[str, Plain]], None]
+        self, plan: Plan, routes: Routes, tally: Tally, ask: Ask, emit: Callable[[Row], None]
     ) -> None:
         self._plan, self._routes, self._tally, self._emit = plan, routes, tally, emit
         self._computer = Computer(tally.report, routes.sourced)
@@ -104,7 +103,7 @@ class Stations:
         if is_padded and not self._follower.holds_a_column(row):
             self._tally.barren("no page gave any column").record()
         elif self._plan.columns:
-            self._emit(self._tally.deliver(row))
+            self._emit(row)
 
     def _enter(self, cycle: Cycle, row: Row, returns: int, scope: Scope) -> Work:
         """A row comes in again only by a shorter way than before, and only if Max makes that matter."""

@@ -26,12 +26,12 @@ class Within:
         return self.rule.fields
 
     def read(self, page: Page, wants: Wants) -> list[Found]:
-        return self.rule.read(self._html(page), wants)
+        return self.rule.read(self.html(page), wants)
 
     def says_empty(self, page: Page) -> bool:
-        return self.rule.says_empty(page) or self.rule.says_empty(self._html(page))
+        return self.rule.says_empty(page) or self.rule.says_empty(self.html(page))
 
-    def _html(self, page: Page) -> Page:
+    def html(self, page: Page) -> Page:
         if not page.is_json:
             return page
         match = self.path.first(root_of(page), page)
