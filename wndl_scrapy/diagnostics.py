@@ -43,6 +43,8 @@ class Diagnostics:
         self._problems: dict[str, Problem] = {}
         # Likely slips that do not stop a run.
         self.warnings: list[Problem] = []
+        # The texts of the files that the script names.
+        self.texts: list[str] = []
 
     @property
     def problems(self) -> list[Problem]:

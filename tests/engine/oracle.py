@@ -48,7 +48,8 @@ class Reader:
             if not records:
                 continue
             kept = [n for n in kind.fields if n not in feeding or len({r[n][0] for r in records}) > 1]
-            contents = (kept, [[record[name][0] for name in kept] for record in records])
+            # A pager that is printed twice repeats the records in the join, but is no more data.
+            contents = {n: [value for value, _ in dict.fromkeys(r[n] for r in records)] for n in kept}
             if next_ways and not all(map(is_link, kept)) and contents in earlier:
                 continue
             earlier.append(contents)

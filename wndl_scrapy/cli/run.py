@@ -51,7 +51,7 @@ def command(
 ) -> None:
     """Run a script, and print or save its rows.
 
-    Each NAME=VALUE is an input, or inputs=FILE or session=NAME.
+    Each NAME=VALUE is an input, or inputs=FILE, session=NAME or seen=FILE.
     Example: wndl run amazon.xml keyword=wells -o books.csv
     """
     arguments = parse_assignments([f"script={script}", *assignments, *more])

@@ -30,7 +30,7 @@ class CsvExporter(CsvItemExporter):
     @classmethod
     def from_crawler(cls, crawler: Crawler, *args: Any, **kwargs: Any) -> Self:
         exporter = cls(*args, **kwargs)
-        exporter.columns = tuple(spider_of(crawler).job.plan.columns)
+        exporter.columns = spider_of(crawler).columns
         return exporter
 
     def serialize_field(self, field: Mapping[str, Any], name: str, value: Any) -> Any:

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import AsyncIterator, Iterator
 from http import HTTPStatus
+from pathlib import Path
 from typing import Any, Self
 
 from scrapy import Request, Spider, signals
@@ -14,38 +16,48 @@ from scrapy.settings import BaseSettings
 from twisted.python.failure import Failure
 
 from wndl_scrapy.crawl.browser.enable import RENDERED, enable_browser
+from wndl_scrapy.crawl.conveyor import Conveyor
 from wndl_scrapy.crawl.defaults import apply_defaults, check_feeds, check_settings, use_bundled_suffix_list
+from wndl_scrapy.crawl.durable.journal import Journal
+from wndl_scrapy.crawl.durable.resume import Resume
+from wndl_scrapy.crawl.durable.seen import Seen
+from wndl_scrapy.crawl.durable.seen_file import SeenFile
 from wndl_scrapy.crawl.exchange import Exchange, describe, refresh, status_outcome, to_page
 from wndl_scrapy.crawl.job import InputsArgument, Job, ScriptArgument, load_job
 from wndl_scrapy.crawl.postponed import Postponed
-from wndl_scrapy.crawl.verdict import BY_THE_SPIDER, Verdict
+from wndl_scrapy.crawl.verdict import Verdict
 from wndl_scrapy.engine.fetch import Failed, Fetch, Outcome, read_page
 from wndl_scrapy.engine.machine import Engine, JarDone
+from wndl_scrapy.engine.plan import CHANGE
 from wndl_scrapy.errors import InputError
 from wndl_scrapy.extract.rule import Plain
+from wndl_scrapy.language.read_program import SPIDER_ARGUMENTS
 from wndl_scrapy.web.page import Page
 
 
 class WndlSpider(Spider):
-    """A subclass gives a `name`, and may set `script`, `session` and `inputs` in place of those arguments."""
+    """A subclass gives a `name`, and may set `script`, `session`, `inputs` and `seen` in place of arguments."""
 
     script: ScriptArgument | None = None
     session: str | None = None
     inputs: InputsArgument | None = None
+    seen: str | os.PathLike[str] | None = None
 
     job: Job
+    columns: tuple[str, ...]
+    journal: Journal | None = None
     verdict: Verdict
     postponed: Postponed
 
     def __init__(self, /, *, _inputs: dict[str, object] | None = None, **arguments: Any) -> None:
         """An argument is an input, unless it is the spider's own or a subclass declares it as an attribute."""
         declared = set(dir(type(self))) - set(dir(WndlSpider)) - {"name"}
-        own = {"script", "session", "inputs", "_job", *declared}
+        own = SPIDER_ARGUMENTS | declared
         super().__init__(**{name: value for name, value in arguments.items() if name in own})
         self._arguments = {name: value for name, value in arguments.items() if name not in own} | (
             _inputs or {}
         )
-        self._is_resuming = False
+        self._is_pumping = False
 
     @classmethod
     def update_settings(cls, settings: BaseSettings) -> None:
@@ -61,23 +73,37 @@ class WndlSpider(Spider):
     def _load(self, crawler: Crawler) -> None:
         settings = crawler.settings
         check_settings(settings)
-        if settings["JOBDIR"]:
-            raise InputError(
-                "JOBDIR would resume with rows missing, as Scrapy saves no cookies; leave it unset"
-            )
         self.job = load_job(
             self.script, self.session, self.inputs, self._arguments, settings["WNDL_SCRIPTS_DIR"]
         )
-        check_feeds(settings, self.job.files)
+        check_feeds(settings, self.job.files | ({Path(self.seen).resolve()} if self.seen else set()))
         use_bundled_suffix_list()
         enable_browser(self.job.plan, settings)
         self._engine = Engine(self.job.plan, self.job.inputs, max(1, settings.getint("WNDL_WINDOW")))
         self._exchange = Exchange(self.job, settings, self.parse, self.on_failure)
         self.postponed = Postponed(crawler)
+        seen_file = self._open_files(settings)
         self.verdict = Verdict(crawler, self._engine, self.job.redactor)
+        plan = self.job.plan
+        self._resume = Resume(self.journal, plan, crawler, self.verdict) if self.journal else None
+        seen = Seen(seen_file, self._engine, crawler, self.verdict, bool(plan.keys)) if seen_file else None
+        self._conveyor = Conveyor(self._engine, self.verdict, self._resume, seen, self.process_row)
+        self.columns = (*plan.columns, *([CHANGE] if seen and plan.keys else []))
         for warning in self.job.compiled.warnings:
             self._engine.report.note(str(warning))
         crawler.signals.connect(self._on_idle, signals.spider_idle)
+
+    def _open_files(self, settings: BaseSettings) -> SeenFile | None:
+        if self.seen == "":
+            raise InputError("seen= names no file; give one, or leave it out")
+        if folder := settings["JOBDIR"]:
+            self.journal = Journal(Path(folder), self.job)
+            # Scrapy's own queues in it would lose cookies and rows, and hold secrets.
+            settings.set("JOBDIR", None, priority="cmdline")
+        job_id = self.journal.id if self.journal else os.urandom(16)
+        return (
+            SeenFile(Path(self.seen), self.job.plan, self.job.inputs.public(), job_id) if self.seen else None
+        )
 
     def process_row(self, row: dict[str, Plain]) -> Any:
         """Override this to change a row, or to make it any kind of item. None drops it."""
@@ -89,7 +115,8 @@ class WndlSpider(Spider):
         return self._engine.fetch(ours["fetch"]) if ours else None
 
     async def start(self) -> AsyncIterator[Any]:
-        for output in self._outputs():
+        # Scrapy takes items from here slowly and without bound, so a job's stored rows come by a callback.
+        for output in [self._pump()] if self.journal and not self.journal.is_new else self._outputs():
             yield output
 
     def parse(self, response: Response, **kwargs: Any) -> Iterator[Any]:
@@ -98,12 +125,14 @@ class WndlSpider(Spider):
                 page = to_page(response, fetch)
                 read = response.meta.pop(RENDERED, None) or self.read(fetch, page, response)
                 outcome = refresh(response.request, page, read)
+                if self._resume and not isinstance(outcome, tuple):
+                    self._resume.see(fetch, page, outcome, "redirect_urls" in response.meta)
             else:
                 outcome = status_outcome(response)
             if isinstance(outcome, tuple):
                 self.postponed.add(*outcome)
             else:
-                self._engine.deliver(fetch, outcome)
+                self._conveyor.deliver(fetch, outcome)
         yield from self._outputs()
 
     def read(self, fetch: Fetch, page: Page, response: Response) -> Outcome:
@@ -113,33 +142,33 @@ class WndlSpider(Spider):
         """What follows from a failure is left to the next callback: spider middlewares see no errback's output."""
         if fetch := self.fetch_of(failure.request):  # type: ignore[attr-defined]
             response = getattr(failure.value, "response", None)
-            self._engine.deliver(fetch, status_outcome(response) if response else Failed(describe(failure)))
+            self._conveyor.deliver(fetch, status_outcome(response) if response else Failed(describe(failure)))
 
     def _outputs(self) -> Iterator[Any]:
-        self._is_resuming = False
-        while (output := self._engine.take()) is not None:
-            if isinstance(output, dict):
-                if (item := self.process_row(output)) is not None:
-                    yield item
-                else:
-                    self._engine.report.dropped[BY_THE_SPIDER] += 1
-            elif isinstance(output, JarDone):
+        self._is_pumping = False
+        for output in self._conveyor.outputs():
+            if isinstance(output, JarDone):
                 self._exchange.release(output.jar, self.crawler)
+            elif not isinstance(output, Fetch):
+                yield output
             elif refusal := self._exchange.refusal(output):
-                self._engine.deliver(output, Failed(refusal))
+                self._conveyor.deliver(output, Failed(refusal))
             else:
                 yield self._exchange.request(output)
 
     def _on_idle(self) -> None:
         if self.postponed:
             raise DontCloseSpider
-        if self._engine.has_finished or self._is_resuming:
+        if self._engine.has_finished or self._is_pumping:
             return
         for fetch in self._engine.outstanding:
-            self._engine.deliver(
+            self._conveyor.deliver(
                 fetch, Failed("a Scrapy setting or component dropped the request or its response")
             )
-        # Only a callback can yield, and this address needs no network.
-        self._is_resuming = True
-        self.crawler.engine.crawl(Request("data:,", self.parse, dont_filter=True, meta={"dont_cache": True}))
+        self.crawler.engine.crawl(self._pump())
         raise DontCloseSpider
+
+    def _pump(self) -> Request:
+        """Only a callback can yield, and this address needs no network."""
+        self._is_pumping = True
+        return Request("data:,", self.parse, dont_filter=True, meta={"dont_cache": True})

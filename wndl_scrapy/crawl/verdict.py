@@ -10,6 +10,7 @@ from typing import Any
 from scrapy import signals
 from scrapy.crawler import Crawler
 from scrapy.extensions.feedexport import FeedExporter
+from scrapy.utils.defer import deferred_from_coro
 from twisted.python.failure import Failure
 
 from wndl_scrapy.engine.machine import Engine
@@ -21,8 +22,10 @@ logger = logging.getLogger("wndl.summary")
 # Scrapy only logs an error in a feed, in a signal handler or in closing a pipeline, and then carries on.
 _SWALLOWING_LOGGERS = ("scrapy.core.engine", "scrapy.utils.signal", "scrapy.extensions.feedexport", "asyncio")
 _LISTED_ERRORS = 10
+_ABORTED = "storage_error"
 _BY_A_PIPELINE, _BY_AN_ERROR = "by a pipeline", "by an error in a pipeline"
 BY_THE_SPIDER = "by the spider's process_row"
+AS_SEEN = "an earlier run delivered them"
 
 
 class _LoggedErrors(logging.Handler):
@@ -45,7 +48,10 @@ class Verdict:
         self._report = engine.report
         self._has_closed = False
         self.delivered = 0
-        self._logged_errors = _LoggedErrors(crawler, self.fail)
+        self.has_unstored_rows = self.has_aborted = False
+        # They run once the feeds are stored, and may add to the summary.
+        self.last_steps: list[Callable[[], None]] = []
+        self._logged_errors = _LoggedErrors(crawler, self.fail_to_store)
         self._unguard_logs = redactor.guard_logs()
         for name in _SWALLOWING_LOGGERS:
             logging.getLogger(name).addHandler(self._logged_errors)
@@ -80,6 +86,18 @@ class Verdict:
         if reason not in errors and len(errors) < _LISTED_ERRORS:
             errors.append(reason)
 
+    def fail_to_store(self, reason: str) -> None:
+        """Rows that passed the pipelines may be in no feed."""
+        self.has_unstored_rows = True
+        self.fail(reason)
+
+    def abort(self, reason: str) -> None:
+        """Stops a run that has nowhere left to write."""
+        self.fail(reason)
+        if not self.has_aborted:
+            self.has_aborted = True
+            deferred_from_coro(self._crawler.engine.close_spider_async(reason=_ABORTED))
+
     def _count_item(self) -> None:
         self.delivered += 1
 
@@ -95,23 +113,27 @@ class Verdict:
 
     def _closed(self, reason: str) -> None:
         self._has_closed = True
-        if reason != "finished":
+        if reason not in ("finished", _ABORTED):
             self.fail(
                 "the run was interrupted" if reason == "shutdown" else f"Scrapy ended the run: {reason}"
             )
-        elif not self._engine.has_finished:
+        elif not (self._engine.has_finished or self.has_aborted):
             self.fail("the run ended with work left to do")
         explained = sum(
-            self._report.dropped[reason] for reason in (_BY_A_PIPELINE, _BY_AN_ERROR, BY_THE_SPIDER)
+            self._report.dropped[reason] for reason in (_BY_A_PIPELINE, _BY_AN_ERROR, BY_THE_SPIDER, AS_SEEN)
         )
         if reason == "finished" and (missing := self._report.rows - self.delivered - explained) > 0:
             self._report.dropped["by a spider middleware or a subclass"] += missing
         if self._crawler.settings.getdict("FEEDS") and not self._crawler.get_extension(FeedExporter):
-            self.fail("no feed was written: Scrapy cannot use one of them, or its feed extension is off")
+            self.fail_to_store(
+                "no feed was written: Scrapy cannot use one of them, or its feed extension is off"
+            )
         for key, value in _stats(self.report).items():
             self._crawler.stats.set_value(f"wndl/{key}", value)
 
     def _conclude(self) -> None:
+        for step in self.last_steps:
+            step()
         for name in _SWALLOWING_LOGGERS:
             logging.getLogger(name).removeHandler(self._logged_errors)
         report = self.report

@@ -11,11 +11,11 @@ from collections.abc import Iterator
 from enum import StrEnum
 from typing import Any, NamedTuple
 
-from wndl_scrapy.engine.asking import Asker
 from wndl_scrapy.engine.computing import Computer
 from wndl_scrapy.engine.fetch import Asked, Read
 from wndl_scrapy.engine.plan import Compute, Follow, Hop, NextPage, Take, page_of
 from wndl_scrapy.engine.rows import contents, digest
+from wndl_scrapy.engine.scope import Run
 
 # Equal pages with no data prove little, but a site that repeats its last page must not hold a run.
 _REPEATS_OF_LINKS_ALONE = 20
@@ -47,10 +47,10 @@ class Leg(NamedTuple):
 
 
 class Chain:
-    def __init__(self, step: Follow, first: Leg, asker: Asker, computer: Computer) -> None:
-        self._step, self._asker, self._computer = step, asker, computer
-        self._visited = {digest(first.asked)}
-        self._contents = Counter[bytes]()
+    def __init__(self, step: Follow, first: Leg, run: Run, computer: Computer) -> None:
+        self._step, self._run, self._computer = step, run, computer
+        self._visited, self._contents = run.marks(), run.marks()
+        self._visited.add(digest(first.asked))
         self._followed = Counter[NextPage]()
         self._feeds = frozenset[str]().union(*(next_page.reads for next_page in step.nexts))
         self._pages = self._records = 0
@@ -95,8 +95,9 @@ class Chain:
 
     def _times_seen(self, page: object) -> int:
         key = digest(page)
-        self._contents[key] += 1
-        return self._contents[key]
+        times = (self._contents.get(key) or 0) + 1
+        self._contents.set(key, times)
+        return times
 
     def legs(self, read: Read, leg: Leg) -> Iterator[Leg]:
         """The pages to go on to from this one."""
@@ -104,7 +105,7 @@ class Chain:
         self._records += read.size
         self.note(Ending.NO_LINK)
         feeding = [n for n, name in leg.take.binds if name in self._feeds]
-        on_this_page: set[bytes] = set()
+        on_this_page = self._run.marks()
         for record in {
             tuple(record.findings[n] for n in feeding): record for record in read.records
         }.values():
@@ -118,7 +119,7 @@ class Chain:
                     continue
                 # A server that keeps a cursor answers one request with a new page each time.
                 visited = on_this_page if next_page.hop.is_stateful else self._visited
-                if (request := digest(onward.asked)) in visited:
+                if visited.get(request := digest(onward.asked)) is not None:
                     self.note(Ending.VISITED)
                 elif self._followed[next_page] == next_page.max:
                     self.note(Ending.MAX)
@@ -144,5 +145,5 @@ class Chain:
         if not (is_wanted and self._computer.applies(hop, values)):
             self.note(Ending.CONDITION)
             return None
-        asked = self._asker.ask(hop, values)
+        asked = self._run.asker.ask(hop, values)
         return asked and Leg(hop, asked, next_page.take, values, base, next_page.rank, read.identity)

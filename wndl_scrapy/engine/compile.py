@@ -23,6 +23,8 @@ class Compiled:
     # By session; the one plan of a map that runs itself is under None.
     plans: Mapping[str | None, Plan]
     warnings: tuple[Problem, ...]
+    # The script's text, and that of each rule or alias file.
+    texts: tuple[str, ...]
 
     def plan(self, session: str | None = None) -> Plan:
         names = list(self.script.sessions)
@@ -45,7 +47,7 @@ def compile_script(script: Path | Source) -> Compiled:
     diagnostics = Diagnostics()
     source = script if isinstance(script, Source) else open_source(script, diagnostics)
     model = read_script(source, diagnostics) if source else None
-    if model is None:
+    if source is None or model is None:
         raise ScriptError(diagnostics.problems)
     for edge in model.edges:
         check_address(edge, diagnostics)
@@ -57,7 +59,7 @@ def compile_script(script: Path | Source) -> Compiled:
     plans = plans or {None: plan_map(model, diagnostics)}
     if diagnostics.problems:
         raise ScriptError(diagnostics.problems)
-    return Compiled(model, plans, tuple(diagnostics.warnings))
+    return Compiled(model, plans, tuple(diagnostics.warnings), (source.text, *diagnostics.texts))
 
 
 def _refuse_map_steps(script: Script, diagnostics: Diagnostics) -> None:

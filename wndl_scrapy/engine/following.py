@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import itertools
-from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Protocol, TypeAlias
@@ -12,6 +11,8 @@ from wndl_scrapy.engine.asking import source_page
 from wndl_scrapy.engine.chain import Chain, Ending, Leg
 from wndl_scrapy.engine.computing import Computer
 from wndl_scrapy.engine.fetch import Gone, Read
+from wndl_scrapy.engine.frontier import Frontier
+from wndl_scrapy.engine.memory import Pile
 from wndl_scrapy.engine.plan import (
     Append,
     Fallback,
@@ -24,7 +25,7 @@ from wndl_scrapy.engine.plan import (
 )
 from wndl_scrapy.engine.report import Failure
 from wndl_scrapy.engine.routes import Routes
-from wndl_scrapy.engine.rows import Row, as_text, fill, join_key
+from wndl_scrapy.engine.rows import Row, as_text, digest, fill, join_key
 from wndl_scrapy.engine.scope import Run, Scope, Ticket, Work
 from wndl_scrapy.engine.tally import Tally
 from wndl_scrapy.extract.passes import Record
@@ -46,13 +47,14 @@ class Onward(Protocol):
 class _Visit:
     """What one row has met at one step."""
 
+    # For a loose filter, the rows by the name that their record has.
+    candidates: Pile[Row]
+    names: dict[str, None] = field(default_factory=dict)
     found: bool = False
     failed: bool = False
     records: int = 0
     # The smallest total that the site has stated.
     total: float | None = None
-    # For a loose filter, the rows by the name that their record has.
-    candidates: dict[str, list[Row]] = field(default_factory=lambda: defaultdict(list))
 
 
 class Follower:
@@ -81,11 +83,11 @@ class Follower:
             yield from self.found_nothing(step, row, scope)
 
     def _visit(self, step: Follow, first: Leg, row: Row, scope: Scope) -> Work:
-        run, visit = scope.run, _Visit()
-        chain = Chain(step, first, run.asker, self._computer) if step.nexts else None
-        legs = deque[tuple[Leg, Ticket | None]]([(first, None)])
-        while legs:
-            leg, ticket = legs.popleft()
+        run, visit = scope.run, _Visit(scope.run.pile())
+        chain = Chain(step, first, run, self._computer) if step.nexts else None
+        # The next page loads while this one's rows go on, unless requests must go one at a time.
+        frontier = chain and Frontier(step, run, None if self._routes.is_sequential else self._ask)
+        for leg, ticket in itertools.chain([(first, None)], iter(frontier.pop, None) if frontier else ()):
             ticket = ticket or self._ask(run, leg)
             yield ticket
             outcome = ticket.outcome
@@ -100,12 +102,11 @@ class Follower:
                 continue
             if outcome.total is not None and (outcome.records or leg is first):
                 visit.total = min(outcome.total, outcome.total if visit.total is None else visit.total)
-            if chain:
+            if chain and frontier:
                 if not chain.admits(outcome, leg.take):
                     continue
-                # The next page loads while this one's rows go on, unless requests must go one at a time.
-                onward = chain.legs(outcome, leg)
-                legs += ((to, None if self._routes.is_sequential else self._ask(run, to)) for to in onward)
+                for onward in chain.legs(outcome, leg):
+                    frontier.add(onward)
             visit.records += outcome.size
             yield from self._deliver(step, self._rows(step, leg, outcome, row), visit, scope)
         yield from self._conclude(step, first, chain, visit, row, scope)
@@ -116,7 +117,9 @@ class Follower:
         if step.loose:
             for record, result in results:
                 if name := as_text(record.values[step.loose.field]):
-                    visit.candidates[step.loose.matcher.key(name)].append(result)
+                    key = step.loose.matcher.key(name)
+                    visit.names[key] = None
+                    visit.candidates.add(result, digest(key))
         elif (first := next(results, None)) is not None:
             visit.found = True
             yield from self._onward(step, (result for _, result in itertools.chain([first], results)), scope)
@@ -127,6 +130,8 @@ class Follower:
         name = step.hop.node.name
         if chain and visit.records:
             self._tally.report.nodes[name].chains[chain.ending.value] += 1
+        if chain and chain.ending is Ending.MAX:
+            self._tally.report.has_reached_max = True
         if chain and chain.has_repeated_data:
             self._tally.report.note(
                 f"two pages of node {name} differ only in their links, so their rows come twice"
@@ -139,8 +144,8 @@ class Follower:
             and not (chain and chain.ending is Ending.MAX)
         ):
             scope.lose(self._tally.shortfall(name, first.asked.request.url, visit.records, visit.total))
-        if step.loose and (best := _best(step.loose, row, visit.candidates)):
-            yield from self._onward(step, best, scope)
+        if step.loose and (best := _best(step.loose, row, visit.names)) is not None:
+            yield from self._onward(step, visit.candidates.under(digest(best)), scope)
         elif not visit.found:
             yield from self.found_nothing(step, row, scope)
 
@@ -205,11 +210,9 @@ class Follower:
             yield record, Row(values, sources)
 
 
-def _best(loose: LooseFilter, row: Row, candidates: dict[str, list[Row]]) -> list[Row]:
+def _best(loose: LooseFilter, row: Row, names: dict[str, None]) -> str | None:
     wanted = as_text(row.values.get(loose.variable))
     if wanted is None:
-        return []
+        return None
     key = loose.matcher.key(wanted)
-    if key not in candidates:
-        key = next((found for _, found in loose.matcher.pairs([key], candidates)), key)
-    return candidates.get(key, [])
+    return key if key in names else next((found for _, found in loose.matcher.pairs([key], names)), None)

@@ -50,6 +50,11 @@ class Inputs:
         """The values from the environment that are in use."""
         return {name: value for name, value in self._from_environment.items() if name not in self._arguments}
 
+    def public(self) -> Iterator[dict[str, str]]:
+        """The rows without their secrets."""
+        secrets = self.secrets
+        return ({name: value for name, value in row.items() if value != secrets.get(name)} for row in self)
+
     def __iter__(self) -> Iterator[dict[str, str]]:
         return (row for _, row in self._numbered())
 

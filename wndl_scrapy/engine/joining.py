@@ -7,10 +7,14 @@ from collections.abc import Iterator
 from typing import TypeAlias
 
 from wndl_scrapy import limits
+from wndl_scrapy.engine.memory import Pile
 from wndl_scrapy.engine.plan import Join
-from wndl_scrapy.engine.rows import Row, join_key
+from wndl_scrapy.engine.rows import Row, digest, join_key
+from wndl_scrapy.engine.scope import Run
 
 Key: TypeAlias = tuple[str | None, ...]
+
+_MATCHES_NOTHING = b""
 
 
 class TooManyNamesError(Exception):
@@ -20,15 +24,16 @@ class TooManyNamesError(Exception):
 class Joiner:
     """Rows with equal keys pair as they come. Similar ones pair at the end, when the best is known."""
 
-    def __init__(self, join: Join, of_the_right: frozenset[str]) -> None:
+    def __init__(self, join: Join, of_the_right: frozenset[str], run: Run) -> None:
         self._join, self._of_the_right = join, of_the_right
-        self._sides: list[dict[Key, list[Row]]] = [defaultdict(list), defaultdict(list)]
-        self._similar: list[set[Key]] = [set(), set()]
+        self._sides: tuple[Pile[Row], Pile[Row]] = run.pile(), run.pile()
+        self._similar: tuple[set[bytes], set[bytes]] = set(), set()
 
     def add(self, side: int, row: Row) -> Iterator[Row]:
-        key = tuple(self._key(name, row) for name in self._join.on)
-        self._sides[side][key].append(row)
-        partners = [] if None in key else list(self._sides[1 - side].get(key, ()))
+        key = self._key(row)
+        mark = _MATCHES_NOTHING if None in key else digest(key)
+        self._sides[side].add(row, mark)
+        partners = () if mark == _MATCHES_NOTHING else self._sides[1 - side].under(mark)
         return (self._paired(other, row) if side else self._paired(row, other) for other in partners)
 
     def similar(self) -> Iterator[Row]:
@@ -44,28 +49,30 @@ class Joiner:
         # The other variables must still agree.
         groups: dict[Key, tuple[dict[str, Key], dict[str, Key]]] = defaultdict(lambda: ({}, {}))
         for side in 0, 1:
-            for key in self._unmatched_keys(side):
+            for key in map(self._key, self.unmatched(side)):
                 if None not in key:
                     groups[key[:at] + key[at + 1 :]][side][str(key[at])] = key
         if (size := sum(len(lefts) * len(rights) for lefts, rights in groups.values())) > limits.FUZZY_PAIRS:
             raise TooManyNamesError(f"a fuzzy join of {size:,} pairs of names is over {limits.FUZZY_PAIRS:,}")
         for lefts, rights in groups.values():
             for left, right in self._join.matchers[fuzzy[0]].pairs(lefts, rights):
-                self._similar[0].add(lefts[left])
-                self._similar[1].add(rights[right])
-                for row in self._sides[0][lefts[left]]:
-                    yield from (self._paired(row, other) for other in self._sides[1][rights[right]])
+                marks = digest(lefts[left]), digest(rights[right])
+                self._similar[0].add(marks[0])
+                self._similar[1].add(marks[1])
+                for row in self._sides[0].under(marks[0]):
+                    yield from (self._paired(row, other) for other in self._sides[1].under(marks[1]))
 
     def unmatched(self, side: int) -> Iterator[Row]:
-        return (row for key in self._unmatched_keys(side) for row in self._sides[side][key])
-
-    def _unmatched_keys(self, side: int) -> Iterator[Key]:
         others, similar = self._sides[1 - side], self._similar[side]
-        return (key for key in self._sides[side] if None in key or (key not in others and key not in similar))
+        return (
+            row
+            for mark, row in self._sides[side].items()
+            if mark == _MATCHES_NOTHING or not (mark in similar or others.has(mark))
+        )
 
-    def _key(self, name: str, row: Row) -> str | None:
-        text, matcher = join_key(row.values.get(name)), self._join.matchers.get(name)
-        return matcher.key(text) if matcher and text else text
+    def _key(self, row: Row) -> Key:
+        texts = ((join_key(row.values.get(name)), self._join.matchers.get(name)) for name in self._join.on)
+        return tuple(matcher.key(text) if matcher and text else text for text, matcher in texts)
 
     def _paired(self, left: Row, right: Row) -> Row:
         values = {name: right.values.get(name) for name in self._of_the_right}

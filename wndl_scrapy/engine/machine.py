@@ -18,7 +18,9 @@ from typing import TypeAlias
 from wndl_scrapy.engine.asking import Asker, source_page
 from wndl_scrapy.engine.chain import Leg
 from wndl_scrapy.engine.fetch import Fetch, Outcome
+from wndl_scrapy.engine.memory import Memory
 from wndl_scrapy.engine.plan import Plan
+from wndl_scrapy.engine.report import Failure
 from wndl_scrapy.engine.routes import Routes
 from wndl_scrapy.engine.rows import Row, digest
 from wndl_scrapy.engine.scope import Run, Scope, Task, Ticket, Work
@@ -49,15 +51,18 @@ class Engine:
         self._outputs: deque[Output] = deque()
         self._stations = Stations(plan, self._routes, self._tally, self._ask, self._emit)
         self._agenda: list[Task] = []
-        self._outstanding: dict[int, tuple[Fetch, Ticket]] = {}
+        self._memory = Memory()
+        self._outstanding: dict[int, tuple[Fetch, Ticket, Run, bytes]] = {}
         self._fetches = 0
         self._asleep = 0
+        # The input row that the latest output belongs to.
+        self.jar = 0
         self.has_finished = False
 
     @property
     def outstanding(self) -> list[Fetch]:
         """The fetches that have no outcome yet."""
-        return [fetch for fetch, _ in self._outstanding.values()]
+        return [entry[0] for entry in self._outstanding.values()]
 
     def fetch(self, fetch_id: int) -> Fetch | None:
         """An outstanding fetch."""
@@ -79,8 +84,11 @@ class Engine:
         return self._outputs.popleft()
 
     def deliver(self, fetch: Fetch, outcome: Outcome) -> None:
-        _, ticket = self._outstanding.pop(fetch.id)
+        _, ticket, run, key = self._outstanding.pop(fetch.id)
         ticket.outcome = self._tally.count(fetch, outcome)
+        if not (fetch.hop.is_stateful or isinstance(ticket.outcome, Failure)):
+            del run.tickets[key]
+            run.answers.add((ticket.outcome, ticket.came_from), key)
         self._asleep -= len(ticket.waiting)
         self._agenda += reversed(ticket.waiting)
         ticket.waiting.clear()
@@ -94,13 +102,14 @@ class Engine:
 
     def _begin(self, jar: int, inputs: Mapping[str, str]) -> None:
         given = {**self._plan.constants, **inputs}
-        run = Run(jar, given, Asker(self._plan, given))
+        run = Run(jar, given, Asker(self._plan, given), self._memory)
         self._start(self._walk(run), Scope(run))
 
     def _walk(self, run: Run) -> Work:
         scope = Scope(run)
         yield self._routes.first, Row(dict(run.given), {}), scope
         yield scope
+        self._memory.forget(run.jar)
         self._outputs.append(JarDone(run.jar))
 
     def _start(self, work: Work, scope: Scope) -> None:
@@ -108,6 +117,7 @@ class Engine:
         self._agenda.append(Task(work, scope))
 
     def _advance(self, task: Task) -> None:
+        self.jar = task.scope.run.jar
         command = next(task.work, None)
         if isinstance(command, tuple):
             if begun := self._stations.send(*command):
@@ -139,6 +149,8 @@ class Engine:
         key = digest((hop.step, leg.asked))
         if ticket := run.tickets.get(key):
             return ticket
+        for outcome, came_from in run.answers.under(key):
+            return Ticket(outcome, came_from=came_from)
         ticket = Ticket(came_from=leg.came_from)
         if not hop.is_stateful:
             run.tickets[key] = ticket
@@ -155,6 +167,6 @@ class Engine:
             is_written=run.asker.written_origin(hop) is not None,
             entrances=run.asker.entrances,
         )
-        self._outstanding[fetch.id] = fetch, ticket
+        self._outstanding[fetch.id] = fetch, ticket, run, key
         self._outputs.append(fetch)
         return ticket

@@ -15,6 +15,8 @@ from wndl_scrapy.language.template import Template
 
 # XML cannot hold this character, so no name in a script can collide with one that we make.
 _MARK = "\x1f"
+# The column that says how a row differs from an earlier run's.
+CHANGE = "_change"
 
 
 def field_of(node: str, name: str) -> str:
@@ -252,3 +254,5 @@ class Plan:
     steps: Steps
     # What each node's rules are asked for.
     wants: Mapping[str, Wants]
+    # The columns that tell one row from another between runs.
+    keys: tuple[str, ...] = ()

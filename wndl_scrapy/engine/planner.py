@@ -7,8 +7,8 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 
 from wndl_scrapy import limits
-from wndl_scrapy.diagnostics import Diagnostics, Place
-from wndl_scrapy.engine.plan import Compute, Follow, Hop, Plan, Steps, hidden, hops, walk
+from wndl_scrapy.diagnostics import Diagnostics, Place, choose_from
+from wndl_scrapy.engine.plan import CHANGE, Compute, Follow, Hop, Plan, Steps, hidden, hops, walk
 from wndl_scrapy.extract.rule import Wants
 from wndl_scrapy.language.model import Edge, Script, Variable
 from wndl_scrapy.language.template import Template
@@ -70,6 +70,16 @@ class Planner:
                 what = f"there is already a column {heading}, at {headings[heading][1]}"
                 self.diagnostics.add(place, what, remedy)
             headings.setdefault(heading, (variable, place))
+        keys = (session and self.script.sessions[session].keys) or self.script.keys
+        for key in keys:
+            if key not in headings:
+                self.diagnostics.add(
+                    keys[key], f"there is no column {key}", choose_from(key, headings, "remove it")
+                )
+        if keys and CHANGE in headings:
+            self.diagnostics.add(
+                headings[CHANGE][1], f"a <Key> adds its own column {CHANGE}", "rename this one"
+            )
         variables = list(variables)
         return Plan(
             name=self.script.name,
@@ -79,6 +89,7 @@ class Planner:
             columns={heading: variable for heading, (variable, _) in headings.items()},
             steps=steps,
             wants=self._wants(steps),
+            keys=tuple(keys),
         )
 
     def _wants(self, steps: Steps) -> dict[str, Wants]:

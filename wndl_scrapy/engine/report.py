@@ -98,6 +98,8 @@ class Report:
     notes: list[str] = field(default_factory=list)
     # Why the run is incomplete: an interruption, a feed, a pipeline, a bug.
     errors: list[str] = field(default_factory=list)
+    # A Max ended a loop or a list, so the site may have more.
+    has_reached_max: bool = False
 
     def note(self, text: str) -> None:
         if text not in self.notes:

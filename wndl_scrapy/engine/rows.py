@@ -12,6 +12,7 @@ from wndl_scrapy.extract.passes import Record
 from wndl_scrapy.extract.rule import Lead, Value, is_blank, plain
 from wndl_scrapy.language.template import Template
 from wndl_scrapy.web.address import resolve
+from wndl_scrapy.web.form import Form
 from wndl_scrapy.web.request import Link
 
 
@@ -33,6 +34,16 @@ class Row(NamedTuple):
     values: dict[str, Any]
     # For each extracted column, the page, record and field behind it; None where a step or a rule found nothing.
     sources: dict[str, Hashable]
+
+
+def lightened(row: Row, needed: frozenset[str]) -> Row:
+    """The row without the forms that it will not submit. One may be most of a page, and rows are stored."""
+    spent = {
+        name: value.text
+        for name, value in row.values.items()
+        if isinstance(value, Lead) and isinstance(value.target, Form) and name not in needed
+    }
+    return Row(row.values | spent, row.sources) if spent else row
 
 
 def as_text(value: Value) -> str | None:

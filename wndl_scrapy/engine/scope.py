@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from wndl_scrapy.engine.asking import Asker
 from wndl_scrapy.engine.fetch import Gone, Read
+from wndl_scrapy.engine.memory import Marks, Memory, Pile
 from wndl_scrapy.engine.report import Failure
 from wndl_scrapy.engine.routes import Station
 from wndl_scrapy.engine.rows import Row
@@ -30,14 +31,22 @@ class Loss(NamedTuple):
     is_failure: bool
 
 
-@dataclass(slots=True, eq=False)
 class Run:
     """The walk of the plan for one input row."""
 
-    jar: int
-    given: Mapping[str, str]
-    asker: Asker
-    tickets: dict[bytes, Ticket] = field(default_factory=dict)
+    __slots__ = ("answers", "asker", "given", "jar", "memory", "tickets")
+
+    def __init__(self, jar: int, given: Mapping[str, str], asker: Asker, memory: Memory) -> None:
+        self.jar, self.given, self.asker, self.memory = jar, given, asker, memory
+        # The requests that are under way or have failed. The others have their answers in memory.
+        self.tickets: dict[bytes, Ticket] = {}
+        self.answers: Pile[tuple[Read | Gone, bytes | None]] = self.pile()
+
+    def marks(self) -> Marks:
+        return Marks(self.memory, self.jar)
+
+    def pile(self) -> Pile[Any]:
+        return Pile(self.memory, self.jar)
 
 
 @dataclass(slots=True, eq=False)
@@ -52,12 +61,15 @@ class Scope:
     tasks: int = 0
     waiting: Task | None = None
     # The rows that have passed each point where equal rows merge.
-    seen: dict[bytes, int] = field(default_factory=dict)
+    seen: Marks = field(init=False)
     # A row was held back or dropped here, so having no rows does not mean that nothing was there.
     has_lost_rows: bool = False
     has_failed: bool = False
     # Where a fallback's way keeps its losses until it is known whether they count.
     losses: list[Loss] | None = None
+
+    def __post_init__(self) -> None:
+        self.seen = self.run.marks()
 
     def inner(self, collect: Callable[[int, Row], Iterable[Row]], losses: list[Loss] | None = None) -> Scope:
         return Scope(self.run, self, collect, self.depth + 1, losses=losses)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from wndl_scrapy.engine.computing import Computer
 from wndl_scrapy.engine.following import Ask, Follower
 from wndl_scrapy.engine.joining import Joiner, TooManyNamesError
+from wndl_scrapy.engine.memory import Pile
 from wndl_scrapy.engine.plan import (
     Append,
     Compute,
@@ -24,17 +25,15 @@ from wndl_scrapy.engine.plan import (
     walk,
 )
 from wndl_scrapy.engine.routes import Emit, Exit, Identity, Routes, Station, binds
-from wndl_scrapy.engine.rows import Row, comparable, digest
+from wndl_scrapy.engine.rows import Row, comparable, digest, lightened
 from wndl_scrapy.engine.scope import Loss, Scope, Work
 from wndl_scrapy.engine.tally import Tally
-
-_REACHED_MAX = "a loop reached its Max, so the site may have more"
 
 
 class _Attempt(NamedTuple):
     """What one way of a Fallback came to."""
 
-    rows: list[Row]
+    rows: Pile[Row]
     losses: list[Loss]
 
     @property
@@ -72,7 +71,8 @@ class Stations:
                 return self._enter(cycle, row, row.values[cycle.counter] + 1, scope), scope
             case Exit():
                 outer = scope.outer(scope.depth - 1)
-                return self._onward(station.block, scope.collect(station.branch, row), outer), outer
+                rows = scope.collect(station.branch, lightened(row, self._routes.live[station]))
+                return self._onward(station.block, rows, outer), outer
             case Cycle():
                 return self._enter(station, row, 0, scope), scope
             case Repeat():
@@ -88,14 +88,10 @@ class Stations:
 
     def _onward(self, step: Step, rows: Iterable[Row], scope: Scope) -> Work:
         station, identity = self._routes.then[step], self._routes.leaving.get(step)
-        seen = {} if identity and identity.is_local else scope.seen
+        seen = scope.run.marks() if identity and identity.is_local else scope.seen
         for row in rows:
-            if identity is not None:
-                key = _key(step, identity, row)
-                if key in seen:
-                    continue
-                seen[key] = 0
-            yield station, row, scope
+            if identity is None or seen.add(_key(step, identity, row)):
+                yield station, row, scope
 
     def _deliver(self, row: Row) -> None:
         """A row of nulls is kept only if real records gave all of them."""
@@ -110,11 +106,11 @@ class Stations:
         if cycle.returns is None:
             returns = 0
         elif returns > cycle.returns:
-            self._tally.report.note(_REACHED_MAX)
+            self._tally.reach_max("a loop")
             return
         key = _key(cycle.counter, self._routes.entering[cycle], row)
-        if returns < scope.seen.get(key, returns + 1):
-            scope.seen[key] = returns
+        if (before := scope.seen.get(key)) is None or returns < before:
+            scope.seen.set(key, returns)
             yield (
                 self._routes.starts[cycle][0],
                 Row({**row.values, cycle.counter: returns}, row.sources),
@@ -125,7 +121,7 @@ class Stations:
         cycle, depth = self._routes.cycles[repeat.counter]
         yield self._routes.then[repeat], row, scope
         if row.values[cycle.counter] == cycle.returns:
-            self._tally.report.note(_REACHED_MAX)
+            self._tally.reach_max("a loop")
         else:
             yield self._routes.starts[repeat][0], row, scope.outer(depth)
 
@@ -145,7 +141,7 @@ class Stations:
             yield from self._follower.found_nothing(append, row, scope)
 
     def _join(self, join: Join, row: Row, scope: Scope) -> Work:
-        joiner = Joiner(join, self._routes.right_side[join])
+        joiner = Joiner(join, self._routes.right_side[join], scope.run)
         inner = scope.inner(joiner.add)
         for start in self._routes.starts[join]:
             yield start, row, inner
@@ -169,7 +165,7 @@ class Stations:
                     scope.lose(self._tally.drop(reason, count))
 
     def _gather(self, gather: Gather, row: Row, scope: Scope) -> Work:
-        rows: list[Row] = []
+        rows: Pile[Row] = scope.run.pile()
         inner = scope.inner(_into(rows))
         yield self._routes.starts[gather][0], row, inner
         yield inner
@@ -179,12 +175,12 @@ class Stations:
         """A way's rows and losses wait until it has finished: if it fails half way, the next replaces it."""
         attempts = []
         for way, start in enumerate(self._routes.starts[fallback]):
-            attempt = _Attempt([], [])
+            attempt = _Attempt(scope.run.pile(), [])
             inner = scope.inner(_into(attempt.rows), attempt.losses)
             yield start, _without(fallback.binds, row), inner
             yield inner
             if not self._has_found(fallback, way, attempt.rows):
-                attempt.rows.clear()
+                attempt = attempt._replace(rows=scope.run.pile())
             elif not attempt.has_failed:
                 self._tally.fell_back(fallback, way)
                 attempts = [attempt]
@@ -199,7 +195,7 @@ class Stations:
         elif not losses:
             yield from self._follower.found_nothing(fallback, row, scope)
 
-    def _has_found(self, fallback: Fallback, way: int, rows: list[Row]) -> bool:
+    def _has_found(self, fallback: Fallback, way: int, rows: Iterable[Row]) -> bool:
         """Whether a row got a column on the way or got to its end, and was not just padded with nulls."""
         steps = fallback.branches[way]
         last = [page_of(step.hop.node.name) for step in walk(steps) if isinstance(step, Follow)][-1:]
@@ -210,9 +206,9 @@ class Stations:
         )
 
 
-def _into(rows: list[Row]) -> Callable[[int, Row], Iterable[Row]]:
+def _into(rows: Pile[Row]) -> Callable[[int, Row], Iterable[Row]]:
     def collect(branch: int, row: Row) -> Iterable[Row]:
-        rows.append(row)
+        rows.add(row)
         return ()
 
     return collect

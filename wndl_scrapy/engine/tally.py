@@ -35,6 +35,8 @@ class Tally:
         node = self.report.nodes[name]
         if isinstance(outcome, Read):
             self._count_page(node, outcome, self._supplying[name])
+            if outcome.has_reached_max and (render := fetch.hop.edge.render):
+                self.reach_max(f"the <Render> at {render.place}")
             if outcome.has_guessed_charset:
                 guess = f"pages of node {name} declare no charset, and {outcome.page.charset} is a guess"
                 self.report.note(f"{guess}; if the text looks wrong, give the Node a Charset")
@@ -45,6 +47,10 @@ class Tally:
         node.failures += 1
         reason = outcome.reason if isinstance(outcome, Failed) else f"HTTP {outcome.status}"
         return Failure(name, fetch.request.method, fetch.request.url, reason)
+
+    def reach_max(self, what: str) -> None:
+        self.report.has_reached_max = True
+        self.report.note(f"{what} reached its Max, so the site may have more")
 
     def columns(self, row: Row) -> dict[str, Plain]:
         return {heading: plain(row.values.get(name)) for heading, name in self._plan.columns.items()}

@@ -63,7 +63,10 @@ _STEPS = "Request* Loop* Set* Where* Try*"
 
 ROOTS = ("WNDL", "ExtractRule")
 GRAMMAR: dict[str, Shape] = {
-    "WNDL": Shape("A script.", {}, {"Name": TEXT, "Version": TEXT, "Inputs": NAME}, "Input* Map Program?"),
+    "WNDL": Shape(
+        "A script.", {}, {"Name": TEXT, "Version": TEXT, "Inputs": NAME}, "Input* Key* Map Program?"
+    ),
+    "Key": Shape("A column that tells one row from another between runs.", {"Column": NAME}),
     "Input": Shape(
         "A value that the user gives.", {"Name": NAME}, {"Type": one_of("In", "InOut"), "Default": TEXT}
     ),
@@ -143,7 +146,7 @@ GRAMMAR: dict[str, Shape] = {
     ),
     "Timeout": Shape("How long to wait and how often to try again.", {}, {"Wait": SECONDS, "Retry": COUNT}),
     "Program": Shape("The ways to walk the map.", children="Session+"),
-    "Session": Shape("One table, and how to collect it.", {"Name": NAME}, {}, "VarDeclr Access"),
+    "Session": Shape("One table, and how to collect it.", {"Name": NAME}, {}, "VarDeclr Key* Access"),
     "VarDeclr": Shape("A session's variables.", children="SessionVar+"),
     "SessionVar": Shape(
         "A variable, or with Value a constant.",

@@ -212,6 +212,7 @@ class Session:
     # "First" or "All": whose unmatched rows a join keeps.
     keep: str | None = None
     matches: Mapping[str, Match] = field(default_factory=dict)
+    keys: Mapping[str, Place] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, slots=True)
@@ -227,6 +228,8 @@ class Script:
     is_stateful: bool | None = None
     # The inputs file to use when a run is given no inputs, relative to the script.
     inputs_file: str | None = None
+    # The columns that tell rows apart between runs, for each session that names none of its own.
+    keys: Mapping[str, Place] = field(default_factory=dict)
 
     @property
     def edges(self) -> tuple[Edge, ...]:

@@ -10,7 +10,7 @@ from wndl_scrapy.language.dialect_2003 import is_2003, parse_2003
 from wndl_scrapy.language.markup import parse_markup
 from wndl_scrapy.language.model import Script
 from wndl_scrapy.language.read_map import read_map
-from wndl_scrapy.language.read_program import read_inputs, read_sessions
+from wndl_scrapy.language.read_program import read_inputs, read_keys, read_sessions
 from wndl_scrapy.language.source import Source
 
 
@@ -24,4 +24,5 @@ def read_script(source: Source, diagnostics: Diagnostics) -> Script | None:
     sessions = read_sessions(root, source, inputs, diagnostics)
     name = root.get("Name") or PurePath(source.name).stem
     is_stateful = next((tag.stated("Stateful") for tag in root.all("Map")), None)
-    return Script(name, root.place, inputs, entrance, nodes, sessions, is_stateful, root.get("Inputs"))
+    keys = read_keys(root, diagnostics)
+    return Script(name, root.place, inputs, entrance, nodes, sessions, is_stateful, root.get("Inputs"), keys)

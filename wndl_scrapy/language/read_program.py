@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Mapping
 
-from wndl_scrapy.diagnostics import Diagnostics, choose_from
+from wndl_scrapy.diagnostics import Diagnostics, Place, choose_from
 from wndl_scrapy.errors import InputError
 from wndl_scrapy.language.markup import Tag
 from wndl_scrapy.language.model import Binding, Episode, Loop, Match, Request, Session, Step, Try, Variable
@@ -21,6 +21,10 @@ _USUAL_THRESHOLD = 0.85
 def read_inputs(root: Tag, diagnostics: Diagnostics) -> dict[str, Variable]:
     tags = by_name(root.all("Input"), diagnostics)
     return {name: _read_variable(tag, name, "In", diagnostics) for name, tag in tags.items()}
+
+
+def read_keys(tag: Tag, diagnostics: Diagnostics) -> dict[str, Place]:
+    return {column: key.place for column, key in by_name(tag.all("Key"), diagnostics, "Column").items()}
 
 
 def read_sessions(
@@ -47,9 +51,8 @@ def _read_session(
         variable: _read_match(match, source, diagnostics)
         for variable, match in by_name(tag.all("Access", "Match"), diagnostics).items()
     }
-    return Session(
-        name, tag.place, variables, episodes, combine, keep if keep != "Matched" else None, matches
-    )
+    keep = None if keep == "Matched" else keep
+    return Session(name, tag.place, variables, episodes, combine, keep, matches, read_keys(tag, diagnostics))
 
 
 def _read_match(tag: Tag, source: Source, diagnostics: Diagnostics) -> Match:

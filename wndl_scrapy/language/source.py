@@ -31,7 +31,9 @@ class Source:
         if file is None or self.folder is None:
             return None
         name = posixpath.normpath(Path(self.name).parent.joinpath(relative.replace("\\", "/")).as_posix())
-        return read_source(file, name, self.folder, diagnostics, named_at)
+        source = read_source(file, name, self.folder, diagnostics, named_at)
+        diagnostics.texts += [source.text] if source else []
+        return source
 
     def locate(self, relative: str, named_at: Place, diagnostics: Diagnostics) -> Traversable | None:
         """A file that this one names, which must be in its folder or below."""

@@ -300,7 +300,7 @@ NO_PLAYWRIGHT = "import sys; sys.modules['scrapy_playwright'] = sys.modules['pla
 def test_without_the_extra_only_a_script_that_renders_is_refused(crawl, site):
     site.pages = {"/": listing("a")}
     crawl.write(NO_PLAYWRIGHT, "sitecustomize.py")
-    crawl(RENDERED).says(2, "test.xml:2", "pip install 'wndl-scrapy[browser]'")
+    crawl(RENDERED).says(2, "test.xml:2", 'pip install ".[browser]"')
     assert not site.log
     crawl(TITLES).gives(titled("a"))
 

@@ -39,7 +39,7 @@ def _lack(settings: BaseSettings) -> str | None:
     if sys.platform == "win32":
         return "does not work on Windows, where Scrapy's event loop cannot start a browser; use WSL"
     if not find_spec("scrapy_playwright"):
-        return "needs the browser extra; install it with: pip install 'wndl-scrapy[browser]'"
+        return 'needs the browser extra; in a clone of this project, run: pip install ".[browser]"'
     if not find_browser(settings):
         chosen = settings["WNDL_BROWSER"]
         cause = f"WNDL_BROWSER={chosen} is not a program" if chosen else "none is on PATH"

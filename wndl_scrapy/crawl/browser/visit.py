@@ -62,7 +62,7 @@ class Visit:
         self._merger = Merger()
         self._latest: tuple[Snapshot, View] | None = None
         self._total: float | None = None
-        self._has_popup = False
+        self._has_popup = self._has_reached_max = False
 
     async def run(self, page: Page) -> Outcome:
         """Raises RenderError, PageError, TimeoutError or Playwright's Error."""
@@ -92,6 +92,7 @@ class Visit:
             size=passes.size(records),
             total=self._total,
             misreads=self._merger.misreads,
+            has_reached_max=self._has_reached_max,
         )
 
     async def _load_more(self) -> None:
@@ -99,8 +100,7 @@ class Visit:
         while loads != render.max and await self._load_once():
             loads += 1
         if loads == render.max:
-            self._total = None
-            self._terms.note(f"the <Render> at {render.place} reached its Max, so the site may have more")
+            self._total, self._has_reached_max = None, True
             return
         self._troubles.check_end()
         if render.click and not loads and self.view.sightings and not self.view.has(render.click):

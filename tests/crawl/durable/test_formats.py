@@ -1,0 +1,57 @@
+"""What earlier releases stored must open whole. The files in `version_1` are never made again."""
+
+import json
+import random
+import shutil
+from pathlib import Path
+
+from tests.engine.worlds import random_world, script_of, site_of
+from tests.support import simulation
+from tests.support.scripts import each, edge, field, lead, node, rule, script, start
+from tests.support.server import run
+from wndl_scrapy.crawl.durable import outcomes
+from wndl_scrapy.engine.fetch import Failed
+
+STORED = Path(__file__).with_name("version_1")
+
+
+def test_a_job_folder_of_version_1_resumes(tmp_path):
+    """It was stopped after the search form and the first pages of results."""
+    shutil.copytree(STORED, tmp_path, dirs_exist_ok=True)
+    secret = {"WNDL_INPUT_keyword": "the"}
+    fresh = run("wndl", "run", "shop.xml", cwd=tmp_path, env=secret)
+    resumed = run("wndl", "run", "shop.xml", "-s", "JOBDIR=job", cwd=tmp_path, env=secret)
+    assert len(fresh.rows) > 10
+    resumed.gives(fresh.rows)
+    assert "job folder: 3;" in resumed.err
+
+
+def test_a_seen_file_of_version_1_holds_back_its_rows(tmp_path):
+    shutil.copytree(STORED, tmp_path, dirs_exist_ok=True)
+    for name in "shop.xml", "keyed.xml":
+        done = run("wndl", "run", name, "keyword=wells", "seen=seen.db", cwd=tmp_path)
+        done.says(0, ": 0 rows", "an earlier run delivered them")
+
+
+def test_an_outcome_comes_back_as_it_was(monkeypatch):
+    answer, kinds = simulation._answer, set()
+
+    def stored(fetch, site):
+        outcome = answer(fetch, site)
+        if not isinstance(outcome, Failed):
+            kinds.add(type(outcome))
+            assert outcomes.load(json.loads(json.dumps(outcomes.dump(outcome)))) == outcome
+        return outcome
+
+    monkeypatch.setattr(simulation, "_answer", stored)
+    for seed in range(100):
+        world = random_world(random.Random(seed), cycles=True, failures=True, required=True)
+        simulation.simulate(script_of(world), site_of(world))
+    form = "<form><input name=q value=é><input type=file name=f><li><button name=b formaction=/x>a</button><li><input type=image>"
+    buttons = node("list", rule(each("li", lead("go", "button, input"))), edge("$go", "data"))
+    data = node("data", rule(*(field(name, JSON=name) for name in "abcd")))
+    values = {"a": {"text": 1}, "b": [1.5, None], "c": True, "d": "\ud800"}
+    result = simulation.simulate(
+        script(start("/", "list"), buttons, data), lambda f: values if f.source else form
+    )
+    assert len(result.rows) == len(kinds) == 2

@@ -1,0 +1,1 @@
+"""What outlives a run: the job folder and the seen file."""

@@ -1,0 +1,96 @@
+"""An outcome as JSON data. This is a stored format: its shape changes only with the journal's version."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from wndl_scrapy.engine.fetch import Gone, Read
+from wndl_scrapy.engine.rows import Whereabouts
+from wndl_scrapy.extract.passes import Record
+from wndl_scrapy.extract.rule import Lead, Value
+from wndl_scrapy.web.form import Control, Form, Kind
+from wndl_scrapy.web.request import Link
+
+
+class _Shared:
+    """Things that many records may share, such as a page's form or a long text, each written once."""
+
+    def __init__(self, write: Callable[[Any], Any]) -> None:
+        self._write = write
+        self._numbers: dict[int, int] = {}
+        self.written: list[Any] = []
+
+    def number(self, thing: object) -> int:
+        if (number := self._numbers.get(id(thing))) is None:
+            number = self._numbers[id(thing)] = len(self.written)
+            self.written.append(self._write(thing))
+        return number
+
+
+def dump(outcome: Read | Gone) -> dict[str, Any]:
+    if isinstance(outcome, Gone):
+        return {"gone": outcome.status}
+    controls = _Shared(lambda of_a_form: list(map(_dump_control, of_a_form)))
+    values = _Shared(lambda value: _dump_value(value, controls))
+    page = outcome.page
+    return {
+        "page": [page.url, page.base, page.charset, page.depth],
+        "identity": outcome.identity.hex(),
+        "records": [[list(map(values.number, record.values)), record.findings] for record in outcome.records],
+        "values": values.written,
+        "controls": controls.written,
+        **{name: value for name in _FACTS if (value := getattr(outcome, name)) is not None},
+    }
+
+
+_FACTS = ("says_empty", "size", "total", "misreads", "has_guessed_charset", "missed_links", "has_reached_max")
+
+
+def load(data: dict[str, Any]) -> Read | Gone:
+    if "gone" in data:
+        return Gone(data["gone"])
+    controls = [tuple(map(_load_control, of_a_form)) for of_a_form in data["controls"]]
+    values = [_load_value(value, controls) for value in data["values"]]
+    records = [Record(tuple([values[n] for n in own]), tuple(findings)) for own, findings in data["records"]]
+    facts: dict[str, Any] = {
+        name: tuple(data[name]) if isinstance(data[name], list) else data[name]
+        for name in _FACTS
+        if name in data
+    }
+    return Read(Whereabouts(*data["page"]), bytes.fromhex(data["identity"]), records, **facts)
+
+
+def _dump_value(value: Value, controls: _Shared) -> Any:
+    if not isinstance(value, Lead):
+        return {"object": value} if isinstance(value, dict) else value
+    data: dict[str, Any] = {"text": value.text, "is_edge": value.is_edge}
+    if isinstance(form := value.target, Form):
+        button = form.button and _dump_control(form.button)
+        where = [form.page_url, form.base, form.charset, form.fingerprint]
+        data["form"] = [form.action, form.method, form.enctype, controls.number(form.controls), where, button]
+    elif value.target:
+        data["link"] = value.target
+    return data
+
+
+def _load_value(data: Any, controls: list[tuple[Control, ...]]) -> Any:
+    if not isinstance(data, dict):
+        return data
+    if "object" in data:
+        return data["object"]
+    target: Link | Form | None = Link(*data["link"]) if "link" in data else None
+    if "form" in data:
+        action, method, enctype, number, (url, base, charset, fingerprint), button = data["form"]
+        picked = button and _load_control(button)
+        target = Form(action, method, enctype, controls[number], url, base, charset, fingerprint, picked)
+    return Lead(data["text"], target, data["is_edge"])
+
+
+def _dump_control(control: Control) -> list[Any]:
+    return [control.name, control.values, control.kind.name, control.overrides, control.is_disabled]
+
+
+def _load_control(data: list[Any]) -> Control:
+    name, values, kind, overrides, is_disabled = data
+    return Control(name, tuple(values), Kind[kind], tuple(map(tuple, overrides)), is_disabled)

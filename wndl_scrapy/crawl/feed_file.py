@@ -1,0 +1,128 @@
+"""Putting a run's rows into a local file in one step, so that a kill leaves the old file or the new."""
+
+from __future__ import annotations
+
+import hashlib
+import mmap
+import os
+import re
+import shutil
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, NamedTuple
+
+_CHUNK = 1 << 20
+_EDGE_BYTES = 64 * 1024
+_OPENING_BYTES = 200
+BOM = b"\xef\xbb\xbf"
+# For each format that wraps its rows: what stands before the first and after the last.
+WRAPPING = {
+    "json": (re.compile(rb"(?:\xef\xbb\xbf)?\s*\["), re.compile(rb"(?<!\s)\s*\]\s*\Z")),
+    "xml": (re.compile(rb"(?:\xef\xbb\xbf)?(?:<\?xml[^>]*>)?\s*<[^>]*>"), re.compile(rb"</[^>]*>\s*\Z")),
+}
+
+
+class Span(NamedTuple):
+    file: IO[bytes]
+    start: int
+    end: int
+
+    @classmethod
+    def of(cls, file: IO[bytes]) -> Span:
+        return cls(file, 0, file.seek(0, os.SEEK_END))
+
+    @property
+    def size(self) -> int:
+        return self.end - self.start
+
+    def opening(self, size: int) -> bytes:
+        self.file.seek(self.start)
+        return self.file.read(min(size, self.size))
+
+    def chunks(self) -> Iterator[bytes]:
+        for start in range(self.start, self.end, _CHUNK):
+            yield self._replace(start=start).opening(_CHUNK)
+
+    def digest(self) -> str:
+        state = hashlib.sha256()
+        for chunk in self.chunks():
+            state.update(chunk)
+        return state.hexdigest()
+
+
+class Stretch(NamedTuple):
+    """A job's rows in a feed file, as its journal remembers them."""
+
+    start: int
+    size: int
+    opening: str
+    digest: str
+    # Until the file is known to hold them, equal rows elsewhere in it are another job's.
+    has_landed: bool = False
+
+    @classmethod
+    def of(cls, rows: Span, start: int) -> Stretch:
+        return cls(start, rows.size, rows.opening(_OPENING_BYTES).hex(), rows.digest())
+
+    def find(self, rows: Span) -> Span | None:
+        """Another job that shares the file may have moved them."""
+        found = Span(rows.file, self.start, self.start + self.size)
+        if rows.start <= found.start and found.end <= rows.end and found.digest() == self.digest:
+            return found
+        if not self.has_landed:
+            return None
+        with mmap.mmap(rows.file.fileno(), 0, access=mmap.ACCESS_READ) as text:
+            opening, end = bytes.fromhex(self.opening), rows.end - self.size + len(self.opening) // 2
+            while end > 0 and (start := text.rfind(opening, rows.start, end)) >= 0:
+                if (found := Span(rows.file, start, start + self.size)).digest() == self.digest:
+                    return found
+                end = start + len(opening) - 1
+        return None
+
+
+def rows_span(file: IO[bytes], feed_format: str | None, has_header: bool) -> Span | None:
+    """None if the file is not a whole feed of that format."""
+    whole = Span.of(file)
+    if feed_format not in WRAPPING:
+        file.seek(0)
+        return whole._replace(start=len(file.readline())) if has_header else whole
+    opening, closing = WRAPPING[feed_format]
+    tail = whole._replace(start=max(0, whole.end - _EDGE_BYTES))
+    start, end = opening.match(whole.opening(_EDGE_BYTES)), closing.search(tail.opening(_EDGE_BYTES))
+    return Span(file, start.end(), max(start.end(), tail.start + end.start())) if start and end else None
+
+
+def replace_file(target: Path, parts: Sequence[Span | bytes]) -> None:
+    partial = target.with_name(f".{os.getpid()}-{target.name[:100]}")
+    try:
+        with partial.open("wb") as file:
+            if target.exists():
+                shutil.copymode(target, partial)
+            for part in parts:
+                file.writelines(part.chunks() if isinstance(part, Span) else [part])
+            file.flush()
+            os.fsync(file.fileno())
+        if sys.platform == "win32":
+            # There an open file cannot be replaced.
+            for part in (part for part in parts if isinstance(part, Span) and part.file.name == str(target)):
+                part.file.close()
+        partial.replace(target)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+@contextmanager
+def held(target: Path) -> Iterator[IO[bytes]]:
+    """The file, once no other run is adding to it."""
+    while True:
+        with target.open("a+b") as file:
+            if sys.platform != "win32":
+                import fcntl
+
+                fcntl.flock(file, fcntl.LOCK_EX)
+            # The run that had the lock has put a new file in its place.
+            if os.path.samestat(os.fstat(file.fileno()), target.stat()):
+                yield file
+                return
