@@ -1,4 +1,17 @@
-from tests.support.scripts import HOST, each, edge, field, lead, node, rule, script, start, titled
+from tests.support.scripts import (
+    HOST,
+    TITLES,
+    each,
+    edge,
+    field,
+    lead,
+    listing,
+    node,
+    rule,
+    script,
+    start,
+    titled,
+)
 from tests.support.simulation import simulate
 from wndl_scrapy.engine.memory import Memory, Pile
 
@@ -27,3 +40,18 @@ def test_a_page_that_links_to_its_whole_site_is_followed_a_few_pages_at_a_time()
     result.gives(titled(map(str, range(300))))
     assert result.paths == [f"/{n}" for n in range(300)]
     assert result.most_outstanding < 40
+
+
+def test_very_long_lists_give_the_same_rows_and_end_their_chain_on_a_repeat():
+    titles = [f"t{n}" for n in range(4500)]
+    site = {"/": listing(titles, "/2"), "/2": listing([*titles[:-1], "z"], "/3"), "/3": listing(titles, "/4")}
+    joined = node(
+        "list",
+        rule(lead("next", "[rel=next]")),
+        rule(each("li", field("title", "h3"))),
+        edge("$next", "list"),
+    )
+    for text in TITLES, script(start("/", "list"), joined):
+        result = simulate(text, site)
+        result.gives(titled([*titles, *titles[:-1], "z"]))
+        assert result.paths == ["/", "/2", "/3"]

@@ -115,7 +115,3 @@ def check_feeds(settings: BaseSettings, inputs: Collection[Path]) -> None:
     for uri in settings.getdict("FEEDS"):
         if Path(uri).resolve() in inputs:
             raise InputError(f"{uri} is read by this run, and the feed would replace it; choose another file")
-
-
-def has_pipelines(settings: BaseSettings) -> bool:
-    return any(order is not None for order in settings.getwithbase("ITEM_PIPELINES").values())

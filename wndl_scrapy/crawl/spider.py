@@ -25,6 +25,7 @@ from wndl_scrapy.crawl.durable.seen_file import SeenFile
 from wndl_scrapy.crawl.exchange import Exchange, describe, refresh, status_outcome, to_page
 from wndl_scrapy.crawl.job import InputsArgument, Job, ScriptArgument, load_job
 from wndl_scrapy.crawl.postponed import Postponed
+from wndl_scrapy.crawl.tuning import tune
 from wndl_scrapy.crawl.verdict import Verdict
 from wndl_scrapy.engine.fetch import Failed, Fetch, Outcome, read_page
 from wndl_scrapy.engine.machine import Engine, JarDone
@@ -78,6 +79,7 @@ class WndlSpider(Spider):
         )
         check_feeds(settings, self.job.files | ({Path(self.seen).resolve()} if self.seen else set()))
         use_bundled_suffix_list()
+        tune(crawler)
         enable_browser(self.job.plan, settings)
         self._engine = Engine(self.job.plan, self.job.inputs, max(1, settings.getint("WNDL_WINDOW")))
         self._exchange = Exchange(self.job, settings, self.parse, self.on_failure)

@@ -7,7 +7,7 @@ So "an earlier page" and `Max` mean the same on every run.
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from enum import StrEnum
 from typing import Any, NamedTuple
 
@@ -16,6 +16,7 @@ from wndl_scrapy.engine.fetch import Asked, Read
 from wndl_scrapy.engine.plan import Compute, Follow, Hop, NextPage, Take, page_of
 from wndl_scrapy.engine.rows import contents, digest
 from wndl_scrapy.engine.scope import Run
+from wndl_scrapy.extract.passes import Record
 
 # Equal pages with no data prove little, but a site that repeats its last page must not hold a run.
 _REPEATS_OF_LINKS_ALONE = 20
@@ -71,12 +72,13 @@ class Chain:
         node = self._step.hop.node
         feeding = {n for n, name in take.binds if name in self._feeds}
         fields = [(n, field.name) for n, field in enumerate(node.passes.fields) if not field.is_ambient]
-        columns = {name: contents(read.records, n) for n, name in fields}
+        every_column = contents(read.records)
+        columns = {name: every_column[n] for n, name in fields}
         links = [name for n, name in fields if n in feeding]
-        kept = {name: c for name, c in columns.items() if name not in links or c.count(c[0]) < len(c)}
+        kept = {name: c for name, c in columns.items() if name not in links or not c.is_uniform}
         if any(not node.fields[name].is_edge for name in kept):
             allowed = 1
-        elif any(value is not None for column in kept.values() for value in column):
+        elif any(column.has_a_value for column in kept.values()):
             allowed = _REPEATS_OF_LINKS_ALONE
         else:
             return True
@@ -87,7 +89,7 @@ class Chain:
         if (
             allowed == 1
             and len(data) < len(kept)
-            and any(map(any, data.values()))
+            and any(column.has_a_value for column in data.values())
             and self._times_seen([data]) > 1
         ):
             self.has_repeated_data = True
@@ -106,9 +108,7 @@ class Chain:
         self.note(Ending.NO_LINK)
         feeding = [n for n, name in leg.take.binds if name in self._feeds]
         on_this_page = self._run.marks()
-        for record in {
-            tuple(record.findings[n] for n in feeding): record for record in read.records
-        }.values():
+        for record in _one_for_each(feeding, read.records):
             values = {**leg.base, **{name: record.values[n] for n, name in leg.take.binds}}
             values[page_of(self._step.hop.node.name)] = read.page
             onward = None
@@ -147,3 +147,12 @@ class Chain:
             return None
         asked = self._run.asker.ask(hop, values)
         return asked and Leg(hop, asked, next_page.take, values, base, next_page.rank, read.identity)
+
+
+def _one_for_each(feeding: list[int], records: Iterable[Record]) -> Iterator[Record]:
+    """A link that belongs to the page is on every record, and is worked out once."""
+    met = set()
+    for record in records:
+        if (findings := tuple([record.findings[n] for n in feeding])) not in met:
+            met.add(findings)
+            yield record

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeAlias
 
 from wndl_scrapy.engine.plan import Hop, shown
 from wndl_scrapy.engine.rows import Whereabouts, contents, digest
 from wndl_scrapy.errors import PageError
+from wndl_scrapy.extract.packed import packed
 from wndl_scrapy.extract.passes import Record
 from wndl_scrapy.extract.rule import Plain, Unreadable, Wants, plain
 from wndl_scrapy.extract.selector import holds, root_of
@@ -66,7 +67,7 @@ class Read:
     page: Whereabouts
     # Equal for two fetches that ended at the same page and found the same records.
     identity: bytes
-    records: list[Record]
+    records: Sequence[Record]
     says_empty: bool
     # How many records the node's list has here, and how many the page says that it has in all.
     size: int = 0
@@ -116,9 +117,7 @@ def read_page(fetch: Fetch, page: Page, *, was_redirected: bool = False) -> Read
     if node.total and records and not isinstance(total, int | float) and fetch.hop.edge.source != node.name:
         misreads.append(f"the Total {total or 'is not on the page'}")
     final = ("GET", page.url, b"") if was_redirected else fetch.request[:3]
-    identity = digest(
-        (node.name, final, len(records), [contents(records, n) for n in range(len(node.fields))])
-    )
+    identity = digest((node.name, final, len(records), [column.digest for column in contents(records)]))
     stated = total if isinstance(total, int | float) else None
     return Read(
         whereabouts,
@@ -132,7 +131,7 @@ def read_page(fetch: Fetch, page: Page, *, was_redirected: bool = False) -> Read
     )
 
 
-def _settled(node: Node, records: list[Record]) -> tuple[list[Record], list[str]]:
+def _settled(node: Node, records: Sequence[Record]) -> tuple[Sequence[Record], list[str]]:
     """The records with null for each unreadable value, and what was wrong with those."""
     misreads = {
         (record.findings[n], n): f"the field {node.passes.names[n]}: {value}"
@@ -141,8 +140,8 @@ def _settled(node: Node, records: list[Record]) -> tuple[list[Record], list[str]
         if isinstance(value, Unreadable)
     }
     if misreads:
-        records = [
+        records = packed(
             record._replace(values=tuple(None if isinstance(v, Unreadable) else v for v in record.values))
             for record in records
-        ]
+        )
     return records, list(misreads.values())

@@ -8,6 +8,7 @@ from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from wndl_scrapy.extract.packed import chunks
 from wndl_scrapy.extract.passes import Record
 from wndl_scrapy.extract.rule import Lead, Value, is_blank, plain
 from wndl_scrapy.language.template import Template
@@ -81,11 +82,42 @@ def join_key(value: Value) -> str | None:
     return as_text(value)
 
 
-def contents(records: Sequence[Record], n: int) -> list[object]:
-    """One field of a page's records. A value that joining or the page's layout repeats stands once."""
-    return [
-        comparable(value) for value in {record.findings[n]: record.values[n] for record in records}.values()
-    ]
+class Column(NamedTuple):
+    """One field of a page's records. A value that joining or the page's layout repeats counts once."""
+
+    digest: bytes
+    is_uniform: bool
+    has_a_value: bool
+
+
+def contents(records: Sequence[Record]) -> list[Column]:
+    """It holds few records at a time, as a page may have a million."""
+    summaries = [_Summary() for _ in records[0].values] if records else []
+    for chunk in chunks(records):
+        for n, summary in enumerate(summaries):
+            summary.add({record.findings[n]: record.values[n] for record in chunk})
+    return [Column(s.state.digest(), len(s.texts) == 1, s.texts != {"None"}) for s in summaries]
+
+
+class _Summary:
+    def __init__(self) -> None:
+        self.state = hashlib.blake2b(digest_size=16)
+        # Enough of the distinct values to tell whether there are several.
+        self.texts: set[str] = set()
+        self._met = bytearray()
+
+    def add(self, values: dict[int | None, Value]) -> None:
+        met, texts = self._met, []
+        for finding, value in values.items():
+            place = 0 if finding is None else finding + 1
+            if place >= len(met):
+                met += bytes(place + 1)
+            if not met[place]:
+                met[place] = 1
+                texts.append(repr(comparable(value)))
+        self.state.update("\n".join([*texts, ""]).encode())
+        if len(self.texts) < 2:
+            self.texts.update(texts)
 
 
 def digest(value: object) -> bytes:

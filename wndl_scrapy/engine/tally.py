@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import itertools
+
 from wndl_scrapy.engine.fetch import Failed, Fetch, Gone, Outcome, Read
 from wndl_scrapy.engine.plan import Fallback, Follow, Plan, hops, walk
 from wndl_scrapy.engine.report import Failure, NodeReport, Report
@@ -34,7 +36,7 @@ class Tally:
         name = fetch.hop.node.name
         node = self.report.nodes[name]
         if isinstance(outcome, Read):
-            self._count_page(node, outcome, self._supplying[name])
+            self._count_page(node, outcome, self._supplying[name], len(fetch.hop.node.passes.groups) > 1)
             if outcome.has_reached_max and (render := fetch.hop.edge.render):
                 self.reach_max(f"the <Render> at {render.place}")
             if outcome.has_guessed_charset:
@@ -99,12 +101,14 @@ class Tally:
         if way:
             self.report.fallbacks[f"line {fallback.lines[way]}"] += 1
 
-    def _count_page(self, node: NodeReport, read: Read, supplying: set[int]) -> None:
+    def _count_page(self, node: NodeReport, read: Read, supplying: set[int], is_joined: bool) -> None:
         node.pages += 1
         if supplying:
             # Joining a rule of links repeats the records, but gives no more of them.
-            found = {tuple([record.findings[n] for n in supplying]) for record in read.records}
-            records = len(found - {(None,) * len(supplying)})
+            found = (tuple([record.findings[n] for n in supplying]) for record in read.records)
+            distinct = set(found) if is_joined else (findings for findings, _ in itertools.groupby(found))
+            nulls = (None,) * len(supplying)
+            records = sum(findings != nulls for findings in distinct)
         else:
             records = len(read.records)
         node.records += records

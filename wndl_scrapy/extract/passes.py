@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
 from wndl_scrapy import limits
 from wndl_scrapy.errors import PageError
+from wndl_scrapy.extract.packed import packed
 from wndl_scrapy.extract.rule import Declared, Rule, Spot, Value, Wants
 from wndl_scrapy.extract.selector_rule import SelectorRule
 from wndl_scrapy.web.page import Page
@@ -57,13 +58,13 @@ class Passes:
         rules = [rule for rule in self.rules if not all(field.is_ambient for field in rule.fields)]
         return bool(rules) and all(isinstance(rule, SelectorRule) and rule.needs_json for rule in rules)
 
-    def read(self, page: Page, wants: Wants) -> list[Record]:
+    def read(self, page: Page, wants: Wants) -> Sequence[Record]:
         if self._needs_json and not page.is_json and page.body.strip():
             raise PageError(
                 f"the page is not JSON, but {page.content_type.partition(';')[0] or 'something else'}"
             )
         numbers = itertools.count()
-        tables = [_appended(group, page, wants, numbers) for group in self.groups]
+        tables = [packed(_appended(group, page, wants, numbers)) for group in self.groups]
         size = math.prod(len(table) or 1 for table in tables)
         if size > limits.PAGE_RECORDS:
             sizes = " × ".join(f"{len(table):,}" for table in tables if table)
@@ -76,10 +77,10 @@ class Passes:
         ]
         if tables and not any(content or tables):
             return []
-        padded = (table or [_nulls(group)] for table, group in zip(tables, self.groups, strict=True))
-        return [_joined(parts, wants.spots) for parts in itertools.product(*padded)]
+        padded = [table or [_nulls(group)] for table, group in zip(tables, self.groups, strict=True)]
+        return packed(_joined(parts, wants.spots) for parts in _product(padded))
 
-    def size(self, records: list[Record]) -> int:
+    def size(self, records: Sequence[Record]) -> int:
         """How many records the node's list has, however many times joining has repeated them."""
         if len(self.groups) < 2:
             return len(records)
@@ -96,21 +97,26 @@ class Passes:
         return any(rule.says_empty(page) for rule in self.rules)
 
 
-def _appended(group: tuple[Rule, ...], page: Page, wants: Wants, numbers: Iterator[int]) -> list[Record]:
-    table = []
+def _appended(group: tuple[Rule, ...], page: Page, wants: Wants, numbers: Iterator[int]) -> Iterator[Record]:
     for rule in group:
         names = [field.name for field in rule.fields]
         order = [names.index(field.name) for field in group[0].fields]
         is_reordered = order != sorted(order)
         repeated = [rule.fields[n].is_repeated for n in order]
         of_the_page = next(numbers)
-        for values, spots in rule.read(page, wants):
+        for values, spots in (rule.each if isinstance(rule, SelectorRule) else rule.read)(page, wants):
             if is_reordered:
                 values = tuple(values[n] for n in order)
                 spots = spots and tuple(spots[n] for n in order)
             own = next(numbers)
-            table.append(Record(values, tuple([of_the_page if r else own for r in repeated]), spots))
-    return table
+            yield Record(values, tuple([of_the_page if r else own for r in repeated]), spots)
+
+
+def _product(tables: Sequence[Sequence[Record]]) -> Iterable[tuple[Record, ...]]:
+    """itertools.product would unpack a long table whole."""
+    if not tables:
+        return [()]
+    return ((*parts, record) for parts in _product(tables[:-1]) for record in tables[-1])
 
 
 def _nulls(group: tuple[Rule, ...]) -> Record:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -63,10 +64,13 @@ class SelectorRule:
         return [(n, field) for n, field in own if not field.declared.is_ambient] or own
 
     def read(self, page: Page, wants: Wants) -> list[Found]:
+        return list(self.each(page, wants))
+
+    def each(self, page: Page, wants: Wants) -> Iterator[Found]:
         root, values = root_of(page), PageValues(page)
         contexts = [root] if self.records is None else _records(self.records, page)
         if not contexts:
-            return []
+            return
         readers = [FieldReader(field, page, values, wants) for field in self.selected]
         vital = [(n, readers[n]) for n, _ in self._vital]
         record: list[Value] = [None] * len(readers)
@@ -74,7 +78,6 @@ class SelectorRule:
         for n in set(range(len(readers))).difference(n for n, _ in vital):
             record[n] = readers[n].value(root)
             spots[n] = readers[n].spot(root) if wants.spots else None
-        found = []
         for context in contexts:
             alive = False
             for n, reader in vital:
@@ -83,8 +86,7 @@ class SelectorRule:
                 if wants.spots:
                     spots[n] = reader.spot(context)
             if alive:
-                found.append(Found(tuple(record), tuple(spots) if wants.spots else None))
-        return found
+                yield Found(tuple(record), tuple(spots) if wants.spots else None)
 
     def says_empty(self, page: Page) -> bool:
         return any(holds(selector, page) for selector in self.empty)

@@ -86,7 +86,7 @@ class Visit:
         records, passes, last = self._merger.records, self._fetch.hop.node.passes, self._read
         return replace(
             last,
-            identity=digest((last.identity, [contents(records, n) for n in range(len(passes.names))])),
+            identity=digest((last.identity, [column.digest for column in contents(records)])),
             records=records,
             says_empty=last.says_empty and not records,
             size=passes.size(records),

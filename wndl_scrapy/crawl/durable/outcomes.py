@@ -7,6 +7,7 @@ from typing import Any
 
 from wndl_scrapy.engine.fetch import Gone, Read
 from wndl_scrapy.engine.rows import Whereabouts
+from wndl_scrapy.extract.packed import packed
 from wndl_scrapy.extract.passes import Record
 from wndl_scrapy.extract.rule import Lead, Value
 from wndl_scrapy.web.form import Control, Form, Kind
@@ -19,11 +20,14 @@ class _Shared:
     def __init__(self, write: Callable[[Any], Any]) -> None:
         self._write = write
         self._numbers: dict[int, int] = {}
+        # So that no other thing takes the id of one.
+        self._held: list[object] = []
         self.written: list[Any] = []
 
     def number(self, thing: object) -> int:
         if (number := self._numbers.get(id(thing))) is None:
             number = self._numbers[id(thing)] = len(self.written)
+            self._held.append(thing)
             self.written.append(self._write(thing))
         return number
 
@@ -52,7 +56,7 @@ def load(data: dict[str, Any]) -> Read | Gone:
         return Gone(data["gone"])
     controls = [tuple(map(_load_control, of_a_form)) for of_a_form in data["controls"]]
     values = [_load_value(value, controls) for value in data["values"]]
-    records = [Record(tuple([values[n] for n in own]), tuple(findings)) for own, findings in data["records"]]
+    records = packed(Record(tuple([values[n] for n in own]), tuple(found)) for own, found in data["records"])
     facts: dict[str, Any] = {
         name: tuple(data[name]) if isinstance(data[name], list) else data[name]
         for name in _FACTS

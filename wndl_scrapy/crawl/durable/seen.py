@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from scrapy import signals
 from scrapy.crawler import Crawler
 
-from wndl_scrapy.crawl.defaults import has_pipelines
 from wndl_scrapy.crawl.durable.seen_file import Passed, SeenFile
+from wndl_scrapy.crawl.tuning import pipelines
 from wndl_scrapy.crawl.verdict import AS_SEEN, Verdict
 from wndl_scrapy.engine.chain import Ending
 from wndl_scrapy.engine.machine import Engine
@@ -26,7 +26,7 @@ class Seen:
         self, file: SeenFile, engine: Engine, crawler: Crawler, verdict: Verdict, is_keyed: bool
     ) -> None:
         self._file, self._engine, self._verdict = file, engine, verdict
-        self._has_pipelines = has_pipelines(crawler.settings)
+        self._has_pipelines = bool(pipelines(crawler.settings))
         self._has_a_store = self._has_pipelines or bool(crawler.settings.getdict("FEEDS"))
         self._owes_removals = is_keyed
         # Each item is held, so that no other takes its id.
