@@ -13,6 +13,7 @@ from scrapy.http import Response
 from scrapy.settings import BaseSettings
 from twisted.python.failure import Failure
 
+from wndl_scrapy.crawl.browser.enable import RENDERED, enable_browser
 from wndl_scrapy.crawl.defaults import apply_defaults, check_feeds, check_settings, use_bundled_suffix_list
 from wndl_scrapy.crawl.exchange import Exchange, describe, refresh, status_outcome, to_page
 from wndl_scrapy.crawl.job import InputsArgument, Job, ScriptArgument, load_job
@@ -69,6 +70,7 @@ class WndlSpider(Spider):
         )
         check_feeds(settings, self.job.files)
         use_bundled_suffix_list()
+        enable_browser(self.job.plan, settings)
         self._engine = Engine(self.job.plan, self.job.inputs, max(1, settings.getint("WNDL_WINDOW")))
         self._exchange = Exchange(self.job, settings, self.parse, self.on_failure)
         self.postponed = Postponed(crawler)
@@ -94,7 +96,8 @@ class WndlSpider(Spider):
         if response.request and (fetch := self.fetch_of(response.request)):
             if 200 <= response.status < 300 and response.status != HTTPStatus.PARTIAL_CONTENT:
                 page = to_page(response, fetch)
-                outcome = refresh(response.request, page, self.read(fetch, page, response))
+                read = response.meta.pop(RENDERED, None) or self.read(fetch, page, response)
+                outcome = refresh(response.request, page, read)
             else:
                 outcome = status_outcome(response)
             if isinstance(outcome, tuple):
