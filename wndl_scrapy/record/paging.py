@@ -1,0 +1,245 @@
+"""The loop over a list's pages: as the visit turned them, or else as its first page suggests."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from wndl_scrapy.learn.css import css_string
+from wndl_scrapy.learn.discover.next_page import says_next
+from wndl_scrapy.record import turning
+from wndl_scrapy.record.draft import Draft, Edge, How, Node, how_of, reference
+from wndl_scrapy.record.edges import EdgeWriter
+from wndl_scrapy.record.json_records import by_json, outside_lists
+from wndl_scrapy.record.leads import Filling, Lead, by_words, selector_for, words_on
+from wndl_scrapy.record.listing import Listing, matches, value_of
+from wndl_scrapy.record.sent import Sent, Slot, last_key
+from wndl_scrapy.record.sources import source_of
+from wndl_scrapy.record.stops import Stop, Turn
+from wndl_scrapy.record.traffic import Role
+from wndl_scrapy.record.words import CURSOR, OFFSET, PAGE_NUMBER, slug
+from wndl_scrapy.web.address import resolve
+from wndl_scrapy.web.form import BUTTONS, PageForms
+from wndl_scrapy.web.page import Page
+
+_TOTAL = re.compile(r"total|count|num_found|nb_hits|(?:total|num)_(?:count|results|items|records|hits|elements)")
+_PAGES = re.compile(r"pages|(?:total|num|nb)_pages|page_count|last_page")
+_HAS_MORE = re.compile(r"more|has_(?:more|next)(?:_page)?")
+_LAST_NUMBER = re.compile(r"(.*?)(\d{1,9})", re.DOTALL)
+_LINK_HEADER: How = (("Header", "Link"), ("Rel", "next"))
+
+
+def first_page(stop: Stop) -> dict[Slot, str]:
+    """What to change in a data request that began past the start, as "Load more" does."""
+    if stop.arrival.role is not Role.DATA or stop.each:
+        return {}
+    numbers = {s: int(v) for s, v in stop.sent.values.items() if turning.is_paging(s) and v.isdecimal()}
+    starts = {s: 0 if OFFSET.fullmatch(s.word) else 1 for s in numbers if not CURSOR.search(s.word)}
+    return {slot: str(start) for slot, start in starts.items() if numbers[slot] > start}
+
+
+class Pager:
+    def __init__(
+        self, stop: Stop, node: Node, rule: Listing, draft: Draft, writer: EdgeWriter, given: dict[Slot, str]
+    ) -> None:
+        """`given` are the references that the stop's own request is made with."""
+        self._stop, self._node, self._rule = stop, node, rule
+        self._draft, self._writer, self._given = draft, writer, given
+        self._way = list(stop.lineage())
+        self._turn = next(iter(stop.turns), None)
+
+    def add_loop(self) -> None:
+        stop, turn = self._stop, self._turn
+        if stop.page.is_json:
+            edge = self._by_address() or self._by_request()
+            self._add_total(edge is not None)
+        elif turn and turn.lead and turn.lead.filling:
+            edge = self._by_form(turn.lead, turn.lead.filling)
+        else:
+            edge = self._by_link() or self._by_address() or self._by_request() or self._by_button()
+        if edge:
+            self._node.edges.append(replace(edge, dest=self._node.name))
+        elif turn:
+            self._draft.notes.append(f"node {self._node.name} has next pages, but no way to reach them all was found")
+
+    def _follow(self, how: How) -> Edge:
+        edge = Edge(self._draft.lead(self._node, "next", how))
+        model = self._turn.arrival if self._turn else self._stop.arrival
+        edge.headers = self._writer.headers(model, self._way)
+        return edge
+
+    def _by_link(self) -> Edge | None:
+        """The selector that leads on from the most pages. It must lead on from the first."""
+        pages = self._stop.pages
+        ways = [how_of(found.query) for page in pages if (found := turning.next_page(page))]
+        clicked = [turn.lead for turn in self._stop.turns[:1] if turn.lead]
+        if not ways:
+            ways += (how for lead in clicked if not lead.words[:1].isdecimal() for how in by_words(lead.element))
+            ways += (selector_for(lead, is_constant=False) for lead in clicked if not lead.words)
+        fitting = [how for how in ways if matches(how, pages[0])]
+        best = max(fitting, key=lambda how: sum(bool(matches(how, page)) for page in pages), default=None)
+        return self._follow(best) if best else None
+
+    def _by_button(self) -> Edge | None:
+        page = self._stop.page
+        for button in page.document.select(BUTTONS):
+            if says_next(words_on(button)) and PageForms(page).clicked(button):
+                how = next((how for how in by_words(button) if matches(how, page)[:1] == [button]), None)
+                return self._follow(how) if how else None
+        return None
+
+    def _by_form(self, lead: Lead, filling: Filling) -> Edge:
+        """The page's own form, with a counter for a number that the user or a script set."""
+        named = {name: values[0] for name, values in filling.changes.items()}
+        button = filling.button
+        is_numbered = button is not None and lead.words.isdecimal()
+        if button is not None and is_numbered:
+            named[button.attr("name") or ""] = button.attr("value") or ""
+        counted = [(name, found) for name, value in named.items() if (found := _LAST_NUMBER.fullmatch(value))]
+        counted = [(n, found) for n, found in counted if n != "__EVENTTARGET" and len(found[0]) < 20]
+        worded = by_words(button) if button is not None and not is_numbered and not filling.changes else ()
+        how = next((how for how in worded if matches(how, lead.page)[:1] == [button]), None)
+        whole = Lead(lead.page, lead.element)
+        edge = self._follow(how or selector_for(whole if counted else lead, is_constant=False))
+        given = {}
+        for name, found in counted[:1]:
+            edge.counter, counter = self._counter(slug(name), None, int(found[2]))
+            given[name] = found[1] + counter
+        edge.params = self._writer.filled(filling, self._way, given)
+        return edge
+
+    def _by_address(self) -> Edge | None:
+        """The response names the next page's address."""
+        page, turn = self._stop.page, self._turn
+        ways = [_LINK_HEADER]
+        if page.is_json:
+            ways += (by_json(p) for p, v in outside_lists(page.json) if _is_next_address(p, v, turn, page))
+        elif turn:
+            texts = (turn.arrival.request.url, "/" + turn.arrival.request.url.split("/", 3)[3])
+            found = filter(None, (source_of(text, page) for text in texts))
+            ways += (how for how in found if value_of(how, turn.arrival.page))
+        how = next((how for how in ways if value_of(how, page)), None)
+        return self._follow(how) if how and self._stop.arrival.request.method == "GET" else None
+
+    def _by_request(self) -> Edge | None:
+        """The same request again, with a cursor from the response or with a counter."""
+        stop, turn = self._stop, self._turn
+        model = turn.arrival if turn else stop.arrival
+        if turn:
+            changed = turning.changes(turn.source.request, model.request)
+            slots = [s for s in changed if turning.is_paging(s)] or [s for s in changed if s.part != "path"]
+        else:
+            slots = [slot for slot in stop.sent.values if turning.is_paging(slot)] * (model.role is Role.DATA)
+        values, given, counter, condition = Sent(model.request).values, dict(self._given), None, None
+        for slot in slots or self._unsent_slots():
+            value = values.get(slot, "")
+            if how := self._cursor(slot, value):
+                given[slot] = self._draft.lead(self._node, "next", how)
+            elif counter is None and (value.isdecimal() or slot not in values) and not CURSOR.search(slot.word):
+                counter, given[slot] = self._counter(slot.word, *self._numbers(slot, value))
+                condition = self._within_pages(dict(counter))
+        if given == self._given:
+            return None
+        edge = self._writer.scripted(model, self._way, given)
+        edge.counter, edge.condition = counter, self._has_more() or condition
+        return edge
+
+    def _unsent_slots(self) -> list[Slot]:
+        """The first request often leaves out the page number or cursor that its answer speaks of."""
+        if self._stop.arrival.request.method != "GET" or self._turn:
+            return []
+        for word, _, value in self._facts():
+            if value and word in ("next_cursor", "next_page_token", "next_page", "next_offset"):
+                return [Slot("query", (), {"next_page_token": "pageToken"}.get(word, word.removeprefix("next_")))]
+        return [Slot("query", (), word) for word, _, v in self._facts() if (word, v) in (("page", 1), ("offset", 0))][:1]
+
+    def _facts(self) -> Iterator[tuple[str, How, object]]:
+        """What a JSON response says beside its records."""
+        page = self._stop.page
+        for place, value in outside_lists(page.json) if page.is_json else ():
+            yield slug(last_key(place)), by_json(place), value
+
+    def _cursor(self, slot: Slot, value: str) -> How | None:
+        turn = self._turn
+        if turn is None:
+            named = [(word, how) for word, how, v in self._facts() if CURSOR.search(word) and type(v) in (str, int)]
+            is_cursor = bool(CURSOR.search(slot.word))
+            return next((h for w, h in named if "prev" not in w and "start" not in w and (is_cursor or "next" in w)), None)
+        page = turn.source.page
+        if not page.is_json:
+            return None if value.isdecimal() else source_of(value, page)
+        said = [place for place, leaf in outside_lists(page.json) if str(leaf) == value]
+        said.sort(key=lambda place: not CURSOR.search(slug(" ".join(map(str, place)))))
+        if said and (not value.isdecimal() or CURSOR.search(slug(" ".join(map(str, said[0]))))):
+            return by_json(said[0])
+        if self._rule.records and not (PAGE_NUMBER.fullmatch(slot.word) or OFFSET.fullmatch(slot.word)):
+            last = self._rule.rows(page)[-1]
+            for field in (field for field in self._rule.fields if str(last[field.name]) == value):
+                return (("JSON", f"{self._rule.records[0][1]}[-1] | {field.how[0][1]}"),)
+        return None
+
+    def _numbers(self, slot: Slot, value: str) -> tuple[int | None, int | None]:
+        """A counter's value on the first page and on the second, where the visit shows them."""
+        own = first_page(self._stop).get(slot) or self._stop.sent.values.get(slot, "")
+        is_next = self._turn is not None and not first_page(self._stop)
+        return int(own) if own.isdecimal() else None, int(value) if is_next else None
+
+    def _counter(self, word: str, first: int | None, second: int | None) -> tuple[How, str]:
+        size = len(self._rule.rows(self._stop.page))
+        is_offset = bool(OFFSET.fullmatch(word)) or (
+            not PAGE_NUMBER.fullmatch(word) and second is not None and size > 2 and second >= size
+        )
+        if first is None:
+            first = (1 if second == size + 1 else 0) if is_offset else (0 if second == 1 else 1)
+        name = self._draft.new_name("offset" if is_offset else "page")
+        counter = [("Name", name), *[("Counts", "Records")] * is_offset]
+        return (*counter, *[("From", str(first))] * (first != (0 if is_offset else 1))), reference(name)
+
+    def _field(self, stem: str, how: How) -> str:
+        self._draft.lead(self._node, stem, how)
+        return next(field.name for field in self._node.outside if field.how == how)
+
+    def _has_more(self) -> str | None:
+        flags = (how for word, how, value in self._facts() if _HAS_MORE.fullmatch(word) and type(value) is bool)
+        return next((f"${self._field('has_more', how)}" for how in flags), None)
+
+    def _within_pages(self, counter: dict[str, str]) -> str | None:
+        """Some servers answer a page past the last with an error."""
+        if any(_HAS_MORE.fullmatch(word) and type(value) is bool for word, _, value in self._facts()):
+            return None
+        pattern = _TOTAL if "Counts" in counter else _PAGES
+        size = len(self._rule.rows(self._stop.page)) if "Counts" in counter else 0
+        for word, how, value in self._facts():
+            if pattern.fullmatch(word) and type(value) is int and value > size:
+                starts_at_one = counter.get("From", "0" if "Counts" in counter else "1") == "1"
+                return f"${self._field('last', how)} {'>=' if starts_at_one else '>'} ${counter['Name']}"
+        return None
+
+    def _add_total(self, has_loop: bool) -> None:
+        """With it, a run that misses records says so. Alone, `total` may be a sum of money."""
+        size = len(self._rule.rows(self._stop.page))
+        is_paged = has_loop or any(_HAS_MORE.fullmatch(w) or CURSOR.search(w) or "page" in w for w, _, _ in self._facts())
+        for word, how, value in self._facts():
+            if _TOTAL.fullmatch(word) and type(value) is int and value > size and (is_paged or word != "total"):
+                self._node.total = how
+        says_more = any(value and (_HAS_MORE.fullmatch(w) or CURSOR.search(w)) for w, _, value in self._facts())
+        if not has_loop and (says_more or self._node.total):
+            self._draft.notes.append(f"node {self._node.name} seems to have more pages; record again, and turn one")
+
+
+def _is_next_address(place: tuple[str | int, ...], value: object, turn: Turn | None, page: Page) -> bool:
+    if not isinstance(value, str) or not value.startswith(("http", "/", "?")):
+        return False
+    is_named = "next" in slug(" ".join(map(str, place))).split("_")
+    return is_named or bool(turn and resolve(value, page.url) == turn.arrival.request.url)
+
+
+def scripted_next(shown: Page) -> str | None:
+    """A selector for the button that shows more of a list that scripts make."""
+    for button in shown.document.select("button, a, [role=button]"):
+        words = words_on(button)
+        if says_next(words) or re.fullmatch(r"(?:load|show|see|view) more.*|more", words, re.IGNORECASE):
+            css = next((h[0][1] for h in [selector_for(Lead(shown, button), is_constant=False)] if h[0][0] == "CSS"), None)
+            return css or f"{button.tag}:contains({css_string(words)})"
+    return None

@@ -1,0 +1,310 @@
+"""Which stops of a visit the script needs: what the visit was for, the way there, and what lies below it."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from urllib.parse import urlsplit
+
+from wndl_scrapy.record import turning
+from wndl_scrapy.record.details import details_of
+from wndl_scrapy.record.draft import Field, unused
+from wndl_scrapy.record.json_records import fields_of, outside_lists
+from wndl_scrapy.record.leads import leads_to
+from wndl_scrapy.record.listing import Listing, listings
+from wndl_scrapy.record.sources import source_of, tokens_of
+from wndl_scrapy.record.stops import Stop
+from wndl_scrapy.record.traffic import Role
+from wndl_scrapy.record.words import ASIDE, DEED, NOISE, SEARCH, slug
+from wndl_scrapy.web.page import Page
+from wndl_scrapy.web.text import visible_text
+
+# What each sign adds to the belief that a stop is what the visit was for.
+_DATA, _FACTS, _PLAIN_LIST, _NOTHING = 2.0, 1.8, 1.0, -6.0
+_PAGED, _SEARCHED, _OPENED, _SIGNED_IN, _LAST = 3.0, 3.0, 2.0, 1.0, 0.9
+_ASIDE, _FOREIGN, _WIDGET = -4.0, -1.5, -1.5
+_PAGES_COMPARED = 4
+
+
+class Route:
+    """`kept` are the stops that become nodes, each after its parent. `rules` has those that give columns."""
+
+    def __init__(self, stops: Sequence[Stop], wanted: Sequence[int] = ()) -> None:
+        """`wanted` are the numbers of the stops that the user asked for, the latest last."""
+        self._stops = stops
+        self._wanted = [stop for number in wanted for stop in stops if stop.number == number]
+        self._last = next((s for s in reversed(stops) if s.arrival.role is Role.PAGE and not is_aside(s)), None)
+        self.goal = self._wanted[-1] if self._wanted else max(stops, key=self._merit)
+        self._shorten()
+        self._add_prerequisites()
+        way = [*self.goal.lineage()][::-1]
+        top = next((stop.parent for stop in way if stop.each and stop.parent), self.goal)
+        self.kept = way[: way.index(top)]
+        self.rules: dict[Stop, Listing] = {}
+        self._keep(top, way)
+
+    def _children(self, stop: Stop) -> list[Stop]:
+        return [other for other in self._stops if other.parent is stop]
+
+    def _merit(self, stop: Stop) -> tuple[float, int, int]:
+        best = next((listing for listing in stop.listings if not listing.is_furniture), None)
+        is_data = stop.arrival.role is Role.DATA
+        merit = _DATA if best and best.is_data else _FACTS if _has_facts(stop) else _PLAIN_LIST if best else _NOTHING
+        merit = max(merit, _PLAIN_LIST) if rendered(stop) else merit
+        merit += _PAGED * bool(stop.turns) + _SEARCHED * _is_searched(stop) + _ASIDE * is_aside(stop)
+        merit += _OPENED * any(child.each for child in self._children(stop))
+        merit += _SIGNED_IN * any(other.is_login and other.number <= stop.number for other in self._stops)
+        page = stop.parent if is_data and stop.parent else stop
+        merit += _LAST * bool(self._last and page in self._last.lineage())
+        if stop.lead is None and not stop.each:
+            first = stop.parent or self._stops[0]
+            merit += _FOREIGN * (_site(stop.page) != _site(first.page)) * (is_data or stop.parent is not None)
+        if is_data and stop.parent and not stop.each:
+            merit += self._as_source(stop, stop.parent, best)
+        return merit, len(stop.page.body) * is_data * (not _is_searched(stop)), stop.number
+
+    def _as_source(self, stop: Stop, page: Stop, listing: Listing | None) -> float:
+        """How likely a data request is to hold its page's list."""
+        if stop.is_login or (listing is None and page.listings and page.listings[0].is_data):
+            return _NOTHING
+        if page.arrival.shown and listing and not is_shown(listing, stop.page, page.arrival.shown):
+            return _ASIDE
+        if not any(own.is_data for own in page.listings[:1]):
+            return 0.1
+        # "Load more" on a page that came with its first records.
+        is_more = any(turning.is_paging(s) and v not in ("", "0", "1") for s, v in stop.sent.values.items())
+        if is_more and not turning.next_page(page.page):
+            return _OPENED + 0.1
+        return _WIDGET - _SEARCHED * _is_searched(page)
+
+    def _shorten(self) -> None:
+        """Leaves out the pages between two on the way, if the first has the link or form too."""
+        stop = self.goal
+        is_below_a_search = False
+        while stop.parent:
+            if is_below_a_search:
+                stop.each = None
+            if stop.lead and not stop.each:
+                for skipped in list(stop.parent.lineage()):
+                    earlier = skipped.parent
+                    if earlier is None or skipped.is_login or (skipped.arrival.changes_state and not _is_deed(skipped)):
+                        break
+                    if leads := leads_to(stop.arrival.request, earlier.page):
+                        stop.parent, stop.lead = earlier, leads[0]
+                filling = stop.lead.filling
+                is_below_a_search = is_below_a_search or bool(filling and filling.typed)
+                has_login = any(above.is_login for above in stop.lineage())
+                is_needed = filling or has_login or any(above.each for above in stop.lineage())
+                if not is_needed and _site(stop.page) != _site(stop.parent.page):
+                    # The visit began on another site, such as a search engine.
+                    stop.parent = stop.lead = None
+                    return
+            stop = stop.parent
+
+    def _add_prerequisites(self) -> None:
+        """Puts on the way the last login before the goal, and the requests that gave a token for it."""
+        logins = [s for s in self._stops if s.is_login and s.number < self.goal.number]
+        for login in [s for s in logins if _site(s.page) == _site(self.goal.page)][-1:] or logins[-1:]:
+            self._put_on_the_way(login)
+        for stop in list(self.goal.lineage()):
+            for token in tokens_of(stop.arrival, stop.lead is None):
+                if not any(source_of(token, above.page) for above in list(stop.lineage())[1:]):
+                    givers = (s for s in self._stops if s.number < stop.number and s.page.is_json and not s.each)
+                    if giver := next((s for s in givers if source_of(token, s.page)), None):
+                        self._put_on_the_way(giver)
+
+    def _put_on_the_way(self, needed: Stop) -> None:
+        way = [*self.goal.lineage()][::-1]
+        if needed in way:
+            return
+        after = next(stop for stop in way if stop.number > needed.number)
+        leads = leads_to(after.arrival.request, needed.page)
+        page = after.parent
+        if page and (after.each or (after.lead and after.lead.filling and not leads)):
+            # It needs its page, so that is asked for again, as a stop with a number of its own.
+            arrival = replace(page.arrival, number=-1 - page.number)
+            after.parent = replace(page, arrival=arrival, parent=needed, lead=None, each=None)
+        else:
+            after.parent, after.lead = needed, next(iter(leads), None)
+
+    def _keep(self, stop: Stop, way: list[Stop]) -> None:
+        children = self._children(stop)
+        onward = next((child for child in children if child in way), None)
+        rule = onward.each.listing if onward and onward.each else self._rule(stop)
+        self.kept.append(stop)
+        self.rules[stop] = stop.chosen or (_widest(rule, stop) if rule.records else rule)
+        below = [child for child in children if child is onward or self._belongs(child, stop, rule)]
+        # Two lists below one record would pair each with each.
+        lists = [child for child in below if self._rule(child).records]
+        for child in below:
+            is_asked_for = child is onward or child in self._wanted
+            if is_asked_for or child not in lists or (len(below) == len(lists) and child is (onward or lists[-1])):
+                self._keep(child, way)
+        if not self.rules[stop].fields and self.kept[-1] is stop and stop not in way:
+            del self.rules[self.kept.pop()]
+
+    def _belongs(self, child: Stop, stop: Stop, rule: Listing) -> bool:
+        if child.each:
+            return child.each.listing.records == rule.records and not _leads_back(child, stop, rule)
+        if rule.records or not stop.each or not stop.parent or is_aside(child):
+            return False
+        if child.lead:
+            # A tab of the record's own, not a link that every page has.
+            is_own = not child.lead.filling and not leads_to(child.arrival.request, stop.parent.page)
+            return is_own and (child in self._wanted or (_shares_a_key(child, stop) and bool(self._rule(child).fields)))
+        is_wanted = not self._rule(child).records or len(rule.fields) < 2 or child in self._wanted
+        return child.page.is_json and is_wanted and _shares_a_key(child, stop)
+
+    def _rule(self, stop: Stop) -> Listing:
+        """The list that a page is about, or else its one record."""
+        if settled := stop.chosen or stop.paged:
+            return settled
+        lists = [listing for listing in stop.listings if not listing.is_furniture]
+        opened = [child.each.listing for child in self._children(stop) if child.each]
+        is_below = any(above.each for above in stop.lineage())
+        if not is_below and lists and (lists[0].is_data or opened or not _has_facts(stop)):
+            is_beside_facts = _has_facts(stop) and not opened and not _is_mostly(lists[0], stop.page)
+            if not is_beside_facts:
+                return opened[-1] if opened and not lists[0].is_data else lists[0]
+        if is_below and lists:
+            from_a_menu = stop.each is not None and not stop.each.listing.is_data
+            is_list = from_a_menu or turning.next_page(stop.page) or _is_mostly(lists[0], stop.page)
+            if lists[0] in opened or (lists[0].is_data and is_list and not _has_facts(stop)):
+                return lists[0]
+        return rendered(stop) or one_record(stop)
+
+
+def _leads_back(child: Stop, stop: Stop, rule: Listing) -> bool:
+    """Whether a record's link, such as a tag, only shows the same kind of list again."""
+    return not child.page.is_json and rule.is_data and rule.continues_on(stop.page, child.page) and (
+        listings(child.page)[:1] != () and listings(child.page)[0].records == rule.records and not _has_facts(child)
+    )
+
+
+def one_record(stop: Stop) -> Listing:
+    """The fields that any of a stop's pages has."""
+    if stop.page.is_json:
+        return Listing(None, fields_of([page.json for page in stop.pages if isinstance(page.json, dict)]))
+    above = next((s.page for s in list(stop.lineage())[1:] if not s.page.is_json), None)
+    # What the page before says too is the site's, not the record's.
+    common = {(d.field, d.value) for d in details_of(above)} if above and stop.each else set()
+    found = (d for page in stop.pages[:_PAGES_COMPARED] for d in details_of(page))
+    own = dict.fromkeys(d.field for d in found if (d.field, d.value) not in common or d.label)
+    fields: dict[str, Field] = {}
+    for field in own:
+        name = unused(field.name, fields)
+        if field.name != "heading" or name == "heading":
+            fields[name] = Field(name, field.how)
+    return Listing(None, tuple(fields.values()))
+
+
+def rendered(stop: Stop) -> Listing | None:
+    """The list that only the page's scripts put there."""
+    shown = stop.arrival.shown
+    best = next(iter(listings(shown)), None) if shown else None
+    return best if best and best.is_data and not best.rows(stop.page) else None
+
+
+def is_shown(listing: Listing, data: Page, shown: Page) -> bool:
+    """Whether a page shows the records of a data request."""
+    text = visible_text(shown.document) or ""
+    rows = listing.rows(data)
+    return any(isinstance(v, str) and len(v) > 2 and v in text for row in rows for v in row.values())
+
+
+def is_aside(stop: Stop) -> bool:
+    path = urlsplit(stop.arrival.request.url).path
+    if stop.each or (stop.lead and stop.lead.filling and not _is_deed(stop)):
+        return False
+    if stop.arrival.role is Role.DATA:
+        return bool(NOISE.search(slug(f"{urlsplit(stop.page.url).hostname} {path}")))
+    ending = slug(path.rstrip("/").rpartition("/")[2].partition(".")[0])
+    return _is_deed(stop) or bool(ASIDE.fullmatch(ending) or (stop.lead and ASIDE.fullmatch(slug(stop.lead.words))))
+
+
+def _is_deed(stop: Stop) -> bool:
+    said = f"{urlsplit(stop.arrival.request.url).path} {stop.lead.words if stop.lead else ''}"
+    return not stop.is_login and stop.arrival.changes_state and bool(DEED.search(slug(said)))
+
+
+def _is_searched(stop: Stop) -> bool:
+    if stop.lead and stop.lead.filling and stop.lead.filling.typed:
+        return not stop.is_login and not _is_deed(stop)
+    if stop.lead is None and any(v and s.part != "path" and SEARCH.fullmatch(s.word) for s, v in stop.sent.values.items()):
+        return True
+    parent = stop.parent
+    if parent is None or stop.each:
+        return False
+    # A search's data request, or the same results sorted or narrowed.
+    is_same = stop.arrival.role is Role.DATA or (
+        urlsplit(stop.page.url).path == urlsplit(parent.page.url).path and stop.lead is not None
+    )
+    return is_same and _is_searched(parent)
+
+
+def _has_facts(stop: Stop) -> bool:
+    page = stop.page
+    if page.is_json:
+        own = [value for _, value in outside_lists(page.json) if isinstance(value, str) and value]
+        return len(own) > 1 and not any(_is_mostly(listing, page) for listing in listings(page)[:1])
+    return sum(detail.label is not None for detail in details_of(page)) > 1 and not _repeats_labels(page)
+
+
+def _repeats_labels(page: Page) -> bool:
+    """Whether the labels are those of a list's records."""
+    labels = [detail.label for detail in details_of(page) if detail.label]
+    text = visible_text(page.document) or ""
+    return 2 * sum(text.count(label) > 1 for label in labels) > len(labels) and any(
+        listing.is_data for listing in listings(page)[:1]
+    )
+
+
+def _is_mostly(listing: Listing, page: Page) -> bool:
+    """Whether the list is most of what the page says."""
+    if page.is_json:
+        names = {str(place[-1]) for place, _ in outside_lists(page.json) if place}
+        said = len(json.dumps(listing.rows(page)))
+        return names.isdisjoint({"id", "name", "title", "sku"}) or said > 0.9 * len(json.dumps(page.json))
+    main = page.document.select_one("main") or page.document.select_one("body") or page.document
+    said = sum(len(visible_text(record) or "") for record in listing.elements(page))
+    return said > 0.6 * len(visible_text(main) or "")
+
+
+def _widest(rule: Listing, stop: Stop) -> Listing:
+    """The rule that gets the most from the list's pages, of those that each of them suggests."""
+    pages = stop.pages[:_PAGES_COMPARED]
+    if stop.page.is_json:
+        fields = {f.how: f for page in pages for own in listings(page) if own.records == rule.records for f in own.fields}
+        named: dict[str, Field] = {}
+        for field in {**{f.how: f for f in rule.fields}, **fields}.values():
+            name = unused(field.name, named)
+            named[name] = Field(name, field.how)
+        return Listing(rule.records, tuple(named.values()), is_data=rule.is_data)
+
+    def rivals() -> Iterator[Listing]:
+        yield rule
+        for page in pages[1:]:
+            for rival in listings(page)[:1]:
+                if rival.elements(stop.page) == rule.elements(stop.page):
+                    yield rival
+
+    def gain(rival: Listing) -> tuple[int, int]:
+        rows = [row for page in pages for row in rival.rows(page)]
+        return len(rows), sum(value not in (None, []) for row in rows for value in row.values())
+
+    return max(rivals(), key=gain)
+
+
+def _shares_a_key(child: Stop, stop: Stop) -> bool:
+    """Whether a request names the record that its page is about."""
+    common = set(stop.parent.sent.values.values()) if stop.parent else set()
+    keys = [value for value in stop.sent.values.values() if value not in common][-1:]
+    return any(key in child.sent.values.values() for key in keys)
+
+
+def _site(page: Page) -> str:
+    """The last two labels of the host, or an IP address with its port."""
+    parts = urlsplit(page.url)
+    host = parts.hostname or ""
+    return parts.netloc if not host[-1:].isalpha() else ".".join(host.split(".")[-2:])

@@ -1,0 +1,199 @@
+"""A visit as a tree. A stop is a kind of page, with its next pages, and the way by which it was reached."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+from urllib.parse import urlsplit
+
+from wndl_scrapy.learn.discover.next_page import says_next
+from wndl_scrapy.record import turning
+from wndl_scrapy.record.each import Each, by_lead, by_values
+from wndl_scrapy.record.leads import Lead, leads_to
+from wndl_scrapy.record.listing import Listing, listings
+from wndl_scrapy.record.sent import Sent
+from wndl_scrapy.record.traffic import Arrival, Role
+from wndl_scrapy.record.words import NOISE, PASSWORD, slug
+from wndl_scrapy.web.address import origin
+from wndl_scrapy.web.page import Page
+
+# How many pages back a link or a list is looked for.
+_MEMORY = 30
+
+
+class Turn(NamedTuple):
+    """A step from one page of a list to another."""
+
+    source: Arrival
+    arrival: Arrival
+    lead: Lead | None
+
+
+@dataclass(eq=False)
+class Stop:
+    arrival: Arrival
+    parent: Stop | None = None
+    # None for an address that was typed, or that a script made.
+    lead: Lead | None = None
+    each: Each | None = None
+    # The rule that the user chose for it.
+    chosen: Listing | None = None
+    # It is a node of the script that is being changed, so its fields keep their names.
+    is_known: bool = False
+    # The list that was paged through.
+    paged: Listing | None = None
+    turns: list[Turn] = field(default_factory=list)
+    # All its pages, the first included.
+    arrivals: list[Arrival] = field(default_factory=list)
+
+    @property
+    def number(self) -> int:
+        return self.arrival.number
+
+    @property
+    def page(self) -> Page:
+        return self.arrival.page
+
+    @property
+    def pages(self) -> list[Page]:
+        return list(dict.fromkeys(arrival.page for arrival in self.arrivals if arrival.page.body))
+
+    @cached_property
+    def sent(self) -> Sent:
+        return Sent(self.arrival.request)
+
+    @property
+    def listings(self) -> tuple[Listing, ...]:
+        """The lists that it may be about, best first."""
+        settled = self.chosen or self.paged
+        return listings(self.page) if settled is None else (settled,) * bool(settled.records)
+
+    @property
+    def is_login(self) -> bool:
+        if self.lead:
+            return bool(self.lead.filling and self.lead.filling.has_password)
+        return any(v and s.part != "path" and PASSWORD.search(s.word) for s, v in self.sent.values.items())
+
+    def lineage(self) -> Iterator[Stop]:
+        """Itself, then the stops on the way to it."""
+        stop: Stop | None = self
+        while stop:
+            yield stop
+            stop = stop.parent
+
+
+def stops_of(arrivals: Sequence[Arrival], chosen: Mapping[int, Listing]) -> list[Stop]:
+    """In the order in which they were first reached. `chosen` is by a stop's number."""
+    tree = _Tree()
+    for arrival in arrivals:
+        stop = tree.place(arrival)
+        stop.chosen = chosen.get(stop.number)
+        stop.arrivals.append(arrival)
+        tree.places[arrival] = stop
+    return list(dict.fromkeys(tree.places.values()))
+
+
+class _Tree:
+    def __init__(self) -> None:
+        self.places: dict[Arrival, Stop] = {}
+
+    def place(self, arrival: Arrival) -> Stop:
+        if stop := self._revisited(arrival):
+            return stop
+        recent = self._recent(arrival)
+        for source in recent:
+            if leads := leads_to(arrival.request, source.page):
+                return self._led(arrival, source, leads)
+        return self._unled(arrival, recent)
+
+    def _recent(self, arrival: Arrival) -> list[Arrival]:
+        """The pages that the request may have come from, the likeliest first."""
+        latest = [a for a in reversed(self.places) if a.role is not Role.DATA or listings(a.page)][:_MEMORY]
+        referrer = arrival.headers.get("referer", "")
+        # To another site a browser names only the origin, which reads like the home page's address.
+        is_exact = referrer.startswith(f"{origin(arrival.request.url)}/")
+        return sorted(latest, key=lambda earlier: not (is_exact and earlier.page.url == referrer))
+
+    def _revisited(self, arrival: Arrival) -> Stop | None:
+        """Back and Reload lead to a stop that is known, unless a form may have changed the site since."""
+        for earlier, stop in reversed(self.places.items()):
+            if earlier.request == arrival.request and earlier.page.url == arrival.page.url:
+                first = next(iter(stop.listings), None)
+                # A server that keeps a cursor answers one request with a new page each time.
+                is_turned = earlier is not stop.arrival and first and first.rows(earlier.page) != first.rows(arrival.page)
+                return None if is_turned else stop
+            if earlier is stop.arrival and (earlier.changes_state or stop.is_login):
+                break
+        return None
+
+    def _led(self, arrival: Arrival, source: Arrival, leads: list[Lead]) -> Stop:
+        parent = self.places[source]
+        for listing in parent.listings:
+            turns = (lead for lead in leads if turning.is_turn(lead, listing, arrival))
+            if lead := next(turns, None):
+                return _turned(parent, listing, Turn(source, arrival, lead))
+        if parent.each and parent.parent and not leads[0].filling and _is_sibling(arrival, parent, leads[0]):
+            return parent
+        for listing in parent.listings:
+            for lead in leads:
+                if each := by_lead(lead, arrival.request.url, listing, is_dashboard=parent.is_login):
+                    return self._for_each(arrival, parent, lead, each)
+        lead = leads[0]
+        if lead.filling and parent.lead and parent.lead.filling and not parent.each:
+            # A second try at a search or a login takes the place of the first.
+            again = leads_to(arrival.request, parent.lead.page)
+            if again and again[0].element == parent.lead.element and lead.filling.typed:
+                return Stop(arrival, parent.parent, again[0])
+        return Stop(arrival, parent, lead)
+
+    def _unled(self, arrival: Arrival, recent: list[Arrival]) -> Stop:
+        sent = Sent(arrival.request)
+        lists = [(a, self.places[a]) for a in sorted(recent, key=lambda earlier: -earlier.number)]
+        for source, stop in lists:
+            for listing in stop.listings[:1]:
+                if turning.is_scripted_turn(source, listing, arrival):
+                    return _turned(stop, listing, Turn(source, arrival, None))
+        is_noise = arrival.role is Role.DATA and NOISE.search(slug(urlsplit(arrival.request.url).path))
+        for source, stop in () if is_noise or not arrival.page.body else lists:
+            for listing in stop.listings[:1]:
+                if each := by_values(sent, listing, source.page, Sent(source.request)):
+                    return self._for_each(arrival, stop, None, each)
+        return Stop(arrival, self._opener(arrival, recent))
+
+    def _opener(self, arrival: Arrival, recent: list[Arrival]) -> Stop | None:
+        """The page whose script made the request. For a typed address, the page that gave the site's cookie."""
+        pages = [earlier for earlier in recent if earlier.role is not Role.DATA]
+        home = origin(arrival.headers.get("referer") or arrival.request.url)
+        near = [earlier for earlier in pages if origin(earlier.page.url) == home]
+        if arrival.role is Role.DATA or arrival.request.method == "POST":
+            near = near or pages
+        elif "referer" not in arrival.headers:
+            near = [e for e in reversed(near) if "set-cookie" in e.page.headers or e.was_marked]
+        return self.places[near[0]] if near else None
+
+    def _for_each(self, arrival: Arrival, parent: Stop, lead: Lead | None, each: Each) -> Stop:
+        """Pages that one field of a list leads to are one stop."""
+        stop = Stop(arrival, parent, lead, each)
+
+        def rest(other: Stop) -> list[str]:
+            varied = dict(each.fields)
+            return [] if None in varied else [v for s, v in other.sent.values.items() if s.part == "path" and s not in varied]
+
+        known = (s for s in self.places.values() if s.parent is parent and s.each == each and rest(s) == rest(stop))
+        return next(known, stop)
+
+
+def _turned(stop: Stop, listing: Listing, turn: Turn) -> Stop:
+    stop.paged = listing
+    stop.turns.append(turn)
+    return stop
+
+
+def _is_sibling(arrival: Arrival, stop: Stop, lead: Lead) -> bool:
+    """Whether a link on one record's page, such as "You may also like", leads to another record's."""
+    mine, theirs = stop.sent.values, Sent(arrival.request).values
+    changed = [slot for slot in mine if mine[slot] != theirs.get(slot)]
+    is_same_folder = all(slot.part != "path" or slot.name for slot in changed)
+    return list(mine) == list(theirs) and len(changed) == 1 and is_same_folder and not says_next(lead.words)

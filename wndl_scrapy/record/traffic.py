@@ -1,0 +1,98 @@
+"""What a browser asked for and got, and the pages that it arrived at."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from enum import Enum, auto
+
+from wndl_scrapy.errors import PageError
+from wndl_scrapy.web.address import resolve, without_fragment
+from wndl_scrapy.web.page import Page
+from wndl_scrapy.web.request import HttpRequest
+
+_REDIRECTS = (301, 302, 303, 307, 308)
+_NOT_MODIFIED = 304
+# The executor follows a refresh this quick by itself.
+_REFRESH_SECONDS = 1
+
+
+class Role(Enum):
+    PAGE = auto()
+    FRAME = auto()
+    # A script asked for it.
+    DATA = auto()
+
+
+@dataclass(frozen=True, eq=False)
+class Exchange:
+    request: HttpRequest
+    # The request's, by lower-case name. The response's are the page's.
+    headers: Mapping[str, str]
+    status: int
+    page: Page
+    role: Role
+    # The page as its scripts left it, where a browser could be asked.
+    shown: Page | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Arrival:
+    """A request, and the page that it led to after any redirects."""
+
+    # The last exchange's place in the traffic.
+    number: int
+    request: HttpRequest
+    headers: Mapping[str, str]
+    page: Page
+    role: Role
+    shown: Page | None
+    # A redirect on the way set a cookie.
+    was_marked: bool = False
+
+    @property
+    def changes_state(self) -> bool:
+        return self.role is not Role.DATA and (self.request.method != "GET" or self.was_marked)
+
+
+def is_text(content_type: str) -> bool:
+    """Whether rules could read a response of this type."""
+    kind = content_type.partition(";")[0].strip().lower()
+    if kind.startswith("image/") or "manifest" in kind:
+        return False
+    return kind in ("", "text/plain") or kind.endswith(("html", "json", "xml"))
+
+
+def arrivals(traffic: Sequence[Exchange]) -> list[Arrival]:
+    """Failed requests are left out, and so are pages that cannot be read."""
+    found: list[Arrival] = []
+    under_way: dict[str, Arrival] = {}
+    cached: dict[str, Page] = {}
+    for number, exchange in enumerate(traffic):
+        request, page = exchange.request, exchange.page
+        if request.method == "GET" and not page.body and exchange.status in (200, _NOT_MODIFIED):
+            page = cached.get(request.url, page)
+        arrival = Arrival(number, request, exchange.headers, page, exchange.role, exchange.shown)
+        if start := under_way.pop(request.url, None):
+            arrival = replace(start, number=number, page=page, shown=exchange.shown)
+        try:
+            onward = _onward(exchange.status, page)
+        except PageError:
+            continue
+        if onward:
+            under_way[onward] = replace(arrival, was_marked=arrival.was_marked or "set-cookie" in page.headers)
+        elif 200 <= exchange.status <= _NOT_MODIFIED and is_text(page.content_type):
+            cached[request.url] = page
+            found.append(arrival)
+    return found
+
+
+def _onward(status: int, page: Page) -> str | None:
+    """Where the response sends a browser. Raises PageError for one that cannot be read."""
+    if status in _REDIRECTS:
+        target = resolve(page.headers.get("location", ""), page.url)
+        return target and without_fragment(target)
+    _ = page.json if page.is_json else page.document
+    if page.refresh and page.refresh[0] <= _REFRESH_SECONDS and page.refresh[1] != page.url:
+        return without_fragment(page.refresh[1])
+    return None

@@ -1,0 +1,58 @@
+"""What the names in addresses, links and requests tend to mean."""
+
+from __future__ import annotations
+
+import re
+
+_CAMEL = re.compile(r"(?<=[a-z])(?=[A-Z])")
+_LONGEST_NAME = 30
+
+
+def _any_of(words: str) -> re.Pattern[str]:
+    """For `slug`s: any of the words, whole."""
+    return re.compile(rf"(?:^|_)(?:{'|'.join(words.split())})(?:_|$)")
+
+
+# Pages that every site has, and that nobody comes for.
+ASIDE = _any_of(
+    "about about_us contact contact_us help faq privacy privacy_policy terms legal imprint impressum cookies "
+    "cookie_policy sitemap settings preferences profile my_account home log_?in sign_?in register sign_?up "
+    "log_?out sign_?out log_?off cart basket newsletter"
+)
+# What a script must not do for every record, or on every run.
+DEED = _any_of(
+    "log_?out sign_?out log_?off delete remove cancel buy add_to cart basket checkout wishlist vote upvote "
+    "subscribe unsubscribe newsletter favou?rite"
+)
+# Requests that a page makes for its own ends.
+NOISE = _any_of(
+    "analytics collect track tracker tracking telemetry beacon pixel metrics log ping ads? adserver banners? "
+    "consent config configuration i18n locales? translations manifest flags suggest suggestions autocomplete "
+    "typeahead recommend recommended recommendations related trending notifications menu nav navigation cart"
+)
+PASSWORD = _any_of("password passwd passphrase passcode passwort pass pwd pw")
+TOKEN = _any_of("token csrf xsrf csrftoken csrfmiddlewaretoken nonce sid session sessionid jsessionid jwt key auth")
+USER = _any_of("user username userid login email account")
+SEARCH = re.compile(r"q|s|k|kw|query|search|text|term|terms|keywords?|(?:search|query)_?(?:term|text|query|string)")
+PAGE_NUMBER = re.compile(r"p|pg|pn|paged|seite|(?:current_?)?page(?:_?(?:no|nr|num|number|index))?")
+OFFSET = re.compile(r"offset|skip|from|start(?:_?(?:index|at|row))?")
+CURSOR = _any_of("next cursor after continuation continue page_token scroll_id marker")
+
+
+def slug(text: str) -> str:
+    """Lower-case words, joined by underscores."""
+    return "_".join(re.findall(r"[^\W_]+", _CAMEL.sub(" ", text).lower()))
+
+
+def name_from(text: str, otherwise: str) -> str:
+    """A name for a field, an input or a node."""
+    name = slug(text)[:_LONGEST_NAME].rstrip("_")
+    return name if name[:1].isalpha() else otherwise
+
+
+def looks_generated(value: str) -> bool:
+    """Whether a value looks like a token rather than like something that a person chose."""
+    return any(
+        len(re.findall(r"\d[A-Za-z]|[A-Za-z]\d", run)) > 2 or len(run) >= 32
+        for run in re.findall(r"[A-Za-z0-9]{8,}", value)
+    )
