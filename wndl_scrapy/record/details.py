@@ -57,7 +57,9 @@ def _heading(parts: list[Part], content: list[Element], page: Page) -> Iterator[
     firsts = [part.element for part in parts if part.tag == "h1"]
     own = [e for e in firsts if not e.select_one("a[href='/']") and not e.closest("body > header, nav")]
     titles = [e for e in content if e.tag == "h1" and e in own] or own
-    titles = titles or [e for e in content if e.tag == "h2"] or [e for e in content if e.tag == "h3"] or firsts
+    titles = (
+        titles or [e for e in content if e.tag == "h2"] or [e for e in content if e.tag == "h3"] or firsts
+    )
     for heading in titles[:1]:
         above = (e for e in heading.ancestors if isinstance(e, Element))
         scopes = (e.tag + "".join(f".{css_name(c)}" for c in stable_classes(e)[:1]) for e in above)
@@ -89,7 +91,9 @@ def _after_label(element: Element, text: str) -> Iterator[Detail]:
     parent = element.parent
     if after is None or not isinstance(parent, Element) or element.closest("a, thead, button, select"):
         return
-    is_marked = text.endswith((":", "：")) or any(_LABEL_CLASS.search(slug(c)) for c in stable_classes(element))
+    is_marked = text.endswith((":", "：")) or any(
+        _LABEL_CLASS.search(slug(c)) for c in stable_classes(element)
+    )
     is_sure = is_marked or element.tag in ("th", "dt")
     if element.tag in ("th", "td"):
         cells = [cell for cell in parent.children if isinstance(cell, Element)]
@@ -107,7 +111,10 @@ def _after_label(element: Element, text: str) -> Iterator[Detail]:
     if isinstance(after, Element):
         how, value = (("XPath", f"{label}/following-sibling::*[1]"),), visible_text(after) or ""
     elif _has_line_to_itself(element, parent):
-        how = (("XPath", f"{label}/.."), ("Regex", r"[:：]\s*(.*)" if ":" in text + after.data[:2] else f".{{{len(text)}}}(.*)"))
+        how = (
+            ("XPath", f"{label}/.."),
+            ("Regex", r"[:：]\s*(.*)" if ":" in text + after.data[:2] else f".{{{len(text)}}}(.*)"),
+        )
         value = (visible_text(parent) or "")[len(text) :].lstrip(": ")
     else:
         how = (("XPath", f"{label}/following-sibling::text()[1]"), ("Regex", r"[:：]?\s*(.*)"))

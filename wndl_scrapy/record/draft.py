@@ -63,13 +63,17 @@ class Field:
 
 
 def rule_lines(
-    records: How | None, fields: Iterable[Field], outside: Iterable[Field] = (), empty: How | None = None
+    records: How | None,
+    fields: Iterable[Field],
+    outside: Iterable[Field] = (),
+    empty: How | None = None,
+    within: str | None = None,
 ) -> list[str]:
     lines = [line for each in fields for line in each.lines()]
     lines = element("Records", records, lines) if records else lines
     lines += (line for each in outside for line in each.lines())
     lines += element("Empty", empty) if empty else []
-    return element("ExtractRule", (), lines) if lines else []
+    return element("ExtractRule", [("Within", within)] if within else (), lines) if lines else []
 
 
 @dataclass
@@ -89,7 +93,9 @@ class Edge:
 
     def lines(self) -> list[str]:
         attributes = [("URL", written(self.url)), ("Dest", self.dest), *[("Method", "Post")] * self.is_post]
-        return element("Edge", attributes + [("If", self.condition or "")] * bool(self.condition), self._inner())
+        return element(
+            "Edge", attributes + [("If", self.condition or "")] * bool(self.condition), self._inner()
+        )
 
     def _inner(self) -> Iterator[str]:
         params = [element("QueryParam", [("FormInput", n), ("Value", written(v))])[0] for n, v in self.params]
@@ -110,17 +116,14 @@ class Node:
     fields: list[Field] = field(default_factory=list)
     # Those that are read once for the page, and only lead somewhere.
     outside: list[Field] = field(default_factory=list)
+    within: str | None = None
     empty: How | None = None
     expect: How | None = None
     total: How | None = None
     edges: list[Edge] = field(default_factory=list)
 
-    @property
-    def columns(self) -> list[str]:
-        return [each.name for each in self.fields if not each.is_edge]
-
     def lines(self) -> list[str]:
-        inner = rule_lines(self.records, self.fields, self.outside, self.empty)
+        inner = rule_lines(self.records, self.fields, self.outside, self.empty, self.within)
         inner += element("Expect", self.expect) if self.expect else []
         inner += element("Total", self.total) if self.total else []
         return element("Node", [("Name", self.name)], inner + [n for e in self.edges for n in e.lines()])
@@ -140,6 +143,7 @@ class Draft:
     notes: list[str] = field(default_factory=list)
     # The names that a new field cannot have.
     taken: set[str] = field(default_factory=set)
+    node_names: set[str] = field(default_factory=set)
 
     def new_name(self, stem: str) -> str:
         self.taken.add(name := unused(stem, self.taken))

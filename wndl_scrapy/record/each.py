@@ -41,7 +41,9 @@ def by_lead(lead: Lead, url: str, listing: Listing, *, is_dashboard: bool) -> Ea
         records = listing.elements(page)
         around = {lead.clicked, *lead.clicked.ancestors}
         record = next((record for record in records if record in around), None)
-        how = record and selector_within(lead.clicked, record, records, page, None if lead.filling else "href")
+        how = record and selector_within(
+            lead.clicked, record, records, page, None if lead.filling else "href"
+        )
         if not how:
             return None
         field = Field("link", how, is_edge=True)
@@ -49,7 +51,10 @@ def by_lead(lead: Lead, url: str, listing: Listing, *, is_dashboard: bool) -> Ea
         return None
     addresses = [str(row[field.name]) for row in Listing(listing.records, (field,)).rows(page)]
     # A title may hold any word, so a deed is what the other records' leads say too.
-    if sum(bool(DEED.search(slug(address.removeprefix(origin(url))))) for address in addresses) > len(addresses) / 2:
+    if (
+        sum(bool(DEED.search(slug(address.removeprefix(origin(url))))) for address in addresses)
+        > len(addresses) / 2
+    ):
         return None
     if lead.filling:
         return None if DEED.search(slug(urlsplit(url).path)) else Each(listing, ((None, field),))
@@ -58,7 +63,10 @@ def by_lead(lead: Lead, url: str, listing: Listing, *, is_dashboard: bool) -> Ea
         return None
     is_numbered = all(any(map(str.isdigit, address.removeprefix(origin(url)))) for address in alike)
     if not is_numbered:
-        endings = [slug(urlsplit(address).path.rstrip("/").rpartition("/")[2].partition(".")[0]) for address in addresses]
+        endings = [
+            slug(urlsplit(address).path.rstrip("/").rpartition("/")[2].partition(".")[0])
+            for address in addresses
+        ]
         has_asides = any(ASIDE.fullmatch(ending) for ending in endings)
         if (has_asides and (len(rows) < 10 or not listing.is_data)) or (is_dashboard and not listing.is_data):
             return None

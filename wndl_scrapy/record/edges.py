@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
-import base64
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
-from urllib.parse import quote
 
 from wndl_scrapy.record.draft import Draft, Edge, Node, reference
 from wndl_scrapy.record.json_records import by_json, outside_lists
 from wndl_scrapy.record.leads import Filling
 from wndl_scrapy.record.sent import Sent, Slot, last_key
-from wndl_scrapy.record.sources import in_address, is_token, own_headers, source_of, split_scheme
+from wndl_scrapy.record.sources import (
+    in_address,
+    is_token,
+    own_headers,
+    passwords_in,
+    source_of,
+    split_scheme,
+)
 from wndl_scrapy.record.stops import Stop
 from wndl_scrapy.record.traffic import Arrival, Role
 from wndl_scrapy.record.words import PASSWORD, SEARCH, USER, name_from, slug
@@ -29,11 +33,13 @@ class EdgeWriter:
         # The input that each value typed into a form became.
         self._inputs: dict[str, str] = {}
 
-    def filled(self, filling: Filling, way: Sequence[Stop], given: Mapping[str, str]) -> list[tuple[str, str]]:
+    def filled(
+        self, filling: Filling, way: Sequence[Stop], given: Mapping[str, str]
+    ) -> list[tuple[str, str]]:
         """The parameters that a form needs beyond its own. `given` settles some."""
         draft, params, changes = self._draft, [], filling.changes
         for name, values in changes.items():
-            if filling.types.get(name) == "password" and values[0]:
+            if values[0] and (filling.types.get(name) == "password" or _is_hidden_password(name, filling)):
                 draft.secret("password", values[0])
         for name, values in changes.items():
             kind = filling.types.get(name, "hidden")
@@ -50,21 +56,22 @@ class EdgeWriter:
                     value = self._input(name, value, is_text=kind in _TEXT_BOXES)
                 params.append((name, value))
         draft.notes += (
-            f"the box {name} was unticked, but a script can only send it as the page has it" for name in filling.unticked
+            f"the box {name} was unticked, but a script can only send it as the page has it"
+            for name in filling.unticked
         )
         return params + [(name, value) for name, value in given.items() if name not in changes]
 
     def scripted(self, arrival: Arrival, way: Sequence[Stop], given: Mapping[Slot, str]) -> Edge:
         """The edge for a request that no link or form makes. `given` settles some of its values."""
         sent, changes = Sent(arrival.request), dict(given)
-        passwords = {s: v for s, v in sent.values.items() if v and s.part != "path" and PASSWORD.search(s.word)}
+        passwords = passwords_in(arrival, way[0].page if way else None)
         changes |= {slot: self._draft.secret("password", value) for slot, value in passwords.items()}
         for slot, value in sent.values.items():
             if value and slot not in changes and (new := self._value(slot, value, way, bool(passwords))):
                 changes[slot] = new
         edge = sent.edge(changes)
         edge.headers = self.headers(arrival, way)
-        return self._with_login(edge, arrival)
+        return edge
 
     def _value(self, slot: Slot, value: str, way: Sequence[Stop], is_login: bool) -> str | None:
         is_named = slot.part != "path"
@@ -77,7 +84,9 @@ class EdgeWriter:
             is_key = value == [*below.sent.values.values()][-1] or any(map(str.isdigit, value))
             if is_key and slot.word not in ("page", "limit") and (how := in_address(value, below.page)):
                 return self._draft.lead(self._nodes[below], "key", how)
-        is_search = is_named and bool(SEARCH.fullmatch(slot.word)) and "{" not in value and "\ufffd" not in value
+        is_search = (
+            is_named and bool(SEARCH.fullmatch(slot.word)) and "{" not in value and "\ufffd" not in value
+        )
         was_typed = (value in self._inputs or value in self._typed) and (is_named or value in self._inputs)
         if is_search or (was_typed and not value.isdecimal()) or (is_login and USER.search(slot.word)):
             name = self._input(slot.name, value, is_text=True, is_again=True)
@@ -112,6 +121,10 @@ class EdgeWriter:
             token = self._token(name, value, way)
             if token is None and (name == "authorization" or value in self._draft.secrets.values()):
                 token = self._draft.secret("token", value)
+                basic = " (user:password in Base64)" * (scheme.lower() == "basic ")
+                self._draft.notes.append(
+                    f"the secret input token is what follows {scheme}in the header {name}{basic}"
+                )
             headers.append((name.title(), scheme + (token or value)))
         if arrival.role is Role.DATA and "authorization" not in arrival.headers:
             headers += self._bearer(way) if len(headers) < 2 and "cookie" not in arrival.headers else []
@@ -122,15 +135,19 @@ class EdgeWriter:
         for stop in (stop for stop in way if stop.is_login and stop.page.is_json):
             for place, _ in outside_lists(stop.page.json):
                 if slug(last_key(place)) in _BEARER_KEYS:
-                    return [("Authorization", f"Bearer {self._draft.lead(self._nodes[stop], 'token', by_json(place))}")]
+                    return [
+                        (
+                            "Authorization",
+                            f"Bearer {self._draft.lead(self._nodes[stop], 'token', by_json(place))}",
+                        )
+                    ]
         return []
 
-    def _with_login(self, edge: Edge, arrival: Arrival) -> Edge:
-        """HTTP Basic authentication goes in the address."""
-        scheme, _, encoded = arrival.headers.get("authorization", "").partition(" ")
-        if scheme.lower() == "basic" and arrival.role is not Role.DATA:
-            with suppress(ValueError):
-                user, _, password = base64.b64decode(encoded).decode().partition(":")
-                secret = self._draft.secret("password", password)
-                edge.url = edge.url.replace("://", f"://{quote(user, safe='')}:{secret}@", 1)
-        return edge
+
+def _is_hidden_password(name: str, filling: Filling) -> bool:
+    """Such as a hash that a script made of one, or one in a box that was switched to show it."""
+    return bool(PASSWORD.search(slug(name))) and filling.types.get(name, "hidden") in (
+        "hidden",
+        "text",
+        "input",
+    )

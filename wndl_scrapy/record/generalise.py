@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from urllib.parse import urlsplit
 
@@ -11,15 +11,17 @@ from wndl_scrapy.learn.examples import LearnError
 from wndl_scrapy.record.draft import Draft, Edge, Field, How, Node, reference, unused
 from wndl_scrapy.record.edges import EdgeWriter
 from wndl_scrapy.record.har import HOW_TO_SAVE
-from wndl_scrapy.record.leads import selector_for
+from wndl_scrapy.record.leads import css_for, selector_for, words_on
+from wndl_scrapy.record.lengths import more_button, seems_longer, total_for
 from wndl_scrapy.record.listing import Listing
-from wndl_scrapy.record.paging import Pager, first_page, scripted_next
+from wndl_scrapy.record.paging import Pager, first_page
 from wndl_scrapy.record.route import Route, is_aside
 from wndl_scrapy.record.sent import Slot
 from wndl_scrapy.record.stops import Stop, stops_of
 from wndl_scrapy.record.traffic import Exchange, Role, arrivals
-from wndl_scrapy.record.words import name_from
+from wndl_scrapy.record.words import SIGN_OUT, name_from, slug
 from wndl_scrapy.redaction import Redactor
+from wndl_scrapy.web.page import Page
 
 _NO_PASSWORD_BOX: How = (("XPath", "not(//input[@type='password'])"),)
 
@@ -47,42 +49,86 @@ def script_of(traffic: Sequence[Exchange]) -> Draft:
     return draft
 
 
-def generalise(route: Route, typed: Mapping[str, str] | None = None, taken: Collection[str] = ()) -> Draft:
-    """`typed` is the name of the box that each value was typed into. No new name will be one of `taken`."""
-    draft = Draft(urlsplit(route.kept[0].page.url).hostname or "visit", taken=set(taken))
-    nodes: dict[Stop, Node] = {}
-    writer = EdgeWriter(draft, nodes, typed or {})
-    names = set(taken)
-    loops = []
-    for stop in route.kept:
+def generalise(route: Route, typed: Mapping[str, str] | None = None) -> Draft:
+    """`typed` is the name of the box that each value was typed into."""
+    draft = Draft(urlsplit(route.kept[0].page.url).hostname or "visit")
+    draft.taken |= {field.name for stop in route.kept if stop.chosen for field in stop.chosen.fields}
+    add_stops(draft, route, {}, typed or {})
+    last = route.goal.page
+    is_member = not last.is_json and any(
+        SIGN_OUT.search(slug(words_on(e))) for e in last.document.select("a, button")
+    )
+    if is_member and not any(stop.is_login for stop in route.kept):
+        draft.notes.append(
+            "the visit was signed in, but holds no login, so the script sees the site as a stranger does; "
+            "if that matters, sign out and record again"
+        )
+    return draft
+
+
+def add_stops(draft: Draft, route: Route, known: Mapping[Stop, Node], typed: Mapping[str, str]) -> None:
+    """Gives each of the route's stops a node, and the edge to it, but for those that are `known`."""
+    nodes = dict(known)
+    writer = EdgeWriter(draft, nodes, typed)
+    lists = []
+    for stop in (stop for stop in route.kept if stop not in known):
         rule = route.rules.get(stop)
-        node = nodes[stop] = draft.nodes[stop.number] = Node(unused(_name(stop, rule, route), names))
-        names.add(node.name)
+        name = unused(_name(stop, rule, route), draft.node_names)
+        draft.node_names.add(name)
+        node = nodes[stop] = draft.nodes[stop.number] = Node(name)
         given = _from_record(stop, nodes, draft)
         edge = _edge_to(stop, given, nodes, draft, writer)
-        edge.dest = node.name
+        edge.dest = name
         if stop.parent:
             nodes[stop.parent].edges.append(edge)
         else:
             draft.entrance = edge
+        node.within = next((arrival.within for arrival in stop.arrivals if arrival.within), None)
         if stop.is_login and stop.lead and stop.page.body and not stop.page.is_json:
             # A wrong password must fail the run, even where the site shows strangers a list too.
             node.expect = None if stop.page.document.select_one("input[type=password]") else _NO_PASSWORD_BOX
         if rule is None:
             continue
         node.records = rule.records
-        node.fields = [replace(f, name=_column(f.name, node, draft, stop)) for f in rule.fields]
+        node.fields = [
+            f if stop.chosen else replace(f, name=_column(f.name, node, draft)) for f in rule.fields
+        ]
         if stop.arrival.shown and not rule.rows(stop.page) and rule.rows(stop.arrival.shown):
-            edge.render = _render(rule, stop)
-            draft.notes.append(f"scripts draw node {node.name} from no request that could be used, so it is rendered")
+            edge.render = _render(rule, stop.arrival.shown)
+            draft.notes.append(
+                f"scripts draw node {name} from no request that could be used, so it is rendered"
+            )
         elif rule.records:
-            if stop.page.is_json:
-                node.empty = (("JSON", f"{rule.records[0][1]} == `[]`"),)
-            loops.append(Pager(stop, node, rule, draft, writer, {s: v for s, v in given.items() if s}))
-    for pager in loops:
-        pager.add_loop()
+            pager = Pager(stop, node, rule, draft, writer, {s: v for s, v in given.items() if s})
+            lists.append((stop, rule, edge, pager))
+    # Last, so that a node's way down stands before its way on.
+    for stop, rule, edge, pager in lists:
+        _finish_list(stop, rule, nodes[stop], edge, pager, draft)
     draft.notes = list(dict.fromkeys(draft.notes))
-    return draft
+
+
+def _finish_list(stop: Stop, rule: Listing, node: Node, edge: Edge, pager: Pager, draft: Draft) -> None:
+    """Sees that a run gets all of the list's pages, or fails."""
+    assert rule.records
+    is_sure = pager.add_loop()
+    has_loop = any(own.dest == node.name for own in node.edges)
+    if stop.page.is_json:
+        node.empty = (("JSON", f"{rule.records[0][1]} == `[]`"),)
+    elif not has_loop and stop.arrival.role is not Role.DATA and more_button(stop.page, rule):
+        edge.render, is_sure = _render(rule, stop.page), True
+        draft.notes.append(
+            f"node {node.name} has a button for more pages, and no request of it could be used, so it is rendered"
+        )
+    elif (
+        not has_loop and not stop.turns and any(above.each or _has_inputs(above) for above in stop.lineage())
+    ):
+        pager.add_usual_link()
+    node.total = total_for(stop, rule, is_sure=is_sure)
+    if not is_sure and seems_longer(stop, rule) and not has_loop:
+        draft.notes.append(
+            f"node {node.name} seems to have more pages, but no way to them was found, so a run will fail; "
+            "record again, and turn a page"
+        )
 
 
 def _name(stop: Stop, rule: Listing | None, route: Route) -> str:
@@ -95,12 +141,12 @@ def _name(stop: Stop, rule: Listing | None, route: Route) -> str:
     if stop.is_login:
         return "signed_in"
     ending = urlsplit(stop.page.url).path.rstrip("/").rpartition("/")[2].partition(".")[0]
-    return name_from(ending, "page") if stop.parent and ending.isalpha() else "page" if stop.parent else "start"
+    return (
+        name_from(ending, "page") if stop.parent and ending.isalpha() else "page" if stop.parent else "start"
+    )
 
 
-def _column(name: str, node: Node, draft: Draft, stop: Stop) -> str:
-    if stop.is_known:
-        return name
+def _column(name: str, node: Node, draft: Draft) -> str:
     return draft.new_name(f"{node.name}_{name}" if name in draft.taken else name)
 
 
@@ -138,9 +184,9 @@ def _has_inputs(stop: Stop) -> bool:
     return bool(stop.lead and stop.lead.filling and stop.lead.filling.typed) and not stop.is_login
 
 
-def _render(rule: Listing, stop: Stop) -> How:
-    assert stop.arrival.shown
+def _render(rule: Listing, shown: Page) -> How:
     how = rule.records or rule.fields[0].how
     render = [("WaitFor", how[0][1])] if how[0][0] == "CSS" and "::" not in how[0][1] else []
-    button = scripted_next(stop.arrival.shown) if rule.records else None
-    return (*render, ("Click", button) if button else ("Scroll", "true" if rule.records else "false"))
+    if button := more_button(shown, rule):
+        return (*render, ("Click", css_for(button, shown)))
+    return (*render, ("Scroll", "true" if rule.records else "false"))

@@ -51,7 +51,9 @@ def read_har(path: Path) -> list[Exchange]:
     if not traffic:
         raise InputError(f"{path}: it holds no request for a page; {HOW_TO_SAVE}")
     if not any(exchange.page.body for exchange in traffic if exchange.status < 300):
-        raise InputError(f"{path}: it holds no page's content, as the response bodies are missing; {HOW_TO_SAVE}")
+        raise InputError(
+            f"{path}: it holds no page's content, as the response bodies are missing; {HOW_TO_SAVE}"
+        )
     return traffic
 
 
@@ -62,7 +64,9 @@ def _entries(path: Path) -> list[Any]:
     except OSError as error:
         raise InputError(f"{path}: cannot read the file: {error.strerror}; check the path") from None
     if len(data) > MOST_BYTES:
-        raise InputError(f"{path}: it is larger than {MOST_BYTES // limits.MEGABYTE} MB; save a shorter visit")
+        raise InputError(
+            f"{path}: it is larger than {MOST_BYTES // limits.MEGABYTE} MB; save a shorter visit"
+        )
     if data.startswith((b"PK", b"\x1f\x8b")):
         raise InputError(f"{path}: it is an archive, not a HAR file; unpack it first")
     try:
@@ -89,7 +93,9 @@ def _exchange(entry: Mapping[str, Any]) -> Exchange | None:
     if role is None or not (is_text(content_type) or "location" in answered):
         return None
     sent = HttpRequest(method, url, *_sent(request.get("postData") or {}, asked))
-    return Exchange(sent, asked, int(response.get("status") or 0), _page(url, content, content_type, answered), role)
+    return Exchange(
+        sent, asked, int(response.get("status") or 0), _page(url, content, content_type, answered), role
+    )
 
 
 def _headers(message: Mapping[str, Any]) -> dict[str, str]:

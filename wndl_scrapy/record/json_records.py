@@ -8,8 +8,9 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from wndl_scrapy.record.draft import Field, How, unused
-from wndl_scrapy.record.sent import JsonPlace
-from wndl_scrapy.record.words import name_from
+from wndl_scrapy.record.sent import JsonPlace, last_key
+from wndl_scrapy.record.words import name_from, slug
+from wndl_scrapy.web.page import Page
 
 _IDENTIFIER = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 _DEEPEST_LIST, _DEEPEST_FIELD, _MOST_FIELDS = 8, 4, 100
@@ -33,7 +34,9 @@ def lists(value: Any, place: JsonPlace = ()) -> Iterator[tuple[JsonPlace, list[A
             yield from lists(member, (*place, key))
     elif isinstance(value, list) and value and all(isinstance(member, dict | list) for member in value):
         # A batch of one answer is a wrapper, not a list.
-        inner = [found for found in lists(value[0], (*place, 0)) if len(found[1]) > 1] if len(value) == 1 else []
+        inner = (
+            [found for found in lists(value[0], (*place, 0)) if len(found[1]) > 1] if len(value) == 1 else []
+        )
         yield from inner or [(place, value)]
 
 
@@ -46,6 +49,12 @@ def outside_lists(value: Any, place: JsonPlace = ()) -> Iterator[tuple[JsonPlace
             yield from outside_lists(member, (*place, key))
     else:
         yield place, value
+
+
+def facts_of(page: Page) -> Iterator[tuple[str, How, object]]:
+    """What a JSON response says beside its records: each value with its key in words, and the way to it."""
+    for place, value in outside_lists(page.json) if page.is_json else ():
+        yield slug(last_key(place)), by_json(place), value
 
 
 def fields_of(records: Sequence[Any]) -> tuple[Field, ...]:

@@ -6,7 +6,6 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from urllib.parse import urlsplit
 
 from turbohtml import Element, Node
 
@@ -50,7 +49,9 @@ class Filling:
         for name, value in self.sent:
             if name not in of_buttons and self.types.get(name) != "file":
                 sent[name].append(value.replace("\r\n", "\n"))
-        return {n: v for n, v in sent.items() if v != own.get(n) or (self.types.get(n) == "password" and any(v))}
+        return {
+            n: v for n, v in sent.items() if v != own.get(n) or (self.types.get(n) == "password" and any(v))
+        }
 
     @property
     def typed(self) -> dict[str, list[str]]:
@@ -119,7 +120,9 @@ def _fits(request: HttpRequest, element: Element, forms: PageForms, page: Page) 
     extras = {name for name in names - own if name.rpartition(".")[2] not in ("x", "y")}
     if (names or request.body or request.method == "GET") and names <= extras:
         return
-    if request.method == "GET" and any(PAGE_NUMBER.fullmatch(slug(n)) or OFFSET.fullmatch(slug(n)) for n in extras):
+    if request.method == "GET" and any(
+        PAGE_NUMBER.fullmatch(slug(n)) or OFFSET.fullmatch(slug(n)) for n in extras
+    ):
         return
     controls = [c for c in page.document.select("input, select, textarea") if c.attr("name") in own]
     # The form's own controls come last, so that they win over namesakes elsewhere.
@@ -137,7 +140,9 @@ def _fits(request: HttpRequest, element: Element, forms: PageForms, page: Page) 
         if made and made.method == request.method and _endpoint(made.url) == _endpoint(request.url):
             control = clicked.button
             is_named = bool(control and control.name)
-            is_sent = bool(control and ((control.name, control.values[0]) in sent or f"{control.name}.x" in names))
+            is_sent = bool(
+                control and ((control.name, control.values[0]) in sent or f"{control.name}.x" in names)
+            )
             merit = 4 * agreed + 4 * (made.url == request.url) - 2 * len(names ^ own) + (is_sent or -is_named)
             is_default = button is None or button == buttons[0][0]
             yield merit, Lead(page, element, Filling(form, tuple(sent), types, button, is_default))
@@ -149,8 +154,8 @@ def _endpoint(url: str) -> str:
 
 def is_lasting(address: str) -> bool:
     """Whether an address will be the same on another visit."""
-    parts = urlsplit(address)
-    return not (looks_generated(address) or ";" in parts.path or TOKEN.search(slug(parts.query)))
+    path, _, query = address.partition("?")
+    return not (looks_generated(address) or ";" in path or TOKEN.search(slug(query)))
 
 
 def selector_for(lead: Lead, *, is_constant: bool) -> How:
@@ -159,9 +164,17 @@ def selector_for(lead: Lead, *, is_constant: bool) -> How:
     element = lead.element if is_plain_form else lead.clicked
     ways = [*_by_name(element, is_constant), *by_words(element)]
     paths = cheapest(inside(element, lead.page.document, frozenset()), _PATHS_TRIED)
-    ways += (how_of(path.query(in_record=False)) for path in paths if is_lasting(path.xpath.replace("[", " ")))
+    ways += (how_of(path.query(in_record=False)) for path in paths if not looks_generated(path.xpath))
     ways.append((("XPath", element.xpath_path()),))
     return next(how for how in ways if is_writable(how[0][1]) and _finds(how, element, lead.page))
+
+
+def css_for(button: Element, page: Page) -> str:
+    """For `<Render Click>`, which takes no XPath."""
+    ways = (how[0][1] for how in _by_name(button, is_constant=False) if _finds(how, button, page))
+    words = words_on(button).rstrip("0123456789() ")
+    labelled = (how[0][1] for how in by_words(button) if how[0][0] == "CSS")
+    return next(ways, None) or next(labelled, None) or f"{css_name(button.tag)}:contains({css_string(words)})"
 
 
 def _finds(how: How, element: Element, page: Page) -> bool:
@@ -208,6 +221,8 @@ def selector_within(
         return sum(selector.first(each, page) is not None for each in records)
 
     paths = cheapest(inside(element, record, frozenset()), _PATHS_TRIED)
-    ways = [how_of((path.to_attribute(attribute) if attribute else path).query(in_record=True)) for path in paths]
+    ways = [
+        how_of((path.to_attribute(attribute) if attribute else path).query(in_record=True)) for path in paths
+    ]
     best = max(ways, key=merit)
     return best if merit(best) else None

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import json
+import re
 import statistics
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from itertools import islice
 from typing import TypeAlias
 
 from turbohtml import Element
@@ -14,7 +16,7 @@ from wndl_scrapy.errors import PageError
 from wndl_scrapy.extract.rule import Plain, Wants, plain
 from wndl_scrapy.extract.selector import Match, root_of
 from wndl_scrapy.extract.selector_rule import SelectorRule
-from wndl_scrapy.learn.css import stable_classes
+from wndl_scrapy.learn.css import css_name, css_string, stable_classes, stable_id
 from wndl_scrapy.learn.discover import discover
 from wndl_scrapy.learn.discover.outline import Outline
 from wndl_scrapy.learn.examples import LearnError
@@ -33,6 +35,7 @@ _CANDIDATES = 4
 _MOST_FACTS = 40
 # A list of links alone is data if they are this long, as titles are and a menu's entries are not.
 _TITLE = 20
+_ASSIGNED_JSON = re.compile(r'(?<![\w$.])([\w$.]{1,60} ?=)\s*(?:\[\s*)?\{\s*"')
 _NOT_THE_LIST = frozenset({"facets", "filters", "aggregations", "links", "errors", "breadcrumbs", "columns"})
 
 
@@ -47,22 +50,31 @@ class Listing:
     # Its records look like what someone would collect.
     is_data: bool = False
 
+    @property
+    def is_json(self) -> bool:
+        return "JSON" in dict(self.records or (self.fields[0].how if self.fields else ()))
+
     def rows(self, page: Page) -> list[Row]:
         return _rows(self, page) if self.fields else []
 
     def elements(self, page: Page) -> list[Element]:
-        return [match for match in matches(self.records, page) if isinstance(match, Element)] if self.records else []
+        return (
+            [match for match in matches(self.records, page) if isinstance(match, Element)]
+            if self.records
+            else []
+        )
 
     def continues_on(self, first: Page, other: Page) -> bool:
         """Whether another page has more of the same list."""
-        if first.is_json or other.is_json:
+        if self.is_json or other.is_json:
             mine, theirs = _filled(self.rows(first)), _filled(self.rows(other))
             return bool(theirs) and 2 * len(mine & theirs) > len(mine)
         rivals = [self, *listings(other)[:1]]
         kinds = {_kind(element) for element in self.elements(first)}
         columns = len(_filled(self.rows(first)))
         return any(
-            not kinds.isdisjoint(map(_kind, rival.elements(other))) and 2 * len(_filled(rival.rows(other))) > columns
+            not kinds.isdisjoint(map(_kind, rival.elements(other)))
+            and 2 * len(_filled(rival.rows(other))) > columns
             for rival in rivals
         )
 
@@ -105,7 +117,37 @@ def _kind(record: Element) -> tuple[str, ...]:
 def listings(page: Page) -> tuple[Listing, ...]:
     """Best first. A table of labelled values is none."""
     if page.is_json:
-        return _of_json(page)
+        return _of_json(page.json)
+    found = _of_markup(page)
+    return found if any(listing.is_data for listing in found) else (*_in_scripts(page)[:1], *found)
+
+
+def _in_scripts(page: Page) -> list[Listing]:
+    """The lists that a page carries as JSON, for its scripts to draw. The longest comes first."""
+    holders: list[How] = []
+    for script in page.document.select("script:not([src], [type*='ld+json'])"):
+        if "json" in (script.attr("type") or ""):
+            mark = (
+                f"#{css_name(name)}"
+                if (name := stable_id(script))
+                else f"[type={css_string(script.attr('type') or '')}]"
+            )
+            holders.append((("CSS", f"script{mark}"),))
+        else:
+            assigned = islice(_ASSIGNED_JSON.finditer(script.text), _CANDIDATES)
+            holders += ((("CSS", "script"), ("After", found[1])) for found in assigned)
+    found = [
+        replace(listing, records=(*holder, *(listing.records or ())))
+        for holder in dict.fromkeys(holders)
+        for listing in _of_json(value_of((*holder, ("JSON", "@")), page))
+        if listing.is_data
+    ]
+    return sorted(
+        (each for each in found if len(each.rows(page)) > 2), key=lambda each: -len(str(each.rows(page)))
+    )
+
+
+def _of_markup(page: Page) -> tuple[Listing, ...]:
     try:
         candidates = discover(page, _CANDIDATES)
     except (LearnError, PageError):
@@ -137,13 +179,15 @@ def _is_data(rows: list[Row], is_prose: bool) -> bool:
     return len(rows) > 2 and (len(varied) == 1 or statistics.median(map(len, texts[0])) >= _TITLE)
 
 
-def _of_json(page: Page) -> tuple[Listing, ...]:
+def _of_json(value: object) -> tuple[Listing, ...]:
     rated = []
-    for place, records in json_records.lists(page.json):
+    for place, records in json_records.lists(value):
         if fields := json_records.fields_of(records):
             word = slug(last_key(place))
             is_furniture = word in _NOT_THE_LIST or bool(NOISE.search(word))
             is_data = not is_furniture and len(fields) > 1
             listing = Listing(json_records.by_json(place), fields, is_furniture, is_data)
             rated.append(((is_data, len(json.dumps(records))), listing))
-    return tuple(listing for _, listing in sorted(rated, key=lambda pair: pair[0], reverse=True))[:_CANDIDATES]
+    return tuple(listing for _, listing in sorted(rated, key=lambda pair: pair[0], reverse=True))[
+        :_CANDIDATES
+    ]

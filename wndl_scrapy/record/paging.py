@@ -3,40 +3,49 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
 from dataclasses import replace
 
-from wndl_scrapy.learn.css import css_string
+from wndl_scrapy.learn.css import xpath_string
 from wndl_scrapy.learn.discover.next_page import says_next
 from wndl_scrapy.record import turning
 from wndl_scrapy.record.draft import Draft, Edge, How, Node, how_of, reference
 from wndl_scrapy.record.edges import EdgeWriter
-from wndl_scrapy.record.json_records import by_json, outside_lists
+from wndl_scrapy.record.json_records import by_json, facts_of, outside_lists
 from wndl_scrapy.record.leads import Filling, Lead, by_words, selector_for, words_on
 from wndl_scrapy.record.listing import Listing, matches, value_of
-from wndl_scrapy.record.sent import Sent, Slot, last_key
+from wndl_scrapy.record.sent import Sent, Slot
 from wndl_scrapy.record.sources import source_of
 from wndl_scrapy.record.stops import Stop, Turn
 from wndl_scrapy.record.traffic import Role
-from wndl_scrapy.record.words import CURSOR, OFFSET, PAGE_NUMBER, slug
+from wndl_scrapy.record.words import CURSOR, HAS_MORE, OFFSET, PAGE_COUNT, PAGE_NUMBER, TOTAL, slug
 from wndl_scrapy.web.address import resolve
 from wndl_scrapy.web.form import BUTTONS, PageForms
 from wndl_scrapy.web.page import Page
 
-_TOTAL = re.compile(r"total|count|num_found|nb_hits|(?:total|num)_(?:count|results|items|records|hits|elements)")
-_PAGES = re.compile(r"pages|(?:total|num|nb)_pages|page_count|last_page")
-_HAS_MORE = re.compile(r"more|has_(?:more|next)(?:_page)?")
 _LAST_NUMBER = re.compile(r"(.*?)(\d{1,9})", re.DOTALL)
 _LINK_HEADER: How = (("Header", "Link"), ("Rel", "next"))
+_USUAL_NEXT: How = (("XPath", "//a[@rel='next' or translate(normalize-space(), 'N›»→> ', 'n')='next']"),)
 
 
 def first_page(stop: Stop) -> dict[Slot, str]:
-    """What to change in a data request that began past the start, as "Load more" does."""
-    if stop.arrival.role is not Role.DATA or stop.each:
+    """What to change in a request that began past the start, as "Load more" does."""
+    if stop.each or stop.lead or not stop.listings or turning.next_page(stop.page):
         return {}
-    numbers = {s: int(v) for s, v in stop.sent.values.items() if turning.is_paging(s) and v.isdecimal()}
-    starts = {s: 0 if OFFSET.fullmatch(s.word) else 1 for s in numbers if not CURSOR.search(s.word)}
-    return {slot: str(start) for slot, start in starts.items() if numbers[slot] > start}
+    size, starts = len(stop.listings[0].rows(stop.page)), {}
+    turned = {
+        slot for turn in stop.turns for slot in turning.changes(turn.source.request, turn.arrival.request)
+    }
+    for slot, value in stop.sent.values.items():
+        if turning.is_paging(slot) and value.isdecimal() and int(value) > 1 and not CURSOR.search(slot.word):
+            # `p` may be a product, and `from` a year.
+            if (
+                slot.word in ("p", "from", "start")
+                and slot not in turned
+                and (int(value) > 10 * size or slot.word == "p")
+            ):
+                continue
+            starts[slot] = "0" if OFFSET.fullmatch(slot.word) else "1"
+    return starts
 
 
 class Pager:
@@ -48,23 +57,34 @@ class Pager:
         self._draft, self._writer, self._given = draft, writer, given
         self._way = list(stop.lineage())
         self._turn = next(iter(stop.turns), None)
+        self._is_guessing = False
 
-    def add_loop(self) -> None:
+    def add_loop(self) -> bool:
+        """Whether there is a way on that the visit has shown to work, or that the page itself names."""
         stop, turn = self._stop, self._turn
         if stop.page.is_json:
             edge = self._by_address() or self._by_request()
-            self._add_total(edge is not None)
         elif turn and turn.lead and turn.lead.filling:
             edge = self._by_form(turn.lead, turn.lead.filling)
         else:
             edge = self._by_link() or self._by_address() or self._by_request() or self._by_button()
         if edge:
-            self._node.edges.append(replace(edge, dest=self._node.name))
-        elif turn:
-            self._draft.notes.append(f"node {self._node.name} has next pages, but no way to reach them all was found")
+            self._add(edge)
+            # The visit began in the middle of the list.
+            if not stop.page.is_json and not edge.counter and (way_back := previous_link(stop.page)):
+                self._add(self._follow(way_back, "previous"))
+        return edge is not None and not self._is_guessing
 
-    def _follow(self, how: How) -> Edge:
-        edge = Edge(self._draft.lead(self._node, "next", how))
+    def add_usual_link(self) -> None:
+        """For a list that had one page in the visit, but may have more on another day or for another input."""
+        if not matches(_USUAL_NEXT, self._stop.page):
+            self._add(self._follow(_USUAL_NEXT))
+
+    def _add(self, edge: Edge) -> None:
+        self._node.edges.append(replace(edge, dest=self._node.name))
+
+    def _follow(self, how: How, stem: str = "next") -> Edge:
+        edge = Edge(self._draft.lead(self._node, stem, how))
         model = self._turn.arrival if self._turn else self._stop.arrival
         edge.headers = self._writer.headers(model, self._way)
         return edge
@@ -75,7 +95,9 @@ class Pager:
         ways = [how_of(found.query) for page in pages if (found := turning.next_page(page))]
         clicked = [turn.lead for turn in self._stop.turns[:1] if turn.lead]
         if not ways:
-            ways += (how for lead in clicked if not lead.words[:1].isdecimal() for how in by_words(lead.element))
+            ways += (
+                how for lead in clicked if not lead.words[:1].isdecimal() for how in by_words(lead.element)
+            )
             ways += (selector_for(lead, is_constant=False) for lead in clicked if not lead.words)
         fitting = [how for how in ways if matches(how, pages[0])]
         best = max(fitting, key=lambda how: sum(bool(matches(how, page)) for page in pages), default=None)
@@ -92,6 +114,11 @@ class Pager:
     def _by_form(self, lead: Lead, filling: Filling) -> Edge:
         """The page's own form, with a counter for a number that the user or a script set."""
         named = {name: values[0] for name, values in filling.changes.items()}
+        if posted := _posted_back(named, lead.page):
+            edge = self._follow(selector_for(Lead(lead.page, lead.element), is_constant=False), "form")
+            found = {name: self._draft.lead(self._node, "next", how) for name, how in posted.items()}
+            edge.params = self._writer.filled(filling, self._way, found)
+            return edge
         button = filling.button
         is_numbered = button is not None and lead.words.isdecimal()
         if button is not None and is_numbered:
@@ -136,11 +163,14 @@ class Pager:
             value = values.get(slot, "")
             if how := self._cursor(slot, value):
                 given[slot] = self._draft.lead(self._node, "next", how)
-            elif counter is None and (value.isdecimal() or slot not in values) and not CURSOR.search(slot.word):
+            elif (
+                counter is None and (value.isdecimal() or slot not in values) and not CURSOR.search(slot.word)
+            ):
                 counter, given[slot] = self._counter(slot.word, *self._numbers(slot, value))
                 condition = self._within_pages(dict(counter))
         if given == self._given:
             return None
+        self._is_guessing = turn is None
         edge = self._writer.scripted(model, self._way, given)
         edge.counter, edge.condition = counter, self._has_more() or condition
         return edge
@@ -149,23 +179,30 @@ class Pager:
         """The first request often leaves out the page number or cursor that its answer speaks of."""
         if self._stop.arrival.request.method != "GET" or self._turn:
             return []
-        for word, _, value in self._facts():
+        for word, _, value in facts_of(self._stop.page):
             if value and word in ("next_cursor", "next_page_token", "next_page", "next_offset"):
-                return [Slot("query", (), {"next_page_token": "pageToken"}.get(word, word.removeprefix("next_")))]
-        return [Slot("query", (), word) for word, _, v in self._facts() if (word, v) in (("page", 1), ("offset", 0))][:1]
-
-    def _facts(self) -> Iterator[tuple[str, How, object]]:
-        """What a JSON response says beside its records."""
-        page = self._stop.page
-        for place, value in outside_lists(page.json) if page.is_json else ():
-            yield slug(last_key(place)), by_json(place), value
+                return [
+                    Slot("query", (), {"next_page_token": "pageToken"}.get(word, word.removeprefix("next_")))
+                ]
+        return [
+            Slot("query", (), word)
+            for word, _, v in facts_of(self._stop.page)
+            if (word, v) in (("page", 1), ("offset", 0))
+        ][:1]
 
     def _cursor(self, slot: Slot, value: str) -> How | None:
         turn = self._turn
         if turn is None:
-            named = [(word, how) for word, how, v in self._facts() if CURSOR.search(word) and type(v) in (str, int)]
+            named = [
+                (word, how)
+                for word, how, v in facts_of(self._stop.page)
+                if CURSOR.search(word) and type(v) in (str, int)
+            ]
             is_cursor = bool(CURSOR.search(slot.word))
-            return next((h for w, h in named if "prev" not in w and "start" not in w and (is_cursor or "next" in w)), None)
+            return next(
+                (h for w, h in named if "prev" not in w and "start" not in w and (is_cursor or "next" in w)),
+                None,
+            )
         page = turn.source.page
         if not page.is_json:
             return None if value.isdecimal() else source_of(value, page)
@@ -201,31 +238,51 @@ class Pager:
         return next(field.name for field in self._node.outside if field.how == how)
 
     def _has_more(self) -> str | None:
-        flags = (how for word, how, value in self._facts() if _HAS_MORE.fullmatch(word) and type(value) is bool)
+        flags = (
+            how
+            for word, how, value in facts_of(self._stop.page)
+            if HAS_MORE.fullmatch(word) and type(value) is bool
+        )
         return next((f"${self._field('has_more', how)}" for how in flags), None)
 
     def _within_pages(self, counter: dict[str, str]) -> str | None:
         """Some servers answer a page past the last with an error."""
-        if any(_HAS_MORE.fullmatch(word) and type(value) is bool for word, _, value in self._facts()):
+        if any(
+            HAS_MORE.fullmatch(word) and type(value) is bool for word, _, value in facts_of(self._stop.page)
+        ):
             return None
-        pattern = _TOTAL if "Counts" in counter else _PAGES
+        pattern = TOTAL if "Counts" in counter else PAGE_COUNT
         size = len(self._rule.rows(self._stop.page)) if "Counts" in counter else 0
-        for word, how, value in self._facts():
+        for word, how, value in facts_of(self._stop.page):
             if pattern.fullmatch(word) and type(value) is int and value > size:
                 starts_at_one = counter.get("From", "0" if "Counts" in counter else "1") == "1"
                 return f"${self._field('last', how)} {'>=' if starts_at_one else '>'} ${counter['Name']}"
         return None
 
-    def _add_total(self, has_loop: bool) -> None:
-        """With it, a run that misses records says so. Alone, `total` may be a sum of money."""
-        size = len(self._rule.rows(self._stop.page))
-        is_paged = has_loop or any(_HAS_MORE.fullmatch(w) or CURSOR.search(w) or "page" in w for w, _, _ in self._facts())
-        for word, how, value in self._facts():
-            if _TOTAL.fullmatch(word) and type(value) is int and value > size and (is_paged or word != "total"):
-                self._node.total = how
-        says_more = any(value and (_HAS_MORE.fullmatch(w) or CURSOR.search(w)) for w, _, value in self._facts())
-        if not has_loop and (says_more or self._node.total):
-            self._draft.notes.append(f"node {self._node.name} seems to have more pages; record again, and turn one")
+
+def _posted_back(sent: dict[str, str], page: Page) -> dict[str, How]:
+    """Where the link to the next page holds the values that its script puts in the form, as in ASP.NET."""
+    for link in page.document.select("a[href^='javascript:']"):
+        href = link.attr("href") or ""
+        arguments = re.findall("'([^']*)'", href)
+        if not any(arguments) or not set(filter(None, arguments)) <= set(sent.values()):
+            continue
+        if words_on(link).isdecimal():
+            # The link after the current page's number, which is no link.
+            start = xpath_string(re.sub(r"\d+'[^\d]*$", "", href))
+            ways = [f"//a[starts-with(@href, {start})][preceding::*[not(*)][1][not(self::a)][number() > 0]]"]
+        else:
+            ways = [how[0][1] for how in by_words(link) if how[0][0] == "XPath"]
+        for xpath in (xpath for xpath in ways if matches((("XPath", xpath),), page)):
+            return {
+                name: (
+                    ("XPath", f"{xpath}/@href"),
+                    ("Regex", "'[^']*'[^']*" * arguments.index(value) + "'([^']*)'"),
+                )
+                for name, value in sent.items()
+                if value and value in arguments
+            }
+    return {}
 
 
 def _is_next_address(place: tuple[str | int, ...], value: object, turn: Turn | None, page: Page) -> bool:
@@ -235,11 +292,14 @@ def _is_next_address(place: tuple[str | int, ...], value: object, turn: Turn | N
     return is_named or bool(turn and resolve(value, page.url) == turn.arrival.request.url)
 
 
-def scripted_next(shown: Page) -> str | None:
-    """A selector for the button that shows more of a list that scripts make."""
-    for button in shown.document.select("button, a, [role=button]"):
-        words = words_on(button)
-        if says_next(words) or re.fullmatch(r"(?:load|show|see|view) more.*|more", words, re.IGNORECASE):
-            css = next((h[0][1] for h in [selector_for(Lead(shown, button), is_constant=False)] if h[0][0] == "CSS"), None)
-            return css or f"{button.tag}:contains({css_string(words)})"
+def previous_link(page: Page) -> How | None:
+    for link in page.document.select(
+        "a[href]:not([href^='#'], [href^='javascript:'], .disabled, .disabled *)"
+    ):
+        if resolve(link.attr("href") or "", page.base, page.charset) == page.url:
+            continue
+        if "prev" in (link.attr("rel") or "").split():
+            return (("CSS", "a[rel~=prev]"),)
+        if slug(words_on(link)) in ("prev", "previous", "previous_page", "newer"):
+            return next(by_words(link), None)
     return None

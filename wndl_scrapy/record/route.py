@@ -34,7 +34,9 @@ class Route:
         """`wanted` are the numbers of the stops that the user asked for, the latest last."""
         self._stops = stops
         self._wanted = [stop for number in wanted for stop in stops if stop.number == number]
-        self._last = next((s for s in reversed(stops) if s.arrival.role is Role.PAGE and not is_aside(s)), None)
+        self._last = next(
+            (s for s in reversed(stops) if s.arrival.role is Role.PAGE and not is_aside(s)), None
+        )
         self.goal = self._wanted[-1] if self._wanted else max(stops, key=self._merit)
         self._shorten()
         self._add_prerequisites()
@@ -50,7 +52,15 @@ class Route:
     def _merit(self, stop: Stop) -> tuple[float, int, int]:
         best = next((listing for listing in stop.listings if not listing.is_furniture), None)
         is_data = stop.arrival.role is Role.DATA
-        merit = _DATA if best and best.is_data else _FACTS if _has_facts(stop) else _PLAIN_LIST if best else _NOTHING
+        merit = (
+            _DATA
+            if best and best.is_data
+            else _FACTS
+            if _has_facts(stop)
+            else _PLAIN_LIST
+            if best
+            else _NOTHING
+        )
         merit = max(merit, _PLAIN_LIST) if rendered(stop) else merit
         merit += _PAGED * bool(stop.turns) + _SEARCHED * _is_searched(stop) + _ASIDE * is_aside(stop)
         merit += _OPENED * any(child.each for child in self._children(stop))
@@ -70,7 +80,7 @@ class Route:
             return _NOTHING
         if page.arrival.shown and listing and not is_shown(listing, stop.page, page.arrival.shown):
             return _ASIDE
-        if not any(own.is_data for own in page.listings[:1]):
+        if not any(own.is_data and not own.is_json for own in page.listings[:1]):
             return 0.1
         # "Load more" on a page that came with its first records.
         is_more = any(turning.is_paging(s) and v not in ("", "0", "1") for s, v in stop.sent.values.items())
@@ -88,7 +98,11 @@ class Route:
             if stop.lead and not stop.each:
                 for skipped in list(stop.parent.lineage()):
                     earlier = skipped.parent
-                    if earlier is None or skipped.is_login or (skipped.arrival.changes_state and not _is_deed(skipped)):
+                    if (
+                        earlier is None
+                        or skipped.is_login
+                        or (skipped.arrival.changes_state and not _is_deed(skipped))
+                    ):
                         break
                     if leads := leads_to(stop.arrival.request, earlier.page):
                         stop.parent, stop.lead = earlier, leads[0]
@@ -110,7 +124,9 @@ class Route:
         for stop in list(self.goal.lineage()):
             for token in tokens_of(stop.arrival, stop.lead is None):
                 if not any(source_of(token, above.page) for above in list(stop.lineage())[1:]):
-                    givers = (s for s in self._stops if s.number < stop.number and s.page.is_json and not s.each)
+                    givers = (
+                        s for s in self._stops if s.number < stop.number and s.page.is_json and not s.each
+                    )
                     if giver := next((s for s in givers if source_of(token, s.page)), None):
                         self._put_on_the_way(giver)
 
@@ -139,7 +155,11 @@ class Route:
         lists = [child for child in below if self._rule(child).records]
         for child in below:
             is_asked_for = child is onward or child in self._wanted
-            if is_asked_for or child not in lists or (len(below) == len(lists) and child is (onward or lists[-1])):
+            if (
+                is_asked_for
+                or child not in lists
+                or (len(below) == len(lists) and child is (onward or lists[-1]))
+            ):
                 self._keep(child, way)
         if not self.rules[stop].fields and self.kept[-1] is stop and stop not in way:
             del self.rules[self.kept.pop()]
@@ -152,7 +172,9 @@ class Route:
         if child.lead:
             # A tab of the record's own, not a link that every page has.
             is_own = not child.lead.filling and not leads_to(child.arrival.request, stop.parent.page)
-            return is_own and (child in self._wanted or (_shares_a_key(child, stop) and bool(self._rule(child).fields)))
+            return is_own and (
+                child in self._wanted or (_shares_a_key(child, stop) and bool(self._rule(child).fields))
+            )
         is_wanted = not self._rule(child).records or len(rule.fields) < 2 or child in self._wanted
         return child.page.is_json and is_wanted and _shares_a_key(child, stop)
 
@@ -177,8 +199,15 @@ class Route:
 
 def _leads_back(child: Stop, stop: Stop, rule: Listing) -> bool:
     """Whether a record's link, such as a tag, only shows the same kind of list again."""
-    return not child.page.is_json and rule.is_data and rule.continues_on(stop.page, child.page) and (
-        listings(child.page)[:1] != () and listings(child.page)[0].records == rule.records and not _has_facts(child)
+    return (
+        not child.page.is_json
+        and rule.is_data
+        and rule.continues_on(stop.page, child.page)
+        and (
+            listings(child.page)[:1] != ()
+            and listings(child.page)[0].records == rule.records
+            and not _has_facts(child)
+        )
     )
 
 
@@ -220,7 +249,9 @@ def is_aside(stop: Stop) -> bool:
     if stop.arrival.role is Role.DATA:
         return bool(NOISE.search(slug(f"{urlsplit(stop.page.url).hostname} {path}")))
     ending = slug(path.rstrip("/").rpartition("/")[2].partition(".")[0])
-    return _is_deed(stop) or bool(ASIDE.fullmatch(ending) or (stop.lead and ASIDE.fullmatch(slug(stop.lead.words))))
+    return _is_deed(stop) or bool(
+        ASIDE.fullmatch(ending) or (stop.lead and ASIDE.fullmatch(slug(stop.lead.words)))
+    )
 
 
 def _is_deed(stop: Stop) -> bool:
@@ -231,7 +262,9 @@ def _is_deed(stop: Stop) -> bool:
 def _is_searched(stop: Stop) -> bool:
     if stop.lead and stop.lead.filling and stop.lead.filling.typed:
         return not stop.is_login and not _is_deed(stop)
-    if stop.lead is None and any(v and s.part != "path" and SEARCH.fullmatch(s.word) for s, v in stop.sent.values.items()):
+    if stop.lead is None and any(
+        v and s.part != "path" and SEARCH.fullmatch(s.word) for s, v in stop.sent.values.items()
+    ):
         return True
     parent = stop.parent
     if parent is None or stop.each:
@@ -274,8 +307,14 @@ def _is_mostly(listing: Listing, page: Page) -> bool:
 def _widest(rule: Listing, stop: Stop) -> Listing:
     """The rule that gets the most from the list's pages, of those that each of them suggests."""
     pages = stop.pages[:_PAGES_COMPARED]
-    if stop.page.is_json:
-        fields = {f.how: f for page in pages for own in listings(page) if own.records == rule.records for f in own.fields}
+    if rule.is_json:
+        fields = {
+            f.how: f
+            for page in pages
+            for own in listings(page)
+            if own.records == rule.records
+            for f in own.fields
+        }
         named: dict[str, Field] = {}
         for field in {**{f.how: f for f in rule.fields}, **fields}.values():
             name = unused(field.name, named)

@@ -85,7 +85,9 @@ class Sent:
         self._path = _PATH_PART.split(address.removeprefix(self._origin))
         self._query = [pair.partition("=") for pair in query.split("&") if pair]
         try:
-            self._json = parse_json(request.body.decode()) if request.body.lstrip()[:1] in (b"{", b"[") else None
+            self._json = (
+                parse_json(request.body.decode()) if request.body.lstrip()[:1] in (b"{", b"[") else None
+            )
         except ValueError:
             self._json = None
         self._form = form_pairs(request, UTF8) if request.method == "POST" and self._json is None else []
@@ -115,7 +117,9 @@ class Sent:
             for n, part in enumerate(self._path)
         ]
         query = [
-            f"{name}={left.pop(slot)}" if (slot := Slot("query", (), unquote_plus(name))) in left else name + is_ + value
+            f"{name}={left.pop(slot)}"
+            if (slot := Slot("query", (), unquote_plus(name))) in left
+            else name + is_ + value
             for name, is_, value in self._query
         ]
         params = [(name, left.pop(Slot("form", (), name), value)) for name, value in self._form]

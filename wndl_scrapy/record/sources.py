@@ -13,29 +13,44 @@ from wndl_scrapy.learn.rule_text import is_writable
 from wndl_scrapy.record.draft import How
 from wndl_scrapy.record.json_records import by_json, outside_lists
 from wndl_scrapy.record.listing import value_of
-from wndl_scrapy.record.sent import Sent
+from wndl_scrapy.record.sent import Sent, Slot
 from wndl_scrapy.record.traffic import Arrival, Role
 from wndl_scrapy.record.words import PASSWORD, TOKEN, looks_generated, slug
 from wndl_scrapy.web.page import Page
 
-_OWN_HEADER = re.compile(r"authorization|api-?key|csrf-token|hx-request|x-(?!client-data|forwarded|.*(?:trace|request-id|b3-))[\w-]+")
-_SCHEME = re.compile(r"(?:Bearer|Token|JWT) +", re.IGNORECASE)
+_OWN_HEADER = re.compile(
+    r"authorization|api-?key|csrf-token|hx-request|x-(?!client-data|forwarded|.*(?:trace|request-id|b3-))[\w-]+"
+)
+_SCHEME = re.compile(r"(?:Basic|Bearer|Token|JWT) +", re.IGNORECASE)
 _ASSIGNED = re.compile(r"""[\w$-]{2,40}["']?\s*[:=,(]\s*["']$""")
 
 
 def own_headers(arrival: Arrival) -> dict[str, str]:
     """The headers that a page's script set."""
     if arrival.role is not Role.DATA:
-        return {}
+        return {name: value for name, value in arrival.headers.items() if name == "authorization"}
     found = {name: value for name, value in arrival.headers.items() if _OWN_HEADER.fullmatch(name)}
     accepted = arrival.headers.get("accept", "")
+    is_json = arrival.page.is_json or arrival.within
     # Some servers answer in HTML unless they are asked for JSON.
-    return found | ({"accept": accepted if "json" in accepted else "application/json"} if arrival.page.is_json else {})
+    return found | ({"accept": accepted if "json" in accepted else "application/json"} if is_json else {})
 
 
 def split_scheme(header: str) -> tuple[str, str]:
     scheme = _SCHEME.match(header)
     return (scheme[0], header[scheme.end() :]) if scheme else ("", header)
+
+
+def passwords_in(arrival: Arrival, asker: Page | None) -> dict[Slot, str]:
+    """`asker` is the page whose script made the request."""
+    boxes = asker.document.select("input[type=password i]") if asker and not asker.is_json else []
+    names = {box.attr(attribute) for box in boxes for attribute in ("name", "id")}
+    return {
+        slot: value
+        for slot, value in Sent(arrival.request).values.items()
+        if value and slot.part != "path" and value not in ("true", "false")
+        if PASSWORD.search(slot.word) or slot.name in names or value in arrival.passwords
+    }
 
 
 def is_token(name: str, value: str) -> bool:
@@ -60,7 +75,11 @@ def in_address(value: str, page: Page) -> How | None:
     """For a value in the page's own address, such as the number of its record."""
     for found in re.finditer(r"([^/?&=]*[/=])([^/?&=]+?)(?=(?:\.html?)?(?:[/?&]|$))", page.url):
         if unquote(found[2]) == value == found[2]:
-            before = re.escape(found[1]) if found[1] != "/" else re.escape(page.url[: found.end(1)].split("/", 3)[3])
+            before = (
+                re.escape(found[1])
+                if found[1] != "/"
+                else re.escape(page.url[: found.end(1)].split("/", 3)[3])
+            )
             how = (("Page", "URL"), ("Regex", rf"[/?&]{before}([^/?&]+?)(?:\.html?)?(?:[/?&]|$)"))
             if value_of(how, page) == value:
                 return how

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 from urllib.parse import urlsplit
@@ -14,10 +14,12 @@ from wndl_scrapy.record.each import Each, by_lead, by_values
 from wndl_scrapy.record.leads import Lead, leads_to
 from wndl_scrapy.record.listing import Listing, listings
 from wndl_scrapy.record.sent import Sent
+from wndl_scrapy.record.sources import passwords_in
 from wndl_scrapy.record.traffic import Arrival, Role
-from wndl_scrapy.record.words import NOISE, PASSWORD, slug
+from wndl_scrapy.record.words import DEED, NOISE, SEARCH, WRITE, slug
 from wndl_scrapy.web.address import origin
 from wndl_scrapy.web.page import Page
+from wndl_scrapy.web.request import HttpRequest
 
 # How many pages back a link or a list is looked for.
 _MEMORY = 30
@@ -38,10 +40,8 @@ class Stop:
     # None for an address that was typed, or that a script made.
     lead: Lead | None = None
     each: Each | None = None
-    # The rule that the user chose for it.
+    # The rule that the user chose for it, whose fields keep their names.
     chosen: Listing | None = None
-    # It is a node of the script that is being changed, so its fields keep their names.
-    is_known: bool = False
     # The list that was paged through.
     paged: Listing | None = None
     turns: list[Turn] = field(default_factory=list)
@@ -74,7 +74,7 @@ class Stop:
     def is_login(self) -> bool:
         if self.lead:
             return bool(self.lead.filling and self.lead.filling.has_password)
-        return any(v and s.part != "path" and PASSWORD.search(s.word) for s, v in self.sent.values.items())
+        return bool(passwords_in(self.arrival, self.parent.page if self.parent else None))
 
     def lineage(self) -> Iterator[Stop]:
         """Itself, then the stops on the way to it."""
@@ -105,6 +105,9 @@ class _Tree:
         recent = self._recent(arrival)
         for source in recent:
             if leads := leads_to(arrival.request, source.page):
+                if _writes(leads[0], arrival):
+                    # The script must not do it again, but the visit goes on from the page that followed.
+                    return self.place(replace(arrival, request=HttpRequest("GET", arrival.page.url)))
                 return self._led(arrival, source, leads)
         return self._unled(arrival, recent)
 
@@ -122,7 +125,11 @@ class _Tree:
             if earlier.request == arrival.request and earlier.page.url == arrival.page.url:
                 first = next(iter(stop.listings), None)
                 # A server that keeps a cursor answers one request with a new page each time.
-                is_turned = earlier is not stop.arrival and first and first.rows(earlier.page) != first.rows(arrival.page)
+                is_turned = (
+                    earlier is not stop.arrival
+                    and first
+                    and first.rows(earlier.page) != first.rows(arrival.page)
+                )
                 return None if is_turned else stop
             if earlier is stop.arrival and (earlier.changes_state or stop.is_login):
                 break
@@ -179,10 +186,25 @@ class _Tree:
 
         def rest(other: Stop) -> list[str]:
             varied = dict(each.fields)
-            return [] if None in varied else [v for s, v in other.sent.values.items() if s.part == "path" and s not in varied]
+            return (
+                []
+                if None in varied
+                else [v for s, v in other.sent.values.items() if s.part == "path" and s not in varied]
+            )
 
-        known = (s for s in self.places.values() if s.parent is parent and s.each == each and rest(s) == rest(stop))
+        known = (
+            s for s in self.places.values() if s.parent is parent and s.each == each and rest(s) == rest(stop)
+        )
         return next(known, stop)
+
+
+def _writes(lead: Lead, arrival: Arrival) -> bool:
+    """Whether a form saved, bought or deleted something."""
+    words = slug(lead.words)
+    is_search = any(SEARCH.fullmatch(word) for word in words.split("_"))
+    return (
+        arrival.request.method == "POST" and not is_search and bool(WRITE.search(words) or DEED.search(words))
+    )
 
 
 def _turned(stop: Stop, listing: Listing, turn: Turn) -> Stop:

@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 
 from wndl_scrapy.errors import PageError
+from wndl_scrapy.record.json_records import by_json, outside_lists
+from wndl_scrapy.record.sent import last_key
 from wndl_scrapy.web.address import resolve, without_fragment
 from wndl_scrapy.web.page import Page
 from wndl_scrapy.web.request import HttpRequest
@@ -34,6 +37,8 @@ class Exchange:
     role: Role
     # The page as its scripts left it, where a browser could be asked.
     shown: Page | None = None
+    # What had been typed into password boxes, where a browser could be asked.
+    passwords: frozenset[str] = field(default=frozenset(), repr=False)
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +52,9 @@ class Arrival:
     page: Page
     role: Role
     shown: Page | None
+    passwords: frozenset[str] = field(repr=False)
+    # Where in a JSON response the page was, if it came in one.
+    within: str | None = None
     # A redirect on the way set a cookie.
     was_marked: bool = False
 
@@ -72,7 +80,9 @@ def arrivals(traffic: Sequence[Exchange]) -> list[Arrival]:
         request, page = exchange.request, exchange.page
         if request.method == "GET" and not page.body and exchange.status in (200, _NOT_MODIFIED):
             page = cached.get(request.url, page)
-        arrival = Arrival(number, request, exchange.headers, page, exchange.role, exchange.shown)
+        arrival = Arrival(
+            number, request, exchange.headers, page, exchange.role, exchange.shown, exchange.passwords
+        )
         if start := under_way.pop(request.url, None):
             arrival = replace(start, number=number, page=page, shown=exchange.shown)
         try:
@@ -80,11 +90,30 @@ def arrivals(traffic: Sequence[Exchange]) -> list[Arrival]:
         except PageError:
             continue
         if onward:
-            under_way[onward] = replace(arrival, was_marked=arrival.was_marked or "set-cookie" in page.headers)
+            under_way[onward] = replace(
+                arrival, was_marked=arrival.was_marked or "set-cookie" in page.headers
+            )
         elif 200 <= exchange.status <= _NOT_MODIFIED and is_text(page.content_type):
             cached[request.url] = page
-            found.append(arrival)
+            found.append(_unwrapped(arrival))
     return found
+
+
+def _unwrapped(arrival: Arrival) -> Arrival:
+    """JSON that is only an envelope for markup counts as that markup."""
+    page = arrival.page
+    members = list(outside_lists(page.json)) if page.is_json else []
+    if any(last_key(place) in ("id", "name", "title") for place, _ in members):
+        return arrival
+    for place, value in members:
+        if isinstance(value, str) and value.lstrip().startswith("<") and 3 * len(value) > len(page.body):
+            inner = Page(
+                page.url, value.encode(errors="replace"), "text/html; charset=utf-8", None, page.headers
+            )
+            with suppress(PageError):
+                _ = inner.document
+                return replace(arrival, page=inner, within=by_json(place)[0][1])
+    return arrival
 
 
 def _onward(status: int, page: Page) -> str | None:

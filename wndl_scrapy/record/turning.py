@@ -37,7 +37,8 @@ def changes(before: HttpRequest, after: HttpRequest) -> dict[Slot, str]:
     return {
         slot: value
         for slot, value in Sent(after).values.items()
-        if old.get(slot, "") != value and (is_paging(slot) or not (is_stamp(value) or TOKEN.search(slot.word)))
+        if old.get(slot, "") != value
+        and (is_paging(slot) or not (is_stamp(value) or TOKEN.search(slot.word)))
     }
 
 
@@ -69,13 +70,20 @@ def is_turn(lead: Lead, listing: Listing, arrival: Arrival) -> bool:
         return True
     # The same words lead on again from there, as a category's name would not.
     onward = (link for how in by_words(lead.element) for link in matches(how, arrival.page)[:1])
-    targets = (resolve(link.attr("href") or "", arrival.page.base) for link in onward if isinstance(link, Element))
-    return any(target and without_fragment(target) not in (url, arrival.page.url, page.url) for target in targets)
+    targets = (
+        resolve(link.attr("href") or "", arrival.page.base) for link in onward if isinstance(link, Element)
+    )
+    return any(
+        target and without_fragment(target) not in (url, arrival.page.url, page.url) for target in targets
+    )
 
 
 def is_scripted_turn(source: Arrival, listing: Listing, arrival: Arrival) -> bool:
     """The same, for a request that a script made or an address that was typed."""
-    if origin(source.request.url) != origin(arrival.request.url) or source.page.is_json != arrival.page.is_json:
+    if (
+        origin(source.request.url) != origin(arrival.request.url)
+        or source.page.is_json != arrival.page.is_json
+    ):
         return False
     is_same_path = urlsplit(source.request.url).path == urlsplit(arrival.request.url).path
     if arrival.page.is_json and not listing.rows(arrival.page):
@@ -89,10 +97,14 @@ def is_scripted_turn(source: Arrival, listing: Listing, arrival: Arrival) -> boo
     if source.role is not Role.DATA and arrival.role is Role.DATA:
         return True
     changed = changes(source.request, arrival.request)
-    if any(slot.part == "path" and not is_paging(slot) and value != "page" for slot, value in changed.items()):
+    if any(
+        slot.part == "path" and not is_paging(slot) and value != "page" for slot, value in changed.items()
+    ):
         return False
     old = Sent(source.request).values
-    is_reset = any(old.get(slot) and not is_paging(slot) and not value.isdecimal() for slot, value in changed.items())
+    is_reset = any(
+        old.get(slot) and not is_paging(slot) and not value.isdecimal() for slot, value in changed.items()
+    )
     is_said = any(len(value) > 1 and f'"{value}"' in source.page.text for value in changed.values())
     if any(map(is_paging, changed)):
         return not is_reset

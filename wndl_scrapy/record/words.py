@@ -24,6 +24,9 @@ DEED = _any_of(
     "log_?out sign_?out log_?off delete remove cancel buy add_to cart basket checkout wishlist vote upvote "
     "subscribe unsubscribe newsletter favou?rite"
 )
+# On the button of a form that is posted.
+WRITE = _any_of("save create publish add comment reply pay register sign_?up")
+SIGN_OUT = _any_of("log_?out sign_?out log_?off")
 # Requests that a page makes for its own ends.
 NOISE = _any_of(
     "analytics collect track tracker tracking telemetry beacon pixel metrics log ping ads? adserver banners? "
@@ -31,12 +34,21 @@ NOISE = _any_of(
     "typeahead recommend recommended recommendations related trending notifications menu nav navigation cart"
 )
 PASSWORD = _any_of("password passwd passphrase passcode passwort pass pwd pw")
-TOKEN = _any_of("token csrf xsrf csrftoken csrfmiddlewaretoken nonce sid session sessionid jsessionid jwt key auth")
+TOKEN = _any_of(
+    "token csrf xsrf csrftoken csrfmiddlewaretoken nonce sid session sessionid jsessionid jwt key auth"
+)
 USER = _any_of("user username userid login email account")
-SEARCH = re.compile(r"q|s|k|kw|query|search|text|term|terms|keywords?|(?:search|query)_?(?:term|text|query|string)")
+SEARCH = re.compile(
+    r"q|s|k|kw|query|search|text|term|terms|keywords?|(?:search|query)_?(?:term|text|query|string)"
+)
 PAGE_NUMBER = re.compile(r"p|pg|pn|paged|seite|(?:current_?)?page(?:_?(?:no|nr|num|number|index))?")
 OFFSET = re.compile(r"offset|skip|from|start(?:_?(?:index|at|row))?")
 CURSOR = _any_of("next cursor after continuation continue page_token scroll_id marker")
+TOTAL = re.compile(
+    r"total|count|num_found|nb_hits|(?:total|num)_(?:count|results|items|records|hits|elements)"
+)
+PAGE_COUNT = re.compile(r"pages|(?:total|num|nb)_pages|page_count|last_page")
+HAS_MORE = re.compile(r"more|has_(?:more|next)(?:_page)?")
 
 
 def slug(text: str) -> str:
