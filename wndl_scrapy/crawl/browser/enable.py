@@ -35,18 +35,22 @@ def find_browser(settings: BaseSettings) -> str | None:
     return next(filter(None, map(shutil.which, [chosen] if chosen else _NAMES)), None)
 
 
+def missing_browser(settings: BaseSettings) -> str:
+    chosen = settings["WNDL_BROWSER"]
+    cause = f"WNDL_BROWSER={chosen} is not a program" if chosen else "none is on PATH"
+    return (
+        f"needs Chromium or Chrome, and {cause}; install one (on Debian: apt install chromium), "
+        "or give its path with -s WNDL_BROWSER=PATH"
+    )
+
+
 def _lack(settings: BaseSettings) -> str | None:
     if sys.platform == "win32":
         return "does not work on Windows, where Scrapy's event loop cannot start a browser; use WSL"
     if not find_spec("scrapy_playwright"):
         return "needs the browser extra; install it with: pip install 'wndl-scrapy[browser]'"
     if not find_browser(settings):
-        chosen = settings["WNDL_BROWSER"]
-        cause = f"WNDL_BROWSER={chosen} is not a program" if chosen else "none is on PATH"
-        return (
-            f"needs Chromium or Chrome, and {cause}; install one (on Debian: apt install chromium), "
-            "or give its path with -s WNDL_BROWSER=PATH"
-        )
+        return missing_browser(settings)
     reactor = settings["TWISTED_REACTOR"] or ""
     if not settings.getbool("TWISTED_REACTOR_ENABLED") or "asyncio" not in reactor:
         return "needs Scrapy's asyncio reactor; leave TWISTED_REACTOR and TWISTED_REACTOR_ENABLED unset"
