@@ -58,6 +58,10 @@ class Field:
         regex = (("Regex", text.regex),) if text.regex else ()
         return cls(text.name, (*how_of(text.query), *regex, *(("Many", "true"),) * text.is_many))
 
+    @property
+    def is_of_elements(self) -> bool:
+        return self.how[0][0] in ("CSS", "XPath")
+
     def lines(self) -> list[str]:
         return element("Field", [("Name", self.name), *self.how, *[("Type", "Edge")] * self.is_edge])
 

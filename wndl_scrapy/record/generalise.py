@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 
 from wndl_scrapy.errors import InputError
 from wndl_scrapy.learn.examples import LearnError
-from wndl_scrapy.record.draft import Draft, Edge, Field, How, Node, reference, unused
+from wndl_scrapy.record.draft import Draft, Edge, Field, How, Node, how_of, reference, unused
 from wndl_scrapy.record.edges import EdgeWriter
 from wndl_scrapy.record.har import HOW_TO_SAVE
 from wndl_scrapy.record.leads import css_for, selector_for, words_on
@@ -19,6 +19,7 @@ from wndl_scrapy.record.route import Route, is_aside
 from wndl_scrapy.record.sent import Slot
 from wndl_scrapy.record.stops import Stop, stops_of
 from wndl_scrapy.record.traffic import Exchange, Role, arrivals
+from wndl_scrapy.record.turning import next_page
 from wndl_scrapy.record.words import SIGN_OUT, name_from, slug
 from wndl_scrapy.redaction import Redactor
 from wndl_scrapy.web.page import Page
@@ -28,7 +29,7 @@ _NO_PASSWORD_BOX: How = (("XPath", "not(//input[@type='password'])"),)
 
 def script_of(traffic: Sequence[Exchange]) -> Draft:
     """The script for a whole visit, with the best candidates as its choices. Raises InputError and LearnError."""
-    stops = stops_of(arrivals(traffic), {})
+    stops = stops_of(arrivals(traffic), {}, {})
     if not stops:
         raise InputError("no page of the visit was loaded; save a visit that reaches the records")
     route = Route(stops)
@@ -52,7 +53,7 @@ def script_of(traffic: Sequence[Exchange]) -> Draft:
 def generalise(route: Route, typed: Mapping[str, str] | None = None) -> Draft:
     """`typed` is the name of the box that each value was typed into."""
     draft = Draft(urlsplit(route.kept[0].page.url).hostname or "visit")
-    draft.taken |= {field.name for stop in route.kept if stop.chosen for field in stop.chosen.fields}
+    draft.taken |= {field.name for stop in route.kept if stop.chosen for field in stop.chosen.columns}
     add_stops(draft, route, {}, typed or {})
     last = route.goal.page
     is_member = not last.is_json and any(
@@ -91,10 +92,15 @@ def add_stops(draft: Draft, route: Route, known: Mapping[Stop, Node], typed: Map
             continue
         node.records = rule.records
         node.fields = [
-            f if stop.chosen else replace(f, name=_column(f.name, node, draft)) for f in rule.fields
+            f if stop.chosen else replace(f, name=_column(f.name, node, draft)) for f in rule.columns
         ]
-        if stop.arrival.shown and not rule.rows(stop.page) and rule.rows(stop.arrival.shown):
+        if stop.arrival.shown and rule.needs_scripts(stop.page, stop.arrival.shown):
             edge.render = _render(rule, stop.arrival.shown)
+            if rule.records and (onward := next_page(stop.arrival.shown)):
+                edge.render = (*(pair for pair in edge.render if pair[0] == "WaitFor"), ("Scroll", "false"))
+                node.edges.append(
+                    Edge(draft.lead(node, "next", how_of(onward.query)), name, render=edge.render)
+                )
             draft.notes.append(
                 f"scripts draw node {name} from no request that could be used, so it is rendered"
             )

@@ -13,7 +13,7 @@ from urllib.parse import urlencode
 
 from wndl_scrapy import limits
 from wndl_scrapy.errors import InputError, PageError
-from wndl_scrapy.record.traffic import Exchange, Role, is_text
+from wndl_scrapy.record.traffic import Exchange, Role, is_text, joined_headers
 from wndl_scrapy.web.address import is_web, resolve, split_login, without_fragment
 from wndl_scrapy.web.charset import UTF8, encode
 from wndl_scrapy.web.page import Page
@@ -85,7 +85,8 @@ def _exchange(entry: Mapping[str, Any]) -> Exchange | None:
     if not url or not is_web(url) or method not in ("GET", "POST"):
         return None
     url = without_fragment(split_login(url)[0])
-    asked, answered, content = _headers(request), _headers(response), response.get("content") or {}
+    asked, answered = (joined_headers(message.get("headers") or ()) for message in (request, response))
+    content = response.get("content") or {}
     if response.get("redirectURL"):
         answered.setdefault("location", response["redirectURL"])
     content_type = answered.get("content-type") or content.get("mimeType") or ""
@@ -96,14 +97,6 @@ def _exchange(entry: Mapping[str, Any]) -> Exchange | None:
     return Exchange(
         sent, asked, int(response.get("status") or 0), _page(url, content, content_type, answered), role
     )
-
-
-def _headers(message: Mapping[str, Any]) -> dict[str, str]:
-    headers: dict[str, str] = {}
-    for header in message.get("headers") or ():
-        name, value = header["name"].lower(), str(header.get("value", ""))
-        headers[name] = f"{headers[name]}, {value}" if name in headers else value
-    return headers
 
 
 def _role(resource_type: str | None, asked: Mapping[str, str], content_type: str) -> Role | None:

@@ -15,7 +15,8 @@ from turbohtml import Element
 from wndl_scrapy.errors import PageError
 from wndl_scrapy.extract.rule import Plain, Wants, plain
 from wndl_scrapy.extract.selector import Match, root_of
-from wndl_scrapy.extract.selector_rule import SelectorRule
+from wndl_scrapy.extract.selector_rule import FieldReader, SelectorRule
+from wndl_scrapy.extract.values import PageValues
 from wndl_scrapy.learn.css import css_name, css_string, stable_classes, stable_id
 from wndl_scrapy.learn.discover import discover
 from wndl_scrapy.learn.discover.outline import Outline
@@ -53,6 +54,14 @@ class Listing:
     @property
     def is_json(self) -> bool:
         return "JSON" in dict(self.records or (self.fields[0].how if self.fields else ()))
+
+    @property
+    def columns(self) -> list[Field]:
+        return [field for field in self.fields if not field.is_edge]
+
+    def needs_scripts(self, sent: Page, shown: Page) -> bool:
+        """Whether one of its fields has a value only once the page's scripts have run."""
+        return not sent.is_json and bool(_filled(self.rows(shown)) - _filled(self.rows(sent)))
 
     def rows(self, page: Page) -> list[Row]:
         return _rows(self, page) if self.fields else []
@@ -93,6 +102,11 @@ def matches(how: How, page: Page) -> list[Match]:
 def value_of(how: How, page: Page) -> Plain:
     rows = Listing(None, (Field("it", how),)).rows(page)
     return rows[0]["it"] if rows else None
+
+
+def value_within(how: How, record: Element, page: Page) -> Plain:
+    field = selector_rule((("CSS", "*"),), (Field("it", how),)).selected[0]
+    return plain(FieldReader(field, page, PageValues(page), Wants()).value(record))
 
 
 @lru_cache(maxsize=512)

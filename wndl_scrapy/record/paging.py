@@ -116,8 +116,8 @@ class Pager:
         named = {name: values[0] for name, values in filling.changes.items()}
         if posted := _posted_back(named, lead.page):
             edge = self._follow(selector_for(Lead(lead.page, lead.element), is_constant=False), "form")
-            found = {name: self._draft.lead(self._node, "next", how) for name, how in posted.items()}
-            edge.params = self._writer.filled(filling, self._way, found)
+            picked = {name: self._draft.lead(self._node, "next", how) for name, how in posted.items()}
+            edge.params = self._writer.filled(filling, self._way, picked)
             return edge
         button = filling.button
         is_numbered = button is not None and lead.words.isdecimal()

@@ -14,7 +14,7 @@ from wndl_scrapy.record.json_records import fields_of, outside_lists
 from wndl_scrapy.record.leads import leads_to
 from wndl_scrapy.record.listing import Listing, listings
 from wndl_scrapy.record.sources import source_of, tokens_of
-from wndl_scrapy.record.stops import Stop
+from wndl_scrapy.record.stops import Stop, rendered
 from wndl_scrapy.record.traffic import Role
 from wndl_scrapy.record.words import ASIDE, DEED, NOISE, SEARCH, slug
 from wndl_scrapy.web.page import Page
@@ -78,7 +78,7 @@ class Route:
         """How likely a data request is to hold its page's list."""
         if stop.is_login or (listing is None and page.listings and page.listings[0].is_data):
             return _NOTHING
-        if page.arrival.shown and listing and not is_shown(listing, stop.page, page.arrival.shown):
+        if stop.arrival.shown and listing and not is_shown(listing, stop.page, stop.arrival.shown):
             return _ASIDE
         if not any(own.is_data and not own.is_json for own in page.listings[:1]):
             return 0.1
@@ -226,13 +226,6 @@ def one_record(stop: Stop) -> Listing:
         if field.name != "heading" or name == "heading":
             fields[name] = Field(name, field.how)
     return Listing(None, tuple(fields.values()))
-
-
-def rendered(stop: Stop) -> Listing | None:
-    """The list that only the page's scripts put there."""
-    shown = stop.arrival.shown
-    best = next(iter(listings(shown)), None) if shown else None
-    return best if best and best.is_data and not best.rows(stop.page) else None
 
 
 def is_shown(listing: Listing, data: Page, shown: Page) -> bool:

@@ -10,9 +10,10 @@ from urllib.parse import urlsplit
 
 from wndl_scrapy.learn.discover.next_page import says_next
 from wndl_scrapy.record import turning
+from wndl_scrapy.record.draft import How
 from wndl_scrapy.record.each import Each, by_lead, by_values
 from wndl_scrapy.record.leads import Lead, leads_to
-from wndl_scrapy.record.listing import Listing, listings
+from wndl_scrapy.record.listing import Listing, listings, matches
 from wndl_scrapy.record.sent import Sent
 from wndl_scrapy.record.sources import passwords_in
 from wndl_scrapy.record.traffic import Arrival, Role
@@ -84,9 +85,11 @@ class Stop:
             stop = stop.parent
 
 
-def stops_of(arrivals: Sequence[Arrival], chosen: Mapping[int, Listing]) -> list[Stop]:
-    """In the order in which they were first reached. `chosen` is by a stop's number."""
-    tree = _Tree()
+def stops_of(
+    arrivals: Sequence[Arrival], chosen: Mapping[int, Listing], marked: Mapping[int, How]
+) -> list[Stop]:
+    """In the order in which they were first reached. `chosen` rules and `marked` next links are by a stop's number."""
+    tree = _Tree(marked)
     for arrival in arrivals:
         stop = tree.place(arrival)
         stop.chosen = chosen.get(stop.number)
@@ -96,7 +99,8 @@ def stops_of(arrivals: Sequence[Arrival], chosen: Mapping[int, Listing]) -> list
 
 
 class _Tree:
-    def __init__(self) -> None:
+    def __init__(self, marked: Mapping[int, How]) -> None:
+        self._marked = marked
         self.places: dict[Arrival, Stop] = {}
 
     def place(self, arrival: Arrival) -> Stop:
@@ -109,7 +113,23 @@ class _Tree:
                     # The script must not do it again, but the visit goes on from the page that followed.
                     return self.place(replace(arrival, request=HttpRequest("GET", arrival.page.url)))
                 return self._led(arrival, source, leads)
-        return self._unled(arrival, recent)
+        stop = self._unled(arrival, recent)
+        if stop.arrival is arrival and not stop.each and arrival.role is Role.PAGE:
+            return self._drawn(arrival, recent) or stop
+        return stop
+
+    def _drawn(self, arrival: Arrival, recent: list[Arrival]) -> Stop | None:
+        """For a link that only a page's scripts put there."""
+        for source in (source for source in recent if source.role is Role.PAGE):
+            parent = self.places[source]
+            listing = rendered(parent)
+            onward = listing and source.shown and turning.next_page(source.shown)
+            if onward and onward.url == arrival.request.url:
+                return parent
+            for lead in leads_to(arrival.request, source.shown) if listing and source.shown else ():
+                if listing and (each := by_lead(lead, arrival.request.url, listing, is_dashboard=False)):
+                    return self._for_each(arrival, parent, lead, each)
+        return None
 
     def _recent(self, arrival: Arrival) -> list[Arrival]:
         """The pages that the request may have come from, the likeliest first."""
@@ -137,6 +157,12 @@ class _Tree:
 
     def _led(self, arrival: Arrival, source: Arrival, leads: list[Lead]) -> Stop:
         parent = self.places[source]
+        if (mark := self._marked.get(parent.number)) and parent.chosen:
+            for lead in (lead for lead in leads if lead.clicked in matches(mark, source.page)):
+                return _turned(parent, parent.chosen, Turn(source, arrival, lead))
+        onward = rendered(parent) and source.shown and turning.next_page(source.shown)
+        if onward and onward.url == arrival.request.url:
+            return parent
         for listing in parent.listings:
             turns = (lead for lead in leads if turning.is_turn(lead, listing, arrival))
             if lead := next(turns, None):
@@ -196,6 +222,13 @@ class _Tree:
             s for s in self.places.values() if s.parent is parent and s.each == each and rest(s) == rest(stop)
         )
         return next(known, stop)
+
+
+def rendered(stop: Stop) -> Listing | None:
+    """The list that only the page's scripts put there."""
+    shown = stop.arrival.shown if stop.arrival.role is Role.PAGE else None
+    best = next(iter(listings(shown)), None) if shown else None
+    return best if best and best.is_data and not best.rows(stop.page) else None
 
 
 def _writes(lead: Lead, arrival: Arrival) -> bool:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
@@ -61,6 +61,15 @@ class Arrival:
     @property
     def changes_state(self) -> bool:
         return self.role is not Role.DATA and (self.request.method != "GET" or self.was_marked)
+
+
+def joined_headers(listed: Iterable[Mapping[str, object]]) -> dict[str, str]:
+    """By lower-case name, from the list that HAR files and Chromium both give."""
+    headers: dict[str, str] = {}
+    for header in listed:
+        name, value = str(header["name"]).lower(), str(header.get("value", ""))
+        headers[name] = f"{headers[name]}, {value}" if name in headers else value
+    return headers
 
 
 def is_text(content_type: str) -> bool:
