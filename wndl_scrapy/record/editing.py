@@ -219,7 +219,7 @@ class ScriptText:
     @property
     def constants(self) -> dict[str, str]:
         """The values that the script sends as they are, and that could be inputs, by parameter."""
-        found = {}
+        found: dict[str, str] = {}
         for edge in self.script.edges:
             if edge.source != edge.dest:
                 found |= {

@@ -61,7 +61,7 @@ def rows_of(node: Node, page: Page) -> list[Row]:
         records = node.passes.read(page, Wants())
     except PageError:
         return []
-    return [dict(zip(node.passes.names, map(plain, record), strict=True)) for record in records]
+    return [dict(zip(node.passes.names, map(plain, record.values), strict=True)) for record in records]
 
 
 def nodes_of(script: Script, arrivals: Sequence[Arrival]) -> dict[Arrival, str]:
@@ -98,7 +98,7 @@ def _is_taken(edge: Edge, node: Node, source: Arrival, arrival: Arrival) -> bool
         records = node.passes.read(source.page, Wants(leads=frozenset({name})))
     except PageError:
         return False
-    for value in (record[node.passes.names.index(name)] for record in records):
+    for value in (record.values[node.passes.names.index(name)] for record in records):
         target = value.target if isinstance(value, Lead) else None
         if isinstance(target, Link) and without_fragment(resolve(*target) or "") == url:
             return True

@@ -165,7 +165,7 @@ class _Tree:
             return parent
         for listing in parent.listings:
             turns = (lead for lead in leads if turning.is_turn(lead, listing, arrival))
-            if lead := next(turns, None):
+            for lead in turns:
                 return _turned(parent, listing, Turn(source, arrival, lead))
         if parent.each and parent.parent and not leads[0].filling and _is_sibling(arrival, parent, leads[0]):
             return parent

@@ -162,7 +162,7 @@ def _example(rule: Listing, lesson: Lesson) -> dict[str, str | None]:
     record = lesson.record
     others = (value_within(field.how, record, lesson.page) for field in rule.fields) if record else ()
     anchor = next((value for value in others if isinstance(value, str) and value != lesson.value), None)
-    return {"it": lesson.value} | ({"anchor": anchor} if anchor else {})
+    return {"it": lesson.value, "anchor": anchor} if anchor else {"it": lesson.value}
 
 
 def _gives(how: How, lesson: Lesson) -> bool:

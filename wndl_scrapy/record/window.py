@@ -47,6 +47,7 @@ def record(desk: Desk, url: str, program: str, settings: Mapping[str, Any]) -> N
     # The user may browse anywhere, but Chromium's sandbox refuses root.
     is_root = hasattr(os, "geteuid") and os.geteuid() == 0
     options = {"headless": False, "chromium_sandbox": not is_root, **options, "executable_path": program}
+    options["handle_sigint"] = False
     if (
         sys.platform == "linux"
         and not options["headless"]
@@ -80,7 +81,7 @@ class _Window:
             signal.signal(stop, lambda *_: self._loop.call_soon_threadsafe(self._is_over.set))
         async with async_playwright() as playwright:
             try:
-                browser = await playwright.chromium.launch(**options | {"handle_sigint": False})
+                browser = await playwright.chromium.launch(**options)
             except (Error, TypeError) as error:
                 raise InputError(
                     f"{options['executable_path']} did not start ({str(error).splitlines()[0]}); if this system has no "
