@@ -527,3 +527,17 @@ def test_what_changes_the_site_is_left_out(visit, site):
     site.log.clear()
     assert_holds(visit.run(), THINGS, ALL)
     assert "/cart/add" not in site.targets
+
+
+@pytest.mark.parametrize("control", ['<a href="/next">Next</a>', "<form method=post action=/next><button>Next</button></form>"])
+def test_a_server_that_keeps_the_place_in_the_list(visit, site, control):
+    places = {}
+
+    def shown(name):
+        places[name] = places.get(name, 0) + 1
+        return with_cookie(html(f"<div>{cards(part(places[name]))}</div>{control * has_more(places[name])}"), name)
+
+    site.pages = {"/": lambda request: shown(f"visit={len(places)}"), "/next": lambda request: shown(request.cookies)}
+    with visit():
+        visit.go("text=Next")
+    assert_holds(visit.run(), THINGS)

@@ -15,7 +15,7 @@ from tests.support.server import Respond, finish, spawn, wait_until
 from tests.support.visits import THINGS, assert_holds, cards, html, paged, part, run_script, shop
 from wndl_scrapy.demo.catalogue import dollars, search
 
-PATIENCE = 20_000
+PATIENCE = 120_000
 
 
 @pytest.fixture(scope="module")

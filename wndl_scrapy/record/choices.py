@@ -27,7 +27,7 @@ def take(state: State, number: int) -> State:
     if number not in range(len(state.candidates)):
         raise InputError("The page has changed. Choose again.")
     stop, rule = state.candidates[number]
-    return _collecting(replace(state, focus=stop.number, lessons={}), stop, rule)
+    return replace(_collecting(state, stop, rule), focus=stop.number, lessons={})
 
 
 def _collecting(state: State, stop: Stop, rule: Listing) -> State:
@@ -97,7 +97,11 @@ def teach(state: State, pointer: Pointer, shown: Page, name: str | None) -> Stat
     if twin := next((f for f in rule.columns if f.how == field.how and f != old), None):
         raise InputError(f"That is already the column {twin.name}.")
     field = replace(field, name=name or unused(field.name, _text(state).names))
-    state = replace(state, lessons={**state.lessons, (stop.number, field.name): lessons})
+    taught = _with_field(state, stop, rule, old, field)
+    return replace(taught, lessons={**state.lessons, (stop.number, field.name): lessons})
+
+
+def _with_field(state: State, stop: Stop, rule: Listing, old: Field | None, field: Field) -> State:
     if state.opened and stop in state.nodes:
         if old is None:
             _refuse_program(state.opened)
@@ -193,8 +197,8 @@ def _column(state: State, name: str) -> tuple[Stop, Listing, Field]:
 
 
 def _swapped(rule: Listing, old: Field, new: Field) -> Listing:
-    kept = (field for field in rule.fields if field is old or field.name != new.name)
-    return replace(rule, fields=tuple(new if field is old else field for field in kept))
+    kept = (field for field in rule.fields if field == old or field.name != new.name)
+    return replace(rule, fields=tuple(new if field == old else field for field in kept))
 
 
 def _chosen(state: State, stop: Stop, rule: Listing) -> State:

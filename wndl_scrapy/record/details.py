@@ -14,12 +14,14 @@ from wndl_scrapy.learn.css import css_name, css_string, stable_classes, xpath_na
 from wndl_scrapy.learn.discover.outline import Outline, Part
 from wndl_scrapy.learn.rule_text import is_writable
 from wndl_scrapy.record.draft import Field, How
-from wndl_scrapy.record.words import name_from, slug
+from wndl_scrapy.record.words import PASSWORD, name_from, slug
 from wndl_scrapy.web.page import Page
 from wndl_scrapy.web.text import BLOCKS, visible_text
 
 _LONGEST_LABEL, _MOST_FIELDS = 40, 100
 _OWN_LABEL = re.compile(r"([^\W\d_][^:：]{0,30}[:：])(?!//)\s*\S")
+_BOXES = "form[method=post i] :is(input:is([type=text], [type=email], [type=number], [type=url]), textarea)[name][id]"
+_CONTROLS = "input, select, textarea"
 _LABEL_CLASS = re.compile(r"(?:^|_)(?:label|lbl|key|k|term)$")
 _DATA_NAME = re.compile(
     r"(?:^|_)(price|description|summary|synopsis|author|brand|sku|isbn|rating|stock|availability|date|"
@@ -49,6 +51,8 @@ def details_of(page: Page) -> tuple[Detail, ...]:
         if not any(value == detail.value or detail.value.endswith(f": {value}") for value in said):
             found.setdefault(detail.field.how, detail)
             said.append(detail.value)
+    for detail in islice(_in_boxes(content, page), _MOST_FIELDS):
+        found.setdefault(detail.field.how, detail)
     return tuple(d for d in found.values() if all(is_writable(text) for _, text in d.field.how))
 
 
@@ -104,7 +108,8 @@ def _after_label(element: Element, text: str) -> Iterator[Detail]:
             return
     elif not is_sure and not (element.tag in ("b", "strong") and after.text.lstrip().startswith(":")):
         return
-    if isinstance(after, Element) and after.select_one("input, select, textarea"):
+    is_of_a_box = element.select_one(_CONTROLS) or (isinstance(after, Element) and (after.matches(_CONTROLS) or after.select_one(_CONTROLS)))
+    if is_of_a_box or PASSWORD.search(slug(text)):
         return
     label = f"//{xpath_name(element.tag)}[normalize-space()={xpath_string(str(element.xpath('normalize-space()')))}]"
     how: How
@@ -128,6 +133,17 @@ def _has_line_to_itself(label: Element, parent: Element) -> bool:
     return is_first and not any(other.tag == label.tag or other.tag in BLOCKS for other in others)
 
 
+def _in_boxes(content: list[Element], page: Page) -> Iterator[Detail]:
+    """A back office shows a record as the form that edits it. One box alone is a search, or a quantity."""
+    labels = {label.attr("for"): visible_text(label) or "" for label in content if label.tag == "label"}
+    boxes = [box for box in page.document.select(_BOXES) if box.attr("id") in labels]
+    for box in boxes if len(boxes) > 2 else ():
+        is_area = box.tag == "textarea"
+        css = f"{box.tag}[name={css_string(box.attr('name') or '')}]{'::text' if is_area else '::attr(value)'}"
+        field = Field(name_from(labels[box.attr("id")], "value"), (("CSS", css),))
+        yield Detail(field, box.text if is_area else box.attr("value") or "")
+
+
 def _named(element: Element, page: Page) -> Iterator[Detail]:
     """A value that the markup names, and that the page has only once."""
     names = [(name, f".{css_name(name)}") for name in stable_classes(element)]
@@ -136,5 +152,12 @@ def _named(element: Element, page: Page) -> Iterator[Detail]:
     if (name := element.attr("itemprop")) and element.attr("itemscope") is None:
         marks.insert(0, (name, f"[itemprop={css_string(name)}]"))
     for name, css in marks[:1]:
-        if page.document.select(css) == [element] and not element.select_one("h1, table, dl, form"):
-            yield Detail(Field(name_from(name, "value"), (("CSS", css),)), visible_text(element) or "")
+        if page.document.select(css) != [element] or element.select_one(f"h1, table, dl, form, {_CONTROLS}"):
+            continue
+        value = visible_text(element) or ""
+        if slug(value).endswith(slug(name)) and len(value.split()) <= 3:
+            # It is only the title of what follows it.
+            css = f"{css} + *"
+            value = visible_text(after) or "" if (after := page.document.select_one(css)) else ""
+        if value:
+            yield Detail(Field(name_from(name, "value"), (("CSS", css),)), value)

@@ -148,6 +148,7 @@ class Draft:
     # The names that a new field cannot have.
     taken: set[str] = field(default_factory=set)
     node_names: set[str] = field(default_factory=set)
+    is_stateful: bool = False
 
     def new_name(self, stem: str) -> str:
         self.taken.add(name := unused(stem, self.taken))
@@ -180,6 +181,7 @@ class Draft:
     @property
     def text(self) -> str:
         nodes = [line for node in self.nodes.values() for line in node.lines()]
-        inner = [line for name in self.inputs for line in self.input_lines(name)]
-        inner += element("Map", (), element("Entrance", (), self.entrance.lines()) + nodes)
+        secrets_last = sorted(self.inputs, key=self.secrets.__contains__)
+        inner = [line for name in secrets_last for line in self.input_lines(name)]
+        inner += element("Map", [("Stateful", "true")] * self.is_stateful, element("Entrance", (), self.entrance.lines()) + nodes)
         return "\n".join(element("WNDL", [("Name", self.name)], inner)) + "\n"

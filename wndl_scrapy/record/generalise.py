@@ -12,7 +12,7 @@ from wndl_scrapy.record.draft import Draft, Edge, Field, How, Node, how_of, refe
 from wndl_scrapy.record.edges import EdgeWriter
 from wndl_scrapy.record.har import HOW_TO_SAVE
 from wndl_scrapy.record.leads import css_for, selector_for, words_on
-from wndl_scrapy.record.lengths import more_button, seems_longer, total_for
+from wndl_scrapy.record.lengths import fills_its_limit, more_button, seems_longer, total_for
 from wndl_scrapy.record.listing import Listing
 from wndl_scrapy.record.paging import Pager, first_page
 from wndl_scrapy.record.route import Route, is_aside
@@ -39,9 +39,17 @@ def script_of(traffic: Sequence[Exchange]) -> Draft:
         if not stop.page.body and stop.arrival.role is Role.PAGE and not is_aside(stop):
             lack = f"the content of {redactor.text(stop.page.url.partition('?')[0])} is missing"
             is_needed = any(s.parent is stop and s.arrival.changes_state for s in route.kept)
+            # Without it, one record may pass for the whole of its list.
+            is_needed |= stop.number < route.goal.number and not any(r.records for r in route.rules.values())
             if is_needed or (stop.lead and stop.lead.filling and stop not in route.kept):
                 raise InputError(f"{lack}; {HOW_TO_SAVE}")
             draft.notes.append(f"{lack}, so none of its records or links are in the script")
+    failed = (each for each in traffic if each.role is Role.PAGE and each.status >= 400 and each.status != 401)
+    draft.notes += dict.fromkeys(
+        f"{redactor.text(each.page.url.partition('?')[0])} answered {each.status}, so it is not in the script"
+        for each in failed
+        if not each.page.url.endswith("/favicon.ico")
+    )
     if not any(rule.records or len(rule.fields) > 1 for rule in route.rules.values()):
         raise LearnError(
             "no page of the visit has a list of records or labelled values; visit one that does, "
@@ -134,6 +142,11 @@ def _finish_list(stop: Stop, rule: Listing, node: Node, edge: Edge, pager: Pager
         draft.notes.append(
             f"node {node.name} seems to have more pages, but no way to them was found, so a run will fail; "
             "record again, and turn a page"
+        )
+    elif not has_loop and not node.total and fills_its_limit(stop, rule):
+        draft.notes.append(
+            f"node {node.name} has just as many records as its request asks for; "
+            "if the site has more, record again, and turn a page"
         )
 
 

@@ -92,19 +92,27 @@ def words_on(element: Element) -> str:
 
 def leads_to(request: HttpRequest, page: Page) -> list[Lead]:
     """The page's links to the request's address, or else the form that is likeliest to have made it."""
-    if page.is_json or not page.body:
-        return []
-    links = _links(page, id(page)).get(request.url, []) if request.method == "GET" else []
+    return [] if page.is_json or not page.body else _leads_to(request, page, id(page))
+
+
+@lru_cache(maxsize=16384)
+def _leads_to(request: HttpRequest, page: Page, identity: int) -> list[Lead]:
+    """`identity` keeps equal pages apart, as each has a tree of its own."""
+    links = _links(page, identity).get(request.url, []) if request.method == "GET" else []
     if links:
         return [Lead(page, link) for link in links]
-    forms = PageForms(page)
+    forms = _forms(page, identity)
     fits = [fit for element in page.document.select("form") for fit in _fits(request, element, forms, page)]
     return [max(fits, key=lambda fit: fit[0])[1]] if fits else []
 
 
 @lru_cache(maxsize=256)
+def _forms(page: Page, identity: int) -> PageForms:
+    return PageForms(page)
+
+
+@lru_cache(maxsize=256)
 def _links(page: Page, identity: int) -> dict[str, list[Element]]:
-    """`identity` keeps equal pages apart, as each has a tree of its own."""
     links = defaultdict(list)
     for link in page.document.select("a[href], area[href], iframe[src], frame[src]"):
         href = (link.attr("href") or link.attr("src") or "#").strip()

@@ -15,13 +15,14 @@ from wndl_scrapy.record.json_records import facts_of
 from wndl_scrapy.record.leads import words_on
 from wndl_scrapy.record.listing import Listing, value_of
 from wndl_scrapy.record.stops import Stop
-from wndl_scrapy.record.words import CURSOR, HAS_MORE, PAGE_COUNT, TOTAL
+from wndl_scrapy.record.turning import next_page
+from wndl_scrapy.record.words import CURSOR, HAS_MORE, PAGE_COUNT, PAGE_SIZE, TOTAL
 from wndl_scrapy.web.page import Page
 from wndl_scrapy.web.text import visible_text
 
 _NUMBER = r"(\d[\d,]*)"
 _RANGE_OF = rf"\d ?(?:[-–]|to) ?\d+ of {_NUMBER}"
-_COUNTED = re.compile(rf"(?<![\d.,]){_NUMBER} (?!per\b)([^\W\d]{{3,}})")
+_COUNTED = re.compile(rf"(?<![\d.,]){_NUMBER} ([^\W\d]{{3,}}s)\b(?! per\b)")
 _OF_A_LIST = re.compile(r"results|matches|records|hits", re.IGNORECASE)
 _SAYS_MORE = re.compile(r"(?:load|show|see|view) more.*|more", re.IGNORECASE)
 _CONTROLS = ":is(button, a, [role=button], [type=button]):not([hidden], :disabled, .disabled, .disabled *)"
@@ -41,7 +42,7 @@ def total_for(stop: Stop, rule: Listing, *, is_sure: bool) -> How | None:
     else:
         for how, number, is_plain in _stated(stop.page, rule):
             # Many sites state more than they will show, so only the visit can vouch for a number.
-            if number == seen or (not is_sure and is_plain and number > size):
+            if (number == seen and not any(map(next_page, stop.pages[-1:]))) or (not is_sure and is_plain and number > size):
                 return how
     if stop.turns and not is_sure and seen > size:
         return (("JSON", f"`{seen}`"),) if stop.page.is_json else (("XPath", str(seen)),)
@@ -56,7 +57,13 @@ def seems_longer(stop: Stop, rule: Listing) -> bool:
         says_more = bool(_sign_of_more(page) or (total and value_of(total, page) != size))
     else:
         says_more = any(is_plain and number > size for _, number, is_plain in _stated(page, rule))
-    return says_more or _seen(stop, rule) > size
+    return says_more or (bool(stop.turns) and _seen(stop, rule) > size)
+
+
+def fills_its_limit(stop: Stop, rule: Listing) -> bool:
+    """Whether the list is exactly as long as its request allowed."""
+    size = str(len(rule.rows(stop.page)))
+    return any(PAGE_SIZE.fullmatch(slot.word) and value == size for slot, value in stop.sent.values.items())
 
 
 def _seen(stop: Stop, rule: Listing) -> int:

@@ -136,6 +136,8 @@ def grafted(
     route.kept = way[: way.index(branch)][::-1]
     above = {stop: draft.Node("") for stop in way[way.index(branch) + 1 :]}
     add_stops(new, route, {**above, branch: stub}, typed)
+    if new.is_stateful and not text.script.is_stateful:
+        raise InputError('This list needs Stateful="true" on the script\'s Map. Add it in an editor first.')
     for field in stub.fields[len(rule.fields) if rule else 0 :]:
         text = text.with_field(name, field)
     for field in stub.outside:

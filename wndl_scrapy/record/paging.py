@@ -11,7 +11,7 @@ from wndl_scrapy.record import turning
 from wndl_scrapy.record.draft import Draft, Edge, How, Node, how_of, reference
 from wndl_scrapy.record.edges import EdgeWriter
 from wndl_scrapy.record.json_records import by_json, facts_of, outside_lists
-from wndl_scrapy.record.leads import Filling, Lead, by_words, selector_for, words_on
+from wndl_scrapy.record.leads import Filling, Lead, by_words, leads_to, selector_for, words_on
 from wndl_scrapy.record.listing import Listing, matches, value_of
 from wndl_scrapy.record.sent import Sent, Slot
 from wndl_scrapy.record.sources import source_of
@@ -70,6 +70,7 @@ class Pager:
             edge = self._by_link() or self._by_address() or self._by_request() or self._by_button()
         if edge:
             self._add(edge)
+            self._draft.is_stateful |= not edge.counter and self._repeats_its_request()
             # The visit began in the middle of the list.
             if not stop.page.is_json and not edge.counter and (way_back := previous_link(stop.page)):
                 self._add(self._follow(way_back, "previous"))
@@ -79,6 +80,19 @@ class Pager:
         """For a list that had one page in the visit, but may have more on another day or for another input."""
         if not matches(_USUAL_NEXT, self._stop.page):
             self._add(self._follow(_USUAL_NEXT))
+
+    def _repeats_its_request(self) -> bool:
+        """Whether the server keeps the place in the list, and so is asked the same for each page."""
+        turn = self._turn
+        if turn and turn.lead and turn.lead.filling:
+            again = leads_to(turn.arrival.request, turn.arrival.page)
+            fillings = (lead.filling for lead in again if lead.filling)
+            return any(own.form.fingerprint == turn.lead.filling.form.fingerprint for own in fillings)
+        found = turning.next_page(self._stop.page)
+        url = turn.arrival.request.url if turn else found.url if found else None
+        if turn and turn.lead and any(says_next(lead.words) for lead in leads_to(turn.arrival.request, turn.arrival.page)):
+            return True
+        return url is not None and not self._stop.page.is_json and not re.search(r"\d", url.split("/", 3)[3])
 
     def _add(self, edge: Edge) -> None:
         self._node.edges.append(replace(edge, dest=self._node.name))

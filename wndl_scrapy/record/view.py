@@ -111,7 +111,7 @@ def _page(state: State, script: Script) -> dict[str, Any] | None:
         "node": name,
         "isCollected": bool(columns or rule),
         "isList": bool(rule.records) if rule else table["count"] > 1,
-        "isPaged": bool(name and _is_paged(script, name)),
+        "isPaged": bool(node and (node.total or _is_paged(script, node.name))),
         "table": table,
         "candidates": list(map(_described, state.candidates)),
         "taken": is_taken.index(True) if any(is_taken) else None,

@@ -48,6 +48,7 @@ TOTAL = re.compile(
     r"total|count|num_found|nb_hits|(?:total|num)_(?:count|results|items|records|hits|elements)"
 )
 PAGE_COUNT = re.compile(r"pages|(?:total|num|nb)_pages|page_count|last_page")
+PAGE_SIZE = re.compile(r"limit|size|first|take|top|rows|count|(?:page_?size|(?:hits_)?per_?page)")
 HAS_MORE = re.compile(r"more|has_(?:more|next)(?:_page)?")
 
 
