@@ -241,3 +241,11 @@ def test_any_steps_leave_a_valid_script_and_can_all_be_undone(tmp_path, seed, te
     while user.view["canUndo"]:
         user.orders("undo")
     assert user.view["script"] == first
+
+
+def test_a_page_with_nothing_to_collect_writes_nothing(tmp_path):
+    user = User(tmp_path, pages={"/": html("<p>Welcome.</p>")})
+    user.sees("/")
+    assert [step["name"] for step in user.view["map"]] == ["start"]
+    assert "nothing to collect" in user.orders("save")
+    assert user.keeper.close() is None and not list(tmp_path.iterdir())

@@ -128,3 +128,11 @@ def test_a_damaged_file_gives_a_valid_script_or_a_message(tmp_path, seed):
         (tmp_path / "visit.har").write_text(har(*entries))
         with suppress(InputError, LearnError):
             assert plan_of(script_of(read_har(tmp_path / "visit.har")).text).columns
+
+
+def test_a_result_that_leads_to_another_site_does_not_take_the_place_of_its_list(record):
+    hits = "".join(f'<li><a href="http://site{n}.test/">The site numbered {n}</a><p>About {n}</p></li>' for n in range(5))
+    outing = entry("", details()["/thing/100"])
+    outing["request"]["url"] = "http://site2.test/"
+    script = record(har(entry("/", html(f"<ol>{hits}</ol>")), outing)).script
+    assert len(simulate(script, {"/": html(f"<ol>{hits}</ol>")}).rows) == 5

@@ -2,5 +2,8 @@
 
 A HAR file (`har`) or a browser (`window`) gives the visit's `traffic`. Its pages become a tree of `stops`, each
 with the link, form or request that led to it. `route` picks the stops that matter, and `generalise` turns them
-into a `draft` of nodes and edges. In a browser, a `recording` then applies the user's changes to the script's text.
+into a `draft` of nodes and edges.
+
+In a browser the `desk` answers the panel: the user's `choices` make new states of a `recording`, and change an
+`opened` script by `editing` its text.
 """

@@ -11,7 +11,7 @@ from playwright.async_api import Browser, CDPSession, Error
 
 from wndl_scrapy import limits
 from wndl_scrapy.record.traffic import Exchange, Role, is_text, joined_headers
-from wndl_scrapy.web.address import without_fragment
+from wndl_scrapy.web.address import split_login, without_fragment
 from wndl_scrapy.web.page import Page
 from wndl_scrapy.web.request import HttpRequest
 
@@ -57,7 +57,7 @@ async def _exchange(session: CDPSession, event: Mapping[str, Any]) -> Exchange |
             target["type"] == "page" and target["targetId"] == event["frameId"] for target in targets
         )
         role = Role.PAGE if is_tab else Role.FRAME
-    url = without_fragment(request["url"])
+    url = without_fragment(split_login(request["url"])[0])
     sent = b"".join(base64.b64decode(part.get("bytes", "")) for part in request.get("postDataEntries", ()))
     made = HttpRequest(request["method"], url, sent, asked.get("content-type") if sent else None)
     return Exchange(made, asked, status, Page(url, body, content_type, headers=answered), role)

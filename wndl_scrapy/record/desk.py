@@ -12,7 +12,7 @@ from wndl_scrapy.record.editing import ScriptText
 from wndl_scrapy.record.keeping import Keeper
 from wndl_scrapy.record.recording import Recording
 from wndl_scrapy.record.teaching import Pointer
-from wndl_scrapy.record.traffic import Exchange
+from wndl_scrapy.record.traffic import Exchange, Role
 from wndl_scrapy.record.trial import Trial
 from wndl_scrapy.record.view import outlines, table_of, view_of
 from wndl_scrapy.web.page import Page
@@ -68,10 +68,13 @@ class Desk:
                 return
             case {"do": "point"} if self._picking:
                 pointer = Pointer(order.get("path"), order.get("text", ""))
+                arrival = state.current and state.arrival_at(state.current)
+                is_framed = pointer.path is None and arrival and arrival.role is Role.FRAME
+                shown = arrival.page if arrival and is_framed else self._shown
                 if self._picking["what"] == "next":
-                    recording.change(choices.mark_next(state, pointer, self._shown))
+                    recording.change(choices.mark_next(state, pointer, shown))
                 else:
-                    recording.change(choices.teach(state, pointer, self._shown, self._picking.get("name")))
+                    recording.change(choices.teach(state, pointer, shown, self._picking.get("name")))
             case {"do": "take", "number": int(number)}:
                 recording.change(choices.take(state, number))
             case {"do": "rename", "name": str(name), "to": str(new)}:

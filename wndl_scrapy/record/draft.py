@@ -24,6 +24,10 @@ def reference(name: str) -> str:
     return f"{_OPEN}{name}{_CLOSE}"
 
 
+def has_reference(value: str) -> bool:
+    return _OPEN in value
+
+
 def written(value: str) -> str:
     """A value as a script has it."""
     if whole := _REFERENCE.fullmatch(value):
@@ -96,7 +100,7 @@ class Edge:
     render: How | None = None
 
     def lines(self) -> list[str]:
-        attributes = [("URL", written(self.url)), ("Dest", self.dest), *[("Method", "Post")] * self.is_post]
+        attributes = [("URL", written(self.url.replace("$", "%24"))), ("Dest", self.dest), *[("Method", "Post")] * self.is_post]
         return element(
             "Edge", attributes + [("If", self.condition or "")] * bool(self.condition), self._inner()
         )

@@ -58,11 +58,15 @@ def by_lead(lead: Lead, url: str, listing: Listing, *, is_dashboard: bool) -> Ea
         return None
     if lead.filling:
         return None if DEED.search(slug(urlsplit(url).path)) else Each(listing, ((None, field),))
-    alike = [address for address in addresses if _shape(address) == _shape(url)]
+    alike = [address for address in addresses if _shape(address, listing) == _shape(url, listing)]
     if len(set(alike)) < 2 or len(alike) < _ALIKE * len(addresses):
         return None
     is_numbered = all(any(map(str.isdigit, address.removeprefix(origin(url)))) for address in alike)
     if not is_numbered:
+        folders = {urlsplit(address).path.strip("/").partition("/")[0] for address in alike}
+        if not listing.is_data and len(folders) > 1:
+            # The sections of a site, which have nothing in common.
+            return None
         endings = [
             slug(urlsplit(address).path.rstrip("/").rpartition("/")[2].partition(".")[0])
             for address in addresses
@@ -73,10 +77,10 @@ def by_lead(lead: Lead, url: str, listing: Listing, *, is_dashboard: bool) -> Ea
     return Each(listing, ((None, field),))
 
 
-def _shape(url: str) -> tuple[str, int]:
-    """Equal for the addresses of one kind of page."""
+def _shape(url: str, listing: Listing) -> tuple[str, int]:
+    """Equal for the addresses of one kind of page. Records may be filed at any depth."""
     parts = urlsplit(url)
-    return parts.netloc, parts.path.rstrip("/").count("/")
+    return parts.netloc, 0 if listing.is_data else parts.path.rstrip("/").count("/")
 
 
 def _column_with(url: str, listing: Listing, rows: Sequence[Row], page: Page) -> Field | None:

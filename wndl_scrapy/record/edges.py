@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
-from wndl_scrapy.record.draft import Draft, Edge, Node, reference
+from wndl_scrapy.record.draft import Draft, Edge, Node, has_reference, reference
 from wndl_scrapy.record.json_records import by_json, outside_lists
 from wndl_scrapy.record.leads import Filling
+from wndl_scrapy.learn.css import css_string
+from wndl_scrapy.record.listing import value_of
 from wndl_scrapy.record.sent import Sent, Slot, last_key
 from wndl_scrapy.record.sources import (
     in_address,
@@ -55,11 +57,18 @@ class EdgeWriter:
                 elif len(values) == 1 and kind != "checkbox" and value:
                     value = self._input(name, value, is_text=kind in _TEXT_BOXES)
                 params.append((name, value))
-        draft.notes += (
-            f"the box {name} was unticked, but a script can only send it as the page has it"
-            for name in filling.unticked
-        )
         return params + [(name, value) for name, value in given.items() if name not in changes]
+
+    def spelled_out(self, arrival: Arrival, filling: Filling, way: Sequence[Stop]) -> Edge:
+        """A form's request from its parts, as an edge to the form would send a box that the user unticked."""
+        given = dict(self.filled(filling, way, {}))
+        for name, value in filling.sent:
+            how = (("CSS", f"input[name={css_string(name)}]::attr(value)"),)
+            if name not in given and filling.types.get(name) == "hidden" and value_of(how, way[0].page) == value:
+                given[name] = self._draft.lead(self._nodes[way[0]], name_from(name, "token"), how)
+        slots = Sent(arrival.request).values
+        settled = {s: given[s.name] for s in slots if s.part != "path" and has_reference(given.get(s.name, ""))}
+        return self.scripted(arrival, way, settled)
 
     def scripted(self, arrival: Arrival, way: Sequence[Stop], given: Mapping[Slot, str]) -> Edge:
         """The edge for a request that no link or form makes. `given` settles some of its values."""

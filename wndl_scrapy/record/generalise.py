@@ -50,10 +50,14 @@ def script_of(traffic: Sequence[Exchange]) -> Draft:
         for each in failed
         if not each.page.url.endswith("/favicon.ico")
     )
-    if not any(rule.records or len(rule.fields) > 1 for rule in route.rules.values()):
+    if not route.rules:
         raise LearnError(
             "no page of the visit has a list of records or labelled values; visit one that does, "
             "or if scripts draw it, use wndl record URL"
+        )
+    if not any(rule.records for rule in route.rules.values()):
+        draft.notes.append(
+            "no list was found on the way, so the script gives one row; to choose a list, use wndl record URL"
         )
     return draft
 
@@ -188,6 +192,8 @@ def _edge_to(
     way, lead = list(stop.lineage())[1:], stop.lead
     if None in given:
         edge = Edge(given[None])
+    elif lead and lead.filling and lead.filling.unticked and not stop.is_login:
+        return writer.spelled_out(stop.arrival, lead.filling, way)
     elif lead and stop.parent:
         how = selector_for(lead, is_constant=not any(above.each or _has_inputs(above) for above in way))
         edge = Edge(draft.lead(nodes[stop.parent], "form" if lead.filling else "link", how))

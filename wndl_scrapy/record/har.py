@@ -24,6 +24,7 @@ HOW_TO_SAVE = (
     "in the browser's Network tab turn on Preserve log and Disable cache, repeat the visit, "
     "and save all as HAR with content"
 )
+_FIREFOX_CUT = limits.MEGABYTE
 # By Chrome's _resourceType, or by the Sec-Fetch-Dest header.
 _ROLES = {
     "document": Role.PAGE,
@@ -114,7 +115,7 @@ def _role(resource_type: str | None, asked: Mapping[str, str], content_type: str
 def _sent(posted: Mapping[str, Any], asked: Mapping[str, str]) -> tuple[bytes, str | None]:
     if text := posted.get("text"):
         body = base64.b64decode(text) if posted.get("encoding") == "base64" else text.encode(errors="replace")
-        return body, asked.get("content-type") or posted.get("mimeType")
+        return body, asked.get("content-type") or str(posted.get("mimeType") or "") or None
     if params := posted.get("params"):
         pairs = [(param["name"], param.get("value", "")) for param in params]
         return urlencode(pairs, errors="replace").encode(), "application/x-www-form-urlencoded; charset=utf-8"
@@ -123,6 +124,9 @@ def _sent(posted: Mapping[str, Any], asked: Mapping[str, str]) -> tuple[bytes, s
 
 def _page(url: str, content: Mapping[str, Any], content_type: str, headers: Mapping[str, str]) -> Page:
     text = content.get("text") or ""
+    if len(text) == _FIREFOX_CUT and int(content.get("size") or 0) > len(text.encode(errors="replace")):
+        # Part of a page would give a rule with no next link.
+        raise ValueError("Firefox cut its body short; set devtools.netmonitor.responseBodyLimit to 0 in about:config")
     if content.get("encoding") == "base64":
         return Page(url, base64.b64decode(text), content_type, headers=headers)
     # The browser has decoded it. Its forms and links still go by the charset that it declares.

@@ -33,7 +33,7 @@ Row: TypeAlias = dict[str, Plain]
 
 _CANDIDATES = 4
 # A table of more labelled values than this is a list.
-_MOST_FACTS = 40
+MOST_FACTS = 40
 # A list of links alone is data if they are this long, as titles are and a menu's entries are not.
 _TITLE = 20
 _ASSIGNED_JSON = re.compile(r'(?<![\w$.])([\w$.]{1,60} ?=)\s*(?:\[\s*)?\{\s*"')
@@ -109,7 +109,7 @@ def value_within(how: How, record: Element, page: Page) -> Plain:
     return plain(FieldReader(field, page, PageValues(page), Wants()).value(record))
 
 
-@lru_cache(maxsize=512)
+@lru_cache(maxsize=4096)
 def _rows(listing: Listing, page: Page) -> list[Row]:
     names = [field.name for field in listing.fields]
     try:
@@ -127,7 +127,7 @@ def _kind(record: Element) -> tuple[str, ...]:
     return record.tag, *stable_classes(record)[:1]
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=4096)
 def listings(page: Page) -> tuple[Listing, ...]:
     """Best first. A table of labelled values is none."""
     if page.is_json:
@@ -174,7 +174,7 @@ def _of_markup(page: Page) -> tuple[Listing, ...]:
         listing = Listing(how_of(candidate.selector), tuple(map(Field.of, candidate.fields)))
         texts = [record.text for record in candidate.records]
         begun = [label for text in texts for label in labels if text.startswith(label)]
-        is_facts = len(texts) <= _MOST_FACTS and len(set(begun)) >= max(2, 0.7 * len(texts))
+        is_facts = len(texts) <= MOST_FACTS and len(set(begun)) >= max(2, 0.7 * len(texts))
         if is_facts and sum(bool(e.select_one("a[href]")) for e in listing.elements(page)) < len(texts):
             continue
         first = next((parts[element] for element in listing.elements(page) if element in parts), None)

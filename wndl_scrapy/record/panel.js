@@ -73,8 +73,8 @@
     const { isCollected, isList, node, table } = page;
     if (isCollected && !table.count) return `The rule of ${node} finds nothing here. Take a list, or fix a column.`;
     if (isCollected) return isList ? `${counted(table.count, "record")} for ${node}.` : `One record for ${node}.`;
-    const role = node ? "This page only leads on." : "This page is not in the script.";
-    return table.count ? `${role} You could collect this from it:` : role;
+    const role = node ? "Browse on to the records that you want." : "This page is not in the script.";
+    return table.count ? `${role} From this page you could collect:` : role;
   }
 
   function showPage(page) {
@@ -155,6 +155,8 @@
     order({ do: "point", text: $("value").value });
   };
   onkeydown = (event) => {
+    // The panel has no address to be loaded from again.
+    if (event.key === "F5" || ((event.ctrlKey || event.metaKey) && event.code === "KeyR")) event.preventDefault();
     const id = event.key === "Escape" ? "cancel"
       : event.altKey ? { KeyZ: "undo", KeyT: "try" }[event.code]
       : (event.ctrlKey || event.metaKey) && event.code === "KeyS" && "save";

@@ -25,12 +25,6 @@ class Candidate(NamedTuple):
     stop: Stop
     rule: Listing
 
-    @property
-    def page(self) -> Page:
-        """The first one that its rule is run on."""
-        shown = self.stop.arrival.shown
-        return shown if shown and self.rule.needs_scripts(self.stop.page, shown) else self.stop.page
-
 
 class Onward(NamedTuple):
     """The way to a list's next page: a link, or a `<Render>` that clicks. With neither, there is no next page."""
@@ -232,13 +226,11 @@ class Recording:
     def settle(self) -> None:
         """Browsing that has changed the script can be undone, as a choice can."""
         before, now = self._seen, self.state
-        if (
-            before.text
-            and now.text
-            and before.text.text != now.text.text
-            and len(now.traffic) > len(before.traffic)
-        ):
-            self._earlier.append(before)
+        if before.text and len(now.traffic) > len(before.traffic):
+            # It goes in first, so that a page which makes no script at all can be undone too.
+            self._earlier += [before] * (before not in self._earlier[-1:])
+            if now.text and now.text.text == before.text.text:
+                self._earlier.pop()
         self._seen = now
 
     def change(self, state: State) -> None:

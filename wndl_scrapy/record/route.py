@@ -12,7 +12,7 @@ from wndl_scrapy.record.details import details_of
 from wndl_scrapy.record.draft import Field, unused
 from wndl_scrapy.record.json_records import fields_of, outside_lists
 from wndl_scrapy.record.leads import leads_to
-from wndl_scrapy.record.listing import Listing, listings
+from wndl_scrapy.record.listing import MOST_FACTS, Listing, listings
 from wndl_scrapy.record.sources import source_of, tokens_of
 from wndl_scrapy.record.stops import Stop, rendered
 from wndl_scrapy.record.traffic import Role
@@ -23,7 +23,7 @@ from wndl_scrapy.web.text import visible_text
 # What each sign adds to the belief that a stop is what the visit was for.
 _DATA, _FACTS, _PLAIN_LIST, _NOTHING = 2.0, 1.8, 1.0, -6.0
 _PAGED, _SEARCHED, _OPENED, _SIGNED_IN, _LAST = 3.0, 3.0, 2.0, 1.0, 0.9
-_ASIDE, _FOREIGN, _WIDGET = -4.0, -1.5, -1.5
+_ASIDE, _OUTING, _FOREIGN, _WIDGET = -4.0, -2.0, -1.5, -1.5
 _PAGES_COMPARED = 4
 
 
@@ -45,6 +45,10 @@ class Route:
         self.kept = way[: way.index(top)]
         self.rules: dict[Stop, Listing] = {}
         self._keep(top, way)
+        rule = self.rules[top]
+        if len(self.rules) == 1 and not (top.chosen or rule.records or len(rule.fields) > 1):
+            # A heading alone is nobody's goal.
+            self.rules = {}
 
     def _children(self, stop: Stop) -> list[Stop]:
         return [other for other in self._stops if other.parent is stop]
@@ -63,6 +67,7 @@ class Route:
         )
         merit = max(merit, _PLAIN_LIST) if rendered(stop) else merit
         merit += _PAGED * bool(stop.turns) + _SEARCHED * _is_searched(stop) + _ASIDE * is_aside(stop)
+        merit += _OUTING * _is_outing(stop)
         merit += _OPENED * any(child.each for child in self._children(stop))
         merit += _SIGNED_IN * any(other.is_login and other.number <= stop.number for other in self._stops)
         page = stop.parent if is_data and stop.parent else stop
@@ -247,6 +252,17 @@ def is_aside(stop: Stop) -> bool:
     )
 
 
+def _is_outing(stop: Stop) -> bool:
+    """Whether one record led here, as a search result does to another site, and the others lead to no such page."""
+    if not stop.lead or stop.lead.filling or stop.each or not stop.parent or stop.parent.is_login:
+        return False
+    around, is_list = {stop.lead.element, *stop.lead.element.ancestors}, any(own.is_data for own in stop.listings[:1])
+    return any(
+        not listing.is_furniture and (listing.is_data or not is_list) and not around.isdisjoint(listing.elements(stop.lead.page))
+        for listing in stop.parent.listings[:1]
+    )
+
+
 def _is_deed(stop: Stop) -> bool:
     said = f"{urlsplit(stop.arrival.request.url).path} {stop.lead.words if stop.lead else ''}"
     return not stop.is_login and stop.arrival.changes_state and bool(DEED.search(slug(said)))
@@ -281,7 +297,7 @@ def _repeats_labels(page: Page) -> bool:
     """Whether the labels are those of a list's records."""
     labels = [detail.label for detail in details_of(page) if detail.label]
     text = visible_text(page.document) or ""
-    return 2 * sum(text.count(label) > 1 for label in labels) > len(labels) and any(
+    return (len(labels) > MOST_FACTS or 2 * sum(text.count(label) > 1 for label in labels) > len(labels)) and any(
         listing.is_data for listing in listings(page)[:1]
     )
 

@@ -101,7 +101,7 @@ def _page(state: State, script: Script) -> dict[str, Any] | None:
         table = table_of(columns, rule.rows(page) if rule and arrival.within else rows_of(node, page))
     elif state.candidates:
         best = state.candidates[0]
-        table = table_of([field.name for field in best.rule.fields], best.rule.rows(best.page))
+        table = table_of([field.name for field in best.rule.fields], _rows(state, best))
     else:
         table = table_of([], [])
     is_taken = [
@@ -113,14 +113,17 @@ def _page(state: State, script: Script) -> dict[str, Any] | None:
         "isList": bool(rule.records) if rule else table["count"] > 1,
         "isPaged": bool(node and (node.total or _is_paged(script, node.name))),
         "table": table,
-        "candidates": list(map(_described, state.candidates)),
+        "candidates": [_described(each.rule, _rows(state, each)) for each in state.candidates],
         "taken": is_taken.index(True) if any(is_taken) else None,
     }
 
 
-def _described(candidate: Candidate) -> str:
-    rule = candidate.rule
-    rows = rule.rows(candidate.page)
+def _rows(state: State, candidate: Candidate) -> list[Row]:
+    rule, arrival = candidate.rule, state.arrival_at(candidate.stop)
+    return rule.rows(arrival.shown if arrival.shown and rule.needs_scripts(arrival.page, arrival.shown) else arrival.page)
+
+
+def _described(rule: Listing, rows: Sequence[Row]) -> str:
     first = next((str(value) for row in rows[:1] for value in row.values() if isinstance(value, str)), "")
     kind = f"{len(rows)} records" if rule.records else "The page as one record"
     return f"{kind}{' from data' * rule.is_json}: {first[:40]}"
