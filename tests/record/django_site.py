@@ -13,7 +13,10 @@ settings.configure(
     STATIC_URL="/static/",
     DATABASES={"default": {"ENGINE": "django.db.backends.sqlite3", "NAME": sys.argv[1]}},
     PASSWORD_HASHERS=["django.contrib.auth.hashers.MD5PasswordHasher"],
-    INSTALLED_APPS=[f"django.contrib.{app}" for app in ("admin", "auth", "contenttypes", "sessions", "messages", "staticfiles")],
+    INSTALLED_APPS=[
+        f"django.contrib.{app}"
+        for app in ("admin", "auth", "contenttypes", "sessions", "messages", "staticfiles")
+    ],
     MIDDLEWARE=[
         "django.contrib.sessions.middleware.SessionMiddleware",
         "django.middleware.csrf.CsrfViewMiddleware",
@@ -51,7 +54,12 @@ def serve():
     call_command("migrate", verbosity=0)
     User.objects.create_superuser("keeper", "keeper@shop.example", "tr0ub4dor & three")
     User.objects.bulk_create(
-        User(username=f"member{n}", email=f"m{n}@shop.example", first_name=f"Ann {n}", last_name=f"Lee {n}" * (n % 3 > 0))
+        User(
+            username=f"member{n}",
+            email=f"m{n}@shop.example",
+            first_name=f"Ann {n}",
+            last_name=f"Lee {n}" * (n % 3 > 0),
+        )
         for n in range(229)
     )
     server = ThreadedWSGIServer(("127.0.0.1", 0), WSGIRequestHandler)

@@ -19,9 +19,13 @@ from wndl_scrapy.record.trial import try_script
 from wndl_scrapy.web.page import Page
 from wndl_scrapy.web.request import HttpRequest
 
-NEWS = "".join(f'<li><a href="/news/{n}">A piece of news, number {n}</a> <i>day {n}</i></li>' for n in range(3))
+NEWS = "".join(
+    f'<li><a href="/news/{n}">A piece of news, number {n}</a> <i>day {n}</i></li>' for n in range(3)
+)
 PAGES = {
-    "/list?kind=all": html(f'<div>{cards(part(1))}</div><a href="/list?kind=all&page=2">Next</a><ul>{NEWS}</ul>'),
+    "/list?kind=all": html(
+        f'<div>{cards(part(1))}</div><a href="/list?kind=all&page=2">Next</a><ul>{NEWS}</ul>'
+    ),
     "/list?kind=all&page=2": html(f"<div>{cards(part(2))}</div>"),
     **details(),
 }
@@ -38,7 +42,11 @@ class User:
 
     def loads(self, path, role=Role.PAGE):
         body = self.pages[path]
-        page = Page(HOST + path, (body if isinstance(body, str) else json.dumps(body)).encode(), "text/html; charset=utf-8")
+        page = Page(
+            HOST + path,
+            (body if isinstance(body, str) else json.dumps(body)).encode(),
+            "text/html; charset=utf-8",
+        )
         self.desk.hear(Exchange(HttpRequest("GET", page.url), {}, 200, page, role))
         return page
 
@@ -90,10 +98,17 @@ def test_a_dropped_column_still_leads_to_the_details_and_names_last(user):
     assert not user.orders("drop", name="code")
     user.sees("/list?kind=all")
     assert not user.orders("rename", name="price", to="list price")
-    assert user.run()[0] == {"heading": "Red Lamp model 0", "list_price": "$10.50", "detail_heading": "Red Lamp model 0", "maker": "Alder & Sons"}
+    assert user.run()[0] == {
+        "heading": "Red Lamp model 0",
+        "list_price": "$10.50",
+        "detail_heading": "Red Lamp model 0",
+        "maker": "Alder & Sons",
+    }
 
 
-@pytest.mark.parametrize(("name", "why"), [("price", "taken"), ("", "letters"), ('a"<b', "letters"), ("script", "taken")])
+@pytest.mark.parametrize(
+    ("name", "why"), [("price", "taken"), ("", "letters"), ('a"<b', "letters"), ("script", "taken")]
+)
 def test_a_bad_name_is_refused(user, name, why):
     before = user.view["script"]
     assert why in user.orders("rename", name="title", to=name)
@@ -129,7 +144,9 @@ def test_clicks_that_make_no_column_say_why(user):
 
 def test_what_scripts_add_to_a_page_stays_out_of_the_rule(tmp_path):
     user = User(tmp_path)
-    user.sees("/thing/100", PAGES["/thing/100"].replace("<main>", "<div>Cookies?</div><main><dl><dt>Ad<dd>Buy</dl>"))
+    user.sees(
+        "/thing/100", PAGES["/thing/100"].replace("<main>", "<div>Cookies?</div><main><dl><dt>Ad<dd>Buy</dl>")
+    )
     user.orders("drop", name="maker")
     assert not user.clicks("dd", 1)
     assert user.run()[0]["maker"] == "Alder & Sons" and "Render" not in user.view["script"]
@@ -169,7 +186,9 @@ def test_work_is_on_disk_at_every_step_and_a_saved_script_stays(user, tmp_path):
     saved = user.script.read_text("utf-8")
     assert user.view["isSaved"] and not draft.exists()
     user.orders("drop", name="url")
-    assert user.keeper.close() == draft and user.script.read_text("utf-8") == saved != draft.read_text("utf-8")
+    assert user.keeper.close() == draft and user.script.read_text("utf-8") == saved != draft.read_text(
+        "utf-8"
+    )
 
 
 def test_a_trial_shows_a_failure(tmp_path, site):
@@ -211,7 +230,10 @@ def test_an_opened_script_is_mended_where_its_rules_no_longer_fit(tmp_path):
 def test_a_rule_file_is_left_as_it_is(tmp_path):
     rule = '<ExtractRule><Records CSS=".card"><Field Name="a" CSS="h3"/></Records></ExtractRule>'
     (tmp_path / "rule.xml").write_text(rule)
-    user = User(tmp_path, f'<WNDL><Map><Entrance><Edge URL="{HOST}/list?kind=all" Dest="n"/></Entrance><Node Name="n"><ExtractRule File="rule.xml"/></Node></Map></WNDL>')
+    user = User(
+        tmp_path,
+        f'<WNDL><Map><Entrance><Edge URL="{HOST}/list?kind=all" Dest="n"/></Entrance><Node Name="n"><ExtractRule File="rule.xml"/></Node></Map></WNDL>',
+    )
     user.sees("/list?kind=all")
     assert not user.orders("rename", name="a", to="b")
     assert list(user.run()[0]) == ["b"] and (tmp_path / "rule.xml").read_text() == rule
@@ -230,7 +252,9 @@ def test_any_steps_leave_a_valid_script_and_can_all_be_undone(tmp_path, seed, te
             [
                 lambda: user.sees(chance.choice(list(PAGES)[:4])),
                 lambda: user.orders("take", number=chance.randrange(3)),
-                lambda name=name: user.orders("rename", name=name, to=chance.choice(["a", "url", "next", "link", "kind"])),
+                lambda name=name: user.orders(
+                    "rename", name=name, to=chance.choice(["a", "url", "next", "link", "kind"])
+                ),
                 lambda name=name: user.orders("drop", name=name),
                 lambda n=element: user.clicks("main *", n, chance.choice(["column", "next"])),
                 lambda n=element, name=name: user.clicks("main *", n, name=name),

@@ -18,13 +18,23 @@ from wndl_scrapy.learn.examples import LearnError
 from wndl_scrapy.record.generalise import script_of
 from wndl_scrapy.record.har import read_har
 
-FORM = html("<form method=post action=/in><input name=user><input type=password name=pw><input type=hidden name=t value=1></form>")
+FORM = html(
+    "<form method=post action=/in><input name=user><input type=password name=pw><input type=hidden name=t value=1></form>"
+)
 LIST = html(f"<div>{cards(part(1))}</div>")
 
 
 def entry(path, body="", *, sent=None, status=200, kind="text/html; charset=utf-8", **content):
-    request = {"method": "POST" if sent else "GET", "url": HOST + path, "headers": [], **({"postData": sent} if sent else {})}
-    return {"request": request, "response": {"status": status, "headers": [], "content": {"mimeType": kind, "text": body, **content}}}
+    request = {
+        "method": "POST" if sent else "GET",
+        "url": HOST + path,
+        "headers": [],
+        **({"postData": sent} if sent else {}),
+    }
+    return {
+        "request": request,
+        "response": {"status": status, "headers": [], "content": {"mimeType": kind, "text": body, **content}},
+    }
 
 
 def har(*entries):
@@ -35,7 +45,9 @@ def har(*entries):
 def record(tmp_path):
     def record(text, *more):
         (tmp_path / "visit.har").write_bytes(text if isinstance(text, bytes) else text.encode())
-        done = CliRunner().invoke(main, ["record", "--har", str(tmp_path / "visit.har"), "-o", str(tmp_path / "s.xml"), *more])
+        done = CliRunner().invoke(
+            main, ["record", "--har", str(tmp_path / "visit.har"), "-o", str(tmp_path / "s.xml"), *more]
+        )
         done.script = (tmp_path / "s.xml").read_text("utf-8") if (tmp_path / "s.xml").exists() else None
         return done
 
@@ -68,19 +80,29 @@ def test_a_file_that_makes_no_script_says_what_to_do(record, text, status, why):
 
 @pytest.mark.parametrize(
     "sent",
-    [SIGN_IN, {"params": [{"name": n, "value": v} for n, v in (("user", "ann"), ("pw", "sesame"), ("t", "1"))]}],
+    [
+        SIGN_IN,
+        {"params": [{"name": n, "value": v} for n, v in (("user", "ann"), ("pw", "sesame"), ("t", "1"))]},
+    ],
     ids=["text", "params"],
 )
 def test_a_posted_form_in_either_notation(record, sent):
     done = record(har(entry("/", FORM), entry("/in", LIST, sent=sent)))
     assert "sesame" not in done.script + done.output and "WNDL_INPUT_password=" in done.stderr
-    assert simulate(done.script, {"/": FORM, "/in": LIST}, password="x").fetches[1].request.body == b"user=ann&pw=x&t=1"
+    assert (
+        simulate(done.script, {"/": FORM, "/in": LIST}, password="x").fetches[1].request.body
+        == b"user=ann&pw=x&t=1"
+    )
 
 
 def test_a_body_in_base64_or_decoded_gives_the_same_script(record):
-    page = html(f"<table><tr><th>書名<th>價格</tr>{''.join(f'<tr><td>書 {n}<td>{n} 元' for n in range(4))}</table>")
+    page = html(
+        f"<table><tr><th>書名<th>價格</tr>{''.join(f'<tr><td>書 {n}<td>{n} 元' for n in range(4))}</table>"
+    )
     kind = "text/html; charset=big5"
-    raw = record(har(entry("/", base64.b64encode(page.encode("big5")).decode(), kind=kind, encoding="base64"))).script
+    raw = record(
+        har(entry("/", base64.b64encode(page.encode("big5")).decode(), kind=kind, encoding="base64"))
+    ).script
     assert "書名" in raw and raw == record(har(entry("/", page, kind=kind))).script
 
 
@@ -90,7 +112,10 @@ def test_what_a_page_says_is_never_a_reference(record):
 
 
 def test_a_page_that_failed_is_noted(record):
-    assert "/thing/100 answered 500" in record(har(entry("/", LIST), entry("/thing/100", "Oops", status=500))).stderr
+    assert (
+        "/thing/100 answered 500"
+        in record(har(entry("/", LIST), entry("/thing/100", "Oops", status=500))).stderr
+    )
 
 
 @pytest.mark.parametrize(
@@ -104,7 +129,9 @@ def test_a_page_that_failed_is_noted(record):
     ],
 )
 def test_a_visit_that_cannot_begin(tmp_path, chromium, arguments, why):
-    done = CliRunner(env={"DISPLAY": None, "WAYLAND_DISPLAY": None}).invoke(main, ["record", *arguments, "-o", str(tmp_path / "s.xml")])
+    done = CliRunner(env={"DISPLAY": None, "WAYLAND_DISPLAY": None}).invoke(
+        main, ["record", *arguments, "-o", str(tmp_path / "s.xml")]
+    )
     assert done.exit_code == 2 and why in done.stderr
 
 
@@ -120,7 +147,26 @@ def test_a_damaged_file_gives_a_valid_script_or_a_message(tmp_path, seed):
     data = json.dumps({"items": THINGS[:5], "next": "c5", "total": 23})
     whole = [entry("/", FORM), entry("/in", LIST, sent=SIGN_IN), entry("/thing/101", details()["/thing/101"])]
     whole.append(entry("/api?page=1", data, kind="application/json"))
-    odd = [None, "", 0, 302, [], {}, True, "\ud800", "\0", "[", "{}", "[[]]", '[{"\\u0000": 1, "b": 2}]', "<", "http://[", HOST, LIST, data]
+    odd = [
+        None,
+        "",
+        0,
+        302,
+        [],
+        {},
+        True,
+        "\ud800",
+        "\0",
+        "[",
+        "{}",
+        "[[]]",
+        '[{"\\u0000": 1, "b": 2}]',
+        "<",
+        "http://[",
+        HOST,
+        LIST,
+        data,
+    ]
     for _ in range(100):
         entries = copy.deepcopy(chance.sample(whole, chance.randint(1, 4)))
         holder, key = chance.choice(list(holders(entries)))
@@ -131,7 +177,9 @@ def test_a_damaged_file_gives_a_valid_script_or_a_message(tmp_path, seed):
 
 
 def test_a_result_that_leads_to_another_site_does_not_take_the_place_of_its_list(record):
-    hits = "".join(f'<li><a href="http://site{n}.test/">The site numbered {n}</a><p>About {n}</p></li>' for n in range(5))
+    hits = "".join(
+        f'<li><a href="http://site{n}.test/">The site numbered {n}</a><p>About {n}</p></li>' for n in range(5)
+    )
     outing = entry("", details()["/thing/100"])
     outing["request"]["url"] = "http://site2.test/"
     script = record(har(entry("/", html(f"<ol>{hits}</ol>")), outing)).script

@@ -529,15 +529,22 @@ def test_what_changes_the_site_is_left_out(visit, site):
     assert "/cart/add" not in site.targets
 
 
-@pytest.mark.parametrize("control", ['<a href="/next">Next</a>', "<form method=post action=/next><button>Next</button></form>"])
+@pytest.mark.parametrize(
+    "control", ['<a href="/next">Next</a>', "<form method=post action=/next><button>Next</button></form>"]
+)
 def test_a_server_that_keeps_the_place_in_the_list(visit, site, control):
     places = {}
 
     def shown(name):
         places[name] = places.get(name, 0) + 1
-        return with_cookie(html(f"<div>{cards(part(places[name]))}</div>{control * has_more(places[name])}"), name)
+        return with_cookie(
+            html(f"<div>{cards(part(places[name]))}</div>{control * has_more(places[name])}"), name
+        )
 
-    site.pages = {"/": lambda request: shown(f"visit={len(places)}"), "/next": lambda request: shown(request.cookies)}
+    site.pages = {
+        "/": lambda request: shown(f"visit={len(places)}"),
+        "/next": lambda request: shown(request.cookies),
+    }
     with visit():
         visit.go("text=Next")
     assert_holds(visit.run(), THINGS)
@@ -548,7 +555,9 @@ def test_a_search_that_a_script_sends_and_details_that_are_pages(visit, site):
       const found = await (await fetch("/api?q=" + event.target.q.value + "&$top=50")).json();
       out.innerHTML = found.map(t => `<p><a href="/thing/${t.id}">${t.name}</a></p>`).join("") }"""
     site.pages = {
-        "/": html(f"<form><input name=q><button>Go</button></form><div id=out></div><script>{script}</script>"),
+        "/": html(
+            f"<form><input name=q><button>Go</button></form><div id=out></div><script>{script}</script>"
+        ),
         "/api": lambda r: [{k: t[k] for k in ("id", "name", "price")} for t in named(r.params["q"])],
         **details(),
     }
@@ -568,9 +577,16 @@ def test_a_login_on_another_host_and_records_behind_a_redirect(visit, site, othe
     other_site.pages["/sso"] = lambda r: (
         moved(f"{site.url}/back?code={secrets.token_hex(8)}")
         if r.params.get("pass") == "sesame"
-        else html("<form method=post><input type=email name=email><input type=password name=pass><button>Continue</button></form>")
+        else html(
+            "<form method=post><input type=email name=email><input type=password name=pass><button>Continue</button></form>"
+        )
     )
-    site.pages = {"/list": listed, "/back": moved("/list", Set_Cookie="member=1"), "/click": lambda r: moved(f"/thing/{r.params['to']}"), **details()}
+    site.pages = {
+        "/list": listed,
+        "/back": moved("/list", Set_Cookie="member=1"),
+        "/click": lambda r: moved(f"/thing/{r.params['to']}"),
+        **details(),
+    }
     with visit("/list"):
         visit.page.fill("[name=email]", "ann@shop.example")
         visit.page.fill("[name=pass]", "sesame")
@@ -584,7 +600,9 @@ def test_a_search_with_a_menu_and_a_box_and_a_posted_next_page(visit, site):
         sent = request.params
         found = [t for t in named(sent["colour"]) if sent.get("all") or t["id"] < 104]
         at = int(sent.get("page", 1))
-        hidden = "".join(f"<input type=hidden name={n} value={v}>" for n, v in (sent | {"page": at + 1}).items())
+        hidden = "".join(
+            f"<input type=hidden name={n} value={v}>" for n, v in (sent | {"page": at + 1}).items()
+        )
         onward = f"<form method=post action=/find>{hidden}<button>Next</button></form>" * has_more(at, found)
         return html(f"<div>{cards(part(at, found))}</div>{onward}")
 
@@ -599,8 +617,13 @@ def test_a_search_with_a_menu_and_a_box_and_a_posted_next_page(visit, site):
 
 
 def test_a_box_that_was_unticked_is_not_sent(visit, site):
-    form = "<form action=/find><input name=q><input type=checkbox name=cheap checked><button>Go</button></form>"
-    site.pages = {"/": html(form), "/find": lambda r: html(cards(named(r.params["q"])[: 2 if "cheap" in r.params else None]))}
+    form = (
+        "<form action=/find><input name=q><input type=checkbox name=cheap checked><button>Go</button></form>"
+    )
+    site.pages = {
+        "/": html(form),
+        "/find": lambda r: html(cards(named(r.params["q"])[: 2 if "cheap" in r.params else None])),
+    }
     with visit():
         visit.page.fill("[name=q]", "red")
         visit.page.uncheck("[name=cheap]")
@@ -609,8 +632,14 @@ def test_a_box_that_was_unticked_is_not_sent(visit, site):
 
 
 def test_a_detour_to_another_list_does_not_take_the_goal(visit, site):
-    posts = "".join(f'<article><h2><a href="/post/{n}">What we learned in week {n}</a></h2><time>May {n}</time></article>' for n in range(1, 7))
-    site.pages = shop() | {"/": html('<a href="/list">Catalogue</a> <a href="/blog">Blog</a>'), "/blog": html(posts)}
+    posts = "".join(
+        f'<article><h2><a href="/post/{n}">What we learned in week {n}</a></h2><time>May {n}</time></article>'
+        for n in range(1, 7)
+    )
+    site.pages = shop() | {
+        "/": html('<a href="/list">Catalogue</a> <a href="/blog">Blog</a>'),
+        "/blog": html(posts),
+    }
     with visit():
         visit.go("text=Catalogue")
         visit.go("text=Next")

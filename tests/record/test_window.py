@@ -40,7 +40,10 @@ class Recorder:
             assert self.process.poll() is None, self.process.stderr.read()
             with suppress(Error):
                 browser = self.playwright.chromium.connect_over_cdp(f"http://127.0.0.1:{port}")
-                pages = sorted((page for context in browser.contexts for page in context.pages), key=lambda page: page.url)
+                pages = sorted(
+                    (page for context in browser.contexts for page in context.pages),
+                    key=lambda page: page.url,
+                )
                 if len(pages) == 2 and pages[1].url.startswith("http"):
                     return pages
                 browser.close()
@@ -133,22 +136,35 @@ def test_a_login_to_the_admin_of_django(recorder, django_admin):
     assert [path.name for path in recorder.script.parent.glob("*.xml")] == ["script.xml"]
     users = [{"user": f"member{n}", "email": f"m{n}@shop.example"} for n in range(229)]
     users.append({"user": "keeper", "email": "keeper@shop.example"})
-    assert_holds(run_script(recorder.script, env={"WNDL_INPUT_password": "tr0ub4dor & three"}), users, ("user", "email"))
+    assert_holds(
+        run_script(recorder.script, env={"WNDL_INPUT_password": "tr0ub4dor & three"}),
+        users,
+        ("user", "email"),
+    )
     assert run_script(recorder.script, env={"WNDL_INPUT_password": "wrong"}).status == 3
 
 
 def test_columns_and_the_next_link_by_mouse_and_keyboard_under_a_strict_policy(recorder, site):
     def strict(request):
-        body = paged(request).replace(">Next<", ">Carry on<").replace("Kettle model 2<", "&lt;img src=x onerror=order({do:'save'})&gt;<")
+        body = (
+            paged(request)
+            .replace(">Next<", ">Carry on<")
+            .replace("Kettle model 2<", "&lt;img src=x onerror=order({do:'save'})&gt;<")
+        )
         policy = "default-src 'none'; style-src 'nonce-a'; script-src 'nonce-a'; require-trusted-types-for 'script'"
-        return Respond(f"{body}<style nonce=a>* {{ outline: none !important }}</style>", headers={"Content-Security-Policy": policy})
+        return Respond(
+            f"{body}<style nonce=a>* {{ outline: none !important }}</style>",
+            headers={"Content-Security-Policy": policy},
+        )
 
     site.pages = shop() | {"/list": strict}
     recorder.start(f"{site.url}/list")
     recorder.is_outlined(".card")
     markup = recorder.page.content()
     recorder.shows("records", "<img src=x")
-    assert recorder.page.evaluate("[typeof wndlTell, typeof order, typeof window.recorder]") == ["undefined"] * 3
+    assert (
+        recorder.page.evaluate("[typeof wndlTell, typeof order, typeof window.recorder]") == ["undefined"] * 3
+    )
     recorder.press("Drop price")
     expect(recorder.panel.get_by_label("Name of price")).to_have_count(0)
     recorder.pick("Add a column", ".price >> nth=3")
@@ -194,7 +210,9 @@ def test_a_list_from_no_request_is_rendered_with_its_next_pages_and_details_in_a
         number = int(request.params.get("page", 1))
         backwards = json.dumps(cards(part(number)).replace("<a ", "<a target=_blank ")[::-1])
         onward = f'<a rel=next href="/?page={number + 1}">Next</a>' * (number < 2)
-        return html(f"<div id=out></div>{onward}<script>out.innerHTML = [...{backwards}].reverse().join('')</script>")
+        return html(
+            f"<div id=out></div>{onward}<script>out.innerHTML = [...{backwards}].reverse().join('')</script>"
+        )
 
     site.pages = shop() | {"/": drawn}
     recorder.start(site.url)

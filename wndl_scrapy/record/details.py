@@ -108,7 +108,9 @@ def _after_label(element: Element, text: str) -> Iterator[Detail]:
             return
     elif not is_sure and not (element.tag in ("b", "strong") and after.text.lstrip().startswith(":")):
         return
-    is_of_a_box = element.select_one(_CONTROLS) or (isinstance(after, Element) and (after.matches(_CONTROLS) or after.select_one(_CONTROLS)))
+    is_of_a_box = element.select_one(_CONTROLS) or (
+        isinstance(after, Element) and (after.matches(_CONTROLS) or after.select_one(_CONTROLS))
+    )
     if is_of_a_box or PASSWORD.search(slug(text)):
         return
     label = f"//{xpath_name(element.tag)}[normalize-space()={xpath_string(str(element.xpath('normalize-space()')))}]"
@@ -139,7 +141,9 @@ def _in_boxes(content: list[Element], page: Page) -> Iterator[Detail]:
     boxes = [box for box in page.document.select(_BOXES) if box.attr("id") in labels]
     for box in boxes if len(boxes) > 2 else ():
         is_area = box.tag == "textarea"
-        css = f"{box.tag}[name={css_string(box.attr('name') or '')}]{'::text' if is_area else '::attr(value)'}"
+        css = (
+            f"{box.tag}[name={css_string(box.attr('name') or '')}]{'::text' if is_area else '::attr(value)'}"
+        )
         field = Field(name_from(labels[box.attr("id")], "value"), (("CSS", css),))
         yield Detail(field, box.text if is_area else box.attr("value") or "")
 

@@ -100,7 +100,11 @@ class Edge:
     render: How | None = None
 
     def lines(self) -> list[str]:
-        attributes = [("URL", written(self.url.replace("$", "%24"))), ("Dest", self.dest), *[("Method", "Post")] * self.is_post]
+        attributes = [
+            ("URL", written(self.url.replace("$", "%24"))),
+            ("Dest", self.dest),
+            *[("Method", "Post")] * self.is_post,
+        ]
         return element(
             "Edge", attributes + [("If", self.condition or "")] * bool(self.condition), self._inner()
         )
@@ -187,5 +191,9 @@ class Draft:
         nodes = [line for node in self.nodes.values() for line in node.lines()]
         secrets_last = sorted(self.inputs, key=self.secrets.__contains__)
         inner = [line for name in secrets_last for line in self.input_lines(name)]
-        inner += element("Map", [("Stateful", "true")] * self.is_stateful, element("Entrance", (), self.entrance.lines()) + nodes)
+        inner += element(
+            "Map",
+            [("Stateful", "true")] * self.is_stateful,
+            element("Entrance", (), self.entrance.lines()) + nodes,
+        )
         return "\n".join(element("WNDL", [("Name", self.name)], inner)) + "\n"

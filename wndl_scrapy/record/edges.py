@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
+from wndl_scrapy.learn.css import css_string
 from wndl_scrapy.record.draft import Draft, Edge, Node, has_reference, reference
 from wndl_scrapy.record.json_records import by_json, outside_lists
 from wndl_scrapy.record.leads import Filling
-from wndl_scrapy.learn.css import css_string
 from wndl_scrapy.record.listing import value_of
 from wndl_scrapy.record.sent import Sent, Slot, last_key
 from wndl_scrapy.record.sources import (
@@ -64,10 +64,16 @@ class EdgeWriter:
         given = dict(self.filled(filling, way, {}))
         for name, value in filling.sent:
             how = (("CSS", f"input[name={css_string(name)}]::attr(value)"),)
-            if name not in given and filling.types.get(name) == "hidden" and value_of(how, way[0].page) == value:
+            if (
+                name not in given
+                and filling.types.get(name) == "hidden"
+                and value_of(how, way[0].page) == value
+            ):
                 given[name] = self._draft.lead(self._nodes[way[0]], name_from(name, "token"), how)
         slots = Sent(arrival.request).values
-        settled = {s: given[s.name] for s in slots if s.part != "path" and has_reference(given.get(s.name, ""))}
+        settled = {
+            s: given[s.name] for s in slots if s.part != "path" and has_reference(given.get(s.name, ""))
+        }
         return self.scripted(arrival, way, settled)
 
     def scripted(self, arrival: Arrival, way: Sequence[Stop], given: Mapping[Slot, str]) -> Edge:

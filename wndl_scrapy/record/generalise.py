@@ -44,7 +44,9 @@ def script_of(traffic: Sequence[Exchange]) -> Draft:
             if is_needed or (stop.lead and stop.lead.filling and stop not in route.kept):
                 raise InputError(f"{lack}; {HOW_TO_SAVE}")
             draft.notes.append(f"{lack}, so none of its records or links are in the script")
-    failed = (each for each in traffic if each.role is Role.PAGE and each.status >= 400 and each.status != 401)
+    failed = (
+        each for each in traffic if each.role is Role.PAGE and each.status >= 400 and each.status != 401
+    )
     draft.notes += dict.fromkeys(
         f"{redactor.text(each.page.url.partition('?')[0])} answered {each.status}, so it is not in the script"
         for each in failed

@@ -126,7 +126,9 @@ def _page(url: str, content: Mapping[str, Any], content_type: str, headers: Mapp
     text = content.get("text") or ""
     if len(text) == _FIREFOX_CUT and int(content.get("size") or 0) > len(text.encode(errors="replace")):
         # Part of a page would give a rule with no next link.
-        raise ValueError("Firefox cut its body short; set devtools.netmonitor.responseBodyLimit to 0 in about:config")
+        raise ValueError(
+            "Firefox cut its body short; set devtools.netmonitor.responseBodyLimit to 0 in about:config"
+        )
     if content.get("encoding") == "base64":
         return Page(url, base64.b64decode(text), content_type, headers=headers)
     # The browser has decoded it. Its forms and links still go by the charset that it declares.

@@ -42,7 +42,9 @@ def total_for(stop: Stop, rule: Listing, *, is_sure: bool) -> How | None:
     else:
         for how, number, is_plain in _stated(stop.page, rule):
             # Many sites state more than they will show, so only the visit can vouch for a number.
-            if (number == seen and not any(map(next_page, stop.pages[-1:]))) or (not is_sure and is_plain and number > size):
+            if (number == seen and not any(map(next_page, stop.pages[-1:]))) or (
+                not is_sure and is_plain and number > size
+            ):
                 return how
     if stop.turns and not is_sure and seen > size:
         return (("JSON", f"`{seen}`"),) if stop.page.is_json else (("XPath", str(seen)),)

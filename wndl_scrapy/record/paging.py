@@ -90,7 +90,11 @@ class Pager:
             return any(own.form.fingerprint == turn.lead.filling.form.fingerprint for own in fillings)
         found = turning.next_page(self._stop.page)
         url = turn.arrival.request.url if turn else found.url if found else None
-        if turn and turn.lead and any(says_next(lead.words) for lead in leads_to(turn.arrival.request, turn.arrival.page)):
+        if (
+            turn
+            and turn.lead
+            and any(says_next(lead.words) for lead in leads_to(turn.arrival.request, turn.arrival.page))
+        ):
             return True
         return url is not None and not self._stop.page.is_json and not re.search(r"\d", url.split("/", 3)[3])
 

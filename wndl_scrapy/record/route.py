@@ -256,9 +256,14 @@ def _is_outing(stop: Stop) -> bool:
     """Whether one record led here, as a search result does to another site, and the others lead to no such page."""
     if not stop.lead or stop.lead.filling or stop.each or not stop.parent or stop.parent.is_login:
         return False
-    around, is_list = {stop.lead.element, *stop.lead.element.ancestors}, any(own.is_data for own in stop.listings[:1])
+    around, is_list = (
+        {stop.lead.element, *stop.lead.element.ancestors},
+        any(own.is_data for own in stop.listings[:1]),
+    )
     return any(
-        not listing.is_furniture and (listing.is_data or not is_list) and not around.isdisjoint(listing.elements(stop.lead.page))
+        not listing.is_furniture
+        and (listing.is_data or not is_list)
+        and not around.isdisjoint(listing.elements(stop.lead.page))
         for listing in stop.parent.listings[:1]
     )
 
@@ -297,9 +302,9 @@ def _repeats_labels(page: Page) -> bool:
     """Whether the labels are those of a list's records."""
     labels = [detail.label for detail in details_of(page) if detail.label]
     text = visible_text(page.document) or ""
-    return (len(labels) > MOST_FACTS or 2 * sum(text.count(label) > 1 for label in labels) > len(labels)) and any(
-        listing.is_data for listing in listings(page)[:1]
-    )
+    return (
+        len(labels) > MOST_FACTS or 2 * sum(text.count(label) > 1 for label in labels) > len(labels)
+    ) and any(listing.is_data for listing in listings(page)[:1])
 
 
 def _is_mostly(listing: Listing, page: Page) -> bool:

@@ -120,7 +120,9 @@ def _page(state: State, script: Script) -> dict[str, Any] | None:
 
 def _rows(state: State, candidate: Candidate) -> list[Row]:
     rule, arrival = candidate.rule, state.arrival_at(candidate.stop)
-    return rule.rows(arrival.shown if arrival.shown and rule.needs_scripts(arrival.page, arrival.shown) else arrival.page)
+    return rule.rows(
+        arrival.shown if arrival.shown and rule.needs_scripts(arrival.page, arrival.shown) else arrival.page
+    )
 
 
 def _described(rule: Listing, rows: Sequence[Row]) -> str:
