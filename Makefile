@@ -1,10 +1,13 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint schema chromium
+.PHONY: demo serve test lint schema chromium
 
 demo: .venv/installed
 	$(BIN)/scrapy crawl wndl -a script=amazon.xml -O books.json
+
+serve: .venv/installed-manager
+	$(BIN)/wndl serve scripts/agents.toml
 
 test: .venv/installed-dev chromium
 	$(BIN)/pytest -n auto
@@ -23,6 +26,10 @@ chromium:
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --disable-pip-version-check --editable .
+	touch $@
+
+.venv/installed-manager: .venv/installed
+	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[manager]'
 	touch $@
 
 .venv/installed-dev: .venv/installed

@@ -17,6 +17,7 @@ LAYERS = [
     "crawl",
     "demo",
     "api",
+    "manager",
     "cli",
 ]
 PURE = {"web", "extract", "language", "engine", "learn"}

@@ -10,7 +10,7 @@ import click
 from wndl_scrapy.errors import WndlError
 
 # Each is a module of this package with a `command`, imported only when it is used.
-COMMANDS = ("run", "check", "explain", "extract", "learn", "discover", "demo")
+COMMANDS = ("run", "check", "explain", "extract", "learn", "discover", "serve", "rows", "demo")
 
 
 class _Commands(click.Group):

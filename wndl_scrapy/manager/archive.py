@@ -1,0 +1,32 @@
+"""Each run's own rows and log, as compressed files beside the database."""
+
+from __future__ import annotations
+
+import gzip
+import json
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from wndl_scrapy.manager.orders import ROWS
+
+
+class Archive:
+    def __init__(self, data: Path) -> None:
+        self._folder = data / "runs"
+
+    def path(self, agent: int, run: int, shard: int, kind: str) -> Path:
+        return self._folder / str(agent) / f"{run}-{shard}.{kind}.gz"
+
+    def lines(self, agent: int, run: int, shard: int, kind: str) -> Iterator[bytes]:
+        """A job that was killed may have left half a line, or no file."""
+        with suppress(FileNotFoundError), gzip.open(self.path(agent, run, shard, kind)) as file:
+            yield from (line for line in file if line.endswith(b"\n"))
+
+    def rows(self, agent: int, run: int, shard: int) -> Iterator[dict[str, Any]]:
+        return map(json.loads, self.lines(agent, run, shard, ROWS))
+
+    def remove(self, agent: int, run: int) -> None:
+        for file in (self._folder / str(agent)).glob(f"{run}-*"):
+            file.unlink(missing_ok=True)

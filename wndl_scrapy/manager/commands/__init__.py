@@ -1,0 +1,1 @@
+"""The Scrapy commands of the egg that the manager deploys."""

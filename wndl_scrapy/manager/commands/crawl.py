@@ -1,0 +1,162 @@
+"""`scrapy crawl` as a node runs it for the manager: it carries out one order, and leaves its results."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import logging
+import os
+import threading
+import time
+from collections import Counter
+from contextlib import suppress
+from dataclasses import asdict, replace
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+from itemadapter import ItemAdapter
+from scrapy import Request, signals
+from scrapy.commands import crawl
+from scrapy.crawler import Crawler
+from scrapy.robotstxt import RobotParser
+from scrapy.settings import Settings
+from scrapy.utils.httpobj import urlparse_cached
+
+from wndl_scrapy.crawl.component import spider_of
+from wndl_scrapy.crawl.launch import launch
+from wndl_scrapy.diagnostics import Diagnostics
+from wndl_scrapy.engine.inputs import ENVIRONMENT_PREFIX
+from wndl_scrapy.engine.report import Report
+from wndl_scrapy.errors import InputError, ScriptError, WndlError
+from wndl_scrapy.language.source import read_source
+from wndl_scrapy.manager.orders import FORMAT, LOG, OUTCOME, RESULTS, ROWS, SPIDER, Order, Outcome, Ticket
+
+logger = logging.getLogger("wndl.job")
+
+_LISTED_ERRORS = 200
+_LISTED_HOSTS = 20
+
+
+class Command(crawl.Command):
+    settings: Settings
+
+    def process_options(self, args: list[str], opts: argparse.Namespace) -> None:
+        super().process_options(args, opts)
+        threading.Thread(target=_end_with_the_node, args=(os.getppid(),), daemon=True).start()
+        ticket = json.loads(opts.spargs["ticket"])
+        if ticket["format"] != FORMAT:
+            raise SystemExit("this node and the manager have different releases of wndl-scrapy")
+        self._ticket = Ticket(**ticket)
+        self._egg = files(self.settings["WNDL_FLEET_PACKAGE"])
+        self._order = Order(**json.loads(self._egg.joinpath(f"orders/{self._ticket.order}").read_bytes()))
+        self._results = Path(self.settings["LOG_FILE"]).parents[1] / RESULTS / opts.spargs["_job"]
+        self._clear_collected()
+        concurrency, delay = self._ticket.usual
+        ours = {
+            "LOG_FILE": str(self._results.with_suffix(f".{LOG}")),
+            "FEEDS": {},
+            "JOBDIR": None,
+            "CONCURRENT_REQUESTS_PER_DOMAIN": concurrency,
+            "DOWNLOAD_DELAY": delay,
+            "DOWNLOAD_SLOTS": {
+                host: {"concurrency": lanes, "delay": delay * all_lanes / lanes}
+                for host, (lanes, all_lanes, delay) in self._ticket.shares.items()
+            },
+        }
+        self.settings.setdict(self._order.settings, priority="cmdline")
+        for name, value in ours.items():
+            # Setting a table would only add to the one that Scrapyd gave.
+            self.settings.pop(name, None)
+            self.settings.set(name, value, priority="cmdline")
+
+    def _clear_collected(self) -> None:
+        self._results.parent.mkdir(exist_ok=True)
+        for file in self._results.parent.glob("[0-9]*"):
+            if int(file.stem) < int(self._results.name) and int(file.stem) not in self._ticket.uncollected:
+                file.unlink(missing_ok=True)
+
+    def run(self, args: list[str], opts: argparse.Namespace) -> None:
+        try:
+            outcome = self._crawl()
+        except WndlError as error:
+            outcome = Outcome.failure(str(error), error.status)
+            logger.error("%s", error)
+        except Exception as error:
+            outcome = Outcome.failure(f"the job could not start: {error!r}")
+            logger.exception("The job could not start")
+        outcome = replace(outcome, cpu_seconds=sum(os.times()[:4]))
+        draft = self._results.with_suffix(".draft")
+        draft.write_text(json.dumps(asdict(outcome)))
+        draft.replace(self._results.with_suffix(f".{OUTCOME}"))
+        self.exitcode = outcome.status
+
+    def _crawl(self) -> Outcome:
+        order, process, diagnostics = self._order, self.crawler_process, Diagnostics()
+        assert process
+        for name, variable in order.secrets.items():
+            if variable not in os.environ:
+                raise InputError(f"the variable for the secret {name} is not set on the node; set it there")
+            os.environ[ENVIRONMENT_PREFIX + name] = os.environ[variable]
+        folder = self._egg.joinpath(order.folder)
+        source = read_source(folder.joinpath(order.script), order.script, folder, diagnostics)
+        if source is None:
+            raise ScriptError(diagnostics.problems)
+        crawler = process.create_crawler(SPIDER)
+        hosts = _Hosts(crawler, self._ticket)
+        with self._results.with_suffix(f".{ROWS}").open("w", buffering=1) as rows:
+
+            def write(item: Any) -> None:
+                rows.write(f"{json.dumps(ItemAdapter(item).asdict())}\n")
+
+            crawler.signals.connect(write, signals.item_scraped)
+            arguments = {"script": source, "session": order.session, "inputs": order.inputs}
+            report = launch(process, crawler, arguments)
+        return Outcome(report.status, str(report), _errors(report), False, hosts.busiest())
+
+
+class _Hosts:
+    """Notes which hosts a job asks, and shares a Crawl-delay as the manager shares the rest of the limit."""
+
+    def __init__(self, crawler: Crawler, ticket: Ticket) -> None:
+        self._crawler, self._ticket = crawler, ticket
+        self._requests = Counter[str]()
+        self._delays: dict[str, float] = {}
+        crawler.signals.connect(self._count, signals.request_reached_downloader)
+        crawler.signals.connect(self._share_crawl_delay, signals.robots_parsed)
+
+    def _count(self, request: Request) -> None:
+        host = urlparse_cached(request).hostname
+        slot = self._crawler.engine.downloader.slots.get(request.meta.get("download_slot", ""))
+        if host and slot and spider_of(self._crawler).job.redactor.text(host) == host:
+            self._requests[host] += 1
+            self._delays[host] = slot.delay
+
+    def _share_crawl_delay(self, robotparser: RobotParser, request: Request) -> None:
+        settings, downloader = self._crawler.settings, self._crawler.engine.downloader
+        asked = robotparser.crawl_delay(settings["ROBOTSTXT_USER_AGENT"] or settings["USER_AGENT"])
+        key = downloader.get_slot_key(request)
+        if asked and key in self._ticket.shares:
+            lanes, all_lanes, delay = self._ticket.shares[key]
+            shared = max(asked, delay) * all_lanes / lanes
+            downloader.per_slot_settings[key] = {"concurrency": lanes, "delay": shared, "jitter": 0}
+            with suppress(KeyError):
+                downloader.slots[key].delay, downloader.slots[key].jitter = shared, 0
+
+    def busiest(self) -> dict[str, float]:
+        return {host: self._delays[host] for host, _ in self._requests.most_common(_LISTED_HOSTS)}
+
+
+def _errors(report: Report) -> list[dict[str, str]]:
+    errors = [{"reason": reason} for reason in (*report.errors, *report.mismatches)]
+    errors += ({"reason": f"node {f.node}: {f.reason}", "url": f.url} for f in report.failures)
+    for name, node in report.nodes.items() if report.mismatches else ():
+        errors += ({"reason": f"node {name}: no record", "url": url} for url in node.unmatched_pages.examples)
+    return errors[:_LISTED_ERRORS]
+
+
+def _end_with_the_node(parent: int) -> None:
+    """The manager runs a dead node's jobs elsewhere, and an agent must not overlap itself."""
+    while os.getppid() == parent:
+        time.sleep(0.25)
+    os._exit(1)

@@ -1,0 +1,270 @@
+"""Reading the agents file. A fault in one agent's entry stays with that agent."""
+
+from __future__ import annotations
+
+import os
+import re
+import tomllib
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import webencodings
+
+from wndl_scrapy import limits
+from wndl_scrapy.diagnostics import choose_from
+from wndl_scrapy.errors import InputError
+from wndl_scrapy.manager.politeness import ANY_HOST, Limit
+from wndl_scrapy.manager.schedule import Cron, Every, Schedule, parse_duration
+
+FILE_BYTES = 32 * limits.MEGABYTE
+LARGEST_SHARD = 1000
+
+# What an agent takes from [defaults] unless it has its own.
+_INHERITED = ("timezone", "timeout", "shard_size", "keep_runs", "keep_rows", "settings")
+_AGENT_KEYS = ("name", "script", "session", "inputs", "secrets", "every", "cron", "collection", *_INHERITED)
+_MANAGER_KEYS = ("jobs", "webhook", "webhook_env", "node_timeout")
+_NAME = re.compile(r"\w[^\x00-\x1f\x7f/\\{}]{0,99}")
+_RESERVED_SETTINGS = {
+    **dict.fromkeys(
+        ("DOWNLOAD_DELAY", "CONCURRENT_REQUESTS_PER_DOMAIN", "DOWNLOAD_SLOTS"),
+        'agents share a host\'s limit, so set it under [hosts."NAME"]',
+    ),
+    **dict.fromkeys(("FEEDS", "JOBDIR", "LOG_FILE"), "the manager keeps the rows and the log, so remove it"),
+}
+_KINDS: dict[type, str] = {str: "text in quotes", dict: "a table", list: "a list"}
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One [[agent]]."""
+
+    name: str
+    script: str
+    schedule: Schedule
+    session: str | None
+    # A file's name, or the rows themselves.
+    inputs: str | list[dict[str, object]] | None
+    # For each secret input, the environment variable that holds it.
+    secrets: dict[str, str]
+    collection: str | None
+    settings: dict[str, Any]
+    timeout: float
+    shard_size: int
+    keep_runs: int
+    keep_rows: float | None
+
+
+@dataclass(frozen=True)
+class NodeEntry:
+    url: str
+    jobs: int
+    user: str = ""
+    password: str = field(default="", repr=False)
+
+
+@dataclass(frozen=True)
+class Config:
+    entries: dict[str, Entry]
+    # Why each of the other agents cannot run.
+    problems: dict[str, str]
+    nodes: tuple[NodeEntry, ...]
+    hosts: dict[str, Limit]
+    # How many jobs the manager's own Scrapyd runs at once.
+    jobs: int
+    node_timeout: float
+    webhook: str | None = field(repr=False)
+
+
+class _Table:
+    def __init__(self, where: str, values: object, keys: tuple[str, ...]) -> None:
+        self.where = where
+        if not isinstance(values, dict):
+            raise self.error("this is not a table; write keys and values under it")
+        self.values: dict[str, Any] = values
+        for key in values:
+            if key not in keys:
+                raise self.error(f"there is no key `{key}`; {choose_from(key, keys, 'remove it')}")
+
+    def error(self, text: str) -> InputError:
+        return InputError(f"{self.where}: {text}")
+
+    def get(self, key: str, kind: type, default: Any = None) -> Any:
+        if key in self.values and not isinstance(self.values[key], kind):
+            raise self.error(f"{key} must be {_KINDS[kind]}")
+        return self.values.get(key, default)
+
+    def tables(self, key: str) -> list[object]:
+        found = self.values.get(key, [])
+        if not isinstance(found, list):
+            raise self.error(f"write each {key} under [[{key}]], with two pairs of brackets")
+        return found
+
+    def count(self, key: str, default: int, most: int) -> int:
+        value = self.values.get(key, default)
+        if type(value) is not int or not 1 <= value <= most:
+            raise self.error(f"{key} must be a whole number from 1 to {most:,}")
+        return value
+
+    def seconds(self, key: str, default: str = "") -> float:
+        try:
+            return parse_duration(str(self.values.get(key, default)))
+        except ValueError as error:
+            raise self.error(f"{key}: {error}") from None
+
+    def name(self, key: str) -> str | None:
+        name: str | None = self.get(key, str)
+        if name is not None and not _NAME.fullmatch(name):
+            raise self.error(
+                f"{key} must begin with a letter or a digit, and have up to 100 characters and none of / \\ {{ }}"
+            )
+        return name
+
+    def from_environment(self, key: str) -> str | None:
+        variable = self.get(key, str)
+        if variable is not None and not os.environ.get(variable):
+            raise self.error(f"{key} names an environment variable that is not set; set it for `wndl serve`")
+        return None if variable is None else os.environ[variable]
+
+
+def read_config(path: Path) -> Config:
+    """Raises InputError for a fault that is not inside one agent."""
+    root = _Table(str(path), _read_toml(path), ("agent", "defaults", "manager", "node", "hosts"))
+    manager = _Table(f"{path}: [manager]", root.get("manager", dict, {}), _MANAGER_KEYS)
+    defaults = _Table(f"{path}: [defaults]", root.get("defaults", dict, {}), _INHERITED)
+    agents = root.tables("agent")
+    names = [_label(values, n) for n, values in enumerate(agents, 1)]
+    uses = Counter(names)
+    entries: dict[str, Entry] = {}
+    problems: dict[str, str] = {}
+    for name, values in zip(names, agents, strict=True):
+        try:
+            table = _Table(f"{path.name}: agent {name}", values, _AGENT_KEYS)
+            if name in entries:
+                # The first keeps the name and its rows, as it may have been running before the copy was made.
+                name = f"{name} (one of {uses[name]})"
+                raise table.error("an earlier agent has this name; rename this one")
+            entries[name] = _entry(table, defaults.values)
+        except InputError as error:
+            problems[name] = str(error)
+    nodes = tuple(_node(f"{path}: node {n}", values) for n, values in enumerate(root.tables("node"), 1))
+    if len({node.url for node in nodes}) < len(nodes):
+        raise root.error("two nodes have the same url; remove one")
+    webhook = manager.from_environment("webhook_env") or manager.get("webhook", str)
+    if webhook is not None and not _is_address(webhook):
+        raise manager.error("the webhook is not an address; begin it with http:// or https://")
+    return Config(
+        entries,
+        {name: problem for name, problem in problems.items() if name not in entries},
+        nodes,
+        _limits(path, root.get("hosts", dict, {})),
+        manager.count("jobs", 4 * (os.cpu_count() or 1), 1000),
+        manager.seconds("node_timeout", "30s"),
+        webhook,
+    )
+
+
+def _read_toml(path: Path) -> dict[str, Any]:
+    try:
+        with path.open("rb") as file:
+            data = file.read(FILE_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"{path}: cannot read the agents file: {error.strerror}; check the path") from None
+    if len(data) > FILE_BYTES:
+        raise InputError(f"{path}: the file is over {FILE_BYTES // limits.MEGABYTE} MB; move inputs to files")
+    try:
+        return tomllib.loads(webencodings.decode(data, webencodings.UTF8, errors="strict")[0])
+    except UnicodeError:
+        raise InputError(f"{path}: the file is not UTF-8 text; save it as UTF-8") from None
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise InputError(f"{path}: the TOML is malformed: {error}; mend it") from None
+
+
+def _label(values: object, position: int) -> str:
+    name = values.get("name") if isinstance(values, dict) else None
+    return name if isinstance(name, str) and _NAME.fullmatch(name) else f"(entry {position})"
+
+
+def _entry(table: _Table, defaults: Mapping[str, Any]) -> Entry:
+    settings = table.get("settings", dict, {})
+    table.values = {**defaults, **table.values}
+    if isinstance(inherited := defaults.get("settings"), dict):
+        settings = inherited | settings
+    name, script = table.name("name"), table.get("script", str)
+    if not name or not script:
+        raise table.error('an agent needs name = "…" and script = "FILE"')
+    for setting in settings.keys() & _RESERVED_SETTINGS.keys():
+        raise table.error(f"an agent cannot set {setting}: {_RESERVED_SETTINGS[setting]}")
+    inputs = table.values.get("inputs")
+    inputs = [inputs] if isinstance(inputs, dict) else inputs
+    is_rows = isinstance(inputs, list) and all(isinstance(row, dict) for row in inputs)
+    if not (inputs is None or isinstance(inputs, str) or is_rows):
+        raise table.error('inputs must be a file\'s name, { name = "value" } or a list of such tables')
+    secrets = table.get("secrets", dict, {})
+    if not all(isinstance(v, str) and re.fullmatch(r"[A-Za-z_]\w*", v) for v in secrets.values()):
+        raise table.error(
+            'secrets holds names of environment variables; write { password = "SHOP_PASSWORD" }'
+        )
+    return Entry(
+        name,
+        script,
+        _schedule(table),
+        table.get("session", str),
+        inputs,
+        secrets,
+        table.name("collection"),
+        settings,
+        table.seconds("timeout", "12h"),
+        table.count("shard_size", 200, LARGEST_SHARD),
+        table.count("keep_runs", 30, 1_000_000),
+        table.seconds("keep_rows") if "keep_rows" in table.values else None,
+    )
+
+
+def _schedule(table: _Table) -> Schedule:
+    if ("every" in table.values) == ("cron" in table.values):
+        raise table.error('an agent needs one schedule; write either every = "1h" or cron = "0 6 * * *"')
+    if "every" in table.values:
+        return Every(table.seconds("every"), table.values["every"])
+    try:
+        return Cron.parse(table.get("cron", str), table.get("timezone", str))
+    except ValueError as error:
+        raise table.error(str(error)) from None
+
+
+def _is_address(text: str) -> bool:
+    try:
+        parts = urlsplit(text)
+        return parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
+    except ValueError:
+        return False
+
+
+def _node(where: str, values: object) -> NodeEntry:
+    table = _Table(where, values, ("url", "jobs", "user", "password_env"))
+    url = table.get("url", str, "")
+    if not _is_address(url):
+        raise table.error('the url is not an address; write url = "http://HOST:6800"')
+    if "@" in url:
+        raise table.error("a password in the url would be shown and logged; use user and password_env")
+    user, password = table.get("user", str, ""), table.from_environment("password_env") or ""
+    if bool(user) != bool(password) or ":" in user:
+        raise table.error("give both user, with no colon in it, and password_env")
+    return NodeEntry(url.rstrip("/"), table.count("jobs", 4, 1000), user, password)
+
+
+def _limits(path: Path, hosts: Mapping[str, object]) -> dict[str, Limit]:
+    def read(host: str, usual: Limit) -> Limit:
+        table = _Table(f'{path}: [hosts."{host}"]', hosts.get(host, {}), ("concurrency", "delay"))
+        if re.search(r"/|^[^:]*:\d+$", host):
+            raise table.error("write the host's name alone, with no scheme, port or path")
+        delay = table.values.get("delay", usual.delay)
+        if type(delay) not in (int, float) or not 0 <= delay <= 3600:
+            raise table.error("delay must be a number of seconds from 0 to 3,600")
+        return Limit(table.count("concurrency", usual.concurrency, 1000), delay)
+
+    usual = read(ANY_HOST, Limit())
+    return {ANY_HOST: usual} | {host.lower(): read(host, usual) for host in hosts}

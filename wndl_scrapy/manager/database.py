@@ -1,0 +1,171 @@
+"""The manager's SQLite database: its schema, its version, and a connection for each thread."""
+
+from __future__ import annotations
+
+import sqlite3
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from wndl_scrapy.errors import InputError
+
+FILE_NAME = "manager.sqlite"
+_APPLICATION_ID = int.from_bytes(b"WNDL")
+
+# The database's version is the number of these that it has had. Add to the end, and never edit one.
+MIGRATIONS = [
+    """
+    CREATE TABLE fleet (project TEXT NOT NULL);
+    INSERT INTO fleet VALUES ('wndl_' || lower(hex(randomblob(6))));
+
+    CREATE TABLE agents (
+        id INTEGER PRIMARY KEY,
+        name TEXT NOT NULL UNIQUE,
+        is_listed INTEGER NOT NULL DEFAULT 1,    -- It is in the agents file.
+        is_paused INTEGER NOT NULL DEFAULT 0,
+        problem TEXT,                            -- Why it cannot run.
+        collection TEXT,
+        timed_by TEXT,
+        due REAL,
+        broken_since REAL,
+        cause TEXT,
+        last_complete REAL,
+        rows INTEGER NOT NULL DEFAULT 0,
+        columns TEXT NOT NULL DEFAULT '[]',      -- All that its rows have had.
+        hosts TEXT NOT NULL DEFAULT '[]',        -- Those that its last run asked.
+        repair TEXT
+    );
+
+    CREATE TABLE runs (
+        id INTEGER PRIMARY KEY AUTOINCREMENT,
+        agent INTEGER NOT NULL REFERENCES agents,
+        state TEXT NOT NULL DEFAULT 'queued',    -- Then running, then complete, failed or cancelled.
+        is_cancelled INTEGER NOT NULL DEFAULT 0,
+        queued REAL NOT NULL,
+        started REAL,
+        finished REAL,
+        last_old_row INTEGER NOT NULL,           -- The agent's later rows are new in this run.
+        status INTEGER,
+        rows INTEGER,
+        new_rows INTEGER,
+        has_drifted INTEGER NOT NULL DEFAULT 0,
+        cpu_seconds REAL
+    );
+    CREATE INDEX runs_by_agent ON runs (agent, id);
+    CREATE INDEX runs_by_time ON runs (finished);
+    CREATE UNIQUE INDEX no_overlap ON runs (agent) WHERE finished IS NULL;
+
+    CREATE TABLE jobs (
+        run INTEGER NOT NULL REFERENCES runs ON DELETE CASCADE,
+        shard INTEGER NOT NULL,
+        work TEXT NOT NULL,                      -- Its order's name in the egg.
+        hosts TEXT NOT NULL,
+        state TEXT NOT NULL DEFAULT 'waiting',   -- Then out, then done or waiting again.
+        node TEXT,
+        attempt INTEGER,                         -- Scrapyd's ID for it.
+        egg TEXT,
+        lanes TEXT,
+        deadline REAL,
+        crashes INTEGER NOT NULL DEFAULT 0,
+        rows INTEGER NOT NULL DEFAULT 0,
+        outcome TEXT,
+        PRIMARY KEY (run, shard)
+    );
+    CREATE INDEX jobs_by_state ON jobs (state);
+
+    CREATE TABLE rows (
+        id INTEGER PRIMARY KEY AUTOINCREMENT,
+        agent INTEGER NOT NULL REFERENCES agents,
+        digest BLOB NOT NULL,
+        first_seen REAL NOT NULL,
+        last_seen REAL NOT NULL,
+        data TEXT NOT NULL,
+        UNIQUE (agent, digest)
+    );
+    CREATE INDEX rows_by_agent ON rows (agent, id);
+    CREATE VIRTUAL TABLE words USING fts5 (scope, text, tokenize = 'unicode61 remove_diacritics 2');
+
+    CREATE TABLE events (
+        id INTEGER PRIMARY KEY AUTOINCREMENT,
+        body TEXT NOT NULL,
+        agent INTEGER NOT NULL REFERENCES agents,
+        first_row INTEGER,
+        last_row INTEGER
+    );
+    """,
+]
+
+
+class Database:
+    def __init__(self, folder: Path, *, may_create: bool = False) -> None:
+        """Brings an older database up to date. Raises InputError."""
+        self.folder, self.path = folder, folder / FILE_NAME
+        self._local = threading.local()
+        self._writer = threading.RLock()
+        if not may_create and not self.path.is_file():
+            raise self._missing()
+        with self.explaining():
+            version = self.value("PRAGMA user_version")
+            is_empty = not self.value("SELECT count(*) FROM sqlite_master")
+            if is_empty and not may_create:
+                raise self._missing()
+            if not is_empty and self.value("PRAGMA application_id") != _APPLICATION_ID:
+                raise InputError(f"{self.path}: the database is not the manager's; choose another --data")
+            if version > len(MIGRATIONS):
+                raise InputError(
+                    f"{self.path}: the database has version {version}, and this release reads up to "
+                    f"{len(MIGRATIONS)}; upgrade wndl-scrapy"
+                )
+            for number, script in enumerate(MIGRATIONS[version:], version + 1):
+                self._connection.executescript(
+                    f"PRAGMA journal_mode = WAL; BEGIN IMMEDIATE; {script}; "
+                    f"PRAGMA application_id = {_APPLICATION_ID}; PRAGMA user_version = {number}; COMMIT"
+                )
+
+    def _missing(self) -> InputError:
+        return InputError(f"{self.folder}: there is no data here; give the --data of `wndl serve`")
+
+    @contextmanager
+    def explaining(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.OperationalError as error:
+            raise InputError(f"{self.path}: cannot use the database: {error}") from None
+        except sqlite3.DatabaseError as error:
+            raise InputError(f"{self.path}: the database is damaged ({error}); restore a backup") from None
+
+    @property
+    def _connection(self) -> sqlite3.Connection:
+        connection: sqlite3.Connection | None = getattr(self._local, "connection", None)
+        if connection is None:
+            connection = self._local.connection = sqlite3.connect(self.path, 60, isolation_level=None)
+            connection.row_factory = sqlite3.Row
+            connection.execute("PRAGMA foreign_keys = ON")
+        return connection
+
+    @contextmanager
+    def writing(self) -> Iterator[sqlite3.Connection]:
+        """One transaction, which an inner use joins. Never await inside it: other tasks would join it too."""
+        connection = self._connection
+        if connection.in_transaction:
+            yield connection
+            return
+        with self._writer, connection:
+            connection.execute("BEGIN IMMEDIATE")
+            yield connection
+
+    def change(self, statement: str, *values: object) -> None:
+        with self.writing() as sql:
+            sql.execute(statement, values)
+
+    def all(self, query: str, *values: object) -> Sequence[sqlite3.Row]:
+        return self._connection.execute(query, values).fetchall()
+
+    def one(self, query: str, *values: object) -> sqlite3.Row | None:
+        return next(iter(self.all(query, *values)), None)
+
+    def value(self, query: str, *values: object) -> Any:
+        row = self.one(query, *values)
+        return None if row is None else row[0]

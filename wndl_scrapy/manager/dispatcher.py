@@ -1,0 +1,222 @@
+"""Handing jobs to nodes, and bringing their results home.
+
+Each node has one task, which compares what the ledger says is out on the node with what the node says it runs.
+So a restart of either side needs no steps of its own.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import json
+import logging
+import sqlite3
+import time
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+from wndl_scrapy.manager.fleet import Fleet
+from wndl_scrapy.manager.ledger import Ledger
+from wndl_scrapy.manager.nodes import Node, NodeError
+from wndl_scrapy.manager.orders import LOG, ROWS, Outcome, Ticket
+from wndl_scrapy.manager.politeness import ANY_HOST, admit, limit_of
+
+logger = logging.getLogger("wndl.manager")
+
+_BUSY_POLL_SECONDS, _IDLE_POLL_SECONDS = 0.2, 2.0
+_CRASHES = 3
+# Between asking a job to stop and killing it.
+_GRACE_SECONDS = 10
+# A job takes about this long to make its first request, which counts towards a host's delay.
+_START_SECONDS = 1.0
+# Linux refuses an argument over 128 KB, and Scrapyd then loses the slot for good.
+_TICKET_HOSTS = 400
+
+
+class Dispatcher:
+    def __init__(self, ledger: Ledger) -> None:
+        self._ledger = ledger
+        self.nodes: dict[str, Node] = {}
+        self._tasks: dict[str, asyncio.Task[None]] = {}
+        self._news = asyncio.Event()
+        self._asked_to_stop: dict[int, float] = {}
+        # Lanes that an ended job still holds, and until when.
+        self._resting: list[tuple[float, dict[str, int]]] = []
+        self._look_again = 0.0
+
+    def wake(self) -> None:
+        self._look_again = 0
+        self._news.set()
+        self._news = asyncio.Event()
+
+    def add(self, node: Node, tasks: asyncio.TaskGroup) -> None:
+        self.nodes[node.name] = node
+        self._tasks[node.name] = tasks.create_task(self._attend(node))
+
+    def keep_only(self, names: Sequence[str]) -> None:
+        for name in self.nodes.keys() - set(names):
+            del self.nodes[name]
+            self._tasks.pop(name).cancel()
+        for job in self._ledger.jobs("out"):
+            if job["node"] not in names:
+                self._ledger.take_back(job)
+
+    def _out_on(self, node: Node) -> list[sqlite3.Row]:
+        return [job for job in self._ledger.jobs("out") if job["node"] == node.name]
+
+    async def _attend(self, node: Node) -> None:
+        while True:
+            news, pause = self._news, _IDLE_POLL_SECONDS
+            try:
+                try:
+                    await self._visit(node)
+                except NodeError as error:
+                    self._give_up_on(node, str(error))
+                    await asyncio.sleep(1)
+                    continue
+                if self._out_on(node) or self._resting:
+                    pause = _BUSY_POLL_SECONDS
+            except (OSError, sqlite3.Error) as error:
+                logger.error("Cannot store results, which wait on the node: %s", error)
+                await asyncio.sleep(_IDLE_POLL_SECONDS)
+            with suppress(TimeoutError):
+                await asyncio.wait_for(news.wait(), pause)
+
+    async def _visit(self, node: Node) -> None:
+        fleet = self._ledger.fleet
+        node.patience = max(fleet.config.node_timeout, 10)
+        if node.egg != fleet.version:
+            await node.deploy(fleet.version, fleet.egg)
+            self.wake()
+        active = await node.jobs()
+        if node.problem:
+            logger.info("Node %s is up", node.name)
+        node.problem = node.down_since = None
+        out = self._out_on(node)
+        for stray in active - {str(job["attempt"]) for job in out}:
+            await node.signal(stray, "KILL")
+        for job in out:
+            if str(job["attempt"]) not in active:
+                await self._collect(node, job)
+            elif job["is_cancelled"] or time.time() > job["deadline"]:
+                await self._stop(node, job["attempt"])
+        await node.drop_old_eggs({job["egg"] for job in out})
+        while await self._send_one(node):
+            # The node whose turn is next need not wait for its own poll.
+            self.wake()
+
+    def _give_up_on(self, node: Node, problem: str) -> None:
+        if not node.problem:
+            logger.warning("Node %s is down: %s", node.name, problem)
+        node.mark_down(problem)
+        is_dead = time.monotonic() - (node.down_since or 0) >= self._ledger.fleet.config.node_timeout
+        has_relief = any(other.is_up for other in self.nodes.values())
+        # With nowhere else to run, a job is best left: its results may be there when the node returns.
+        for job in self._out_on(node) if is_dead else ():
+            if has_relief or job["is_cancelled"]:
+                logger.warning(
+                    "Agent %s: shard %d is taken back from %s", job["name"], job["shard"], node.name
+                )
+                self._ledger.take_back(job)
+                self.wake()
+
+    async def _stop(self, node: Node, attempt: int) -> None:
+        if attempt not in self._asked_to_stop:
+            self._asked_to_stop[attempt] = time.monotonic()
+            await node.signal(str(attempt), "INT")
+        elif time.monotonic() - self._asked_to_stop[attempt] > _GRACE_SECONDS:
+            await node.signal(str(attempt), "KILL")
+
+    async def _send_one(self, node: Node) -> bool:
+        ledger, fleet, now = self._ledger, self._ledger.fleet, time.monotonic()
+        if any(until <= now for until, _ in self._resting):
+            self._resting, self._look_again = [rest for rest in self._resting if rest[0] > now], 0
+        out = ledger.jobs("out")
+        counts = Counter(job["node"] for job in out)
+        loads = {other: counts[other.name] / other.entry.jobs for other in self.nodes.values() if other.is_up}
+        if now < self._look_again or node.egg != fleet.version or not min(loads.values()) >= loads[node] < 1:
+            return False
+        waiting = [(job, json.loads(job["hosts"])) for job in self._waiting(fleet, out)]
+        held = [*(json.loads(job["lanes"]) for job in out), *(lanes for _, lanes in self._resting)]
+        if (admitted := next(admit(waiting, held, fleet.config.hosts), None)) is None:
+            self._look_again = now + _IDLE_POLL_SECONDS
+            return False
+        job, lanes = admitted
+        timeout = fleet.agents[job["name"]].entry.timeout
+        # Written first: if the manager dies now, the node will not know the job, and it is sent again.
+        attempt = ledger.send(job, node.name, fleet.version, lanes, timeout)
+        uncollected = [other["attempt"] for other in out if other["node"] == node.name]
+        await node.start(attempt, fleet.version, self._ticket(job["work"], lanes, uncollected))
+        return True
+
+    def _waiting(self, fleet: Fleet, out: Sequence[sqlite3.Row]) -> list[sqlite3.Row]:
+        """The jobs that today's egg can run. A run whose agent has changed starts over."""
+        current, outdated = [], {}
+        for job in self._ledger.jobs("waiting"):
+            agent = fleet.agents.get(job["name"])
+            if not (agent and f"orders/{job['work']}" in agent.files):
+                outdated[job["run"]] = job["name"]
+            elif not job["is_cancelled"]:
+                current.append(job)
+        for run in outdated.keys() - {job["run"] for job in out}:
+            self._ledger.start_over(run, outdated[run])
+        return [job for job in current if job["run"] not in outdated]
+
+    def _ticket(self, order: str, lanes: dict[str, int], uncollected: list[int]) -> Ticket:
+        limits = self._ledger.fleet.config.hosts
+        usual = limits[ANY_HOST]
+        shares = {
+            host: (count, limit.concurrency, limit.delay)
+            for host, count in lanes.items()
+            if (limit := limit_of(host, limits)) != usual or count < limit.concurrency
+        }
+        # A host with a limit of its own has it even in the run that first meets it.
+        for host in limits.keys() - lanes.keys() - {ANY_HOST}:
+            shares[host] = (limits[host].concurrency, limits[host].concurrency, limits[host].delay)
+        unlisted = list(shares.values())[_TICKET_HOSTS:]
+        concurrency = min([usual.concurrency, *(own for own, _, _ in unlisted)])
+        delay = max([usual.delay, *(delay * all_lanes / own for own, all_lanes, delay in unlisted)])
+        return Ticket(order, (concurrency, delay), dict(list(shares.items())[:_TICKET_HOSTS]), uncollected)
+
+    async def _collect(self, node: Node, job: sqlite3.Row) -> None:
+        """The job counts as done only once its rows are stored."""
+        ledger, attempt, place = self._ledger, job["attempt"], (job["agent"], job["run"], job["shard"])
+        outcome = await node.outcome(attempt)
+        await node.download(attempt, LOG, ledger.archive.path(*place, LOG))
+        rows = 0
+        if await node.download(attempt, ROWS, ledger.archive.path(*place, ROWS)):
+            rows = await asyncio.to_thread(self._store, place, bool(outcome and outcome.has_drifted))
+        has_crashed = outcome is None and attempt in node.accepted
+        node.accepted.discard(attempt)
+        was_stopped = self._asked_to_stop.pop(attempt, None) is not None
+        if was_stopped and not job["is_cancelled"] and not (outcome and outcome.status == 0):
+            late = Outcome.failure("the job ran past the agent's timeout; raise it, or lower shard_size")
+            outcome = replace(outcome, errors=[*late.errors, *outcome.errors]) if outcome else late
+        elif outcome is None and job["is_cancelled"]:
+            outcome = Outcome.failure("the run was cancelled")
+        elif has_crashed and job["crashes"] + 1 >= _CRASHES:
+            outcome = Outcome.failure(
+                f"the job's process died {_CRASHES} times, last on {node.name}; see that Scrapyd's log, "
+                "and check that it has memory, a logs_dir and this release of wndl-scrapy"
+            )
+        if outcome is None:
+            ledger.take_back(job, has_crashed=has_crashed)
+        else:
+            for host, count in json.loads(job["lanes"]).items():
+                if (rest := outcome.hosts.get(host, 0) - _START_SECONDS) > 0:
+                    self._resting.append((time.monotonic() + rest, {host: count}))
+            await asyncio.to_thread(self._conclude, job, outcome, rows)
+        self.wake()
+
+    def _store(self, place: tuple[int, int, int], has_drifted: bool) -> int:
+        if not has_drifted:
+            self._ledger.repository.add(place[0], self._ledger.archive.rows(*place), time.time())
+        return sum(1 for _ in self._ledger.archive.lines(*place, ROWS))
+
+    def _conclude(self, job: sqlite3.Row, outcome: Outcome, rows: int) -> None:
+        self._ledger.conclude(job, outcome, rows)
+        if outcome.status and not job["is_cancelled"]:
+            logger.warning("Agent %s: run %d has status %d", job["name"], job["run"], outcome.status)
+        if agent := self._ledger.fleet.agents.get(job["name"]):
+            self._ledger.tidy(job["agent"], agent)

@@ -1,0 +1,205 @@
+"""From the agents file to what can run: scripts checked, inputs split into shards, and all of it in one egg."""
+
+from __future__ import annotations
+
+import hashlib
+import io
+import json
+import os
+import zipfile
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from itertools import islice
+from pathlib import Path
+from typing import TypeAlias
+from urllib.parse import urlsplit
+
+from scrapy.settings import Settings
+
+from wndl_scrapy import limits
+from wndl_scrapy.crawl.defaults import check_settings
+from wndl_scrapy.engine.asking import Asker
+from wndl_scrapy.engine.compile import Compiled, compile_script
+from wndl_scrapy.engine.inputs import ENVIRONMENT_PREFIX, Inputs
+from wndl_scrapy.engine.plan import Plan, hops
+from wndl_scrapy.errors import InputError, WndlError
+from wndl_scrapy.language.finding import SCRIPTS_DIR
+from wndl_scrapy.language.rows_file import RowsFile
+from wndl_scrapy.manager.config import Config, Entry, read_config
+from wndl_scrapy.manager.orders import Order
+
+_PACKAGE = "wndl_fleet"
+_EGG_FILES = {
+    "EGG-INFO/PKG-INFO": f"Metadata-Version: 1.0\nName: {_PACKAGE}\nVersion: 1\n",
+    "EGG-INFO/entry_points.txt": f"[scrapy]\nsettings = {_PACKAGE}.settings\n",
+    f"{_PACKAGE}/__init__.py": "",
+    f"{_PACKAGE}/settings.py": (
+        'SPIDER_MODULES = ["wndl_scrapy.crawl.generic"]\n'
+        'COMMANDS_MODULE = "wndl_scrapy.manager.commands"\n'
+        f'WNDL_FLEET_PACKAGE = "{_PACKAGE}"\n'
+        "LOG_VERSIONS = []\n"
+    ),
+}
+# Stands for a secret that only the nodes hold. It passes for an address too.
+_UNKNOWN_SECRET = "http://secret.invalid/"
+
+Stamps: TypeAlias = dict[Path, tuple[int, int] | None]
+
+
+@dataclass(frozen=True)
+class Agent:
+    entry: Entry
+    script: Path
+    compiled: Compiled
+    columns: tuple[str, ...]
+    # For each shard, its order's name in the egg and the hosts of its entrances.
+    shards: tuple[tuple[str, tuple[str, ...]], ...]
+    files: Mapping[str, bytes]
+    stamps: Stamps
+
+
+@dataclass(frozen=True)
+class Fleet:
+    config: Config
+    agents: dict[str, Agent] = field(default_factory=dict)
+    problems: dict[str, str] = field(default_factory=dict)
+    # The files that it was made from, as they were before they were read.
+    stamps: Stamps = field(default_factory=dict)
+    version: str = ""
+    egg: bytes = b""
+
+
+def stamp(paths: Iterable[Path]) -> Stamps:
+    stamps: Stamps = {}
+    for path in paths:
+        try:
+            found = path.stat()
+            stamps[path] = (found.st_mtime_ns, found.st_size)
+        except (OSError, ValueError):
+            stamps[path] = None
+    return stamps
+
+
+def load_fleet(path: Path, earlier: Fleet) -> Fleet:
+    """Agents whose entry and files are unchanged are not read again. Raises InputError."""
+    stamps = stamp([path])
+    config = read_config(path)
+    agents, problems = {}, dict(config.problems)
+    for name, entry in config.entries.items():
+        agent, watched = earlier.agents.get(name), Stamps()
+        try:
+            if not (agent and agent.entry == entry and agent.stamps == stamp(agent.stamps)):
+                agent = _prepare(entry, path.parent, watched)
+            agents[name] = agent
+            watched = agent.stamps
+        except WndlError as error:
+            problems[name] = str(error)
+        except (OSError, ValueError) as error:
+            problems[name] = f"{path.name}: agent {name}: cannot read its files: {error}"
+        stamps |= watched
+    for name, problem in list(_misfits(agents)):
+        problems[name] = problem
+        del agents[name]
+    files = {name: data for agent in agents.values() for name, data in agent.files.items()}
+    # Each name holds a digest of its content.
+    version = _digest(json.dumps([_EGG_FILES, sorted(files)]).encode())
+    egg = earlier.egg if version == earlier.version else _egg(files)
+    return Fleet(config, agents, problems, stamps, version, egg)
+
+
+def _find(name: str, home: Path, watched: Stamps) -> Path:
+    given = Path(name).expanduser() if name.startswith("~/") else Path(name)
+    places = [home / given, home / SCRIPTS_DIR / given, given, SCRIPTS_DIR / given]
+    found = next((place for place in places if place.is_file()), places[0])
+    watched |= stamp([places[0], found])
+    return found
+
+
+def _prepare(entry: Entry, home: Path, watched: Stamps) -> Agent:
+    script = _find(entry.script, home, watched)
+    compiled = compile_script(script)
+    plan = compiled.plan(entry.session)
+    check_settings(Settings(entry.settings))
+    rules = (Path(rule.place.file) for node in compiled.script.nodes.values() for rule in node.passes.rules)
+    parts = sorted({script, *rules})
+    watched |= stamp(part for part in parts if part not in watched)
+    contents = {Path(os.path.relpath(part, script.parent)).as_posix(): part.read_bytes() for part in parts}
+    folder = f"scripts/{_digest(repr(contents).encode())}"
+    files = {f"{folder}/{name}": data for name, data in contents.items()}
+
+    table = entry.inputs
+    if table is None and plan.inputs and compiled.script.inputs_file:
+        table = str(script.parent.absolute() / compiled.script.inputs_file)
+    rows = _read_inputs(_find(table, home, watched)) if isinstance(table, str) else table
+    inputs = Inputs(plan, {}, rows, _environment(entry, plan))
+    secrets, remaining, shards = inputs.secrets, iter(inputs), []
+    while shard := list(islice(remaining, entry.shard_size)):
+        plain = [{name: value for name, value in row.items() if secrets.get(name) != value} for row in shard]
+        order = Order(folder, script.name, entry.session, plain, entry.secrets, entry.settings)
+        data = json.dumps(vars(order), default=str).encode()
+        files[f"orders/{_digest(data)}"] = data
+        shards.append((_digest(data), _entrance_hosts(plan, shard, secrets.values())))
+    return Agent(entry, script, compiled, tuple(plan.columns), tuple(shards), files, watched)
+
+
+def _read_inputs(path: Path) -> RowsFile:
+    try:
+        with path.open("rb") as file:
+            return RowsFile(str(path), file.read(limits.INPUTS_BYTES + 1))
+    except OSError as error:
+        raise InputError(f"{path}: cannot read the inputs file: {error.strerror}; check the path") from None
+
+
+def _environment(entry: Entry, plan: Plan) -> dict[str, str]:
+    names = [variable.name for variable in plan.inputs]
+    if unknown := [name for name in entry.secrets if name not in names]:
+        raise InputError(f"{entry.script}: the secret {unknown[0]} is not one of its inputs; check the name")
+    return dict(os.environ) | {
+        ENVIRONMENT_PREFIX + name: os.environ.get(variable, _UNKNOWN_SECRET)
+        for name, variable in entry.secrets.items()
+    }
+
+
+def _entrance_hosts(plan: Plan, rows: list[dict[str, str]], secrets: Iterable[str]) -> tuple[str, ...]:
+    entrances = [hop for hop in hops(plan.steps) if hop.edge.source is None and not hop.from_pages]
+    hosts = set()
+    for row in rows:
+        given = {**plan.constants, **row}
+        asker = Asker(plan, given)
+        for hop in entrances:
+            if not hop.reads - given.keys() and (asked := asker.ask(hop, given)):
+                hosts.add(urlsplit(asked.request.url).hostname or "")
+    # Hosts go on the job's command line.
+    hidden = [secret.lower() for secret in secrets if secret]
+    return tuple(sorted(host for host in hosts if not any(secret in host for secret in hidden)))
+
+
+def _misfits(agents: Mapping[str, Agent]) -> Iterator[tuple[str, str]]:
+    """A collection's columns are those of most of its agents."""
+    members = defaultdict(list)
+    for agent in agents.values():
+        if agent.entry.collection:
+            members[agent.entry.collection].append(agent)
+    for collection, group in members.items():
+        ((usual, _),) = Counter(frozenset(agent.columns) for agent in group).most_common(1)
+        for agent in (agent for agent in group if set(agent.columns) != usual):
+            yield (
+                agent.entry.name,
+                f"its columns are {', '.join(sorted(agent.columns))}, but those of the collection {collection} "
+                f"are {', '.join(sorted(usual))}; rename its fields, or give it another collection",
+            )
+
+
+def _digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()[:24]
+
+
+def _egg(files: Mapping[str, bytes]) -> bytes:
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as egg:
+        for name, text in _EGG_FILES.items():
+            egg.writestr(name, text)
+        for name, data in files.items():
+            egg.writestr(f"{_PACKAGE}/{name}", data)
+    return buffer.getvalue()

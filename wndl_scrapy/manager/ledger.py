@@ -1,0 +1,228 @@
+"""The states of agents, runs and jobs. Each change is one transaction, with the events that it causes."""
+
+from __future__ import annotations
+
+import json
+import sqlite3
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from typing import Any
+
+from wndl_scrapy.manager.archive import Archive
+from wndl_scrapy.manager.database import Database
+from wndl_scrapy.manager.fleet import Agent, Fleet
+from wndl_scrapy.manager.orders import Outcome
+from wndl_scrapy.manager.repository import Repository, iso
+
+_ROWS_IN_AN_EVENT = 500
+# As in a single run, the gravest cause gives the status.
+_GRAVEST_FIRST = (2, 1, 3, 4, 0)
+_JOBS = """SELECT jobs.*, runs.agent, runs.is_cancelled, agents.name FROM jobs
+    CROSS JOIN runs ON runs.id = jobs.run CROSS JOIN agents ON agents.id = runs.agent"""
+
+
+class Ledger:
+    def __init__(self, database: Database, fleet: Fleet) -> None:
+        self.database, self.fleet = database, fleet
+        self.repository, self.archive = Repository(database), Archive(database.folder)
+
+    def enrol(self, fleet: Fleet) -> None:
+        """An agent that has left the file keeps its rows and runs."""
+        with self.database.writing() as sql:
+            names = [*fleet.agents, *fleet.problems]
+            sql.executemany("INSERT OR IGNORE INTO agents (name) VALUES (?)", ((name,) for name in names))
+            sql.execute("UPDATE agents SET is_listed = 0, problem = NULL")
+            sql.executemany(
+                "UPDATE agents SET is_listed = 1, problem = ? WHERE name = ?",
+                ((fleet.problems.get(name), name) for name in names),
+            )
+        earlier, self.fleet = self.fleet, fleet
+        for row in self.database.all("SELECT id, name, collection, broken_since, is_paused FROM agents"):
+            name, agent = row["name"], fleet.agents.get(row["name"])
+            if name in fleet.problems:
+                self._break(row["id"], fleet.problems[name], {})
+                continue
+            if (collection := agent.entry.collection if agent else None) != row["collection"]:
+                self.repository.move(row["id"], collection)
+            before = earlier.agents.get(name)
+            if agent and earlier.version and (before is None or before.shards != agent.shards):
+                self.database.change(
+                    "UPDATE agents SET repair = NULL WHERE id = ? AND repair NOT NULL", row["id"]
+                )
+                # Whoever has mended an agent wants to know at once whether it worked.
+                if row["broken_since"] and not row["is_paused"]:
+                    self.queue(name)
+
+    def queue(self, name: str) -> int | None:
+        """The new run, or None if the agent has one under way or cannot run."""
+        if (agent := self.fleet.agents.get(name)) is None:
+            return None
+        with self.database.writing() as sql:
+            number, met = sql.execute("SELECT id, hosts FROM agents WHERE name = ?", (name,)).fetchone()
+            if self.active_run(number):
+                return None
+            run = sql.execute(
+                "INSERT INTO runs (agent, queued, last_old_row) SELECT ?, ?, coalesce(max(id), 0) FROM rows",
+                (number, time.time()),
+            ).lastrowid
+            sql.executemany(
+                "INSERT INTO jobs (run, shard, work, hosts) VALUES (?, ?, ?, ?)",
+                (
+                    (run, shard, order, json.dumps(sorted({*hosts, *json.loads(met)})))
+                    for shard, (order, hosts) in enumerate(agent.shards, 1)
+                ),
+            )
+        return run
+
+    def active_run(self, agent: int) -> sqlite3.Row | None:
+        return self.database.one("SELECT * FROM runs WHERE agent = ? AND finished IS NULL", agent)
+
+    def jobs(self, state: str) -> Sequence[sqlite3.Row]:
+        # Every run's first shard comes before any run's second, so one large agent holds no other up.
+        return self.database.all(f"{_JOBS} WHERE jobs.state = ? ORDER BY jobs.shard, jobs.run", state)
+
+    def send(self, job: sqlite3.Row, node: str, egg: str, lanes: Mapping[str, int], timeout: float) -> int:
+        """Gives the attempt's number. These rise, which tells a job whose results are older than its own."""
+        with self.database.writing() as sql:
+            latest = self.database.value("SELECT max(attempt) FROM jobs WHERE state = 'out'") or 0
+            attempt, now = max(time.time_ns() // 1000, latest + 1), time.time()
+            sql.execute(
+                "UPDATE jobs SET state = 'out', node = ?, attempt = ?, egg = ?, lanes = ?, deadline = ? "
+                "WHERE run = ? AND shard = ?",
+                (node, attempt, egg, json.dumps(lanes), now + timeout, job["run"], job["shard"]),
+            )
+            sql.execute(
+                "UPDATE runs SET state = 'running', started = coalesce(started, ?) WHERE id = ?",
+                (now, job["run"]),
+            )
+        return attempt
+
+    def take_back(self, job: sqlite3.Row, *, has_crashed: bool = False) -> None:
+        with self.database.writing() as sql:
+            sql.execute(
+                "UPDATE jobs SET state = 'waiting', crashes = crashes + ? WHERE run = ? AND shard = ?",
+                (has_crashed, job["run"], job["shard"]),
+            )
+            self._close_if_done(job["run"])
+
+    def conclude(self, job: sqlite3.Row, outcome: Outcome, rows: int) -> None:
+        with self.database.writing() as sql:
+            sql.execute(
+                "UPDATE jobs SET state = 'done', outcome = ?, rows = ? WHERE run = ? AND shard = ?",
+                (json.dumps(asdict(outcome)), rows, job["run"], job["shard"]),
+            )
+            self._close_if_done(job["run"])
+
+    def cancel(self, run: int) -> None:
+        """The run ends once its nodes have stopped the jobs that are out."""
+        with self.database.writing() as sql:
+            sql.execute("UPDATE runs SET is_cancelled = 1 WHERE id = ? AND finished IS NULL", (run,))
+            self._close_if_done(run)
+
+    def start_over(self, run: int, name: str) -> None:
+        """For a run whose agent has changed under it, and that has no job out."""
+        with self.database.writing() as sql:
+            sql.execute("DELETE FROM runs WHERE id = ? AND started IS NULL", (run,))
+            self.cancel(run)
+            self.queue(name)
+
+    def _close_if_done(self, number: int) -> None:
+        database = self.database
+        run = database.one("SELECT * FROM runs WHERE id = ? AND finished IS NULL", number)
+        if run is None or database.one(
+            "SELECT 1 FROM jobs WHERE run = ? AND (state = 'out' OR (state = 'waiting' AND NOT ?)) LIMIT 1",
+            number,
+            run["is_cancelled"],
+        ):
+            return
+        database.change("UPDATE jobs SET state = 'done' WHERE run = ?", number)
+        jobs = database.all("SELECT rows, outcome FROM jobs WHERE run = ? ORDER BY shard", number)
+        outcomes = [Outcome(**json.loads(job["outcome"])) for job in jobs if job["outcome"]]
+        statuses = {outcome.status for outcome in outcomes} | ({1} if len(outcomes) < len(jobs) else set())
+        status = next((status for status in _GRAVEST_FIRST if status in statuses), 1)
+        state = "complete" if not status else "cancelled" if run["is_cancelled"] else "failed"
+        agent, now = run["agent"], time.time()
+        database.change(
+            "UPDATE runs SET state = ?, finished = ?, status = ?, rows = ?, new_rows = ?, has_drifted = ?, "
+            "cpu_seconds = ? WHERE id = ?",
+            state,
+            now,
+            status,
+            sum(job["rows"] for job in jobs),
+            self._announce_rows(run),
+            any(outcome.has_drifted for outcome in outcomes),
+            sum(outcome.cpu_seconds for outcome in outcomes),
+            number,
+        )
+        # A host that only some shards ask belongs to their inputs, and must not hold the others up.
+        if met := [set(outcome.hosts) for outcome in outcomes if outcome.hosts]:
+            hosts = json.dumps(sorted(set.intersection(*met)))
+            database.change("UPDATE agents SET hosts = ? WHERE id = ?", hosts, agent)
+        if state == "failed":
+            errors = [error for outcome in outcomes for error in outcome.errors]
+            cause = " at ".join(errors[0].values()) if errors else f"exit status {status}"
+            self._break(agent, cause, {"run": number, "status": status, "errors": errors[:20]})
+        elif state == "complete":
+            if database.value("SELECT broken_since FROM agents WHERE id = ?", agent):
+                self._announce("recovered", agent, {"run": number})
+            database.change(
+                "UPDATE agents SET last_complete = ?, broken_since = NULL, cause = NULL, repair = NULL WHERE id = ?",
+                now,
+                agent,
+            )
+
+    def _break(self, agent: int, cause: str, details: Mapping[str, Any]) -> None:
+        with self.database.writing() as sql:
+            if not self.database.value("SELECT broken_since FROM agents WHERE id = ?", agent):
+                self._announce("broke", agent, {"cause": cause, **details})
+            sql.execute(
+                "UPDATE agents SET broken_since = coalesce(broken_since, ?), cause = ? WHERE id = ?",
+                (time.time(), cause, agent),
+            )
+
+    def _announce_rows(self, run: sqlite3.Row) -> int:
+        count, after = 0, run["last_old_row"]
+        while batch := self.database.all(
+            "SELECT id FROM rows WHERE agent = ? AND id > ? ORDER BY id LIMIT ?",
+            run["agent"],
+            after,
+            _ROWS_IN_AN_EVENT,
+        ):
+            count, after = count + len(batch), batch[-1]["id"]
+            self._announce("rows", run["agent"], {"run": run["id"]}, batch[0]["id"], after)
+        return count
+
+    def _announce(
+        self,
+        event: str,
+        agent: int,
+        details: Mapping[str, Any],
+        first: int | None = None,
+        last: int | None = None,
+    ) -> None:
+        if self.fleet.config.webhook:
+            name = self.database.value("SELECT name FROM agents WHERE id = ?", agent)
+            body = json.dumps({"event": event, "agent": name, "time": iso(time.time()), **details})
+            self.database.change(
+                "INSERT INTO events (body, agent, first_row, last_row) VALUES (?, ?, ?, ?)",
+                body,
+                agent,
+                first,
+                last,
+            )
+
+    def tidy(self, number: int, agent: Agent) -> None:
+        """Applies an agent's retention settings."""
+        old = self.database.all(
+            "SELECT id FROM runs WHERE agent = ? AND finished NOT NULL ORDER BY id DESC LIMIT -1 OFFSET ?",
+            number,
+            agent.entry.keep_runs,
+        )
+        for (run,) in old:
+            self.archive.remove(number, run)
+            self.database.change("DELETE FROM runs WHERE id = ?", run)
+        # Only a complete run shows that a row has gone from the site.
+        latest = self.database.one("SELECT * FROM runs WHERE agent = ? ORDER BY id DESC LIMIT 1", number)
+        if agent.entry.keep_rows and latest and latest["state"] == "complete":
+            self.repository.forget(number, latest["started"] - agent.entry.keep_rows)

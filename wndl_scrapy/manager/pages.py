@@ -1,0 +1,51 @@
+"""The page's templates, which escape everything, and the words that they use for times and values."""
+
+from __future__ import annotations
+
+import re
+from datetime import UTC, datetime
+from typing import Any
+from urllib.parse import quote
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from wndl_scrapy.manager.repository import json_text
+
+_UNITS = ((86400, "d"), (3600, "h"), (60, "min"), (1, "s"))
+_LONGEST_CELL = 400
+
+
+def _from_now(time: str) -> str:
+    seconds = (datetime.fromisoformat(time) - datetime.now(UTC)).total_seconds()
+    for size, unit in _UNITS:
+        if abs(seconds) >= 2 * size:
+            amount = f"{round(abs(seconds) / size)} {unit}"
+            return f"in {amount}" if seconds > 0 else f"{amount} ago"
+    return "now"
+
+
+def _cell(value: object) -> str:
+    text = value if isinstance(value, str) else json_text(value)
+    return text if len(text) <= _LONGEST_CELL else f"{text[: _LONGEST_CELL - 1]}…"
+
+
+_TEMPLATES = Environment(
+    loader=PackageLoader(__package__),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_TEMPLATES.filters |= {
+    "from_now": _from_now,
+    "cell": _cell,
+    "number": lambda number: "" if number is None else f"{number:,}",
+    "segment": lambda name: quote(name, safe=""),
+}
+_TEMPLATES.tests["address"] = lambda value: (
+    isinstance(value, str) and bool(re.fullmatch(r"https?://\S+", value))
+)
+
+
+def render(template: str, **context: Any) -> bytes:
+    return _TEMPLATES.get_template(f"{template}.html").render(context).encode(errors="replace")

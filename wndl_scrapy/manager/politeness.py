@@ -1,0 +1,48 @@
+"""One limit for each host, shared by all the jobs that ask it, on whatever node.
+
+A host has as many lanes as its concurrency. A job holds some lanes from start to end, and gets that part of the
+host's rate: with one lane of two it makes one request at a time, and waits twice the delay.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+from wndl_scrapy.crawl.defaults import DEFAULTS
+
+ANY_HOST = "*"
+
+_Job = TypeVar("_Job")
+
+
+@dataclass(frozen=True)
+class Limit:
+    concurrency: int = DEFAULTS["CONCURRENT_REQUESTS_PER_DOMAIN"]
+    delay: float = DEFAULTS["DOWNLOAD_DELAY"]
+
+
+def limit_of(host: str, limits: Mapping[str, Limit]) -> Limit:
+    return limits.get(host, limits[ANY_HOST])
+
+
+def admit(
+    waiting: Sequence[tuple[_Job, Sequence[str]]],
+    held: Iterable[Mapping[str, int]],
+    limits: Mapping[str, Limit],
+) -> Iterator[tuple[_Job, dict[str, int]]]:
+    """The jobs that may start beside those that hold lanes, oldest first, each with its lanes."""
+    taken = Counter[str]()
+    for lanes in held:
+        taken.update(lanes)
+    wanted = Counter(host for _, hosts in waiting for host in hosts)
+    for job, hosts in waiting:
+        free = {host: limit_of(host, limits).concurrency - taken[host] for host in hosts}
+        lanes = {host: max(1, free[host] // wanted[host]) for host in hosts}
+        if all(count > 0 for count in free.values()):
+            yield job, lanes
+        # A job that must wait reserves its lanes, or later ones could keep it from ever having them all.
+        taken.update(lanes)
+        wanted.subtract(hosts)

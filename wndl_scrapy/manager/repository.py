@@ -1,0 +1,173 @@
+"""The rows that agents have collected: each stored once, and indexed for search."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import re
+import sqlite3
+import unicodedata
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from itertools import islice
+from typing import Any
+
+from wndl_scrapy.manager.database import Database
+
+# Few enough that a transaction keeps no other writer waiting for long.
+_BATCH = 500
+_NO_ROW = 2**63 - 1
+# Thai, Lao, Burmese, Khmer, kana, Chinese and Hangul. Spaces do not mark their words, so each character is
+# indexed alone, and a word is looked for as a phrase.
+_UNSPACED = re.compile(
+    "([\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3005-\u3007\u3040-\u312f\u3400-\u9fff\uac00-\ud7af"
+    "\uf900-\ufaff\U00020000-\U0003ffff])"
+)
+_TERM = re.compile(r'"([^"]*)"|(\S+)')
+
+
+@dataclass(frozen=True)
+class Scope:
+    """One agent's rows, or a collection's. `word` stands for it in the index."""
+
+    word: str
+
+    @classmethod
+    def of_agent(cls, agent: int) -> Scope:
+        return cls(f"a{agent}")
+
+    @classmethod
+    def of_collection(cls, name: str) -> Scope:
+        return cls(f"c{name.encode().hex()}")
+
+
+@dataclass(frozen=True)
+class Stored:
+    id: int
+    agent: str
+    first_seen: float
+    last_seen: float
+    data: str
+
+    def values(self, *extras: str) -> dict[str, Any]:
+        """The row, then any of `_agent`, `_first_seen` and `_last_seen`."""
+        about = {"_agent": self.agent, "_first_seen": iso(self.first_seen), "_last_seen": iso(self.last_seen)}
+        return {**json.loads(self.data), **{name: about[name] for name in extras}}
+
+
+def iso(timestamp: float | None) -> str | None:
+    if timestamp is None:
+        return None
+    return datetime.fromtimestamp(timestamp, UTC).isoformat(timespec="seconds").replace("+00:00", "Z")
+
+
+def json_text(value: object) -> str:
+    """A page's JSON can hold half a surrogate pair, which only an escape can carry."""
+    return json.dumps(value, ensure_ascii=False).encode(errors="backslashreplace").decode()
+
+
+class Repository:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def add(self, agent: int, rows: Iterable[dict[str, Any]], seen: float) -> None:
+        """Adding a row again changes only its last time, so work that a kill cut short is simply repeated."""
+        remaining = iter(rows)
+        while batch := list(islice(remaining, _BATCH)):
+            digests = [
+                hashlib.sha256(json.dumps(row, sort_keys=True).encode()).digest()[:16] for row in batch
+            ]
+            with self._database.writing() as sql:
+                collection, known = sql.execute(
+                    "SELECT collection, columns FROM agents WHERE id = ?", (agent,)
+                ).fetchone()
+                scopes, columns, added = _scopes(agent, collection), dict.fromkeys(json.loads(known)), 0
+                for row, digest in zip(batch, digests, strict=True):
+                    if sql.execute(
+                        "UPDATE rows SET last_seen = max(last_seen, ?) WHERE agent = ? AND digest = ?",
+                        (seen, agent, digest),
+                    ).rowcount:
+                        continue
+                    number = sql.execute(
+                        "INSERT INTO rows (agent, digest, first_seen, last_seen, data) VALUES (?, ?, ?, ?, ?)",
+                        (agent, digest, seen, seen, json_text(row)),
+                    ).lastrowid
+                    words = _spaced(" ".join(_texts(row)))
+                    sql.execute(
+                        "INSERT INTO words (rowid, scope, text) VALUES (?, ?, ?)", (number, scopes, words)
+                    )
+                    columns |= dict.fromkeys(row)
+                    added += 1
+                sql.execute(
+                    "UPDATE agents SET rows = rows + ?, columns = ? WHERE id = ?",
+                    (added, json.dumps(list(columns)), agent),
+                )
+
+    def move(self, agent: int, collection: str | None) -> None:
+        with self._database.writing() as sql:
+            sql.execute(
+                "UPDATE words SET scope = ? WHERE rowid IN (SELECT id FROM rows WHERE agent = ?)",
+                (_scopes(agent, collection), agent),
+            )
+            sql.execute("UPDATE agents SET collection = ? WHERE id = ?", (collection, agent))
+
+    def forget(self, agent: int, unseen_since: float) -> None:
+        found = self._database.all(
+            "SELECT id FROM rows WHERE agent = ? AND last_seen < ?", agent, unseen_since
+        )
+        for start in range(0, len(found), _BATCH):
+            with self._database.writing() as sql:
+                batch = found[start : start + _BATCH]
+                sql.executemany("DELETE FROM words WHERE rowid = ?", batch)
+                gone = sql.executemany("DELETE FROM rows WHERE id = ?", batch).rowcount
+                sql.execute("UPDATE agents SET rows = rows - ? WHERE id = ?", (gone, agent))
+
+    def newest(self, scope: Scope, query: str, limit: int, before: int | None = None) -> list[Stored]:
+        return self._find(scope, query, "words.rowid < ? ORDER BY words.rowid DESC", before or _NO_ROW, limit)
+
+    def every(self, scope: Scope, query: str = "") -> Iterator[Stored]:
+        """Oldest first. No cursor stays open between batches, so any thread may take the next."""
+        after = 0
+        while batch := self._find(scope, query, "words.rowid > ? ORDER BY words.rowid", after, 4 * _BATCH):
+            yield from batch
+            after = batch[-1].id
+
+    def _find(self, scope: Scope, query: str, order: str, bound: int, limit: int) -> list[Stored]:
+        phrases = [f'text:"{phrase}"' for phrase in _phrases(query)]
+        if query.strip() and not phrases:
+            return []
+        found: Sequence[sqlite3.Row] = self._database.all(
+            "SELECT rows.id, agents.name, first_seen, last_seen, data FROM words "
+            "CROSS JOIN rows ON rows.id = words.rowid CROSS JOIN agents ON agents.id = rows.agent "
+            f"WHERE words MATCH ? AND {order} LIMIT ?",
+            " AND ".join([f"scope:{scope.word}", *phrases]),
+            bound,
+            limit,
+        )
+        return [Stored(*row) for row in found]
+
+
+def _scopes(agent: int, collection: str | None) -> str:
+    return " ".join(
+        [Scope.of_agent(agent).word, *([Scope.of_collection(collection).word] if collection else [])]
+    )
+
+
+def _texts(value: object) -> Iterator[str]:
+    if isinstance(value, dict | list):
+        for member in value.values() if isinstance(value, dict) else value:
+            yield from _texts(member)
+    elif value is not None:
+        yield str(value)
+
+
+def _spaced(text: str) -> str:
+    plain = unicodedata.normalize("NFKC", text.encode(errors="replace").decode()).replace("\0", " ")
+    return _UNSPACED.sub(r" \1 ", plain)
+
+
+def _phrases(query: str) -> list[str]:
+    """What a user types is words, or phrases in quotes, and never FTS5's syntax."""
+    terms = (_spaced(quoted or word).replace('"', " ") for quoted, word in _TERM.findall(query))
+    return [term for term in terms if any(character.isalnum() for character in term)]

@@ -1,0 +1,139 @@
+"""The running manager: it follows the agents file, and keeps the timetable, the nodes and the webhook going."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+import time
+from dataclasses import replace
+from pathlib import Path
+
+import aiohttp
+
+from wndl_scrapy.errors import InputError
+from wndl_scrapy.manager.config import Config, NodeEntry
+from wndl_scrapy.manager.database import Database
+from wndl_scrapy.manager.dispatcher import Dispatcher
+from wndl_scrapy.manager.fleet import Fleet, load_fleet, stamp
+from wndl_scrapy.manager.ledger import Ledger
+from wndl_scrapy.manager.nodes import Node
+from wndl_scrapy.manager.own_node import supervise
+from wndl_scrapy.manager.timetable import Timetable
+from wndl_scrapy.manager.webhook import Webhook
+
+logger = logging.getLogger("wndl.manager")
+
+OWN_NODE = "this machine"
+_WATCH_SECONDS = 1.0
+# A script that cannot be read does not tell which rule files to watch.
+_RETRY_SECONDS = 15
+
+
+class Manager:
+    def __init__(
+        self, path: Path, config: Config, database: Database, session: aiohttp.ClientSession
+    ) -> None:
+        self.path, self.database, self._session = path, database, session
+        self.ledger = Ledger(database, Fleet(config))
+        self.dispatcher = Dispatcher(self.ledger)
+        self.webhook = Webhook(self.ledger, session)
+        # Why the agents file, as it is now, is not in use.
+        self.file_problem: str | None = None
+        self._own_node: asyncio.Task[None] | None = None
+
+    async def run(self) -> None:
+        """Until it is cancelled."""
+        self._timetable = Timetable(self.database, self._on_due)
+        try:
+            async with asyncio.TaskGroup() as self._tasks:
+                self._tasks.create_task(self.webhook.deliver())
+                await self._follow_files()
+        finally:
+            self._timetable.stop()
+
+    def run_now(self, name: str) -> int | None:
+        if run := self.ledger.queue(name):
+            self.dispatcher.wake()
+        return run
+
+    def set_paused(self, agent: int, is_paused: bool) -> None:
+        """A run that has begun goes on."""
+        with self.database.writing() as sql:
+            sql.execute("UPDATE agents SET is_paused = ? WHERE id = ?", (is_paused, agent))
+            if is_paused:
+                sql.execute("DELETE FROM runs WHERE agent = ? AND state = 'queued'", (agent,))
+
+    def cancel(self, agent: int) -> bool:
+        if run := self.ledger.active_run(agent):
+            self.ledger.cancel(run["id"])
+            self.dispatcher.wake()
+        return run is not None
+
+    def _on_due(self, name: str) -> None:
+        if not self.database.value("SELECT is_paused FROM agents WHERE name = ?", name):
+            self.run_now(name)
+
+    async def _follow_files(self) -> None:
+        while True:
+            stamps = await asyncio.to_thread(stamp, [self.path, *self.ledger.fleet.stamps])
+            if await self._reload():
+                stamps = self.ledger.fleet.stamps
+            retry, seen = time.monotonic() + _RETRY_SECONDS, stamps
+            while True:
+                await asyncio.sleep(_WATCH_SECONDS)
+                earlier, seen = seen, await asyncio.to_thread(stamp, stamps)
+                is_due = seen != stamps or (self.ledger.fleet.problems and time.monotonic() > retry)
+                # A file that is still changing may be half written.
+                if is_due and seen == earlier:
+                    break
+
+    async def _reload(self) -> bool:
+        earlier = self.ledger.fleet
+        try:
+            fleet = await asyncio.to_thread(load_fleet, self.path, earlier)
+        except InputError as error:
+            if str(error) != self.file_problem:
+                logger.error("%s. The agents run on as they were", error)
+            self.file_problem = str(error)
+            return False
+        self.file_problem = None
+        if fleet == earlier:
+            return True
+        await asyncio.to_thread(self.ledger.enrol, fleet)
+        self._timetable.update({name: agent.entry.schedule for name, agent in fleet.agents.items()})
+        self._update_nodes(fleet.config)
+        self.dispatcher.wake()
+        for name, problem in fleet.problems.items():
+            if problem != earlier.problems.get(name):
+                logger.error("Agent %s cannot run: %s", name, problem)
+        logger.info(
+            "Read %s: %d of %d agents can run",
+            self.path,
+            len(fleet.agents),
+            len(fleet.agents | fleet.problems),
+        )
+        return True
+
+    def _update_nodes(self, config: Config) -> None:
+        self.dispatcher.keep_only([entry.url for entry in config.nodes] or [OWN_NODE])
+        for entry in config.nodes:
+            self._set_node(entry.url, entry)
+        if config.nodes and self._own_node:
+            self._own_node.cancel()
+            self._own_node = None
+        elif not config.nodes and not self._own_node:
+            folder = self.database.folder / "scrapyd"
+            self._own_node = self._tasks.create_task(supervise(folder, self._set_own_node))
+        elif node := self.dispatcher.nodes.get(OWN_NODE):
+            node.entry = replace(node.entry, jobs=config.jobs)
+
+    def _set_own_node(self, entry: NodeEntry) -> None:
+        self._set_node(OWN_NODE, replace(entry, jobs=self.ledger.fleet.config.jobs))
+        self.dispatcher.nodes[OWN_NODE].egg = None
+
+    def _set_node(self, name: str, entry: NodeEntry) -> None:
+        if node := self.dispatcher.nodes.get(name):
+            node.entry = entry
+        else:
+            project = self.database.value("SELECT project FROM fleet")
+            self.dispatcher.add(Node(name, entry, project, self._session), self._tasks)

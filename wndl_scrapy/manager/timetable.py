@@ -1,0 +1,61 @@
+"""Queuing a run whenever an agent is due. The database holds each next time, so a restart misses none."""
+
+from __future__ import annotations
+
+import time
+from collections import Counter
+from collections.abc import Callable, Mapping
+from datetime import UTC
+
+from apscheduler.schedulers.asyncio import AsyncIOScheduler
+from apscheduler.triggers.base import BaseTrigger
+
+from wndl_scrapy.manager.database import Database
+from wndl_scrapy.manager.schedule import Schedule, moment
+
+
+class Timetable:
+    def __init__(self, database: Database, on_due: Callable[[str], object]) -> None:
+        self._database, self._on_due = database, on_due
+        self._schedules: dict[str, Schedule] = {}
+        self._scheduler = AsyncIOScheduler(
+            timezone=UTC, job_defaults={"coalesce": True, "misfire_grace_time": None}
+        )
+        self._scheduler.start()
+
+    def stop(self) -> None:
+        self._scheduler.shutdown(wait=False)
+
+    def update(self, schedules: Mapping[str, Schedule]) -> None:
+        for name in [name for name, old in self._schedules.items() if schedules.get(name) != old]:
+            self._scheduler.remove_job(name)
+            del self._schedules[name]
+        added = {name: schedule for name, schedule in schedules.items() if name not in self._schedules}
+        crowds, ranks = Counter(added.values()), Counter[Schedule]()
+        stored = {row["name"]: row for row in self._database.all("SELECT name, due, timed_by FROM agents")}
+        now = time.time()
+        with self._database.writing() as sql:
+            for name, schedule in added.items():
+                offset = schedule.offset(ranks[schedule], crowds[schedule])
+                ranks[schedule] += 1
+                due = stored[name]["due"] if stored[name]["timed_by"] == str(schedule) else None
+                # Times that were missed make one run, and those runs are spread out too.
+                first = due if due and due > now else now + offset
+                trigger = schedule.trigger(first, offset)
+                first = first if due else _next(trigger, now)
+                sql.execute(
+                    "UPDATE agents SET due = ?, timed_by = ? WHERE name = ?", (first, str(schedule), name)
+                )
+                self._scheduler.add_job(
+                    self._fire, trigger, (name, trigger), id=name, next_run_time=moment(first)
+                )
+        self._schedules |= added
+
+    async def _fire(self, name: str, trigger: BaseTrigger) -> None:
+        with self._database.writing() as sql:
+            self._on_due(name)
+            sql.execute("UPDATE agents SET due = ? WHERE name = ?", (_next(trigger, time.time()), name))
+
+
+def _next(trigger: BaseTrigger, now: float) -> float:
+    return float(trigger.get_next_fire_time(None, moment(now)).timestamp())

@@ -1,0 +1,83 @@
+"""Posting events to the webhook, in order and at least once. An event stays in the database until it is taken."""
+
+from __future__ import annotations
+
+import asyncio
+import json
+import logging
+import sqlite3
+from http import HTTPStatus
+
+import aiohttp
+
+from wndl_scrapy.manager.ledger import Ledger
+from wndl_scrapy.manager.repository import json_text
+
+logger = logging.getLogger("wndl.manager")
+
+_POLL_SECONDS = 0.5
+_LONGEST_PAUSE_SECONDS = 300
+# These refuse one event for what it is. Sending it again would hold up all the later ones for ever.
+_FINAL = (HTTPStatus.BAD_REQUEST, HTTPStatus.REQUEST_ENTITY_TOO_LARGE, HTTPStatus.UNPROCESSABLE_ENTITY)
+
+
+class Webhook:
+    def __init__(self, ledger: Ledger, session: aiohttp.ClientSession) -> None:
+        self._ledger, self._session = ledger, session
+        # It never holds the address, which is often a secret.
+        self.problem: str | None = None
+
+    async def deliver(self) -> None:
+        database, pause = self._ledger.database, _POLL_SECONDS
+        while True:
+            url = self._ledger.fleet.config.webhook
+            event = database.one("SELECT * FROM events ORDER BY id LIMIT 1")
+            if not url or not event:
+                await asyncio.sleep(_POLL_SECONDS)
+            elif await self._post(url, event):
+                database.change("DELETE FROM events WHERE id = ?", event["id"])
+                pause = _POLL_SECONDS
+            else:
+                await asyncio.sleep(pause := min(2 * pause, _LONGEST_PAUSE_SECONDS))
+
+    async def _post(self, url: str, event: sqlite3.Row) -> bool:
+        """Whether the event is done with."""
+        try:
+            async with self._session.post(
+                url,
+                data=json_text(self._body(event)).encode(),
+                headers={"Content-Type": "application/json"},
+                timeout=aiohttp.ClientTimeout(30),
+                allow_redirects=False,
+            ) as response:
+                status = response.status
+        except (aiohttp.ClientError, TimeoutError) as error:
+            self._note(f"The webhook does not answer ({type(error).__name__}); its events are kept")
+            return False
+        if status < HTTPStatus.MULTIPLE_CHOICES:
+            self.problem = None
+            return True
+        fate = f"event {event['id']} is dropped" if status in _FINAL else "its events are kept"
+        self._note(f"The webhook answered HTTP {status}; {fate}")
+        return status in _FINAL
+
+    def _note(self, problem: str) -> None:
+        if problem != self.problem:
+            logger.warning("%s", problem)
+        self.problem = problem
+
+    def _body(self, event: sqlite3.Row) -> dict[str, object]:
+        body = {"id": event["id"], **json.loads(event["body"])}
+        if body["event"] == "rows":
+            found = self._ledger.database.all(
+                "SELECT data FROM rows WHERE agent = ? AND id BETWEEN ? AND ? ORDER BY id",
+                event["agent"],
+                event["first_row"],
+                event["last_row"],
+            )
+            body["rows"] = [json.loads(row["data"]) for row in found]
+            news = f"found {len(found):,} new row{'' if len(found) == 1 else 's'}"
+        else:
+            news = "broke" if body["event"] == "broke" else "has recovered"
+        # Chat services show this field, and read markup in it, so it holds nothing from a page.
+        return body | {"text": f"{body['agent']} {news}"}
