@@ -70,7 +70,15 @@ def manager(folder):
     """Gives the process, and a function that gets a path from it, once every agent has been read."""
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
-    command = [sys.executable, "-m", "wndl_scrapy.cli", "serve", "agents.toml", "--data=data", f"--port={port}"]
+    command = [
+        sys.executable,
+        "-m",
+        "wndl_scrapy.cli",
+        "serve",
+        "agents.toml",
+        "--data=data",
+        f"--port={port}",
+    ]
     opener, began = build_opener(ProxyHandler({})), time.monotonic()
 
     def get(path):
@@ -106,7 +114,9 @@ def runs(agents, sites, wanted):
     """The schedule asks for more runs than the machine can make, so the rate is the machine's."""
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        write_agents(folder, agents, [start_site(n) for n in range(sites)], f'every = "{max(1, agents // 5)}s"')
+        write_agents(
+            folder, agents, [start_site(n) for n in range(sites)], f'every = "{max(1, agents // 20)}s"'
+        )
         with manager(folder) as (process, _):
             servers = [process, *process.children()]
             before = [sum(server.cpu_times()[:2]) for server in servers]
@@ -149,7 +159,9 @@ def fill(folder, agents, rows):
                 " VALUES (?1, 'complete', ?2, ?2, ?2, 0, 0, ?3, 0)",
                 [(number, now - 3600 * age, chance.randrange(100)) for age in range(30, 0, -1)],
             )
-            found = ({"title": title, "url": f"https://site.example/{n}/{k}"} for k, title in enumerate(titles))
+            found = (
+                {"title": title, "url": f"https://site.example/{n}/{k}"} for k, title in enumerate(titles)
+            )
             Repository(database).add(number, found, now)
 
 
@@ -157,9 +169,16 @@ def fill(folder, agents, rows):
 @click.option("--agents", default=3000)
 @click.option("--rows", default=1_000_000)
 def views(agents, rows):
-    searches = ["notice", "word77", "notice word77", "absent", "一丁", "一丁丂七", '"notice word77"', '"example notice"']
+    searches = ["notice", "word77", "notice word77", "absent", "一丁", "一丁丂七"]
+    # The last is the worst case: each word is in every row, and the phrase is in none.
+    searches += ['"notice word77"', '"example notice"']
     paths = ["/", "/?status=broken", "/?q=agent-29", "/?page=30", "/agents/agent-0", "/agents/agent-0/rows"]
-    paths += ["/agents/agent-0/rows?q=notice", "/collections", "/collections/all", "/collections/all?before=500"]
+    paths += [
+        "/agents/agent-0/rows?q=notice",
+        "/collections",
+        "/collections/all",
+        "/collections/all?before=500",
+    ]
     paths += [f"/collections/all?q={search}" for search in searches]
     with tempfile.TemporaryDirectory() as name:
         folder, began = Path(name), time.process_time()

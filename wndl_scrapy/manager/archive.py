@@ -27,6 +27,14 @@ class Archive:
     def rows(self, agent: int, run: int, shard: int) -> Iterator[dict[str, Any]]:
         return map(json.loads, self.lines(agent, run, shard, ROWS))
 
+    def count_rows(self, agent: int, run: int, shard: int) -> int:
+        """Up to the first that is damaged."""
+        count = 0
+        with suppress(ValueError):
+            for _ in self.rows(agent, run, shard):
+                count += 1
+        return count
+
     def remove(self, agent: int, run: int) -> None:
         for file in (self._folder / str(agent)).glob(f"{run}-*"):
             file.unlink(missing_ok=True)

@@ -35,6 +35,7 @@ _RESERVED_SETTINGS = {
     ),
     **dict.fromkeys(("FEEDS", "JOBDIR", "LOG_FILE"), "the manager keeps the rows and the log, so remove it"),
 }
+_ANY_AGENT = {"name": "any", "script": "any", "cron": "0 0 * * *"}
 _KINDS: dict[type, str] = {str: "text in quotes", dict: "a table", list: "a list"}
 
 
@@ -135,6 +136,8 @@ def read_config(path: Path) -> Config:
     root = _Table(str(path), _read_toml(path), ("agent", "defaults", "manager", "node", "hosts"))
     manager = _Table(f"{path}: [manager]", root.get("manager", dict, {}), _MANAGER_KEYS)
     defaults = _Table(f"{path}: [defaults]", root.get("defaults", dict, {}), _INHERITED)
+    # A fault here is the file's, or it would stop every agent.
+    _entry(_Table(defaults.where, _ANY_AGENT | defaults.values, _AGENT_KEYS), {})
     agents = root.tables("agent")
     names = [_label(values, n) for n, values in enumerate(agents, 1)]
     uses = Counter(names)

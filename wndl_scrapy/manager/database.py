@@ -29,6 +29,7 @@ MIGRATIONS = [
         collection TEXT,
         timed_by TEXT,
         due REAL,
+        stagger REAL,                            -- How long after its schedule's time it starts.
         broken_since REAL,
         cause TEXT,
         last_complete REAL,
@@ -44,6 +45,7 @@ MIGRATIONS = [
         state TEXT NOT NULL DEFAULT 'queued',    -- Then running, then complete, failed or cancelled.
         is_cancelled INTEGER NOT NULL DEFAULT 0,
         queued REAL NOT NULL,
+        last_turn REAL,                          -- When it last had a job sent out.
         started REAL,
         finished REAL,
         last_old_row INTEGER NOT NULL,           -- The agent's later rows are new in this run.
@@ -54,7 +56,6 @@ MIGRATIONS = [
         cpu_seconds REAL
     );
     CREATE INDEX runs_by_agent ON runs (agent, id);
-    CREATE INDEX runs_by_time ON runs (finished);
     CREATE UNIQUE INDEX no_overlap ON runs (agent) WHERE finished IS NULL;
 
     CREATE TABLE jobs (

@@ -15,6 +15,7 @@ from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from itertools import islice
 
 from wndl_scrapy.manager.fleet import Fleet
 from wndl_scrapy.manager.ledger import Ledger
@@ -25,6 +26,8 @@ from wndl_scrapy.manager.politeness import ANY_HOST, admit, limit_of
 logger = logging.getLogger("wndl.manager")
 
 _BUSY_POLL_SECONDS, _IDLE_POLL_SECONDS = 0.2, 2.0
+_LONGEST_RETRY_SECONDS = 10
+_LOG_SECONDS, _LONGEST_LOG_SECONDS = 5, 300
 _CRASHES = 3
 # Between asking a job to stop and killing it.
 _GRACE_SECONDS = 10
@@ -69,11 +72,13 @@ class Dispatcher:
         while True:
             news, pause = self._news, _IDLE_POLL_SECONDS
             try:
+                began = time.monotonic()
                 try:
                     await self._visit(node)
                 except NodeError as error:
                     self._give_up_on(node, str(error))
-                    await asyncio.sleep(1)
+                    # A node that refuses the egg starts a process each time that it is asked.
+                    await asyncio.sleep(min(1 + 5 * (time.monotonic() - began), _LONGEST_RETRY_SECONDS))
                     continue
                 if self._out_on(node) or self._resting:
                     pause = _BUSY_POLL_SECONDS
@@ -92,7 +97,7 @@ class Dispatcher:
         active = await node.jobs()
         if node.problem:
             logger.info("Node %s is up", node.name)
-        node.problem = node.down_since = None
+        node.problem = None
         out = self._out_on(node)
         for stray in active - {str(job["attempt"]) for job in out}:
             await node.signal(stray, "KILL")
@@ -101,6 +106,8 @@ class Dispatcher:
                 await self._collect(node, job)
             elif job["is_cancelled"] or time.time() > job["deadline"]:
                 await self._stop(node, job["attempt"])
+            else:
+                await self._follow_log(node, job)
         await node.drop_old_eggs({job["egg"] for job in out})
         while await self._send_one(node):
             # The node whose turn is next need not wait for its own poll.
@@ -110,7 +117,7 @@ class Dispatcher:
         if not node.problem:
             logger.warning("Node %s is down: %s", node.name, problem)
         node.mark_down(problem)
-        is_dead = time.monotonic() - (node.down_since or 0) >= self._ledger.fleet.config.node_timeout
+        is_dead = time.monotonic() - node.last_heard >= self._ledger.fleet.config.node_timeout
         has_relief = any(other.is_up for other in self.nodes.values())
         # With nowhere else to run, a job is best left: its results may be there when the node returns.
         for job in self._out_on(node) if is_dead else ():
@@ -120,6 +127,15 @@ class Dispatcher:
                 )
                 self._ledger.take_back(job)
                 self.wake()
+
+    async def _follow_log(self, node: Node, job: sqlite3.Row) -> None:
+        """Brings a long job's log home now and then, less often as it grows."""
+        attempt, now = job["attempt"], time.monotonic()
+        began, copied = node.followed.setdefault(attempt, (now, now))
+        if now - copied > min(_LOG_SECONDS + (now - began) / 20, _LONGEST_LOG_SECONDS):
+            node.followed[attempt] = (began, now)
+            place = (job["agent"], job["run"], job["shard"])
+            await node.download(attempt, LOG, self._ledger.archive.path(*place, LOG))
 
     async def _stop(self, node: Node, attempt: int) -> None:
         if attempt not in self._asked_to_stop:
@@ -139,7 +155,7 @@ class Dispatcher:
             return False
         waiting = [(job, json.loads(job["hosts"])) for job in self._waiting(fleet, out)]
         held = [*(json.loads(job["lanes"]) for job in out), *(lanes for _, lanes in self._resting)]
-        if (admitted := next(admit(waiting, held, fleet.config.hosts), None)) is None:
+        if (admitted := next(admit(waiting, held, fleet.config.hosts, fleet.shared_hosts), None)) is None:
             self._look_again = now + _IDLE_POLL_SECONDS
             return False
         job, lanes = admitted
@@ -155,7 +171,7 @@ class Dispatcher:
         current, outdated = [], {}
         for job in self._ledger.jobs("waiting"):
             agent = fleet.agents.get(job["name"])
-            if not (agent and f"orders/{job['work']}" in agent.files):
+            if not (agent and job["work"] in agent.files):
                 outdated[job["run"]] = job["name"]
             elif not job["is_cancelled"]:
                 current.append(job)
@@ -186,9 +202,17 @@ class Dispatcher:
         await node.download(attempt, LOG, ledger.archive.path(*place, LOG))
         rows = 0
         if await node.download(attempt, ROWS, ledger.archive.path(*place, ROWS)):
-            rows = await asyncio.to_thread(self._store, place, bool(outcome and outcome.has_drifted))
+            rows = await asyncio.to_thread(ledger.archive.count_rows, *place)
+        if outcome and outcome.status == 0 and rows != outcome.rows:
+            # The node has lost or damaged them, so the job is run again.
+            outcome = None
+        # With no outcome, nothing tells whether the rows have drifted.
+        if outcome and rows and not outcome.has_drifted:
+            found = islice(ledger.archive.rows(*place), rows)
+            await asyncio.to_thread(ledger.repository.add, job["agent"], found, time.time())
         has_crashed = outcome is None and attempt in node.accepted
         node.accepted.discard(attempt)
+        node.followed.pop(attempt, None)
         was_stopped = self._asked_to_stop.pop(attempt, None) is not None
         if was_stopped and not job["is_cancelled"] and not (outcome and outcome.status == 0):
             late = Outcome.failure("the job ran past the agent's timeout; raise it, or lower shard_size")
@@ -208,11 +232,6 @@ class Dispatcher:
                     self._resting.append((time.monotonic() + rest, {host: count}))
             await asyncio.to_thread(self._conclude, job, outcome, rows)
         self.wake()
-
-    def _store(self, place: tuple[int, int, int], has_drifted: bool) -> int:
-        if not has_drifted:
-            self._ledger.repository.add(place[0], self._ledger.archive.rows(*place), time.time())
-        return sum(1 for _ in self._ledger.archive.lines(*place, ROWS))
 
     def _conclude(self, job: sqlite3.Row, outcome: Outcome, rows: int) -> None:
         self._ledger.conclude(job, outcome, rows)

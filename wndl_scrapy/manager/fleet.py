@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-import hashlib
-import io
 import json
 import os
-import zipfile
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import islice
+from math import ceil
 from pathlib import Path
 from typing import TypeAlias
 from urllib.parse import urlsplit
@@ -27,20 +25,9 @@ from wndl_scrapy.errors import InputError, WndlError
 from wndl_scrapy.language.finding import SCRIPTS_DIR
 from wndl_scrapy.language.rows_file import RowsFile
 from wndl_scrapy.manager.config import Config, Entry, read_config
+from wndl_scrapy.manager.egg import digest, pack, version_of
 from wndl_scrapy.manager.orders import Order
 
-_PACKAGE = "wndl_fleet"
-_EGG_FILES = {
-    "EGG-INFO/PKG-INFO": f"Metadata-Version: 1.0\nName: {_PACKAGE}\nVersion: 1\n",
-    "EGG-INFO/entry_points.txt": f"[scrapy]\nsettings = {_PACKAGE}.settings\n",
-    f"{_PACKAGE}/__init__.py": "",
-    f"{_PACKAGE}/settings.py": (
-        'SPIDER_MODULES = ["wndl_scrapy.crawl.generic"]\n'
-        'COMMANDS_MODULE = "wndl_scrapy.manager.commands"\n'
-        f'WNDL_FLEET_PACKAGE = "{_PACKAGE}"\n'
-        "LOG_VERSIONS = []\n"
-    ),
-}
 # Stands for a secret that only the nodes hold. It passes for an address too.
 _UNKNOWN_SECRET = "http://secret.invalid/"
 
@@ -68,6 +55,8 @@ class Fleet:
     stamps: Stamps = field(default_factory=dict)
     version: str = ""
     egg: bytes = b""
+    # Those on which more than one agent has an entrance.
+    shared_hosts: frozenset[str] = frozenset()
 
 
 def stamp(paths: Iterable[Path]) -> Stamps:
@@ -102,10 +91,13 @@ def load_fleet(path: Path, earlier: Fleet) -> Fleet:
         problems[name] = problem
         del agents[name]
     files = {name: data for agent in agents.values() for name, data in agent.files.items()}
-    # Each name holds a digest of its content.
-    version = _digest(json.dumps([_EGG_FILES, sorted(files)]).encode())
-    egg = earlier.egg if version == earlier.version else _egg(files)
-    return Fleet(config, agents, problems, stamps, version, egg)
+    version = version_of(files)
+    egg = earlier.egg if version == earlier.version else pack(files)
+    users = Counter(
+        host for agent in agents.values() for host in {h for _, hosts in agent.shards for h in hosts}
+    )
+    shared = frozenset(host for host, count in users.items() if count > 1)
+    return Fleet(config, agents, problems, stamps, version, egg, shared)
 
 
 def _find(name: str, home: Path, watched: Stamps) -> Path:
@@ -125,8 +117,8 @@ def _prepare(entry: Entry, home: Path, watched: Stamps) -> Agent:
     parts = sorted({script, *rules})
     watched |= stamp(part for part in parts if part not in watched)
     contents = {Path(os.path.relpath(part, script.parent)).as_posix(): part.read_bytes() for part in parts}
-    folder = f"scripts/{_digest(repr(contents).encode())}"
-    files = {f"{folder}/{name}": data for name, data in contents.items()}
+    folder = f"{digest(repr(contents).encode())}/"
+    files = {folder + name: data for name, data in contents.items()}
 
     table = entry.inputs
     if table is None and plan.inputs and compiled.script.inputs_file:
@@ -134,12 +126,14 @@ def _prepare(entry: Entry, home: Path, watched: Stamps) -> Agent:
     rows = _read_inputs(_find(table, home, watched)) if isinstance(table, str) else table
     inputs = Inputs(plan, {}, rows, _environment(entry, plan))
     secrets, remaining, shards = inputs.secrets, iter(inputs), []
-    while shard := list(islice(remaining, entry.shard_size)):
+    # Even shards end together, and none is too small to tell an empty answer from a broken rule.
+    size = ceil(inputs.count / ceil(inputs.count / entry.shard_size))
+    while shard := list(islice(remaining, size)):
         plain = [{name: value for name, value in row.items() if secrets.get(name) != value} for row in shard]
         order = Order(folder, script.name, entry.session, plain, entry.secrets, entry.settings)
         data = json.dumps(vars(order), default=str).encode()
-        files[f"orders/{_digest(data)}"] = data
-        shards.append((_digest(data), _entrance_hosts(plan, shard, secrets.values())))
+        files[digest(data)] = data
+        shards.append((digest(data), _entrance_hosts(plan, shard, secrets.values())))
     return Agent(entry, script, compiled, tuple(plan.columns), tuple(shards), files, watched)
 
 
@@ -189,17 +183,3 @@ def _misfits(agents: Mapping[str, Agent]) -> Iterator[tuple[str, str]]:
                 f"its columns are {', '.join(sorted(agent.columns))}, but those of the collection {collection} "
                 f"are {', '.join(sorted(usual))}; rename its fields, or give it another collection",
             )
-
-
-def _digest(data: bytes) -> str:
-    return hashlib.sha256(data).hexdigest()[:24]
-
-
-def _egg(files: Mapping[str, bytes]) -> bytes:
-    buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as egg:
-        for name, text in _EGG_FILES.items():
-            egg.writestr(name, text)
-        for name, data in files.items():
-            egg.writestr(f"{_PACKAGE}/{name}", data)
-    return buffer.getvalue()

@@ -79,8 +79,10 @@ class Ledger:
         return self.database.one("SELECT * FROM runs WHERE agent = ? AND finished IS NULL", agent)
 
     def jobs(self, state: str) -> Sequence[sqlite3.Row]:
-        # Every run's first shard comes before any run's second, so one large agent holds no other up.
-        return self.database.all(f"{_JOBS} WHERE jobs.state = ? ORDER BY jobs.shard, jobs.run", state)
+        # Runs take turns, a job at a time, so a large agent and many small ones do not starve each other.
+        return self.database.all(
+            f"{_JOBS} WHERE jobs.state = ? ORDER BY coalesce(last_turn, queued), jobs.run, jobs.shard", state
+        )
 
     def send(self, job: sqlite3.Row, node: str, egg: str, lanes: Mapping[str, int], timeout: float) -> int:
         """Gives the attempt's number. These rise, which tells a job whose results are older than its own."""
@@ -93,7 +95,7 @@ class Ledger:
                 (node, attempt, egg, json.dumps(lanes), now + timeout, job["run"], job["shard"]),
             )
             sql.execute(
-                "UPDATE runs SET state = 'running', started = coalesce(started, ?) WHERE id = ?",
+                "UPDATE runs SET state = 'running', started = coalesce(started, ?1), last_turn = ?1 WHERE id = ?2",
                 (now, job["run"]),
             )
         return attempt
@@ -101,7 +103,8 @@ class Ledger:
     def take_back(self, job: sqlite3.Row, *, has_crashed: bool = False) -> None:
         with self.database.writing() as sql:
             sql.execute(
-                "UPDATE jobs SET state = 'waiting', crashes = crashes + ? WHERE run = ? AND shard = ?",
+                "UPDATE jobs SET state = 'waiting', crashes = crashes + ? "
+                "WHERE run = ? AND shard = ? AND state = 'out'",
                 (has_crashed, job["run"], job["shard"]),
             )
             self._close_if_done(job["run"])

@@ -12,6 +12,7 @@ from dataclasses import asdict
 from http import HTTPStatus
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlencode
 
 import aiohttp
 
@@ -36,24 +37,35 @@ class Node:
         self._old_eggs: set[str] = set()
         # The attempts that it has accepted since it was last down. One that leaves no outcome has crashed.
         self.accepted: set[int] = set()
+        # For each attempt under way: when it was first seen, and when its log was last copied.
+        self.followed: dict[int, tuple[float, float]] = {}
         self.problem: str | None = None
-        self.down_since: float | None = None
+        self.last_heard = time.monotonic()
 
     @property
     def is_up(self) -> bool:
         return self.egg is not None
 
     def mark_down(self, problem: str) -> None:
-        self.egg, self.problem, self.down_since = None, problem, self.down_since or time.monotonic()
+        self.egg, self.problem = None, problem
         self.accepted.clear()
+        self.followed.clear()
 
     async def deploy(self, version: str, egg: bytes) -> None:
         versions = (await self._call("GET", "listversions.json"))["versions"]
-        # Sent even if it is listed, as a kill may have left half of it.
-        form = aiohttp.FormData({"project": self._project, "version": version})
-        form.add_field("egg", egg, filename="fleet.egg")
-        await self._call("POST", "addversion.json", form, _SLOW_SECONDS)
+        if version not in versions or not await self._can_open(version):
+            form = aiohttp.FormData({"project": self._project, "version": version})
+            form.add_field("egg", egg, filename="fleet.egg")
+            await self._call("POST", "addversion.json", form, _SLOW_SECONDS)
         self.egg, self._old_eggs = version, set(versions) - {version}
+
+    async def _can_open(self, version: str) -> bool:
+        """A kill may have left half an egg. A whole one is not sent again, as jobs may be reading it."""
+        try:
+            await self._call("GET", "listspiders.json", {"_version": version}, _SLOW_SECONDS)
+        except NodeError:
+            return False
+        return True
 
     async def drop_old_eggs(self, in_use: Collection[str]) -> None:
         for version in self._old_eggs.difference(in_use):
@@ -63,12 +75,13 @@ class Node:
     async def jobs(self) -> set[str]:
         """The IDs of the jobs under way."""
         listed = await self._call("GET", "listjobs.json")
+        self.last_heard = time.monotonic()
         return {job["id"] for job in (*listed["pending"], *listed["running"])}
 
     async def start(self, attempt: int, version: str, ticket: Ticket) -> None:
         form = {"project": self._project, "spider": SPIDER, "_version": version, "jobid": str(attempt)}
         text = json.dumps(asdict(ticket), separators=(",", ":"))
-        await self._call("POST", "schedule.json", form | {"ticket": text}, _SLOW_SECONDS)
+        await self._call("POST", "schedule.json", form | {"ticket": text})
         self.accepted.add(attempt)
 
     async def signal(self, job: str, name: str) -> None:
@@ -76,7 +89,9 @@ class Node:
 
     async def outcome(self, attempt: int) -> Outcome | None:
         async with self._request("GET", self._result(attempt, OUTCOME)) as response:
-            return Outcome(**json.loads(await response.read())) if response.ok else None
+            # A power cut can leave the file empty.
+            text = await response.read() if response.ok else b""
+            return Outcome(**json.loads(text)) if text.endswith(b"}") else None
 
     async def download(self, attempt: int, kind: str, target: Path) -> bool:
         """Compresses the file into `target`, whole or not at all. False if the node has no such file."""
@@ -94,8 +109,10 @@ class Node:
     def _result(self, attempt: int, kind: str) -> str:
         return f"logs/{self._project}/{RESULTS}/{attempt}.{kind}"
 
-    async def _call(self, method: str, path: str, form: object = None, seconds: float | None = None) -> Any:
-        query = f"?project={self._project}" if method == "GET" else ""
+    async def _call(self, method: str, path: str, form: Any = None, seconds: float | None = None) -> Any:
+        query = ""
+        if method == "GET":
+            query, form = f"?{urlencode({'project': self._project, **(form or {})})}", None
         async with self._request(method, path + query, form, seconds) as response:
             reply = json.loads(await response.read())
             if reply["status"] != "ok":

@@ -47,6 +47,7 @@ class Outcome:
     summary: str
     # Each has a `reason`, and a `url` if it is about one page.
     errors: list[dict[str, str]] = field(default_factory=list)
+    rows: int = 0
     # The rows differ in kind from the snapshot's, and cannot be trusted.
     has_drifted: bool = False
     # The hosts that it asked most, each with the seconds that it left between requests.

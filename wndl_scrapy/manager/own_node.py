@@ -12,6 +12,7 @@ import sys
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from wndl_scrapy.manager.config import NodeEntry
 
@@ -21,6 +22,7 @@ _USER = "manager"
 # The manager decides how many jobs run, so Scrapyd's own limit is out of the way.
 _CONFIG = """[scrapyd]
 max_proc = 1000
+launcher = wndl_scrapy.manager.launcher.ForkingLauncher
 poll_interval = 0.1
 finished_to_keep = 1
 logs_dir = logs
@@ -33,6 +35,12 @@ jobs_dir =
 
 async def supervise(folder: Path, on_start: Callable[[NodeEntry], None]) -> None:
     """Keeps one Scrapyd running until cancelled. Results that an earlier one left are still served."""
+    # Scrapyd and its jobs end by a kill, and cannot remove their own temporary files.
+    with TemporaryDirectory(prefix="wndl-", ignore_cleanup_errors=True) as temporary:
+        await _supervise(folder, temporary, on_start)
+
+
+async def _supervise(folder: Path, temporary: str, on_start: Callable[[NodeEntry], None]) -> None:
     while True:
         for leftovers in "eggs", "dbs":
             shutil.rmtree(folder / leftovers, ignore_errors=True)
@@ -45,11 +53,14 @@ async def supervise(folder: Path, on_start: Callable[[NodeEntry], None]) -> None
             for name, value in os.environ.items()
             if name != "WNDL_TOKEN" and not name.startswith(("SCRAPYD_", "SCRAPY_"))
         }
+        # Scrapyd would log this warning, which is about itself, for every job.
+        environment["PYTHONWARNINGS"] = "ignore:pkg_resources is deprecated"
         with (folder / "scrapyd.log").open("wb") as log:
             process = await asyncio.create_subprocess_exec(
                 *(sys.executable, "-m", "wndl_scrapy.manager.scrapyd_main"),
                 cwd=folder,
-                env=environment | {"SCRAPYD_USERNAME": _USER, "SCRAPYD_PASSWORD": password},
+                env=environment
+                | {"SCRAPYD_USERNAME": _USER, "SCRAPYD_PASSWORD": password, "TMPDIR": temporary},
                 stdin=asyncio.subprocess.PIPE,
                 stdout=asyncio.subprocess.PIPE,
                 stderr=log,

@@ -1,13 +1,14 @@
 """One limit for each host, shared by all the jobs that ask it, on whatever node.
 
 A host has as many lanes as its concurrency. A job holds some lanes from start to end, and gets that part of the
-host's rate: with one lane of two it makes one request at a time, and waits twice the delay.
+host's rate: with one lane of two it makes one request at a time, and waits twice the delay. Where agents share
+a host no job gets over half of its lanes, so that a crawl of hours does not shut the others out.
 """
 
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -32,6 +33,7 @@ def admit(
     waiting: Sequence[tuple[_Job, Sequence[str]]],
     held: Iterable[Mapping[str, int]],
     limits: Mapping[str, Limit],
+    shared: Container[str],
 ) -> Iterator[tuple[_Job, dict[str, int]]]:
     """The jobs that may start beside those that hold lanes, oldest first, each with its lanes."""
     taken = Counter[str]()
@@ -39,9 +41,12 @@ def admit(
         taken.update(lanes)
     wanted = Counter(host for _, hosts in waiting for host in hosts)
     for job, hosts in waiting:
-        free = {host: limit_of(host, limits).concurrency - taken[host] for host in hosts}
-        lanes = {host: max(1, free[host] // wanted[host]) for host in hosts}
-        if all(count > 0 for count in free.values()):
+        lanes, fits = {}, True
+        for host in hosts:
+            total = limit_of(host, limits).concurrency
+            free, most = total - taken[host], total // 2 if host in shared else total
+            lanes[host], fits = max(1, min(free // wanted[host], most)), fits and free > 0
+        if fits:
             yield job, lanes
         # A job that must wait reserves its lanes, or later ones could keep it from ever having them all.
         taken.update(lanes)

@@ -41,8 +41,13 @@ class Every:
     def __str__(self) -> str:
         return f"every {self.written}"
 
+    @property
+    def crowd(self) -> str:
+        """Agents that have the same one would start together."""
+        return "every"
+
     def offset(self, rank: int, crowd: int) -> float:
-        """How long one of a crowd of agents on this schedule waits, so that they do not start together."""
+        """How long one of a crowd waits."""
         return rank * min(1, self.seconds / crowd)
 
     def trigger(self, first: float, offset: float) -> BaseTrigger:
@@ -71,6 +76,10 @@ class Cron:
 
     def __str__(self) -> str:
         return f"cron {self.expression} ({self.zone})"
+
+    @property
+    def crowd(self) -> str:
+        return self.expression.split()[0]
 
     def offset(self, rank: int, crowd: int) -> float:
         return rank * min(1, _CRON_SPREAD_SECONDS / crowd)

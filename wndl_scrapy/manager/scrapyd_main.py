@@ -5,25 +5,28 @@ from __future__ import annotations
 import os
 import signal
 import sys
-import threading
 from typing import Any
 
-
-def _end_with_the_manager() -> None:
-    # However the manager ends, its side of the pipe closes.
-    os.read(sys.stdin.fileno(), 1)
-    os.killpg(0, signal.SIGKILL)
+from wndl_scrapy.manager.lifeline import when_the_parent_ends
 
 
 def main() -> None:
-    threading.Thread(target=_end_with_the_manager, daemon=True).start()
+    when_the_parent_ends(lambda: os.killpg(0, signal.SIGKILL))
 
     from scrapyd.app import application
     from scrapyd.config import Config
     from twisted.application.internet import TCPServer
     from twisted.application.service import IServiceCollection
     from twisted.internet import reactor
+    from twisted.logger import LogLevel, eventAsText, globalLogBeginner
 
+    def log(event: dict[str, Any]) -> None:
+        # What a job prints as it crashes is here and nowhere else.
+        if event["log_level"] >= LogLevel.warn:
+            print(eventAsText(event), file=sys.stderr, flush=True)
+
+    observers: Any = [log]
+    globalLogBeginner.beginLoggingTo(observers, redirectStandardIO=False)
     config = Config()
     # The application needs a number; the listener below replaces its own.
     os.environ["SCRAPYD_HTTP_PORT"] = "1"

@@ -25,6 +25,7 @@ logger = logging.getLogger("wndl.manager")
 
 OWN_NODE = "this machine"
 _WATCH_SECONDS = 1.0
+_WATCHED_FILES_A_SECOND = 2000
 # A script that cannot be read does not tell which rule files to watch.
 _RETRY_SECONDS = 15
 
@@ -80,7 +81,7 @@ class Manager:
                 stamps = self.ledger.fleet.stamps
             retry, seen = time.monotonic() + _RETRY_SECONDS, stamps
             while True:
-                await asyncio.sleep(_WATCH_SECONDS)
+                await asyncio.sleep(max(_WATCH_SECONDS, len(stamps) / _WATCHED_FILES_A_SECOND))
                 earlier, seen = seen, await asyncio.to_thread(stamp, stamps)
                 is_due = seen != stamps or (self.ledger.fleet.problems and time.monotonic() > retry)
                 # A file that is still changing may be half written.

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Mapping
 from datetime import UTC
 
+from apscheduler.executors.debug import DebugExecutor
 from apscheduler.schedulers.asyncio import AsyncIOScheduler
 from apscheduler.triggers.base import BaseTrigger
 
@@ -19,7 +20,10 @@ class Timetable:
         self._database, self._on_due = database, on_due
         self._schedules: dict[str, Schedule] = {}
         self._scheduler = AsyncIOScheduler(
-            timezone=UTC, job_defaults={"coalesce": True, "misfire_grace_time": None}
+            timezone=UTC,
+            job_defaults={"coalesce": True, "misfire_grace_time": None},
+            # This one calls a job at once, and leaves no task to cancel at the end.
+            executors={"default": DebugExecutor()},
         )
         self._scheduler.start()
 
@@ -31,27 +35,31 @@ class Timetable:
             self._scheduler.remove_job(name)
             del self._schedules[name]
         added = {name: schedule for name, schedule in schedules.items() if name not in self._schedules}
-        crowds, ranks = Counter(added.values()), Counter[Schedule]()
-        stored = {row["name"]: row for row in self._database.all("SELECT name, due, timed_by FROM agents")}
+        crowds, ranks = Counter(s.crowd for s in added.values()), Counter[str]()
+        stored = {row["name"]: row for row in self._database.all("SELECT * FROM agents")}
         now = time.time()
         with self._database.writing() as sql:
             for name, schedule in added.items():
-                offset = schedule.offset(ranks[schedule], crowds[schedule])
-                ranks[schedule] += 1
                 due = stored[name]["due"] if stored[name]["timed_by"] == str(schedule) else None
-                # Times that were missed make one run, and those runs are spread out too.
-                first = due if due and due > now else now + offset
+                if due and due > now:
+                    first, offset = due, stored[name]["stagger"]
+                else:
+                    # Times that were missed make one run, and those runs are spread out too.
+                    offset = schedule.offset(ranks[schedule.crowd], crowds[schedule.crowd])
+                    first = now + offset
+                    ranks[schedule.crowd] += 1
                 trigger = schedule.trigger(first, offset)
                 first = first if due else _next(trigger, now)
                 sql.execute(
-                    "UPDATE agents SET due = ?, timed_by = ? WHERE name = ?", (first, str(schedule), name)
+                    "UPDATE agents SET due = ?, stagger = ?, timed_by = ? WHERE name = ?",
+                    (first, offset, str(schedule), name),
                 )
                 self._scheduler.add_job(
                     self._fire, trigger, (name, trigger), id=name, next_run_time=moment(first)
                 )
         self._schedules |= added
 
-    async def _fire(self, name: str, trigger: BaseTrigger) -> None:
+    def _fire(self, name: str, trigger: BaseTrigger) -> None:
         with self._database.writing() as sql:
             self._on_due(name)
             sql.execute("UPDATE agents SET due = ? WHERE name = ?", (_next(trigger, time.time()), name))

@@ -7,6 +7,7 @@ import sqlite3
 import time
 from collections import Counter, deque
 from collections.abc import Iterator, Mapping
+from itertools import islice
 from typing import Any, TypeAlias
 
 from wndl_scrapy.manager.export import TIMES
@@ -76,9 +77,6 @@ class Views:
             "total": len(agents),
             "counts": {name: counts[name] for name in (*STATUSES, "running", "queued")},
             "rows": self._database.value("SELECT coalesce(sum(rows), 0) FROM agents WHERE is_listed"),
-            "runs_last_hour": self._database.value(
-                "SELECT count(*) FROM runs WHERE finished > ?", time.time() - 3600
-            ),
             "matching": len(shown),
             "page": page,
             "pages": max(1, -(-len(shown) // size)),
@@ -149,15 +147,14 @@ class Views:
         }
 
     def _outcomes(self, run: int) -> Iterator[View]:
-        failing_first = "ORDER BY outcome ->> 'status' = 0, shard"
+        failing_first = "ORDER BY json_extract(outcome, '$.status') = 0, shard"
         for job in self._database.all(f"SELECT * FROM jobs WHERE run = ? {failing_first}", run):
             outcome = json.loads(job["outcome"] or "{}")
             yield {"shard": job["shard"], "state": job["state"], "node": job["node"], **outcome}
 
     def _errors(self, run: int) -> list[View]:
-        return [error for outcome in self._outcomes(run) for error in outcome.get("errors", ())][
-            :_LISTED_ERRORS
-        ]
+        errors = (error for outcome in self._outcomes(run) for error in outcome.get("errors", ()))
+        return list(islice(errors, _LISTED_ERRORS))
 
     def find_run(self, number: str) -> sqlite3.Row:
         query = "SELECT runs.*, name FROM runs JOIN agents ON agents.id = agent WHERE runs.id = ?"

@@ -51,7 +51,7 @@ class Webhook:
                 allow_redirects=False,
             ) as response:
                 status = response.status
-        except (aiohttp.ClientError, TimeoutError) as error:
+        except (aiohttp.ClientError, TimeoutError, UnicodeError) as error:
             self._note(f"The webhook does not answer ({type(error).__name__}); its events are kept")
             return False
         if status < HTTPStatus.MULTIPLE_CHOICES:

@@ -6,12 +6,9 @@ import argparse
 import json
 import logging
 import os
-import threading
-import time
 from collections import Counter
 from contextlib import suppress
 from dataclasses import asdict, replace
-from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +27,8 @@ from wndl_scrapy.engine.inputs import ENVIRONMENT_PREFIX
 from wndl_scrapy.engine.report import Report
 from wndl_scrapy.errors import InputError, ScriptError, WndlError
 from wndl_scrapy.language.source import read_source
+from wndl_scrapy.manager.egg import unpacked
+from wndl_scrapy.manager.lifeline import when_the_parent_ends
 from wndl_scrapy.manager.orders import FORMAT, LOG, OUTCOME, RESULTS, ROWS, SPIDER, Order, Outcome, Ticket
 
 logger = logging.getLogger("wndl.job")
@@ -43,13 +42,13 @@ class Command(crawl.Command):
 
     def process_options(self, args: list[str], opts: argparse.Namespace) -> None:
         super().process_options(args, opts)
-        threading.Thread(target=_end_with_the_node, args=(os.getppid(),), daemon=True).start()
+        # The manager runs a dead node's jobs elsewhere, and an agent must not overlap itself.
+        when_the_parent_ends(lambda: os._exit(1))
         ticket = json.loads(opts.spargs["ticket"])
         if ticket["format"] != FORMAT:
             raise SystemExit("this node and the manager have different releases of wndl-scrapy")
         self._ticket = Ticket(**ticket)
-        self._egg = files(self.settings["WNDL_FLEET_PACKAGE"])
-        self._order = Order(**json.loads(self._egg.joinpath(f"orders/{self._ticket.order}").read_bytes()))
+        self._order = Order(**json.loads(unpacked(self._ticket.order).read_bytes()))
         self._results = Path(self.settings["LOG_FILE"]).parents[1] / RESULTS / opts.spargs["_job"]
         self._clear_collected()
         concurrency, delay = self._ticket.usual
@@ -89,16 +88,22 @@ class Command(crawl.Command):
         draft = self._results.with_suffix(".draft")
         draft.write_text(json.dumps(asdict(outcome)))
         draft.replace(self._results.with_suffix(f".{OUTCOME}"))
-        self.exitcode = outcome.status
+        # Everything is on disk, and Python would spend a tenth of a short job taking itself apart.
+        logging.shutdown()
+        os._exit(outcome.status)
 
     def _crawl(self) -> Outcome:
         order, process, diagnostics = self._order, self.crawler_process, Diagnostics()
         assert process
         for name, variable in order.secrets.items():
             if variable not in os.environ:
-                raise InputError(f"the variable for the secret {name} is not set on the node; set it there")
+                # The variable is not named, as someone may have written the secret itself in its place.
+                raise InputError(
+                    f"the environment variable for the secret {name} is not set; "
+                    "set it for `wndl serve`, or for Scrapyd on each [[node]]"
+                )
             os.environ[ENVIRONMENT_PREFIX + name] = os.environ[variable]
-        folder = self._egg.joinpath(order.folder)
+        folder = unpacked(order.folder)
         source = read_source(folder.joinpath(order.script), order.script, folder, diagnostics)
         if source is None:
             raise ScriptError(diagnostics.problems)
@@ -112,7 +117,9 @@ class Command(crawl.Command):
             crawler.signals.connect(write, signals.item_scraped)
             arguments = {"script": source, "session": order.session, "inputs": order.inputs}
             report = launch(process, crawler, arguments)
-        return Outcome(report.status, str(report), _errors(report), False, hosts.busiest())
+        return Outcome(
+            report.status, str(report), _errors(report), report.rows, bool(report.drift), hosts.busiest()
+        )
 
 
 class _Hosts:
@@ -153,10 +160,3 @@ def _errors(report: Report) -> list[dict[str, str]]:
     for name, node in report.nodes.items() if report.mismatches else ():
         errors += ({"reason": f"node {name}: no record", "url": url} for url in node.unmatched_pages.examples)
     return errors[:_LISTED_ERRORS]
-
-
-def _end_with_the_node(parent: int) -> None:
-    """The manager runs a dead node's jobs elsewhere, and an agent must not overlap itself."""
-    while os.getppid() == parent:
-        time.sleep(0.25)
-    os._exit(1)
