@@ -1,0 +1,87 @@
+"""A run's requests and their answers, as plain data."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from wndl_scrapy.engine.fetch import Failed, Fetch, Gone, Outcome
+from wndl_scrapy.engine.report import Report
+from wndl_scrapy.web.page import Page
+
+# The name of an input, a form control or a header that holds a credential.
+CREDENTIAL = re.compile(
+    r"passw|passphrase|passcode|secret|credential|authoriz|cookie|api[\W_]?key|(?:access|auth|api)[\W_]?token"
+    r"|(?:^|[\W_])(?:pass|pwd?|pin|otp|auth)(?:$|[\W_])",
+    re.IGNORECASE,
+)
+# It is made from the values, and so would give a password away to a patient guesser.
+_BOUNDARY = re.compile("----wndl[0-9a-f]{32}")
+
+
+@dataclass(frozen=True, slots=True)
+class Sent:
+    """A request, without the headers that hold credentials."""
+
+    # The number of the input row.
+    jar: int
+    method: str
+    url: str
+    body: str = ""
+    headers: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, fetch: Fetch) -> Sent:
+        request = fetch.request
+        body = _BOUNDARY.sub("----wndl", request.body.decode(errors="backslashreplace"))
+        headers = (f"{h.name}: {h.value}" for h in fetch.private_headers if not CREDENTIAL.search(h.name))
+        return cls(fetch.jar, request.method, request.url, body, tuple(headers))
+
+    def __str__(self) -> str:
+        return f"{self.method} {self.url}"
+
+
+@dataclass(frozen=True, slots=True)
+class Trip:
+    """One request for a node, and what came back."""
+
+    node: str
+    sent: Sent
+    answer: Page | Gone | Failed
+    was_redirected: bool = False
+    # No link led here: it was asked for again because a snapshot has it.
+    is_revisit: bool = False
+
+    @property
+    def page(self) -> Page | None:
+        return self.answer if isinstance(self.answer, Page) else None
+
+
+@dataclass(frozen=True)
+class Traffic:
+    inputs: tuple[Mapping[str, str], ...]
+    trips: tuple[Trip, ...]
+    # The most pages that a node was allowed, or None for all.
+    limit: int | None
+    # For each node, how many requests that kept from being made.
+    left_out: Mapping[str, int]
+    # The inputs that hold a stand-in for their value.
+    masked: frozenset[str] = frozenset()
+
+
+@dataclass(frozen=True)
+class Recording:
+    """A live run, with its secrets masked."""
+
+    traffic: Traffic
+    # Leaving requests out is no failure here.
+    report: Report
+
+
+def answer_of(outcome: Outcome, page: Page | None) -> Page | Gone | Failed:
+    """A page is kept even if its rules failed, since another script may read it."""
+    if page is not None:
+        return page
+    assert isinstance(outcome, Gone | Failed)
+    return outcome
