@@ -27,6 +27,7 @@ InputsArgument: TypeAlias = str | os.PathLike[str] | Iterable[Mapping[str, objec
 
 @dataclass(frozen=True)
 class Job:
+    source: Source
     compiled: Compiled
     plan: Plan
     inputs: Inputs
@@ -63,7 +64,7 @@ def load_job(
         Path(name).resolve()
         for name in (source.name, *rules, *([rows.name] if isinstance(rows, RowsFile) else []))
     )
-    return Job(compiled, plan, inputs, Redactor(inputs.secrets.values()), files)
+    return Job(source, compiled, plan, inputs, Redactor(inputs.secrets.values()), files)
 
 
 def _read_inputs(file: Traversable, name: str) -> RowsFile:

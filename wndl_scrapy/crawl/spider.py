@@ -19,6 +19,7 @@ from wndl_scrapy.crawl.exchange import Exchange, describe, refresh, status_outco
 from wndl_scrapy.crawl.job import InputsArgument, Job, ScriptArgument, load_job
 from wndl_scrapy.crawl.postponed import Postponed
 from wndl_scrapy.crawl.verdict import BY_THE_SPIDER, Verdict
+from wndl_scrapy.crawl.watching import drift_watcher
 from wndl_scrapy.engine.fetch import Failed, Fetch, Outcome, read_page
 from wndl_scrapy.engine.machine import Engine, JarDone
 from wndl_scrapy.errors import InputError
@@ -71,13 +72,17 @@ class WndlSpider(Spider):
         check_feeds(settings, self.job.files)
         use_bundled_suffix_list()
         enable_browser(self.job.plan, settings)
-        self._engine = Engine(self.job.plan, self.job.inputs, max(1, settings.getint("WNDL_WINDOW")))
+        self._engine = self._make_engine(max(1, settings.getint("WNDL_WINDOW")))
         self._exchange = Exchange(self.job, settings, self.parse, self.on_failure)
         self.postponed = Postponed(crawler)
         self.verdict = Verdict(crawler, self._engine, self.job.redactor)
         for warning in self.job.compiled.warnings:
             self._engine.report.note(str(warning))
         crawler.signals.connect(self._on_idle, signals.spider_idle)
+
+    def _make_engine(self, window: int) -> Engine:
+        watcher = drift_watcher(self.job, window) if self.settings.getbool("WNDL_DRIFT") else None
+        return watcher or Engine(self.job.plan, self.job.inputs, window)
 
     def process_row(self, row: dict[str, Plain]) -> Any:
         """Override this to change a row, or to make it any kind of item. None drops it."""
@@ -98,6 +103,8 @@ class WndlSpider(Spider):
                 page = to_page(response, fetch)
                 read = response.meta.pop(RENDERED, None) or self.read(fetch, page, response)
                 outcome = refresh(response.request, page, read)
+                if not isinstance(outcome, tuple):
+                    outcome = self._engine.see(fetch, page, outcome, "redirect_urls" in response.meta)
             else:
                 outcome = status_outcome(response)
             if isinstance(outcome, tuple):

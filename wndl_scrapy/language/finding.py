@@ -8,12 +8,14 @@ from collections.abc import Iterator
 from contextlib import suppress
 from importlib.resources.abc import Traversable
 from pathlib import Path, PurePath
+from urllib.parse import quote
 
 from wndl_scrapy.diagnostics import Diagnostics
 from wndl_scrapy.errors import ScriptError
 from wndl_scrapy.language.source import Source, read_source
 
 SCRIPTS_DIR = "scripts"
+SNAPSHOT_SUFFIX = ".snapshot"
 
 
 def find_script(name: str, scripts_dir: str = SCRIPTS_DIR) -> Source:
@@ -37,6 +39,18 @@ def find_file(name: str, scripts_dir: str) -> tuple[Traversable, Traversable]:
                 if folder.joinpath(path.name).is_file():
                     return folder.joinpath(path.name), folder
     return given, given.parent
+
+
+def snapshot_name(source: Source, session: str | None = None) -> str:
+    of_session = f".{quote(session, safe='')}" if session else ""
+    return PurePath(source.name).stem + of_session + SNAPSHOT_SUFFIX
+
+
+def snapshot_folders(source: Source, session: str | None) -> list[Traversable]:
+    """Those beside a script that may hold a session's snapshot. The script may have gained or lost a session."""
+    names = dict.fromkeys([snapshot_name(source, session), snapshot_name(source)])
+    folders = [source.folder.joinpath(name) for name in names] if source.folder else []
+    return [folder for folder in folders if folder.is_dir() and any(folder.iterdir())]
 
 
 def _project_roots() -> Iterator[Traversable]:
