@@ -14,12 +14,13 @@ LAYERS = [
     "language",
     "engine",
     "learn",
+    "upkeep",
     "crawl",
     "demo",
     "api",
     "cli",
 ]
-PURE = {"web", "extract", "language", "engine", "learn"}
+PURE = {"web", "extract", "language", "engine", "learn", "upkeep"}
 INPUT_AND_OUTPUT = (
     "scrapy",
     "twisted",

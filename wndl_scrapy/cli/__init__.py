@@ -10,7 +10,8 @@ import click
 from wndl_scrapy.errors import WndlError
 
 # Each is a module of this package with a `command`, imported only when it is used.
-COMMANDS = ("run", "check", "explain", "extract", "learn", "discover", "demo")
+COMMANDS: tuple[str, ...] = ("run", "check", "explain", "extract", "learn", "discover", "demo")
+COMMANDS += ("snapshot", "test", "repair", "trace")
 
 
 class _Commands(click.Group):

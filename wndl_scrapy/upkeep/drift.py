@@ -12,11 +12,11 @@ from wndl_scrapy.engine.machine import Engine, Output
 from wndl_scrapy.engine.plan import Follow, Plan, hops, walk
 from wndl_scrapy.engine.report import Report
 from wndl_scrapy.errors import PageError
+from wndl_scrapy.extract.profiles import Profile, changes
+from wndl_scrapy.extract.readings import Reading, Sketch, Way, bare_field, destination, unwrapped
 from wndl_scrapy.extract.rule import Lead, Plain, TagFilter, Value, Wants, plain
 from wndl_scrapy.extract.selector_rule import Field, SelectorRule
 from wndl_scrapy.language.model import Node
-from wndl_scrapy.upkeep.profiles import Profile, changes
-from wndl_scrapy.upkeep.readings import Reading, Sketch, Way, bare_field, destination, unwrapped
 from wndl_scrapy.upkeep.snapshot import Sheet
 from wndl_scrapy.web.address import resolve
 from wndl_scrapy.web.page import Page
@@ -125,7 +125,8 @@ class Lookout:
             name
             for name, f in self._selected.items()
             if f.conversion
-            or (f.tag_filter or wants.tag_filters.get(name, TagFilter.NO_TAG)) != bare_field(f, wants).tag_filter
+            or (f.tag_filter or wants.tag_filters.get(name, TagFilter.NO_TAG))
+            != bare_field(f, wants).tag_filter
         }
         self._before: dict[str, Profile] = defaultdict(Profile)
         self._after: dict[str, Profile] = defaultdict(Profile)
@@ -155,7 +156,9 @@ class Lookout:
             if pager := self.pagers.get(name):
                 self._watch_pager(pager, name, values, read)
             elif name in self._before and (not read.says_empty or any(values)):
-                self._add(self._after, name, [self._live(name, v) if isinstance(v, Lead) else v for v in values])
+                self._add(
+                    self._after, name, [self._live(name, v) if isinstance(v, Lead) else v for v in values]
+                )
 
     def missed_links(self, page: Page, read: Read) -> tuple[str, ...]:
         missed = []

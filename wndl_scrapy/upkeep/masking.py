@@ -68,7 +68,9 @@ class Masker:
 
     def see_request(self, fetch: Fetch) -> None:
         hop = fetch.hop
-        arguments: dict[str, Value] = {name: fill(value, fetch.values) for name, value in hop.arguments.items()}
+        arguments: dict[str, Value] = {
+            name: fill(value, fetch.values) for name, value in hop.arguments.items()
+        }
         for param in hop.edge.query:
             if param.name in self._password_controls or CREDENTIAL.search(param.name):
                 self._add(as_text(fill(param.value, arguments)))
@@ -97,7 +99,10 @@ class Masker:
         mask = _Mask(stand_ins)
         inputs = tuple({name: mask.text(value) for name, value in row.items()} for row in traffic.inputs)
         changed = (
-            name for old, new in zip(traffic.inputs, inputs, strict=True) for name in old if old[name] != new[name]
+            name
+            for old, new in zip(traffic.inputs, inputs, strict=True)
+            for name in old
+            if old[name] != new[name]
         )
         trips = tuple(map(mask.trip, traffic.trips))
         return Recording(
@@ -113,7 +118,11 @@ class _Mask:
     def __init__(self, stand_ins: dict[str, str]) -> None:
         self._secrets = [
             # A secret's longest word is spelt alike everywhere, and is much quicker to look for.
-            (max(re.findall("[a-z0-9]*", secret.lower()), key=len), Redactor(_spellings(secret)), stand_ins[secret])
+            (
+                max(re.findall("[a-z0-9]*", secret.lower()), key=len),
+                Redactor(_spellings(secret)),
+                stand_ins[secret],
+            )
             for secret in sorted(stand_ins, key=len, reverse=True)
         ]
 

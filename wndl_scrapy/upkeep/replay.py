@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from wndl_scrapy.engine.fetch import Fetch
@@ -13,9 +13,10 @@ from wndl_scrapy.engine.plan import Plan
 from wndl_scrapy.engine.report import Report
 from wndl_scrapy.errors import InputError
 from wndl_scrapy.extract.rule import Plain
+from wndl_scrapy.upkeep.drift import Watcher
 from wndl_scrapy.upkeep.masking import STAND_IN
 from wndl_scrapy.upkeep.sampling import LEFT_OUT, Answer, drive, without_left_out
-from wndl_scrapy.upkeep.snapshot import Snapshot, row_text
+from wndl_scrapy.upkeep.snapshot import Sheet, Snapshot, row_text
 from wndl_scrapy.upkeep.traffic import Sent, Traffic, Trip
 
 Row = dict[str, Plain]
@@ -74,9 +75,19 @@ def inputs_for(plan: Plan, traffic: Traffic) -> list[dict[str, str]]:
     for stored in traffic.inputs:
         row = {variable.name: stored.get(variable.name, variable.default) for variable in plan.inputs}
         if missing := [name for name, value in row.items() if value is None]:
-            raise InputError(f"the snapshot has no value for the input {missing[0]}; take another with wndl snapshot")
+            raise InputError(
+                f"the snapshot has no value for the input {missing[0]}; take another with wndl snapshot"
+            )
         rows.append({name: value or "" for name, value in row.items()})
     return rows
+
+
+def live_inputs(plan: Plan, traffic: Traffic, given: Iterable[str] = ()) -> list[dict[str, str]]:
+    """The stored inputs for another live run, without the secrets and those that are `given` anew."""
+    folded = {name.casefold() for name in given}
+    kept = {v.name for v in plan.inputs if folded.isdisjoint([v.name.casefold(), v.heading.casefold()])}
+    rows = ({n: v for n, v in row.items() if n in kept - traffic.masked} for row in traffic.inputs)
+    return list(rows)
 
 
 @dataclass(frozen=True)
@@ -87,15 +98,19 @@ class Replay:
     strays: list[str]
 
 
-def replay(plan: Plan, traffic: Traffic) -> Replay:
-    engine, player = Engine(plan, inputs_for(plan, traffic)), Player(plan, traffic)
+def replay(plan: Plan, traffic: Traffic, sheets: Sequence[Sheet] = ()) -> Replay:
+    """With `sheets`, the report has the drift from them."""
+    inputs, player = inputs_for(plan, traffic), Player(plan, traffic)
+    engine = Watcher(plan, inputs, sheets) if sheets else Engine(plan, inputs)
     rows = drive(engine, player.answer)
     strays = _listed((f"{trip.sent} (node {trip.node})" for trip in player.unused), "no longer asks for")
     # The left-out requests were only counted, and a node that was renamed keeps its share.
     spare = sum(count for node, count in traffic.left_out.items() if node not in plan.wants)
     for node, requests in player.unanswered.items():
         if len(requests) > traffic.left_out.get(node, spare):
-            strays += _listed((f"{sent} (node {node})" for sent in requests), "asks for a page that was not saved:")
+            strays += _listed(
+                (f"{sent} (node {node})" for sent in requests), "asks for a page that was not saved:"
+            )
     return Replay(rows, without_left_out(engine.report), strays)
 
 
@@ -131,7 +146,9 @@ def compare(plan: Plan, snapshot: Snapshot) -> Difference:
         *report.errors,
     ]
     if difference:
-        difference.problems += (f"{file} was edited or damaged after it was saved" for file in snapshot.edited)
+        difference.problems += (
+            f"{file} was edited or damaged after it was saved" for file in snapshot.edited
+        )
     return difference
 
 

@@ -60,13 +60,13 @@ class Sampler(Engine):
         plan: Plan,
         inputs: Iterable[Mapping[str, str]],
         limit: int | None,
-        secret_inputs: Iterable[str] = (),
+        masker: Masker,
         revisits: Sequence[tuple[str, Sent]] = (),
     ) -> None:
         """`revisits` are nodes' addresses to fetch as well, if no link leads to them. They give no rows."""
         self._given = tuple(itertools.islice(inputs, limit))
         super().__init__(plan, self._given)
-        self.masker = Masker(plan, secret_inputs)
+        self._masker = masker
         self._limit = limit
         self._made, self._left_out = Counter[str](), Counter[str]()
         self._trips: list[tuple[int, Trip]] = []
@@ -107,17 +107,19 @@ class Sampler(Engine):
         return self._ready.popleft()
 
     def see(self, fetch: Fetch, page: Page, outcome: Outcome, was_redirected: bool) -> Outcome:
-        self.masker.see_page(page)
+        self._masker.see_page(page)
         # A copy has no tree, which is many times the page's size.
         self._seen[fetch.id] = replace(page), was_redirected
         return outcome
 
     def deliver(self, fetch: Fetch, outcome: Outcome) -> None:
-        self.masker.see_request(fetch)
+        self._masker.see_request(fetch)
         page, was_redirected = self._seen.pop(fetch.id, (None, False))
         is_revisit = self._revisiting.pop(fetch.id, None) is not None
         answer = answer_of(outcome, page)
-        self._trips.append((fetch.id, Trip(fetch.hop.node.name, Sent.of(fetch), answer, was_redirected, is_revisit)))
+        self._trips.append(
+            (fetch.id, Trip(fetch.hop.node.name, Sent.of(fetch), answer, was_redirected, is_revisit))
+        )
         if not is_revisit:
             super().deliver(fetch, outcome)
 
@@ -125,7 +127,7 @@ class Sampler(Engine):
         """`report` is the host's, which knows of more than the engine's does."""
         trips = (trip for _, trip in sorted(self._trips, key=lambda pair: (pair[0] < 0, abs(pair[0]))))
         traffic = Traffic(self._given, tuple(trips), self._limit, dict(self._left_out))
-        return self.masker.masked(Recording(traffic, without_left_out(report)))
+        return self._masker.masked(Recording(traffic, without_left_out(report)))
 
     def _revisit(self, jar: int) -> None:
         made = {(trip.node, trip.sent.url) for _, trip in self._trips if trip.sent.jar == jar}

@@ -33,7 +33,9 @@ def save(contents: Mapping[Path, bytes | Mapping[str, bytes]]) -> None:
 
 
 def _draft(draft: Path, target: Path, content: bytes | Mapping[str, bytes]) -> Path:
-    files = {draft: content} if isinstance(content, bytes) else {draft / n: data for n, data in content.items()}
+    files = (
+        {draft: content} if isinstance(content, bytes) else {draft / n: data for n, data in content.items()}
+    )
     for file, data in files.items():
         file.parent.mkdir(parents=True, exist_ok=True)
         with file.open("wb") as stream:

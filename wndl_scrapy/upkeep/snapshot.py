@@ -1,9 +1,9 @@
 """A snapshot, and its files: a folder beside the script.
 
-    snapshot.json   the format's version, the inputs, and each request with what came back
-    rows.jsonl      the rows, sorted
-    records.jsonl   what each rule found on each page
-    pages/          the pages, byte for byte as they are replayed
+snapshot.json   the format's version, the inputs, and each request with what came back
+rows.jsonl      the rows, sorted
+records.jsonl   what each rule found on each page
+pages/          the pages, byte for byte as they are replayed
 """
 
 from __future__ import annotations
@@ -12,26 +12,25 @@ import hashlib
 import json
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from importlib.resources.abc import Traversable
-from pathlib import Path, PurePath
+from pathlib import Path
 from typing import Any, TypeVar
-from urllib.parse import quote
 from zipfile import BadZipFile
 
 from wndl_scrapy import limits
 from wndl_scrapy.engine.compile import Compiled
 from wndl_scrapy.engine.fetch import Failed, Gone
 from wndl_scrapy.errors import InputError
+from wndl_scrapy.extract.readings import Reading, Sketch, Table, Way
 from wndl_scrapy.extract.rule import Plain
+from wndl_scrapy.language.finding import snapshot_folders, snapshot_name
 from wndl_scrapy.language.source import Source
-from wndl_scrapy.upkeep.readings import Reading, Sketch, Table, Way
 from wndl_scrapy.upkeep.traffic import Sent, Traffic, Trip
 from wndl_scrapy.web.page import Page
 
 VERSION = 1
-SUFFIX = ".snapshot"
 INDEX, _ROWS, _RECORDS = "snapshot.json", "rows.jsonl", "records.jsonl"
 _PAGE_NAME = re.compile(r"[\w-]+\.\w+")
 _T = TypeVar("_T")
@@ -67,24 +66,21 @@ def row_text(row: dict[str, Plain]) -> str:
     return json.dumps(row, ensure_ascii=False, sort_keys=True)
 
 
-def folder_name(source: Source, compiled: Compiled, session: str | None) -> str:
-    """Where there are several sessions, each has a snapshot of its own."""
-    stem = PurePath(source.name).stem
-    return f"{stem}.{quote(session or '', safe='')}{SUFFIX}" if len(compiled.plans) > 1 else stem + SUFFIX
+def snapshot_path(source: Source, compiled: Compiled, session: str | None) -> Path:
+    """Where a snapshot is saved. With several sessions, each has its own."""
+    own = Path(source.name).with_name(snapshot_name(source, session if len(compiled.plans) > 1 else None))
+    with suppress(SnapshotError):
+        if stored := find_snapshot(source, compiled, session):
+            return Path(stored.name)
+    return own
 
 
 def find_snapshot(source: Source, compiled: Compiled, session: str | None) -> Stored | None:
     """Raises SnapshotError."""
-    if source.folder is None:
-        return None
-    own, stem = folder_name(source, compiled, session), PurePath(source.name).stem
-    # The script may have gained or lost a session since.
-    for name in dict.fromkeys([own, f"{stem}.{quote(session or '', safe='')}{SUFFIX}", stem + SUFFIX]):
-        folder = source.folder.joinpath(name)
-        if folder.is_dir() and any(folder.iterdir()):
-            stored = Stored(folder, str(Path(source.name).with_name(name)))
-            if name == own or stored.session == session:
-                return stored
+    for folder in snapshot_folders(source, session):
+        stored = Stored(folder, str(Path(source.name).with_name(folder.name)))
+        if len(compiled.plans) == 1 or stored.session == session:
+            return stored
     return None
 
 
@@ -92,8 +88,18 @@ def need_snapshot(source: Source, compiled: Compiled, session: str | None) -> St
     stored = find_snapshot(source, compiled, session)
     if stored is None:
         which = f" session={session}" if len(compiled.plans) > 1 else ""
-        raise SnapshotError(f"{source.name}: there is no snapshot; take one with wndl snapshot {source.name}{which}")
+        raise SnapshotError(
+            f"{source.name}: there is no snapshot; take one with wndl snapshot {source.name}{which}"
+        )
     return stored
+
+
+def check_replaceable(path: Path) -> None:
+    """Saving replaces the whole folder, so it must hold nothing of the user's."""
+    own = {INDEX, _ROWS, _RECORDS, "pages"}
+    for entry in sorted(path.iterdir()) if path.is_dir() else ():
+        if entry.name not in own and not entry.name.startswith("."):
+            raise InputError(f"{entry} is no part of a snapshot, and would be lost; move it elsewhere")
 
 
 class Stored:
@@ -149,14 +155,20 @@ class Stored:
     def _trip(self, entry: dict[str, Any], edited: list[str]) -> Trip:
         headers = tuple(_of(str, header) for header in entry.get("headers", ()))
         method, url, body = _of(str, entry["method"]), _of(str, entry["url"]), _of(str, entry.get("body", ""))
-        node, sent = _of(str, entry["node"]), Sent(_of(int, entry.get("input", 1)) - 1, method, url, body, headers)
+        node, sent = (
+            _of(str, entry["node"]),
+            Sent(_of(int, entry.get("input", 1)) - 1, method, url, body, headers),
+        )
         if "status" in entry:
             return Trip(node, sent, Gone(_of(int, entry["status"])))
         if "failure" in entry:
             return Trip(node, sent, Failed(_of(str, entry["failure"])))
         if not _PAGE_NAME.fullmatch(name := entry["page"]):
             raise ValueError(f"{name} is no name for a page")
-        with self._reading(f"pages/{name}"), self.folder.joinpath("pages").joinpath(name).open("rb") as stream:
+        with (
+            self._reading(f"pages/{name}"),
+            self.folder.joinpath("pages").joinpath(name).open("rb") as stream,
+        ):
             data = stream.read(limits.PAGE_BYTES + 1)
         edited += [] if _checksum(data) == entry["sha256"] else [f"pages/{name}"]
         kept = {name: _of(str, value) for name, value in entry.get("response_headers", {}).items()}
@@ -180,7 +192,15 @@ class Stored:
     def _reading(self, file: str) -> Iterator[None]:
         try:
             yield
-        except (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError, BadZipFile) as error:
+        except (
+            OSError,
+            ValueError,
+            LookupError,
+            TypeError,
+            AttributeError,
+            RecursionError,
+            BadZipFile,
+        ) as error:
             if isinstance(error, OSError):
                 cause = (error.strerror or "no such file").lower()
             else:

@@ -9,12 +9,12 @@ from dataclasses import replace
 from wndl_scrapy.engine.compile import Compiled
 from wndl_scrapy.engine.plan import Plan
 from wndl_scrapy.errors import PageError, WndlError
+from wndl_scrapy.extract.readings import table_of, unwrapped
 from wndl_scrapy.extract.rule import Wants
 from wndl_scrapy.extract.selector import holds
 from wndl_scrapy.extract.selector_rule import SelectorRule
 from wndl_scrapy.extract.sources import ResponseHeader
 from wndl_scrapy.language.model import Node
-from wndl_scrapy.upkeep.readings import table_of, unwrapped
 from wndl_scrapy.upkeep.replay import replay
 from wndl_scrapy.upkeep.snapshot import Sheet, Snapshot, row_text
 from wndl_scrapy.upkeep.traffic import Recording, Traffic, Trip
@@ -37,7 +37,9 @@ def take_snapshot(compiled: Compiled, plan: Plan, recording: Recording) -> Snaps
     """Its rows are those of its own replay. Raises UnfitError."""
     nodes, name = compiled.script.nodes, compiled.script.place.file
     trips = (trip for trip in recording.traffic.trips if not trip.is_revisit)
-    whole = replace(recording.traffic, trips=tuple(_with_needed_headers(trip, nodes[trip.node]) for trip in trips))
+    whole = replace(
+        recording.traffic, trips=tuple(_with_needed_headers(trip, nodes[trip.node]) for trip in trips)
+    )
     result = replay(plan, whole)
     if result.strays or result.report.status or len(result.rows) != recording.report.rows:
         raise UnfitError(
@@ -74,7 +76,11 @@ def _with_needed_headers(trip: Trip, node: Node) -> Trip:
         return trip
     rules = [rule for rule in map(unwrapped, node.passes.rules) if isinstance(rule, SelectorRule)]
     fields = [*(field for rule in rules for field in rule.selected), *filter(None, [node.total])]
-    selectors = [*(field.selector for field in fields), *node.expects, *(e for rule in rules for e in rule.empty)]
+    selectors = [
+        *(field.selector for field in fields),
+        *node.expects,
+        *(e for rule in rules for e in rule.empty),
+    ]
     needed = {"link", *(s.source.lower() for s in selectors if isinstance(s, ResponseHeader))}
     headers = {name: value for name, value in trip.page.headers.items() if name in needed}
     return replace(trip, answer=replace(trip.page, headers=headers))

@@ -13,9 +13,9 @@ from wndl_scrapy.engine.fetch import Fetch, Outcome, Read
 from wndl_scrapy.engine.machine import Engine, Output
 from wndl_scrapy.engine.plan import Compute, Follow, Plan, page_of, shown, walk
 from wndl_scrapy.engine.rows import Row
+from wndl_scrapy.extract.readings import unwrapped
 from wndl_scrapy.extract.rule import Plain, Rule, Spot, plain
 from wndl_scrapy.extract.selector_rule import SelectorRule
-from wndl_scrapy.upkeep.readings import unwrapped
 from wndl_scrapy.upkeep.traffic import Sent
 from wndl_scrapy.web.page import Page
 
@@ -174,7 +174,16 @@ class Tracer(Engine):
         while visit:
             fetch, sent, url = visit.fetch, Sent.of(visit.fetch), visit.read.page.url
             edge = fetch.hop.edge
-            steps.append(Step(edge.dest, sent.method, sent.url, sent.body, str(edge.place), None if url == sent.url else url))
+            steps.append(
+                Step(
+                    edge.dest,
+                    sent.method,
+                    sent.url,
+                    sent.body,
+                    str(edge.place),
+                    None if url == sent.url else url,
+                )
+            )
             passed.add(edge.dest)
             source = fetch.source
             if edge.source and edge.source not in passed:

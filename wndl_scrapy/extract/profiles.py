@@ -8,8 +8,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from wndl_scrapy.extract.kinds import Kind, kind_of
 from wndl_scrapy.extract.rule import Plain, is_blank
-from wndl_scrapy.upkeep.kinds import Kind, kind_of
 
 # From each page. Looking at more would cost time and tell nothing.
 _CLASSIFIED = 12
@@ -79,7 +79,9 @@ def emptied(old: Profile, new: Profile) -> str | None:
     if new.filled:
         # A sample is the start of a run, so a run that has as many as it did has lost none.
         is_nearly_gone = old.filled == old.records and new.filled < min(old.filled / 2, new.records / 20)
-        return f"is filled in only {new.filled:,} of {new.records:,} records; {had}" if is_nearly_gone else None
+        return (
+            f"is filled in only {new.filled:,} of {new.records:,} records; {had}" if is_nearly_gone else None
+        )
     counts = old.filled, old.records, new.records
     if 2 * old.filled < old.records:
         counts = old.filled_pages, old.pages, new.pages
@@ -87,7 +89,9 @@ def emptied(old: Profile, new: Profile) -> str | None:
         trials = [min(profile.records, _INDEPENDENT_ON_A_PAGE * profile.pages) for profile in (old, new)]
         counts = round(trials[0] * old.filled / old.records), trials[0], trials[1]
     if old.filled == old.records or _chance_of_none(*counts) < _CHANCE:
-        return f"is empty in {'its one record' if new.records == 1 else f'all {new.records:,} records'}; {had}"
+        return (
+            f"is empty in {'its one record' if new.records == 1 else f'all {new.records:,} records'}; {had}"
+        )
     return None
 
 
@@ -102,7 +106,9 @@ def changed_kind(old: Profile, new: Profile) -> str | None:
     is_weak = {usual, now} <= {Kind.WORDS, Kind.NUMBER, Kind.DATE} and usual is Kind.WORDS
     is_sure = (count == had and not is_weak) or (count == had and has >= 3 and had >= 3)
     if is_sure or _chance_of_none(count, had, has - new.kinds[usual]) < _CHANCE / 10:
-        return f"held {usual}, such as {old.examples[usual]}, and now holds {now}, such as {new.examples[now]}"
+        return (
+            f"held {usual}, such as {old.examples[usual]}, and now holds {now}, such as {new.examples[now]}"
+        )
     return None
 
 

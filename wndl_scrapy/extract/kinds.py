@@ -38,7 +38,9 @@ def kind_of(value: Plain) -> Kind:
     if isinstance(value, list):
         return kind_of(value[0]) if value else Kind.OBJECT
     if not isinstance(value, str):
-        return Kind.FLAG if isinstance(value, bool) else Kind.OBJECT if isinstance(value, dict) else Kind.NUMBER
+        return (
+            Kind.FLAG if isinstance(value, bool) else Kind.OBJECT if isinstance(value, dict) else Kind.NUMBER
+        )
     if _ADDRESS.fullmatch(value):
         return Kind.ADDRESS
     if len(value) > _LONGEST_FIGURE:

@@ -1,0 +1,62 @@
+"""`wndl test`: replay snapshots with no network."""
+
+from __future__ import annotations
+
+import sys
+from collections import Counter
+from pathlib import Path
+
+import click
+
+from wndl_scrapy.cli.files import write_file
+from wndl_scrapy.cli.table import printable
+from wndl_scrapy.errors import InputError
+from wndl_scrapy.upkeep.suite import Verdict, junit, results
+
+_COLOURS = {Verdict.PASSED: "green", Verdict.UPDATED: "yellow", Verdict.SKIPPED: "yellow"}
+_LINES_SHOWN = 20
+
+
+@click.command()
+@click.argument("paths", metavar="SCRIPT|FOLDER...", nargs=-1, required=True)
+@click.option(
+    "--junit",
+    "junit_file",
+    metavar="FILE",
+    type=click.Path(path_type=Path, dir_okay=False),
+    help="Also write the results as JUnit XML.",
+)
+@click.option("--strict", is_flag=True, help="Fail for a script in a FOLDER that has no snapshot.")
+@click.option("--update", is_flag=True, help="Save the rows that a changed script gives on the saved pages.")
+@click.option("-v", "--verbose", is_flag=True, help="Show every row that differs.")
+def command(
+    paths: tuple[str, ...], junit_file: Path | None, strict: bool, update: bool, verbose: bool
+) -> None:
+    """Run scripts on the pages in their snapshots, and show the rows that differ. It makes no request.
+
+    The exit status is 1 if rows differ, and 2 if a script or a snapshot cannot be read.
+
+    Example: wndl test scripts --junit report.xml
+    """
+    done = []
+    for result in results(paths, is_strict=strict, updates=update):
+        done.append(result)
+        heading = printable(f"{result.verdict:7} {result.name}: {result.summary}")
+        click.secho(heading, fg=_COLOURS.get(result.verdict, "red"), err=True)
+        shown = result.details if verbose else result.details[:_LINES_SHOWN]
+        for line in shown:
+            click.echo(printable(f"    {line}"), err=True)
+        if more := len(result.details) - len(shown):
+            click.echo(f"    and {more:,} more; -v shows them", err=True)
+    if junit_file:
+        write_file(junit_file, junit(done))
+    counts = Counter(result.verdict for result in done)
+    if counts[Verdict.SKIPPED] == len(done):
+        raise InputError(
+            f"no script in {', '.join(paths)} has a snapshot; take one with wndl snapshot SCRIPT"
+        )
+    click.echo(
+        ", ".join(f"{counts[verdict]:,} {verdict.lower()}" for verdict in Verdict if counts[verdict]),
+        err=True,
+    )
+    sys.exit(2 if counts[Verdict.UNREADABLE] else 1 if counts[Verdict.FAILED] else 0)
