@@ -64,7 +64,7 @@ class SelectorRule:
 
     def read(self, page: Page, wants: Wants) -> list[Found]:
         root, values = root_of(page), PageValues(page)
-        contexts = [root] if self.records is None else _records(self.records, page)
+        contexts = [root] if self.records is None else records_of(self.records, page)
         if not contexts:
             return []
         readers = [FieldReader(field, page, values, wants) for field in self.selected]
@@ -90,7 +90,7 @@ class SelectorRule:
         return any(holds(selector, page) for selector in self.empty)
 
 
-def _records(selector: Selector, page: Page) -> list[Context]:
+def records_of(selector: Selector, page: Page) -> list[Context]:
     contexts: list[Context] = []
     for match in selector.all(root_of(page), page):
         if isinstance(match, Json) and isinstance(match.value, list):

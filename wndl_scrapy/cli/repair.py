@@ -1,0 +1,146 @@
+"""`wndl repair`: relearn a script's broken rules from its snapshot."""
+
+from __future__ import annotations
+
+import json
+import shlex
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import click
+from rich.console import Console
+
+from wndl_scrapy.cli.subject import Subject, assignments_argument, settings_option
+from wndl_scrapy.cli.table import printable, table
+from wndl_scrapy.crawl.observing import sample_apart
+from wndl_scrapy.errors import ExtractionError
+from wndl_scrapy.language.source import Source
+from wndl_scrapy.learn.repair import Mend, Refusal
+from wndl_scrapy.upkeep.editing import Texts
+from wndl_scrapy.upkeep.repairing import Repair, repair
+from wndl_scrapy.upkeep.saving import save
+from wndl_scrapy.upkeep.snapshot import check_replaceable, files_of, need_snapshot
+from wndl_scrapy.upkeep.traffic import Recording, Sent
+
+_ROWS_IN_JSON = 10
+_ROWS_SHOWN = 5
+_DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
+
+
+@click.command()
+@click.argument("script")
+@assignments_argument
+@click.option("--write", is_flag=True, help="Apply the repair, and refresh the snapshot.")
+@click.option("--only", metavar="ID", help="Decline any repair but the proposal with this id.")
+@click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+@settings_option
+def command(
+    script: str,
+    assignments: tuple[str, ...],
+    write: bool,
+    only: str | None,
+    as_json: bool,
+    overrides: tuple[str, ...],
+) -> None:
+    """Find the snapshot's values on today's pages, and relearn the selectors that no longer give them.
+
+    It prints the diff, and changes nothing without --write. If any part cannot be proved, it declines
+    with status 4. The inputs are the snapshot's; a secret one must be given again.
+
+    Example: wndl repair amazon.xml --write
+    """
+    subject = Subject(script, assignments, overrides)
+    session = subject.plan.session
+    stored = need_snapshot(subject.source, subject.compiled, session)
+    snapshot, texts = stored.load(), Texts(subject.source)
+    if write:
+        check_replaceable(Path(stored.name))
+
+    def sample(draft: Source, revisits: Sequence[tuple[str, Sent]]) -> Recording:
+        if sys.stderr.isatty():
+            click.secho("Fetching a sample of the site…", dim=True, err=True)
+        return sample_apart(subject.orders(snapshot.traffic, draft), snapshot.traffic.limit, revisits)
+
+    result = repair(texts, session, snapshot, sample)
+    if only and result.id not in (None, only):
+        problem = f"today's repair is not the proposal {only}; look at it again without --only"
+        result = Repair(result.findings, [problem], ExtractionError.status)
+    outcome = (
+        "declined" if result.status else "healthy" if not result.draft else "written" if write else "proposed"
+    )
+    if write and result.draft and result.snapshot:
+        save({**texts.files(result.draft), Path(stored.name): files_of(result.snapshot)})
+    if as_json:
+        click.echo(json.dumps(_as_json(subject, result, outcome), indent=2))
+    else:
+        _show(
+            subject,
+            result,
+            outcome,
+            [
+                "wndl",
+                "repair",
+                script,
+                *(f"session={s}" for s in [session] if s and len(subject.compiled.plans) > 1),
+            ],
+        )
+    sys.exit(result.status)
+
+
+def _as_json(subject: Subject, result: Repair, outcome: str) -> dict[str, Any]:
+    changes, declined = [], []
+    for finding in result.findings:
+        verdict, change = finding.verdict, finding.change
+        what = {"node": finding.node, "field": verdict.name, "place": str(finding.place)}
+        if isinstance(verdict, Refusal):
+            declined.append(what | {"reason": verdict.reason})
+        elif change:
+            changes.append(
+                what | {"before": change.before, "after": change.after, "evidence": verdict.evidence}
+            )
+    return {
+        "version": 1,
+        "script": subject.source.name,
+        "session": subject.plan.session,
+        "outcome": outcome,
+        "status": result.status,
+        "id": result.id,
+        "changes": changes,
+        "declined": declined,
+        "problems": list(result.problems),
+        "diff": result.diff,
+        "columns": list(subject.plan.columns),
+        "rows": result.rows[:_ROWS_IN_JSON],
+    }
+
+
+def _show(subject: Subject, result: Repair, outcome: str, words: Sequence[str]) -> None:
+    def say(text: str, colour: str | None = None) -> None:
+        click.secho(printable(text), fg=colour, err=True)
+
+    for finding in result.findings:
+        verdict, what = finding.verdict, f"{finding.place}: node {finding.node}, {finding.verdict.name}"
+        if isinstance(verdict, Refusal):
+            say(f"{what}: cannot be mended: {verdict.reason}", "red")
+        elif isinstance(verdict, Mend) and finding.change:
+            say(f"{what}: {finding.change.after} {verdict.evidence}")
+    for problem in result.problems:
+        say(problem, "red")
+    for line in result.diff.splitlines():
+        # A tab is part of the script's layout.
+        click.secho("\t".join(map(printable, line.split("\t"))), fg=_DIFF_COLOURS.get(line[0]))
+    if result.draft:
+        say("\nToday it gives rows such as these:")
+        Console(stderr=True).print(table(list(subject.plan.columns), result.rows[:_ROWS_SHOWN]))
+        say("")
+    has_refusal = any(isinstance(finding.verdict, Refusal) for finding in result.findings)
+    remedy = " Mend or remove by hand what cannot be mended, and repair again for the rest." * has_refusal
+    endings = {
+        "healthy": "it reads today's pages as it read the snapshot's, so there is nothing to mend.",
+        "proposed": f"nothing was changed. To apply this: {shlex.join([*words, '--write'])}",
+        "written": "repaired, and its snapshot is refreshed.",
+        "declined": f"not repaired, and nothing was changed.{remedy}",
+    }
+    say(f"{subject.source.name}: {endings[outcome]}", "red" if result.status else "green")
