@@ -57,7 +57,7 @@ def destination(target: Link | Form | None) -> str | Sketch | None:
         return None if target is None else resolve(*target)
     action = resolve(target.action.strip() or target.page_url, target.base) or ""
     names = dict.fromkeys(control.name for control in target.controls if control.name)
-    button = target.button and f"{target.button.name}={''.join(target.button.values)}"
+    button = f"{target.button.name}={''.join(target.button.values)}" if target.button else None
     return Sketch(action, tuple(names), button)
 
 

@@ -14,6 +14,7 @@ from wndl_scrapy.engine.report import Report
 from wndl_scrapy.errors import PageError
 from wndl_scrapy.extract.profiles import Profile, changes
 from wndl_scrapy.extract.readings import Reading, Sketch, Way, bare_field, destination, unwrapped
+from wndl_scrapy.extract.conversion import Conversion
 from wndl_scrapy.extract.rule import Lead, Plain, TagFilter, Value, Wants, plain
 from wndl_scrapy.extract.selector_rule import Field, SelectorRule
 from wndl_scrapy.language.model import Node
@@ -81,8 +82,8 @@ class Pager:
                 return isinstance(known, str) and any(_ends(known, text) for text in _texts(page.json))
             if isinstance(known, Sketch):
                 controls = (form.select("[name]") for form in page.document.select("form"))
-                named = ({control.attr("name") for control in form} for form in controls)
-                return is_full and not known.button and set(known.controls) in named
+                named = ({control.attr("name") or "" for control in form} for form in controls)
+                return is_full and not known.button and any(names == set(known.controls) for names in named)
             links = page.document.select("a[href]")
             if is_full and known and any(resolve(a.attr("href") or "", page.base) == known for a in links):
                 return True
@@ -147,8 +148,7 @@ class Lookout:
             elif name in known or not sheet.says_empty:
                 conversion = self._selected[name].conversion if name in self._selected else None
                 texts = [self._compared(name, value) for value in values]
-                converted = [plain(conversion(t)) if conversion and isinstance(t, str) else t for t in texts]
-                self._add(self._before, name, converted)
+                self._add(self._before, name, [_converted(t, conversion) for t in texts] if conversion else texts)
 
     def watch(self, read: Read) -> None:
         for n, name in enumerate(self._node.passes.names):
@@ -204,6 +204,10 @@ class Lookout:
         if lead.text is not None and not self._node.fields[name].is_edge:
             return lead.text
         return self._compared(name, Way(lead.text, destination(lead.target)))
+
+
+def _converted(value: Plain, conversion: Conversion) -> Plain:
+    return [_converted(member, conversion) for member in value] if isinstance(value, list) else plain(conversion(value))
 
 
 def _leads(value: Value) -> bool:

@@ -45,7 +45,7 @@ def examine(texts: Texts, plan: Plan, snapshot: Snapshot, today: Traffic) -> lis
     nodes = {hop.node.name: hop.node for hop in hops(plan.steps)}
     then, now = _visits(snapshot.traffic, nodes), _visits(today, nodes)
     pagers, columns = next_fields(plan), _columns(plan)
-    sheets = defaultdict(list)
+    sheets: dict[str, list[Sheet]] = defaultdict(list)
     for sheet in snapshot.sheets:
         sheets[sheet.node] += [sheet] if sheet.trip in then[sheet.node] else []
     # Nodes may share a rule file, and one rule must then fit the pages of all.

@@ -101,8 +101,8 @@ def _of_snapshot(name: str, compiled: Compiled, plan: Plan, stored: Stored, upda
     difference = compare(plan, snapshot)
     if not difference:
         return Result(name, Verdict.PASSED, f"{len(snapshot.rows):,} rows")
-    counts = {"changed": difference.changed, "lost": difference.lost, "new": difference.gained}
-    told = ", ".join(f"{len(rows):,} {what}" for what, rows in counts.items() if rows)
+    counts = {"changed": len(difference.changed), "lost": len(difference.lost), "new": len(difference.gained)}
+    told = ", ".join(f"{count:,} {what}" for what, count in counts.items() if count)
     summary = f"of {len(snapshot.rows):,} rows, {told}" if told else "the rows are the same, but not the run"
     if not updates or difference.problems:
         return Result(name, Verdict.FAILED, summary, list(_lines(difference)))

@@ -135,8 +135,8 @@ def _picks(clue: Clue, field: Field, elements: Sequence[Element]) -> bool:
 
 def _same_form(clue: Clue) -> list[Element]:
     """The forms, or buttons, that are most like the old one. Several count only if they send the same."""
-    assert isinstance(clue.old, Way) and isinstance(sketch := clue.old.to, Sketch)
-    context, values = clue.frame.context, clue.frame.view.values
+    assert isinstance(clue.old, Way) and isinstance(clue.old.to, Sketch)
+    sketch, context, values = clue.old.to, clue.frame.context, clue.frame.view.values
     old = clue.witness.then.view.values.target(clue.old_node) if isinstance(clue.old_node, Element) else None
     rated: dict[Element, tuple[tuple[float, ...], Form]] = {}
     for element in context.select(BUTTONS if sketch.button else "form") if isinstance(context, Node) else ():

@@ -15,7 +15,7 @@ from wndl_scrapy.extract.softmealy.model import FieldOptions
 from wndl_scrapy.extract.softmealy.printing import rule_text
 from wndl_scrapy.extract.softmealy.rule import SoftMealyRule
 from wndl_scrapy.learn.examples import LearnError
-from wndl_scrapy.learn.repair.lesson import Lesson, Mend, Refusal, counted, folded, sought
+from wndl_scrapy.learn.repair.lesson import Lesson, Mend, Refusal, counted, folded, sought, text_sought
 from wndl_scrapy.learn.repair.records import as_examples, example_sets, located
 from wndl_scrapy.learn.repair.trial import ENOUGH
 from wndl_scrapy.learn.repair.witnesses import Roll, Views
@@ -111,4 +111,4 @@ def _mismatches(roll: Roll, entries: Sequence[Entry]) -> Iterator[str]:
                 old is None or folded(new) in olds or folded(old) in folded(new)
             )
             if folded(old) != folded(new) and (name in shown or is_borrowed):
-                yield f"the field {name} gives {quoted(new and str(new))} for {quoted(old and str(old))}"
+                yield f"the field {name} gives {quoted(text_sought(new))} for {quoted(text_sought(old))}"

@@ -161,7 +161,8 @@ class Trial:
     @cached_property
     def counterexamples(self) -> dict[Clue, str]:
         """The records that it reads wrongly, and how."""
-        wrong, weak = {}, {}
+        wrong: dict[Clue, str] = {}
+        weak: dict[Clue, str] = {}
         for clue in self._differing:
             got = self._reads[clue]
             if clue.is_plainly_there or clue.was_something_else(got):

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from turbohtml import Element
+from turbohtml import Element, Node
 
 from wndl_scrapy.extract.readings import Entry, Way
 from wndl_scrapy.extract.selector_rule import Field, SelectorRule
@@ -141,7 +141,7 @@ class Roll:
     @cached_property
     def sightings(self) -> dict[Known, list[tuple[View, Sighting]]]:
         """Where today's pages show what identifies a record."""
-        found = defaultdict(list)
+        found: dict[Known, list[tuple[View, Sighting]]] = defaultdict(list)
         for view in self.views.today:
             for known in [] if view.page.is_json else self.known:
                 for _, text in known.keys:
@@ -156,7 +156,7 @@ class Roll:
         fields = list(fields)
         by_key = {(name, folded(text)): known for known in self.known for name, text in known.keys}
         by_text = {text: known for (_, text), known in by_key.items()}
-        holders = {frame.context: frame for frame in frames if isinstance(frame.context, Element)}
+        holders: dict[Node, Frame] = {f.context: f for f in frames if isinstance(f.context, Element)}
         pairs: dict[tuple[Known, Frame], None] = {}
         for known, sightings in self.sightings.items():
             for _, sighting in sightings:

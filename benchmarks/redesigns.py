@@ -1,0 +1,190 @@
+"""Seeded redesigns of a page, and a script's upkeep on a site that is held in memory."""
+
+from __future__ import annotations
+
+import random
+import re
+import zlib
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from http.cookies import SimpleCookie
+from urllib.parse import parse_qsl, urljoin, urlsplit
+
+import turbohtml
+from turbohtml import Document, Element
+
+from wndl_scrapy.demo.exchange import Visit
+from wndl_scrapy.demo.server import SITES
+from wndl_scrapy.engine.compile import compile_script
+from wndl_scrapy.engine.fetch import Fetch, Gone
+from wndl_scrapy.engine.inputs import Inputs
+from wndl_scrapy.extract.selector_rule import Field, SelectorRule, records_of
+from wndl_scrapy.language.source import Source
+from wndl_scrapy.learn.repair.views import node_of
+from wndl_scrapy.upkeep.editing import Texts
+from wndl_scrapy.upkeep.masking import Masker
+from wndl_scrapy.upkeep.repairing import Repair, repair
+from wndl_scrapy.upkeep.replay import Replay, replay
+from wndl_scrapy.upkeep.sampling import USUAL_LIMIT, Answer, Sampler, drive
+from wndl_scrapy.upkeep.snapshot import Snapshot
+from wndl_scrapy.upkeep.taking import take_snapshot
+from wndl_scrapy.upkeep.traffic import Recording, Sent
+from wndl_scrapy.web.page import Page
+
+HTML = "text/html; charset=utf-8"
+Site = Callable[[Fetch], Answer]
+
+
+def html_page(url: str, html: str) -> Page:
+    return Page(url, html.encode(errors="replace"), HTML)
+
+
+def static_site(pages: dict[str, str]) -> Site:
+    def answer(fetch: Fetch) -> Answer:
+        url = fetch.request.url
+        return Answer(html_page(url, pages[url]) if url in pages else Gone(404))
+
+    return answer
+
+
+def demo_site(change: Callable[[str, str], str] = lambda node, html: html) -> Site:
+    """`change` is given the node's name and its page."""
+    cookies: dict[str, str] = {}
+
+    def answer(fetch: Fetch) -> Answer:
+        method, url, body = fetch.request[:3]
+        while True:
+            address = urlsplit(url)
+            params = dict(parse_qsl(f"{address.query}&{body.decode()}"))
+            given = SITES[address.netloc][address.path](Visit(method, params, cookies, {}, body))
+            cookies.update({n: c.value for n, c in SimpleCookie(given.headers.get("Set-Cookie", "")).items()})
+            if "Location" not in given.headers:
+                page = html_page(url, change(fetch.hop.node.name, given.body))
+                return Answer(page if given.status == 200 else Gone(404), url != fetch.request.url)
+            method, url, body = "GET", urljoin(url, given.headers["Location"]), b""
+
+    return answer
+
+
+def sample(
+    source: Source, site: Site, limit: int | None, revisits: Sequence[tuple[str, Sent]] = (), **inputs: str
+) -> Recording:
+    plan = compile_script(source).plan()
+    sampler = Sampler(plan, Inputs(plan, inputs), limit, Masker(plan, ()), revisits)
+    drive(sampler, site)
+    return sampler.recording(sampler.report)
+
+
+class Kept:
+    """A script with a snapshot."""
+
+    def __init__(self, source: Source, site: Site, limit: int | None = USUAL_LIMIT, **inputs: str) -> None:
+        self.source, self._limit, self._inputs = source, limit, inputs
+        compiled = compile_script(source)
+        self.snapshot: Snapshot = take_snapshot(compiled, compiled.plan(), sample(source, site, limit, **inputs))
+
+    def run(self, site: Site, source: Source | None = None) -> Replay:
+        """A whole run, with its drift."""
+        source = source or self.source
+        traffic = sample(source, site, None, **self._inputs).traffic
+        return replay(compile_script(source).plan(), traffic, self.snapshot.sheets)
+
+    def repair(self, site: Site, source: Source | None = None) -> Repair:
+        def live(draft: Source, revisits: Sequence[tuple[str, Sent]]) -> Recording:
+            return sample(draft, site, self._limit, revisits, **self._inputs)
+
+        return repair(Texts(source or self.source), None, self.snapshot, live)
+
+
+@dataclass
+class Redesign:
+    """Each change is the same on every page, as that of a template is."""
+
+    seed: int
+    changes: Sequence[str]
+    # What `removed` takes out of each record.
+    field: str | None = None
+
+    def __call__(self, html: str, rule: SelectorRule | None) -> str:
+        page = html_page("http://site.example/", html)
+        records = _values(rule, page) if rule else []
+        for change in self.changes:
+            getattr(self, f"_{change}")(page.document, records)
+        return page.document.html
+
+    def _pick(self, name: str) -> int:
+        return zlib.crc32(f"{self.seed} {name}".encode())
+
+    def _word(self, name: str) -> str:
+        chance = random.Random(self._pick(name))
+        return "".join(chance.choice("bdfgklmnprstvz") + chance.choice("aeiou") for _ in range(3))
+
+    def _renamed(self, document: Document, records: list[dict[str, Element]]) -> None:
+        for element in document.select("[class], [id], [itemprop], a[rel]"):
+            for name in "class", "id", "itemprop", "rel":
+                if value := element.attr(name):
+                    element.attrs[name] = " ".join(map(self._word, value.split()))
+
+    def _wrapped(self, document: Document, records: list[dict[str, Element]]) -> None:
+        for element in document.select("body :is(div, p, h1, h2, h3, h4, article, table, ul, dl, a, b, span)"):
+            kind = f"{element.tag} {re.sub('[0-9]', '', element.attr('class') or '')}"
+            is_inline = element.tag in ("a", "b", "span") or element.closest("p, a")
+            if self._pick(kind) % 3 and not element.closest("svg"):
+                element.wrap(Element("span" if is_inline else "div", {"class": self._word(kind)}))
+
+    def _cards(self, document: Document, records: list[dict[str, Element]]) -> None:
+        parts = document.select("table, thead, tbody, tfoot, tr, td, th, caption")
+        columns = {e: sum(isinstance(n, Element) for n in e.previous_siblings) for e in parts if e.tag == "td"}
+        for element in parts:
+            element.attrs.clear()
+            element.attrs["class"] = self._word(f"{element.tag} {columns.get(element)}")
+            element.tag = "div"
+
+    def _reordered(self, document: Document, records: list[dict[str, Element]]) -> None:
+        """The parts of a record that hold its fields stand in reverse, and a table's heading follows suit."""
+        parents: dict[Element, None] = {}
+        for nodes in (list(record.values()) for record in records if len(record) > 1):
+            shared = (a for a in nodes[0].ancestors if all(a in list(node.ancestors) for node in nodes))
+            parent = next(shared)
+            table = parent.closest("table") if isinstance(parent, Element) and parent.tag == "tr" else None
+            if isinstance(parent, Element):
+                parents |= dict.fromkeys([parent, *(table.select("tr:has(> th + th)") if table else ())])
+        for parent in parents:
+            groups: list[list[turbohtml.Node]] = [[]]
+            for child in parent.children:
+                groups[-1].append(child)
+                groups += [[]] if isinstance(child, Element) else []
+            for child in (child for group in [*reversed(groups[:-1]), groups[-1]] for child in group):
+                parent.append(child.extract())
+
+    def _removed(self, document: Document, records: list[dict[str, Element]]) -> None:
+        for element in {record[self.field] for record in records if self.field in record}:
+            element.extract()
+
+
+def _values(rule: SelectorRule, page: Page) -> list[dict[str, Element]]:
+    """For each record, the elements that its fields are read from."""
+    contexts = records_of(rule.records, page) if rule.records else [page.document]
+    fields = [field for field in rule.selected if not field.declared.is_repeated]
+    nodes = ({f.declared.name: node_of(f.selector.first(context, page)) for f in fields} for context in contexts)
+    return [{name: node for name, node in record.items() if isinstance(node, Element)} for record in nodes]
+
+
+def churned(html: str, rule: SelectorRule, part: int, prices: bool = False) -> str:
+    """A list without every fourth record; with `prices`, a fifth of its prices have changed too."""
+    page = html_page("http://site.example/", html)
+    contexts = records_of(rule.records, page) if rule.records else []
+    records = _values(rule, page)
+    is_whole = all(c in [node, *node.ancestors] for c, r in zip(contexts, records, strict=False) for node in r.values())
+    for number, (context, record) in enumerate(zip(contexts, records, strict=False)):
+        if number % 4 == part and record and is_whole and len(records) > 3 and isinstance(context, Element):
+            context.extract()
+        elif prices and number % 5 == 0 and (price := record.get("price")):
+            for text in (node for node in price.descendants if isinstance(node, turbohtml.Text)):
+                text.data = re.sub(r"(?<![\d.,])\d", lambda digit: f"{int(digit[0]) % 9 + 1}", text.data)
+    return page.document.html
+
+
+def without_field(source: Source, field: Field) -> Source:
+    place = field.declared.place
+    return replace(source, text=source.text[: place.start] + source.text[place.end :])
