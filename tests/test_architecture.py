@@ -14,13 +14,14 @@ LAYERS = [
     "language",
     "engine",
     "learn",
+    "upkeep",
     "crawl",
     "demo",
     "api",
     "manager",
     "cli",
 ]
-PURE = {"web", "extract", "language", "engine", "learn"}
+PURE = {"web", "extract", "language", "engine", "learn", "upkeep"}
 INPUT_AND_OUTPUT = (
     "scrapy",
     "twisted",
