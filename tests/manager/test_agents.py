@@ -241,11 +241,10 @@ def test_a_collection_is_searched_and_exported_across_its_agents(manager):
         "/north": grid(["=1+1", "台北市政府採購公告"], ["Café", "road works"]),
         "/south": grid(["台南", "高雄市政府"], ["road", "closed"]),
     }
-    manager.enter("odd", titles_at("/north"), collection="公告")
     for name in "north", "south":
         manager.add(name, script(start(f"/{name}", "t"), node("t", columns("a", "b"))), collection="公告")
         manager.run(name)
-    assert "those of the collection 公告 are a, b" in manager.get("/agents/odd")["cause"]
+    assert "the collection 公告 are a, b" in manager.add("odd", titles_at("/"), collection="公告")["cause"]
 
     def found(words):
         return [(row["_agent"], row["a"]) for row in manager.get(f"/collections/公告?q={words}")["rows"]]

@@ -26,6 +26,7 @@ MIGRATIONS = [
         is_listed INTEGER NOT NULL DEFAULT 1,    -- It is in the agents file.
         is_paused INTEGER NOT NULL DEFAULT 0,
         problem TEXT,                            -- Why it cannot run.
+        edition TEXT,                            -- A digest of its script and inputs.
         collection TEXT,
         timed_by TEXT,
         due REAL,

@@ -12,11 +12,12 @@ import logging
 import sqlite3
 import time
 from collections import Counter
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import AsyncIterator, Collection, Sequence
+from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
 from itertools import islice
 
+from wndl_scrapy.errors import IncompleteError
 from wndl_scrapy.manager.fleet import Fleet
 from wndl_scrapy.manager.ledger import Ledger
 from wndl_scrapy.manager.nodes import Node, NodeError
@@ -46,6 +47,7 @@ class Dispatcher:
         self._asked_to_stop: dict[int, float] = {}
         # Lanes that an ended job still holds, and until when.
         self._resting: list[tuple[float, dict[str, int]]] = []
+        self._borrowed: list[dict[str, int]] = []
         self._look_again = 0.0
 
     def wake(self) -> None:
@@ -64,6 +66,24 @@ class Dispatcher:
         for job in self._ledger.jobs("out"):
             if job["node"] not in names:
                 self._ledger.take_back(job)
+
+    @asynccontextmanager
+    async def borrowing_a_lane(self, hosts: Collection[str]) -> AsyncIterator[None]:
+        """For requests that no job makes. No job takes the lane while this waits for it."""
+        lanes = dict.fromkeys(hosts, 1)
+        earlier = list(self._borrowed)
+        self._borrowed.append(lanes)
+        try:
+            while True:
+                held = [json.loads(job["lanes"]) for job in self._ledger.jobs("out")]
+                held += (other for other in earlier if any(other is still for still in self._borrowed))
+                if any(admit([(None, list(hosts))], held, self._ledger.fleet.config.hosts, ())):
+                    break
+                await asyncio.sleep(_IDLE_POLL_SECONDS)
+            yield
+        finally:
+            self._borrowed = [other for other in self._borrowed if other is not lanes]
+            self.wake()
 
     def _out_on(self, node: Node) -> list[sqlite3.Row]:
         return [job for job in self._ledger.jobs("out") if job["node"] == node.name]
@@ -155,6 +175,7 @@ class Dispatcher:
             return False
         waiting = [(job, json.loads(job["hosts"])) for job in self._waiting(fleet, out)]
         held = [*(json.loads(job["lanes"]) for job in out), *(lanes for _, lanes in self._resting)]
+        held += self._borrowed
         if (admitted := next(admit(waiting, held, fleet.config.hosts, fleet.shared_hosts), None)) is None:
             self._look_again = now + _IDLE_POLL_SECONDS
             return False
@@ -206,8 +227,7 @@ class Dispatcher:
         if outcome and outcome.status == 0 and rows != outcome.rows:
             # The node has lost or damaged them, so the job is run again.
             outcome = None
-        # With no outcome, nothing tells whether the rows have drifted.
-        if outcome and rows and not outcome.has_drifted:
+        if rows and self._can_be_trusted(job, outcome):
             found = islice(ledger.archive.rows(*place), rows)
             await asyncio.to_thread(ledger.repository.add, job["agent"], found, time.time())
         has_crashed = outcome is None and attempt in node.accepted
@@ -232,6 +252,13 @@ class Dispatcher:
                     self._resting.append((time.monotonic() + rest, {host: count}))
             await asyncio.to_thread(self._conclude, job, outcome, rows)
         self.wake()
+
+    def _can_be_trusted(self, job: sqlite3.Row, outcome: Outcome | None) -> bool:
+        """Drift is judged at a job's end, so where there is a snapshot a job that was cut short is unproved."""
+        if outcome and outcome.status != IncompleteError.status:
+            return not outcome.has_drifted
+        agent = self._ledger.fleet.agents.get(job["name"])
+        return agent is not None and not agent.script.has_snapshot
 
     def _conclude(self, job: sqlite3.Row, outcome: Outcome, rows: int) -> None:
         self._ledger.conclude(job, outcome, rows)

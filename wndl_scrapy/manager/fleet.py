@@ -22,11 +22,12 @@ from wndl_scrapy.engine.compile import Compiled, compile_script
 from wndl_scrapy.engine.inputs import ENVIRONMENT_PREFIX, Inputs
 from wndl_scrapy.engine.plan import Plan, hops
 from wndl_scrapy.errors import InputError, WndlError
-from wndl_scrapy.language.finding import SCRIPTS_DIR
+from wndl_scrapy.language.finding import SCRIPTS_DIR, find_script, snapshot_name
 from wndl_scrapy.language.rows_file import RowsFile
 from wndl_scrapy.manager.config import Config, Entry, read_config
 from wndl_scrapy.manager.egg import digest, pack, version_of
 from wndl_scrapy.manager.orders import Order
+from wndl_scrapy.upkeep.snapshot import INDEX, find_snapshot
 
 # Stands for a secret that only the nodes hold. It passes for an address too.
 _UNKNOWN_SECRET = "http://secret.invalid/"
@@ -35,10 +36,21 @@ Stamps: TypeAlias = dict[Path, tuple[int, int] | None]
 
 
 @dataclass(frozen=True)
+class Packed:
+    """A script with its rule files and its snapshot, as a folder of the egg."""
+
+    path: Path
+    compiled: Compiled
+    has_snapshot: bool
+    folder: str
+    files: Mapping[str, bytes]
+    stamps: Stamps
+
+
+@dataclass(frozen=True)
 class Agent:
     entry: Entry
-    script: Path
-    compiled: Compiled
+    script: Packed
     columns: tuple[str, ...]
     # For each shard, its order's name in the egg and the hosts of its entrances.
     shards: tuple[tuple[str, tuple[str, ...]], ...]
@@ -75,11 +87,12 @@ def load_fleet(path: Path, earlier: Fleet) -> Fleet:
     stamps = stamp([path])
     config = read_config(path)
     agents, problems = {}, dict(config.problems)
+    scripts: dict[tuple[Path, str | None], Packed] = {}
     for name, entry in config.entries.items():
         agent, watched = earlier.agents.get(name), Stamps()
         try:
             if not (agent and agent.entry == entry and agent.stamps == stamp(agent.stamps)):
-                agent = _prepare(entry, path.parent, watched)
+                agent = _prepare(entry, path.parent, watched, scripts)
             agents[name] = agent
             watched = agent.stamps
         except WndlError as error:
@@ -87,7 +100,7 @@ def load_fleet(path: Path, earlier: Fleet) -> Fleet:
         except (OSError, ValueError) as error:
             problems[name] = f"{path.name}: agent {name}: cannot read its files: {error}"
         stamps |= watched
-    for name, problem in list(_misfits(agents)):
+    for name, problem in list(_misfits(agents, earlier)):
         problems[name] = problem
         del agents[name]
     files = {name: data for agent in agents.values() for name, data in agent.files.items()}
@@ -108,21 +121,38 @@ def _find(name: str, home: Path, watched: Stamps) -> Path:
     return found
 
 
-def _prepare(entry: Entry, home: Path, watched: Stamps) -> Agent:
-    script = _find(entry.script, home, watched)
-    compiled = compile_script(script)
+def _read_script(path: Path, session: str | None, watched: Stamps) -> Packed:
+    source = find_script(str(path))
+    compiled = compile_script(source)
+    session = compiled.plan(session).session
+    rules = (Path(rule.place.file) for node in compiled.script.nodes.values() for rule in node.passes.rules)
+    indexes = [path.with_name(snapshot_name(source, name)) / INDEX for name in (session, None)]
+    watched |= stamp(indexes)
+    stored = find_snapshot(source, compiled, session)
+    # The drift check opens none of the snapshot's pages.
+    kept = [file for file in Path(stored.name).glob("[!.]*") if file.is_file()] if stored else []
+    parts = sorted({path, *rules, *kept})
+    watched |= stamp(part for part in parts if part not in watched)
+    contents = {Path(os.path.relpath(part, path.parent)).as_posix(): part.read_bytes() for part in parts}
+    folder = f"{digest(repr([session, contents]).encode())}/"
+    files = {folder + name: data for name, data in contents.items()}
+    return Packed(path.absolute(), compiled, stored is not None, folder, files, dict(watched))
+
+
+def _prepare(
+    entry: Entry, home: Path, watched: Stamps, scripts: dict[tuple[Path, str | None], Packed]
+) -> Agent:
+    path = _find(entry.script, home, watched)
+    if (script := scripts.get((path, entry.session))) is None:
+        script = scripts[path, entry.session] = _read_script(path, entry.session, watched)
+    watched |= script.stamps
+    compiled, files = script.compiled, dict(script.files)
     plan = compiled.plan(entry.session)
     check_settings(Settings(entry.settings))
-    rules = (Path(rule.place.file) for node in compiled.script.nodes.values() for rule in node.passes.rules)
-    parts = sorted({script, *rules})
-    watched |= stamp(part for part in parts if part not in watched)
-    contents = {Path(os.path.relpath(part, script.parent)).as_posix(): part.read_bytes() for part in parts}
-    folder = f"{digest(repr(contents).encode())}/"
-    files = {folder + name: data for name, data in contents.items()}
 
     table = entry.inputs
     if table is None and plan.inputs and compiled.script.inputs_file:
-        table = str(script.parent.absolute() / compiled.script.inputs_file)
+        table = str(script.path.parent / compiled.script.inputs_file)
     rows = _read_inputs(_find(table, home, watched)) if isinstance(table, str) else table
     inputs = Inputs(plan, {}, rows, _environment(entry, plan))
     secrets, remaining, shards = inputs.secrets, iter(inputs), []
@@ -130,11 +160,11 @@ def _prepare(entry: Entry, home: Path, watched: Stamps) -> Agent:
     size = ceil(inputs.count / ceil(inputs.count / entry.shard_size))
     while shard := list(islice(remaining, size)):
         plain = [{name: value for name, value in row.items() if secrets.get(name) != value} for row in shard]
-        order = Order(folder, script.name, entry.session, plain, entry.secrets, entry.settings)
+        order = Order(script.folder, path.name, entry.session, plain, entry.secrets, entry.settings)
         data = json.dumps(vars(order), default=str).encode()
         files[digest(data)] = data
         shards.append((digest(data), _entrance_hosts(plan, shard, secrets.values())))
-    return Agent(entry, script, compiled, tuple(plan.columns), tuple(shards), files, watched)
+    return Agent(entry, script, tuple(plan.columns), tuple(shards), files, watched)
 
 
 def _read_inputs(path: Path) -> RowsFile:
@@ -169,10 +199,10 @@ def _entrance_hosts(plan: Plan, rows: list[dict[str, str]], secrets: Iterable[st
     return tuple(sorted(host for host in hosts if not any(secret in host for secret in hidden)))
 
 
-def _misfits(agents: Mapping[str, Agent]) -> Iterator[tuple[str, str]]:
-    """A collection's columns are those of most of its agents."""
+def _misfits(agents: Mapping[str, Agent], earlier: Fleet) -> Iterator[tuple[str, str]]:
+    """A collection's columns are those of most of its agents. In a tie, a newcomer does not oust one that runs."""
     members = defaultdict(list)
-    for agent in agents.values():
+    for agent in sorted(agents.values(), key=lambda agent: earlier.agents.get(agent.entry.name) is not agent):
         if agent.entry.collection:
             members[agent.entry.collection].append(agent)
     for collection, group in members.items():

@@ -9,12 +9,15 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
+from wndl_scrapy.errors import ExtractionError
 from wndl_scrapy.manager.archive import Archive
 from wndl_scrapy.manager.database import Database
+from wndl_scrapy.manager.egg import digest
 from wndl_scrapy.manager.fleet import Agent, Fleet
 from wndl_scrapy.manager.orders import Outcome
 from wndl_scrapy.manager.repository import Repository, iso
 
+WANTED = "wanted"
 _ROWS_IN_AN_EVENT = 500
 # As in a single run, the gravest cause gives the status.
 _GRAVEST_FIRST = (2, 1, 3, 4, 0)
@@ -37,22 +40,24 @@ class Ledger:
                 "UPDATE agents SET is_listed = 1, problem = ? WHERE name = ?",
                 ((fleet.problems.get(name), name) for name in names),
             )
-        earlier, self.fleet = self.fleet, fleet
-        for row in self.database.all("SELECT id, name, collection, broken_since, is_paused FROM agents"):
+        self.fleet, changed = fleet, []
+        for row in self.database.all("SELECT * FROM agents"):
             name, agent = row["name"], fleet.agents.get(row["name"])
             if name in fleet.problems:
-                self._break(row["id"], fleet.problems[name], {})
+                if row["cause"] != fleet.problems[name] or row["edition"]:
+                    self._break(row["id"], fleet.problems[name], {})
+                    self.database.change("UPDATE agents SET edition = NULL WHERE id = ?", row["id"])
                 continue
             if (collection := agent.entry.collection if agent else None) != row["collection"]:
                 self.repository.move(row["id"], collection)
-            before = earlier.agents.get(name)
-            if agent and earlier.version and (before is None or before.shards != agent.shards):
-                self.database.change(
-                    "UPDATE agents SET repair = NULL WHERE id = ? AND repair NOT NULL", row["id"]
-                )
+            if agent and row["edition"] != (edition := digest(repr(agent.shards).encode())):
+                changed.append((row, edition))
+        with self.database.writing() as sql:
+            for row, edition in changed:
+                sql.execute("UPDATE agents SET edition = ?, repair = NULL WHERE id = ?", (edition, row["id"]))
                 # Whoever has mended an agent wants to know at once whether it worked.
                 if row["broken_since"] and not row["is_paused"]:
-                    self.queue(name)
+                    self.queue(row["name"])
 
     def queue(self, name: str) -> int | None:
         """The new run, or None if the agent has one under way or cannot run."""
@@ -166,6 +171,8 @@ class Ledger:
             errors = [error for outcome in outcomes for error in outcome.errors]
             cause = " at ".join(errors[0].values()) if errors else f"exit status {status}"
             self._break(agent, cause, {"run": number, "status": status, "errors": errors[:20]})
+            if ExtractionError.status in statuses or any(outcome.has_drifted for outcome in outcomes):
+                self._want_repair(agent)
         elif state == "complete":
             if database.value("SELECT broken_since FROM agents WHERE id = ?", agent):
                 self._announce("recovered", agent, {"run": number})
@@ -173,6 +180,18 @@ class Ledger:
                 "UPDATE agents SET last_complete = ?, broken_since = NULL, cause = NULL, repair = NULL WHERE id = ?",
                 now,
                 agent,
+            )
+
+    def _want_repair(self, number: int) -> None:
+        """An answer stands, unless it was declined for a passing cause, such as a page that did not come."""
+        agent = self.fleet.agents.get(self.database.value("SELECT name FROM agents WHERE id = ?", number))
+        if agent and agent.script.has_snapshot:
+            self.database.change(
+                "UPDATE agents SET repair = ? WHERE id = ? "
+                "AND (repair IS NULL OR json_extract(repair, '$.status') NOT IN (0, ?))",
+                json.dumps({"outcome": WANTED}),
+                number,
+                ExtractionError.status,
             )
 
     def _break(self, agent: int, cause: str, details: Mapping[str, Any]) -> None:

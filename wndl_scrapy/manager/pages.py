@@ -18,7 +18,7 @@ _LONGEST_CELL = 400
 def _from_now(time: str) -> str:
     seconds = (datetime.fromisoformat(time) - datetime.now(UTC)).total_seconds()
     for size, unit in _UNITS:
-        if abs(seconds) >= 2 * size:
+        if abs(seconds) >= 1.5 * size:
             amount = f"{round(abs(seconds) / size)} {unit}"
             return f"in {amount}" if seconds > 0 else f"{amount} ago"
     return "now"

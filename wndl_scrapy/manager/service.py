@@ -18,6 +18,7 @@ from wndl_scrapy.manager.fleet import Fleet, load_fleet, stamp
 from wndl_scrapy.manager.ledger import Ledger
 from wndl_scrapy.manager.nodes import Node
 from wndl_scrapy.manager.own_node import supervise
+from wndl_scrapy.manager.repairs import Repairs
 from wndl_scrapy.manager.timetable import Timetable
 from wndl_scrapy.manager.webhook import Webhook
 
@@ -37,6 +38,7 @@ class Manager:
         self.path, self.database, self._session = path, database, session
         self.ledger = Ledger(database, Fleet(config))
         self.dispatcher = Dispatcher(self.ledger)
+        self.repairs = Repairs(self.ledger, self.dispatcher)
         self.webhook = Webhook(self.ledger, session)
         # Why the agents file, as it is now, is not in use.
         self.file_problem: str | None = None
@@ -48,6 +50,7 @@ class Manager:
         try:
             async with asyncio.TaskGroup() as self._tasks:
                 self._tasks.create_task(self.webhook.deliver())
+                self._tasks.create_task(self.repairs.attend(self._tasks))
                 await self._follow_files()
         finally:
             self._timetable.stop()

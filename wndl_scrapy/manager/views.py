@@ -10,6 +10,7 @@ from collections.abc import Iterator, Mapping
 from itertools import islice
 from typing import Any, TypeAlias
 
+from wndl_scrapy.errors import ExtractionError
 from wndl_scrapy.manager.export import TIMES
 from wndl_scrapy.manager.orders import LOG
 from wndl_scrapy.manager.repository import Scope, iso
@@ -142,6 +143,10 @@ class Views:
             "older_runs": runs[9]["id"] if runs[10:] else None,
             "errors": self._errors(latest["id"]) if latest else [],
             "drifted": bool(latest and latest["has_drifted"]),
+            "mismatched": bool(
+                latest and (latest["has_drifted"] or latest["status"] == ExtractionError.status)
+            ),
+            "has_snapshot": bool(ready and ready.script.has_snapshot),
             "repair": json.loads(stored["repair"] or "null"),
             "latest": self.agent_rows({"limit": "10"}, name),
         }

@@ -47,6 +47,8 @@ def application(manager: Manager, token: str) -> web.Application:
     )
     app.router.add_get("/api/runs/{number}/{kind:rows|log}", site.run_file)
     app.router.add_post("/api/agents/{name}/{action:run|pause|resume|cancel}", site.act)
+    app.router.add_post("/api/agents/{name}/repair", site.repair)
+    app.router.add_post("/api/agents/{name}/repair/{proposal}", site.repair)
     app.router.add_post("/api/session", site.sign_in)
     app.router.add_delete("/api/session", site.sign_out)
     app.router.add_static("/static", Path(__file__).with_name("static"))
@@ -136,11 +138,21 @@ class _Site:
             raise RefusalError(409, f"{name} has no run under way")
         return web.json_response({})
 
+    async def repair(self, request: web.Request) -> web.Response:
+        name = self.views.find(request.match_info["name"])["name"]
+        if proposal := request.match_info.get("proposal"):
+            self._manager.repairs.accept(name, proposal)
+        else:
+            self._manager.repairs.ask(name)
+        return web.json_response({}, status=202)
+
     async def map(self, request: web.Request) -> web.Response:
         if (agent := self._manager.ledger.fleet.agents.get(request.match_info["name"])) is None:
             raise RefusalError(404, "No agent of this name has a script that can be read")
         policy = {"Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'"}
-        return web.Response(text=map_svg(agent.compiled.script), content_type="image/svg+xml", headers=policy)
+        return web.Response(
+            text=map_svg(agent.script.compiled.script), content_type="image/svg+xml", headers=policy
+        )
 
     async def export(self, request: web.Request) -> web.StreamResponse:
         kind, name, file_format = (request.match_info[key] for key in ("kind", "name", "format"))

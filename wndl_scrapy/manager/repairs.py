@@ -1,0 +1,165 @@
+"""Asking `wndl repair` for a proposal when an agent has drifted, and applying one that a person accepts.
+
+An agent's `repair` is that command's JSON. Until there is an answer its outcome is `wanted` (by a failed run),
+`asked` (by a person) or `accepted`, so a restart takes the work up again.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import json
+import logging
+import os
+import signal
+import sys
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from wndl_scrapy.engine.inputs import ENVIRONMENT_PREFIX
+from wndl_scrapy.errors import InputError
+from wndl_scrapy.manager.access import TOKEN_VARIABLE
+from wndl_scrapy.manager.dispatcher import Dispatcher
+from wndl_scrapy.manager.fleet import Agent
+from wndl_scrapy.manager.ledger import WANTED, Ledger
+from wndl_scrapy.manager.politeness import ANY_HOST, limit_of
+
+logger = logging.getLogger("wndl.manager")
+
+Repair: TypeAlias = dict[str, Any]
+# A script's path, and the digest of its session and files. The agents that share them share a repair.
+_Subject: TypeAlias = tuple[Path, str]
+
+_ASKED, _ACCEPTED = "asked", "accepted"
+_PENDING = (WANTED, _ASKED, _ACCEPTED)
+_POLL_SECONDS = 1.0
+_AT_ONCE = 2
+_LONGEST_SECONDS = 1800
+
+
+class Repairs:
+    def __init__(self, ledger: Ledger, dispatcher: Dispatcher) -> None:
+        self._ledger, self._dispatcher, self._database = ledger, dispatcher, ledger.database
+        self._busy: set[_Subject] = set()
+
+    def ask(self, name: str) -> None:
+        """Raises InputError."""
+        agent = self._ledger.fleet.agents.get(name)
+        if agent is None or not agent.script.has_snapshot:
+            raise InputError(f"{name} has no snapshot to learn from; take one with wndl snapshot")
+        if self._of(name).get("outcome") not in _PENDING:
+            self._set(name, {"outcome": _ASKED})
+
+    def accept(self, name: str, proposal: str) -> None:
+        """Raises InputError."""
+        repair = self._of(name)
+        if repair.get("outcome") != "proposed" or repair["id"] != proposal:
+            raise InputError(f"{name} has no proposal with this id; look at its page again")
+        self._set(name, repair | {"outcome": _ACCEPTED})
+
+    def _of(self, name: str) -> Repair:
+        return dict(
+            json.loads(self._database.value("SELECT repair FROM agents WHERE name = ?", name) or "{}")
+        )
+
+    def _set(self, name: str, repair: Repair) -> None:
+        self._database.change("UPDATE agents SET repair = ? WHERE name = ?", json.dumps(repair), name)
+
+    async def attend(self, tasks: asyncio.TaskGroup) -> None:
+        while True:
+            await asyncio.sleep(_POLL_SECONDS)
+            for name, outcome in self._database.all(
+                "SELECT name, json_extract(repair, '$.outcome') AS outcome FROM agents "
+                "WHERE repair NOT NULL AND outcome IN (?, ?, ?)",
+                *_PENDING,
+            ):
+                agent = self._ledger.fleet.agents.get(name)
+                # Where a person waits for the answer, it waits for no other.
+                has_turn = outcome != WANTED or len(self._busy) < _AT_ONCE
+                if agent and has_turn and _subject(agent) not in self._busy:
+                    self._busy.add(_subject(agent))
+                    tasks.create_task(self._answer(agent))
+
+    async def _answer(self, agent: Agent) -> None:
+        name, request = agent.entry.name, self._of(agent.entry.name)
+        try:
+            known = (self._of(other) for other in self._sharing(agent) if request.get("outcome") == WANTED)
+            answer = next((repair for repair in known if repair.get("outcome") == "proposed"), None)
+            answer = answer or await self._run(agent, request)
+            logger.info("Agent %s: its repair is %s", name, answer["outcome"])
+            # If the script has changed meanwhile, a proposal is out of date, and its request is gone.
+            for other in self._sharing(agent):
+                outcome = self._of(other).get("outcome")
+                if outcome and (outcome != _ACCEPTED or request.get("outcome") == _ACCEPTED):
+                    self._set(other, answer)
+        finally:
+            self._busy.remove(_subject(agent))
+
+    def _sharing(self, agent: Agent) -> list[str]:
+        agents = self._ledger.fleet.agents.items()
+        return [name for name, other in agents if _subject(other) == _subject(agent)]
+
+    async def _run(self, agent: Agent, request: Repair) -> Repair:
+        entry, limits = agent.entry, self._ledger.fleet.config.hosts
+        met = json.loads(self._database.value("SELECT hosts FROM agents WHERE name = ?", entry.name))
+        hosts = {*agent.shards[0][1], *met}
+        shared = [limit_of(host, limits) for host in hosts] or [limits[ANY_HOST]]
+        settings = entry.settings | {
+            "CONCURRENT_REQUESTS_PER_DOMAIN": 1,
+            "DOWNLOAD_DELAY": max(limit.delay * limit.concurrency for limit in shared),
+        }
+        words = ["repair", "--json", *(f"--set={name}={_written(value)}" for name, value in settings.items())]
+        words += ["--write", f"--only={request['id']}"] if request.get("outcome") == _ACCEPTED else []
+        words += ["--", str(agent.script.path), *([f"session={entry.session}"] if entry.session else [])]
+        environment = {name: value for name, value in os.environ.items() if name != TOKEN_VARIABLE}
+        environment |= {
+            ENVIRONMENT_PREFIX + name: os.environ[variable]
+            for name, variable in entry.secrets.items()
+            if variable in os.environ
+        }
+        try:
+            async with self._dispatcher.borrowing_a_lane(hosts), asyncio.timeout(_LONGEST_SECONDS):
+                out, err = await _command(words, environment)
+        except TimeoutError:
+            return _declined(f"wndl repair took over {_LONGEST_SECONDS // 60} minutes; run it by hand")
+        except OSError as error:
+            return _declined(f"wndl repair could not start: {error}")
+        try:
+            return dict(json.loads(out))
+        except ValueError:
+            return _declined(err.decode(errors="replace").strip()[-2000:] or "wndl repair was killed")
+
+
+def _subject(agent: Agent) -> _Subject:
+    return agent.script.path, agent.script.folder
+
+
+def _written(value: object) -> str:
+    """As `-s` takes it."""
+    if isinstance(value, list):
+        return ",".join(map(str, value))
+    return json.dumps(value, default=str) if isinstance(value, dict) else str(value)
+
+
+def _declined(problem: str) -> Repair:
+    return {"outcome": "declined", "status": 1, "problems": [problem], "changes": [], "declined": []}
+
+
+async def _command(words: list[str], environment: dict[str, str]) -> tuple[bytes, bytes]:
+    pipe = asyncio.subprocess.PIPE
+    process = await asyncio.create_subprocess_exec(
+        *(sys.executable, "-P", "-m", "wndl_scrapy.manager.command_main"),
+        env=environment,
+        stdin=pipe,
+        stdout=pipe,
+        stderr=pipe,
+        start_new_session=True,
+    )
+    try:
+        assert process.stdin and process.stdout and process.stderr
+        process.stdin.write(f"{json.dumps(words)}\n".encode())
+        return await asyncio.gather(process.stdout.read(), process.stderr.read())
+    finally:
+        with suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGTERM)
+        await process.wait()
