@@ -111,7 +111,7 @@ class Served:
     def ask(self, path, method="GET", headers=None):
         """The status, the body and the headers."""
         headers = {"Authorization": f"Bearer {TOKEN}"} if headers is None else headers
-        request = Request(self.url + quote(path, safe="/?=&"), method=method, headers=headers)
+        request = Request(self.url + quote(path, safe="/?=&%"), method=method, headers=headers)
         try:
             response = urlopen(request, timeout=120)
         except HTTPError as error:
@@ -123,12 +123,12 @@ class Served:
         return json.loads(self.ask(f"/api{path}")[1])
 
     def act(self, name, action):
-        status, body, _ = self.ask(f"/api/agents/{name}/{action}", "POST")
+        status, body, _ = self.ask(f"/api/agents/{quote(name)}/{action}", "POST")
         assert status < 300, body
         return json.loads(body)
 
     def until(self, name, condition):
-        return self._until(f"/agents/{name}", condition)
+        return self._until(f"/agents/{quote(name)}", condition)
 
     def _until(self, path, condition):
         return wait_until(lambda: condition(view := self.get(path)) and view, pause=0.1)

@@ -19,6 +19,7 @@ from wndl_scrapy.diagnostics import choose_from
 from wndl_scrapy.errors import InputError
 from wndl_scrapy.manager.politeness import ANY_HOST, Limit
 from wndl_scrapy.manager.schedule import Cron, Every, Schedule, parse_duration
+from wndl_scrapy.web.address import resolve
 
 FILE_BYTES = 32 * limits.MEGABYTE
 LARGEST_SHARD = 1000
@@ -261,13 +262,25 @@ def _node(where: str, values: object) -> NodeEntry:
 
 def _limits(path: Path, hosts: Mapping[str, object]) -> dict[str, Limit]:
     def read(host: str, usual: Limit) -> Limit:
-        table = _Table(f'{path}: [hosts."{host}"]', hosts.get(host, {}), ("concurrency", "delay"))
-        if re.search(r"/|^[^:]*:\d+$", host):
-            raise table.error("write the host's name alone, with no scheme, port or path")
+        values = hosts.get(host, {})
+        if isinstance(values, dict) and any(isinstance(value, dict) for value in values.values()):
+            raise InputError(
+                f'{path}: [hosts.{host}…]: write the host in quotes, as in [hosts."shop.example"]'
+            )
+        table = _Table(f'{path}: [hosts."{host}"]', values, ("concurrency", "delay"))
+        if host != ANY_HOST and (re.search(r"[/*]|:\d+$", host) or not _as_in_addresses(host)):
+            raise table.error("write the host's name alone, with no scheme, port, path or wildcard")
         delay = table.values.get("delay", usual.delay)
         if type(delay) not in (int, float) or not 0 <= delay <= 3600:
             raise table.error("delay must be a number of seconds from 0 to 3,600")
         return Limit(table.count("concurrency", usual.concurrency, 1000), delay)
 
     usual = read(ANY_HOST, Limit())
-    return {ANY_HOST: usual} | {host.lower(): read(host, usual) for host in hosts}
+    return {ANY_HOST: usual} | {
+        _as_in_addresses(host): read(host, usual) for host in hosts if host != ANY_HOST
+    }
+
+
+def _as_in_addresses(host: str) -> str:
+    address = resolve(f"http://{host}/", "")
+    return (address and urlsplit(address).hostname) or ""

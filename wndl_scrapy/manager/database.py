@@ -121,10 +121,11 @@ class Database:
                     f"{len(MIGRATIONS)}; upgrade wndl-scrapy"
                 )
             for number, script in enumerate(MIGRATIONS[version:], version + 1):
-                self._connection.executescript(
-                    f"PRAGMA journal_mode = WAL; BEGIN IMMEDIATE; {script}; "
-                    f"PRAGMA application_id = {_APPLICATION_ID}; PRAGMA user_version = {number}; COMMIT"
-                )
+                with self._connection as connection:
+                    connection.executescript(
+                        f"PRAGMA journal_mode = WAL; BEGIN IMMEDIATE; {script}; "
+                        f"PRAGMA application_id = {_APPLICATION_ID}; PRAGMA user_version = {number}"
+                    )
 
     def _missing(self) -> InputError:
         return InputError(f"{self.folder}: there is no data here; give the --data of `wndl serve`")

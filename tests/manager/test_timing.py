@@ -1,0 +1,107 @@
+"""Schedules, the timetable, and the sharing of hosts."""
+
+import asyncio
+import random
+import time
+from collections import Counter
+from datetime import datetime
+from itertools import pairwise
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from wndl_scrapy.manager.database import Database
+from wndl_scrapy.manager.politeness import Limit, admit
+from wndl_scrapy.manager.schedule import Cron, Every, parse_duration
+from wndl_scrapy.manager.timetable import Timetable
+
+quick = settings(derandomize=True, deadline=None, database=None)
+UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
+
+
+@quick
+@given(
+    st.dictionaries(st.sampled_from(list(UNITS)), st.integers(1, 99), min_size=1), st.sampled_from(["", " "])
+)
+def test_a_duration_is_the_sum_of_its_parts(parts, gap):
+    text = gap.join(f"{count}{gap}{unit}" for unit, count in parts.items())
+    assert parse_duration(text) == sum(count * UNITS[unit] for unit, count in parts.items())
+
+
+@pytest.mark.parametrize("text", ["", "h", "-1h", "1", "1ms", "1 month", "1h30", "1,5h", "9999w"])
+def test_other_text_is_no_duration(text):
+    with pytest.raises(ValueError, match="write"):
+        parse_duration(text)
+
+
+@pytest.mark.parametrize(
+    ("expression", "after", "expected"),
+    [
+        ("0 9 * * 0", "2027-01-01T00:00+01:00", ["2027-01-03T09:00+01:00", "2027-01-10T09:00+01:00"]),
+        # Either the day or the weekday, as in cron.
+        ("0 0 2 * mon", "2027-01-01T00:00+01:00", ["2027-01-02T00:00+01:00", "2027-01-04T00:00+01:00"]),
+        # Once on the night when clocks go back.
+        ("30 2 * * *", "2027-10-31T00:00+02:00", ["2027-10-31T02:30+02:00", "2027-11-01T02:30+01:00"]),
+    ],
+)
+def test_cron(expression, after, expected):
+    trigger, now = Cron.parse(expression, "Europe/Berlin").trigger(0, 0), datetime.fromisoformat(after)
+    first = trigger.get_next_fire_time(None, now)
+    assert [first, trigger.get_next_fire_time(first, first)] == [*map(datetime.fromisoformat, expected)]
+
+
+def test_starts_are_spread_and_a_restart_keeps_them_but_makes_up_a_missed_one(tmp_path):
+    database = Database(tmp_path, may_create=True)
+    schedules = {f"e{n}": Every(3600 + n, f"{3600 + n}s") for n in range(20)}
+    schedules |= {f"c{n}": Cron.parse("0 0 29 2 *", "UTC") for n in range(20)}
+    for name in schedules:
+        database.change("INSERT INTO agents (name) VALUES (?)", name)
+
+    async def due_times():
+        timetable = Timetable(database, lambda name: None)
+        timetable.update(schedules)
+        times = dict(map(tuple, database.all("SELECT name, due FROM agents ORDER BY id")))
+        timetable.stop()
+        return times
+
+    first = asyncio.run(due_times())
+    for kind in "ec":
+        times = [due for name, due in first.items() if name.startswith(kind)]
+        assert [round(later - earlier) for earlier, later in pairwise(times)] == [1] * 19
+    for name, due in first.items():
+        database.change("UPDATE agents SET due = ? WHERE name = ?", due + 1000, name)
+    database.change("UPDATE agents SET due = 1 WHERE name = 'c7'")
+    second = asyncio.run(due_times())
+    assert second.pop("c7") <= time.time()
+    assert second == {name: first[name] + 1000 for name in second}
+
+
+def test_no_host_ever_has_more_lanes_out_than_its_limit_and_every_job_starts():
+    for seed in range(200):
+        chance = random.Random(seed)
+        limits = {"*": Limit(chance.randint(1, 4), 0), "a": Limit(chance.randint(1, 8), 0)}
+        waiting = {n: chance.sample("abcd", chance.randint(0, 3)) for n in range(12)}
+        held = {}
+        while waiting:
+            if admitted := next(admit(list(waiting.items()), held.values(), limits, "ab"), None):
+                job, held[job] = admitted
+                assert held[job].keys() == set(waiting.pop(job))
+            else:
+                assert held, seed
+                del held[chance.choice(list(held))]
+            out = sum(map(Counter, held.values()), Counter())
+            assert all(count <= limits.get(host, limits["*"]).concurrency for host, count in out.items()), (
+                seed
+            )
+
+
+def test_a_job_leaves_room_only_on_a_host_that_others_use():
+    assert list(admit([("job", ["own", "shared"])], [], {"*": Limit(4, 0)}, {"shared"})) == [
+        ("job", {"own": 4, "shared": 2})
+    ]
+
+
+def test_later_jobs_do_not_starve_one_that_needs_two_hosts():
+    waiting = [("both", ["a", "b"]), ("only b", ["b"]), ("only c", ["c"])]
+    assert [job for job, _ in admit(waiting, [{"a": 1}], {"*": Limit(1, 0)}, ())] == ["only c"]
