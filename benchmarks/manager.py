@@ -40,7 +40,7 @@ ROWS_ON_A_PAGE = 20
 class Notices(BaseHTTPRequestHandler):
     def do_GET(self):
         items = "".join(f'<li><a href="{self.path}/{n}">Notice {n}</a>' for n in range(ROWS_ON_A_PAGE))
-        body = b"" if self.path == "/robots.txt" else f"<ul>{items}</ul>".encode()
+        body = b"" if self.path.startswith(("/robots.txt", "/broken")) else f"<ul>{items}</ul>".encode()
         self.send_response(200)
         self.send_header("Content-Type", "text/html")
         self.send_header("Content-Length", str(len(body)))
@@ -86,7 +86,11 @@ def manager(folder):
         with opener.open(request) as response:
             return response.read()
 
-    with subprocess.Popen(command, cwd=folder, env=os.environ | {"WNDL_TOKEN": TOKEN}) as process:
+    environment = os.environ | {"WNDL_TOKEN": TOKEN}
+    with (
+        (folder / "log").open("w") as log,
+        subprocess.Popen(command, cwd=folder, env=environment, stderr=log) as process,
+    ):
         try:
             while process.poll() is None:
                 time.sleep(0.5)
@@ -95,6 +99,7 @@ def manager(folder):
                         break
                 except OSError:
                     continue
+            assert process.poll() is None, (folder / "log").read_text()
             print(f"Ready after {time.monotonic() - began:.1f} s")
             yield psutil.Process(process.pid), get
         finally:
@@ -185,8 +190,12 @@ def views(agents, rows):
         fill(folder, agents, rows)
         size = (folder / "data/manager.sqlite").stat().st_size / 2**20
         print(f"Stored {rows:,} rows in {time.process_time() - began:.0f} s of CPU; {size:,.0f} MB")
-        write_agents(folder, agents, [start_site(0)], 'cron = "0 0 29 2 *"')
+        site = start_site(0)
+        write_agents(folder, agents, [f"{site}/broken", *[site] * 49], 'cron = "0 0 29 2 *"')
         with manager(folder) as (_, get):
+            # The broken agents run once, as their scripts are new to the manager.
+            while any(json.loads(get("/api/agents"))["counts"][state] for state in ("queued", "running")):
+                time.sleep(1)
             for path in paths:
                 times = []
                 for _ in range(5):

@@ -75,7 +75,7 @@ def test_no_text_is_syntax_and_a_row_is_found_by_its_own_text(repository, text):
 
 
 def test_rows_follow_their_agent_between_collections_and_can_be_forgotten(repository):
-    repository.add(1, titled("ab"), 10)
+    repository.add(1, titled(["a", *range(1200), "b"]), 10)
     repository.add(1, titled("b"), 20)
     repository.move(1, "old")
     repository.move(1, "new")

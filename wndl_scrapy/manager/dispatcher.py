@@ -104,7 +104,7 @@ class Dispatcher:
                     pause = _BUSY_POLL_SECONDS
             except (OSError, sqlite3.Error) as error:
                 logger.error("Cannot store results, which wait on the node: %s", error)
-                await asyncio.sleep(_IDLE_POLL_SECONDS)
+                await asyncio.sleep(_LONGEST_RETRY_SECONDS)
             with suppress(TimeoutError):
                 await asyncio.wait_for(news.wait(), pause)
 
@@ -123,7 +123,14 @@ class Dispatcher:
             await node.signal(stray, "KILL")
         for job in out:
             if str(job["attempt"]) not in active:
-                await self._collect(node, job)
+                try:
+                    await self._collect(node, job)
+                except (NodeError, OSError, sqlite3.OperationalError):
+                    raise
+                except Exception as error:
+                    # Trying again would give the same, and hold up every other agent.
+                    logger.exception("Agent %s: its results cannot be stored", job["name"])
+                    self._ledger.conclude(job, Outcome.failure(f"its results cannot be stored: {error!r}"), 0)
             elif job["is_cancelled"] or time.time() > job["deadline"]:
                 await self._stop(node, job["attempt"])
             else:
@@ -176,7 +183,7 @@ class Dispatcher:
         waiting = [(job, json.loads(job["hosts"])) for job in self._waiting(fleet, out)]
         held = [*(json.loads(job["lanes"]) for job in out), *(lanes for _, lanes in self._resting)]
         held += self._borrowed
-        if (admitted := next(admit(waiting, held, fleet.config.hosts, fleet.shared_hosts), None)) is None:
+        if (admitted := next(admit(waiting, held, fleet.config.hosts, ledger.shared_hosts()), None)) is None:
             self._look_again = now + _IDLE_POLL_SECONDS
             return False
         job, lanes = admitted

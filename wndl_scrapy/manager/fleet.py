@@ -99,6 +99,8 @@ def load_fleet(path: Path, earlier: Fleet) -> Fleet:
             problems[name] = str(error)
         except (OSError, ValueError) as error:
             problems[name] = f"{path.name}: agent {name}: cannot read its files: {error}"
+        except Exception as error:  # noqa: BLE001
+            problems[name] = f"{path.name}: agent {name}: it cannot be prepared: {error!r}"
         stamps |= watched
     for name, problem in list(_misfits(agents, earlier)):
         problems[name] = problem

@@ -28,6 +28,7 @@ _ALWAYS_IMPORTED = (
     "twisted.internet.asyncioreactor",
     "wndl_scrapy.crawl.generic",
     "wndl_scrapy.manager.commands.crawl",
+    "wndl_scrapy.upkeep.drift",
     forked.__name__,
 )
 

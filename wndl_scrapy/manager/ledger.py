@@ -89,6 +89,13 @@ class Ledger:
             f"{_JOBS} WHERE jobs.state = ? ORDER BY coalesce(last_turn, queued), jobs.run, jobs.shard", state
         )
 
+    def shared_hosts(self) -> set[str]:
+        """Those that more than one agent asks."""
+        met = self.database.all(
+            "SELECT value FROM agents, json_each(hosts) WHERE is_listed GROUP BY value HAVING count(*) > 1"
+        )
+        return {*self.fleet.shared_hosts, *(host for (host,) in met)}
+
     def send(self, job: sqlite3.Row, node: str, egg: str, lanes: Mapping[str, int], timeout: float) -> int:
         """Gives the attempt's number. These rise, which tells a job whose results are older than its own."""
         with self.database.writing() as sql:
@@ -195,6 +202,8 @@ class Ledger:
             )
 
     def _break(self, agent: int, cause: str, details: Mapping[str, Any]) -> None:
+        # A page's JSON can hold half a surrogate pair, which SQLite refuses.
+        cause = cause.encode(errors="backslashreplace").decode()
         with self.database.writing() as sql:
             if not self.database.value("SELECT broken_since FROM agents WHERE id = ?", agent):
                 self._announce("broke", agent, {"cause": cause, **details})

@@ -110,7 +110,7 @@ class Repairs:
         }
         words = ["repair", "--json", *(f"--set={name}={_written(value)}" for name, value in settings.items())]
         words += ["--write", f"--only={request['id']}"] if request.get("outcome") == _ACCEPTED else []
-        words += ["--", str(agent.script.path), *([f"session={entry.session}"] if entry.session else [])]
+        words += ["--", agent.script.path.name, *([f"session={entry.session}"] if entry.session else [])]
         environment = {name: value for name, value in os.environ.items() if name != TOKEN_VARIABLE}
         environment |= {
             ENVIRONMENT_PREFIX + name: os.environ[variable]
@@ -119,7 +119,7 @@ class Repairs:
         }
         try:
             async with self._dispatcher.borrowing_a_lane(hosts), asyncio.timeout(_LONGEST_SECONDS):
-                out, err = await _command(words, environment)
+                out, err = await _command(words, agent.script.path.parent, environment)
         except TimeoutError:
             return _declined(f"wndl repair took over {_LONGEST_SECONDS // 60} minutes; run it by hand")
         except OSError as error:
@@ -145,10 +145,11 @@ def _declined(problem: str) -> Repair:
     return {"outcome": "declined", "status": 1, "problems": [problem], "changes": [], "declined": []}
 
 
-async def _command(words: list[str], environment: dict[str, str]) -> tuple[bytes, bytes]:
+async def _command(words: list[str], folder: Path, environment: dict[str, str]) -> tuple[bytes, bytes]:
     pipe = asyncio.subprocess.PIPE
     process = await asyncio.create_subprocess_exec(
         *(sys.executable, "-P", "-m", "wndl_scrapy.manager.command_main"),
+        cwd=folder,
         env=environment,
         stdin=pipe,
         stdout=pipe,

@@ -6,6 +6,7 @@ import hashlib
 import json
 import re
 import sqlite3
+import time
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -105,12 +106,22 @@ class Repository:
                 )
 
     def move(self, agent: int, collection: str | None) -> None:
-        with self._database.writing() as sql:
-            sql.execute(
-                "UPDATE words SET scope = ? WHERE rowid IN (SELECT id FROM rows WHERE agent = ?)",
-                (_scopes(agent, collection), agent),
-            )
-            sql.execute("UPDATE agents SET collection = ? WHERE id = ?", (collection, agent))
+        """Until it is done the agent's collection is blank, so a move that a kill cut short is made again."""
+        database, scopes, after = self._database, _scopes(agent, collection), 0
+        query = "SELECT ?, id FROM rows WHERE agent = ? AND id > ? ORDER BY id LIMIT ?"
+        while True:
+            with database.writing() as sql:
+                batch = database.all(query, scopes, agent, after, _BATCH)
+                sql.executemany("UPDATE words SET scope = ? WHERE rowid = ?", batch)
+                is_done = len(batch) < _BATCH
+                sql.execute(
+                    "UPDATE agents SET collection = ? WHERE id = ?", (collection if is_done else "", agent)
+                )
+            if is_done:
+                return
+            after = batch[-1]["id"]
+            # Other writers get their turn.
+            time.sleep(0.001)
 
     def forget(self, agent: int, unseen_since: float) -> None:
         found = self._database.all(

@@ -110,6 +110,7 @@ class Views:
             "name": agent["name"],
             "status": state["status"],
             "activity": state["activity"],
+            "has_proposal": json.loads(agent["repair"] or "{}").get("outcome") == "proposed",
             "paused": bool(agent["is_paused"]),
             "cause": agent["problem"] or agent["cause"],
             "broken_since": iso(agent["broken_since"]),
@@ -190,7 +191,7 @@ class Views:
     def collections(self, query: Query) -> View:
         found = self._database.all(
             "SELECT collection AS name, count(*) AS agents, sum(rows) AS rows FROM agents "
-            "WHERE collection NOT NULL GROUP BY collection"
+            "WHERE collection > '' GROUP BY collection"
         )
         return {"collections": [dict(collection) for collection in found]}
 

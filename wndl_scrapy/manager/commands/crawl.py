@@ -35,6 +35,8 @@ logger = logging.getLogger("wndl.job")
 
 _LISTED_ERRORS = 200
 _LISTED_HOSTS = 20
+# The log has all of it.
+_SUMMARY_CHARACTERS = 20_000
 
 
 class Command(crawl.Command):
@@ -117,8 +119,11 @@ class Command(crawl.Command):
             crawler.signals.connect(write, signals.item_scraped)
             arguments = {"script": source, "session": order.session, "inputs": order.inputs}
             report = launch(process, crawler, arguments)
+        summary = str(report)
+        if len(summary) > _SUMMARY_CHARACTERS:
+            summary = f"{summary[:_SUMMARY_CHARACTERS]}…"
         return Outcome(
-            report.status, str(report), _errors(report), report.rows, bool(report.drift), hosts.busiest()
+            report.status, summary, _errors(report), report.rows, bool(report.drift), hosts.busiest()
         )
 
 
