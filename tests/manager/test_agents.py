@@ -28,6 +28,7 @@ from tests.support.scripts import (
     tag,
     titled,
 )
+from tests.support.server import run as run_command
 from tests.support.server import wait_until
 from tests.support.simulation import bag
 
@@ -153,6 +154,17 @@ def test_a_job_past_its_timeout_fails(manager):
     run = manager.run("endless")
     assert run["state"] == "failed"
     assert "timeout" in run["errors"][0]["reason"]
+
+
+def test_rows_that_were_not_checked_for_drift_stay_with_their_run(manager):
+    manager.site.pages["/unproved"] = listing("uvw")
+    manager.write("unproved.xml", titles_at("/unproved"))
+    run_command("wndl", "snapshot", "unproved.xml", cwd=manager.folder).says(0, "Saved")
+    manager.site.pages["/unproved"] = listing("uvw", "/unproved/2")
+    manager.add("unproved", settings={"CLOSESPIDER_ITEMCOUNT": 1})
+    run = manager.run("unproved")
+    assert (run["status"], run["new_rows"]) == (1, 0)
+    assert run["rows"]
 
 
 def test_a_bad_entry_stops_no_other_and_runs_once_it_is_mended(manager):

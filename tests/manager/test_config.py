@@ -59,6 +59,7 @@ def agent(**keys):
         ({"secrets": {"password": "hunter 2!"}}, "names of environment variables"),
         ({"settings": {"DOWNLOAD_DELAY": 0}}, "share a host's limit"),
         ({"settings": {"RETRY_TIMES": "many"}}, "RETRY_TIMES=many"),
+        ({"settings": {"ITEM_PIPELINES": 3}}, "cannot be prepared"),
         ({"shard_size": 0}, "whole number"),
         ({"keep_runs": True}, "whole number"),
     ],

@@ -95,6 +95,19 @@ def test_two_nodes_share_the_shards_and_a_killed_ones_work_is_done_by_the_other(
     assert len(waiting(site)) == 8
     assert "pw-5521" not in own.log
 
+    # Rows that a power cut takes from a finished job are fetched again.
+    gate.clear()
+    site.pages["/word/w7"] = listing(["late"], "/more/w7")
+    number = own.act("words", "run")["run"]
+    wait_until(lambda: len(waiting(site)) == 16)
+    own.kill()
+    gate.set()
+    rows = max(plain.folder.rglob("*.rows"))
+    wait_until(rows.with_suffix(".outcome").exists)
+    rows.write_bytes(rows.read_bytes()[:30])
+    run = own.start(NODE_PASSWORD="pw-5521").finished(number)
+    assert (run["state"], run["rows"], run["new_rows"]) == ("complete", len(titles) - 2, 1)
+
 
 def test_a_node_that_refuses_says_why(own, tmp_path):
     node = Scrapyd(tmp_path / "node", "username = u\npassword = right\n").start()

@@ -270,6 +270,12 @@ class Dispatcher:
     def _conclude(self, job: sqlite3.Row, outcome: Outcome, rows: int) -> None:
         self._ledger.conclude(job, outcome, rows)
         if outcome.status and not job["is_cancelled"]:
-            logger.warning("Agent %s: run %d has status %d", job["name"], job["run"], outcome.status)
+            logger.warning(
+                "Agent %s: run %d, shard %d, has exit status %d",
+                job["name"],
+                job["run"],
+                job["shard"],
+                outcome.status,
+            )
         if agent := self._ledger.fleet.agents.get(job["name"]):
             self._ledger.tidy(job["agent"], agent)

@@ -153,7 +153,9 @@ class Views:
         }
 
     def _outcomes(self, run: int) -> Iterator[View]:
-        failing_first = "ORDER BY json_extract(outcome, '$.status') = 0, shard"
+        failing_first = (
+            "ORDER BY json_extract(outcome, '$.status') > 0 IS NOT 1, state != 'out', outcome IS NULL, shard"
+        )
         for job in self._database.all(f"SELECT * FROM jobs WHERE run = ? {failing_first}", run):
             outcome = json.loads(job["outcome"] or "{}")
             yield {"shard": job["shard"], "state": job["state"], "node": job["node"], **outcome}
@@ -176,7 +178,7 @@ class Views:
             "agent": run["name"],
             "errors": self._errors(run["id"]),
             "shards": len(jobs),
-            "shards_done": sum(job["state"] == "done" for job in jobs),
+            "shards_done": sum("status" in job for job in jobs),
             "jobs": [
                 {key: job.get(key) for key in ("shard", "state", "node", "status", "summary")}
                 for job in jobs[:_LISTED_SHARDS]
