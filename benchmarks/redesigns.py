@@ -10,17 +10,16 @@ from dataclasses import dataclass, replace
 from http.cookies import SimpleCookie
 from urllib.parse import parse_qsl, urljoin, urlsplit
 
-import turbohtml
-from turbohtml import Document, Element
+from turbohtml import Document, Element, Node, Text
 
 from wndl_scrapy.demo.exchange import Visit
 from wndl_scrapy.demo.server import SITES
 from wndl_scrapy.engine.compile import compile_script
 from wndl_scrapy.engine.fetch import Fetch, Gone
 from wndl_scrapy.engine.inputs import Inputs
+from wndl_scrapy.extract.selector import Match, Piece
 from wndl_scrapy.extract.selector_rule import Field, SelectorRule, records_of
 from wndl_scrapy.language.source import Source
-from wndl_scrapy.learn.repair.views import node_of
 from wndl_scrapy.upkeep.editing import Texts
 from wndl_scrapy.upkeep.masking import Masker
 from wndl_scrapy.upkeep.repairing import Repair, repair
@@ -81,7 +80,9 @@ class Kept:
     def __init__(self, source: Source, site: Site, limit: int | None = USUAL_LIMIT, **inputs: str) -> None:
         self.source, self._limit, self._inputs = source, limit, inputs
         compiled = compile_script(source)
-        self.snapshot: Snapshot = take_snapshot(compiled, compiled.plan(), sample(source, site, limit, **inputs))
+        self.snapshot: Snapshot = take_snapshot(
+            compiled, compiled.plan(), sample(source, site, limit, **inputs)
+        )
 
     def run(self, site: Site, source: Source | None = None) -> Replay:
         """A whole run, with its drift."""
@@ -94,6 +95,17 @@ class Kept:
             return sample(draft, site, self._limit, revisits, **self._inputs)
 
         return repair(Texts(source or self.source), None, self.snapshot, live)
+
+
+@dataclass
+class _Record:
+    context: Node
+    nodes: dict[str, Node]
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether one element holds it, and not several siblings."""
+        return all(self.context in [node, *node.ancestors] for node in self.nodes.values())
 
 
 @dataclass
@@ -119,68 +131,86 @@ class Redesign:
         chance = random.Random(self._pick(name))
         return "".join(chance.choice("bdfgklmnprstvz") + chance.choice("aeiou") for _ in range(3))
 
-    def _renamed(self, document: Document, records: list[dict[str, Element]]) -> None:
+    def _renamed(self, document: Document, records: list[_Record]) -> None:
         for element in document.select("[class], [id], [itemprop], a[rel]"):
             for name in "class", "id", "itemprop", "rel":
                 if value := element.attr(name):
                     element.attrs[name] = " ".join(map(self._word, value.split()))
 
-    def _wrapped(self, document: Document, records: list[dict[str, Element]]) -> None:
-        for element in document.select("body :is(div, p, h1, h2, h3, h4, article, table, ul, dl, a, b, span)"):
+    def _wrapped(self, document: Document, records: list[_Record]) -> None:
+        for element in document.select(
+            "body :is(div, p, h1, h2, h3, h4, article, table, ul, dl, a, b, span)"
+        ):
             kind = f"{element.tag} {re.sub('[0-9]', '', element.attr('class') or '')}"
             is_inline = element.tag in ("a", "b", "span") or element.closest("p, a")
             if self._pick(kind) % 3 and not element.closest("svg"):
                 element.wrap(Element("span" if is_inline else "div", {"class": self._word(kind)}))
 
-    def _cards(self, document: Document, records: list[dict[str, Element]]) -> None:
+    def _cards(self, document: Document, records: list[_Record]) -> None:
         parts = document.select("table, thead, tbody, tfoot, tr, td, th, caption")
-        columns = {e: sum(isinstance(n, Element) for n in e.previous_siblings) for e in parts if e.tag == "td"}
+        columns = {
+            e: sum(isinstance(n, Element) for n in e.previous_siblings) for e in parts if e.tag == "td"
+        }
         for element in parts:
             element.attrs.clear()
             element.attrs["class"] = self._word(f"{element.tag} {columns.get(element)}")
             element.tag = "div"
 
-    def _reordered(self, document: Document, records: list[dict[str, Element]]) -> None:
+    def _reordered(self, document: Document, records: list[_Record]) -> None:
         """The parts of a record that hold its fields stand in reverse, and a table's heading follows suit."""
         parents: dict[Element, None] = {}
-        for nodes in (list(record.values()) for record in records if len(record) > 1):
+        for nodes in (list(r.nodes.values()) for r in records if len(r.nodes) > 1 and r.is_whole):
             shared = (a for a in nodes[0].ancestors if all(a in list(node.ancestors) for node in nodes))
             parent = next(shared)
             table = parent.closest("table") if isinstance(parent, Element) and parent.tag == "tr" else None
             if isinstance(parent, Element):
                 parents |= dict.fromkeys([parent, *(table.select("tr:has(> th + th)") if table else ())])
         for parent in parents:
-            groups: list[list[turbohtml.Node]] = [[]]
+            groups: list[list[Node]] = [[]]
             for child in parent.children:
                 groups[-1].append(child)
                 groups += [[]] if isinstance(child, Element) else []
             for child in (child for group in [*reversed(groups[:-1]), groups[-1]] for child in group):
                 parent.append(child.extract())
 
-    def _removed(self, document: Document, records: list[dict[str, Element]]) -> None:
-        for element in {record[self.field] for record in records if self.field in record}:
-            element.extract()
+    def _removed(self, document: Document, records: list[_Record]) -> None:
+        """Unless another field lies in it, so that more would go."""
+        for record in (record for record in records if self.field in record.nodes):
+            node = record.nodes[self.field]
+            others = [other for name, other in record.nodes.items() if name != self.field]
+            if node.parent and not any(node in [other, *other.ancestors] for other in others):
+                node.extract()
 
 
-def _values(rule: SelectorRule, page: Page) -> list[dict[str, Element]]:
-    """For each record, the elements that its fields are read from."""
+def _values(rule: SelectorRule, page: Page) -> list[_Record]:
+    """For each record, the nodes that its fields are read from."""
     contexts = records_of(rule.records, page) if rule.records else [page.document]
     fields = [field for field in rule.selected if not field.declared.is_repeated]
-    nodes = ({f.declared.name: node_of(f.selector.first(context, page)) for f in fields} for context in contexts)
-    return [{name: node for name, node in record.items() if isinstance(node, Element)} for record in nodes]
+    records = []
+    for context in contexts:
+        nodes = {field.declared.name: _node(field.selector.first(context, page)) for field in fields}
+        records.append(_Record(context, {name: node for name, node in nodes.items() if node is not None}))
+    return records
+
+
+def _node(match: Match | None) -> Node | None:
+    if isinstance(match, Piece) and not match.attribute:
+        return next(
+            child for child in match.element.children if isinstance(child, Text) and child.data == match.text
+        )
+    return match.element if isinstance(match, Piece) else match if isinstance(match, Node) else None
 
 
 def churned(html: str, rule: SelectorRule, part: int, prices: bool = False) -> str:
     """A list without every fourth record; with `prices`, a fifth of its prices have changed too."""
     page = html_page("http://site.example/", html)
-    contexts = records_of(rule.records, page) if rule.records else []
-    records = _values(rule, page)
-    is_whole = all(c in [node, *node.ancestors] for c, r in zip(contexts, records, strict=False) for node in r.values())
-    for number, (context, record) in enumerate(zip(contexts, records, strict=False)):
-        if number % 4 == part and record and is_whole and len(records) > 3 and isinstance(context, Element):
-            context.extract()
-        elif prices and number % 5 == 0 and (price := record.get("price")):
-            for text in (node for node in price.descendants if isinstance(node, turbohtml.Text)):
+    records = _values(rule, page) if rule.records else []
+    may_go = len(records) > 3 and all(record.is_whole for record in records)
+    for number, record in enumerate(records):
+        if number % 4 == part and record.nodes and may_go:
+            record.context.extract()
+        elif prices and number % 5 == 0 and (price := record.nodes.get("price")):
+            for text in (node for node in [price, *price.descendants] if isinstance(node, Text)):
                 text.data = re.sub(r"(?<![\d.,])\d", lambda digit: f"{int(digit[0]) % 9 + 1}", text.data)
     return page.document.html
 

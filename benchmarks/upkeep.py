@@ -15,10 +15,19 @@ import tempfile
 import time
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from benchmarks.redesigns import Kept, Redesign, Site, churned, demo_site, html_page, static_site, without_field
+from benchmarks.redesigns import (
+    Kept,
+    Redesign,
+    Site,
+    churned,
+    demo_site,
+    html_page,
+    static_site,
+    without_field,
+)
 from wndl_scrapy.engine.compile import compile_script
 from wndl_scrapy.errors import WndlError
 from wndl_scrapy.extract.selector_rule import SelectorRule
@@ -27,6 +36,7 @@ from wndl_scrapy.language.source import Source
 from wndl_scrapy.learn import Example, learn_rule
 from wndl_scrapy.learn.repair import Refusal
 from wndl_scrapy.learn.verify import rows_of, rule_of, squash
+from wndl_scrapy.upkeep.editing import Texts
 from wndl_scrapy.upkeep.saving import save
 from wndl_scrapy.upkeep.snapshot import files_of
 
@@ -107,11 +117,19 @@ def score(label: str, kept: Kept, site: Site, truth: Rows, lost: set[str], tally
     tally["noticed"] += bool(before.report.status)
     left = set(names)
     while (result := kept.repair(site, source)).status:
-        refused = {f.verdict.name: f.verdict.reason for f in result.findings if isinstance(f.verdict, Refusal)}
+        refused = {
+            f.verdict.name: f.verdict.reason for f in result.findings if isinstance(f.verdict, Refusal)
+        }
         print(f"  {label}: declined: {refused or result.problems}", file=sys.stderr)
         rule = [*compile_script(source).script.nodes.values()][-1].passes.rules[0]
         gone = [f for f in getattr(rule, "selected", ()) if f.declared.name in refused.keys() & left]
-        if not gone or len(gone) == len(left) or source.folder:
+        if source.folder and refused:
+            # A Program names a field in many places, so here the other mends are applied as they were found.
+            edits = (edit for finding in result.findings if finding.change for edit in finding.change.edits)
+            result = replace(result, draft=Texts(source).edited(edits))
+            left = {name for name in left if name.lower() not in refused}
+            break
+        if not gone or len(gone) == len(left):
             left = set()
             break
         for field in reversed(gone):
@@ -124,12 +142,22 @@ def score(label: str, kept: Kept, site: Site, truth: Rows, lost: set[str], tally
         tally["repairable"] += name in broken - lost
         tally["repaired"] += name in broken - lost and is_right
         tally["lost"] += name in lost
-        tally["lost, declined"] += name in lost and name not in left
+        tally["declined"] += name in lost and name not in left
+        tally["right"] += name in lost and is_right
         if name in left and not is_right:
-            verdict = "wrong" if result.draft and (name.lower() in mended or name in mended or name in broken) else "unnoticed"
+            verdict = (
+                "wrong"
+                if result.draft and (name.lower() in mended or name in mended or name in broken)
+                else "unnoticed"
+            )
             tally[verdict] += 1
-            extra, missing = (list(_column(a, name) - _column(b, name))[:2] for a, b in ((rows, truth), (truth, rows)))
-            print(f"  {label}: {verdict.upper()} {name}: {extra} for {missing}\n{result.diff}", file=sys.stderr)
+            extra, missing = (
+                list(_column(a, name) - _column(b, name))[:2] for a, b in ((rows, truth), (truth, rows))
+            )
+            print(
+                f"  {label}: {verdict.upper()} {name}: {extra} for {missing} {[f.change.after for f in result.findings if f.change]}",
+                file=sys.stderr,
+            )
         elif name in broken - lost and not is_right:
             print(f"  {label}: MISSED {name}", file=sys.stderr)
 
@@ -178,15 +206,13 @@ def seeded(corpus: Path, tallies: dict[str, Counter[str]], seed: int = 1) -> Non
         for name, changes in REDESIGNS.items():
             field = rule.fields[(seed + len(changes)) % len(rule.fields)].name
             pages = {url: Redesign(seed, changes, field)(html, rule) for url, html in today.items()}
-            lost = _lost(truth, pages) | ({field} if "removed" in changes else set())
+            if "removed" in changes and pages == {
+                u: Redesign(seed, changes[1:])(h, rule) for u, h in today.items()
+            }:
+                continue
+            lost = {field} if "removed" in changes else set()
             group = f"{'lists' if rule.records else 'detail pages'}: {name}"
             score(f"{site.name}, {name}", kept, site_of(pages), truth, lost, tallies[group])
-
-
-def _lost(truth: Rows, pages: dict[str, str]) -> set[str]:
-    """A redesign that moves or removes one field may tear another apart."""
-    shown = {url: squash(html_page(url, html).document.text + html) for url, html in pages.items()}
-    return {n for row in truth for n, v in row.items() if n != "_page" and squash(v) not in shown[row["_page"]]}
 
 
 def demo(corpus: Path, tallies: dict[str, Counter[str]]) -> None:
@@ -202,7 +228,9 @@ def demo(corpus: Path, tallies: dict[str, Counter[str]]) -> None:
         for seed in 1, 2, 3:
             for name, changes in REDESIGNS.items():
                 redesign = Redesign(seed, changes, field)
-                site = demo_site(lambda node, html, redesign=redesign, rules=rules: redesign(html, rules[node]))
+                site = demo_site(
+                    lambda node, html, redesign=redesign, rules=rules: redesign(html, rules[node])
+                )
                 lost = {column for column in truth[0] if column.lower() == field and "removed" in changes}
                 group = f"demo: {'field removed' if lost else 'redesigned'}"
                 score(f"{script}, {name} {seed}", kept, site, truth, lost, tallies[group])
@@ -223,12 +251,16 @@ def alarms(corpus: Path, tallies: dict[str, Counter[str]]) -> None:
             counts[kind] += 1
             if result.report.drift:
                 labelled = [{"_page": url, **record} for url in run for record in site.records[url]]
-                names = [name for name in labelled[0] if f" {name}" in str(result.report.drift) and name != "_page"]
+                names = [
+                    name for name in labelled[0] if f" {name}" in str(result.report.drift) and name != "_page"
+                ]
                 is_true = any(_column(labelled, name) != _column(result.rows, name) for name in names)
                 counts[f"{kind}: {'alarms where the rule did fail' if is_true else 'false alarms'}"] += 1
                 print(f"  {site.name} {run[:2]} {is_true}: {result.report.drift}", file=sys.stderr)
             elif kind == "whole runs" and (mended := kept.repair(today)).findings:
-                counts["whole runs: repairs proposed" if mended.draft else "whole runs: repairs declined"] += 1
+                counts[
+                    "whole runs: repairs proposed" if mended.draft else "whole runs: repairs declined"
+                ] += 1
                 print(f"  {site.name}: {[finding.verdict for finding in mended.findings]}", file=sys.stderr)
     print(*(f"{count:6} {what}" for what, count in sorted(counts.items())), sep="\n")
 
@@ -240,7 +272,9 @@ def speed(corpus: Path, tallies: dict[str, Counter[str]]) -> None:
         for n in range(200):
             save({Path(folder, f"{n}.xml"): source.text.encode(), Path(folder, f"{n}.snapshot"): files})
         start = time.perf_counter()
-        subprocess.run([sys.executable, "-m", "wndl_scrapy.cli", "test", folder], check=True, capture_output=True)
+        subprocess.run(
+            [sys.executable, "-m", "wndl_scrapy.cli", "test", folder], check=True, capture_output=True
+        )
         print(f"wndl test on 200 scripts of 16 pages: {time.perf_counter() - start:.1f} s")
 
 
@@ -249,7 +283,17 @@ def main() -> None:
     tallies: dict[str, Counter[str]] = defaultdict(Counter)
     for name in sys.argv[2:] or parts:
         parts[name](Path(sys.argv[1]), tallies)
-    columns = ("cases", "noticed", "repairable", "repaired", "lost", "lost, declined", "wrong", "unnoticed")
+    columns = (
+        "cases",
+        "noticed",
+        "repairable",
+        "repaired",
+        "lost",
+        "declined",
+        "right",
+        "wrong",
+        "unnoticed",
+    )
     print(f"{'':46}" + "".join(f"{column:>{len(column) + 2}}" for column in columns))
     for group, tally in [*sorted(tallies.items()), ("all", sum(tallies.values(), Counter[str]()))]:
         print(f"{group:46}" + "".join(f"{tally[column]:{len(column) + 2}}" for column in columns))

@@ -12,9 +12,9 @@ from wndl_scrapy.engine.machine import Engine, Output
 from wndl_scrapy.engine.plan import Follow, Plan, hops, walk
 from wndl_scrapy.engine.report import Report
 from wndl_scrapy.errors import PageError
+from wndl_scrapy.extract.conversion import Conversion
 from wndl_scrapy.extract.profiles import Profile, changes
 from wndl_scrapy.extract.readings import Reading, Sketch, Way, bare_field, destination, unwrapped
-from wndl_scrapy.extract.conversion import Conversion
 from wndl_scrapy.extract.rule import Lead, Plain, TagFilter, Value, Wants, plain
 from wndl_scrapy.extract.selector_rule import Field, SelectorRule
 from wndl_scrapy.language.model import Node
@@ -148,7 +148,9 @@ class Lookout:
             elif name in known or not sheet.says_empty:
                 conversion = self._selected[name].conversion if name in self._selected else None
                 texts = [self._compared(name, value) for value in values]
-                self._add(self._before, name, [_converted(t, conversion) for t in texts] if conversion else texts)
+                self._add(
+                    self._before, name, [_converted(t, conversion) for t in texts] if conversion else texts
+                )
 
     def watch(self, read: Read) -> None:
         for n, name in enumerate(self._node.passes.names):
@@ -207,7 +209,11 @@ class Lookout:
 
 
 def _converted(value: Plain, conversion: Conversion) -> Plain:
-    return [_converted(member, conversion) for member in value] if isinstance(value, list) else plain(conversion(value))
+    return (
+        [_converted(member, conversion) for member in value]
+        if isinstance(value, list)
+        else plain(conversion(value))
+    )
 
 
 def _leads(value: Value) -> bool:

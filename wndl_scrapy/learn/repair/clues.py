@@ -26,6 +26,7 @@ _FORMER = re.compile(
 )
 _CAMEL = re.compile("(?<=[a-z])(?=[A-Z])")
 _LONGEST_FIGURE = 40
+ATTRIBUTE = re.compile(r"::attr\(|/@[\w-]+$")
 
 
 def is_former(view: View, node: Node | Json | None) -> bool:
@@ -101,6 +102,11 @@ class Clue:
             place.is_whole for place in self.witness.then.places(text, looks_beside=False)
         )
 
+    def has_old_neighbours(self, node: Node | Json | None) -> bool:
+        """Whether the word before it, such as "by", is the one that stood before the old value."""
+        word = self.frame.view.word_before(node)
+        return word is not None and word == self.witness.then.view.word_before(self.old_node)
+
     def is_misnamed(self, node: Node | Json | None) -> bool:
         """Whether the page says that a place holds another thing than this field."""
         view, then = self.frame.view, self.witness.then
@@ -130,6 +136,10 @@ class Clue:
         )
 
     @property
+    def _was_an_attribute(self) -> bool:
+        return self._is_address or bool(ATTRIBUTE.search(self._field.selector.source))
+
+    @property
     def _is_address(self) -> bool:
         return self.old_text is not None and kind_of(self.old_text) is Kind.ADDRESS
 
@@ -141,6 +151,8 @@ class Clue:
             if self._is_address:
                 # One address is often the start of another.
                 places = [place for place in places if place.is_whole or self._field.regex]
+            shown = [p for p in places if p.is_whole and p.sighting and not p.sighting.attribute]
+            places = shown if shown and not self._was_an_attribute else places
             named = [p for p in places if self.old_label and self.frame.view.label(p.node) == self.old_label]
             if any(place.is_whole for place in named or places):
                 return text, named or places

@@ -37,7 +37,7 @@ def mend_next_link(case: Case) -> Relearned | Refusal | None:
     found = {frame: page.url for frame in frames if (page := find_next_page(frame.view.page))}
     if not linked and not found and not any(clue.text for clue in case.clues):
         return None
-    for choice in dict.fromkeys(_next_links(case, linked, list(found))):
+    for choice in dict.fromkeys([*case.renamed, *_next_links(case, linked, list(found))]):
         field = with_choice(case.field, choice, False)
         if field is None or _goes_astray(case, field):
             continue
@@ -115,7 +115,7 @@ def mend_form(case: Case, is_pager: bool) -> Relearned | Refusal | None:
         return Refusal(case.name, reason)
     model, element = next(iter(found.items()))
     in_record = model.frame is not model.frame.view.whole
-    for choice in _ways_to(element, model.frame, case.name):
+    for choice in [*case.renamed, *_ways_to(element, model.frame, case.name)]:
         field = with_choice(case.field, choice, in_record)
         if field is None or not all(_picks(clue, field, targets[clue]) for clue in found):
             continue

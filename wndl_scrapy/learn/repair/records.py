@@ -4,23 +4,25 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
 from turbohtml import Element
 
 from wndl_scrapy.extract.kinds import Kind, kind_of
-from wndl_scrapy.extract.selector import Selector
+from wndl_scrapy.extract.selector import Selector, SelectorError
 from wndl_scrapy.extract.selector_rule import Field
+from wndl_scrapy.learn.css import stable_classes
 from wndl_scrapy.learn.examples import Example, LearnError
 from wndl_scrapy.learn.repair.clues import is_former
-from wndl_scrapy.learn.repair.lesson import Choice, Witness, folded, sought, text_sought
+from wndl_scrapy.learn.repair.lesson import Choice, Witness, folded, is_telling, sought, text_sought
 from wndl_scrapy.learn.repair.relearning import with_choice
 from wndl_scrapy.learn.repair.views import Frame, View
 from wndl_scrapy.learn.repair.witnesses import Known, Roll, alive, is_nested
 from wndl_scrapy.learn.selectors import learn_selectors
 from wndl_scrapy.learn.selectors.likeness import spread
-from wndl_scrapy.learn.selectors.page_index import Sighting, element_of
+from wndl_scrapy.learn.selectors.page_index import Sighting, element_of, elements_up, holds
 from wndl_scrapy.learn.verify import quoted
 
 _EXAMPLES = 4
@@ -42,6 +44,8 @@ class Listing:
     # None for the script's own.
     choice: Choice | None = None
     learned_from: Sequence[Known] = ()
+    # It is the script's own, with the names that today's pages use.
+    is_renamed: bool = False
 
     @cached_property
     def frames(self) -> list[Frame]:
@@ -59,12 +63,24 @@ class Listing:
     @cached_property
     def missed(self) -> list[Known]:
         """The snapshot's records that today's pages show, and that it does not pick."""
-        least = min(2, len(self.roll.names))
+        roll, least = self.roll, min(2, len(self.roll.names))
         return [
             known
-            for known in self.roll.sightings
-            if known not in self.witnesses and len(located(self.roll, known, is_whole=True)[1]) >= least
+            for known, sightings in roll.sightings.items()
+            if known not in self.witnesses
+            and len(values := located(roll, known, is_whole=True)[1]) >= least
+            and roll.main_key in values
+            and (not roll.has_side_list or any(self._is_among_them(*pair) for pair in sightings))
         ]
+
+    def _is_among_them(self, view: View, sighting: Sighting) -> bool:
+        own = [
+            frame.context
+            for frame in self.frames
+            if frame.view is view and isinstance(frame.context, Element)
+        ]
+        lists = (each for each in own[0].ancestors if holds(each, own[-1])) if own else iter(())
+        return not own or holds(next(lists), sighting.node)
 
     @cached_property
     def doubled(self) -> int:
@@ -96,6 +112,7 @@ class Listing:
         }
         recorded = {folded(text_sought(value)) for entry in entries for value in entry.values()}
         required = [name for name, had in kinds.items() if None not in had]
+        homes = {_home(witness.today) for witness in self.witnesses.values()}
         for frame in alive(self.others, fields):
             values = {field.declared.name: sought(frame.read(field)) for field in fields}
             odd = [
@@ -104,13 +121,20 @@ class Listing:
                 if (value := values[name]) is None or not kinds[name] & {kind_of(value), Kind.WORDS}
             ]
             texts = [str(value) for value in values.values() if value is not None]
-            was_there = bool(texts) and any(
-                all(folded(text) not in recorded and _shows(view, text) for text in texts)
-                for view in self.roll.views.then
+            was_there = any(is_telling(text) and folded(text) not in recorded for text in texts) and any(
+                all(_shows(view, text) for text in texts) for view in self.roll.views.then
             )
-            if was_there or (odd and 2 * len(odd) >= len(required)):
+            is_elsewhere = bool(self.learned_from) and _home(frame) not in homes
+            if (self.learned_from and was_there) or is_elsewhere or (odd and 2 * len(odd) >= len(required)):
                 return quoted(" | ".join(texts))
         return None
+
+
+def _home(frame: Frame) -> tuple[tuple[str, str | None], ...]:
+    """The part of a page's template that holds a record. Numbers tell one group of records from another."""
+    around = elements_up(frame.context)[1:-2] if isinstance(frame.context, Element) else []
+    named = (each for each in around if each.tag not in ("tr", "td", "li"))
+    return tuple((each.tag, next(iter(stable_classes(each)), None)) for each in named)
 
 
 def _shows(view: View, text: str) -> bool:
@@ -167,11 +191,30 @@ def as_examples(roll: Roll, chosen: dict[Known, tuple[View, dict[str, str]]]) ->
     ]
 
 
-def listings(roll: Roll, fields: Sequence[Field]) -> Iterator[Listing]:
+def listings(roll: Roll, records: Selector, fields: Sequence[Field]) -> Iterator[Listing]:
     """The other ways to cut today's pages into records."""
     if any(view.page.is_json for view in roll.views.today):
         yield from _json_listings(roll, fields)
         return
+    renaming = roll.views.renaming
+    renamed = [
+        next(
+            (
+                with_choice(f, c._replace(regex=f.regex and f.regex.pattern), True)
+                for c in renaming.of(f.selector)
+            ),
+            f,
+        )
+        for f in fields
+    ]
+    for choice in renaming.of(records):
+        with suppress(SelectorError):
+            listing = Listing(
+                roll, choice.selector(False), list(filter(None, renamed)), choice, is_renamed=True
+            )
+            if listing.holds:
+                yield listing
+                break
     by_name = {field.declared.name: field for field in fields}
     tried = set()
     for chosen in example_sets(roll):

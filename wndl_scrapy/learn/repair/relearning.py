@@ -76,7 +76,7 @@ def relearn(
             # Some records must stay that it has not learned from.
             if not more or len(set(there) - {*examples, more[0]}) < max(1, len(there) // 3):
                 break
-            examples.append(more[0])
+            examples.insert(0 if more[0].text else len(examples), more[0])
     fault = max(faults, key=lambda pair: pair[0], default=(0, None))[1]
     return Refusal(
         case.name,
@@ -137,7 +137,11 @@ def _candidates(
     is_element = isinstance(model.old, Way) and model.old.text != model.old.to and not regex
     tried = set()
     for found in _json_paths(model) if model.frame.is_json else _selectors(case, examples, rivals, in_record):
-        bare = found._replace(source=TO_THE_ADDRESS.sub("", found.source) or ".") if is_element else found
+        bare = (
+            found._replace(source=TO_THE_ADDRESS.sub("", found.source) or ".")
+            if is_element and found not in case.renamed
+            else found
+        )
         for choice in [*([bare._replace(regex=regex.pattern)] if regex else []), bare, found]:
             field = None if choice in tried else with_choice(case.field, choice, in_record)
             tried.add(choice)
@@ -169,6 +173,7 @@ def _selectors(
     """What the learner finds, then the plain ways to the first example's value."""
     model = examples[0]
     assert isinstance(model.frame.context, Node)
+    yield from case.renamed
     if not case.field.declared.is_many:
         # The records that are kept for the check are no peers, unless there are too few others.
         spare = (

@@ -82,7 +82,7 @@ class _Examination:
             if not any(isinstance(finding, Refusal) for finding in findings):
                 return findings
             attempts.append(findings)
-        for listing in itertools.islice(listings(roll, fields), _LISTINGS_TRIED):
+        for listing in itertools.islice(listings(roll, self._rule.records, fields), _LISTINGS_TRIED):
             attempts.append(self._with(listing, fields))
             if not any(isinstance(finding, Refusal) for finding in attempts[-1]):
                 break
@@ -107,7 +107,7 @@ class _Examination:
             return [
                 Refusal(RECORDS, f"the evidence is thin: today's pages show {found}, and {needed} are needed")
             ]
-        if listing.choice and (listing.missed or listing.doubled):
+        if listing.choice and not listing.is_renamed and (listing.missed or listing.doubled):
             what = f"misses {len(listing.missed):,}" if listing.missed else f"repeats {listing.doubled:,}"
             return [Refusal(RECORDS, f"the nearest selector {what} of the records found again")]
         # A heading or a spacer gives no record, and so is none that lacks a field.
@@ -140,7 +140,7 @@ class _Examination:
             sum(sought(k.entry.get(name)) is not None for k in roll.everyone) if roll else profile.filled
         )
         clues = [Clue(witness, field, name in self._lesson.columns) for witness in witnesses]
-        return Case(field, clues, others, profile, possible)
+        return Case(field, clues, others, profile, possible, list(self._views.renaming.of(field.selector)))
 
     def _of_the_fields(
         self, cases: Sequence[Case], is_redesigned: bool, seen: frozenset[int] = frozenset()
@@ -152,8 +152,10 @@ class _Examination:
         broken = {
             case.name for case in cases if case.name in trials and self._is_broken(case, trials[case.name])
         }
-        if is_redesigned or broken:
-            broken |= {c.name for c in cases if c.name in trials and self._is_suspect(c, trials[c.name])}
+        if (needs_proof := is_redesigned or bool(broken)) or self._views.renaming.is_thorough:
+            broken |= {
+                c.name for c in cases if c.name in trials and self._is_suspect(c, trials[c.name], needs_proof)
+            }
         final = {case.name: case.field for case in cases if case.name in trials and case.name not in broken}
         results = dict(ways)
         by_name = {case.name: case for case in cases}
@@ -172,15 +174,15 @@ class _Examination:
             return trial.has_moved
         return bool(trial.drift) or trial.has_moved or trial.reads_another_thing
 
-    def _is_suspect(self, case: Case, trial: Trial) -> bool:
+    def _is_suspect(self, case: Case, trial: Trial, needs_proof: bool) -> bool:
         """On a page that has been redesigned, a selector that still finds something may find the wrong thing."""
         if case.name in self._lesson.pagers:
             return False
         if not any(sought(got) is not None for got in trial.readings.values()):
-            return bool(case.clues)
-        if is_by_position(case.field):
-            return trial.fault is not None
-        return len(trial.counterexamples) > 0.1 * len(case.clues) or trial.has_lost_values
+            return bool(trial.readings)
+        if case.renamed or (needs_proof and is_by_position(case.field) and trial.fault):
+            return True
+        return len(trial.counterexamples) > 0.1 * len(case.clues) or trial.is_out_of_step
 
     def _is_a_way(self, case: Case) -> bool:
         return _is_a_form(case, self._lesson) or (

@@ -13,12 +13,12 @@ from turbohtml import Element, Node, Text
 
 from wndl_scrapy.extract.kinds import Kind, kind_of
 from wndl_scrapy.extract.profiles import Profile, changed_kind, emptied
-from wndl_scrapy.extract.readings import Reading
+from wndl_scrapy.extract.readings import Reading, Way
 from wndl_scrapy.extract.selector import Json
 from wndl_scrapy.extract.selector_rule import Field
 from wndl_scrapy.extract.sources import ColumnCell, JsonPath
-from wndl_scrapy.learn.repair.clues import Clue, is_former
-from wndl_scrapy.learn.repair.lesson import counted, folded, is_unmistakable, sought, text_sought
+from wndl_scrapy.learn.repair.clues import ATTRIBUTE, Clue, is_former
+from wndl_scrapy.learn.repair.lesson import Choice, counted, folded, is_unmistakable, sought, text_sought
 from wndl_scrapy.learn.repair.views import Frame
 from wndl_scrapy.learn.selectors.page_index import element_of
 from wndl_scrapy.learn.selectors.steps import words_of
@@ -46,6 +46,8 @@ class Case:
     profile: Profile
     # How many of the snapshot's records could have been found again with a value.
     possible: int
+    # Its own selector, with the names that today's pages use.
+    renamed: Sequence[Choice] = ()
 
     @property
     def name(self) -> str:
@@ -123,8 +125,27 @@ class Trial:
         )
 
     @property
-    def has_lost_values(self) -> bool:
-        return any(self._reads[clue] is None and clue.is_plainly_there for clue in self._differing)
+    def is_out_of_step(self) -> bool:
+        """Whether it lacks values, or gives other names and titles. Figures change, so they may all differ."""
+        if any(self._reads[clue] is None and clue.is_plainly_there for clue in self._differing):
+            return True
+        is_another_text = self._is_lasting and 2 * len(self.agreeing) < len(self._given)
+        return is_another_text or self._gaps > 0.1 * len(self.readings)
+
+    @cached_property
+    def _is_lasting(self) -> bool:
+        """Whether its values belong to their records as names do."""
+        texts = [clue.old_text or "" for clue in self._given]
+        are_words = all(kind_of(text) in (Kind.WORDS, Kind.ADDRESS) for text in texts)
+        return are_words and len(set(texts)) >= 0.8 * len(texts)
+
+    @cached_property
+    def _gaps(self) -> int:
+        """The nulls in a field that had none."""
+        profile = self._case.profile
+        return sum(sought(got) is None for got in self.readings.values()) * (
+            profile.filled == profile.records
+        )
 
     @cached_property
     def reads_another_thing(self) -> bool:
@@ -148,7 +169,8 @@ class Trial:
                 f"the evidence is thin: its value was found again in {counted(agreed, 'record')} "
                 f"of the snapshot's {case.possible:,}, and {case.needed} are needed"
             )
-        if agreed < 0.9 * given and (4 * agreed < given or self._chance(agreed, given) > _CHANCE):
+        least = 0.7 if self._is_lasting else 0.25
+        if agreed < 0.9 * given and (agreed < least * given or self._chance(agreed, given) > _CHANCE):
             return f"the evidence is thin: only {agreed:,} of the {given:,} records found again have their old value"
         return None
 
@@ -188,7 +210,9 @@ class Trial:
         yield from filter(None, [self.drift])
         yield from self._strays()
         yield from self._ambiguities()
-        if len({folded(clue.old_text) for clue in self.agreeing}) < ENOUGH:
+        yield from self._stand_ins()
+        is_renamed = any(self._field.selector.source == choice.source for choice in self._case.renamed)
+        if len({folded(clue.old_text) for clue in self.agreeing}) < ENOUGH and not is_renamed:
             yield from self._coincidences()
 
     def _strays(self) -> Iterator[str]:
@@ -196,9 +220,8 @@ class Trial:
         profile = self._case.profile
         sure = {clue.frame for clue in self.agreeing}
         unsure = {frame: got for frame, got in self.readings.items() if frame not in sure}
-        nulls = sum(sought(got) is None for got in unsure.values())
-        if profile.filled == profile.records and nulls > 0.1 * len(self.readings):
-            yield f"is empty in {nulls:,} of {len(self.readings):,} records, and the field never was"
+        if self._gaps > 0.1 * len(self.readings):
+            yield f"is empty in {self._gaps:,} of {len(self.readings):,} records, and the field never was"
         usual = {_marks(frame.node(self._field)) for frame in sure}
         classes = frozenset[str]().union(*(names for _, names in usual))
         model = self.agreeing[0]
@@ -223,6 +246,22 @@ class Trial:
                 yield f"also takes {quoted(str(value))}, which is something else"
             elif kind_of(value) is Kind.PRICE and is_former(frame.view, node) and model.is_misnamed(node):
                 yield f"also takes {quoted(str(value))}, which the page gives as a former price"
+
+    def _stand_ins(self) -> Iterator[str]:
+        """A picture's alt or a page's meta data often has a value, but need not have it in every record."""
+        if ATTRIBUTE.search(self._field.selector.source) and not ATTRIBUTE.search(
+            self._case.field.selector.source
+        ):
+            exact = sum(sought(self._reads[clue]) == sought(clue.old) for clue in self.agreeing)
+            is_link = isinstance(self.agreeing[0].old, Way) or self.agreeing[0].old_node is None
+            if not is_link and (exact < len(self._given) or exact < 2 * ENOUGH):
+                yield "reads an attribute where the field was a text, and too few values show that the two are one"
+        # A longer text in place of a cut one is not a value that has changed.
+        cut = [
+            c for c in self._differing if folded(c.old_text).rstrip(".…") in folded(sought(self._reads[c]))
+        ]
+        if self._is_lasting and len(cut) > 0.1 * len(self._given):
+            yield f"gives {quoted(text_sought(self._reads[cut[0]]))} for {quoted(cut[0].old_text)}"
 
     def _ambiguities(self) -> Iterator[str]:
         """An old price that stands beside a new and lower one is most likely the price before a sale."""
@@ -263,10 +302,10 @@ class Trial:
                 len({place.node for place in clue.places if place.is_whole and not clue.frame.is_json}) <= 1
             )
             is_figure = kind_of(text) is not Kind.WORDS and len(text) >= 4
-            is_title = _marks(node)[0] == _marks(clue.old_node)[0] == "h1"
+            is_in_place = _marks(node)[0] == _marks(clue.old_node)[0] == "h1" or clue.has_old_neighbours(node)
             if not (
                 is_unmistakable(text)
-                or is_title
+                or is_in_place
                 or hints & words_of(source)
                 or (is_alone and (is_figure or not is_few))
             ):

@@ -98,6 +98,12 @@ class View:
                 return _as_label(before.data)
         return _as_label(_heading(cell)) if cell else None
 
+    def word_before(self, node: Node | Json | None) -> str | None:
+        if isinstance(node, Json) or node is None or node not in self.index.extents:
+            return None
+        before = self.index.texts_before(self.index.extents[node].start, 1)
+        return _as_label(before[0].data.split()[-1]) if before else None
+
     def has_label(self, label: str) -> bool:
         return label in self._labels
 

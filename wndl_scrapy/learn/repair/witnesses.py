@@ -12,6 +12,7 @@ from turbohtml import Element, Node
 from wndl_scrapy.extract.readings import Entry, Way
 from wndl_scrapy.extract.selector_rule import Field, SelectorRule
 from wndl_scrapy.learn.repair.lesson import Lesson, Witness, folded, is_telling, text_sought
+from wndl_scrapy.learn.repair.renaming import Renaming
 from wndl_scrapy.learn.repair.views import Frame, View
 from wndl_scrapy.learn.selectors.likeness import spread
 from wndl_scrapy.learn.selectors.page_index import Sighting, element_of, holds
@@ -43,6 +44,7 @@ class Views:
         after = [lesson.after[n] for n in sorted(ranked[: 2 * _MOST_PAGES])]
         self.then = {View(each.page, lesson.wants): each.table for each in before}
         self.today = [View(each.page, lesson.wants) for each in after]
+        self.renaming = Renaming(self.then, self.today)
         by_request = {each.request: view for each, view in zip(after, self.today, strict=True)}
         # For each old page, today's answer to its request.
         self.pairs = {
@@ -150,6 +152,34 @@ class Roll:
                         best = [place for place in places if place.is_whole] or places
                         found[known] += [(view, place.sighting) for place in best if place.sighting]
         return {known: found[known] for known in self.known if found[known]}
+
+    @cached_property
+    def main_key(self) -> str | None:
+        """The field that identifies records best today."""
+        lengths = Counter[str]()
+        for known in self.sightings:
+            lengths.update(
+                {
+                    n: min(len(t), 40)
+                    for n, t in known.keys
+                    if any(_whole(v, t) for v, _ in self.sightings[known])
+                }
+            )
+        return max(lengths, key=lambda name: lengths[name], default=None)
+
+    @cached_property
+    def has_side_list(self) -> bool:
+        """Whether the old pages showed records outside their list too, as a row of best sellers does."""
+        inside = {known.then.context for known in self.everyone}
+        keys = [text for known in self.known for name, text in known.keys if name == self.main_key]
+        found = (
+            s.node
+            for view in self.views.then
+            for text in keys
+            if not view.page.is_json
+            for s in _whole(view, text)
+        )
+        return any(inside.isdisjoint([node, *node.ancestors]) for node in found)
 
     def witnesses(self, frames: Sequence[Frame], fields: Iterable[Field]) -> dict[Known, Witness]:
         """Each record with the frame that is most like it. `fields` are for values that lie outside a frame."""
