@@ -14,13 +14,15 @@ LAYERS = [
     "language",
     "engine",
     "learn",
+    "upkeep",
     "crawl",
     "demo",
     "api",
     "record",
+    "manager",
     "cli",
 ]
-PURE = {"web", "extract", "language", "engine", "learn"}
+PURE = {"web", "extract", "language", "engine", "learn", "upkeep"}
 INPUT_AND_OUTPUT = (
     "scrapy",
     "twisted",

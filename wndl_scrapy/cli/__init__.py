@@ -10,7 +10,12 @@ import click
 from wndl_scrapy.errors import WndlError
 
 # Each is a module of this package with a `command`, imported only when it is used.
-COMMANDS = ("run", "check", "explain", "extract", "learn", "discover", "record", "demo")
+COMMANDS = (
+    *("run", "check", "explain"),
+    *("extract", "learn", "discover", "record"),
+    *("snapshot", "test", "repair", "trace"),
+    *("serve", "rows", "demo"),
+)
 
 
 class _Commands(click.Group):

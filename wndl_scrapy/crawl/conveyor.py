@@ -13,6 +13,7 @@ from wndl_scrapy.crawl.verdict import BY_THE_SPIDER, Verdict
 from wndl_scrapy.engine.fetch import Fetch, Outcome
 from wndl_scrapy.engine.machine import Engine, JarDone
 from wndl_scrapy.extract.rule import Plain
+from wndl_scrapy.web.page import Page
 
 
 class Conveyor:
@@ -27,6 +28,11 @@ class Conveyor:
         self._engine, self._verdict, self._to_item = engine, verdict, to_item
         self._resume, self._seen = resume, seen
         verdict.last_steps += (part.conclude for part in (seen, resume) if part)
+
+    def see(self, fetch: Fetch, page: Page, outcome: Outcome, was_redirected: bool) -> Outcome:
+        if self._resume:
+            self._resume.see(fetch, page, outcome, was_redirected)
+        return self._engine.see(fetch, page, outcome, was_redirected)
 
     def deliver(self, fetch: Fetch, outcome: Outcome) -> None:
         if self._verdict.has_aborted:

@@ -27,6 +27,7 @@ from wndl_scrapy.crawl.job import InputsArgument, Job, ScriptArgument, load_job
 from wndl_scrapy.crawl.postponed import Postponed
 from wndl_scrapy.crawl.tuning import tune
 from wndl_scrapy.crawl.verdict import Verdict
+from wndl_scrapy.crawl.watching import drift_watcher
 from wndl_scrapy.engine.fetch import Failed, Fetch, Outcome, read_page
 from wndl_scrapy.engine.machine import Engine, JarDone
 from wndl_scrapy.engine.plan import CHANGE
@@ -81,7 +82,7 @@ class WndlSpider(Spider):
         use_bundled_suffix_list()
         tune(crawler)
         enable_browser(self.job.plan, settings)
-        self._engine = Engine(self.job.plan, self.job.inputs, max(1, settings.getint("WNDL_WINDOW")))
+        self._engine = self._make_engine(max(1, settings.getint("WNDL_WINDOW")))
         self._exchange = Exchange(self.job, settings, self.parse, self.on_failure)
         self.postponed = Postponed(crawler)
         seen_file = self._open_files(settings)
@@ -94,6 +95,10 @@ class WndlSpider(Spider):
         for warning in self.job.compiled.warnings:
             self._engine.report.note(str(warning))
         crawler.signals.connect(self._on_idle, signals.spider_idle)
+
+    def _make_engine(self, window: int) -> Engine:
+        watcher = drift_watcher(self.job, window) if self.settings.getbool("WNDL_DRIFT") else None
+        return watcher or Engine(self.job.plan, self.job.inputs, window)
 
     def _open_files(self, settings: BaseSettings) -> SeenFile | None:
         if self.seen == "":
@@ -127,8 +132,8 @@ class WndlSpider(Spider):
                 page = to_page(response, fetch)
                 read = response.meta.pop(RENDERED, None) or self.read(fetch, page, response)
                 outcome = refresh(response.request, page, read)
-                if self._resume and not isinstance(outcome, tuple):
-                    self._resume.see(fetch, page, outcome, "redirect_urls" in response.meta)
+                if not isinstance(outcome, tuple):
+                    outcome = self._conveyor.see(fetch, page, outcome, "redirect_urls" in response.meta)
             else:
                 outcome = status_outcome(response)
             if isinstance(outcome, tuple):
