@@ -15,7 +15,8 @@ _PRICE = re.compile(rf"{_SIGN}\s?\d|\d\s?{_SIGN}")
 _MONTH = r"\b(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\b\.?"
 _DATE = re.compile(
     r"(?<![\d./-])(?:(?:19|20)\d\d([-/.])\d\d?\1\d\d?|\d\d?([-/.])\d\d?\2(?:19|20)\d\d|\d\d?/\d\d?/\d\d)(?![\d/-])"
-    rf"|{_MONTH},? \d|\d(?:st|nd|rd|th)?[ -]{_MONTH}|\d\s?年\s?\d|\b\d\d?:\d\d\b|\bago$|^(?:today|yesterday|just now)\b",
+    rf"|{_MONTH},? \d|\d(?:st|nd|rd|th)?[ -]{_MONTH}"
+    r"|\d\s?年\s?\d|\b\d\d?:\d\d\b|\bago$|^(?:today|yesterday|just now)\b",
     re.IGNORECASE,
 )
 _WORD = re.compile(r"(?<![\w-])[^\W\d_]{3,}(?![\w-]*\d)|[\u2e80-\ud7af]{2}")

@@ -158,9 +158,7 @@ class Lookout:
             if pager := self.pagers.get(name):
                 self._watch_pager(pager, name, values, read)
             elif name in self._before and (not read.says_empty or any(values)):
-                self._add(
-                    self._after, name, [self._live(name, v) if isinstance(v, Lead) else v for v in values]
-                )
+                self._add(self._after, name, [self._live(name, value) for value in values])
 
     def missed_links(self, page: Page, read: Read) -> tuple[str, ...]:
         missed = []
@@ -202,10 +200,10 @@ class Lookout:
             return value.text
         return value.to.action if isinstance(value.to, Sketch) else value.to
 
-    def _live(self, name: str, lead: Lead) -> Plain:
-        if lead.text is not None and not self._node.fields[name].is_edge:
-            return lead.text
-        return self._compared(name, Way(lead.text, destination(lead.target)))
+    def _live(self, name: str, value: Value) -> Plain:
+        if not isinstance(value, Lead) or (value.text is not None and not self._node.fields[name].is_edge):
+            return plain(value)
+        return self._compared(name, Way(value.text, destination(value.target)))
 
 
 def _converted(value: Plain, conversion: Conversion) -> Plain:

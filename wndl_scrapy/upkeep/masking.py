@@ -45,6 +45,10 @@ class Masker:
         self._values: dict[str, None] = {}
         self._password_controls: set[str] = set()
 
+    @property
+    def secrets(self) -> list[str]:
+        return list(self._values)
+
     def see_cookies(self, header: str) -> None:
         """`header` is `name=value; name=value`."""
         for name, _, value in (pair.strip().partition("=") for pair in header.split(";")):
@@ -71,6 +75,7 @@ class Masker:
         arguments: dict[str, Value] = {
             name: fill(value, fetch.values) for name, value in hop.arguments.items()
         }
+        self._add(*(as_text(fetch.values.get(name)) for name in self._inputs))
         for param in hop.edge.query:
             if param.name in self._password_controls or CREDENTIAL.search(param.name):
                 self._add(as_text(fill(param.value, arguments)))

@@ -16,8 +16,12 @@ from wndl_scrapy.engine.rows import Row
 from wndl_scrapy.extract.readings import unwrapped
 from wndl_scrapy.extract.rule import Plain, Rule, Spot, plain
 from wndl_scrapy.extract.selector_rule import SelectorRule
+from wndl_scrapy.redaction import Redactor
+from wndl_scrapy.upkeep.masking import Masker
 from wndl_scrapy.upkeep.traffic import Sent
 from wndl_scrapy.web.page import Page
+
+_WINDOW = 8
 
 
 @dataclass(frozen=True)
@@ -78,19 +82,27 @@ class Tracer(Engine):
         inputs: Iterable[Mapping[str, str]],
         is_wanted: Callable[[dict[str, Plain]], bool],
         most: int | None,
+        masker: Masker | None = None,
     ) -> None:
         wants = {node: replace(asked, spots=True) for node, asked in plan.wants.items()}
-        super().__init__(replace(plan, wants=wants), inputs)
+        # A small window, so that little is fetched after the row is found.
+        super().__init__(replace(plan, wants=wants), inputs, _WINDOW)
+        self._masker = masker
         self._is_wanted, self._most = is_wanted, most
         self._finders: dict[int, dict[tuple[str, Spot], Rule]] = {}
         self._by_identity: dict[bytes, list[_Visit]] = defaultdict(list)
         # By the id of the page's Whereabouts, which each visit keeps alive.
         self._by_page: dict[int, _Visit] = {}
-        self.traces: list[list[Cell]] = []
+        self._traces: list[list[Cell]] = []
 
     @property
     def has_enough(self) -> bool:
-        return len(self.traces) == self._most
+        return len(self._traces) == self._most
+
+    @property
+    def traces(self) -> list[list[Cell]]:
+        """With no secret in them."""
+        return Redactor(self._masker.secrets if self._masker else ()).data(self._traces)
 
     def take(self) -> Output | None:
         if self.has_enough:
@@ -99,6 +111,8 @@ class Tracer(Engine):
         return super().take()
 
     def see(self, fetch: Fetch, page: Page, outcome: Outcome, was_redirected: bool) -> Outcome:
+        if self._masker:
+            self._masker.see_page(page)
         appended = [rule for group in fetch.hop.node.passes.groups if len(group) > 1 for rule in group]
         if appended and isinstance(outcome, Read):
             self._finders[fetch.id] = {
@@ -111,6 +125,8 @@ class Tracer(Engine):
         return outcome
 
     def deliver(self, fetch: Fetch, outcome: Outcome) -> None:
+        if self._masker:
+            self._masker.see_request(fetch)
         if isinstance(outcome, Read):
             visit = _Visit(fetch, outcome, self._finders.pop(fetch.id, {}))
             self._by_identity[outcome.identity].append(visit)
@@ -120,7 +136,7 @@ class Tracer(Engine):
     def _emit(self, row: Row) -> None:
         columns = self._tally.columns(row)
         if not self.has_enough and self._is_wanted(columns):
-            self.traces.append([self._cell(heading, value, row) for heading, value in columns.items()])
+            self._traces.append([self._cell(heading, value, row) for heading, value in columns.items()])
         super()._emit(row)
 
     def _cell(self, heading: str, value: Plain, row: Row) -> Cell:

@@ -102,6 +102,15 @@ class Clue:
             place.is_whole for place in self.witness.then.places(text, looks_beside=False)
         )
 
+    def is_shown_near(self, node: Node | Json | None) -> bool:
+        """Whether a reader still sees the value at an element, if only as a part of a text."""
+        around = elements_up(node)[:3] if isinstance(node, Element) else []
+        return any(
+            folded(self.old_text) in folded(visible_text(element))
+            for element in around[-1:]
+            if len(element.text) < 3 * len(self.old_text or "") + 40
+        )
+
     def has_old_neighbours(self, node: Node | Json | None) -> bool:
         """Whether the word before it, such as "by", is the one that stood before the old value."""
         word = self.frame.view.word_before(node)

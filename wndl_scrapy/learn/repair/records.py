@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import itertools
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TypeAlias
 
 from turbohtml import Element
 
@@ -23,14 +25,18 @@ from wndl_scrapy.learn.repair.witnesses import Known, Roll, alive, is_nested
 from wndl_scrapy.learn.selectors import learn_selectors
 from wndl_scrapy.learn.selectors.likeness import spread
 from wndl_scrapy.learn.selectors.page_index import Sighting, element_of, elements_up, holds
+from wndl_scrapy.learn.selectors.paths import inside
 from wndl_scrapy.learn.verify import quoted
 
 _EXAMPLES = 4
 _PAGES = 3
 _ROUNDS = 3
+_LEVELS = 8
 # How far a record's values may lie from what identifies it, in text nodes.
 _NEAR = 25
 _ASIDES = "head, nav, aside, footer, select"
+# Example records, each with its page and its values there.
+Chosen: TypeAlias = dict[Known, tuple[View, dict[str, str]]]
 
 
 @dataclass(frozen=True)
@@ -163,7 +169,7 @@ def _is_near(view: View, text: str, key: Sighting) -> bool:
     )
 
 
-def example_sets(roll: Roll, names: Sequence[str] = ()) -> Iterator[dict[Known, tuple[View, dict[str, str]]]]:
+def example_sets(roll: Roll, names: Sequence[str] = ()) -> Iterator[Chosen]:
     """Records to learn from. A value may have changed, so the later sets have other records and fewer fields."""
     found = {
         known: (view, values) for known in roll.sightings for view, values in [located(roll, known)] if view
@@ -182,7 +188,7 @@ def example_sets(roll: Roll, names: Sequence[str] = ()) -> Iterator[dict[Known, 
                 yield {k: (found[k][0], {name: found[k][1][name] for name in wanted}) for k in chosen}
 
 
-def as_examples(roll: Roll, chosen: dict[Known, tuple[View, dict[str, str]]]) -> list[Example]:
+def as_examples(roll: Roll, chosen: Chosen) -> list[Example]:
     views = list(dict.fromkeys(view for view, _ in chosen.values()))
     views += [view for view in roll.views.today if view not in views][: max(0, _PAGES - len(views))]
     return [
@@ -244,6 +250,33 @@ def listings(roll: Roll, records: Selector, fields: Sequence[Field]) -> Iterator
                 for k, (v, values) in more.items()
                 if v
             }
+        for choice in itertools.islice((choice for choice in _plain(roll, chosen) if choice not in tried), 1):
+            tried.add(choice)
+            yield Listing(roll, choice.selector(False), fields, choice, list(chosen))
+
+
+def _plain(roll: Roll, chosen: Chosen) -> Iterator[Choice]:
+    """By the names of the smallest elements that hold all the examples' values."""
+    elements = []
+    for known, (view, values) in chosen.items():
+        keys = (sighting.node for home, sighting in roll.sightings[known] if home is view)
+        around = (element for key in keys for element in elements_up(key)[:_LEVELS])
+        full = (
+            e
+            for e in around
+            if all(Frame(view, e).places(text, looks_beside=False) for text in values.values())
+        )
+        elements.append(min(full, key=lambda element: len(element.text), default=None))
+    if (first := elements[0]) and len(set(elements)) == len(elements):
+        paths = inside(first, next(iter(chosen.values()))[0].page.document, frozenset())
+        for path in sorted(paths, key=lambda path: path.cost):
+            if (
+                path.css
+                and path.is_named
+                and not path.is_positional
+                and all(e and e.matches(path.css) for e in elements)
+            ):
+                yield Choice("CSS", path.css)
 
 
 def _json_listings(roll: Roll, fields: Sequence[Field]) -> list[Listing]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import TypeAlias
@@ -15,7 +16,16 @@ from wndl_scrapy.extract.selector import root_of
 from wndl_scrapy.extract.selector_rule import Field, SelectorRule
 from wndl_scrapy.extract.within import Within
 from wndl_scrapy.learn.repair.clues import Clue
-from wndl_scrapy.learn.repair.lesson import RECORDS, Lesson, Mend, Refusal, Witness, counted, sought
+from wndl_scrapy.learn.repair.lesson import (
+    RECORDS,
+    Lesson,
+    Mend,
+    Refusal,
+    Witness,
+    counted,
+    sought,
+    text_sought,
+)
 from wndl_scrapy.learn.repair.navigation import mend_form, mend_next_link
 from wndl_scrapy.learn.repair.records import Listing, listings
 from wndl_scrapy.learn.repair.relearning import Relearned, collide, relearn
@@ -26,7 +36,7 @@ from wndl_scrapy.learn.repair.witnesses import Roll, Views, alive, own_fields, p
 from wndl_scrapy.web.page import Page
 
 Findings: TypeAlias = list[Mend | Refusal]
-_LISTINGS_TRIED = 4
+_LISTINGS_TRIED = 6
 
 
 def mend_rule(rule: Rule, lesson: Lesson) -> Findings:
@@ -140,7 +150,15 @@ class _Examination:
             sum(sought(k.entry.get(name)) is not None for k in roll.everyone) if roll else profile.filled
         )
         clues = [Clue(witness, field, name in self._lesson.columns) for witness in witnesses]
-        return Case(field, clues, others, profile, possible, list(self._views.renaming.of(field.selector)))
+        texts = [
+            text
+            for each in self._lesson.before
+            for entry in each.table
+            if (text := text_sought(entry.get(name)))
+        ]
+        return Case(
+            field, clues, others, profile, possible, texts, list(self._views.renaming.of(field.selector))
+        )
 
     def _of_the_fields(
         self, cases: Sequence[Case], is_redesigned: bool, seen: frozenset[int] = frozenset()
@@ -219,6 +237,7 @@ def _uncertainty(case: Case) -> tuple[float, float]:
     return -labelled / (len(given) or 1), -sum(clue.is_plainly_there for clue in given) / (len(given) or 1)
 
 
-def _unmended(findings: Findings) -> tuple[bool, int]:
+def _unmended(findings: Findings) -> float:
+    """An attempt that got no further than the records says least."""
     refused = [finding.name for finding in findings if isinstance(finding, Refusal)]
-    return RECORDS in refused, len(refused)
+    return math.inf if refused == [RECORDS] and len(findings) == 1 else len(refused)

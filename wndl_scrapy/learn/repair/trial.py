@@ -20,7 +20,7 @@ from wndl_scrapy.extract.sources import ColumnCell, JsonPath
 from wndl_scrapy.learn.repair.clues import ATTRIBUTE, Clue, is_former
 from wndl_scrapy.learn.repair.lesson import Choice, counted, folded, is_unmistakable, sought, text_sought
 from wndl_scrapy.learn.repair.views import Frame
-from wndl_scrapy.learn.selectors.page_index import element_of
+from wndl_scrapy.learn.selectors.page_index import element_of, elements_up
 from wndl_scrapy.learn.selectors.steps import words_of
 from wndl_scrapy.learn.verify import quoted
 
@@ -28,6 +28,7 @@ from wndl_scrapy.learn.verify import quoted
 ENOUGH = 3
 # How unlikely the agreements must be, were the selector reading something else.
 _CHANCE = 0.001
+_SAMPLE = 20
 _COUNTS = re.compile(r":(?:nth|first|last|only)-|\[\d+]|last\(\)|sibling::|following::|preceding::|[+~]")
 _COUNTS_ON = re.compile(r"(?<!td):(?:nth|last)-|(?<!td)\[(?!1])\d+]|last\(\)|\[(?!0])\d+]$")
 _NAMES = re.compile(r"[.#][A-Za-z_]|\[[A-Za-z@]|::attr|/@|\b(?:h[1-6]|time|title)\b")
@@ -46,6 +47,8 @@ class Case:
     profile: Profile
     # How many of the snapshot's records could have been found again with a value.
     possible: int
+    # Its values there.
+    texts: Sequence[str]
     # Its own selector, with the names that today's pages use.
     renamed: Sequence[Choice] = ()
 
@@ -77,6 +80,12 @@ def _marks(node: Node | Json | None) -> tuple[str, frozenset[str]]:
         return "", frozenset()
     element = element_of(node)
     return element.tag, frozenset((element.attr("class") or "").split())
+
+
+def _home(node: Node | Json | None) -> frozenset[str]:
+    """The classes of the nearest element around a node that has any."""
+    around = elements_up(node) if isinstance(node, Element | Text) else []
+    return next(filter(None, (_marks(element)[1] for element in around)), frozenset())
 
 
 class Trial:
@@ -136,8 +145,8 @@ class Trial:
     def _is_lasting(self) -> bool:
         """Whether its values belong to their records as names do."""
         texts = [clue.old_text or "" for clue in self._given]
-        are_words = all(kind_of(text) in (Kind.WORDS, Kind.ADDRESS) for text in texts)
-        return are_words and len(set(texts)) >= 0.8 * len(texts)
+        names = {text for text in texts if kind_of(text) in (Kind.WORDS, Kind.ADDRESS)}
+        return len(names) >= 0.8 * len(texts)
 
     @cached_property
     def _gaps(self) -> int:
@@ -192,13 +201,45 @@ class Trial:
                 is_chance = (
                     got is not None and min(len(clue.old_text or ""), len(text_sought(got) or "")) <= 2
                 )
-                (weak if is_chance else wrong)[clue] = what
+                (weak if is_chance or self._is_in_its_slot(clue) else wrong)[clue] = what
         lacking = [clue for clue in self._reads if not clue.old_text]
         gained = [clue for clue in lacking if sought(self._reads[clue]) is not None]
         for clue in gained:
             if 3 * len(gained) > len(lacking) or clue.was_something_else(self._reads[clue]):
                 wrong[clue] = f"gives {quoted(text_sought(self._reads[clue]))} in a record that had no value"
-        return wrong | (weak if len(weak) > 0.1 * len(self._given) else {})
+        return wrong | (weak if len(weak) > 0.25 * len(self._given) else {})
+
+    def _is_in_its_slot(self, clue: Clue) -> bool:
+        """Whether a figure has changed in the field's own element, though the record has had or has both figures.
+
+        A sale has ended, say. That proves nothing if the old values had a twin, which may be all that is left.
+        """
+        got, marks = sought(self._reads[clue]), _marks(clue.frame.node(self._field))
+        if (
+            got is None
+            or kind_of(got) is not kind_of(clue.old_text)
+            or self._is_lasting
+            or is_by_position(self._field)
+        ):
+            return False
+        is_usual = bool(marks[1]) and {marks} == {
+            _marks(c.frame.node(self._field)) for c in self.agreeing[:_SAMPLE]
+        }
+        return (
+            is_usual
+            and len(self.agreeing) >= 2 * ENOUGH
+            and (self._is_renamed or not clue.was_something_else(got) or not self._had_twins)
+        )
+
+    @cached_property
+    def _had_twins(self) -> bool:
+        sample = self.agreeing[:_SAMPLE]
+        places = (clue.witness.then.places(clue.old_text or "", looks_beside=False) for clue in sample)
+        return 2 * sum(sum(place.is_whole for place in found) > 1 for found in places) > len(sample)
+
+    @property
+    def _is_renamed(self) -> bool:
+        return any(self._field.selector.source == choice.source for choice in self._case.renamed)
 
     @cached_property
     def fault(self) -> str | None:
@@ -211,8 +252,7 @@ class Trial:
         yield from self._strays()
         yield from self._ambiguities()
         yield from self._stand_ins()
-        is_renamed = any(self._field.selector.source == choice.source for choice in self._case.renamed)
-        if len({folded(clue.old_text) for clue in self.agreeing}) < ENOUGH and not is_renamed:
+        if len({folded(clue.old_text) for clue in self.agreeing}) < ENOUGH and not self._is_renamed:
             yield from self._coincidences()
 
     def _strays(self) -> Iterator[str]:
@@ -224,6 +264,7 @@ class Trial:
             yield f"is empty in {self._gaps:,} of {len(self.readings):,} records, and the field never was"
         usual = {_marks(frame.node(self._field)) for frame in sure}
         classes = frozenset[str]().union(*(names for _, names in usual))
+        homes = frozenset[str]().union(*(_home(frame.node(self._field)) for frame in sure))
         model = self.agreeing[0]
         labels = {clue.frame.view.label(clue.frame.node(self._field)) for clue in self.agreeing}
         for frame, got in unsure.items():
@@ -232,16 +273,22 @@ class Trial:
             node = frame.node(self._field)
             tag, names = _marks(node)
             label = frame.view.label(node)
-            is_alike = (
-                (tag, names) in usual
-                or bool(names & classes)
-                or (not classes and not is_by_position(self._field))
+            is_alike = (tag, names) in usual or bool(names & classes) or not classes
+            # An element with no class is known by what it stands in.
+            is_at_home = (
+                bool(names)
+                or label in labels - {None}
+                or tag == "h1"
+                or not homes
+                or bool(_home(node) & homes)
             )
             is_odd = kind_of(value) not in profile.kinds and Kind.WORDS not in profile.kinds
             is_own_place = (tag, names) in usual and (bool(names) or tag in ("td", "") or label is not None)
             is_relabelled = len(labels) == 1 and None not in labels and label not in (None, *labels)
-            if (is_odd and not is_own_place) or (
-                is_by_position(self._field) and (not is_alike or is_relabelled)
+            if (
+                (is_odd and not is_own_place)
+                or not (is_at_home or self._is_renamed or frame is not frame.view.whole)
+                or (is_by_position(self._field) and (not is_alike or is_relabelled))
             ):
                 yield f"also takes {quoted(str(value))}, which is something else"
             elif kind_of(value) is Kind.PRICE and is_former(frame.view, node) and model.is_misnamed(node):
@@ -254,9 +301,15 @@ class Trial:
         ):
             exact = sum(sought(self._reads[clue]) == sought(clue.old) for clue in self.agreeing)
             is_link = isinstance(self.agreeing[0].old, Way) or self.agreeing[0].old_node is None
-            if not is_link and (exact < len(self._given) or exact < 2 * ENOUGH):
+            is_shown = all(clue.is_shown_near(clue.frame.node(self._field)) for clue in self.agreeing)
+            if not is_link and (exact < len(self._given) or (exact < 2 * ENOUGH and not is_shown)):
                 yield "reads an attribute where the field was a text, and too few values show that the two are one"
-        # A longer text in place of a cut one is not a value that has changed.
+        # The records whose titles were cut short are not found again by them, and so cannot object.
+        stems = tuple(folded(text).rstrip(".…") for text in self._case.texts if text.endswith(("...", "…")))
+        for got in map(text_sought, self.readings.values()) if stems else ():
+            if got and folded(got).startswith(stems) and not got.endswith(("...", "…")):
+                yield f"gives {quoted(got)}, which the field had cut short"
+        # A longer text in place of the old one is not a value that has changed.
         cut = [
             c for c in self._differing if folded(c.old_text).rstrip(".…") in folded(sought(self._reads[c]))
         ]
