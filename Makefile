@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo serve test lint schema chromium
+.PHONY: demo serve test lint benchmark schema chromium
 
 demo: .venv/installed
 	$(BIN)/scrapy crawl wndl -a script=amazon.xml -O books.json
@@ -17,6 +17,10 @@ lint: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
+benchmark: .venv/installed-benchmark
+	$(BIN)/python benchmarks/catalogue/speed.py
+	$(BIN)/python benchmarks/catalogue/memory.py
+
 schema: .venv/installed
 	$(BIN)/wndl check --xsd > wndl_scrapy/language/wndl.xsd
 
@@ -26,12 +30,9 @@ chromium:
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --disable-pip-version-check --editable .
+	$(BIN)/python -m compileall -q wndl_scrapy
 	touch $@
 
-.venv/installed-manager: .venv/installed
-	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[manager]'
-	touch $@
-
-.venv/installed-dev: .venv/installed
-	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[dev]'
+.venv/installed-%: .venv/installed
+	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[$*]'
 	touch $@
