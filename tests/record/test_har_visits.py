@@ -254,7 +254,7 @@ APIS = {
     "posted": (app(f"fetch('/api', {POST % '{page: n, size: 5}'})"), lambda r: {"items": part(json.loads(r.body)["page"])}),
     "graph": (
         app(
-            "fetch('/api', %s)" % (POST % "{query: 'query($after: ID) { things }', variables: {after: answer?.data.things.pageInfo.endCursor ?? null}}"),  # noqa: UP031
+            "fetch('/api', %s)" % (POST % "{query: 'query($after: ID) { things }', variables: {after: answer?.data.things.pageInfo.endCursor ?? null}}"),
             "answer.data.things.edges.map(e => e.node)",
         ),
         by_graph,
@@ -298,7 +298,7 @@ def test_a_json_login_its_token_and_a_json_detail(visit, site):
     script = """const {access_token} = await (await fetch("/api/login", %s)).json();
       const get = async path => (await fetch(path, {headers: {Authorization: "Bearer " + access_token}})).json();
       await get("/api/things?page=1"); await get("/api/things?page=2"); await get("/api/things/107");
-      document.body.append("done")""" % (POST % '{username: "ann", password: atob("c2VzYW1l")}')  # noqa: UP031
+      document.body.append("done")""" % (POST % '{username: "ann", password: atob("c2VzYW1l")}')
     site.pages = {
         "/": html(f"<script type=module>{script}</script>"),
         "/api/login": login,
