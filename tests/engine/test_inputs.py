@@ -1,3 +1,6 @@
+import json
+from io import BytesIO
+
 import pytest
 
 from tests.support.scripts import LIST, edge, episode, program, request, script, start, tag
@@ -16,7 +19,7 @@ ROWS = [{"q": "café, noir", "n": "007"}, {"q": "tea", "n": "1"}]
 
 
 def read(text, encoding="utf-8", **arguments):
-    return list(Inputs(PLAN, arguments, RowsFile("in.csv", text.encode(encoding))))
+    return list(Inputs(PLAN, arguments, RowsFile("in.csv", BytesIO(text.encode(encoding)))))
 
 
 @pytest.mark.parametrize("name", ["q", "Q", "Search words", "search WORDS"])
@@ -97,3 +100,30 @@ def test_missing_and_unknown_inputs_are_reported_together():
 def test_an_input_that_makes_no_web_address_is_refused(url):
     with pytest.raises(InputError, match="makes no web address of url"):
         Inputs(plan_of(script(edge("$url", "list"), LIST)), {"url": url})
+
+
+MANY = [{"q": f"茶\n{n}" + "x" * 300, "n": str(n)} for n in range(3000)]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "q,n\r\n" + "".join(f'"{row["q"]}",{row["n"]}\r\n' for row in MANY),
+        "\n".join(json.dumps(row, ensure_ascii=False) for row in MANY),
+        "".join(json.dumps(row, indent=1) for row in MANY),
+        json.dumps(MANY, indent=1),
+    ],
+    ids=["csv", "lines", "objects", "list"],
+)
+def test_a_long_file_serves_two_readers_at_once(text, encoding):
+    inputs = Inputs(PLAN, {}, RowsFile("in.csv", BytesIO(text.encode(encoding))))
+    assert list(zip(inputs, inputs, strict=True)) == list(zip(MANY, MANY, strict=True))
+
+
+@pytest.mark.parametrize("fault", ["{]", "7", "\0"])
+def test_a_fault_late_in_a_long_file_has_its_line(fault):
+    lines = [json.dumps(row) for row in MANY]
+    lines[1999] = fault
+    with pytest.raises(InputError, match=r"in\.csv:2000: "):
+        read("\n".join(lines))

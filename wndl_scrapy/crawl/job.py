@@ -9,7 +9,6 @@ from importlib.resources.abc import Traversable
 from pathlib import Path
 from typing import TypeAlias
 
-from wndl_scrapy import limits
 from wndl_scrapy.diagnostics import Diagnostics
 from wndl_scrapy.engine.compile import Compiled, compile_script
 from wndl_scrapy.engine.inputs import Inputs
@@ -70,7 +69,7 @@ def load_job(
 def _read_inputs(file: Traversable, name: str) -> RowsFile:
     try:
         with file.open("rb") as stream:
-            return RowsFile(name, stream.read(limits.INPUTS_BYTES + 1))
+            return RowsFile(name, stream)
     except OSError as error:
         raise InputError(
             f"{name}: cannot read the inputs file: {error.strerror or 'no such file'}; check the path"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Mapping
+from io import BytesIO
 
 from wndl_scrapy.diagnostics import Diagnostics, Place, choose_from
 from wndl_scrapy.errors import InputError
@@ -67,7 +68,7 @@ def _read_match(tag: Tag, source: Source, diagnostics: Diagnostics) -> Match:
     }
     if (name := tag.get("Aliases")) and (file := source.beside(name, tag.at("Aliases"), diagnostics)):
         try:
-            for where, pairs in RowsFile(file.name, file.text.encode()).entries(
+            for where, pairs in RowsFile(file.name, BytesIO(file.text.encode())).entries(
                 lambda h: h.lower() in _ALIAS_HEADINGS
             ):
                 row = {heading.lower(): str(value) for heading, value in pairs if value}

@@ -6,8 +6,11 @@ import csv
 import io
 import json
 import re
-from collections.abc import Callable, Iterator
-from typing import Any, TypeAlias
+import weakref
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
+from tempfile import SpooledTemporaryFile
+from typing import IO, Any, TypeAlias
 
 import webencodings
 
@@ -17,6 +20,7 @@ from wndl_scrapy.errors import InputError
 # Where a row is, and its names and values.
 Entry: TypeAlias = tuple[str, list[tuple[str, object]]]
 
+_BLOCK = 256 * 1024
 _SEPARATORS = ",;\t|"
 _EXCEL_HINT = re.compile(r"\A\"?sep=.\"?(?=[\r\n])", re.IGNORECASE)
 _SPACE = re.compile(r"\s*")
@@ -27,35 +31,70 @@ class _Object(list[tuple[str, object]]):
 
 
 class RowsFile:
-    def __init__(self, name: str, data: bytes) -> None:
+    """It reads from a copy, since the file may be a pipe, or may be edited during a long run."""
+
+    def __init__(self, name: str, stream: IO[bytes]) -> None:
+        """Raises InputError and OSError."""
         self.name = name
-        if len(data) > limits.INPUTS_BYTES:
-            raise InputError(
-                f"{name}: the file is over {limits.INPUTS_BYTES // limits.MEGABYTE} MB; split it"
-            )
-        self._text, _ = webencodings.decode(data, webencodings.UTF8)
-        if bad := re.search("[\ufffd\0]", self._text):
-            line = self._text.count("\n", 0, bad.start()) + 1
-            raise InputError(f"{name}:{line}: the file is not UTF-8 text; save it as UTF-8 CSV or JSON")
+        self._copy = SpooledTemporaryFile(_BLOCK, "w+", encoding="utf-8", newline="")  # noqa: SIM115
+        weakref.finalize(self, self._copy.close)
+        line = 1
+        for text in webencodings.iter_decode(self._chunks(stream), webencodings.UTF8)[0]:
+            if bad := re.search("[\ufffd\0]", text):
+                line += text.count("\n", 0, bad.start())
+                raise InputError(f"{name}:{line}: the file is not UTF-8 text; save it as UTF-8 CSV or JSON")
+            line += text.count("\n")
+            self._copy.write(text)
 
     def entries(self, is_input: Callable[[str], bool]) -> Iterator[Entry]:
         """`is_input` tells the names that a header may hold, which shows what separates them."""
-        return self._json() if re.match(r"\s*[\[{]", self._text) else self._csv(is_input)
+        blocks = self._blocks()
+        first = next(blocks, "")
+        if re.match(r"\s*[\[{]", first):
+            return self._json(chain([first], blocks))
+        return self._csv(_EXCEL_HINT.sub("", first), blocks, is_input)
 
-    def _json(self) -> Iterator[Entry]:
+    def _chunks(self, stream: IO[bytes]) -> Iterator[bytes]:
+        size = 0
+        while chunk := stream.read(_BLOCK):
+            if (size := size + len(chunk)) > limits.INPUTS_BYTES:
+                limit = limits.INPUTS_BYTES // limits.MEGABYTE
+                raise InputError(f"{self.name}: the file is over {limit} MB; split it")
+            yield chunk
+
+    def _blocks(self) -> Iterator[str]:
+        """Whole lines. Several readers may be under way at once."""
+        position = self._copy.seek(0)
+        while block := self._copy.read(_BLOCK) + self._copy.readline():
+            position = self._copy.tell()
+            yield block
+            self._copy.seek(position)
+
+    def _json(self, blocks: Iterator[str]) -> Iterator[Entry]:
+        line = 1
+        for block in blocks:
+            yield from self._json_block(block, line, blocks)
+            line += block.count("\n")
+
+    def _json_block(self, text: str, first_line: int, rest: Iterator[str]) -> Iterator[Entry]:
         # Numbers stay as they are written: 1.10 may be a version.
         decoder = json.JSONDecoder(object_pairs_hook=_Object, parse_int=str, parse_float=str)
-        text, position, line = self._text, 0, 1
+        position, line = 0, first_line
         while (start := _end_of_space(text, position)) < len(text):
-            line += text.count("\n", position, start)
             try:
-                value, position = decoder.raw_decode(text, start)
+                value, end = decoder.raw_decode(text, start)
             except json.JSONDecodeError as error:
-                raise InputError(
-                    f"{self.name}:{error.lineno}: the JSON is malformed ({error.msg}); mend it"
-                ) from None
+                if more := "".join(rest):
+                    # The value goes on past its block, which none does in JSON Lines.
+                    text += more
+                    continue
+                where = f"{self.name}:{first_line + error.lineno - 1}"
+                raise InputError(f"{where}: the JSON is malformed ({error.msg}); mend it") from None
             except RecursionError:
+                line += text.count("\n", position, start)
                 raise InputError(f"{self.name}:{line}: the JSON nests too deep; use flat objects") from None
+            line += text.count("\n", position, start)
+            position = end
             is_list = isinstance(value, list) and not isinstance(value, _Object)
             rows: list[Any] = value if is_list else [value]
             for n, row in enumerate(rows, 1):
@@ -65,10 +104,9 @@ class RowsFile:
                 yield where, row
             line += text.count("\n", start, position)
 
-    def _csv(self, is_input: Callable[[str], bool]) -> Iterator[Entry]:
-        text = _EXCEL_HINT.sub("", self._text)
-        separator = max(_SEPARATORS, key=lambda candidate: self._known_headings(text, candidate, is_input))
-        rows = self._rows(text, separator)
+    def _csv(self, first: str, rest: Iterator[str], is_input: Callable[[str], bool]) -> Iterator[Entry]:
+        separator = max(_SEPARATORS, key=lambda candidate: self._known_headings(first, candidate, is_input))
+        rows = self._rows(chain([first], rest), separator)
         _, header = next(rows, ("", []))
         for where, cells in rows:
             if stray := [cell for n, cell in enumerate(cells) if cell and not "".join(header[n : n + 1])]:
@@ -79,16 +117,15 @@ class RowsFile:
 
     def _known_headings(self, text: str, separator: str, is_input: Callable[[str], bool]) -> int:
         try:
-            _, header = next(self._rows(text[: limits.MEGABYTE], separator), ("", []))
+            _, header = next(self._rows([text], separator), ("", []))
         except InputError:
             return -1
         # A lone heading followed by empty ones, as spreadsheets save it, still shows the separator.
         return 2 * sum(map(is_input, header)) + (len(header) > 1)
 
-    def _rows(self, text: str, separator: str) -> Iterator[tuple[str, list[str]]]:
-        reader = csv.reader(
-            io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True, strict=True
-        )
+    def _rows(self, blocks: Iterable[str], separator: str) -> Iterator[tuple[str, list[str]]]:
+        lines = (line for block in blocks for line in io.StringIO(block, newline=""))
+        reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
         try:
             for row in reader:
                 if any(cells := [cell.strip() for cell in row]):

@@ -15,7 +15,6 @@ from urllib.parse import urlsplit
 
 from scrapy.settings import Settings
 
-from wndl_scrapy import limits
 from wndl_scrapy.crawl.defaults import check_settings
 from wndl_scrapy.engine.asking import Asker
 from wndl_scrapy.engine.compile import Compiled, compile_script
@@ -172,7 +171,7 @@ def _prepare(
 def _read_inputs(path: Path) -> RowsFile:
     try:
         with path.open("rb") as file:
-            return RowsFile(str(path), file.read(limits.INPUTS_BYTES + 1))
+            return RowsFile(str(path), file)
     except OSError as error:
         raise InputError(f"{path}: cannot read the inputs file: {error.strerror}; check the path") from None
 
