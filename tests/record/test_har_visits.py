@@ -2,16 +2,15 @@
 
 import json
 import secrets
-from contextlib import contextmanager
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
-from playwright.sync_api import sync_playwright
 
 from tests.support.server import Respond, moved, with_cookie
 from tests.support.visits import (
-    SIZE,
     THINGS,
+    after,
+    app,
     assert_holds,
     cards,
     details,
@@ -20,55 +19,12 @@ from tests.support.visits import (
     named,
     paged,
     part,
-    run_script,
     shop,
 )
 from wndl_scrapy.record.generalise import script_of
 from wndl_scrapy.record.har import read_har
 
 ALL = ("name", "price", "maker")
-
-
-@pytest.fixture(scope="module")
-def browser(chromium):
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
-
-
-class Visit:
-    def __init__(self, browser, site, folder):
-        self.browser, self.site = browser, site
-        self.har, self.script = folder / "visit.har", folder / "script.xml"
-
-    @contextmanager
-    def __call__(self, path="/", **options):
-        with self.browser.new_context(record_har_path=self.har, **options) as context:
-            self.page = context.new_page()
-            self.page.set_default_timeout(120_000)
-            self.page.goto(self.site.url + path)
-            yield self
-            self.page.wait_for_load_state("networkidle")
-        self.draft = script_of(read_har(self.har))
-        self.text = self.draft.text
-        self.script.write_text(self.text, "utf-8")
-        print(self.text)
-
-    def go(self, selector):
-        with self.page.expect_navigation():
-            self.page.click(selector)
-        self.page.wait_for_load_state()
-
-    def press(self, selector, shows):
-        self.page.click(selector)
-        self.page.wait_for_selector(f"text={shows}")
-
-    def run(self, *arguments, **environment):
-        return run_script(self.script, *arguments, env=environment)
-
-
-@pytest.fixture
-def visit(browser, site, tmp_path):
-    return Visit(browser, site, tmp_path)
 
 
 def test_a_list_its_next_page_and_a_detail_without_the_trackers_and_detours(visit, site, other_site):
@@ -207,19 +163,6 @@ def test_other_charsets(visit, site, charset, word):
         visit.go("[type=submit]")
     assert f'Default="{word}"' in visit.text
     assert_holds(visit.run(), things)
-
-
-def app(ask, records="answer.items", setup=""):
-    """A page that shows the records of each answer, and has a button for more."""
-    return html(f"""<div id=out></div><button id=more>Load more</button><script>let n = 0, answer;
-    async function load() {{ {setup} n++; answer = await (await {ask}).json();
-      for (const t of {records}) out.insertAdjacentHTML("beforeend", `<p><b>${{t.name}}</b> <i>${{t.price}}</i></p>`) }}
-    more.onclick = load; load()</script>""")
-
-
-def after(start):
-    start = int(start or 0)
-    return THINGS[start : start + SIZE], start + SIZE if start + SIZE < len(THINGS) else None
 
 
 def by_cursor(request):

@@ -59,6 +59,19 @@ def shop():
     return {"/": home, "/list": paged, "/about": html("<p>We sell things.</p>"), **details()}
 
 
+def app(ask, records="answer.items", setup=""):
+    """A page that shows the records of each answer, and has a button for more."""
+    return html(f"""<div id=out></div><button id=more>Load more</button><script>let n = 0, answer;
+    async function load() {{ {setup} n++; answer = await (await {ask}).json();
+      for (const t of {records}) out.insertAdjacentHTML("beforeend", `<p><b>${{t.name}}</b> <i>${{t.price}}</i></p>`) }}
+    more.onclick = load; load()</script>""")
+
+
+def after(start):
+    start = int(start or 0)
+    return THINGS[start : start + SIZE], start + SIZE if start + SIZE < len(THINGS) else None
+
+
 def run_script(script, *arguments, env=None):
     settings = [word for name, value in QUICK.items() for word in ("-s", f"{name}={value}")]
     return run("wndl", "run", script, *arguments, *settings, env=env)

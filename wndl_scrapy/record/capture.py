@@ -15,7 +15,8 @@ from wndl_scrapy.web.address import split_login, without_fragment
 from wndl_scrapy.web.page import Page
 from wndl_scrapy.web.request import HttpRequest
 
-_PATTERNS = [{"resourceType": kind, "requestStage": "Response"} for kind in ("Document", "XHR", "Fetch")]
+_KINDS = ("Document", "XHR", "Fetch", "Script")
+_PATTERNS = [{"resourceType": kind, "requestStage": "Response"} for kind in _KINDS]
 
 
 async def listen(browser: Browser, hear: Callable[[Exchange], None]) -> None:
@@ -43,11 +44,10 @@ async def _exchange(session: CDPSession, event: Mapping[str, Any]) -> Exchange |
     is_redirect = "location" in answered and status in range(300, 400)
     if not status or request["method"] not in ("GET", "POST") or "prefetch" in asked.get("sec-purpose", ""):
         return None
-    if not is_redirect and (
-        not is_text(content_type) or (length.isdecimal() and int(length) > limits.PAGE_BYTES)
-    ):
+    body, role = b"", Role.SCRIPT if event["resourceType"] == "Script" else Role.DATA
+    is_wanted = role is Role.SCRIPT or is_text(content_type)
+    if not is_redirect and (not is_wanted or (length.isdecimal() and int(length) > limits.PAGE_BYTES)):
         return None
-    body, role = b"", Role.DATA
     if not is_redirect:
         content = await session.send("Fetch.getResponseBody", {"requestId": event["requestId"]})
         body = base64.b64decode(content["body"]) if content["base64Encoded"] else content["body"].encode()

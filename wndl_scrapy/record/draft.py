@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import TypeAlias
-from xml.sax.saxutils import escape
+from xml.sax import saxutils
 
 from wndl_scrapy.language.read_program import SPIDER_ARGUMENTS
 from wndl_scrapy.learn.rule_text import FieldText, Query, xml_attribute
@@ -26,6 +26,12 @@ def reference(name: str) -> str:
 
 def has_reference(value: str) -> bool:
     return _OPEN in value
+
+
+def escaped(value: str, escape: Callable[[str], str]) -> str:
+    """With all but its references escaped."""
+    parts = _REFERENCE.split(value)
+    return "".join(reference(part) if n % 2 else escape(part) for n, part in enumerate(parts))
 
 
 def written(value: str) -> str:
@@ -98,12 +104,14 @@ class Edge:
     counter: How | None = None
     condition: str | None = None
     render: How | None = None
+    is_fallback: bool = False
 
     def lines(self) -> list[str]:
         attributes = [
             ("URL", written(self.url.replace("$", "%24"))),
             ("Dest", self.dest),
             *[("Method", "Post")] * self.is_post,
+            *[("Else", "true")] * self.is_fallback,
         ]
         return element(
             "Edge", attributes + [("If", self.condition or "")] * bool(self.condition), self._inner()
@@ -115,7 +123,8 @@ class Edge:
         for name, value in self.headers:
             yield from element("Header", [("Name", name), ("Value", written(value))])
         if self.body is not None:
-            yield f'<Body Type="{"JSON" if self.is_json else "Text"}">{escape(written(self.body))}</Body>'
+            text = saxutils.escape(written(self.body))
+            yield f'<Body Type="{"JSON" if self.is_json else "Text"}">{text}</Body>'
         yield from element("Counter", self.counter) if self.counter else ()
         yield from element("Render", self.render) if self.render else ()
 
@@ -132,13 +141,20 @@ class Node:
     empty: How | None = None
     expect: How | None = None
     total: How | None = None
+    # Values that are computed for its edges: each one's expression, by name.
+    computed: dict[str, str] = field(default_factory=dict)
     edges: list[Edge] = field(default_factory=list)
+    # An earlier look at its first page, for values that its next pages need and do not repeat.
+    preface: Node | None = None
 
     def lines(self) -> list[str]:
         inner = rule_lines(self.records, self.fields, self.outside, self.empty, self.within)
         inner += element("Expect", self.expect) if self.expect else []
         inner += element("Total", self.total) if self.total else []
-        return element("Node", [("Name", self.name)], inner + [n for e in self.edges for n in e.lines()])
+        for name, expression in self.computed.items():
+            inner += element("Set", [("Name", name), ("Expr", expression), ("Type", "Edge")])
+        inner += (line for edge in self.edges for line in edge.lines())
+        return (self.preface.lines() if self.preface else []) + element("Node", [("Name", self.name)], inner)
 
 
 @dataclass
@@ -161,6 +177,10 @@ class Draft:
     def new_name(self, stem: str) -> str:
         self.taken.add(name := unused(stem, self.taken))
         return name
+
+    def new_node(self, stem: str) -> Node:
+        self.node_names.add(name := unused(stem, self.node_names))
+        return Node(name)
 
     def lead(self, node: Node, stem: str, how: How) -> str:
         """A reference to a field of the page that only leads somewhere."""

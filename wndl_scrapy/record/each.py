@@ -9,18 +9,27 @@ from urllib.parse import urlsplit
 
 from turbohtml import Element
 
-from wndl_scrapy.record.draft import Field
-from wndl_scrapy.record.leads import Lead, selector_within
+from wndl_scrapy.learn.selectors.paths import cheapest, inside
+from wndl_scrapy.record import postbacks
+from wndl_scrapy.record.draft import Field, how_of
+from wndl_scrapy.record.leads import Filling, Lead, leads_to, selector_within, words_on
 from wndl_scrapy.record.listing import Listing, Row
 from wndl_scrapy.record.sent import Sent, Slot
+from wndl_scrapy.record.traffic import Arrival
 from wndl_scrapy.record.words import ASIDE, DEED, OFFSET, PAGE_NUMBER, slug
 from wndl_scrapy.web.address import origin, resolve
 from wndl_scrapy.web.page import Page
+from wndl_scrapy.web.request import HttpRequest
 
 _KEY = re.compile(r"(?:^|_)(?:id|uid|uuid|pk|sku|slug|key|code|number|no|handle|isbn|ref)$")
 # A shorter value is in many a request by chance.
 _TELLING_LENGTH = 4
 _ALIKE = 0.7
+_PATHS_TRIED = 40
+# A menu of these shows one list in several ways.
+_SAME_RECORDS = re.compile(
+    r"(?:^|_)(?:sort|order|orderby|sortby|view|lang|locale|currency|limit|per_page)(?:_|$)"
+)
 
 
 @dataclass(frozen=True)
@@ -31,10 +40,16 @@ class Each:
     # The record's field for each place in the request. Under None it is the whole link or form.
     fields: tuple[tuple[Slot | None, Field], ...]
 
+    def reaches(self, url: str, page: Page) -> bool:
+        links = Listing(self.listing.records, tuple(field for slot, field in self.fields if slot is None))
+        return _column_with(url, links, links.rows(page), page) is not None
+
 
 def by_lead(lead: Lead, url: str, listing: Listing, *, is_dashboard: bool) -> Each | None:
     """None for a lead that is in no record, or in a menu. After a login, a list of bare links is a menu."""
     page = lead.page
+    if lead.filling and lead.filling.trigger:
+        return _by_postback(lead.filling, lead.filling.trigger, listing, page)
     rows = listing.rows(page)
     field = None if lead.filling else _column_with(url, listing, rows, page)
     if field is None:
@@ -51,10 +66,8 @@ def by_lead(lead: Lead, url: str, listing: Listing, *, is_dashboard: bool) -> Ea
         return None
     addresses = [str(row[field.name]) for row in Listing(listing.records, (field,)).rows(page)]
     # A title may hold any word, so a deed is what the other records' leads say too.
-    if (
-        sum(bool(DEED.search(slug(address.removeprefix(origin(url))))) for address in addresses)
-        > len(addresses) / 2
-    ):
+    deeds = sum(bool(DEED.search(slug(address.removeprefix(origin(url))))) for address in addresses)
+    if deeds > len(addresses) / 2 and not _is_a_title(lead):
         return None
     if lead.filling:
         return None if DEED.search(slug(urlsplit(url).path)) else Each(listing, ((None, field),))
@@ -67,14 +80,55 @@ def by_lead(lead: Lead, url: str, listing: Listing, *, is_dashboard: bool) -> Ea
         if not listing.is_data and len(folders) > 1:
             # The sections of a site, which have nothing in common.
             return None
-        endings = [
-            slug(urlsplit(address).path.rstrip("/").rpartition("/")[2].partition(".")[0])
-            for address in addresses
-        ]
-        has_asides = any(ASIDE.fullmatch(ending) for ending in endings)
+        has_asides = any(ASIDE.fullmatch(_ending(address)) for address in addresses)
         if (has_asides and (len(rows) < 10 or not listing.is_data)) or (is_dashboard and not listing.is_data):
             return None
     return Each(listing, ((None, field),))
+
+
+def _is_a_title(lead: Lead) -> bool:
+    """Whether a link says what no other does, as a house under `/buy/` does and a button "Buy" does not."""
+    links = lead.page.document.select("a[href]")
+    namesakes = {link.attr("href") for link in links if words_on(link) == lead.words}
+    return len(namesakes) == 1 and not lead.filling and not DEED.match(slug(lead.words))
+
+
+def _by_postback(filling: Filling, link: Element, listing: Listing, page: Page) -> Each | None:
+    records, around = listing.elements(page), {link, *link.ancestors}
+    record = next((record for record in records if record in around), None)
+    how = record and selector_within(link, record, records, page, "href")
+    if not how or listing.is_furniture or filling.typed:
+        return None
+    readings = postbacks.readings(link, postbacks.names_for(link, filling.changes), how)
+    fields = tuple(
+        (Slot("form", (), name), Field("key", way, is_edge=True)) for name, way in readings.items()
+    )
+    return Each(listing, fields)
+
+
+def by_menu(lead: Lead, first: Arrival, second: HttpRequest, listing: Listing) -> Each | None:
+    """For the menu that has both the `lead` to one page of the `listing`, and a link to a second."""
+    page = lead.page
+    other = next((each.element for each in leads_to(second, page) if not each.filling), None)
+    if other is None or _SAME_RECORDS.search(slug(f"{first.request.url} {second.url}")):
+        return None
+    if listing.continues_on(first.page, page) and not leads_to(first.request, first.page):
+        # The menu leaves out the list that is open, and so its page's own.
+        return None
+    menu = next(above for above in lead.element.ancestors if above in set(other.ancestors))
+    for path in cheapest(inside(lead.element, page.document, frozenset()), _PATHS_TRIED):
+        fields = (Field("group", (("XPath", "."),)), Field("link", (("XPath", "@href"),), is_edge=True))
+        links = Listing(how_of(path.query(in_record=False)), fields)
+        found = links.elements(page)
+        if {lead.element, other} <= set(found) and all(menu in set(link.ancestors) for link in found):
+            endings = (_ending(str(row["link"])) for row in links.rows(page))
+            is_of_the_site = any(ASIDE.fullmatch(ending) or DEED.search(ending) for ending in endings)
+            return None if is_of_the_site else Each(links, ((None, fields[1]),))
+    return None
+
+
+def _ending(address: str) -> str:
+    return slug(urlsplit(address).path.rstrip("/").rpartition("/")[2].partition(".")[0])
 
 
 def _shape(url: str, listing: Listing) -> tuple[str, int]:

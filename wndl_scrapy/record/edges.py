@@ -5,19 +5,20 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 
 from wndl_scrapy.learn.css import css_string
-from wndl_scrapy.record.draft import Draft, Edge, Node, has_reference, reference
+from wndl_scrapy.record.credentials import (
+    TELLING_LENGTH,
+    is_private,
+    is_token,
+    own_headers,
+    passwords_in,
+    split_scheme,
+)
+from wndl_scrapy.record.draft import Draft, Edge, How, Node, has_reference, reference, written
 from wndl_scrapy.record.json_records import by_json, outside_lists
 from wndl_scrapy.record.leads import Filling
 from wndl_scrapy.record.listing import value_of
 from wndl_scrapy.record.sent import Sent, Slot, last_key
-from wndl_scrapy.record.sources import (
-    in_address,
-    is_token,
-    own_headers,
-    passwords_in,
-    source_of,
-    split_scheme,
-)
+from wndl_scrapy.record.sources import in_address, own_source_of, source_of
 from wndl_scrapy.record.stops import Stop
 from wndl_scrapy.record.traffic import Arrival, Role
 from wndl_scrapy.record.words import PASSWORD, SEARCH, USER, name_from, slug
@@ -34,9 +35,11 @@ class EdgeWriter:
         self._draft, self._nodes, self._typed = draft, nodes, typed
         # The input that each value typed into a form became.
         self._inputs: dict[str, str] = {}
+        # The same by the control's name too, for values that are too short to tell alone.
+        self._controls: dict[tuple[str, str], str] = {}
 
     def filled(
-        self, filling: Filling, way: Sequence[Stop], given: Mapping[str, str]
+        self, arrival: Arrival, filling: Filling, way: Sequence[Stop], given: Mapping[str, str]
     ) -> list[tuple[str, str]]:
         """The parameters that a form needs beyond its own. `given` settles some."""
         draft, params, changes = self._draft, [], filling.changes
@@ -53,7 +56,7 @@ class EdgeWriter:
                     if is_token(name, value) and any(own):
                         # The page was loaded twice, and will give a token of its own.
                         continue
-                    value = self._token(name, value, way) or value
+                    value = self._token(name, value, arrival, way) or self._masked(value)
                 elif len(values) == 1 and kind != "checkbox" and value:
                     value = self._input(name, value, is_text=kind in _TEXT_BOXES)
                 params.append((name, value))
@@ -61,7 +64,7 @@ class EdgeWriter:
 
     def spelled_out(self, arrival: Arrival, filling: Filling, way: Sequence[Stop]) -> Edge:
         """A form's request from its parts, as an edge to the form would send a box that the user unticked."""
-        given = dict(self.filled(filling, way, {}))
+        given = dict(self.filled(arrival, filling, way, {}))
         for name, value in filling.sent:
             how = (("CSS", f"input[name={css_string(name)}]::attr(value)"),)
             if (
@@ -80,67 +83,100 @@ class EdgeWriter:
         """The edge for a request that no link or form makes. `given` settles some of its values."""
         sent, changes = Sent(arrival.request), dict(given)
         passwords = passwords_in(arrival, way[0].page if way else None)
-        changes |= {slot: self._draft.secret("password", value) for slot, value in passwords.items()}
+        for password in passwords.values():
+            self._draft.secret("password", password)
         for slot, value in sent.values.items():
-            if value and slot not in changes and (new := self._value(slot, value, way, bool(passwords))):
-                changes[slot] = new
+            if slot in passwords:
+                changes[slot] = self._masked(value, passwords[slot])
+            elif value and slot not in changes:
+                is_user = bool(passwords and USER.search(slot.word))
+                new = self._known(slot, value, arrival, way) or self._asked(slot, value, is_user=is_user)
+                changes |= {slot: new} if new else {}
         edge = sent.edge(changes)
-        edge.headers = self.headers(arrival, way)
+        edge.headers += self.headers(arrival, way)
         return edge
 
-    def _value(self, slot: Slot, value: str, way: Sequence[Stop], is_login: bool) -> str | None:
-        is_named = slot.part != "path"
-        if is_named and value in self._draft.secrets.values():
+    def _masked(self, value: str, password: str | None = None) -> str:
+        """With a reference in place of the password, or of any secret that is too long to be there by chance."""
+        long = [secret for secret in self._draft.secrets.values() if len(secret) >= TELLING_LENGTH]
+        for secret in [password] if password else long:
+            value = value.replace(secret, self._draft.secret("password", secret))
+        return value
+
+    def _known(self, slot: Slot, value: str, arrival: Arrival, way: Sequence[Stop]) -> str | None:
+        """A reference to a value that was typed, or that a page gave, earlier on the way."""
+        if slot.part != "path" and value in self._draft.secrets.values():
             return self._draft.secret("password", value)
-        if is_token(slot.name, value) and (token := self._token(slot.name, value, way)):
+        typed = self._controls.get((slot.word, value.casefold()))
+        if typed := typed or (
+            None if value.isdecimal() and len(value) < 4 else self._inputs.get(value.casefold())
+        ):
+            # The edge may stand below a column of that name, which would hide the input.
+            self._draft.taken.add(typed)
+            return reference(typed)
+        if token := self._token(slot.name, value, arrival, way):
             return token
         below = next((stop for stop in way if stop.each), None)
         if below and below.parent and value not in below.parent.sent.values.values():
             is_key = value == [*below.sent.values.values()][-1] or any(map(str.isdigit, value))
             if is_key and slot.word not in ("page", "limit") and (how := in_address(value, below.page)):
-                return self._draft.lead(self._nodes[below], "key", how)
-        is_search = (
-            is_named and bool(SEARCH.fullmatch(slot.word)) and "{" not in value and "\ufffd" not in value
-        )
-        was_typed = (value in self._inputs or value in self._typed) and (is_named or value in self._inputs)
-        if is_search or (was_typed and not value.isdecimal()) or (is_login and USER.search(slot.word)):
-            name = self._input(slot.name, value, is_text=True, is_again=True)
-            # The edge may stand below a column of that name, which would hide the input.
-            self._draft.taken.add(self._inputs[value])
-            return name
+                return self._lead(below, "key", how)
+        for stop in reversed([s for s in way if s.varies and (s.each or not s.page.is_json)]):
+            if how := own_source_of(slot, value, stop.page, stop.parent.page if stop.parent else None):
+                return self._lead(stop, "key", how)
         return None
 
-    def _input(self, name: str, value: str, *, is_text: bool, is_again: bool = False) -> str:
-        if is_again and value in self._inputs:
-            return reference(self._inputs[value])
+    def _asked(self, slot: Slot, value: str, *, is_user: bool) -> str | None:
+        """A reference to a new input, for a value that the user seems to have typed."""
+        is_search = bool(SEARCH.fullmatch(slot.word)) and "{" not in value and "\ufffd" not in value
+        was_typed = value in self._typed and not value.isdecimal()
+        if slot.part == "path" or not (is_search or was_typed or is_user):
+            return None
+        made = self._input(slot.name, value, is_text=True)
+        self._draft.taken.add(self._inputs[value.casefold()])
+        return made
+
+    def _lead(self, stop: Stop, stem: str, how: How) -> str:
+        """A field is read anew on each page of a list, so one that only the first page has is read before it."""
+        node = self._nodes[stop]
+        if any(value_of(how, turn.arrival.page) is None for turn in stop.turns):
+            node.preface = node.preface or self._draft.new_node(f"before_{node.name}")
+            node = node.preface
+        return self._draft.lead(node, stem, how)
+
+    def _input(self, name: str, value: str, *, is_text: bool) -> str:
         # ASP.NET and Rails put a control's containers before its name.
         own = name.rstrip("]").replace("[", "$").rpartition("$")[2] or name
-        made = self._draft.input(name_from(own, "value"), value)
+        made = self._controls[slug(own), value.casefold()] = self._draft.input(name_from(own, "value"), value)
         if is_text or len(value) > 2:
-            self._inputs[value] = made
+            self._inputs[value.casefold()] = made
         return reference(made)
 
-    def _token(self, name: str, value: str, way: Sequence[Stop]) -> str | None:
-        for stop in way if is_token(name, value) else ():
+    def _token(self, name: str, value: str, arrival: Arrival, way: Sequence[Stop]) -> str | None:
+        """A reference to where a page gives a token, or else to a secret input if it may be the user's own."""
+        if not is_token(name, value):
+            return None
+        for stop in way:
             if how := next(filter(None, (source_of(value, page) for page in stop.pages)), None):
-                return self._draft.lead(self._nodes[stop], "token", how)
-        if is_token(name, value):
-            note = f"no page gave the value of {name}, so the script sends the recorded one, which may expire"
-            self._draft.notes += [note] * (name != "authorization")
-        return None
+                return self._lead(stop, "token", how)
+        if not is_private(name, value, arrival):
+            self._draft.notes.append(
+                f"no page gave the value of {name}, so the script sends the recorded one, which may expire"
+            )
+            return None
+        token = self._draft.secret("token", value)
+        self._draft.notes.append(
+            f"no page gave the value of {name}, so it is the secret input {written(token)[1:]}; "
+            "copy it from the browser's Network tab, without any Basic or Bearer before it"
+        )
+        return token
 
     def headers(self, arrival: Arrival, way: Sequence[Stop]) -> list[tuple[str, str]]:
-        headers = []
+        headers, passwords = [], passwords_in(arrival, None)
         for name, header in own_headers(arrival).items():
             scheme, value = split_scheme(header)
-            token = self._token(name, value, way)
-            if token is None and (name == "authorization" or value in self._draft.secrets.values()):
-                token = self._draft.secret("token", value)
-                basic = " (user:password in Base64)" * (scheme.lower() == "basic ")
-                self._draft.notes.append(
-                    f"the secret input token is what follows {scheme}in the header {name}{basic}"
-                )
-            headers.append((name.title(), scheme + (token or value)))
+            token = None if name in passwords else self._token(name, value, arrival, way)
+            headers.append((name.title(), scheme + (token or self._masked(value, passwords.get(name)))))
         if arrival.role is Role.DATA and "authorization" not in arrival.headers:
             headers += self._bearer(way) if len(headers) < 2 and "cookie" not in arrival.headers else []
         return headers

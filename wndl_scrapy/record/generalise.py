@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 
 from wndl_scrapy.errors import InputError
 from wndl_scrapy.learn.examples import LearnError
-from wndl_scrapy.record.draft import Draft, Edge, Field, How, Node, how_of, reference, unused
+from wndl_scrapy.record.draft import Draft, Edge, Field, How, Node, how_of, reference
 from wndl_scrapy.record.edges import EdgeWriter
 from wndl_scrapy.record.har import HOW_TO_SAVE
 from wndl_scrapy.record.leads import css_for, selector_for, words_on
@@ -69,6 +69,16 @@ def generalise(route: Route, typed: Mapping[str, str] | None = None) -> Draft:
     draft = Draft(urlsplit(route.kept[0].page.url).hostname or "visit")
     draft.taken |= {field.name for stop in route.kept if stop.chosen for field in stop.chosen.columns}
     add_stops(draft, route, {}, typed or {})
+    draft.notes += (
+        f"node {draft.nodes[stop.number].name} is only the page that you opened, "
+        "as nothing in it says how its scripts ask for the records of the others"
+        for stop in route.narrowed
+        if stop in route.kept
+    )
+    draft.notes += (
+        f"{urlsplit(stop.page.url).path} had other records of the same kind, which the script does not collect"
+        for stop in route.rivals()[:1]
+    )
     last = route.goal.page
     is_member = not last.is_json and any(
         SIGN_OUT.search(slug(words_on(e))) for e in last.document.select("a, button")
@@ -85,14 +95,13 @@ def add_stops(draft: Draft, route: Route, known: Mapping[Stop, Node], typed: Map
     """Gives each of the route's stops a node, and the edge to it, but for those that are `known`."""
     nodes = dict(known)
     writer = EdgeWriter(draft, nodes, typed)
-    lists = []
+    lists, edges = [], {}
     for stop in (stop for stop in route.kept if stop not in known):
         rule = route.rules.get(stop)
-        name = unused(_name(stop, rule, route), draft.node_names)
-        draft.node_names.add(name)
-        node = nodes[stop] = draft.nodes[stop.number] = Node(name)
+        node = nodes[stop] = draft.nodes[stop.number] = draft.new_node(_name(stop, rule, route))
+        name = node.name
         given = _from_record(stop, nodes, draft)
-        edge = _edge_to(stop, given, nodes, draft, writer)
+        edge = edges[stop] = _edge_to(stop, given, nodes, draft, writer)
         edge.dest = name
         if stop.parent:
             nodes[stop.parent].edges.append(edge)
@@ -124,7 +133,21 @@ def add_stops(draft: Draft, route: Route, known: Mapping[Stop, Node], typed: Map
     # Last, so that a node's way down stands before its way on.
     for stop, rule, edge, pager in lists:
         _finish_list(stop, rule, nodes[stop], edge, pager, draft)
+    for stop, edge in edges.items():
+        if preface := nodes[stop].preface:
+            _put_before(preface, edge, stop, draft)
     draft.notes = list(dict.fromkeys(draft.notes))
+
+
+def _put_before(preface: Node, edge: Edge, stop: Stop, draft: Draft) -> None:
+    """Makes the edge lead to the preface, which asks for the same page again."""
+    # A page that lacks the values has no next page, but its own records still count.
+    draft.lead(preface, "loaded", (("JSON", "`true`"),) if stop.page.is_json else (("XPath", "true()"),))
+    again = replace(edge)
+    if stop.page.url != stop.arrival.request.url:
+        again = Edge(draft.lead(preface, "address", (("Page", "URL"),)), edge.dest, render=edge.render)
+    preface.edges.append(again)
+    edge.dest, edge.render = preface.name, None
 
 
 def _finish_list(stop: Stop, rule: Listing, node: Node, edge: Edge, pager: Pager, draft: Draft) -> None:
@@ -139,14 +162,19 @@ def _finish_list(stop: Stop, rule: Listing, node: Node, edge: Edge, pager: Pager
         draft.notes.append(
             f"node {node.name} has a button for more pages, and no request of it could be used, so it is rendered"
         )
-    elif (
-        not has_loop and not stop.turns and any(above.each or _has_inputs(above) for above in stop.lineage())
-    ):
+    elif not has_loop and not stop.turns and stop.varies and not seems_longer(stop, rule):
         pager.add_usual_link()
+        draft.notes.append(
+            f"node {node.name} had one page, so the script can only look for the usual links to more; "
+            "to be sure, show it a list that has several"
+        )
     node.total = total_for(stop, rule, is_sure=is_sure)
     if not is_sure and seems_longer(stop, rule) and not has_loop:
         draft.notes.append(
-            f"node {node.name} seems to have more pages, but no way to them was found, so a run will fail; "
+            f"node {node.name} has more pages, but the script cannot ask for them as the site does, "
+            "so a run will fail; in the panel, take the list as the page shows it, and mark its next page"
+            if stop.turns
+            else f"node {node.name} seems to have more pages, but no way to them was found, so a run will fail; "
             "record again, and turn a page"
         )
     elif not has_loop and not node.total and fills_its_limit(stop, rule):
@@ -197,18 +225,15 @@ def _edge_to(
     elif lead and lead.filling and lead.filling.unticked and not stop.is_login:
         return writer.spelled_out(stop.arrival, lead.filling, way)
     elif lead and stop.parent:
-        how = selector_for(lead, is_constant=not any(above.each or _has_inputs(above) for above in way))
+        how = selector_for(lead, is_constant=not stop.parent.varies)
         edge = Edge(draft.lead(nodes[stop.parent], "form" if lead.filling else "link", how))
     else:
         return writer.scripted(stop.arrival, way, {s: v for s, v in given.items() if s} | first_page(stop))
-    edge.params = writer.filled(lead.filling, way, {}) if lead and lead.filling else []
+    if lead and lead.filling:
+        named = {slot.name: value for slot, value in given.items() if slot}
+        edge.params = writer.filled(stop.arrival, lead.filling, way, named)
     edge.headers = writer.headers(stop.arrival, way)
     return edge
-
-
-def _has_inputs(stop: Stop) -> bool:
-    """Whether the page may be another one on another run."""
-    return bool(stop.lead and stop.lead.filling and stop.lead.filling.typed) and not stop.is_login
 
 
 def _render(rule: Listing, shown: Page) -> How:

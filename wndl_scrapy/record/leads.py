@@ -12,6 +12,7 @@ from turbohtml import Element, Node
 from wndl_scrapy.learn.css import css_name, css_string, stable_id, xpath_name, xpath_string
 from wndl_scrapy.learn.rule_text import is_writable
 from wndl_scrapy.learn.selectors.paths import cheapest, inside
+from wndl_scrapy.record import postbacks
 from wndl_scrapy.record.draft import Field, How, how_of
 from wndl_scrapy.record.listing import matches, selector_rule
 from wndl_scrapy.record.sent import form_pairs
@@ -36,6 +37,8 @@ class Filling:
     # The button that was clicked. Without a name it leaves no trace, and is taken to be the first.
     button: Element | None
     is_default_button: bool
+    # The link whose script submitted the form.
+    trigger: Element | None = None
 
     @property
     def changes(self) -> dict[str, list[str]]:
@@ -59,6 +62,12 @@ class Filling:
         return {n: values for n, values in self.changes.items() if self.types.get(n, "hidden") != "hidden"}
 
     @property
+    def spares_its_button(self) -> bool:
+        """Whether a script submitted it, and so left out the button that the form would send."""
+        first = next((control for control in self.form.controls if control.submits), None)
+        return self.button is None and bool(first and first.name)
+
+    @property
     def has_password(self) -> bool:
         return any(self.types[name] == "password" for name in self.typed)
 
@@ -78,7 +87,7 @@ class Lead:
 
     @property
     def clicked(self) -> Element:
-        return (self.filling and self.filling.button) or self.element
+        return (self.filling and (self.filling.trigger or self.filling.button)) or self.element
 
     @property
     def words(self) -> str:
@@ -153,7 +162,16 @@ def _fits(request: HttpRequest, element: Element, forms: PageForms, page: Page) 
             )
             merit = 4 * agreed + 4 * (made.url == request.url) - 2 * len(names ^ own) + (is_sent or -is_named)
             is_default = button is None or button == buttons[0][0]
-            yield merit, Lead(page, element, Filling(form, tuple(sent), types, button, is_default))
+            filling = Filling(form, tuple(sent), types, button, is_default)
+            hidden = {name: values for name, values in filling.changes.items() if name not in filling.typed}
+            trigger = None if is_sent or not hidden else postbacks.trigger_of(hidden, page)
+            yield merit, Lead(page, element, replace(filling, trigger=trigger))
+
+
+def actions_of(page: Page) -> list[str]:
+    """Where the page's forms are posted."""
+    forms = [] if page.is_json else map(_forms(page, id(page)).read, page.document.select("form"))
+    return [made.url for form in forms if (made := submit(form)) and made.method == "POST"]
 
 
 def _endpoint(url: str) -> str:
@@ -169,6 +187,10 @@ def is_lasting(address: str) -> bool:
 def selector_for(lead: Lead, *, is_constant: bool) -> How:
     """`is_constant` says that the page is always the same one, so that a link's address can name it."""
     is_plain_form = lead.filling is not None and lead.filling.is_default_button
+    if lead.filling and lead.filling.spares_its_button:
+        # An edge to a control that is no button clicks none.
+        controls = lead.element.select(f":is(input, select)[name]:not({BUTTONS}, :disabled, [type=button i])")
+        lead, is_plain_form = Lead(lead.page, next(iter(controls), lead.element)), False
     element = lead.element if is_plain_form else lead.clicked
     ways = [*_by_name(element, is_constant), *by_words(element)]
     paths = cheapest(inside(element, lead.page.document, frozenset()), _PATHS_TRIED)

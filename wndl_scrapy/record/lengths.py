@@ -8,8 +8,16 @@ from itertools import islice
 
 from turbohtml import Element
 
-from wndl_scrapy.learn.css import css_name, stable_classes, stable_id
+from wndl_scrapy.learn.css import (
+    css_name,
+    stable_classes,
+    stable_id,
+    xpath_has_class,
+    xpath_name,
+    xpath_string,
+)
 from wndl_scrapy.learn.discover.next_page import says_next
+from wndl_scrapy.learn.discover.page_numbers import following_numbers
 from wndl_scrapy.record.draft import How
 from wndl_scrapy.record.json_records import facts_of
 from wndl_scrapy.record.leads import words_on
@@ -24,6 +32,7 @@ _NUMBER = r"(\d[\d,]*)"
 _RANGE_OF = rf"\d ?(?:[-–]|to) ?\d+ of {_NUMBER}"
 _COUNTED = re.compile(rf"(?<![\d.,]){_NUMBER} ([^\W\d]{{3,}}s)\b(?! per\b)")
 _OF_A_LIST = re.compile(r"results|matches|records|hits", re.IGNORECASE)
+_ROUGHLY = re.compile(r"\b(?:about|approx\w*|around|over|more than)\b|~|\d\+", re.IGNORECASE)
 _SAYS_MORE = re.compile(r"(?:load|show|see|view) more.*|more", re.IGNORECASE)
 _CONTROLS = ":is(button, a, [role=button], [type=button]):not([hidden], :disabled, .disabled, .disabled *)"
 _LONGEST_STATEMENT = 80
@@ -40,14 +49,14 @@ def total_for(stop: Stop, rule: Listing, *, is_sure: bool) -> How | None:
         if not is_sure and (sign := _sign_of_more(stop.page)) and rule.records:
             return (("JSON", f"{sign} && sum([length({rule.records[0][1]}), `1`]) || `0`"),)
     else:
-        for how, number, is_plain in _stated(stop.page, rule):
-            # Many sites state more than they will show, so only the visit can vouch for a number.
-            if (number == seen and not any(map(next_page, stop.pages[-1:]))) or (
-                not is_sure and is_plain and number > size
-            ):
+        for how, number, is_plain in _stated(stop.page, rule, is_optional=stop.varies):
+            # A number whose words leave doubt counts if the visit can vouch for it.
+            is_seen = number == seen and not any(map(next_page, stop.pages[-1:]))
+            if is_seen or (is_plain and number > size):
                 return how
-    if stop.turns and not is_sure and seen > size:
-        return (("JSON", f"`{seen}`"),) if stop.page.is_json else (("XPath", str(seen)),)
+    if not is_sure and ((stop.turns and seen > size) or _has_numbers(stop.page)):
+        least = max(seen, size + 1)
+        return (("JSON", f"`{least}`"),) if stop.page.is_json else (("XPath", str(least)),)
     return None
 
 
@@ -59,7 +68,13 @@ def seems_longer(stop: Stop, rule: Listing) -> bool:
         says_more = bool(_sign_of_more(page) or (total and value_of(total, page) != size))
     else:
         says_more = any(is_plain and number > size for _, number, is_plain in _stated(page, rule))
-    return says_more or (bool(stop.turns) and _seen(stop, rule) > size)
+    return says_more or _has_numbers(page) or (bool(stop.turns) and _seen(stop, rule) > size)
+
+
+def _has_numbers(page: Page) -> bool:
+    """Whether a pager has a number for the next page, be it only for a script to follow."""
+    links = [] if page.is_json else page.document.select("a")
+    return any(following_numbers({link: visible_text(link) or "" for link in links}))
 
 
 def fills_its_limit(stop: Stop, rule: Listing) -> bool:
@@ -96,8 +111,11 @@ def _sign_of_more(page: Page) -> str | None:
     return next(iter(flags), None) or next((f"{path} > `1`" for path in counts), None)
 
 
-def _stated(page: Page, rule: Listing) -> Iterator[tuple[How, int, bool]]:
-    """Each number that may be the list's length, and whether its words leave no doubt."""
+def _stated(page: Page, rule: Listing, *, is_optional: bool = False) -> Iterator[tuple[How, int, bool]]:
+    """Each number that may be the list's length, and whether its words leave no doubt.
+
+    If it `is_optional`, a page that states none gives 0, as a list of one page often has other words.
+    """
     records = set(rule.elements(page))
     for element in page.document.select("p, div, span, h1, h2, h3, td, caption, form, nav"):
         if len(element.text) > 10 * _LONGEST_STATEMENT or element.closest(
@@ -107,22 +125,24 @@ def _stated(page: Page, rule: Listing) -> Iterator[tuple[How, int, bool]]:
         text = visible_text(element) or ""
         if len(text) > _LONGEST_STATEMENT or not records.isdisjoint((element, *element.ancestors)):
             continue
-        patterns = [(_RANGE_OF, True)] if re.search(_RANGE_OF, text) else []
+        if _ROUGHLY.search(text):
+            continue
+        patterns = [(_RANGE_OF, "0-0 of 0", True)] if re.search(_RANGE_OF, text) else []
         # The noun's first letters, as one result has no plural.
         patterns += (
-            (f"{_NUMBER} {found[2][:3]}", bool(_OF_A_LIST.fullmatch(found[2])))
+            (f"{_NUMBER} {found[2][:3]}", f"0 {found[2]}", bool(_OF_A_LIST.fullmatch(found[2])))
             for found in _COUNTED.finditer(text)
         )
-        marks = [f"#{css_name(name)}"] if (name := stable_id(element)) else []
-        marks += (f".{css_name(name)}" for name in stable_classes(element))
-        for pattern, is_plain in patterns:
-            selectors = (
-                css for mark in [*marks, ""] if page.document.select_one(css := element.tag + mark) == element
-            )
+        marks = {f"#{css_name(name)}": f"[@id={xpath_string(name)}]"} if (name := stable_id(element)) else {}
+        marks |= {f".{css_name(name)}": f"[{xpath_has_class(name)}]" for name in stable_classes(element)}
+        for pattern, nothing, is_plain in patterns:
             # With no name, an element's place is too weak for a check that is only a precaution.
-            for css in islice((css for css in selectors if marks or is_plain), 1):
-                how = (("CSS", css), ("Regex", pattern))
-                yield how, int(str(value_of(how, page)).replace(",", "")), is_plain
+            for css, test in (marks | {"": ""}).items() if marks or is_plain else ():
+                if page.document.select_one(element.tag + css) == element:
+                    said = f"concat(normalize-space(//{xpath_name(element.tag)}{test}), ', or {nothing}')"
+                    how = (("XPath", said) if is_optional else ("CSS", element.tag + css), ("Regex", pattern))
+                    yield how, int(str(value_of(how, page)).replace(",", "")), is_plain
+                    break
 
 
 def more_button(page: Page, rule: Listing) -> Element | None:

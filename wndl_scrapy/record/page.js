@@ -5,6 +5,8 @@
   const address = location.href.split("#")[0];
   const tell = (message) => wndlTell(JSON.stringify(message));
   const sheet = new CSSStyleSheet();
+  // A box that is switched to show its password is still a password's.
+  const secretBoxes = new WeakSet();
   let outlined = [], hovered = null, isPicking = false, timer = null;
 
   function pathOf(element) {
@@ -45,7 +47,9 @@
   on("pointerdown mousedown pointerup mouseup click dblclick auxclick keydown", (event) => {
     const isKey = event.type === "keydown";
     if (!isPicking) {
-      if (isKey || event.type === "pointerdown") tell({ kind: "touched" });
+      if (!isKey && event.type !== "pointerdown") return;
+      document.querySelectorAll("input[type=password]").forEach((box) => secretBoxes.add(box));
+      tell({ kind: "touched" });
       return;
     }
     if (isKey && !["Escape", "Enter"].includes(event.key)) return;
@@ -60,8 +64,6 @@
     hovered = pathOf(event.target);
     paint();
   });
-  // A box that shows its password for a while is still a password's.
-  const secretBoxes = new WeakSet();
   on("input", (event) => {
     const box = event.composedPath()[0];
     if (box.type === "password") secretBoxes.add(box);

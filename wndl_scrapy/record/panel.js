@@ -37,7 +37,9 @@
   function table({ columns, rows }, isEditable, isUpright) {
     if (!columns.length) return [];
     const head = (name, scope) => make("th", { scope }, isEditable ? heading(name) : name);
-    const cell = (text) => make("td", { className: text === null ? "none" : "", title: text ?? "" }, text ?? "null");
+    const cell = (text) => make("td", { className: text === null ? "none" : "", title: text ?? "" },
+      // A column of addresses differs only after the host.
+      text?.replace(/^https?:\/\/[^/]+(?=\/.)/, "…") ?? "null");
     if (isUpright) {
       const lines = columns.map((name, n) => make("tr", {}, head(name, "row"), cell(rows[0]?.[n] ?? null)));
       return [make("table", {}, make("tbody", {}, ...lines))];
@@ -88,6 +90,7 @@
     $("candidates").hidden = candidates.length < (isCollected ? 1 : 2);
     fill("records", [page?.table, isCollected], () => (page ? table(page.table, isCollected, !page.isList) : []));
     $("collect").hidden = isCollected || !candidates.length;
+    $("collect").className = page?.isList ? "main" : "";
     $("add").hidden = !page;
     $("next").hidden = !(isCollected && page.isList);
     $("unpage").hidden = !(isCollected && page.isPaged);

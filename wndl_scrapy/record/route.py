@@ -8,12 +8,13 @@ from dataclasses import replace
 from urllib.parse import urlsplit
 
 from wndl_scrapy.record import turning
+from wndl_scrapy.record.credentials import tokens_of
 from wndl_scrapy.record.details import details_of
 from wndl_scrapy.record.draft import Field, unused
 from wndl_scrapy.record.json_records import fields_of, outside_lists
 from wndl_scrapy.record.leads import leads_to
 from wndl_scrapy.record.listing import MOST_FACTS, Listing, listings
-from wndl_scrapy.record.sources import source_of, tokens_of
+from wndl_scrapy.record.sources import own_source_of, source_of
 from wndl_scrapy.record.stops import Stop, rendered
 from wndl_scrapy.record.traffic import Role
 from wndl_scrapy.record.words import ASIDE, DEED, NOISE, SEARCH, slug
@@ -38,6 +39,10 @@ class Route:
             (s for s in reversed(stops) if s.arrival.role is Role.PAGE and not is_aside(s)), None
         )
         self.goal = self._wanted[-1] if self._wanted else max(stops, key=self._merit)
+        # Stops that were one record's, and that the script cannot reach for the others.
+        self.narrowed = [s.parent for s in self.goal.lineage() if s.parent and _ignores_its_record(s)]
+        for stop in self.narrowed:
+            stop.each = None
         self._shorten()
         self._add_prerequisites()
         way = [*self.goal.lineage()][::-1]
@@ -49,6 +54,18 @@ class Route:
         if len(self.rules) == 1 and not (top.chosen or rule.records or len(rule.fields) > 1):
             # A heading alone is nobody's goal.
             self.rules = {}
+
+    def rivals(self) -> list[Stop]:
+        """The stops that are left out, though they have other records of the goal's list."""
+        goal, rule = self.goal, self.rules.get(self.goal)
+        return [
+            stop
+            for stop in self._stops
+            if rule and rule.is_data and stop not in self.kept and not (stop.each or _is_searched(stop))
+            if stop.parent and stop.arrival.role is goal.arrival.role and rule.rows(stop.page)
+            if [own.records for own in stop.listings[:1]] == [rule.records]
+            if turning.is_new(rule, goal.page, stop.page)
+        ]
 
     def _children(self, stop: Stop) -> list[Stop]:
         return [other for other in self._stops if other.parent is stop]
@@ -68,7 +85,9 @@ class Route:
         merit = max(merit, _PLAIN_LIST) if rendered(stop) else merit
         merit += _PAGED * bool(stop.turns) + _SEARCHED * _is_searched(stop) + _ASIDE * is_aside(stop)
         merit += _OUTING * _is_outing(stop)
-        merit += _OPENED * any(child.each for child in self._children(stop))
+        # A click in a page's lesser list, such as its menu, speaks for the page that it led to.
+        is_opened = any(child.each and not _is_from_lesser_list(child) for child in self._children(stop))
+        merit += _OPENED * (is_opened or _is_from_lesser_list(stop))
         merit += _SIGNED_IN * any(other.is_login and other.number <= stop.number for other in self._stops)
         page = stop.parent if is_data and stop.parent else stop
         merit += _LAST * bool(self._last and page in self._last.lineage())
@@ -252,6 +271,11 @@ def is_aside(stop: Stop) -> bool:
     )
 
 
+def _is_from_lesser_list(stop: Stop) -> bool:
+    lists = [own for own in stop.parent.listings if not own.is_furniture] if stop.parent else []
+    return bool(stop.each and lists and lists[0].records != stop.each.listing.records)
+
+
 def _is_outing(stop: Stop) -> bool:
     """Whether one record led here, as a search result does to another site, and the others lead to no such page."""
     if not stop.lead or stop.lead.filling or stop.each or not stop.parent or stop.parent.is_login:
@@ -347,6 +371,15 @@ def _widest(rule: Listing, stop: Stop) -> Listing:
         return len(rows), sum(value not in (None, []) for row in rows for value in row.values())
 
     return max(rivals(), key=gain)
+
+
+def _ignores_its_record(stop: Stop) -> bool:
+    """Whether a request from a record's page would be the same for every record."""
+    page = stop.parent
+    if stop.lead or stop.each or page is None or not page.each or _shares_a_key(stop, page):
+        return False
+    before = page.parent.page if page.parent else None
+    return not any(own_source_of(slot, value, page.page, before) for slot, value in stop.sent.values.items())
 
 
 def _shares_a_key(child: Stop, stop: Stop) -> bool:

@@ -6,15 +6,16 @@ import email.parser
 import email.policy
 import json
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import Any, Literal, NamedTuple, TypeAlias
-from urllib.parse import parse_qsl, quote, unquote, unquote_plus
+from urllib.parse import parse_qsl, quote, quote_plus, unquote, unquote_plus
 
 import webencodings
 
-from wndl_scrapy.record.draft import Edge
-from wndl_scrapy.record.words import slug
+from wndl_scrapy.record.draft import Edge, escaped
+from wndl_scrapy.record.words import CURSOR, PASSWORD, TOKEN, slug
 from wndl_scrapy.web.address import origin
 from wndl_scrapy.web.charset import UTF8
 from wndl_scrapy.web.json_text import parse_json
@@ -25,19 +26,33 @@ JsonPlace: TypeAlias = tuple[str | int, ...]
 _PATH_PART = re.compile(r"(/|\.(?:json|html?)$)")
 # Stands around a value that goes into JSON without quotes.
 _BARE = "\ufdd3"
+# A value may hold named values of its own: as JSON or GraphQL, as XML, or as a query.
+_NESTINGS = (
+    (
+        re.compile(r".*\{.*", re.DOTALL),
+        re.compile(r'(?<!\w)(\w+)"?\s*:\s*(?:"((?:[^"\\]|\\.)*)"|(-?\d+)(?![\w.]))'),
+    ),
+    (re.compile(r"\s*<.*", re.DOTALL), re.compile(r"<(?:\w+:)?(\w+)\b[^<>]*>([^<]*)</")),
+    (re.compile(r"[^\s/=&]+=[^&]*(?:&[^\s=&]+=[^&]*)+"), re.compile(r"([^=&]+)=([^&]*)")),
+)
 
 
 class Slot(NamedTuple):
     """A place in a request that holds a value."""
 
-    part: Literal["path", "query", "form", "json"]
+    part: Literal["path", "query", "form", "json", "text"]
     place: JsonPlace
     # For a part of the path, the part before it.
     name: str
+    # The slot whose value holds this one.
+    outer: Slot | None = None
 
     @property
     def word(self) -> str:
         return slug(self.name)
+
+
+_TEXT = Slot("text", (), "body")
 
 
 def leaves(value: Any, place: JsonPlace = ()) -> Iterator[tuple[JsonPlace, Any]]:
@@ -75,6 +90,19 @@ def _is_utf8(data: bytes) -> bool:
     return "\ufffd" not in data.decode(errors="replace")
 
 
+def _nested(slot: Slot, value: str) -> dict[Slot, slice]:
+    """Where the named values inside a value stand."""
+    if slot.part == "path" or any(kind.search(slot.word) for kind in (PASSWORD, TOKEN, CURSOR)):
+        return {}
+    pattern = next((pattern for shape, pattern in _NESTINGS if shape.fullmatch(value)), None)
+    found: dict[Slot, slice] = {}
+    met = Counter[str]()
+    for pair in pattern.finditer(value) if pattern else ():
+        met[pair[1]] += 1
+        found[Slot(slot.part, (met[pair[1]],), pair[1], slot)] = slice(*pair.span(pair.lastindex or 0))
+    return found
+
+
 class Sent:
     """A request that no link or form of a page makes."""
 
@@ -90,10 +118,19 @@ class Sent:
             )
         except ValueError:
             self._json = None
-        self._form = form_pairs(request, UTF8) if request.method == "POST" and self._json is None else []
+        is_form = request.method == "POST" and self._json is None and not request.body.startswith(b"<")
+        self._form = form_pairs(request, UTF8) if is_form else []
 
     @cached_property
     def values(self) -> dict[Slot, str]:
+        """A value that holds others gives way to them."""
+        found: dict[Slot, str] = {}
+        for slot, value in self._whole_values.items():
+            found |= {inner: value[span] for inner, span in _nested(slot, value).items()} or {slot: value}
+        return found
+
+    @cached_property
+    def _whole_values(self) -> dict[Slot, str]:
         """Of a parameter that is repeated, the first."""
         found = {
             Slot("path", (n,), self._path[n - 2]): unquote(self._path[n])
@@ -107,11 +144,17 @@ class Sent:
         for place, leaf in leaves(self._json) if self._json else ():
             text = leaf if isinstance(leaf, str) else "" if leaf is None else json.dumps(leaf)
             found[Slot("json", place, last_key(place))] = text
+        if self.request.body and self._json is None and not self._form:
+            found[_TEXT] = self.request.body.decode(errors="replace")
         return found
 
     def edge(self, changes: Mapping[Slot, str]) -> Edge:
-        """`changes` are references, or texts that need no escape."""
-        left = dict(changes)
+        """`changes` may hold references."""
+        changes = self._folded(changes)
+        left = {
+            slot: escaped(value, quote_plus) if slot.part == "query" else value
+            for slot, value in changes.items()
+        }
         path = [
             left.get(Slot("path", (n,), self._path[n - 2]), part) if n else part
             for n, part in enumerate(self._path)
@@ -128,11 +171,21 @@ class Sent:
         if self._json is not None:
             text = json.dumps(_changed(self._json, (), changes), ensure_ascii=False)
             edge.body = text.replace(f'"{_BARE}', "").replace(f'{_BARE}"', "")
-        elif self.request.body and not self._form:
-            edge.body, edge.is_json = self.request.body.decode(errors="replace"), False
+        elif _TEXT in self._whole_values:
+            edge.body, edge.is_json = changes.get(_TEXT, self._whole_values[_TEXT]), False
+            edge.headers = [("Content-Type", self.request.content_type or "text/plain")]
         else:
             edge.is_post = self.request.method == "POST"
         return edge
+
+    def _folded(self, changes: Mapping[Slot, str]) -> dict[Slot, str]:
+        """With the changes inside a value as one change of that value."""
+        folded = {slot: new for slot, new in changes.items() if slot.outer is None}
+        for outer, value in self._whole_values.items():
+            for inner, span in reversed(_nested(outer, value).items()):
+                if inner in changes:
+                    folded[outer] = value = value[: span.start] + changes[inner] + value[span.stop :]
+        return folded
 
 
 def _changed(value: Any, place: JsonPlace, changes: Mapping[Slot, str]) -> Any:

@@ -13,62 +13,66 @@ from wndl_scrapy.learn.rule_text import is_writable
 from wndl_scrapy.record.draft import How
 from wndl_scrapy.record.json_records import by_json, outside_lists
 from wndl_scrapy.record.listing import value_of
-from wndl_scrapy.record.sent import Sent, Slot
-from wndl_scrapy.record.traffic import Arrival, Role
-from wndl_scrapy.record.words import PASSWORD, TOKEN, looks_generated, slug
+from wndl_scrapy.record.sent import Slot, last_key
+from wndl_scrapy.record.words import OFFSET, OFFSET_END, PAGE_NUMBER, PAGE_SIZE, TALLY, slug
 from wndl_scrapy.web.page import Page
 
-_OWN_HEADER = re.compile(
-    r"authorization|api-?key|csrf-token|hx-request|x-(?!client-data|forwarded|.*(?:trace|request-id|b3-))[\w-]+"
-)
-_SCHEME = re.compile(r"(?:Basic|Bearer|Token|JWT) +", re.IGNORECASE)
 _ASSIGNED = re.compile(r"""[\w$-]{2,40}["']?\s*[:=,(]\s*["']$""")
-
-
-def own_headers(arrival: Arrival) -> dict[str, str]:
-    """The headers that a page's script set."""
-    if arrival.role is not Role.DATA:
-        return {name: value for name, value in arrival.headers.items() if name == "authorization"}
-    found = {name: value for name, value in arrival.headers.items() if _OWN_HEADER.fullmatch(name)}
-    accepted = arrival.headers.get("accept", "")
-    is_json = arrival.page.is_json or arrival.within
-    # Some servers answer in HTML unless they are asked for JSON.
-    return found | ({"accept": accepted if "json" in accepted else "application/json"} if is_json else {})
-
-
-def split_scheme(header: str) -> tuple[str, str]:
-    scheme = _SCHEME.match(header)
-    return (scheme[0], header[scheme.end() :]) if scheme else ("", header)
-
-
-def passwords_in(arrival: Arrival, asker: Page | None) -> dict[Slot, str]:
-    """`asker` is the page whose script made the request."""
-    boxes = asker.document.select("input[type=password i]") if asker and not asker.is_json else []
-    names = {box.attr(attribute) for box in boxes for attribute in ("name", "id")}
-    return {
-        slot: value
-        for slot, value in Sent(arrival.request).values.items()
-        if value and slot.part != "path" and value not in ("true", "false")
-        if PASSWORD.search(slot.word) or slot.name in names or value in arrival.passwords
-    }
-
-
-def is_token(name: str, value: str) -> bool:
-    word = slug(name)
-    is_named = bool(TOKEN.search(word)) or word == "authorization"
-    return not PASSWORD.search(word) and ((is_named and len(value) > 3) or looks_generated(value))
-
-
-def tokens_of(arrival: Arrival, is_scripted: bool) -> list[str]:
-    """The values in a request that may be good for one visit only."""
-    named = [(name, split_scheme(value)[1]) for name, value in own_headers(arrival).items()]
-    named += [(slot.name, value) for slot, value in Sent(arrival.request).values.items()] * is_scripted
-    return [value for name, value in named if is_token(name, value)]
+_BETWEEN = r"""["']?\s*[:=/]\s*["']?"""
 
 
 def source_of(value: str, page: Page) -> How | None:
     ways = (how for how in _ways(value, page) if all(is_writable(text) for _, text in how))
     return next((how for how in ways if str(value_of(how, page)) == value), None) if value else None
+
+
+def own_source_of(slot: Slot, value: str, page: Page, before: Page | None) -> How | None:
+    """For a value that tells this page from others of its kind, such as its category's number.
+
+    What the page `before` says too is the site's, and what the page says in several ways is its records'.
+    """
+    if not value or any(k.fullmatch(slot.word) for k in (PAGE_NUMBER, PAGE_SIZE, OFFSET, OFFSET_END, TALLY)):
+        return None
+    # A word of a path stands in the page's own addresses too, and is no key for that.
+    is_word = slot.part == "path" and not re.search(r"(?<!v)\d", value)
+    ways = [(name, how) for name, how in _named_ways(value, page) if not (is_word and "Regex" in dict(how))]
+    for name, how in sorted(ways, key=lambda way: not _is_akin(way[0], slot.name)):
+        if (len(value) > 1 or _is_akin(name, slot.name)) and all(is_writable(text) for _, text in how):
+            said = [value] if page.is_json else value_of((*how, ("Many", "true")), page)
+            is_sure = isinstance(said, list) and {each for each in said if each is not None} == {value}
+            if is_sure and not (before and str(value_of(how, before)) == value):
+                return how
+    return None
+
+
+def _is_akin(name: str, other: str) -> bool:
+    """As `cat` is to `data-category-id`."""
+    mine, theirs = ({word[:3] for word in slug(each).split("_")} - {"dat", "id"} for each in (name, other))
+    return not mine.isdisjoint(theirs) or slug(name).endswith(slug(other))
+
+
+def _named_ways(value: str, page: Page) -> Iterator[tuple[str, How]]:
+    """Each place where the page has the value under a name."""
+    if page.is_json:
+        yield from ((last_key(p), by_json(p)) for p, leaf in outside_lists(page.json) if str(leaf) == value)
+        return
+    assigned = re.compile(rf"(?<![\w-])([A-Za-z][\w-]*){_BETWEEN}{re.escape(value)}(?![\w-])")
+
+    def reading(name: str) -> tuple[str, str]:
+        return "Regex", rf"""\b{name}{_BETWEEN}([^"'`&,;/?)}}\s]+)"""
+
+    for element in page.document.select("*") if value in page.text else ():
+        for attribute in (name for name in element.attrs if css_name(name) == name):
+            text = element.attr(attribute) or ""
+            if text == value and attribute.startswith(("data-", "value", "content")):
+                name = attribute if attribute.startswith("data-") else element.attr("name") or ""
+                yield from ((name, how) for how in _by_attribute(element, attribute))
+            elif value in text and attribute.startswith(("data-", "hx-", "on", "href", "action")):
+                for name in assigned.findall(text):
+                    css = f"{css_name(element.tag)}[{attribute}*={css_string(name)}]::attr({attribute})"
+                    yield name, (("CSS", css), reading(name))
+        for name in assigned.findall(element.text) if element.tag == "script" else ():
+            yield name, (("XPath", f"//script[contains(., '{name}')]/text()"), reading(name))
 
 
 def in_address(value: str, page: Page) -> How | None:
@@ -99,13 +103,17 @@ def _ways(value: str, page: Page) -> Iterator[How]:
             yield (("Header", "Set-Cookie"), ("Regex", f"{re.escape(cookie[1])}=([^;,]*)"))
 
 
+def _by_attribute(element: Element, attribute: str) -> Iterator[How]:
+    marks = [f"[name={css_string(name)}]"] if (name := element.attr("name")) else []
+    marks += [f"#{css_name(name)}"] if (name := stable_id(element)) else []
+    for mark in *marks, f"[{attribute}]":
+        yield (("CSS", f"{css_name(element.tag)}{mark}::attr({attribute})"),)
+
+
 def _in_element(value: str, element: Element) -> Iterator[How]:
-    tag = css_name(element.tag)
     for attribute in element.attrs:
         if element.attr(attribute) == value and css_name(attribute) == attribute:
-            marks = [f"[name={css_string(name)}]"] if (name := element.attr("name")) else []
-            marks += [f"#{css_name(name)}"] if (name := stable_id(element)) else []
-            yield from ((("CSS", f"{tag}{mark}::attr({attribute})"),) for mark in [*marks, f"[{attribute}]"])
+            yield from _by_attribute(element, attribute)
     if element.tag == "script" and (start := element.text.find(value)) > 0:
         before = _ASSIGNED.search(element.text[max(0, start - 60) : start])
         if before:

@@ -10,12 +10,12 @@ from urllib.parse import urlsplit
 
 from wndl_scrapy.learn.discover.next_page import says_next
 from wndl_scrapy.record import turning
+from wndl_scrapy.record.credentials import passwords_in
 from wndl_scrapy.record.draft import How
-from wndl_scrapy.record.each import Each, by_lead, by_values
+from wndl_scrapy.record.each import Each, by_lead, by_menu, by_values
 from wndl_scrapy.record.leads import Lead, leads_to
 from wndl_scrapy.record.listing import Listing, listings, matches
-from wndl_scrapy.record.sent import Sent
-from wndl_scrapy.record.sources import passwords_in
+from wndl_scrapy.record.sent import Sent, Slot
 from wndl_scrapy.record.traffic import Arrival, Role
 from wndl_scrapy.record.words import DEED, NOISE, SEARCH, WRITE, slug
 from wndl_scrapy.web.address import origin
@@ -32,6 +32,10 @@ class Turn(NamedTuple):
     source: Arrival
     arrival: Arrival
     lead: Lead | None
+
+    @property
+    def changes(self) -> dict[Slot, str]:
+        return turning.changes(self.source.request, self.arrival.request, self.source.page)
 
 
 @dataclass(eq=False)
@@ -76,6 +80,14 @@ class Stop:
         if self.lead:
             return bool(self.lead.filling and self.lead.filling.has_password)
         return bool(passwords_in(self.arrival, self.parent.page if self.parent else None))
+
+    @property
+    def varies(self) -> bool:
+        """Whether it stands for other pages too: those of other records, or of other inputs."""
+        return any(
+            stop.each or (stop.lead and stop.lead.filling and stop.lead.filling.typed and not stop.is_login)
+            for stop in self.lineage()
+        )
 
     def lineage(self) -> Iterator[Stop]:
         """Itself, then the stops on the way to it."""
@@ -145,11 +157,12 @@ class _Tree:
             if earlier.request == arrival.request and earlier.page.url == arrival.page.url:
                 first = next(iter(stop.listings), None)
                 # A server that keeps a cursor answers one request with a new page each time.
-                is_turned = (
-                    earlier is not stop.arrival
-                    and first
-                    and first.rows(earlier.page) != first.rows(arrival.page)
-                )
+                if first and earlier is stop.arrival:
+                    is_turned = arrival.role is Role.DATA and turning.is_new(
+                        first, earlier.page, arrival.page
+                    )
+                else:
+                    is_turned = bool(first and first.rows(earlier.page) != first.rows(arrival.page))
                 return None if is_turned else stop
             if earlier is stop.arrival and (earlier.changes_state or stop.is_login):
                 break
@@ -169,6 +182,8 @@ class _Tree:
                 return _turned(parent, listing, Turn(source, arrival, lead))
         if parent.each and parent.parent and not leads[0].filling and _is_sibling(arrival, parent, leads[0]):
             return parent
+        if not leads[0].filling and (stop := self._of_one_menu(arrival, parent)):
+            return stop
         for listing in parent.listings:
             for lead in leads:
                 if each := by_lead(lead, arrival.request.url, listing, is_dashboard=parent.is_login):
@@ -180,6 +195,22 @@ class _Tree:
             if again and again[0].element == parent.lead.element and lead.filling.typed:
                 return Stop(arrival, parent.parent, again[0])
         return Stop(arrival, parent, lead)
+
+    def _of_one_menu(self, arrival: Arrival, source: Stop) -> Stop | None:
+        """A second list of one kind from the same menu makes the first one's stop that of all the menu's links."""
+        way = set(source.lineage())
+        for stop in dict.fromkeys(reversed(self.places.values())):
+            if stop.lead is None or stop.lead.filling or stop.parent not in way:
+                continue
+            for listing in (own for own in stop.listings[:1] if own.is_data):
+                if listing.continues_on(stop.page, arrival.page) and turning.is_new(
+                    listing, stop.page, arrival.page
+                ):
+                    if stop.each is None:
+                        stop.each = by_menu(stop.lead, stop.arrival, arrival.request, listing)
+                    if stop.each and stop.each.reaches(arrival.request.url, stop.lead.page):
+                        return stop
+        return None
 
     def _unled(self, arrival: Arrival, recent: list[Arrival]) -> Stop:
         sent = Sent(arrival.request)

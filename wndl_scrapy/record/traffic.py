@@ -25,6 +25,8 @@ class Role(Enum):
     FRAME = auto()
     # A script asked for it.
     DATA = auto()
+    # A file of scripts. It is only searched for keys that the site gives to everyone.
+    SCRIPT = auto()
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,6 +59,8 @@ class Arrival:
     within: str | None = None
     # A redirect on the way set a cookie.
     was_marked: bool = False
+    # The files of scripts that had been loaded by then.
+    scripts: tuple[bytes, ...] = field(default=(), repr=False)
 
     @property
     def changes_state(self) -> bool:
@@ -85,8 +89,12 @@ def arrivals(traffic: Sequence[Exchange]) -> list[Arrival]:
     found: list[Arrival] = []
     under_way: dict[str, Arrival] = {}
     cached: dict[str, Page] = {}
+    scripts: dict[str, bytes] = {}
     for number, exchange in enumerate(traffic):
         request, page = exchange.request, exchange.page
+        if exchange.role is Role.SCRIPT:
+            scripts[request.url] = page.body or scripts.get(request.url, b"")
+            continue
         if request.method == "GET" and not page.body and exchange.status in (200, _NOT_MODIFIED):
             page = cached.get(request.url, page)
         arrival = Arrival(
@@ -104,7 +112,7 @@ def arrivals(traffic: Sequence[Exchange]) -> list[Arrival]:
             )
         elif 200 <= exchange.status <= _NOT_MODIFIED and is_text(page.content_type):
             cached[request.url] = page
-            found.append(_unwrapped(arrival))
+            found.append(_unwrapped(replace(arrival, scripts=tuple(scripts.values()))))
     return found
 
 

@@ -27,6 +27,7 @@ from wndl_scrapy.demo.server import DemoServer
 from wndl_scrapy.errors import InputError
 from wndl_scrapy.record.capture import listen
 from wndl_scrapy.record.desk import Desk
+from wndl_scrapy.record.traffic import Role
 from wndl_scrapy.record.trial import try_script
 
 logger = logging.getLogger("wndl.record")
@@ -110,7 +111,9 @@ class _Window:
         await panel.evaluate(_file("panel.js"))
         panel.on("close", lambda _: self._is_over.set())
 
-        await listen(browser, lambda exchange: self._tell(self._desk.hear, exchange))
+        await listen(
+            browser, lambda heard: self._tell(self._desk.hear, heard, shows=heard.role is not Role.SCRIPT)
+        )
         site = await browser.new_context(no_viewport=True, service_workers="block")
         tab = await site.new_page()
         await self._watch(tab)

@@ -33,9 +33,15 @@ NOISE = _any_of(
     "consent config configuration i18n locales? translations manifest flags suggest suggestions autocomplete "
     "typeahead recommend recommended recommendations related trending notifications menu nav navigation cart"
 )
-PASSWORD = _any_of("password passwd passphrase passcode passwort pass pwd pw")
+PASSWORD = _any_of(
+    "password passwd passphrase passcode pass pwd pw psw secret passwort kennwort wachtwoord mdp senha "
+    "contrase[nñ]a has[lł]o parola"
+)
+# These are a password only beside a user's name.
+CODE = _any_of("pin pincode code otp credentials? clave p")
 TOKEN = _any_of(
-    "token csrf xsrf csrftoken csrfmiddlewaretoken nonce sid session sessionid jsessionid jwt key auth"
+    "token csrf xsrf csrftoken csrfmiddlewaretoken nonce sid session sessionid jsessionid phpsessid jwt key "
+    "apikey auth authorization signature ticket"
 )
 USER = _any_of("user username userid login email account")
 SEARCH = re.compile(
@@ -43,12 +49,18 @@ SEARCH = re.compile(
 )
 PAGE_NUMBER = re.compile(r"p|pg|pn|paged|seite|(?:current_?)?page(?:_?(?:no|nr|num|number|index))?")
 OFFSET = re.compile(r"offset|skip|from|start(?:_?(?:index|at|row))?")
+OFFSET_END = re.compile(r"to|(?:end|stop)(?:_?(?:index|at|row))?")
+# Numbers that change with each request, and mean nothing to a list.
+TALLY = re.compile(r"|draw|s_echo|t|ts|timestamp|r|rnd|rand|random|nocache|request_id")
+# Numbers that choose a list, and not a place in one.
+CHOICE = _any_of("id cid cat category categories type group brand year month")
 CURSOR = _any_of("next cursor after continuation continue page_token scroll_id marker")
 TOTAL = re.compile(
-    r"total|count|num_found|nb_hits|(?:total|num)_(?:count|results|items|records|hits|elements)"
+    r"total|count|num_found|nb_hits|records_filtered|"
+    r"(?:total|num)_(?:count|results|items|records|hits|elements)"
 )
 PAGE_COUNT = re.compile(r"pages|(?:total|num|nb)_pages|page_count|last_page")
-PAGE_SIZE = re.compile(r"limit|size|first|take|top|rows|count|(?:page_?size|(?:hits_)?per_?page)")
+PAGE_SIZE = re.compile(r"limit|size|length|first|take|top|rows|count|(?:page_?size|(?:hits_)?per_?page)")
 HAS_MORE = re.compile(r"more|has_(?:more|next)(?:_page)?")
 
 

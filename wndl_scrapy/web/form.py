@@ -58,7 +58,7 @@ class Form:
     charset: str
     # Equal for forms that send the same to the same address.
     fingerprint: str = ""
-    # The button that a rule picked, when it picked one and not the whole form.
+    # The control that a rule picked, if not the whole form. With one that is no button, none is clicked.
     button: Control | None = None
 
 
