@@ -58,11 +58,20 @@ COMPONENTS: dict[str, dict[str, str | int | None]] = {
         f"{_HERE}.middlewares.headers.OriginHeaders": 310,
         f"{_HERE}.middlewares.backoff.Backoff": 560,
     },
-    # A callback yields whatever the engine has next, so its response may not be a request's parent.
-    "SPIDER_MIDDLEWARES": {"scrapy.spidermiddlewares.depth.DepthMiddleware": None},
+    "SPIDER_MIDDLEWARES": {
+        # A callback yields whatever the engine has next, so its response may not be a request's parent.
+        "scrapy.spidermiddlewares.depth.DepthMiddleware": None,
+        # It only warns of a mistake that the engine cannot make.
+        "scrapy.spidermiddlewares.metacopy.MetaCopyDetectionMiddleware": None,
+    },
     "EXTENSIONS": {},
     "DOWNLOAD_HANDLERS": {"file": None, "ftp": None, "s3": None},
-    "FEED_EXPORTERS": {"csv": f"{_HERE}.exporters.CsvExporter", "xml": f"{_HERE}.exporters.XmlExporter"},
+    "FEED_EXPORTERS": {
+        "csv": f"{_HERE}.exporters.CsvExporter",
+        "xml": f"{_HERE}.exporters.XmlExporter",
+        "json": f"{_HERE}.exporters.JsonExporter",
+        **dict.fromkeys(("jl", "jsonl", "jsonlines"), f"{_HERE}.exporters.JsonLinesExporter"),
+    },
     "FEED_STORAGES": {"": f"{_HERE}.storage.LocalFeed", "file": f"{_HERE}.storage.LocalFeed"},
 }
 

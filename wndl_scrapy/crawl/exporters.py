@@ -1,16 +1,22 @@
-"""CSV and XML feeds that are always valid, and in which a page's text stays text."""
+"""Feeds that are always valid, and in which a page's text stays text."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from typing import Any, Self
 from xml.etree import ElementTree
 
 from itemadapter import ItemAdapter
 from scrapy.crawler import Crawler
-from scrapy.exporters import CsvItemExporter, XmlItemExporter
+from scrapy.exporters import (
+    BaseItemExporter,
+    CsvItemExporter,
+    JsonItemExporter,
+    JsonLinesItemExporter,
+    XmlItemExporter,
+)
 from scrapy.utils.serialize import ScrapyJSONEncoder
 
 from wndl_scrapy.crawl.component import spider_of
@@ -21,7 +27,25 @@ _NOT_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
 _JSON = ScrapyJSONEncoder(ensure_ascii=False)
 
 
-class CsvExporter(CsvItemExporter):
+class _Exporter(BaseItemExporter):
+    def get_serialized_fields(
+        self, item: Any, default_value: Any = None, include_empty: bool | None = None
+    ) -> Iterable[tuple[str, Any]]:
+        if type(item) is dict and self.fields_to_export is None:
+            # It has no serialisers and no missing fields, and looking for them takes most of the time.
+            return item.items()
+        return super().get_serialized_fields(item, default_value, include_empty)
+
+
+class JsonExporter(_Exporter, JsonItemExporter):
+    pass
+
+
+class JsonLinesExporter(_Exporter, JsonLinesItemExporter):
+    pass
+
+
+class CsvExporter(_Exporter, CsvItemExporter):
     """The header is the first item's fields, so a pipeline may add some; with no item it is the script's columns."""
 
     columns: tuple[str, ...] = ()

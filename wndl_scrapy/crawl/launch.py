@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import gc
 from collections.abc import Mapping
 from typing import Any, cast
 
@@ -16,6 +17,7 @@ from wndl_scrapy.engine.report import Report
 
 # Scrapy's own functions have parameters with these names.
 _TAKEN_NAMES = ("self", "cls", "crawler", "crawler_or_spidercls")
+_OBJECTS_BETWEEN_COLLECTIONS = 10_000
 
 
 def standalone(spider: type[WndlSpider], settings: Mapping[str, Any]) -> tuple[AsyncCrawlerProcess, Crawler]:
@@ -38,6 +40,9 @@ def launch(process: CrawlerProcessBase, crawler: Crawler, arguments: Mapping[str
         crawl.addErrback(lambda failure: errors.append(failure.value))
     elif isinstance(crawl, asyncio.Task):
         crawl.add_done_callback(lambda task: errors.append(None if task.cancelled() else task.exception()))
+    # A crawl makes few cycles, and what was imported lasts as long as the process.
+    gc.freeze()
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     process.start()
     if error := next(filter(None, errors), None):
         raise error

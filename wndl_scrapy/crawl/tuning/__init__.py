@@ -1,31 +1,30 @@
-"""Sparing Scrapy the work that changes no result. docs/performance.md has what each part saves."""
+"""Sparing Scrapy the work that changes no result."""
 
 from __future__ import annotations
 
-import asyncio
 import inspect
 import logging
-from collections.abc import Awaitable
+from functools import partial
 from typing import Any
 
-from pydispatch.dispatcher import getAllReceivers, liveReceivers
-from pydispatch.robustapply import robustApply
+from scrapy import Spider
 from scrapy.crawler import Crawler
 from scrapy.logformatter import LogFormatter, LogFormatterResult
 from scrapy.settings import BaseSettings
 from scrapy.signalmanager import SignalManager
-from scrapy.signals import item_scraped
+from scrapy.signals import spider_opened
 from scrapy.statscollectors import MemoryStatsCollector
 from scrapy.utils.asyncio import is_asyncio_available
-from scrapy.utils.defer import ensure_awaitable
 from scrapy.utils.misc import load_object
+
+from wndl_scrapy.crawl.tuning.outputs import handle_in_turn
+from wndl_scrapy.crawl.tuning.signals import Signals
 
 # Scrapy imports these, and all that they need, only to learn that they are switched off.
 _SWITCHES = {
     "scrapy.extensions.telnet.TelnetConsole": "TELNETCONSOLE_ENABLED",
     "scrapy.extensions.remote_control.RemoteControl": "REMOTE_CONTROL_ENABLED",
 }
-_signal_logger = logging.getLogger("scrapy.utils.signal")
 
 
 def tune(crawler: Crawler) -> None:
@@ -42,6 +41,13 @@ def tune(crawler: Crawler) -> None:
     settings.setdict(tuned, priority="addon")
     if type(crawler.signals) is SignalManager:
         crawler.signals = Signals(crawler)
+    crawler.signals.connect(_simplify_scraper, spider_opened)
+
+
+def _simplify_scraper(spider: Spider) -> None:
+    scraper = spider.crawler.engine.scraper
+    if scraper.concurrent_items == 1 and is_asyncio_available():
+        scraper.handle_spider_output_async = partial(handle_in_turn, scraper)  # type: ignore[method-assign]
 
 
 def _is_on(extension: str, settings: BaseSettings) -> bool:
@@ -66,35 +72,3 @@ class NoDebugLines(LogFormatter):
 class Stats(MemoryStatsCollector):
     # Scrapy's raises and catches an exception at each use, for the sake of a deprecation warning.
     __getattribute__ = object.__getattribute__
-
-
-class Signals(SignalManager):
-    """Scrapy starts a task for each handler of each row. Here only a handler that waits gets one."""
-
-    async def send_catch_log_async(self, signal: Any, **kwargs: Any) -> list[tuple[Any, Any]]:
-        if signal is not item_scraped or not is_asyncio_available():
-            return await super().send_catch_log_async(signal, **kwargs)
-        results, spider = {}, kwargs.get("spider")
-        for receiver in liveReceivers(getAllReceivers(self.sender, signal)):
-            try:
-                results[receiver] = robustApply(receiver, signal=signal, sender=self.sender, **kwargs)
-            except Exception as error:  # noqa: BLE001
-                results[receiver] = _logged(error, receiver, spider)
-        if waiting := [
-            receiver
-            for receiver, result in results.items()
-            if result is not None and isinstance(result, Awaitable)
-        ]:
-            ends = await asyncio.gather(
-                *(ensure_awaitable(results[r]) for r in waiting), return_exceptions=True
-            )
-            for receiver, end in zip(waiting, ends, strict=True):
-                results[receiver] = _logged(end, receiver, spider) if isinstance(end, BaseException) else end
-        return list(results.items())
-
-
-def _logged(error: BaseException, receiver: object, spider: object) -> BaseException:
-    _signal_logger.error(
-        "Error caught on signal handler: %s", receiver, exc_info=error, extra={"spider": spider}
-    )
-    return error
