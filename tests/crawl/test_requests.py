@@ -2,6 +2,8 @@
 
 import gzip
 import itertools
+import threading
+import time
 from datetime import UTC, datetime, timedelta
 from email.utils import format_datetime
 
@@ -255,6 +257,20 @@ def test_half_a_page_is_never_taken_for_a_whole_one(crawl, site):
     done = crawl(PRICES)
     done.gives(priced("a"), status=3)
     done.says(3, "cut short", "HTTP 206", "still refreshes")
+
+
+def test_a_hosts_limit_holds_without_a_delay(crawl, site):
+    places = threading.Semaphore(2)
+
+    def book(got):
+        if not places.acquire(blocking=False):
+            return 403
+        time.sleep(0.05)
+        places.release()
+        return f"<p>{got.target[-1]}$"
+
+    site.pages = {"/": listing("abcdefgh"), **{f"/book/{t}": book for t in "abcdefgh"}}
+    crawl(PRICES, CONCURRENT_REQUESTS_PER_DOMAIN=2).gives(priced("abcdefgh"))
 
 
 def test_retry_after_holds_back_the_requests_that_are_queued(crawl, site):

@@ -38,6 +38,7 @@ DEFAULTS: dict[str, Any] = {
     "REMOTE_CONTROL_ENABLED": False,
     "URLLENGTH_LIMIT": 0,
     "SCHEDULER_MEMORY_QUEUE": "scrapy.squeues.FifoMemoryQueue",
+    "DOWNLOADER": f"{_HERE}.downloader.CountingDownloader",
     "REQUEST_FINGERPRINTER_CLASS": f"{_HERE}.fingerprint.Fingerprinter",
     "FEED_EXPORT_ENCODING": "utf-8",
     "LOG_LEVEL": "INFO",

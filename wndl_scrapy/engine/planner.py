@@ -14,7 +14,8 @@ from wndl_scrapy.language.model import Edge, Script, Variable
 from wndl_scrapy.language.template import Template
 from wndl_scrapy.web.address import is_web, resolve
 
-_UNBRACED = re.compile(r"([^$])\$([^\W\d]\w*)")
+# Before `=` it is a parameter's name, as in OData's `$skip=`.
+_UNBRACED = re.compile(r"([^$])\$([^\W\d]\w*+)(?!=)")
 _SAMPLE_BASE = "http://base.example/"
 
 

@@ -11,8 +11,8 @@ from wndl_scrapy.errors import InputError
 from wndl_scrapy.learn.rule_text import FieldText, Query, write_rule, xml_attribute
 from wndl_scrapy.web.address import is_web, resolve, split_login
 
-# Within an address, dollars are special only before a brace.
-_REFERENCE = re.compile(r"\$+(?=\{)")
+# The dollars that a script would take for references, or for mistyped ones.
+_REFERENCE = re.compile(r"\$+(?=\{)|(?<==)\$")
 
 
 def write_script(url: str, records: Query, fields: Sequence[FieldText], next_page: Query | None) -> str:
@@ -21,7 +21,7 @@ def write_script(url: str, records: Query, fields: Sequence[FieldText], next_pag
     if not resolved or not is_web(resolved):
         raise InputError(f"{url} is not a web address; begin it with https://")
     address, login = split_login(resolved)
-    entrance = _REFERENCE.sub(r"\g<0>\g<0>", address)
+    entrance = _REFERENCE.sub(lambda dollars: quote(dollars[0]), address)
     if login:
         entrance = entrance.replace("://", f"://{quote(login[0], safe='')}:${{password}}@", 1)
     outside = [FieldText("next", next_page, is_edge=True)] if next_page else []
