@@ -1,6 +1,7 @@
 """A generated catalogue on loopback. It prints its port, and serves until it is stopped.
 
 /list/PAGES/SIZE/N is page N of a list with SIZE records a page. It sets a cookie that /item/N needs.
+/links/SIZE is a bare list of links to the same items.
 """
 
 import asyncio
@@ -44,6 +45,15 @@ async def listing(request):
     return response
 
 
+async def links(request):
+    size = int(request.match_info["size"])
+    response = page(
+        "<ul>" + "".join(f'<li><a href="/item/{n}">Item {n}</a></li>' for n in range(size)) + "</ul>"
+    )
+    response.set_cookie("visitor", "1")
+    return response
+
+
 async def item(request):
     if "visitor" not in request.cookies:
         raise web.HTTPForbidden
@@ -57,6 +67,7 @@ async def item(request):
 async def main():
     app = web.Application()
     app.add_routes([web.get("/list/{pages}/{size}/{number}", listing), web.get("/item/{number}", item)])
+    app.add_routes([web.get("/links/{size}", links)])
     runner = web.AppRunner(app, access_log=None)
     await runner.setup()
     listener = socket.create_server(("127.0.0.1", 0))
