@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 
 import pytest
 
@@ -161,6 +162,18 @@ def test_a_value_of_a_json_list_is_found_by_its_text(tmp_path):
     assert "price" not in user.run()[0]
     assert not user.clicks(".price", 2)
     assert user.run()[0]["price"] == "$10.50"
+
+
+@pytest.mark.parametrize("has_data", [True, False], ids=["data", "rendered"])
+def test_a_pager_that_scripts_drew_and_nobody_used_gets_a_guard(tmp_path, has_data):
+    user = User(tmp_path, pages={"/": html(""), "/api": part(1)})
+    user.loads("/")
+    if has_data:
+        user.loads("/api", Role.DATA)
+    user.shows("/", html(f"<div>{cards(part(1))}</div><p><b>1</b> <a>2</a> <a>3</a>"))
+    assert re.search('<Total [^>]*"`?6', user.view["script"])
+    user.orders("unpage")
+    assert "<Total" not in user.view["script"]
 
 
 def test_a_value_becomes_an_input_and_a_constant_again(user):

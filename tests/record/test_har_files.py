@@ -111,6 +111,20 @@ def test_what_a_page_says_is_never_a_reference(record):
     assert len(simulate(done.script, lambda fetch: LIST).rows) == 5
 
 
+def test_a_first_page_of_several_with_no_way_on_fails_the_run(record):
+    page = f"{LIST}<p>Page 1 of 5 <span onclick=onward()>▶</span>"
+    assert simulate(record(har(entry("/", page))).script, {"/": page}).report.status == 4
+
+
+@pytest.mark.parametrize(
+    ("more", "rows"), [({}, 10), ({"day": "Monday", "total": "$5"}, 2)], ids=["sections", "orders"]
+)
+def test_json_records_that_hold_lists(record, more, rows):
+    data = [{"title": f"Part {n}", "items": part(n), **more} for n in (1, 2)]
+    script = record(har(entry("/", json.dumps(data), kind="application/json"))).script
+    assert len(simulate(script, {"/": data}).rows) == rows
+
+
 def test_a_page_that_failed_is_noted(record):
     assert (
         "/thing/100 answered 500"

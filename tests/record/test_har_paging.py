@@ -114,6 +114,29 @@ def test_each_category_asks_for_its_records_by_a_number(visit, site, is_readable
     assert is_readable != any("only the page that you opened" in note for note in visit.draft.notes)
 
 
+def test_a_link_for_more_that_only_the_first_page_has(visit, site):
+    script = """let n = 1; more.onclick = async event => { event.preventDefault();
+      out.insertAdjacentHTML("beforeend", await (await fetch(`/more?page=${++n}`)).text()) }"""
+    first = f'<div id=out>{cards(part(1))}</div><a id=more rel=next href="/more?page=2">Load more</a>'
+    site.pages = {
+        "/": html(f"{first}<script>{script}</script>"),
+        "/more": lambda r: cards(part(r.params["page"])),
+    }
+    with visit():
+        visit.press("#more", "model 9")
+    assert_holds(visit.evaluate(), THINGS)
+
+
+def test_a_cursor_that_later_pages_give_in_another_place_is_left_to_a_browser(visit, site):
+    site.pages = {
+        "/": loader(part(1), "`/more?after=${out.dataset.after}`", "data-after=c2"),
+        "/more": lambda request: cards(part(request.params["after"][1:])),
+    }
+    with visit():
+        visit.press("#more", "model 9")
+    assert 'Click="button#more"' in visit.text and "after" not in visit.text
+
+
 def test_a_token_that_only_the_first_page_has_serves_for_all(visit, site):
     nonce = "9f3a7c21b4"
     site.pages = {
@@ -275,6 +298,30 @@ def test_two_links_of_a_menu_stand_for_all_of_it(visit, site, makers):
             visit.go(f"aside >> text={maker}")
         visit.go(".card a")
     assert_holds(visit.evaluate(), THINGS if len(makers) > 1 else SHELVES["/by/Birchwood"], ALL)
+
+
+def test_a_choice_of_page_size_is_no_next_page(visit, site):
+    def page(request):
+        size, at = int(request.params.get("size", 5)), int(request.params.get("page", 1))
+        onward = f'<a href="?size={size}&page={at + 1}">Next</a>' * (at * size < len(THINGS))
+        things = THINGS[size * (at - 1) :][:size]
+        return html(f'<p>Show <a href="?size=10">10</a></p><div>{cards(things)}</div>{onward}')
+
+    asked = "fetch('/api?' + ['start=0&length=5', 'start=0&length=10', 'start=10&length=10'][n - 1])"
+    site.pages = {
+        "/": page,
+        "/app": app(asked, "answer"),
+        "/api": lambda request: THINGS[int(request.params["start"]) :][: int(request.params["length"])],
+    }
+    with visit():
+        visit.go("a:text-is('10')")
+        visit.go("text=Next")
+    assert_holds(visit.evaluate(), THINGS)
+    with visit("/app"):
+        visit.page.wait_for_selector("text=model 4")
+        visit.press("#more", "model 9")
+        visit.press("#more", "model 19")
+    assert_holds(visit.evaluate(), THINGS)
 
 
 def test_a_menu_of_orders_does_not_repeat_the_list(visit, site):

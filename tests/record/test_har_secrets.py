@@ -54,6 +54,19 @@ def test_a_token_that_the_browser_had_stored_is_a_secret(visit, site, asked):
     assert_holds(visit.evaluate(token=TOKEN), THINGS)
 
 
+def test_a_login_that_is_refused_in_json_fails_the_run(visit, site):
+    sent = "{method: 'POST', body: JSON.stringify({user: 'ann', password: typed})}"
+    site.pages = {
+        "/": running(f"await fetch('/in', {sent}); await fetch('/api')", "sesame"),
+        "/in": lambda request: {"success": b"sesame" in request.body},
+        "/api": THINGS,
+    }
+    with visit():
+        visit.page.wait_for_selector("text=done")
+    assert_holds(visit.evaluate(password="sesame"), THINGS)
+    visit.evaluate(password="wrong").says(3)
+
+
 def test_a_key_that_the_site_gives_to_everyone_is_none(visit, site):
     script = f"fetch('/api?key=name&api_key={TOKEN}').then(() => document.body.append('done'))"
     site.pages = {

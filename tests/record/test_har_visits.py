@@ -574,6 +574,22 @@ def test_a_box_that_was_unticked_is_not_sent(visit, site):
     assert_holds(visit.run("q=blue"), named("blue"))
 
 
+def test_categories_and_their_records_that_both_come_as_json(visit, site):
+    script = """for (const {id, name} of await (await fetch("/api/categories")).json()) {
+      const onclick = async () => out.textContent = await (await fetch("/api/products?category=" + id)).text();
+      out.before(Object.assign(document.createElement("button"), {textContent: name, onclick})) }"""
+    site.pages = {
+        "/": html(f"<div id=out></div><script type=module>{script}</script>"),
+        "/api/categories": [{"id": n, "name": f"Room {n}"} for n in range(1, 6)],
+        "/api/products": lambda request: part(request.params["category"]),
+    }
+    with visit():
+        visit.press("text=Room 1", "model 4")
+        visit.press("text=Room 2", "model 9")
+    assert "<Counter" not in visit.text
+    assert_holds(visit.evaluate(), THINGS, ALL)
+
+
 def test_a_detour_to_another_list_does_not_take_the_goal(visit, site):
     posts = "".join(
         f'<article><h2><a href="/post/{n}">What we learned in week {n}</a></h2><time>May {n}</time></article>'

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import Error, expect, sync_playwright
 
-from tests.support.server import Respond, finish, spawn, wait_until
+from tests.support.server import Respond, finish, spawn, wait_until, with_cookie
 from tests.support.visits import THINGS, assert_holds, cards, html, paged, part, run_script, shop
 from wndl_scrapy.demo.catalogue import dollars, search
 
@@ -225,6 +225,26 @@ def test_a_list_from_no_request_is_rendered_with_its_next_pages_and_details_in_a
     opening.value.close()
     assert "rendered" in recorder.close().err
     assert_holds(run_script(recorder.script), THINGS[:10], ("name", "price", "maker"))
+
+
+def test_a_password_that_was_shown_as_it_was_typed_and_sent_inside_a_value(recorder, site):
+    script = """eye.onclick = () => b.type = "text"; go.onclick = async () => {
+      await fetch("/in", {method: "POST", body: JSON.stringify({who: a.value + ":" + b.value})}); location = "/list" }"""
+    boxes = "<input id=a><input id=b type=password><button id=eye>Show</button><button id=go>In</button>"
+    site.pages = {
+        "/": html(f"{boxes}<script>{script}</script>"),
+        "/in": lambda request: with_cookie("{}", "m=1") if b"ann:open sesame" in request.body else 401,
+        "/list": lambda request: paged(request) if "m=1" in request.cookies else 403,
+    }
+    recorder.start(site.url)
+    recorder.page.click("#eye")
+    recorder.page.fill("#a", "ann")
+    recorder.page.fill("#b", "open sesame")
+    recorder.go("#go")
+    recorder.shows("about", "5 records")
+    assert "sesame" not in recorder.panel.content()
+    assert "sesame" not in recorder.close().err + recorder.script.read_text("utf-8")
+    assert_holds(run_script(recorder.script, env={"WNDL_INPUT_password": "open sesame"}), THINGS)
 
 
 def test_an_opened_script_is_changed_only_by_saving(recorder, site):

@@ -28,7 +28,7 @@ _ALIKE = 0.7
 _PATHS_TRIED = 40
 # A menu of these shows one list in several ways.
 _SAME_RECORDS = re.compile(
-    r"(?:^|_)(?:sort|order|orderby|sortby|view|lang|locale|currency|limit|per_page)(?:_|$)"
+    r"(?:^|_)(?:sort|order|orderby|sortby|view|lang|locale|currency|limit|size|per_page)(?:_|$)"
 )
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from urllib.parse import urlsplit
@@ -11,6 +12,7 @@ from wndl_scrapy.learn.examples import LearnError
 from wndl_scrapy.record.draft import Draft, Edge, Field, How, Node, how_of, reference
 from wndl_scrapy.record.edges import EdgeWriter
 from wndl_scrapy.record.har import HOW_TO_SAVE
+from wndl_scrapy.record.json_records import facts_of
 from wndl_scrapy.record.leads import css_for, selector_for, words_on
 from wndl_scrapy.record.lengths import fills_its_limit, more_button, seems_longer, total_for
 from wndl_scrapy.record.listing import Listing
@@ -20,7 +22,7 @@ from wndl_scrapy.record.sent import Slot
 from wndl_scrapy.record.stops import Stop, stops_of
 from wndl_scrapy.record.traffic import Exchange, Role, arrivals
 from wndl_scrapy.record.turning import next_page
-from wndl_scrapy.record.words import SIGN_OUT, name_from, slug
+from wndl_scrapy.record.words import SIGN_OUT, SUCCESS, name_from, slug
 from wndl_scrapy.redaction import Redactor
 from wndl_scrapy.web.page import Page
 
@@ -108,25 +110,15 @@ def add_stops(draft: Draft, route: Route, known: Mapping[Stop, Node], typed: Map
         else:
             draft.entrance = edge
         node.within = next((arrival.within for arrival in stop.arrivals if arrival.within), None)
-        if stop.is_login and stop.lead and stop.page.body and not stop.page.is_json:
-            # A wrong password must fail the run, even where the site shows strangers a list too.
-            node.expect = None if stop.page.document.select_one("input[type=password]") else _NO_PASSWORD_BOX
+        node.expect = _sign_of_success(stop.page) if stop.is_login and stop.page.body else None
         if rule is None:
             continue
         node.records = rule.records
         node.fields = [
             f if stop.chosen else replace(f, name=_column(f.name, node, draft)) for f in rule.columns
         ]
-        if stop.arrival.shown and rule.needs_scripts(stop.page, stop.arrival.shown):
-            edge.render = _render(rule, stop.arrival.shown)
-            if rule.records and (onward := next_page(stop.arrival.shown)):
-                edge.render = (*(pair for pair in edge.render if pair[0] == "WaitFor"), ("Scroll", "false"))
-                node.edges.append(
-                    Edge(draft.lead(node, "next", how_of(onward.query)), name, render=edge.render)
-                )
-            draft.notes.append(
-                f"scripts draw node {name} from no request that could be used, so it is rendered"
-            )
+        if (shown := stop.as_shown()) and rule.needs_scripts(stop.page, shown.page):
+            _finish_rendered(shown, rule, node, edge, draft)
         elif rule.records:
             pager = Pager(stop, node, rule, draft, writer, {s: v for s, v in given.items() if s})
             lists.append((stop, rule, edge, pager))
@@ -148,6 +140,28 @@ def _put_before(preface: Node, edge: Edge, stop: Stop, draft: Draft) -> None:
         again = Edge(draft.lead(preface, "address", (("Page", "URL"),)), edge.dest, render=edge.render)
     preface.edges.append(again)
     edge.dest, edge.render = preface.name, None
+
+
+def _sign_of_success(page: Page) -> How | None:
+    """A wrong password must fail the run, even where the site shows strangers a list too."""
+    if not page.is_json:
+        return None if page.document.select_one("input[type=password]") else _NO_PASSWORD_BOX
+    signs = ((how[0][1], value) for word, how, value in facts_of(page) if SUCCESS.fullmatch(word))
+    for path, value in signs:
+        if value is True or value in ("ok", "OK", "success"):
+            return (("JSON", f"{path} == `{json.dumps(value)}`"),)
+    return None
+
+
+def _finish_rendered(shown: Stop, rule: Listing, node: Node, edge: Edge, draft: Draft) -> None:
+    edge.render = _render(rule, shown.page)
+    draft.notes.append(f"scripts draw node {node.name} from no request that could be used, so it is rendered")
+    if not rule.records:
+        return
+    if onward := next_page(shown.page):
+        edge.render = (*(pair for pair in edge.render if pair[0] == "WaitFor"), ("Scroll", "false"))
+        node.edges.append(Edge(draft.lead(node, "next", how_of(onward.query)), node.name, render=edge.render))
+    node.total = total_for(shown, rule, is_sure=bool(onward) or "Click" in dict(edge.render))
 
 
 def _finish_list(stop: Stop, rule: Listing, node: Node, edge: Edge, pager: Pager, draft: Draft) -> None:

@@ -40,6 +40,15 @@ def lists(value: Any, place: JsonPlace = ()) -> Iterator[tuple[JsonPlace, list[A
         yield from inner or [(place, value)]
 
 
+def grouped(groups: Sequence[Any]) -> Iterator[tuple[str, list[Any]]]:
+    """Each key under which all of a list's members have a list of objects, with those objects in one list."""
+    for key in groups[0] if all(isinstance(group, dict) for group in groups) else ():
+        if all(isinstance(group.get(key), list) for group in groups):
+            members = [member for group in groups for member in group[key]]
+            if members and all(isinstance(member, dict) for member in members):
+                yield key, members
+
+
 def outside_lists(value: Any, place: JsonPlace = ()) -> Iterator[tuple[JsonPlace, Any]]:
     """The values that speak of the whole response, such as its next page. A list counts as one."""
     if isinstance(value, list) and len(value) == 1 and len(place) < 2:

@@ -21,7 +21,7 @@ from wndl_scrapy.learn.discover.page_numbers import following_numbers
 from wndl_scrapy.record.draft import How
 from wndl_scrapy.record.json_records import facts_of
 from wndl_scrapy.record.leads import words_on
-from wndl_scrapy.record.listing import Listing, value_of
+from wndl_scrapy.record.listing import Listing, listings, value_of
 from wndl_scrapy.record.stops import Stop
 from wndl_scrapy.record.turning import next_page
 from wndl_scrapy.record.words import CURSOR, HAS_MORE, PAGE_COUNT, PAGE_SIZE, TOTAL
@@ -33,6 +33,7 @@ _RANGE_OF = rf"\d ?(?:[-–]|to) ?\d+ of {_NUMBER}"
 _COUNTED = re.compile(rf"(?<![\d.,]){_NUMBER} ([^\W\d]{{3,}}s)\b(?! per\b)")
 _OF_A_LIST = re.compile(r"results|matches|records|hits", re.IGNORECASE)
 _ROUGHLY = re.compile(r"\b(?:about|approx\w*|around|over|more than)\b|~|\d\+", re.IGNORECASE)
+_FIRST_OF_SEVERAL = re.compile(r"\bpage 1 (?:of|/) (?:[2-9]|[1-9]\d)", re.IGNORECASE)
 _SAYS_MORE = re.compile(r"(?:load|show|see|view) more.*|more", re.IGNORECASE)
 _CONTROLS = ":is(button, a, [role=button], [type=button]):not([hidden], :disabled, .disabled, .disabled *)"
 _LONGEST_STATEMENT = 80
@@ -54,7 +55,7 @@ def total_for(stop: Stop, rule: Listing, *, is_sure: bool) -> How | None:
             is_seen = number == seen and not any(map(next_page, stop.pages[-1:]))
             if is_seen or (is_plain and number > size):
                 return how
-    if not is_sure and ((stop.turns and seen > size) or _has_numbers(stop.page)):
+    if not is_sure and ((stop.turns and seen > size) or _has_pager(stop)):
         least = max(seen, size + 1)
         return (("JSON", f"`{least}`"),) if stop.page.is_json else (("XPath", str(least)),)
     return None
@@ -68,13 +69,18 @@ def seems_longer(stop: Stop, rule: Listing) -> bool:
         says_more = bool(_sign_of_more(page) or (total and value_of(total, page) != size))
     else:
         says_more = any(is_plain and number > size for _, number, is_plain in _stated(page, rule))
-    return says_more or _has_numbers(page) or (bool(stop.turns) and _seen(stop, rule) > size)
+    return says_more or _has_pager(stop) or (bool(stop.turns) and _seen(stop, rule) > size)
 
 
-def _has_numbers(page: Page) -> bool:
-    """Whether a pager has a number for the next page, be it only for a script to follow."""
-    links = [] if page.is_json else page.document.select("a")
-    return any(following_numbers({link: visible_text(link) or "" for link in links}))
+def _has_pager(stop: Stop) -> bool:
+    """Whether the user saw a control for the next page, be it only for a script to follow."""
+    page = stop.arrival.shown if stop.page.is_json else stop.page
+    if page is None:
+        return False
+    drawn = [own for own in listings(page)[:1] if own.is_data] if stop.page.is_json else []
+    links = {link: visible_text(link) or "" for link in page.document.select("a")}
+    is_stated = _FIRST_OF_SEVERAL.search(visible_text(page.document) or "") is not None
+    return is_stated or any(following_numbers(links)) or any(more_button(page, own) for own in drawn)
 
 
 def fills_its_limit(stop: Stop, rule: Listing) -> bool:

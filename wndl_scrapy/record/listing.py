@@ -28,6 +28,7 @@ from wndl_scrapy.record.draft import Field, How, how_of, rule_lines
 from wndl_scrapy.record.sent import last_key
 from wndl_scrapy.record.words import NOISE, slug
 from wndl_scrapy.web.page import Page
+from wndl_scrapy.web.text import visible_text
 
 Row: TypeAlias = dict[str, Plain]
 
@@ -36,7 +37,10 @@ _CANDIDATES = 4
 MOST_FACTS = 40
 # A list of links alone is data if they are this long, as titles are and a menu's entries are not.
 _TITLE = 20
+# The most fields of a JSON object that only holds a part of a list.
+_SECTION = 3
 _ASSIGNED_JSON = re.compile(r'(?<![\w$.])([\w$.]{1,60} ?=)\s*(?:\[\s*)?\{\s*"')
+_PAGER = re.compile(r"(?:[\d\s.…|<>«»‹›\[\]]|next|prev(?:ious)?|first|last|page)+", re.IGNORECASE)
 _NOT_THE_LIST = frozenset({"facets", "filters", "aggregations", "links", "errors", "breadcrumbs", "columns"})
 
 
@@ -172,6 +176,7 @@ def _of_markup(page: Page) -> tuple[Listing, ...]:
     found = []
     for candidate in candidates:
         listing = Listing(how_of(candidate.selector), tuple(map(Field.of, candidate.fields)))
+        listing = _without_pager(listing, page)
         texts = [record.text for record in candidate.records]
         begun = [label for text in texts for label in labels if text.startswith(label)]
         is_facts = len(texts) <= MOST_FACTS and len(set(begun)) >= max(2, 0.7 * len(texts))
@@ -182,6 +187,24 @@ def _of_markup(page: Page) -> tuple[Listing, ...]:
         is_data = not is_furniture and _is_data(listing.rows(page), first is not None and first.tag == "p")
         found.append(replace(listing, is_furniture=is_furniture, is_data=is_data))
     return tuple(found)
+
+
+def _without_pager(listing: Listing, page: Page) -> Listing:
+    """A grid's pager is often one more row of its table, or a table inside that row."""
+    records = listing.elements(page)
+    pagers = [r for r in records if r.select_one("a") and _PAGER.fullmatch(visible_text(r) or "")]
+    if not listing.records or not pagers or 2 * len(pagers) >= len(records):
+        return listing
+    (language, source), wanted = listing.records[0], [record for record in records if record not in pagers]
+    for holder in (e for e in (pagers[0], *pagers[0].ancestors) if isinstance(e, Element)):
+        marks = [f".{css_name(name)}" for name in stable_classes(holder)]
+        for mark in (*marks, "[colspan]") if language == "CSS" else ():
+            narrowed = replace(listing, records=(("CSS", f"{source}:not({mark}, {mark} *, :has(> {mark}))"),))
+            if narrowed.elements(page) == wanted:
+                # Only the pager needed a column for all its text.
+                fields = tuple(f for f in listing.fields if f.how != (("XPath", "."),)) or listing.fields
+                return replace(narrowed, fields=fields)
+    return listing
 
 
 def _is_data(rows: list[Row], is_prose: bool) -> bool:
@@ -201,7 +224,14 @@ def _of_json(value: object) -> tuple[Listing, ...]:
             is_furniture = word in _NOT_THE_LIST or bool(NOISE.search(word))
             is_data = not is_furniture and len(fields) > 1
             listing = Listing(json_records.by_json(place), fields, is_furniture, is_data)
-            rated.append(((is_data, len(json.dumps(records))), listing))
+            size = len(json.dumps(records))
+            rated.append(((is_data, size), listing))
+            for key, members in json_records.grouped(records) if is_data else ():
+                path = "[].".join(json_records.by_json(each)[0][1] for each in (place, (key,)))
+                inner = Listing((("JSON", f"{path}[]"),), json_records.fields_of(members), is_data=True)
+                # Sections with little but a title are no records. Orders with their lines are.
+                is_preferred = len(fields) <= _SECTION < len(inner.fields)
+                rated += [((True, size + (1 if is_preferred else -1)), inner)] * bool(inner.fields)
     return tuple(listing for _, listing in sorted(rated, key=lambda pair: pair[0], reverse=True))[
         :_CANDIDATES
     ]

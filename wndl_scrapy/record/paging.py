@@ -142,9 +142,16 @@ class Pager:
                 how for lead in clicked if not lead.words[:1].isdecimal() for how in by_words(lead.element)
             )
             ways += (selector_for(lead, is_constant=False) for lead in clicked if not lead.words)
-        fitting = [how for how in ways if matches(how, pages[0])]
+        fitting = [how for how in ways if matches(how, pages[0]) and self._goes_on(how)]
         best = max(fitting, key=lambda how: sum(bool(matches(how, page)) for page in pages), default=None)
         return self._follow(best) if best else None
+
+    def _goes_on(self, how: How) -> bool:
+        """Whether the way to the second page can lead on from it. What a script fetches often has records alone."""
+        if self._turn is None or self._turn.arrival.role is not Role.DATA:
+            return True
+        first, second = self._turn.source.page, self._turn.arrival.page
+        return bool(matches(how, second)) or len(self._rule.rows(second)) < len(self._rule.rows(first))
 
     def _by_button(self) -> Edge | None:
         page = self._stop.page
@@ -308,7 +315,8 @@ class Pager:
             )
         page = turn.source.page
         if not page.is_json:
-            return None if value.isdecimal() else source_of(value, page)
+            how = None if value.isdecimal() else source_of(value, page)
+            return how if how and self._goes_on(how) else None
         said = [place for place, leaf in outside_lists(page.json) if str(leaf) == value]
         said.sort(key=lambda place: not CURSOR.search(slug(" ".join(map(str, place)))))
         if said and (not value.isdecimal() or CURSOR.search(slug(" ".join(map(str, said[0]))))):
@@ -316,7 +324,7 @@ class Pager:
         if self._rule.records and not (PAGE_NUMBER.fullmatch(slot.word) or OFFSET.fullmatch(slot.word)):
             last = self._rule.rows(page)[-1]
             for field in (field for field in self._rule.fields if str(last[field.name]) == value):
-                return (("JSON", f"{self._rule.records[0][1]}[-1] | {field.how[0][1]}"),)
+                return (("JSON", f"{self._rule.records[0][1]} | [-1] | {field.how[0][1]}"),)
         return None
 
     def _numbers(self, slot: Slot, value: str) -> tuple[int | None, int | None]:

@@ -107,8 +107,7 @@ class Route:
         if not any(own.is_data and not own.is_json for own in page.listings[:1]):
             return 0.1
         # "Load more" on a page that came with its first records.
-        is_more = any(turning.is_paging(s) and v not in ("", "0", "1") for s, v in stop.sent.values.items())
-        if is_more and not turning.next_page(page.page):
+        if turning.is_past_the_start(stop.sent.values) and not turning.next_page(page.page):
             return _OPENED + 0.1
         return _WIDGET - _SEARCHED * _is_searched(page)
 

@@ -89,6 +89,11 @@ class Stop:
             for stop in self.lineage()
         )
 
+    def as_shown(self) -> Stop | None:
+        """As if its server had sent the first page as scripts left it."""
+        arrival = self.arrival.shown and replace(self.arrival, page=self.arrival.shown)
+        return Stop(arrival, self.parent, self.lead, self.each, arrivals=[arrival]) if arrival else None
+
     def lineage(self) -> Iterator[Stop]:
         """Itself, then the stops on the way to it."""
         stop: Stop | None = self

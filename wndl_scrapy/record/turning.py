@@ -14,7 +14,17 @@ from wndl_scrapy.record.leads import Lead, by_words
 from wndl_scrapy.record.listing import Listing, matches
 from wndl_scrapy.record.sent import Sent, Slot
 from wndl_scrapy.record.traffic import Arrival, Role
-from wndl_scrapy.record.words import CHOICE, CURSOR, OFFSET, PAGE_NUMBER, SEARCH, TALLY, TOKEN, slug
+from wndl_scrapy.record.words import (
+    CHOICE,
+    CURSOR,
+    OFFSET,
+    PAGE_NUMBER,
+    PAGE_SIZE,
+    SEARCH,
+    TALLY,
+    TOKEN,
+    slug,
+)
 from wndl_scrapy.web.address import origin, resolve, without_fragment
 from wndl_scrapy.web.page import Page
 from wndl_scrapy.web.request import HttpRequest
@@ -82,6 +92,8 @@ def is_turn(lead: Lead, listing: Listing, arrival: Arrival) -> bool:
     if not has_news or any(record in around for record in listing.elements(page)):
         return False
     changed = changes(HttpRequest("GET", page.url), arrival.request, page)
+    if _resizes(changed) and adds_to(listing, page, arrival.page):
+        return False
     if words.strip("[]() ").isdecimal() and len(words) < 4:
         return True
     paging = [slot for slot in changed if is_paging(slot)]
@@ -118,6 +130,8 @@ def is_scripted_turn(source: Arrival, listing: Listing, arrival: Arrival) -> boo
     if not changed:
         # A header or the server keeps the place.
         return arrival.role is Role.DATA and old.keys() == Sent(arrival.request).values.keys()
+    if _resizes(changed) and any(map(is_paging, old)):
+        return False
     size = len(listing.rows(source.page))
     counted = {slot for slot, value in changed.items() if _counts_on(slot, old.get(slot, ""), value, size)}
     moved = [
@@ -137,9 +151,18 @@ def is_scripted_turn(source: Arrival, listing: Listing, arrival: Arrival) -> boo
     return is_same_path and bool(changed) and changed.keys() == counted | said
 
 
+def is_past_the_start(values: Mapping[Slot, str]) -> bool:
+    return any(is_paging(slot) and value not in ("", "0", "1") for slot, value in values.items())
+
+
+def _resizes(changed: Mapping[Slot, str]) -> bool:
+    """Whether the user chose how many records a page has."""
+    return not is_past_the_start(changed) and any(PAGE_SIZE.fullmatch(slot.word) for slot in changed)
+
+
 def _narrows(source: Arrival, listing: Listing, arrival: Arrival, changed: Mapping[Slot, str]) -> bool:
     """Whether a page's request for records searched or filtered its list, and did not go on with it."""
-    if any(is_paging(slot) and value not in ("", "0", "1") for slot, value in changed.items()):
+    if is_past_the_start(changed):
         return False
     asked = {value.casefold() for value in Sent(source.request).values.values()}
     is_search = any(

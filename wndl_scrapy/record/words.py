@@ -61,6 +61,7 @@ TOTAL = re.compile(
 )
 PAGE_COUNT = re.compile(r"pages|(?:total|num|nb)_pages|page_count|last_page")
 PAGE_SIZE = re.compile(r"limit|size|length|first|take|top|rows|count|(?:page_?size|(?:hits_)?per_?page)")
+SUCCESS = re.compile(r"ok|success|status|result|(?:is_)?(?:authenticated|logged_in|signed_in)")
 HAS_MORE = re.compile(r"more|has_(?:more|next)(?:_page)?")
 
 
