@@ -2,6 +2,7 @@
 
 import json
 from base64 import b64encode
+from itertools import pairwise
 
 import pytest
 
@@ -117,7 +118,7 @@ def test_a_login_in_two_steps_with_tokens_for_one_use_as_each_browser_saves_it(v
             message["headers"] = [h for h in message["headers"] if "cookie" not in h["name"].lower()]
 
     def as_firefox(entries):
-        for entry, onward in zip(entries, entries[1:], strict=False):
+        for entry, onward in pairwise(entries):
             entry.pop("_resourceType", None)
             if entry["response"]["status"] == 302:
                 entry["response"]["content"] = onward["response"]["content"]

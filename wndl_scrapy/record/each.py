@@ -16,7 +16,7 @@ from wndl_scrapy.record.leads import Filling, Lead, leads_to, selector_within, w
 from wndl_scrapy.record.listing import Listing, Row
 from wndl_scrapy.record.sent import Sent, Slot
 from wndl_scrapy.record.traffic import Arrival
-from wndl_scrapy.record.words import ASIDE, DEED, OFFSET, PAGE_NUMBER, slug
+from wndl_scrapy.record.words import ASIDE, DEED, OFFSET, PAGE_NUMBER, ending_of, slug
 from wndl_scrapy.web.address import origin, resolve
 from wndl_scrapy.web.page import Page
 from wndl_scrapy.web.request import HttpRequest
@@ -80,7 +80,7 @@ def by_lead(lead: Lead, url: str, listing: Listing, *, is_dashboard: bool) -> Ea
         if not listing.is_data and len(folders) > 1:
             # The sections of a site, which have nothing in common.
             return None
-        has_asides = any(ASIDE.fullmatch(_ending(address)) for address in addresses)
+        has_asides = any(ASIDE.fullmatch(ending_of(address)) for address in addresses)
         if (has_asides and (len(rows) < 10 or not listing.is_data)) or (is_dashboard and not listing.is_data):
             return None
     return Each(listing, ((None, field),))
@@ -121,14 +121,10 @@ def by_menu(lead: Lead, first: Arrival, second: HttpRequest, listing: Listing) -
         links = Listing(how_of(path.query(in_record=False)), fields)
         found = links.elements(page)
         if {lead.element, other} <= set(found) and all(menu in set(link.ancestors) for link in found):
-            endings = (_ending(str(row["link"])) for row in links.rows(page))
+            endings = (ending_of(str(row["link"])) for row in links.rows(page))
             is_of_the_site = any(ASIDE.fullmatch(ending) or DEED.search(ending) for ending in endings)
             return None if is_of_the_site else Each(links, ((None, fields[1]),))
     return None
-
-
-def _ending(address: str) -> str:
-    return slug(urlsplit(address).path.rstrip("/").rpartition("/")[2].partition(".")[0])
 
 
 def _shape(url: str, listing: Listing) -> tuple[str, int]:

@@ -16,13 +16,15 @@ from wndl_scrapy.record.json_records import facts_of
 from wndl_scrapy.record.leads import css_for, selector_for, words_on
 from wndl_scrapy.record.lengths import fills_its_limit, more_button, seems_longer, total_for
 from wndl_scrapy.record.listing import Listing
-from wndl_scrapy.record.paging import Pager, first_page
-from wndl_scrapy.record.route import Route, is_aside
+from wndl_scrapy.record.paging import Pager
+from wndl_scrapy.record.repeating import first_page
+from wndl_scrapy.record.route import Route
 from wndl_scrapy.record.sent import Slot
+from wndl_scrapy.record.signs import is_aside
 from wndl_scrapy.record.stops import Stop, stops_of
 from wndl_scrapy.record.traffic import Exchange, Role, arrivals
 from wndl_scrapy.record.turning import next_page
-from wndl_scrapy.record.words import SIGN_OUT, SUCCESS, name_from, slug
+from wndl_scrapy.record.words import SIGN_OUT, SUCCESS, ending_of, name_from, slug
 from wndl_scrapy.redaction import Redactor
 from wndl_scrapy.web.page import Page
 
@@ -207,10 +209,8 @@ def _name(stop: Stop, rule: Listing | None, route: Route) -> str:
         return "login"
     if stop.is_login:
         return "signed_in"
-    ending = urlsplit(stop.page.url).path.rstrip("/").rpartition("/")[2].partition(".")[0]
-    return (
-        name_from(ending, "page") if stop.parent and ending.isalpha() else "page" if stop.parent else "start"
-    )
+    ending = ending_of(stop.page.url)
+    return (name_from(ending, "page") if ending.isalpha() else "page") if stop.parent else "start"
 
 
 def _column(name: str, node: Node, draft: Draft) -> str:

@@ -1,30 +1,22 @@
-"""Which stops of a visit the script needs: what the visit was for, the way there, and what lies below it."""
+"""Which stops of a visit the script needs: its goal, the way there, and what lies below it."""
 
 from __future__ import annotations
 
-import json
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from urllib.parse import urlsplit
 
 from wndl_scrapy.record import turning
 from wndl_scrapy.record.credentials import tokens_of
 from wndl_scrapy.record.details import details_of
 from wndl_scrapy.record.draft import Field, unused
-from wndl_scrapy.record.json_records import fields_of, outside_lists
+from wndl_scrapy.record.goal import goal_of
+from wndl_scrapy.record.json_records import fields_of
 from wndl_scrapy.record.leads import leads_to
-from wndl_scrapy.record.listing import MOST_FACTS, Listing, listings
+from wndl_scrapy.record.listing import Listing, listings
+from wndl_scrapy.record.signs import has_facts, is_aside, is_deed, is_mostly, is_searched, site_of
 from wndl_scrapy.record.sources import own_source_of, source_of
 from wndl_scrapy.record.stops import Stop, rendered
-from wndl_scrapy.record.traffic import Role
-from wndl_scrapy.record.words import ASIDE, DEED, NOISE, SEARCH, slug
-from wndl_scrapy.web.page import Page
-from wndl_scrapy.web.text import visible_text
 
-# What each sign adds to the belief that a stop is what the visit was for.
-_DATA, _FACTS, _PLAIN_LIST, _NOTHING = 2.0, 1.8, 1.0, -6.0
-_PAGED, _SEARCHED, _OPENED, _SIGNED_IN, _LAST = 3.0, 3.0, 2.0, 1.0, 0.9
-_ASIDE, _OUTING, _FOREIGN, _WIDGET = -4.0, -2.0, -1.5, -1.5
 _PAGES_COMPARED = 4
 
 
@@ -35,10 +27,7 @@ class Route:
         """`wanted` are the numbers of the stops that the user asked for, the latest last."""
         self._stops = stops
         self._wanted = [stop for number in wanted for stop in stops if stop.number == number]
-        self._last = next(
-            (s for s in reversed(stops) if s.arrival.role is Role.PAGE and not is_aside(s)), None
-        )
-        self.goal = self._wanted[-1] if self._wanted else max(stops, key=self._merit)
+        self.goal = self._wanted[-1] if self._wanted else goal_of(stops)
         # Stops that were one record's, and that the script cannot reach for the others.
         self.narrowed = [s.parent for s in self.goal.lineage() if s.parent and _ignores_its_record(s)]
         for stop in self.narrowed:
@@ -61,7 +50,7 @@ class Route:
         return [
             stop
             for stop in self._stops
-            if rule and rule.is_data and stop not in self.kept and not (stop.each or _is_searched(stop))
+            if rule and rule.is_data and stop not in self.kept and not (stop.each or is_searched(stop))
             if stop.parent and stop.arrival.role is goal.arrival.role and rule.rows(stop.page)
             if [own.records for own in stop.listings[:1]] == [rule.records]
             if turning.is_new(rule, goal.page, stop.page)
@@ -69,47 +58,6 @@ class Route:
 
     def _children(self, stop: Stop) -> list[Stop]:
         return [other for other in self._stops if other.parent is stop]
-
-    def _merit(self, stop: Stop) -> tuple[float, int, int]:
-        best = next((listing for listing in stop.listings if not listing.is_furniture), None)
-        is_data = stop.arrival.role is Role.DATA
-        merit = (
-            _DATA
-            if best and best.is_data
-            else _FACTS
-            if _has_facts(stop)
-            else _PLAIN_LIST
-            if best
-            else _NOTHING
-        )
-        merit = max(merit, _PLAIN_LIST) if rendered(stop) else merit
-        merit += _PAGED * bool(stop.turns) + _SEARCHED * _is_searched(stop) + _ASIDE * is_aside(stop)
-        merit += _OUTING * _is_outing(stop)
-        # A click in a page's lesser list, such as its menu, speaks for the page that it led to.
-        is_opened = any(child.each and not _is_from_lesser_list(child) for child in self._children(stop))
-        merit += _OPENED * (is_opened or _is_from_lesser_list(stop))
-        merit += _SIGNED_IN * any(other.is_login and other.number <= stop.number for other in self._stops)
-        page = stop.parent if is_data and stop.parent else stop
-        merit += _LAST * bool(self._last and page in self._last.lineage())
-        if stop.lead is None and not stop.each:
-            first = stop.parent or self._stops[0]
-            merit += _FOREIGN * (_site(stop.page) != _site(first.page)) * (is_data or stop.parent is not None)
-        if is_data and stop.parent and not stop.each:
-            merit += self._as_source(stop, stop.parent, best)
-        return merit, len(stop.page.body) * is_data * (not _is_searched(stop)), stop.number
-
-    def _as_source(self, stop: Stop, page: Stop, listing: Listing | None) -> float:
-        """How likely a data request is to hold its page's list."""
-        if stop.is_login or (listing is None and page.listings and page.listings[0].is_data):
-            return _NOTHING
-        if stop.arrival.shown and listing and not is_shown(listing, stop.page, stop.arrival.shown):
-            return _ASIDE
-        if not any(own.is_data and not own.is_json for own in page.listings[:1]):
-            return 0.1
-        # "Load more" on a page that came with its first records.
-        if turning.is_past_the_start(stop.sent.values) and not turning.next_page(page.page):
-            return _OPENED + 0.1
-        return _WIDGET - _SEARCHED * _is_searched(page)
 
     def _shorten(self) -> None:
         """Leaves out the pages between two on the way, if the first has the link or form too."""
@@ -124,7 +72,7 @@ class Route:
                     if (
                         earlier is None
                         or skipped.is_login
-                        or (skipped.arrival.changes_state and not _is_deed(skipped))
+                        or (skipped.arrival.changes_state and not is_deed(skipped))
                     ):
                         break
                     if leads := leads_to(stop.arrival.request, earlier.page):
@@ -133,7 +81,7 @@ class Route:
                 is_below_a_search = is_below_a_search or bool(filling and filling.typed)
                 has_login = any(above.is_login for above in stop.lineage())
                 is_needed = filling or has_login or any(above.each for above in stop.lineage())
-                if not is_needed and _site(stop.page) != _site(stop.parent.page):
+                if not is_needed and site_of(stop.page) != site_of(stop.parent.page):
                     # The visit began on another site, such as a search engine.
                     stop.parent = stop.lead = None
                     return
@@ -142,7 +90,7 @@ class Route:
     def _add_prerequisites(self) -> None:
         """Puts on the way the last login before the goal, and the requests that gave a token for it."""
         logins = [s for s in self._stops if s.is_login and s.number < self.goal.number]
-        for login in [s for s in logins if _site(s.page) == _site(self.goal.page)][-1:] or logins[-1:]:
+        for login in [s for s in logins if site_of(s.page) == site_of(self.goal.page)][-1:] or logins[-1:]:
             self._put_on_the_way(login)
         for stop in list(self.goal.lineage()):
             for token in tokens_of(stop.arrival, stop.lead is None):
@@ -208,14 +156,14 @@ class Route:
         lists = [listing for listing in stop.listings if not listing.is_furniture]
         opened = [child.each.listing for child in self._children(stop) if child.each]
         is_below = any(above.each for above in stop.lineage())
-        if not is_below and lists and (lists[0].is_data or opened or not _has_facts(stop)):
-            is_beside_facts = _has_facts(stop) and not opened and not _is_mostly(lists[0], stop.page)
+        if not is_below and lists and (lists[0].is_data or opened or not has_facts(stop)):
+            is_beside_facts = has_facts(stop) and not opened and not is_mostly(lists[0], stop.page)
             if not is_beside_facts:
                 return opened[-1] if opened and not lists[0].is_data else lists[0]
         if is_below and lists:
             from_a_menu = stop.each is not None and not stop.each.listing.is_data
-            is_list = from_a_menu or turning.next_page(stop.page) or _is_mostly(lists[0], stop.page)
-            if lists[0] in opened or (lists[0].is_data and is_list and not _has_facts(stop)):
+            is_list = from_a_menu or turning.next_page(stop.page) or is_mostly(lists[0], stop.page)
+            if lists[0] in opened or (lists[0].is_data and is_list and not has_facts(stop)):
                 return lists[0]
         return rendered(stop) or one_record(stop)
 
@@ -229,7 +177,7 @@ def _leads_back(child: Stop, stop: Stop, rule: Listing) -> bool:
         and (
             listings(child.page)[:1] != ()
             and listings(child.page)[0].records == rule.records
-            and not _has_facts(child)
+            and not has_facts(child)
         )
     )
 
@@ -249,96 +197,6 @@ def one_record(stop: Stop) -> Listing:
         if field.name != "heading" or name == "heading":
             fields[name] = Field(name, field.how)
     return Listing(None, tuple(fields.values()))
-
-
-def is_shown(listing: Listing, data: Page, shown: Page) -> bool:
-    """Whether a page shows the records of a data request."""
-    text = visible_text(shown.document) or ""
-    rows = listing.rows(data)
-    return any(isinstance(v, str) and len(v) > 2 and v in text for row in rows for v in row.values())
-
-
-def is_aside(stop: Stop) -> bool:
-    path = urlsplit(stop.arrival.request.url).path
-    if stop.each or (stop.lead and stop.lead.filling and not _is_deed(stop)):
-        return False
-    if stop.arrival.role is Role.DATA:
-        return bool(NOISE.search(slug(f"{urlsplit(stop.page.url).hostname} {path}")))
-    ending = slug(path.rstrip("/").rpartition("/")[2].partition(".")[0])
-    return _is_deed(stop) or bool(
-        ASIDE.fullmatch(ending) or (stop.lead and ASIDE.fullmatch(slug(stop.lead.words)))
-    )
-
-
-def _is_from_lesser_list(stop: Stop) -> bool:
-    lists = [own for own in stop.parent.listings if not own.is_furniture] if stop.parent else []
-    return bool(stop.each and lists and lists[0].records != stop.each.listing.records)
-
-
-def _is_outing(stop: Stop) -> bool:
-    """Whether one record led here, as a search result does to another site, and the others lead to no such page."""
-    if not stop.lead or stop.lead.filling or stop.each or not stop.parent or stop.parent.is_login:
-        return False
-    around, is_list = (
-        {stop.lead.element, *stop.lead.element.ancestors},
-        any(own.is_data for own in stop.listings[:1]),
-    )
-    return any(
-        not listing.is_furniture
-        and (listing.is_data or not is_list)
-        and not around.isdisjoint(listing.elements(stop.lead.page))
-        for listing in stop.parent.listings[:1]
-    )
-
-
-def _is_deed(stop: Stop) -> bool:
-    said = f"{urlsplit(stop.arrival.request.url).path} {stop.lead.words if stop.lead else ''}"
-    return not stop.is_login and stop.arrival.changes_state and bool(DEED.search(slug(said)))
-
-
-def _is_searched(stop: Stop) -> bool:
-    if stop.lead and stop.lead.filling and stop.lead.filling.typed:
-        return not stop.is_login and not _is_deed(stop)
-    if stop.lead is None and any(
-        v and s.part != "path" and SEARCH.fullmatch(s.word) for s, v in stop.sent.values.items()
-    ):
-        return True
-    parent = stop.parent
-    if parent is None or stop.each:
-        return False
-    # A search's data request, or the same results sorted or narrowed.
-    is_same = stop.arrival.role is Role.DATA or (
-        urlsplit(stop.page.url).path == urlsplit(parent.page.url).path and stop.lead is not None
-    )
-    return is_same and _is_searched(parent)
-
-
-def _has_facts(stop: Stop) -> bool:
-    page = stop.page
-    if page.is_json:
-        own = [value for _, value in outside_lists(page.json) if isinstance(value, str) and value]
-        return len(own) > 1 and not any(_is_mostly(listing, page) for listing in listings(page)[:1])
-    return sum(detail.label is not None for detail in details_of(page)) > 1 and not _repeats_labels(page)
-
-
-def _repeats_labels(page: Page) -> bool:
-    """Whether the labels are those of a list's records."""
-    labels = [detail.label for detail in details_of(page) if detail.label]
-    text = visible_text(page.document) or ""
-    return (
-        len(labels) > MOST_FACTS or 2 * sum(text.count(label) > 1 for label in labels) > len(labels)
-    ) and any(listing.is_data for listing in listings(page)[:1])
-
-
-def _is_mostly(listing: Listing, page: Page) -> bool:
-    """Whether the list is most of what the page says."""
-    if page.is_json:
-        names = {str(place[-1]) for place, _ in outside_lists(page.json) if place}
-        said = len(json.dumps(listing.rows(page)))
-        return names.isdisjoint({"id", "name", "title", "sku"}) or said > 0.9 * len(json.dumps(page.json))
-    main = page.document.select_one("main") or page.document.select_one("body") or page.document
-    said = sum(len(visible_text(record) or "") for record in listing.elements(page))
-    return said > 0.6 * len(visible_text(main) or "")
 
 
 def _widest(rule: Listing, stop: Stop) -> Listing:
@@ -386,10 +244,3 @@ def _shares_a_key(child: Stop, stop: Stop) -> bool:
     common = set(stop.parent.sent.values.values()) if stop.parent else set()
     keys = [value for value in stop.sent.values.values() if value not in common][-1:]
     return any(key in child.sent.values.values() for key in keys)
-
-
-def _site(page: Page) -> str:
-    """The last two labels of the host, or an IP address with its port."""
-    parts = urlsplit(page.url)
-    host = parts.hostname or ""
-    return parts.netloc if not host[-1:].isalpha() else ".".join(host.split(".")[-2:])

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from urllib.parse import urlsplit
 
 _CAMEL = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _LONGEST_NAME = 30
@@ -68,6 +69,11 @@ HAS_MORE = re.compile(r"more|has_(?:more|next)(?:_page)?")
 def slug(text: str) -> str:
     """Lower-case words, joined by underscores."""
     return "_".join(re.findall(r"[^\W_]+", _CAMEL.sub(" ", text).lower()))
+
+
+def ending_of(address: str) -> str:
+    """The words of a path's last part, without its extension."""
+    return slug(urlsplit(address).path.rstrip("/").rpartition("/")[2].partition(".")[0])
 
 
 def name_from(text: str, otherwise: str) -> str:
