@@ -78,8 +78,10 @@ class SelectorRule:
         for n in set(range(len(readers))).difference(n for n, _ in vital):
             record[n] = readers[n].value(root)
             spots[n] = readers[n].spot(root) if wants.spots else None
-        for context in contexts:
-            alive = False
+        contexts.reverse()
+        while contexts:
+            # An element grows when it is read, so each is let go at once.
+            context, alive = contexts.pop(), False
             for n, reader in vital:
                 record[n] = value = reader.value(context)
                 alive = alive or not is_blank(value)
