@@ -17,8 +17,8 @@ lint: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-benchmark: .venv/installed-benchmark
-	$(BIN)/python benchmarks/catalogue/speed.py
+benchmark: .venv/installed-manager .venv/rivals/installed
+	.venv/rivals/bin/python benchmarks/catalogue/speed.py
 	$(BIN)/python benchmarks/catalogue/memory.py
 
 schema: .venv/installed
@@ -35,4 +35,10 @@ chromium:
 
 .venv/installed-%: .venv/installed
 	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[$*]'
+	touch $@
+
+# Apart, as the rivals pin libraries of their own, some of which Scrapy would import.
+.venv/rivals/installed: .venv/installed
+	$(PYTHON) -m venv .venv/rivals
+	.venv/rivals/bin/pip install --quiet --disable-pip-version-check --editable '.[benchmark]'
 	touch $@
