@@ -8,6 +8,7 @@ from wndl_scrapy.extract.rule import Spot, TagFilter, Wants
 from wndl_scrapy.language.read_rule import load_rule
 from wndl_scrapy.language.source import Source
 from wndl_scrapy.web.page import Page
+from wndl_scrapy.web.request import submit
 
 
 def loaded(*parts):
@@ -97,6 +98,15 @@ def test_a_tag_filter_on_the_field_wins_over_the_schemas():
 def test_where_a_value_leads(html, href):
     ((lead,),) = read(html, field("v", ".v"), leads=frozenset("v"))
     assert (lead.target and lead.target.href) == href
+
+
+@pytest.mark.parametrize(
+    ("picked", "query"), [("form", "h=1&s=2&go=3"), ("[name=h]", "h=1&s=2"), ("select", "h=1&s=2")]
+)
+def test_a_control_that_is_no_button_submits_its_form_by_none(picked, query):
+    html = "<form><input type=hidden name=h value=1><select name=s><option>2</select><button name=go value=3>"
+    ((lead,),) = read(html, field("v", picked), leads=frozenset("v"))
+    assert submit(lead.target).url.partition("?")[2] == query
 
 
 def test_it_says_where_each_value_came_from():

@@ -212,7 +212,7 @@ def test_a_list_from_json_is_paged_over_plain_http(visit, site, way):
         visit.page.wait_for_selector("text=model 4")
         visit.press("#more", "model 9")
     assert "<Render" not in visit.text
-    assert_holds(visit.run(), THINGS, ALL)
+    assert_holds(visit.evaluate(), THINGS, ALL)
 
 
 @pytest.mark.parametrize("way", APIS)
@@ -220,7 +220,7 @@ def test_a_visit_that_turned_no_page_gives_every_row_or_fails(visit, site, way):
     site.pages = dict(zip(("/", "/api"), APIS[way], strict=True))
     with visit():
         visit.page.wait_for_selector("text=model 4")
-    done = visit.run()
+    done = visit.evaluate()
     if way == "cursor":
         # Nothing in the visit names the parameter that takes the cursor.
         done.says(4)
@@ -292,7 +292,7 @@ def test_load_more_on_a_page_that_came_with_its_first_records(visit, site, adds,
     site.pages = {"/": html(MORE % (cards(part(1)), adds)), "/more": answer}
     with visit():
         visit.press("#more", "model 9")
-    assert_holds(visit.run(), THINGS)
+    assert_holds(visit.evaluate(), THINGS)
 
 
 def test_a_load_more_button_that_was_never_pressed_is_rendered(visit, site):
@@ -308,7 +308,7 @@ def test_a_list_that_states_more_than_can_be_reached_fails_the_run(visit, site):
     with visit():
         pass
     assert any("more pages" in note for note in visit.draft.notes)
-    visit.run().says(4, "23")
+    visit.evaluate().says(4, "23")
 
 
 def test_a_pager_that_posts_back_a_control_for_each_number(visit, site):
@@ -323,7 +323,7 @@ def test_a_pager_that_posts_back_a_control_for_each_number(visit, site):
     site.pages = {"/": grid}
     with visit():
         visit.go("a:text-is('2')")
-    assert_holds(visit.run(), THINGS)
+    assert_holds(visit.evaluate(), THINGS)
 
 
 def test_a_pager_that_posts_back_its_state(visit, site):
@@ -339,7 +339,7 @@ def test_a_pager_that_posts_back_its_state(visit, site):
     site.pages = {"/": grid}
     with visit():
         visit.go("text=Next")
-    assert_holds(visit.run(), THINGS)
+    assert_holds(visit.evaluate(), THINGS)
 
 
 def test_a_next_button_in_a_form(visit, site):
@@ -355,7 +355,7 @@ def test_a_next_button_in_a_form(visit, site):
     site.pages = {"/": grid}
     with visit():
         visit.go("[value=Onward]")
-    assert_holds(visit.run(), THINGS)
+    assert_holds(visit.evaluate(), THINGS)
 
 
 def test_a_pager_of_numbers_alone(visit, site):
@@ -370,14 +370,14 @@ def test_a_pager_of_numbers_alone(visit, site):
     site.pages = {"/": numbered}
     with visit():
         visit.go("a:text-is('3')")
-    assert_holds(visit.run(), THINGS)
+    assert_holds(visit.evaluate(), THINGS)
 
 
 def test_a_visit_that_began_on_a_later_page_starts_at_the_first(visit, site):
     site.pages = shop()
     with visit("/list?page=3"):
         visit.go("text=Next")
-    assert_holds(visit.run(), THINGS)
+    assert_holds(visit.evaluate(), THINGS)
 
 
 def test_categories_then_lists_then_details(visit, site):
@@ -394,7 +394,7 @@ def test_categories_then_lists_then_details(visit, site):
     with visit():
         visit.go("text=Birchwood")
         visit.go(".card a")
-    assert_holds(visit.run(), THINGS, ALL)
+    assert_holds(visit.evaluate(), THINGS, ALL)
 
 
 def test_a_cookie_that_a_consent_form_sets_is_fetched_again(visit, site):
@@ -422,7 +422,7 @@ def test_a_list_in_a_frame(visit, site):
     site.pages = shop() | {"/": html('<iframe src="/list"></iframe>')}
     with visit():
         pass
-    assert_holds(visit.run(), THINGS)
+    assert_holds(visit.evaluate(), THINGS)
 
 
 @pytest.mark.parametrize(
@@ -440,7 +440,7 @@ def test_records_in_a_script_need_no_browser(visit, site, script):
     site.pages = {"/": page}
     with visit():
         visit.go("text=Next")
-    assert_holds(visit.run(), THINGS, ALL)
+    assert_holds(visit.evaluate(), THINGS, ALL)
 
 
 def test_a_search_with_one_page_of_results_and_no_sight_of_a_pager(visit, site):
@@ -604,4 +604,4 @@ def test_a_detour_to_another_list_does_not_take_the_goal(visit, site):
         visit.go("text=Next")
         visit.go("text=Home")
         visit.go("text=Blog")
-    assert_holds(visit.run(), THINGS)
+    assert_holds(visit.evaluate(), THINGS)
