@@ -21,6 +21,14 @@ NUMBERS = {
     "−5.0": -5,
     "USD -5": -5,
     "($5.25)": -5.25,
+    "$(5.25)": -5.25,
+    "(1,200 USD)": -1200,
+    "‑5": -5,
+    "-Rs. 500": -500,
+    "₹500/-": 500,
+    "(5 reviews)": 5,
+    "5 miles": 5,
+    "5 millimetres": 5,
     "Reviews (5)": 5,
     "Size-5": 5,
     "15%": 15,
@@ -65,6 +73,16 @@ def test_decimal_commas(text, expected):
         "3 Million",
         "3萬",
         "5-",
+        "5.00 -",
+        "(123)",
+        "(5.2%)",
+        "▼1.5",
+        "温度-5度",
+        "1.2 k",
+        "1.2T",
+        "3 Millionen",
+        "2 млн",
+        "$19⁹⁹",
         "1½",
         "0.12345678901234567891",
         "1e999",
@@ -109,8 +127,11 @@ def test_times_formats_and_doubts():
     assert AsDate()("1999-12-27T10:05:00Z") == "1999-12-27T10:05:00+00:00"
     assert AsDate()("Dec 27, 1999 1:05 PM") == "1999-12-27T13:05:00"
     assert AsDate("%d/%m/%Y")("01/02/2024") == "2024-02-01"
+    assert AsDate()("Mon, 27 Dec 1999 10:05:00 GMT") == "1999-12-27T10:05:00+00:00"
+    assert AsDate()("December 27, 1999 at 1:05pm") == "1999-12-27T13:05:00"
+    assert AsDate("%d–%m–%Y %X")("01–02–2024 10:05:00") == "2024-02-01T10:05:00"
     assert AsDate()("soon") is None
     assert all(
         isinstance(AsDate()(text), Unreadable)
-        for text in ("01/02/2024", "December 1999", "2024-02-30", "3 days ago")
+        for text in ("01/02/2024", "December 1999", "2024-02-30", "3 days ago", "Yesterday", "2024-03-05/07")
     )

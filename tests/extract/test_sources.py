@@ -108,3 +108,64 @@ def test_columns_follow_cells_that_span():
 
 def test_a_first_row_of_plain_cells_can_be_the_header():
     assert read("<table><tr><td>x<td>y<tr><td>1<td>2", each("tr", field("y", Column="Y"))) == [("2",)]
+
+
+@pytest.mark.parametrize("price", ["$19<sup>99</sup>", "<s>20</s><b>15</b>", "<i hidden>007</i>5"])
+def test_digits_that_only_markup_divides_are_not_one_number(price):
+    ((value,),) = read(f"<p>{price}", field("n", "p", As="Number"))
+    assert "two elements" in str(value)
+
+
+def test_markup_inside_a_number_is_harmless_where_a_mark_or_the_rule_says_how_to_read_it():
+    assert read("<p>$19<sup>.99</sup>", field("n", "p", As="Number")) == [(19.99,)]
+    assert read("<p>1<b>2</b>", field("n", XPath="string(//p)", As="Number")) == [(12,)]
+    assert read("<p>1<b>2</b> at $5", field("n", "p", Regex=r"\$(.+)", As="Number")) == [(5,)]
+
+
+@pytest.mark.parametrize(
+    "before",
+    [
+        'var dataLayer = [{"n": 0}];',
+        'var data = null; track([{"n": 0}]);',
+        "var data = [];",
+        "if (data) { go() }",
+    ],
+)
+def test_after_finds_the_value_that_the_name_is_given(before):
+    records = tag("Records", field("n", JSON="n"), CSS="script", After="data", JSON="@")
+    assert read(f'<script>{before} data = [{{"n": 1}}]</script>', records) == [(1,)]
+
+
+def test_a_malformed_piece_of_json_is_not_a_record_less():
+    records = tag("Records", field("n", JSON="n"), CSS="script", JSON="@")
+    good = """<script type="application/ld+json">/*<![CDATA[*/ {"n": 1} /*]]>*/</script>"""
+    assert read(good + "<script>if (a) { b() }</script>", records) == [(1,)]
+    with pytest.raises(PageError, match="malformed"):
+        read(good + '<script type="application/ld+json">{"n": "a "b""}</script>', records)
+
+
+def test_json_is_never_read_in_pythons_spelling():
+    assert read({"a": [True, "x"]}, field("a", JSON="a", Regex="(.+)")) == [('[true, "x"]',)]
+    with pytest.raises(PageError, match="gives JSON"):
+        read({"html": {"a": "<li>x"}}, each("li", field("t", "li")), Within="html")
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        "<tr><th>Name<th>2023<tr><td>a<td>1<tr><th>2023<th>Name<tr><td>2<td>b",
+        "<tr><td colspan=2>Sales<tr><th>Name<th>2023<tr><td>a<td>1<tr><td>b<td>2",
+        "<tr><td><th>Name ▲<th>2023[a]<tr><th>x<td>a<td>1<tr><th>y<td>b<td>2",
+        "<tr><th>Name<th>2023<tr><th>a<th>1<tr><td>b<td>2",
+        "<tr><td>Name<td>2023<tr><td>a<td>1<tr><td>b<td>2",
+    ],
+    ids=["headings again", "a title", "a corner and marks", "a bold first record", "no header markup"],
+)
+def test_columns_are_found_under_headings_as_tables_print_them(table):
+    records = each("tr", field("name", Column="Name"), field("sales", Column="2023"))
+    assert read(f"<table>{table}</table>", records) == [("a", "1"), ("b", "2")]
+
+
+def test_a_heading_over_two_values_does_not_pick_one():
+    with pytest.raises(PageError, match="stands over 2 columns"):
+        read("<table><tr><th colspan=2>Price<tr><td>1<td>2</table>", each("tr", field("p", Column="Price")))

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import itertools
 import re
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -12,25 +13,33 @@ from decimal import Decimal
 from functools import cache
 from typing import TypeAlias
 
+from turbohtml import Element, Text
+
 from wndl_scrapy.extract.rule import Plain, Unreadable
 
 Conversion: TypeAlias = Callable[[Plain], Plain | Unreadable]
 
 _DIGITS = re.compile(r"(?:(?<!\w)[.,])?[0-9](?:[.,'’ ]?[0-9])*(?:[eE][+-]?[0-9]{1,3}(?!\w))?")
-_MINUS = re.compile(r"(?:^|[\s(]|[^\w\s])[-−–]\s?(?:[A-Z]{0,3}[^\w\s]|[A-Z]{3})?\s?$|^[A-Z]{3}[-−–]$")
-_DASH = re.compile(r"\S\s+[-−–]\s+\D{0,4}$")
+_MINUS = re.compile(r"(?:^|[^\w])-(?:\s?(?:[A-Z]{0,3}[^\w\s]|[A-Z]{3})?|[^\W\d]{1,3}\.?)\s?$|^[A-Z]{3}-$")
+# A dash between words, one after a script without spaces, and the arrows of price and stock tables.
+_MAYBE_MINUS = re.compile(r"\S\s+-\s+\D{0,4}$|[\u3040-\u9fff]-$|[▲△▼▽↓]\W*$|\b(?i:minus)\s$")
 _MULTIPLIER = re.compile(
-    r"[kKMB](?!\w)|m\b|\s?(?:[KM]|(?i:bn|mn|mio|mrd|thousand|[mb]illion|trillion|lakh|crore))s?\b|\s?[十百千万萬億亿兆만억]"
-    r"|[-−](?!\w)"
+    r"[bmT]\b|\s?(?:[kKMB]|Cr|(?i:bn|mn|mln|mil|mio|mrd|tsd|thousand|lakh|crore|тыс|млн|млрд)s?)\b"
+    r"|\s?(?i:(?:m|b|tr)il[lhij]+(?:[oóõ]|ard))|\s?[十百千万萬億亿兆만억]"
 )
-_NOTHING_BUT_CURRENCY = re.compile(r"[A-Z]{0,3}[^\w\s]?\s?")
-_ORDINAL = re.compile(r"(?<=\d)(?:st|nd|rd|th)\b|(?<=[A-Za-z])\.|,|\bof\b")
+_SIGN_AFTER = re.compile(r"-(?!\w)|\s?[^\w\s.,/]?\s?-$")
+_RAISED_DIGIT = re.compile("[⁰¹²³⁴-⁹]")
+_BRACKETED = re.compile(r"(?P<a>[^(]{0,4})\((?P<b>[^()]{0,4})#(?P<c>[^()]{0,4})\)(?P<d>.{0,4})")
+_CURRENCY_CODE = re.compile("[A-Z]{3}")
+_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d(?:$|T|\s\d\d:)")
+_RELATIVE_DATE = re.compile(r"\b(?:today|yesterday|tomorrow|ago|just now)\b|[今昨前明][天日]", re.IGNORECASE)
+_ORDINAL = re.compile(r"(?<=\d)(?:st|nd|rd|th)\b|(?<=[A-Za-z])\.|,|\b(?:of|at)\b")
 _WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\s", re.IGNORECASE)
 _PLAIN_DATES = (
     *(f"{order} %Y" for month in ("%B", "%b") for order in (f"{month} %d", f"%d {month}")),
     *("%d-%b-%Y", "%Y/%m/%d", "%Y-%m-%d", "%Y.%m.%d", "%Y年%m月%d日", "%Y 年 %m 月 %d 日", "%Y년 %m월 %d일"),
 )
-_TIMES = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %H:%M:%S %z", " %H:%M:%S GMT")
+_TIMES = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M%p", " %I:%M:%S %p", " %H:%M %z", " %H:%M:%S %z")
 
 
 def _ascii_digits(text: str) -> str:
@@ -40,7 +49,7 @@ def _ascii_digits(text: str) -> str:
     return "".join(str(unicodedata.decimal(c)) if c.isdecimal() else c for c in text).translate(_WIDE)
 
 
-_WIDE = str.maketrans("，．－／：\u00a0\u202f\u2009", ",.-/:   ")
+_WIDE = str.maketrans("，．／：（）\u00a0\u202f\u2009－−‐‑‒–—﹣", ",./:()   --------")
 
 
 @cache
@@ -48,6 +57,30 @@ def _well_grouped(point: str) -> re.Pattern[str]:
     groups = "'’ " + ("," if point == "." else ".")
     whole = rf"[0-9]*|[1-9][0-9]{{0,2}}([{groups}])[0-9]{{3}}(?:\1[0-9]{{3}})*|[1-9][0-9]?(?:,[0-9]{{2}})+,[0-9]{{3}}"
     return re.compile(rf"(?:{whole})(?:[{point}][0-9]+)?(?:[eE][+-]?[0-9]+)?")
+
+
+def _is_negative(before: str, after: str) -> bool | None:
+    """By the text on either side of the digits. None if it could be read either way."""
+    if _MAYBE_MINUS.search(before) or _SIGN_AFTER.match(after):
+        return None
+    if _MINUS.search(before):
+        return True
+    if bracketed := _BRACKETED.fullmatch(f"{before}#{after}"):
+        unit = "".join(bracketed.groups()).replace(" ", "")
+        if _CURRENCY_CODE.fullmatch(unit) or "Sc" in map(unicodedata.category, unit):
+            return True
+        if unit in ("", "%"):
+            # A loss in accounts, and a count of reviews in a shop.
+            return None
+    return False
+
+
+def glued_digits(element: Element) -> Iterator[str]:
+    """The runs of digits that only markup divides, as the cents of `19<sup>99</sup>` are from the dollars."""
+    texts = [node for node in element.descendants if isinstance(node, Text) and node.data]
+    for left, right in itertools.pairwise(texts):
+        if left.parent != right.parent and left.data[-1].isdecimal() and right.data[0].isdecimal():
+            yield "".join(itertools.takewhile(str.isdecimal, left.data[::-1]))[::-1] + right.data[0]
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,15 +104,17 @@ class AsNumber:
             return Unreadable(
                 value, f'is no number with Decimal="{self.decimal_point}"; try Decimal="{other}"'
             )
-        if _MULTIPLIER.match(after) and not (after[0] in "-−" and digits[-1] in ".,"):
-            return Unreadable(value, "has a multiplier or a sign after it; take the digits with Regex")
-        if _DASH.search(before):
-            return Unreadable(value, "has a dash that may be a minus; take the number with Regex")
+        is_negative = _is_negative(before, after)
+        if _MULTIPLIER.match(after) or _RAISED_DIGIT.match(after):
+            return Unreadable(
+                value, "has a multiplier or a raised digit after it; take the digits with Regex"
+            )
+        if is_negative is None:
+            return Unreadable(value, "has a mark that may be a minus; take the number with Regex")
         plain = re.sub(rf"[^0-9eE+{self.decimal_point}-]", "", digits).replace(",", ".")
         if plain.count(".") > 1:
             return Unreadable(value, "is no number")
-        is_bracketed = before[:1] == "(" and after == ")" and _NOTHING_BUT_CURRENCY.fullmatch(before[1:])
-        number = Decimal(f"-{plain}" if _MINUS.search(before) or is_bracketed else plain)
+        number = Decimal(f"-{plain}" if is_negative else plain)
         if plain.isdecimal() and len(plain) < 100:
             return int(number)
         if Decimal(repr(float(number))) != number:
@@ -95,21 +130,24 @@ class AsDate:
     def __call__(self, value: Plain) -> Plain | Unreadable:
         """The date in ISO form, with its time if it has one."""
         text = _ascii_digits(str(value))
+        if _RELATIVE_DATE.search(text):
+            return Unreadable(text, "depends on the day of reading; select a whole date, or keep it as text")
         if value is None or not any(map(str.isdecimal, text)):
             return None
         if self.format:
-            candidates = [self.format]
+            candidates = [self.format.translate(_WIDE)]
         else:
             with suppress(ValueError):
-                if re.match(r"\d{4}-\d\d-\d\d", text):
+                if _ISO_DATE.match(text):
                     moment = datetime.fromisoformat(text)
                     return (moment if len(text) > len("2000-01-01") else moment.date()).isoformat()
-            text = _WEEKDAY.sub("", " ".join(_ORDINAL.sub(" ", text).split())).replace("Sept ", "Sep ")
+            text = _WEEKDAY.sub("", " ".join(_ORDINAL.sub(" ", text).split()))
+            text = re.sub(r"(?i)\bsept\b", "Sep", re.sub(" (?:GMT|UTC)$", " +0000", text))
             candidates = [date + time for time in _TIMES for date in _PLAIN_DATES]
         for candidate in candidates:
             with suppress(ValueError):
                 moment = datetime.strptime(text, candidate)
-                return (moment if re.search("%[HI]", candidate) else moment.date()).isoformat()
+                return (moment if re.search("%[HIXc]", candidate) else moment.date()).isoformat()
         if self.format:
             return Unreadable(str(value), f'does not fit Format="{self.format}"')
         return Unreadable(

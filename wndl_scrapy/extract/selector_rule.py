@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -11,7 +12,7 @@ from turbohtml import Element
 
 from wndl_scrapy.diagnostics import Place
 from wndl_scrapy.errors import PageError
-from wndl_scrapy.extract.conversion import Conversion
+from wndl_scrapy.extract.conversion import AsNumber, Conversion, glued_digits
 from wndl_scrapy.extract.rule import (
     Declared,
     Found,
@@ -119,7 +120,7 @@ class FieldReader:
             matches = (
                 member for match in field.selector.all(context, self._page) for member in _members(match)
             )
-            converted = (self._convert(self._text(match)) for match in matches)
+            converted = (self._convert(match, self._text(match)) for match in matches)
             values = [value for value in converted if value is not None]
             return next((value for value in values if isinstance(value, Unreadable)), values)
         match = field.selector.first(context, self._page)
@@ -127,7 +128,7 @@ class FieldReader:
             return None
         text = self._text(match)
         if not self._leads:
-            return self._convert(text)
+            return self._convert(match, text)
         target = self._values.link(str(text or "")) if field.regex else self._values.target(match)
         return None if text is None and target is None else Lead(text, target, field.declared.is_edge)
 
@@ -135,15 +136,25 @@ class FieldReader:
         match = self._field.selector.first(context, self._page)
         return None if match is None else spot(match, context)
 
-    def _convert(self, text: Plain) -> Value:
-        return self._field.conversion(text) if self._field.conversion else text
+    def _convert(self, match: Match, text: Plain) -> Value:
+        conversion = self._field.conversion
+        if conversion is None:
+            return text
+        if (
+            isinstance(conversion, AsNumber)
+            and isinstance(match, Element)
+            and any(digits in str(text) for digits in glued_digits(match))
+        ):
+            remedy = 'select one part, or join them with XPath, as in string(.) or concat(b, ".", sup)'
+            return Unreadable(str(text), f"runs together the digits of two elements; {remedy}")
+        return conversion(text)
 
     def _text(self, match: Match) -> Plain:
         text = self._values.text(match, self._tag_filter)
         regex = self._field.regex
         if regex is None or text is None:
             return text
-        found = regex.search(str(text))
+        found = regex.search(text if isinstance(text, str) else json.dumps(text, ensure_ascii=False))
         return (found and (found[1 if regex.groups else 0] or "").strip()) or None
 
 

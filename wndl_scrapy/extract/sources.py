@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import re
 from collections.abc import Iterator
 from typing import Any
@@ -19,14 +20,17 @@ from wndl_scrapy.web.page import Page
 
 _LINK = re.compile(r"""<([^>]*)>((?:\s*;\s*[^;,"=]*(?:=\s*(?:"[^"]*"|[^;,]*))?)*)""")
 _REL = re.compile(r""";\s*rel\s*=\s*(?:"([^"]*)"|([^;,\s]*))""", re.IGNORECASE)
-_JSON_START = re.compile(r"[\[{]")
+_JSON_START = re.compile(r"(?<!<!)(?<!<!\[CDATA)[\[{]")
+_END_OF_STATEMENT_OR_JSON_START = re.compile(r"[;\[{]")
+_MENTIONS_TRIED = 100
 
 
-class JsonPath(FromAll):
+class JsonPath:
     """JMESPath over the page, over a record, or over the JSON in what `inside` selects."""
 
     def __init__(self, source: str, inside: Selector | None = None, after: str | None = None) -> None:
-        self.source, self.inside, self._after = source, inside, after
+        self.source, self.inside = source, inside
+        self._after = _whole_words(after) if after else None
         try:
             self._compiled = jmespath.compile(source)
         except (JMESPathError, RecursionError):
@@ -36,27 +40,58 @@ class JsonPath(FromAll):
             raise SelectorError(f"JMESPath has no function {name}()", "use one of its own")
 
     def all(self, context: Context, page: Page) -> list[Match]:
+        return self._matches(context, page, needs_all=True)
+
+    def first(self, context: Context, page: Page) -> Match | None:
+        return next(iter(self._matches(context, page, needs_all=False)), None)
+
+    def _matches(self, context: Context, page: Page, *, needs_all: bool) -> list[Match]:
         if self.inside is None and isinstance(context, Json):
             return list(self._search(context))
         if self.inside is None and isinstance(context, Document):
             return []
         found: list[Match] = []
-        malformed = None
+        malformed, is_lost = None, False
         for holder in self.inside.all(context, page) if self.inside else [context]:
             try:
-                found += (match for document in self._embedded(holder) for match in self._search(document))
+                found += self._embedded(holder)
             except ValueError as error:
                 malformed = error
+                is_lost = is_lost or (needs_all and _is_meant_as_json(holder))
         if malformed and not found:
             raise PageError(f"the JSON in the page is malformed ({malformed})")
+        if is_lost:
+            remedy = "if that one holds no record, narrow the selector, as with :contains()"
+            raise PageError(f"one of the page's pieces of JSON is malformed ({malformed}); {remedy}")
         return found
 
-    def _embedded(self, holder: Match) -> Iterator[Json]:
+    def _embedded(self, holder: Match) -> list[Json]:
+        """A name may be used, or set to a blank, before it gets its data. Raises ValueError."""
         text = holder.text if isinstance(holder, Node | Piece) else str(holder)
-        if self._after:
-            text = text.partition(self._after)[2]
-        if start := _JSON_START.search(text):
-            yield Json(parse_json(text[start.start() :], is_whole=False), "")
+        malformed = None
+        blank: list[Json] = []
+        for start in itertools.islice(self._starts(text), _MENTIONS_TRIED):
+            try:
+                document = parse_json(text[start:], is_whole=False)
+            except ValueError as error:
+                malformed = malformed or error
+                continue
+            found = list(self._search(Json(document, "")))
+            if document and found:
+                return found
+            blank = blank or found
+        if malformed:
+            raise malformed
+        return blank
+
+    def _starts(self, text: str) -> Iterator[int]:
+        if self._after is None:
+            starts = iter([_JSON_START.search(text)])
+        else:
+            starts = (
+                _END_OF_STATEMENT_OR_JSON_START.search(text, m.end()) for m in self._after.finditer(text)
+            )
+        return (start.start() for start in itertools.takewhile(bool, starts) if start and start[0] != ";")
 
     def _search(self, context: Json) -> Iterator[Json]:
         try:
@@ -68,6 +103,18 @@ class JsonPath(FromAll):
             raise PageError(f"JSON {self.source} cannot be evaluated ({error})") from None
         if value is not None:
             yield Json(value, f"{context.path} | {self.source}" if context.path else self.source)
+
+
+def _whole_words(text: str) -> re.Pattern[str]:
+    """So that `var data` is not found in `var dataLayer`."""
+    left, right = (r"\b" if re.match(r"\w", edge, re.ASCII) else "" for edge in (text[0], text[-1]))
+    return re.compile(left + re.escape(text) + right, re.ASCII)
+
+
+def _is_meant_as_json(holder: Match) -> bool:
+    """Unlike a script, in which a brace mostly begins code."""
+    script = holder.element if isinstance(holder, Piece) else holder
+    return not (isinstance(script, Element) and script.matches("script:not([type*=json i])"))
 
 
 def _functions(tree: Any) -> Iterator[str]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 
 from wndl_scrapy.diagnostics import Place
+from wndl_scrapy.errors import PageError
 from wndl_scrapy.extract.rule import Declared, Found, Rule, Wants
 from wndl_scrapy.extract.selector import Json, Selector, root_of
 from wndl_scrapy.web.page import Page
@@ -36,5 +37,8 @@ class Within:
             return page
         match = self.path.first(root_of(page), page)
         value = match.value if isinstance(match, Json) else ""
-        html = "".join(map(str, value)) if isinstance(value, list) else str(value)
+        parts = value if isinstance(value, list) else [value]
+        if any(isinstance(part, dict | list) for part in parts):
+            raise PageError(f"Within={self.path.source} gives JSON, where a text of HTML is needed")
+        html = "".join(part for part in parts if isinstance(part, str))
         return replace(page, body=html.encode(), content_type="text/html; charset=utf-8", forced_charset=None)

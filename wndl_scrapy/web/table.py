@@ -4,54 +4,112 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple, TypeAlias
 
 from turbohtml import Element
 
+from wndl_scrapy.errors import PageError
 from wndl_scrapy.web.text import visible_text
 
 _LEADING_NUMBER = re.compile(r"\s*\+?(\d{1,9})")
 _WIDEST_SPAN = 1000
+# The mark of the column that a table is sorted by, or of a footnote.
+_ORNAMENT = re.compile(r" ?(?:[▲▼△▽▴▾↑↓⇅↕*†:]|\[\w{1,2}])$")
+
+# The columns under each heading.
+_Columns: TypeAlias = dict[str, list[int]]
 
 
 class Grid:
     def __init__(self, table: Element) -> None:
-        self._rows: dict[Element, dict[int, Element]] = {}
-        # For each column, the headings above it.
-        self._headings: dict[int, list[str]] = defaultdict(list)
-        is_in_header = True
-        for section in _children(table, "thead", "tbody", "tfoot"):
-            # For each column, a cell from above and the rows that it has left. No span leaves its section.
-            hanging: dict[int, tuple[Element, float]] = {}
-            for row in _children(section, "tr"):
-                own = _children(row, "td", "th")
-                cells = _place(own, hanging)
-                is_in_header = section.tag == "thead" or (is_in_header and all(c.tag == "th" for c in own))
-                if is_in_header:
-                    self._add_headings(cells)
-                else:
-                    self._rows[row] = cells
-        first_row = next(iter(self._rows), None)
+        rows = [row for row in _rows(table) if row.cells]
+        # A row of one cell above the headings is the table's title.
+        start = next((n for n, row in enumerate(rows) if len(row.own) != 1), 0)
+        start = end = start if rows and rows[start].is_headings and not rows[0].is_headings else 0
+        while (
+            end < len(rows) and rows[end].is_headings and (end == start or rows[end].continues(rows[end - 1]))
+        ):
+            end += 1
         # With no header markup, the first row names the columns, but only for a field that asks by name.
-        self._informal_header = None if self._headings else first_row
-        if self._informal_header:
-            self._add_headings(self._rows[self._informal_header])
-        self._columns: dict[str, int] = {}
-        for column, texts in sorted(self._headings.items(), reverse=True):
-            self._columns |= dict.fromkeys([*texts, " ".join(texts)], column)
+        header = rows[start:end] or [row for row in rows if len(row.own) > 1][:1] or rows[:1]
+        self._informal_header = set() if end else {row.element for row in header}
+        self._rows: dict[Element, tuple[dict[int, Element], _Columns]] = {}
+        columns = _columns(header)
+        self._width = max((len(row.cells) for row in rows), default=0)
+        for row in rows[end:]:
+            if end and row.is_headings and row.repeats(columns):
+                # A long table repeats its headings, and may change their order.
+                columns = columns | _columns([row]) if len(header) == 1 else columns
+            else:
+                self._rows[row.element] = row.cells, columns
 
     def cell(self, row: Element, column: int | str) -> Element | None:
         """`column` counts from 1, or is a heading in any letter case. A header row has no cells."""
-        if isinstance(column, int):
-            return self._rows.get(row, {}).get(column - 1)
-        if row == self._informal_header:
+        cells, columns = self._rows.get(row, ({}, {}))
+        # A number beyond the last column is a heading, such as a year.
+        if isinstance(column, int) and column <= self._width:
+            return cells.get(column - 1)
+        if row in self._informal_header:
             return None
-        return self._rows.get(row, {}).get(self._columns.get(column.casefold(), -1))
+        under = [cells[n] for n in columns.get(str(column).casefold(), ()) if n in cells]
+        if len(under) > 1 and len({visible_text(cell) for cell in under} - {None}) > 1:
+            remedy = "add the heading below it, or give the column's number"
+            raise PageError(f'the heading "{column}" stands over {len(under)} columns; {remedy}')
+        return next(iter(under), None)
 
-    def _add_headings(self, cells: dict[int, Element]) -> None:
-        for column, cell in cells.items():
-            text = (visible_text(cell) or "").casefold()
-            if text and text not in self._headings[column]:
-                self._headings[column].append(text)
+
+class _Row(NamedTuple):
+    element: Element
+    own: list[Element]
+    cells: dict[int, Element]
+    is_in_thead: bool
+
+    @property
+    def is_headings(self) -> bool:
+        """The corner above the rows' own headings is often a blank `td`."""
+        if self.is_in_thead or not self.own:
+            return True
+        has_corner = len(self.own) > 1 and not self.own[0].text.strip()
+        return all(cell.tag == "th" for cell in self.own[has_corner:])
+
+    def continues(self, above: _Row) -> bool:
+        """Whether it is one more row of headings, and not a first record that is set in bold."""
+        is_stacked = (
+            len(above.own) < len(above.cells) or len(self.own) < len(self.cells) or len(above.own) < 2
+        )
+        return self.is_in_thead or is_stacked or not any(map(str.isdecimal, self.element.text))
+
+    def repeats(self, columns: _Columns) -> bool:
+        return 2 * sum(_heading(cell) in columns for cell in self.own) > len(self.own)
+
+
+def _rows(table: Element) -> Iterator[_Row]:
+    for section in _children(table, "thead", "tbody", "tfoot"):
+        # For each column, a cell from above and the rows that it has left. No span leaves its section.
+        hanging: dict[int, tuple[Element, float]] = {}
+        for row in _children(section, "tr"):
+            own = _children(row, "td", "th")
+            yield _Row(row, own, _place(own, hanging), section.tag == "thead")
+
+
+def _heading(cell: Element) -> str:
+    return (visible_text(cell) or "").casefold()
+
+
+def _columns(header: list[_Row]) -> _Columns:
+    stacks: dict[int, dict[str, None]] = defaultdict(dict)
+    for row in header:
+        for column, cell in row.cells.items():
+            if text := _heading(cell):
+                stacks[column][text] = None
+    exact: _Columns = defaultdict(list)
+    bare: _Columns = defaultdict(list)
+    for column, texts in sorted(stacks.items()):
+        for columns, stack in (exact, list(texts)), (bare, [_ORNAMENT.sub("", text) for text in texts]):
+            for name in {*stack, *(" ".join(stack[n:]) for n in range(len(stack)))}:
+                columns[name].append(column)
+    return {**bare, **exact}
 
 
 def _children(parent: Element, *tags: str) -> list[Element]:
