@@ -119,5 +119,14 @@ def _report(rule_text: str, examples: Sequence[Example]) -> None:
     for example, page in zip(examples, found, strict=True):
         count = f"{len(page):,} record{'s' * (len(page) != 1)}"
         click.echo(f"{printable(example.name)}: {count}, {len(example.records):,} of them given", err=True)
+    given = [record for example in examples for record in example.records]
+    for name in columns:
+        nulls = [n for n, row in enumerate(rows, 1) if row[name] is None]
+        if nulls and all(record.get(name, name) for record in given):
+            click.echo(
+                f"{quoted(name)} is null in {len(nulls):,} of the records, first in number {nulls[0]}, and in no "
+                "example; if that record has one, add it to the examples",
+                err=True,
+            )
     for name in unlearned_fields(examples):
         click.echo(f"{quoted(name)} is null in every example, so the rule leaves it out", err=True)

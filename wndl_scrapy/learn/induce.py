@@ -32,8 +32,18 @@ def learn_rule(examples: Sequence[Example], method: Method | None = None, *, man
     """
     _check(examples, many)
     examples = _without(set(unlearned_fields(examples)), examples)
-    if method == "softmealy":
-        return _softmealy(examples, many)
+    try:
+        return _softmealy(examples, many) if method == "softmealy" else _best(examples, method, many)
+    except LearnError:
+        if name := next((example.name for example in examples if example.page.is_json), None):
+            raise LearnError(
+                f'{name} is JSON, whose keys name its values already; write <Records JSON="items"> '
+                'with a <Field Name="title" JSON="title"/> for each'
+            ) from None
+        raise
+
+
+def _best(examples: Sequence[Example], method: Method | None, many: bool | None) -> str:
     try:
         selectors = learn_selectors(examples, many=many)
     except LearnError as error:

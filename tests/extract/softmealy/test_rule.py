@@ -169,3 +169,17 @@ def test_too_many_records_are_refused(monkeypatch):
     monkeypatch.setattr(limits, "PAGE_RECORDS", 2)
     with pytest.raises(PageError, match="more than the 2 records"):
         values(CELL, "<td>1</td>" * 3)
+
+
+PRICED = "R(GB,RB)::; L(RB,title):Ptag(<b>); R(title,@title):Ttag(</b>); L(@title,price):Punc($); R(price,RE):Punc(;);"
+
+
+@pytest.mark.parametrize("before", ["", "<b>Tea</b> $4;"])
+def test_a_record_that_the_page_cuts_off_fails_the_page(before):
+    with pytest.raises(PageError, match="ends inside the record at line 2"):
+        read(PRICED, f"{before}\n<b>Rye</b> $3")
+
+
+@pytest.mark.parametrize("footer", ["<b>Contact</b> us", "<b>Contact", "<b>Prices</b> in $"])
+def test_a_footer_that_begins_as_a_record_does_is_no_record(footer):
+    assert values(PRICED, f"<b>Tea</b> $4; {footer}") == [("Tea", "4")]

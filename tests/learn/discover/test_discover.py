@@ -422,3 +422,14 @@ def test_on_any_markup_a_rule_gives_the_records_shown():
                 assert [record.values for record in candidate.records] == rows(candidate.rule, page), seed
                 checked += 1
     assert checked > 30
+
+
+def test_a_row_without_a_link_is_not_left_out_with_the_headings():
+    def table(titles):
+        cells = "".join(f"<tr><td>{title}<td>19{n}0<td>${n}.50" for n, title in enumerate(titles, 1))
+        return page_of(f"<table><tr><td><b>Title</b><td><b>Year</b><td><b>Price</b>{cells}</table>")
+
+    first, second = table(f"<a href=/{w}>{w}</a>" for w in WORDS[:5]), table(["<a href=/a>a</a>", "b"])
+    best = discover(first)[0]
+    for rule in best.rule, learn_rule([best.as_example("first", first)], "selectors"):
+        assert [row["year"] for row in rows(rule, second)] == ["1910", "1920"]

@@ -18,6 +18,24 @@ def learned(*pairs):
 
 # Each: a template, two example values, a changed page, and the value that it holds.
 CASES = {
+    "the chosen option, wherever it stands": (
+        "<select><option>Krone<option selected>{}<option>Yen</select>",
+        ["Peso", "Rand"],
+        "<select><option>Krone<option>Peso<option selected>Yen</select>",
+        "Yen",
+    ),
+    "a heading, though it is no link": (
+        "<h5>Menu</h5><div class=item><h5><a class=name href=/x>{}</a></h5></div>",
+        ["Emma", "Kim"],
+        "<h5>Menu</h5><div class=item><h5>Dracula</h5></div>",
+        "Dracula",
+    ),
+    "a number with its sign and its multiplier": (
+        "<p class=move>Change: {} today</p>",
+        ["1.5", "22"],
+        "<p class=move>Change: -1.2k today</p>",
+        "-1.2k",
+    ),
     "the cell after a label, though a row is added above it": (
         "<table><tr><th>Pages<td>90<tr><th>ISBN<td>{}<tr><th>Year<td>1990</table>",
         ["111-1", "222-2"],

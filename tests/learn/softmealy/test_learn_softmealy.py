@@ -231,3 +231,30 @@ def test_on_any_page_the_rule_gives_its_examples_or_learning_says_why_not():
         assert first_mismatch(rule, examples) is None
         rules += 1
     assert rules > 40
+
+
+@pytest.mark.parametrize(
+    ("line", "given", "other"),
+    [
+        (
+            "书名：{} 作者：{} 定价：{}元\n",
+            ["红楼梦,曹雪芹,59", "西游记,吴承恩,47", "水浒传,施耐庵,50"],
+            "宋元戏曲史,王元,20",
+        ),
+        (
+            "{:6}{:16}{}\n",
+            ["A1,Green tea,4.50", "B2,Rye loaf,3.00", "C3,Oat milk,2.25"],
+            "D4,Route 66 map,1.00",
+        ),
+    ],
+    ids=["a unit of a later field", "a number before the next column"],
+)
+def test_a_value_is_not_cut_at_what_only_resembles_its_end(line, given, other):
+    def text(rows):
+        return Page(
+            "http://x.example/", "".join(line.format(*r.split(",")) for r in rows).encode(), "text/plain"
+        )
+
+    records = tuple(dict(zip("abc", row.split(","), strict=True)) for row in given)
+    rule = rule_of(learn_softmealy([Example("page", text(given), records)]))
+    assert [",".join(row.values()) for row in rows_of(rule, text([other]))] == [other]

@@ -51,8 +51,10 @@ class _Watch:
         return self._next
 
 
-def run(transducer: Transducer, separators: Separators, start: int, stop: int) -> Iterator[Stretches]:
-    """The finished records between two separators."""
+def run(
+    transducer: Transducer, separators: Separators, start: int, stop: int
+) -> Iterator[tuple[Stretches, bool]]:
+    """The records between two separators, and whether each was finished. Only the last may not be."""
     lists = {State(Role.FIELD, field.name) for field in transducer.fields if field.is_many}
     watches = {move: _Watch(move, separators, lists) for move in transducer.moves}
     table = {state: [watches[move] for move in moves] for state, moves in moves_from(transducer).items()}
@@ -71,8 +73,11 @@ def run(transducer: Transducer, separators: Separators, start: int, stop: int) -
                 chosen, there = watch, fires
         if chosen is None:
             # The page's end finishes a record that was only waiting to be ended.
-            if state.role is Role.DUMMY and any(watch.target.role is Role.MARK for watch in table[state]):
-                yield record
+            if state.role is Role.DUMMY:
+                yield record, any(watch.target.role is Role.MARK for watch in table.get(state, ()))
+            elif state.role is Role.FIELD:
+                record.setdefault(state.name, []).append(range(here, stop - 1))
+                yield record, False
             return
         if state.role is Role.FIELD:
             record.setdefault(state.name, []).append(range(here, there))
@@ -83,5 +88,5 @@ def run(transducer: Transducer, separators: Separators, start: int, stop: int) -
         if state.role is not Role.MARK:
             in_record.add(state)
         elif in_record:
-            yield record
+            yield record, True
             record, in_record = {}, set()

@@ -41,10 +41,20 @@ class SoftMealyRule:
         fields = self.transducer.fields
         required = [n for n, field in enumerate(fields) if field.is_required]
         found: list[Found] = []
-        for record in run(self.transducer, Separators(source.tokens), 0, len(source.tokens)):
+        for record, is_finished in run(self.transducer, Separators(source.tokens), 0, len(source.tokens)):
             values = tuple(reader.value(field, record.get(field.name, ())) for field in fields)
             if all(map(is_blank, values)) or any(is_blank(values[n]) for n in required):
                 continue
+            if not is_finished:
+                # A footer may begin as a record does, but does not go on to have all that records have.
+                usual = (n for n in range(len(fields)) if not any(is_blank(f.values[n]) for f in found))
+                if any(is_blank(values[n]) for n in usual):
+                    continue
+                first = min((stretches[0] for stretches in record.values()), key=lambda s: s.start)
+                raise PageError(
+                    f"the page ends inside the record at line {reader.spot(first).line}; if the page is whole, "
+                    "let End(_) end the record's last field, or add a move to GE before that line"
+                )
             if len(found) == limits.PAGE_RECORDS:
                 raise PageError(
                     f"the rule gives more than the {limits.PAGE_RECORDS:,} records one page may give"

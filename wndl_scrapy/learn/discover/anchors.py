@@ -17,7 +17,7 @@ from wndl_scrapy.learn.discover.segment import Span
 from wndl_scrapy.learn.rule_text import Query, is_writable
 from wndl_scrapy.learn.selectors.likeness import spread
 from wndl_scrapy.learn.selectors.paths import Path, inside
-from wndl_scrapy.learn.selectors.steps import steps, tag_step
+from wndl_scrapy.learn.selectors.steps import is_heading_row, steps, tag_step
 
 _PATHS_TRIED = 60
 _PATHS_REFINED = 4
@@ -171,6 +171,8 @@ def _conditions(
     anchors: Sequence[Part], strangers: Sequence[Element], outline: Outline
 ) -> Iterator[_Condition]:
     model = anchors[len(anchors) > 1]
+    if all(is_heading_row(stranger, model.element) for stranger in strangers):
+        yield _Condition(":not(:first-child)", "preceding-sibling::*[1]", 0.8)
     for part in outline.parts[model.start + 1 : min(model.end, model.start + 4 * _PARTS_NAMED)]:
         if part.tag != TEXT:
             for step in steps(part.element)[:4]:

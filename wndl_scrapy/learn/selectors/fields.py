@@ -33,6 +33,7 @@ from wndl_scrapy.learn.verify import forms_of
 _SIGHTINGS = 10
 _TRIES = 900
 _ARMS = 8
+_LINK_IN_A_HEADING = ":is(h1, h2, h3, h4, h5, h6) > a"
 _UNION_COST = 4.0
 # The cost of being wrong on every one of the records that nobody labelled.
 _PEERS_COST = 8.0
@@ -366,9 +367,16 @@ def _targets(sighting: Sighting, scope: Scope) -> Iterator[tuple[Element | Text,
             sizes.append(size)
         if len(sizes) > 3 or (holds(element, scope.context) and element != scope.context):
             break
-        yield element, doubt + (0.5 * (len(sizes) - 1) if sighting.is_whole else 0.2 * (len(sizes) - 2))
-        # What holds one link here often holds several elsewhere, and the value is the link's.
-        doubt += 0.6 * (element.tag == "a" and not isinstance(scope.context, Element))
+        excess = 0.5 * (len(sizes) - 1) if sighting.is_whole else 0.2 * (len(sizes) - 2)
+        if element.tag != "a" or isinstance(scope.context, Element):
+            yield element, doubt + excess
+        elif element.matches(_LINK_IN_A_HEADING):
+            # A heading is there on every page, and is a link only on some.
+            yield element, doubt + excess + 0.6
+        else:
+            yield element, doubt + excess
+            # What holds one link here often holds several elsewhere, and the value is the link's.
+            doubt += 0.6
 
 
 def _first(selector: Selector, scope: Scope) -> Match | None:

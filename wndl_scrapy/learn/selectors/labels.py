@@ -141,6 +141,8 @@ def _label_cost(text: str, node: Text, wording: Wording) -> float | None:
         or not _LETTER.search(text)
         or not is_writable(text)
         or wording.is_data(text)
+        # The choice after "Norway" is the same on every page, whichever is chosen.
+        or element_of(node).tag == "option"
     ):
         return None
     numbers = any(map(str.isdigit, text)) * (0.3 if wording.is_confirmed else 1.5)
@@ -153,7 +155,7 @@ def _label_cost(text: str, node: Text, wording: Wording) -> float | None:
         cost = 1.3
     else:
         # The text of a link or an item is more often a neighbouring value than a label.
-        cost = 3.5 if parent.tag in ("a", "li", "option") else 1.8
+        cost = 3.5 if parent.tag in ("a", "li") else 1.8
     return cost + (1.0 if _is_heading(node) else 2.5) * (not wording.is_confirmed) + 2 * numbers
 
 

@@ -18,6 +18,8 @@ _TOKEN = re.compile(r"\d+(?:[.,]\d+)*|[^\W\d_]+|\s+|.", re.DOTALL)
 _SPECIAL = re.compile(r"[\\.^$*+?{}\[\]|()]")
 _SHORT_WORD = re.compile("[a-z]{1,3}")
 _NUMBER = r"[\d,.]*\d"
+# A number with its sign or its multiplier, which other records may have: -3.5 is not 3.5, nor 1.2k 1.2.
+_WORD_WITH_A_DIGIT = r"\S*\d\S*"
 _ANY = ".+?"
 _RARE_START = re.compile(r"\^(?!\.\*)|.*[^\W\d]{2}")
 # How much of the text around a value is looked at, in characters and in tokens.
@@ -59,6 +61,8 @@ def patterns(pairs: Sequence[tuple[str | None, str | None]], wording: Wording) -
     lefts = _fitting(borders, "(?:{})$", [[cut.before[-_WINDOW:] for cut in c] for c in cuts])
     rights = _fitting(_rights(cuts, wording), "^(?:{})", [[cut.after[:_WINDOW] for cut in c] for c in cuts])
     bodies = _fitting(_bodies(cuts[0][0].value), "^(?:{})$", [[c[0].value] for c in cuts])
+    if all(map(_is_a_number_alone, (c[0] for c in cuts))):
+        bodies.append(Pattern(_WORD_WITH_A_DIGIT, 0.2))
     whole = filter(None, itertools.starmap(_assembled, itertools.product(lefts, bodies, rights)))
     ranked = sorted(whole, key=lambda pattern: pattern.cost)
     right = (
@@ -67,6 +71,10 @@ def patterns(pairs: Sequence[tuple[str | None, str | None]], wording: Wording) -
         if all(squash(apply(source, text)) == squash(value) for text, value in pairs)
     )
     return list(itertools.islice(right, _KEPT))
+
+
+def _is_a_number_alone(cut: _Cut) -> bool:
+    return bool(re.fullmatch(_NUMBER, cut.value)) and not (cut.before[-1:] + cut.after[:1]).strip()
 
 
 def least_cost(pairs: Sequence[tuple[str | None, str | None]]) -> float:

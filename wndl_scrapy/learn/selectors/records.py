@@ -17,7 +17,7 @@ from wndl_scrapy.learn.selectors.likeness import spread
 from wndl_scrapy.learn.selectors.page_index import PageIndex, elements_up
 from wndl_scrapy.learn.selectors.paths import Path, inside
 from wndl_scrapy.learn.selectors.resemblance import Resemblance
-from wndl_scrapy.learn.selectors.steps import steps, tag_step
+from wndl_scrapy.learn.selectors.steps import is_heading_row, steps, tag_step
 
 # The tags that HTML has for a record.
 _ITEMS = frozenset({"li", "tr", "article", "dt", "item", "entry"})
@@ -157,6 +157,8 @@ class _Search:
         if not strangers:
             return
         model = self._examples[0]
+        if all(is_heading_row(stranger, model) for stranger in strangers):
+            yield ":not(:first-child)", 0.7
         for part in itertools.islice(model.iter_elements(), _PARTS):
             if part != model:
                 child = "> " if part.parent == model else ""

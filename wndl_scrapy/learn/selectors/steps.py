@@ -24,6 +24,8 @@ _LANDMARKS = {
     "caption": 1.3,
 }
 _MEANINGFUL = frozenset({"itemprop", "property", "name", "rel", "role", "itemtype", "for", "headers"})
+# What marks the one of several choices that the page is about.
+_CHOSEN = frozenset({"selected", "checked", "aria-current"})
 _TEST_HOOK = re.compile(r"data-(?:test|qa|cy|automation|component|field|label|role|type)")
 # Old pages have no classes, and tell their parts apart by these.
 _PRESENTATIONAL = frozenset(
@@ -121,6 +123,18 @@ def rank(element: Element) -> int:
     return 1 + int(earlier)
 
 
+def is_heading_row(row: Element, record: Element) -> bool:
+    """Whether a table begins with it, and it names the record's columns with no `th`.
+
+    Its place is the safest way to leave it out: a record may lack its link, or be set in bold.
+    """
+    if row.parent != record.parent or not row.matches(
+        "table > tbody:only-of-type > tr:first-child:not(:has(th))"
+    ):
+        return False
+    return len(row.select(":scope > td")) == len(record.select(":scope > td")) > 1
+
+
 def address_parts(element: Element) -> list[str]:
     """The folders and parameters of a link, which tell what kind of page it leads to."""
     return _address_parts(element.attr("href") or "")
@@ -134,6 +148,8 @@ def _address_parts(address: str) -> list[str]:
 def _marks(attributes: dict[str, str]) -> Iterator[tuple[str, str, float, str]]:
     """CSS, an XPath predicate, a cost, and the name that it rests on, if any."""
     yield from _classes(attributes.get("class", ""))
+    for name in sorted(_CHOSEN.intersection(attributes)):
+        yield f"[{name}]", f"@{name}", 0.5, name
     for name, value in attributes.items():
         if not value or name in ("class", "href"):
             continue

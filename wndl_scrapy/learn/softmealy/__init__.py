@@ -54,9 +54,9 @@ def learn_softmealy(examples: Sequence[Example], *, many: bool | None = None) ->
             try:
                 for transducer in transducers(sheet, records, likeness, many):
                     text = rule_text(transducer)
-                    if (mismatch := first_mismatch(text, examples)) is None:
+                    if (fault := _fault(text, examples)) is None:
                         return text
-                    faults.append(str(mismatch))
+                    faults.append(fault)
             except NoContextError as error:
                 (name,) = error.args
                 faults.append(_no_context(name, examples))
@@ -64,6 +64,14 @@ def learn_softmealy(examples: Sequence[Example], *, many: bool | None = None) ->
         # A value that no context reaches may occur again, in a plainer place.
         placings = alignments(sheet, examples, shunned) if shunned and len(tried) < _PLACINGS_TRIED else []
     raise LearnError(faults[0])
+
+
+def _fault(text: str, examples: Sequence[Example]) -> str | None:
+    try:
+        mismatch = first_mismatch(text, examples)
+    except PageError as error:
+        return f"the nearest rule cannot read the examples: {error}"
+    return str(mismatch) if mismatch else None
 
 
 def _ranked(

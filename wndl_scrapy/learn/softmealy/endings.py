@@ -23,6 +23,7 @@ _AT_BLOCK = Context(right=(Pattern(Kind.BLOCK),))
 _AT_LINE_END = Context(right=(Pattern(Kind.LINES),))
 AT_PAGE_END = Context(right=(Pattern(Kind.END),))
 _SPACE = Pattern(Kind.SPACES)
+_COLUMN_GAP = Pattern(Kind.SPACES, "2+")
 _DELIMITER_TOKENS = 4
 
 
@@ -140,7 +141,10 @@ class Ending:
         elif gap.kind is Kind.TABS and sheet.boxes[span.stop].is_preformatted:
             yield (Pattern(Kind.TABS),)
         elif gap.kind is Kind.SPACES and blank_size(gap) > 1 and sheet.boxes[span.stop].is_preformatted:
-            yield (Pattern(Kind.SPACES, "2+"),)
+            yield (_COLUMN_GAP,)
+            if token.kind is Kind.NUMBER:
+                # After one space, a number may be a part of the value.
+                yield _COLUMN_GAP, Pattern(Kind.NUMBER)
         if token.kind in TAGS:
             if token.key.startswith("<"):
                 yield (Pattern(Kind.OPENING),)

@@ -60,7 +60,8 @@ class FieldLearner:
         """A later field's label ends a value whichever fields are missing. If the order varies, so does any mark."""
         for (n, name), (m, other) in permutations(enumerate(self._endings), 2):
             for context in self._endings[name].borrowed(self._endings[other]):
-                is_label = any(pattern.kind is Kind.TEXT for pattern in context.right)
+                # One character, such as a unit after a price, is a part of too many words.
+                is_label = any(p.kind is Kind.TEXT and len(p.literal or "") > 1 for p in context.right)
                 move = Move(State(Role.FIELD, name), State(Role.DUMMY, name), context)
                 if (self._order_varies or (is_label and m > n)) and move not in self.moves:
                     self.moves.insert(

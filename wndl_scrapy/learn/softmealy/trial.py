@@ -122,8 +122,8 @@ class _Judge:
         required = {field.name for field in transducer.fields if field.is_required}
         rows = []
         for number, page in enumerate(self._task.sheet.pages):
-            for record in run(transducer, self._task.sheet.separators, page.start, page.stop):
-                values = self._first_tokens(record)
+            for record, is_finished in run(transducer, self._task.sheet.separators, page.start, page.stop):
+                values = self._first_tokens(record) if is_finished else {}
                 if values and required <= values.keys():
                     stop = max(record[name][0].stop for name in values)
                     is_example = not self._labelled.isdisjoint(values.values())
