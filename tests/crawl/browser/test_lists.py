@@ -82,6 +82,13 @@ CLICKED = {
         const polling = setInterval(() => fetch('/wall').then(() => ++n == 6 && (clearInterval(polling), add('b'))), 600) }""",
         list("ab"),
     ),
+    "countdown": (
+        """add('a'); button.onclick = () => { button.remove();
+        const counting = setInterval(() => ++n == 6 && (clearInterval(counting), add('b')), 600) }""",
+        list("ab"),
+    ),
+    "deaf-at-first": ("add('a'); button.onclick = () => n++ && (add('b'), button.remove())", list("ab")),
+    "asks": ("add('a'); button.onclick = () => confirm('More?') && add('b')", "asked 'More?'"),
     "slow-worker": (
         """add('a'); button.onclick = () => { button.remove();
         new Worker('/worker.js').onmessage = (event) => add(event.data) }""",

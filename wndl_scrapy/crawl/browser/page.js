@@ -8,7 +8,7 @@
   // A timer that is about to fire may bring records. One that keeps setting itself is a clock.
   const timers = new Map();
   const fired = new Map();
-  const { setTimeout: set, clearTimeout: clear, clearInterval: clearRepeated } = window;
+  const { setTimeout: set, setInterval: setRepeated, clearTimeout: clear, clearInterval: clearRepeated } = window;
   window.setTimeout = (callback, delay, ...rest) => {
     const timer = { origin: new Error().stack, delay: Number(delay) || 0 };
     const id = set(() => {
@@ -20,14 +20,30 @@
     timers.set(id, timer);
     return id;
   };
-  window.clearTimeout = (id) => void (timers.delete(id), clear(id));
-  window.clearInterval = (id) => void (timers.delete(id), clearRepeated(id));
+  // An interval that a click or a scroll has started, such as a countdown, may end by bringing records.
+  const intervals = new Map();
+  let hasActed = false;
+  window.setInterval = (callback, delay, ...rest) => {
+    const id = setRepeated(callback, delay, ...rest);
+    if (hasActed) intervals.set(id, performance.now() - (Number(delay) || 0));
+    return id;
+  };
+  window.clearTimeout = (id) => void (timers.delete(id), intervals.delete(id), clear(id));
+  window.clearInterval = (id) => void (timers.delete(id), intervals.delete(id), clearRepeated(id));
+
+  function beginAction() {
+    fired.clear();
+    hasActed = true;
+  }
 
   function shortestTimer() {
     let shortest = null;
     for (const timer of timers.values()) {
       const { times, delay } = fired.get(timer.origin) ?? { times: 0, delay: 0 };
       if (times < REPEATS_OF_A_TIMER) shortest = Math.min(shortest ?? Infinity, (delay + timer.delay) / 1000);
+    }
+    for (const start of intervals.values()) {
+      shortest = Math.min(shortest ?? Infinity, (performance.now() - start) / 1000);
     }
     return shortest;
   }
@@ -106,7 +122,7 @@
   function aim(names) {
     const element = clickable(names);
     if (!element) return null;
-    fired.clear();
+    beginAction();
     const box = element.getBoundingClientRect();
     const point = [box.x + box.width / 2, box.y + box.height / 2];
     if (element.contains(element.getRootNode().elementFromPoint(...point))) return point;
@@ -119,7 +135,7 @@
 
   // Scrolls the innermost pane around a record that can still move, and says whether any did.
   function scroll(record) {
-    fired.clear();
+    beginAction();
     let panes = [];
     for (let at = shown.get(record); at; at = at.parentElement ?? at.getRootNode().host) panes.push(at);
     panes = (panes.length ? panes : [...shown.values()]).filter(scrolls);

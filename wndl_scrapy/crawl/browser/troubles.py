@@ -34,7 +34,7 @@ class Troubles:
         self._script_errors: dict[str, RenderError] = {}
         self._harmless: set[str] = set()
         self._working: set[str] = set()
-        self._met_dead_link = False
+        self.has_met_dead_link = False
 
     def answered(self, url: str) -> None:
         self._working.add(endpoint(url))
@@ -42,7 +42,7 @@ class Troubles:
 
     def dead(self, url: str, status: int) -> None:
         """As with a next link, a site may end its list by saying that there is no such page."""
-        self._met_dead_link = True
+        self.has_met_dead_link = True
         self._note(f"a rendered page met a dead link (HTTP {status}) at {endpoint(url)}")
 
     def failed(self, url: str, reason: str, status: int | None, *, is_final: bool, is_page: bool) -> None:
@@ -75,7 +75,7 @@ class Troubles:
         self._harmless |= {*self._doubtful, *self._script_errors}
         self._doubtful.clear()
         self._script_errors.clear()
-        self._met_dead_link = False
+        self.has_met_dead_link = False
 
     @property
     def suspect(self) -> str:
@@ -89,7 +89,7 @@ class Troubles:
         self.check()
         for error in self._doubtful.values():
             raise error
-        if not (says_empty or self._met_dead_link):
+        if not (says_empty or self.has_met_dead_link):
             for error in self._script_errors.values():
                 raise error
 

@@ -5,10 +5,11 @@ from __future__ import annotations
 import asyncio
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
-from playwright.async_api import Error, Page
+from playwright.async_api import Dialog, Error, Page
 
 from wndl_scrapy.crawl.browser.merge import Merger
 from wndl_scrapy.crawl.browser.network import Network
@@ -52,6 +53,8 @@ class Visit:
     # The state that was merged last.
     view: View
     _read: Read
+    # The identity of the state that was clicked last.
+    _clicked: bytes
 
     def __init__(
         self, fetch: Fetch, render: Render, network: Network, troubles: Troubles, terms: Terms
@@ -63,11 +66,14 @@ class Visit:
         self._latest: tuple[Snapshot, View] | None = None
         self._total: float | None = None
         self._has_popup = self._has_reached_max = False
+        # What the page asked after the last click.
+        self._question: str | None = None
 
     async def run(self, page: Page) -> Outcome:
         """Raises RenderError, PageError, TimeoutError or Playwright's Error."""
         self._page = page
         page.on("popup", lambda _: setattr(self, "_has_popup", True))
+        page.on("dialog", self._decline)
         try:
             view = await self._settle(_TO_GO_ON if self._render.wait_for else _TO_END)
         except _DeadEndError:
@@ -81,6 +87,13 @@ class Visit:
             except _DeadEndError:
                 self._troubles.check_end()
         return self._merged()
+
+    async def _decline(self, dialog: Dialog) -> None:
+        """Nobody knows what a yes would do. Leaving a page is the click's own purpose."""
+        if dialog.type in ("confirm", "prompt"):
+            self._question = dialog.message
+        with suppress(Error):
+            await (dialog.accept() if dialog.type == "beforeunload" else dialog.dismiss())
 
     def _merged(self) -> Read:
         records, passes, last = self._merger.records, self._fetch.hop.node.passes, self._read
@@ -116,7 +129,7 @@ class Visit:
                 if self._take(await self._settle(_TO_GO_ON)):
                     return True
             if await self._click():
-                return await self._await_click()
+                return await self._await_click() or await self._click_again()
             if not is_last_try and self._take(await self._settle(_TO_END)):
                 return True
         return False
@@ -127,6 +140,25 @@ class Visit:
                 return True
         if self._has_popup:
             raise RenderError("the click opened another window, which is not read", is_final=True)
+        if self._question is not None:
+            raise RenderError(f"the click asked {self._question[:80]!r}, and was told no", is_final=True)
+        return False
+
+    async def _click_again(self) -> bool:
+        """A click that changed nothing may have come before the page's scripts were listening."""
+        self._troubles.check_end()
+        if (
+            self._troubles.has_met_dead_link
+            or self._read.identity != self._clicked
+            or not await self._click()
+        ):
+            return False
+        if await self._await_click():
+            return True
+        self._terms.note(
+            f"a list ended though Click={self._render.click} could still be clicked ({self._render.place}); "
+            "a <Total> would prove it whole"
+        )
         return False
 
     async def _scroll(self) -> bool:
@@ -135,7 +167,7 @@ class Visit:
         )
 
     async def _click(self) -> bool:
-        self._has_popup = False
+        self._has_popup, self._question, self._clicked = False, None, self._read.identity
         point = (
             await self._call("aim", self.view.elements(self._render.click)) if self._render.click else None
         )
