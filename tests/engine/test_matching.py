@@ -14,6 +14,9 @@ from wndl_scrapy.engine.matching import Matcher, normalised
         ("Tom & Jerry's", "tom and jerrys", True),
         ("《紅樓夢》 （上）", "紅樓夢(上)", True),
         ("ＡＢＣ 手機", "abc手機", True),
+        ("Spider-Man, U.S.A.", "Spiderman USA", True),
+        ("Søren™ in Łódź 1,000", "Soren in Lodz 1000", True),
+        ("Windows 3.1", "Windows 31", False),
         ("C++", "C#", False),
         ("パン", "ハン", False),
         ("किला", "कला", False),
@@ -56,9 +59,27 @@ FUZZY = tag("Match", Name="name", By="Fuzzy", Threshold="0.8")
             ["Core Java, Volume 2", "Rocky III", "三國演義故事全集第二卷"],
             [],
         ),
+        (
+            [
+                "Toy Story",
+                "Galaxy phone S23",
+                "Vitamin C tablets",
+                "Wool shirt size XL",
+                "Core Java Volume One",
+            ],
+            [
+                "Toy Story 2",
+                "Galaxy phone A23",
+                "Vitamin D tablets",
+                "Wool shirt size L",
+                "Core Java Volume Two",
+            ],
+            [],
+        ),
+        (["The Godfather II", "John F. Kennedy"], ["The Godfather 2", "John Kennedy"], ["00", "11"]),
         (["colour chart"], ["colour charts", "colour charty"], []),
     ],
-    ids=["best only", "word order", "chinese", "other volumes", "a tie"],
+    ids=["best only", "word order", "chinese", "other volumes", "other models", "the same volume", "a tie"],
 )
 def test_fuzzy(ours, theirs, expected, after):
     assert (

@@ -13,15 +13,39 @@ from wndl_scrapy.language.model import Match
 _UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003134f"
 _NEEDLESS_SPACE = re.compile(f"(?<=[{_UNSPACED}]) | (?=[{_UNSPACED}])")
 _ACCENT = re.compile("(?<=[a-zα-ω])[\u0300-\u036f]+|(?<=\\w)['’](?=\\w)")
-# Numbers, and the other words that tell one volume from the next.
-_NUMBER = re.compile(
-    r"\d+|\b(?:i{2,3}|iv|vi{0,3}|ix|xi{0,3}|i$)\b|(?<=[第卷])[一二三四五六七八九十]+|[上中下](?=[冊册卷集]|$)"
+# Letters whose stroke Unicode does not count as an accent, and signs that it would spell out.
+_PLAIN_LETTERS = str.maketrans(
+    {"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe", "ё": "е", "™": "", "℠": ""}
 )
+_THOUSANDS = re.compile(r"(?<=\d),(?=\d{3}\b)")
+# Between digits a space matters: 3.1 is not 31.
+_SPACE = re.compile(r"(?<!\d) | (?!\d)")
+_NUMERALS = {
+    word: str(number)
+    for words in (
+        "i ii iii iv v vi vii viii ix x xi xii xiii",
+        "one two three four five six seven eight nine ten eleven twelve",
+        "first second third fourth fifth sixth seventh eighth ninth tenth",
+        "一 二 三 四 五 六 七 八 九 十",
+    )
+    for number, word in enumerate(words.split(), 1)
+}
+# What tells one volume, model or size from the next: numbers, lone letters and their like.
+_MARK = re.compile(
+    rf"(?:\b[a-z])?\d+|\b(?:{'|'.join(filter(str.isascii, _NUMERALS))}|[a-z]|x+[sl])\b"
+    r"|(?<=[第卷])[一二三四五六七八九十]+|[上中下](?=[冊册卷集]|$)"
+)
+_SEQUEL = re.compile(r"[2-9]|[1-9][0-9]")
 
 
 def normalised(name: str) -> str:
     """Without regard to letter case, accents, width, punctuation or spacing."""
-    folded = _ACCENT.sub("", unicodedata.normalize("NFKD", name).casefold().replace("&", " and "))
+    return _SPACE.sub("", _words(name)) or name
+
+
+def _words(name: str) -> str:
+    plain = _THOUSANDS.sub("", name).casefold().translate(_PLAIN_LETTERS)
+    folded = _ACCENT.sub("", unicodedata.normalize("NFKD", plain).casefold().replace("&", " and "))
     # Marks are the vowels of many scripts, and + and # tell C++ from C#.
     kept = (c if unicodedata.category(c)[0] in "LMN" or c in "+#" else " " for c in folded)
     words = " ".join(unicodedata.normalize("NFC", "".join(kept)).split())
@@ -31,11 +55,21 @@ def normalised(name: str) -> str:
 class Matcher:
     def __init__(self, match: Match) -> None:
         self.threshold = match.threshold
-        self._aliases = {normalised(name): normalised(means) for name, means in match.aliases.items()}
+        # For each key, its words: likeness needs their breaks.
+        self._spellings: dict[str, str] = {}
+        self._aliases = {self._noted(name): self._noted(means) for name, means in match.aliases.items()}
+
+    def _noted(self, name: str) -> str:
+        key = normalised(name)
+        if self.threshold is not None:
+            # Of several spellings, the same one whichever page came first.
+            words = _words(name)
+            self._spellings[key] = min(words, self._spellings.get(key, words))
+        return key
 
     def key(self, name: str) -> str:
         """Names with one key are the same."""
-        key = normalised(name)
+        key = self._noted(name)
         for _ in self._aliases:
             if self._aliases.get(key, key) == key:
                 break
@@ -63,26 +97,30 @@ class Matcher:
         # It takes a while to import, and few scripts need it.
         from rapidfuzz import fuzz, process
 
-        letters = ["".join(sorted(right)) for right in rights]
-        sorted_rights = [_sorted_words(right) for right in rights]
+        spelled = [self._spellings[right] for right in rights]
+        letters = ["".join(sorted(right)) for right in spelled]
+        sorted_rights = [_sorted_words(right) for right in spelled]
         cutoff = self.threshold * 100 - 1e-9
-        for left in lefts:
+        for key in lefts:
+            left = self._spellings[key]
             in_order, scores = _sorted_words(left), {}
             # No order of its characters is more like a name than the sorted one, so one pass finds all candidates.
             near = process.extract(
                 "".join(sorted(left)), letters, scorer=fuzz.ratio, score_cutoff=cutoff, limit=None
             )
             for _, _, n in near:
-                score = max(fuzz.ratio(left, rights[n]), fuzz.ratio(in_order, sorted_rights[n]))
-                if score >= cutoff and _numbers_agree(left, rights[n]):
+                score = max(fuzz.ratio(left, spelled[n]), fuzz.ratio(in_order, sorted_rights[n]))
+                if score >= cutoff and _marks_agree(left, spelled[n]):
                     scores[rights[n]] = score
-            yield left, scores
+            yield key, scores
 
 
-def _numbers_agree(one: str, other: str) -> bool:
-    """Volume 1 is very like volume 2, and is another book."""
-    ours, theirs = (Counter(_NUMBER.findall(name)) for name in (one, other))
-    return ours <= theirs or theirs <= ours
+def _marks_agree(one: str, other: str) -> bool:
+    """Volume 1 is very like volume 2, and is another book. One name may add a year or an initial."""
+    ours, theirs = (Counter(_NUMERALS.get(m, m.lstrip("0")) for m in _MARK.findall(n)) for n in (one, other))
+    if ours - theirs and theirs - ours:
+        return False
+    return not any(map(_SEQUEL.fullmatch, (ours - theirs) + (theirs - ours)))
 
 
 def _sorted_words(key: str) -> str:
