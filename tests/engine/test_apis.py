@@ -118,3 +118,44 @@ def test_a_header_is_one_line_and_is_for_the_origin_that_the_script_wrote():
         script(start("/", "book", tag("Header", Name="X", Value="$v")), BOOK), {}, v="a\r\nHost: b"
     ).fetches
     assert fetch.private_headers[0].value == "a  Host: b"
+
+
+@pytest.mark.parametrize(
+    ("last", "status"),
+    [
+        ({"error": "rate limited"}, 3),
+        ({"hits": None, "errors": [{"message": "timeout"}]}, 3),
+        ({"ok": False}, 3),
+        ({"hits": [], "errors": [], "ok": True}, 0),
+        ({}, 0),
+    ],
+)
+def test_a_refusal_served_as_200_is_no_end_of_a_list(last, status):
+    text = paged("?page=${n}", tag("Counter", Name="n"))
+    simulate(text, {"/": {"hits": ["a"]}, "/?page=2": last}).gives(titled("a"), status=status)
+
+
+def test_empty_says_which_refusal_ends_a_list():
+    text = paged("?page=${n}", tag("Counter", Name="n"), more=rule(tag("Empty", JSON="error == 'no more'")))
+    simulate(text, {"/": {"hits": ["a"]}, "/?page=2": {"error": "no more"}}).gives(titled("a"))
+
+
+def test_an_offset_counts_the_members_that_give_no_record():
+    text = paged("?offset=${n}", tag("Counter", Name="n", Counts="Records"))
+    simulate(text, lambda fetch: api(fetch, ["a", None, "b", "c", "d"], 3)).gives(titled("abcd"))
+
+
+def test_a_cursor_in_a_rule_of_its_own_leads_past_an_empty_page():
+    text = paged("?after=${cursor}", more=rule(field("cursor", JSON="cursor", Type="Edge")))
+    pages = {
+        "/": {"hits": ["a"], "cursor": "x"},
+        "/?after=x": {"hits": [], "cursor": "y"},
+        "/?after=y": {"hits": ["b"]},
+    }
+    simulate(text, pages).gives(titled("ab"))
+
+
+def test_an_empty_cursor_ends_the_chain():
+    text = paged("?after=${cursor}", more=rule(field("cursor", JSON="cursor", Type="Edge")))
+    pages = {"/": {"hits": ["a"], "cursor": ""}, "/?after=": {"hits": ["new", "a"], "cursor": ""}}
+    simulate(text, pages).gives(titled("a"))

@@ -104,7 +104,7 @@ class Chain:
     def legs(self, read: Read, leg: Leg) -> Iterator[Leg]:
         """The pages to go on to from this one."""
         self._pages += 1
-        self._records += read.size
+        self._records += max(read.size, read.members or 0)
         self.note(Ending.NO_LINK)
         feeding = [n for n, name in leg.take.binds if name in self._feeds]
         on_this_page = self._run.marks()
@@ -135,6 +135,8 @@ class Chain:
         if counter:
             so_far = self._records if counter.counts_records else self._pages
             values = {**values, hop.arguments[counter.name].names[0]: counter.start + counter.step * so_far}
+        elif _is_blank_cursor([values.get(name) for _, name in next_page.take.binds if name in hop.reads]):
+            return None
         is_wanted = True
         for step in next_page.before:
             if isinstance(step, Compute):
@@ -147,6 +149,11 @@ class Chain:
             return None
         asked = self._run.asker.ask(hop, values)
         return asked and Leg(hop, asked, next_page.take, values, base, next_page.rank, read.identity)
+
+
+def _is_blank_cursor(parts: list[Any]) -> bool:
+    """Many APIs end with `""`, and would answer it with the first page again."""
+    return bool(parts) and all(part == "" for part in parts)
 
 
 def _one_for_each(feeding: list[int], records: Iterable[Record]) -> Iterator[Record]:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import json
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeAlias
@@ -18,6 +20,8 @@ from wndl_scrapy.extract.values import PageValues
 from wndl_scrapy.language.model import Node
 from wndl_scrapy.web.page import Page
 from wndl_scrapy.web.request import HttpRequest
+
+_ERROR_KEY = re.compile(r"errors?|error_?(?:message|msg)|exception|fault", re.IGNORECASE)
 
 
 class PrivateHeader(NamedTuple):
@@ -79,6 +83,8 @@ class Read:
     missed_links: tuple[str, ...] = ()
     # The browser stopped at its Render's Max, so the page may have more.
     has_reached_max: bool = False
+    # The length of a JSON response's list, which an offset goes by: a member of nulls is no record.
+    members: int | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -105,6 +111,11 @@ def read_page(fetch: Fetch, page: Page, *, was_redirected: bool = False) -> Read
             if not holds(expected, page):
                 return Failed(f"the page at {page.url} lacks the expected {expected.source}")
         records = node.passes.read(page, fetch.wants)
+        members = node.passes.members(page)
+        is_next_page = fetch.hop.edge.source == node.name
+        if is_next_page and not (records or members or says_empty) and (complaint := _complaint(page)):
+            remedy = "if that only ends the list, give the rule an <Empty> for it"
+            return Failed(f"the next page has no record, and says {complaint}; {remedy}")
         total = (
             FieldReader(node.total, page, PageValues(page), Wants()).value(root_of(page))
             if node.total
@@ -128,7 +139,18 @@ def read_page(fetch: Fetch, page: Page, *, was_redirected: bool = False) -> Read
         stated,
         tuple(misreads),
         page.has_guessed_charset,
+        members=members,
     )
+
+
+def _complaint(page: Page) -> str | None:
+    """Many APIs answer 200 to a request that they refuse, and that is no end of a list."""
+    answer = page.json if page.is_json else None
+    for key, value in answer.items() if isinstance(answer, dict) else ():
+        is_refusal = value is False if key in ("ok", "success") else value and _ERROR_KEY.fullmatch(key)
+        if is_refusal or (key == "status" and value in ("error", "fail")):
+            return json.dumps({key: value})[:200]
+    return None
 
 
 def _settled(node: Node, records: Sequence[Record]) -> tuple[Sequence[Record], list[str]]:

@@ -13,7 +13,8 @@ from wndl_scrapy import limits
 from wndl_scrapy.errors import PageError
 from wndl_scrapy.extract.packed import packed
 from wndl_scrapy.extract.rule import Declared, Rule, Spot, Value, Wants
-from wndl_scrapy.extract.selector_rule import SelectorRule
+from wndl_scrapy.extract.selector import holds
+from wndl_scrapy.extract.selector_rule import SelectorRule, records_of
 from wndl_scrapy.web.page import Page
 
 
@@ -79,6 +80,13 @@ class Passes:
             return []
         padded = [table or [_nulls(group)] for table, group in zip(tables, self.groups, strict=True)]
         return packed(_joined(parts, wants.spots) for parts in _product(padded))
+
+    def members(self, page: Page) -> int | None:
+        """How long a JSON response's list is, with the members that give no record. None if it has none."""
+        rule = next((r for r in self.rules if isinstance(r, SelectorRule) and r.records), None)
+        if not (page.is_json and rule and rule.records and holds(rule.records, page)):
+            return None
+        return len(records_of(rule.records, page))
 
     def size(self, records: Sequence[Record]) -> int:
         """How many records the node's list has, however many times joining has repeated them."""
