@@ -163,3 +163,16 @@ def test_any_records_give_a_true_rule_or_a_learn_error(seed):
 def test_a_record_of_nulls_does_not_count(method):
     given = example(SHELF, {"t": "Odes"}, {"t": None}, {"t": "Emma"})
     assert len(rows_of(rule_of(learn_rule([given], method)), given.page)) == 3
+
+
+@pytest.mark.parametrize(
+    ("body", "cause"),
+    [
+        ('<h1>A</h1><script>{"sku": "B-52"}</script>', "only in a script"),
+        ('[{"sku": "B-52"}, {"sku": "C-3"}]', "is JSON"),
+    ],
+)
+def test_a_value_in_json_is_sent_to_json_selectors(body, cause):
+    example = Example("page", Page("https://shop.example/", body.encode()), ({"sku": "B-52"},))
+    with pytest.raises(LearnError, match=cause):
+        learn_rule([example], "selectors")

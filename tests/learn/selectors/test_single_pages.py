@@ -18,6 +18,12 @@ def learned(*pairs):
 
 # Each: a template, two example values, a changed page, and the value that it holds.
 CASES = {
+    "the cell under a heading, though a column is gone": (
+        "<table><thead><tr><th>Height<th>Weight<th>Age<tbody><tr><td>180<td>{}<td>30</table>",
+        ["71", "82"],
+        "<table><thead><tr><th>Weight<th>Age<tbody><tr><td>93<td>30</table>",
+        "93",
+    ),
     "the chosen option, wherever it stands": (
         "<select><option>Krone<option selected>{}<option>Yen</select>",
         ["Peso", "Rand"],

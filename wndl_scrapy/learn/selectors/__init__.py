@@ -99,6 +99,9 @@ class _Lesson:
         index = self._indexes[record.page]
         for name, value in self._values[record].items():
             if value and not index.sightings(value):
+                if any(value in script.text for script in index.page.document.select("script")):
+                    remedy = 'read it with a Field such as CSS="script" JSON="price", or with a Regex'
+                    raise LearnError(f"{self._at(record, name)} is only in a script of the page; {remedy}")
                 nearest = _nearest_text(value, index)
                 remedy = (
                     f"the nearest text is {quoted(nearest)}"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -18,6 +19,7 @@ from wndl_scrapy.learn.verify import squash
 _LONGEST_LABEL = 40
 _NEAR_TEXTS = 3
 _TEXTS_TO_A_HEADING = 12
+_ROWS_TO_A_HEADING = 3
 _LETTER = re.compile(r"[^\W\d_]")
 _ORNAMENT = re.compile(r"^\W+|[^\w:：.)?#]+$")
 _XPATH_SPACE = re.compile(r"[ \t\r\n]+")
@@ -46,6 +48,8 @@ def labelled(
 ) -> Iterator[Path]:
     """To a node within the context, by the words next to the value."""
     yield from _by_own_words(target, sighting, context, index, wording)
+    if not isinstance(context, Element):
+        yield from _by_column(target, wording)
     start, end = index.extents[target][:2]
     before = [node for node in index.texts_before(start, _TEXTS_TO_A_HEADING) if _LETTER.search(node.data)]
     for distance, node in enumerate(before):
@@ -75,6 +79,32 @@ def _by_own_words(
         else:
             yield Path(None, f"{way}[contains(., {label})]", cost + step.cost, True)
             yield Path(None, f"{way}[starts-with(normalize-space(), {label})]", cost + step.cost + 0.1, True)
+
+
+def _by_column(target: Element | Text, wording: Wording) -> Iterator[Path]:
+    """The cell under a heading, wherever another page has that column."""
+    cell = element_of(target).closest("td")
+    row = cell.closest("tr") if cell else None
+    table = row.closest("table") if row else None
+    if not (cell and row and table):
+        return
+    rows = list(itertools.islice(table.iter_elements("tr"), _ROWS_TO_A_HEADING))
+    if row not in rows[1:]:
+        return
+    cells, headings = (each.select(":scope > :is(td, th)") for each in (row, rows[0]))
+    if not len(cells) == len(headings) > 1:
+        return
+    heading = headings[cells.index(cell)]
+    texts = [node for node in heading.descendants if isinstance(node, Text) and node.data.strip()]
+    if len(texts) != 1 or not (heading.tag == "th" or wording.hints & words_of(heading.text)):
+        return
+    if (cost := _label_cost(" ".join(heading.text.split()), texts[0], wording)) is None:
+        return
+    test, doubt = next(_tests(texts[0]))
+    label = f"{heading.tag}[{test}]"
+    column = f"count(preceding-sibling::*) = count(ancestor::table[1]//{label}/preceding-sibling::*)"
+    path = Path(None, f"//{label}/following::tr[{rows.index(row)}]/td[{column}]", cost + doubt + 0.8, True)
+    yield from map(path.joined, tails(target, cell, wording.hints))
 
 
 def _leading(text: str, characters: int) -> str:
