@@ -132,3 +132,10 @@ def test_the_manual_is_true():
         assert (result.stdout or result.stderr) == shown
     (program,) = re.findall(r"```python\n(.*?)```", MANUAL, re.DOTALL)
     exec(program, {})
+
+
+def test_nulls_that_no_example_has_are_pointed_out():
+    Path("menu.html").write_text(SHELF.replace("<i>3.00</i>", ""), "utf-8")
+    told = wndl("learn", "menu.html", "t=Café", "p=1.50", "t=Tea", "p=2.00").stderr
+    assert '"p" is null in 1 of the records, first in number 3' in told
+    assert '"t" is null' not in told

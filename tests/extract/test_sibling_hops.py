@@ -34,3 +34,16 @@ def test_a_hop_equals_the_same_path_in_brackets(rest):
             assert short.all(element, page) == plain.all(element, page), source
             found += len(plain.all(element, page))
     assert found
+
+
+@pytest.mark.parametrize("call", ["str:concat({})", "string-join({}[not(self::comment())], ' ')"])
+@pytest.mark.parametrize("end", ["dt[1]", "dd[2]", "br[1]"])
+def test_the_text_up_to_a_sibling_equals_the_same_call_in_brackets(call, end):
+    page = Page("https://a.example/", f"<div>{''.join(random.Random(2).choices(PARTS, k=30))}</div>".encode())
+    source = call.format(f"set:leading(following-sibling::node(), following-sibling::{end})")
+    short, plain = (
+        [XPath(text).all(element, page) for element in page.document.select("div > *")]
+        for text in (source, f"({source})")
+    )
+    assert short == plain
+    assert any(text for (text,) in plain)

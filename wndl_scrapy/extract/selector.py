@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
@@ -14,6 +13,7 @@ from parsel import css2xpath
 from turbohtml import Element, Node, Text, XPathString
 
 from wndl_scrapy.errors import PageError
+from wndl_scrapy.extract.siblings import short_cut
 from wndl_scrapy.web.page import Page
 
 
@@ -42,13 +42,6 @@ _XPATH_OPERATORS = {"and", "or", "div", "mod"}
 _FROM_THE_ROOT = re.compile(r"((?:^|[|(,])\s*)/")
 _PREDICATE = re.compile(r"\[[^][]*\]")
 _COMBINATORS = " \t\n>+~"
-# One step to the nth sibling, then any plain path: what a record of several siblings is read with.
-_ITSELF = r"self::[\w-]+(?:\[[^][]*])?"
-_TO_A_SIBLING = re.compile(
-    r"(following|preceding)-sibling::"
-    rf"(\*|[a-z][a-z0-9]*|\*\[{_ITSELF}(?: or {_ITSELF})*])\[([1-9][0-9]{{0,2}})]"
-    r"((?:\[(?:[^][]|\[[^][]*])*]|//?(?:text\(\)|\*|@?[\w-]+(?:::[\w-]+|::text\(\))?))*)"
-)
 _NO_PAGE = turbohtml.parse("")
 
 
@@ -110,8 +103,7 @@ class XPath(FromAll):
         for name in set(_XPATH_CALL.findall(code)) - _XPATH_OPERATORS:
             if _is_unknown_function(name):
                 raise SelectorError(f"XPath has no function {name}()", "use an XPath 1.0 function")
-        hop = _TO_A_SIBLING.fullmatch(source) if _TO_A_SIBLING.fullmatch(code) else None
-        self._hop = _Hop(hop[1] == "following", hop[2], int(hop[3]), hop[4]) if hop else None
+        self._short_cut = short_cut(source, code)
 
     def all(self, context: Context, page: Page) -> list[Match]:
         if isinstance(context, Json):
@@ -119,11 +111,8 @@ class XPath(FromAll):
         try:
             if page.namespaces:
                 result = context.xpath(self._expression, namespaces=page.namespaces, smart_strings=True)
-            elif self._hop:
-                sibling = self._hop.sibling(context)
-                result = [] if sibling is None else self._hop.rest(sibling)
             else:
-                result = self._compiled(context)
+                result = (self._short_cut or self._compiled)(context)
         except (ValueError, TypeError, re.error) as error:
             raise PageError(f"XPath {self.source} cannot be evaluated ({error})") from None
         if not isinstance(result, list):
@@ -134,20 +123,6 @@ class XPath(FromAll):
             for match in result
             if not (isinstance(match, XPathString) and match.is_text and match.isspace())
         ]
-
-
-class _Hop:
-    """The library gathers every sibling before it takes one, which is quadratic over a long list."""
-
-    def __init__(self, is_forward: bool, test: str, number: int, rest: str) -> None:
-        self._is_forward, self._number = is_forward, number
-        self._passes = turbohtml.XPath(f"self::{test}")
-        self.rest = turbohtml.XPath(f"self::*{rest}", smart_strings=True)
-
-    def sibling(self, context: Node) -> Element | None:
-        nodes = context.next_siblings if self._is_forward else context.previous_siblings
-        elements = (node for node in nodes if isinstance(node, Element) and self._passes(node))
-        return next(itertools.islice(elements, self._number - 1, None), None)
 
 
 def _is_unknown_function(name: str) -> bool:

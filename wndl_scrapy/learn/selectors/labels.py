@@ -183,9 +183,11 @@ def _label_cost(text: str, node: Text, wording: Wording) -> float | None:
     parent = element_of(node)
     if _is_heading(node) or parent.tag in ("b", "strong"):
         cost = 1.3
-    else:
+    elif parent.tag in ("a", "li"):
         # The text of a link or an item is more often a neighbouring value than a label.
-        cost = 3.5 if parent.tag in ("a", "li") else 1.8
+        cost = 3.5
+    else:
+        cost = 1.8
     return cost + (1.0 if _is_heading(node) else 2.5) * (not wording.is_confirmed) + 2 * numbers
 
 
