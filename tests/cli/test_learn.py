@@ -123,9 +123,9 @@ def test_a_failure_loses_nothing(words, status, message, folder):
 
 
 def test_the_manual_is_true():
-    for name, text in re.findall(r"`(\w+\.\w+)`:\n\n```\w+\n(.*?)```", MANUAL, re.DOTALL):
+    for name, text in re.findall(r'```\w+ title="(.*?)"\n(.*?)```', MANUAL, re.DOTALL):
         Path(name).write_text(text, "utf-8")
-    sessions = re.findall(r"```console\n\$ wndl (.*?)\n(.*?)```", MANUAL, re.DOTALL)
+    sessions = re.findall(r"```\w+\n\$ wndl (.*?)\n(.*?)```", MANUAL, re.DOTALL)
     assert len(sessions) == MANUAL.count("$ wndl")
     for command, shown in sessions:
         result = wndl(*shlex.split(command))
