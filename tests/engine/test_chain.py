@@ -40,6 +40,12 @@ def test_a_chain_ends_and_the_summary_says_why(third, titles, ending):
     assert f"1 chain of next pages ended on {ending}" in str(result.report)
 
 
+@pytest.mark.parametrize(("last_link", "is_noted"), [("/next", True), ("/", False)])
+def test_what_may_be_a_cursor_is_noted(last_link, is_noted):
+    result = simulate(TITLES, {"/": listing("a", "/next"), "/next": listing("b", last_link)})
+    assert ('Stateful="true"' in str(result.report)) == is_noted
+
+
 def test_a_failed_next_page_fails_the_run():
     simulate(TITLES, {"/": listing("a", "/2"), "/2": 503}).gives(titled("a"), status=3)
 

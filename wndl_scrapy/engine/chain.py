@@ -58,6 +58,8 @@ class Chain:
         self.ending = Ending.NO_LINK
         # A page had an earlier one's data, and counted as new only for its links.
         self.has_repeated_data = False
+        # A last page may link to itself, and so does every page of a server that keeps a cursor.
+        self.may_have_a_cursor = False
 
     def note(self, ending: Ending) -> None:
         """The last branch to end speaks for the chain, unless another left pages unseen."""
@@ -121,6 +123,8 @@ class Chain:
                 visited = on_this_page if next_page.hop.is_stateful else self._visited
                 if visited.get(request := digest(onward.asked)) is not None:
                     self.note(Ending.VISITED)
+                    if self._pages == 2 and onward.asked == leg.asked and not next_page.hop.is_stateful:
+                        self.may_have_a_cursor = True
                 elif self._followed[next_page] == next_page.max:
                     self.note(Ending.MAX)
                 else:

@@ -136,6 +136,11 @@ class Follower:
             self._tally.report.note(
                 f"two pages of node {name} differ only in their links, so their rows come twice"
             )
+        if chain and chain.may_have_a_cursor:
+            self._tally.report.note(
+                f"the second page of node {name} is its own next page; "
+                'if the site keeps a cursor, write Stateful="true" to get the rest'
+            )
         if visit.failed:
             return
         if (
