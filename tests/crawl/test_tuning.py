@@ -116,10 +116,15 @@ class Meeting:
         self.barrier = self.barrier or asyncio.Barrier(2)
         await asyncio.wait_for(self.barrier.wait(), 60)
         return item
+
+class Wrapped(Meeting):
+    def process_item(self, item):
+        return asyncio.ensure_future(super().process_item(item))
 """
 
 
-def test_a_pipeline_that_waits_gets_one_pages_rows_together(crawl, site):
+@pytest.mark.parametrize("pipeline", ["Meeting", "Wrapped"])
+def test_a_pipeline_that_waits_gets_one_pages_rows_together(crawl, site, pipeline):
     site.pages = {"/": listing("ab")}
     crawl.write(MEETING, "parts.py")
-    crawl(TITLES, ITEM_PIPELINES='{"parts.Meeting": 1}').gives([{"title": "a"}, {"title": "b"}])
+    crawl(TITLES, ITEM_PIPELINES=f'{{"parts.{pipeline}": 1}}').gives([{"title": "a"}, {"title": "b"}])

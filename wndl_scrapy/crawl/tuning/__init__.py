@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import inspect
 import logging
 from functools import partial
 from typing import Any
@@ -35,8 +34,8 @@ def tune(crawler: Crawler) -> None:
     tuned: dict[str, Any] = {"EXTENSIONS_BASE": wanted, "STATS_CLASS": f"{__name__}.Stats"}
     if logging.NullHandler(settings["LOG_LEVEL"]).level > logging.DEBUG:
         tuned["LOG_FORMATTER"] = f"{__name__}.NoDebugLines"
-    if not any(inspect.iscoroutinefunction(getattr(p, "process_item", None)) for p in pipelines(settings)):
-        # Scrapy starts this many tasks for every response, and only a pipeline that waits can use them.
+    if not pipelines(settings):
+        # Rows then keep their order, even for a signal handler that waits.
         tuned["CONCURRENT_ITEMS"] = 1
     settings.setdict(tuned, priority="addon")
     if type(crawler.signals) is SignalManager:
@@ -46,7 +45,7 @@ def tune(crawler: Crawler) -> None:
 
 def _simplify_scraper(spider: Spider) -> None:
     scraper = spider.crawler.engine.scraper
-    if scraper.concurrent_items == 1 and is_asyncio_available():
+    if is_asyncio_available():
         scraper.handle_spider_output_async = partial(handle_in_turn, scraper)  # type: ignore[method-assign]
 
 

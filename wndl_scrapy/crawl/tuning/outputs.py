@@ -1,4 +1,4 @@
-"""A callback's output, handled in turn. For one item at a time, Scrapy would still make two tasks and a queue."""
+"""A callback's output, handled in turn until an item waits. Scrapy would start its tasks and queue at once."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from scrapy import Request
 from scrapy.core.scraper import Scraper
 from scrapy.http import Response
 from scrapy.utils.asyncgen import as_async_generator
+from scrapy.utils.asyncio import _parallel_asyncio
 from scrapy.utils.defer import aiter_errback
 from twisted.python.failure import Failure
 
@@ -23,12 +24,34 @@ async def handle_in_turn(
     request: Request,
     response: Response | Failure,
 ) -> None:
-    outputs = result if isinstance(result, AsyncIterator) else as_async_generator(result)
-    handled = 0
-    async for output in aiter_errback(outputs, scraper.handle_spider_error, request, response):
+    source = result if isinstance(result, AsyncIterator) else as_async_generator(result)
+    outputs = aiter_errback(source, scraper.handle_spider_error, request, response)
+    handled, others = 0, scraper.concurrent_items - 1
+    is_watched = is_in_pipelines = False
+    rest: asyncio.Task[None] | None = None
+
+    def watch() -> None:
+        # The loop has had a turn, so an item that is still in the pipelines is waiting there.
+        nonlocal is_watched, rest
+        is_watched = False
+        if is_in_pipelines:
+            handle = scraper._process_spidermw_output_async
+            rest = asyncio.create_task(_parallel_asyncio(outputs, others, handle, response))
+
+    async for output in outputs:
         if isinstance(output, Request):
             scraper.crawler.engine.crawl(output)
         elif output is not None:
-            await scraper.start_itemproc_async(output, response=response)
+            if others > 0 and not is_watched:
+                is_watched = True
+                asyncio.get_running_loop().call_soon(watch)
+            is_in_pipelines = True
+            try:
+                await scraper.start_itemproc_async(output, response=response)
+            finally:
+                is_in_pipelines = False
+            if rest:
+                await rest
+                return
         if (handled := handled + 1) % _OUTPUTS_AT_A_STRETCH == 0:
             await asyncio.sleep(0)
