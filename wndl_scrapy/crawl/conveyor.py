@@ -11,9 +11,8 @@ from wndl_scrapy.crawl.durable.seen import Seen
 from wndl_scrapy.crawl.durable.seen_file import Passed
 from wndl_scrapy.crawl.verdict import BY_THE_SPIDER, Verdict
 from wndl_scrapy.engine.fetch import Fetch, Outcome
-from wndl_scrapy.engine.machine import Engine, JarDone
+from wndl_scrapy.engine.machine import Engine
 from wndl_scrapy.extract.rule import Plain
-from wndl_scrapy.web.page import Page
 
 
 class Conveyor:
@@ -26,45 +25,34 @@ class Conveyor:
         to_item: Callable[[dict[str, Plain]], Any],
     ) -> None:
         self._engine, self._verdict, self._to_item = engine, verdict, to_item
-        self._resume, self._seen = resume, seen
+        self._source, self._seen = resume or engine, seen
         verdict.last_steps += (part.conclude for part in (seen, resume) if part)
 
-    def see(self, fetch: Fetch, page: Page, outcome: Outcome, was_redirected: bool) -> Outcome:
-        if self._resume:
-            self._resume.see(fetch, page, outcome, was_redirected)
-        return self._engine.see(fetch, page, outcome, was_redirected)
+    @property
+    def outstanding(self) -> list[Fetch]:
+        return self._source.outstanding
+
+    def fetch(self, fetch_id: int) -> Fetch | None:
+        return self._source.fetch(fetch_id)
 
     def deliver(self, fetch: Fetch, outcome: Outcome) -> None:
         if self._verdict.has_aborted:
             return
         try:
-            if self._resume:
-                self._resume.record(fetch, outcome)
-            self._engine.deliver(fetch, outcome)
+            self._source.deliver(fetch, outcome)
         except sqlite3.Error as error:
             self._abort(error)
 
     def outputs(self) -> Iterator[Any]:
         """Items, the fetches that need the network, and finished jars."""
         try:
-            while not self._verdict.has_aborted and (output := self._engine.take()) is not None:
-                if isinstance(output, dict):
-                    if (item := self._item(output)) is not None:
-                        yield item
-                elif not (self._resume and self._is_answered(self._resume, output)):
-                    yield output
-            if self._seen and self._engine.has_finished:
+            while not self._verdict.has_aborted and (output := self._source.take()) is not None:
+                if (item := self._item(output) if isinstance(output, dict) else output) is not None:
+                    yield item
+            if self._seen and self._engine.has_finished and not self._verdict.has_aborted:
                 yield from (item for row in self._seen.removed() if (item := self._new_item(row)) is not None)
         except sqlite3.Error as error:
             self._abort(error)
-
-    def _is_answered(self, resume: Resume, output: Fetch | JarDone) -> bool:
-        if isinstance(output, JarDone):
-            resume.release(output.jar)
-        elif (outcome := resume.recall(output)) is not None:
-            self._engine.deliver(output, outcome)
-            return True
-        return False
 
     def _item(self, row: dict[str, Plain]) -> Any:
         if self._seen is None:

@@ -22,6 +22,7 @@ DEFAULTS: dict[str, Any] = {
     "WNDL_SCRIPTS_DIR": SCRIPTS_DIR,
     "WNDL_RETRY_BACKOFF": 1.0,
     "WNDL_WINDOW": 1000,
+    "WNDL_RECHECK_AFTER": 60,
     "WNDL_DRIFT": True,
     "WNDL_BROWSER": None,
     "WNDL_BROWSER_PAGES": 4,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import codecs
 import hashlib
 import mmap
 import os
@@ -9,7 +10,7 @@ import re
 import shutil
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, NamedTuple
 
@@ -87,7 +88,9 @@ def rows_span(file: IO[bytes], feed_format: str | None, has_header: bool) -> Spa
     whole = Span.of(file)
     if feed_format not in WRAPPING:
         file.seek(0)
-        return whole._replace(start=len(file.readline())) if has_header else whole
+        header = file.readline() if has_header else b""
+        # There the line feed's second byte comes after it.
+        return whole._replace(start=min(whole.end, len(header) + header.startswith(codecs.BOM_UTF16_LE)))
     opening, closing = WRAPPING[feed_format]
     tail = whole._replace(start=max(0, whole.end - _EDGE_BYTES))
     start, end = opening.match(whole.opening(_EDGE_BYTES)), closing.search(tail.opening(_EDGE_BYTES))
@@ -111,6 +114,13 @@ def replace_file(target: Path, parts: Sequence[Span | bytes]) -> None:
         partial.replace(target)
     finally:
         partial.unlink(missing_ok=True)
+    # A seen file is about to count these rows as delivered. Not every system can flush a folder.
+    with suppress(OSError):
+        folder = os.open(target.parent, os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)
 
 
 @contextmanager

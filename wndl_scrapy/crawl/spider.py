@@ -88,9 +88,12 @@ class WndlSpider(Spider):
         seen_file = self._open_files(settings)
         self.verdict = Verdict(crawler, self._engine, self.job.redactor)
         plan = self.job.plan
-        self._resume = Resume(self.journal, plan, crawler, self.verdict) if self.journal else None
-        seen = Seen(seen_file, self._engine, crawler, self.verdict, bool(plan.keys)) if seen_file else None
-        self._conveyor = Conveyor(self._engine, self.verdict, self._resume, seen, self.process_row)
+        # A record that slips to a stored page would be reported as removed, however short the pause.
+        fresh = 0 if seen_file and plan.keys else settings.getfloat("WNDL_RECHECK_AFTER")
+        journal, engine = self.journal, self._engine
+        resume = Resume(journal, self.job, engine, crawler, self.verdict, fresh) if journal else None
+        seen = Seen(seen_file, engine, plan, crawler, self.verdict) if seen_file else None
+        self._conveyor = Conveyor(self._engine, self.verdict, resume, seen, self.process_row)
         self.columns = (*plan.columns, *([CHANGE] if seen and plan.keys else []))
         for warning in self.job.compiled.warnings:
             self._engine.report.note(str(warning))
@@ -107,10 +110,7 @@ class WndlSpider(Spider):
             self.journal = Journal(Path(folder), self.job)
             # Scrapy's own queues in it would lose cookies and rows, and hold secrets.
             settings.set("JOBDIR", None, priority="cmdline")
-        job_id = self.journal.id if self.journal else os.urandom(16)
-        return (
-            SeenFile(Path(self.seen), self.job.plan, self.job.inputs.public(), job_id) if self.seen else None
-        )
+        return SeenFile(Path(self.seen), self.job, self.journal) if self.seen else None
 
     def process_row(self, row: dict[str, Plain]) -> Any:
         """Override this to change a row, or to make it any kind of item. None drops it."""
@@ -119,7 +119,7 @@ class WndlSpider(Spider):
     def fetch_of(self, request: Request) -> Fetch | None:
         """What the engine asked for, if the request is the engine's and has no outcome yet."""
         ours = request.meta.get("wndl")
-        return self._engine.fetch(ours["fetch"]) if ours else None
+        return self._conveyor.fetch(ours["fetch"]) if ours else None
 
     async def start(self) -> AsyncIterator[Any]:
         # Scrapy takes items from here slowly and without bound, so a job's stored rows come by a callback.
@@ -133,7 +133,7 @@ class WndlSpider(Spider):
                 read = response.meta.pop(RENDERED, None) or self.read(fetch, page, response)
                 outcome = refresh(response.request, page, read)
                 if not isinstance(outcome, tuple):
-                    outcome = self._conveyor.see(fetch, page, outcome, "redirect_urls" in response.meta)
+                    outcome = self._engine.see(fetch, page, outcome, "redirect_urls" in response.meta)
             else:
                 outcome = status_outcome(response)
             if isinstance(outcome, tuple):
@@ -168,7 +168,7 @@ class WndlSpider(Spider):
             raise DontCloseSpider
         if self._engine.has_finished or self._is_pumping:
             return
-        for fetch in self._engine.outstanding:
+        for fetch in self._conveyor.outstanding:
             self._conveyor.deliver(
                 fetch, Failed("a Scrapy setting or component dropped the request or its response")
             )

@@ -88,7 +88,12 @@ class LocalFeed(FileFeedStorage):
         }
         if self._has_header and len(headers) > 1:
             raise self._set_aside(new, "it has other columns")
-        earlier = next(filter(None, (stretch.find(theirs) for stretch in self._stretches())), None)
+        stretches = self._stretches()
+        # One run's rows may be the first of another's.
+        found = filter(None, (stretch.find(theirs) for stretch in stretches))
+        earlier = max(found, key=lambda span: span.size, default=None)
+        if earlier is None and theirs.size and any(stretch.has_landed for stretch in stretches):
+            raise self._set_aside(new, "the job's earlier rows in it have been changed, and might come twice")
         place, joint = earlier or theirs._replace(start=theirs.end), b"" if earlier else self._joint(theirs)
         parts = Span(old, 0, place.start), joint, ours, Span.of(old)._replace(start=place.end)
         self._write(list(parts), ours, place.start + len(joint))

@@ -16,14 +16,14 @@ STORED = Path(__file__).with_name("version_1")
 
 
 def test_a_job_folder_of_version_1_resumes(tmp_path):
-    """It was stopped after the search form and the first pages of results."""
+    """It was stopped after the search form and the first page of results."""
     shutil.copytree(STORED, tmp_path, dirs_exist_ok=True)
     secret = {"WNDL_INPUT_keyword": "the"}
     fresh = run("wndl", "run", "shop.xml", cwd=tmp_path, env=secret)
     resumed = run("wndl", "run", "shop.xml", "-s", "JOBDIR=job", cwd=tmp_path, env=secret)
     assert len(fresh.rows) > 10
     resumed.gives(fresh.rows)
-    assert "job folder: 3;" in resumed.err
+    assert "job folder: 2;" in resumed.err
 
 
 def test_a_seen_file_of_version_1_holds_back_its_rows(tmp_path):

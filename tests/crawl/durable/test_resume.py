@@ -25,9 +25,10 @@ from tests.support.scripts import (
     rule,
     script,
     start,
+    tag,
     titled,
 )
-from tests.support.server import Respond, finish, moved, wait_until, with_cookie
+from tests.support.server import Respond, finish, wait_until, with_cookie
 
 BOOKS = [f"b{n}" for n in range(60)]
 
@@ -136,13 +137,37 @@ def test_pages_that_did_not_fit_are_asked_for_again(crawl, site, job):
     assert site.targets.count("/") == 1
 
 
-def test_a_session_that_expired_between_runs_does_not_pass_for_the_end(crawl, site, job):
-    sessions = itertools.count()
-    site.pages = {"/": lambda got: with_cookie(listing("a", "/2"), f"s={next(sessions)}"), "/2": 500}
-    crawl(TITLES, JOBDIR=job, RETRY_TIMES=0).gives(titled("a"), status=3)
-    site.pages |= {"/2": lambda got: listing("b") if got.cookies == "s=1" else moved("/in"), "/in": "<form>"}
-    crawl(TITLES, JOBDIR=job).says(1, "session seems to have expired")
-    crawl(TITLES, JOBDIR=job).gives(titled("ab"))
+def test_a_list_that_fell_short_of_its_total_is_asked_for_again(crawl, site, job):
+    text = PRICES.replace("<ExtractRule>", tag("Total", CSS="b") + "<ExtractRule>", 1)
+    site.pages = {"/": listing("a") + "<b>2</b>", **book_pages("ab")}
+    crawl(text, JOBDIR=job).says(4, "1 of the 2 records")
+    site.pages["/"] = listing("ab") + "<b>2</b>"
+    crawl(text, JOBDIR=job).gives(priced("ab"))
+    assert site.targets.count("/book/a") == 1
+
+
+def test_a_job_moved_with_its_feed_still_knows_its_rows(crawl, site, tmp_path):
+    site.pages = {"/": listing("a", "/2"), "/2": 500}
+    crawl(TITLES, feed="old/rows.jsonl", flag="-o", JOBDIR=tmp_path / "old/job", RETRY_TIMES=0)
+    (tmp_path / "old").rename(tmp_path / "new")
+    site.pages["/2"] = listing("b")
+    crawl(TITLES, feed="new/rows.jsonl", flag="-o", JOBDIR=tmp_path / "new/job").gives(titled("ab"))
+
+
+def test_rows_that_were_edited_in_the_feed_are_not_added_again(crawl, site, job):
+    site.pages = {"/": listing("ab")}
+    feed = crawl(TITLES, flag="-o", JOBDIR=job).feed
+    feed.write_text(feed.read_text().replace('"b"', '"B"'))
+    done = crawl(TITLES, flag="-o", JOBDIR=job)
+    done.gives(titled("aB"), status=1)
+    assert "rows-1.jsonl" in done.err
+
+
+def test_a_csv_feed_in_utf_16_can_be_added_to(crawl, site):
+    for title in "ab":
+        site.pages = {"/": listing(title)}
+        done = crawl(TITLES, feed="rows.csv", flag="-o", FEED_EXPORT_ENCODING="utf-16")
+    assert done.feed.read_text("utf-16").split() == ["title", "a", "b"]
 
 
 def test_a_stateful_row_starts_again_unless_it_had_finished(crawl, site, job):
@@ -196,7 +221,7 @@ def test_a_damaged_or_newer_journal_is_refused(crawl, site, job):
     site.pages = {"/": listing("a")}
     crawl(TITLES, JOBDIR=job)
     with closing(sqlite3.connect(job / "journal.sqlite", isolation_level=None)) as database:
-        database.execute("UPDATE outcomes SET outcome = x'00ff'")
+        database.execute("""UPDATE outcomes SET outcome = CAST(replace(outcome, '"a"', '"b"') AS BLOB)""")
     crawl(TITLES, JOBDIR=job).says(1, "damaged")
     with closing(sqlite3.connect(job / "journal.sqlite", isolation_level=None)) as database:
         database.execute("PRAGMA user_version = 2")

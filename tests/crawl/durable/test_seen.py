@@ -1,3 +1,4 @@
+import resource
 import signal
 import sqlite3
 from contextlib import closing
@@ -5,8 +6,11 @@ from contextlib import closing
 import pytest
 
 from tests.support.scripts import (
+    PRICES,
     TITLES,
+    book_pages,
     columns,
+    each,
     edge,
     grid,
     lead,
@@ -120,6 +124,84 @@ def test_a_row_is_removed_only_when_every_input_that_found_it_has_lost_it(crawl,
     site.pages = {"/x": grid("a1"), "/y": grid("b2")}
     crawl(text, seen, "q=x").gives([])
     crawl(text, seen, "q=y").gives(changes("s 0 removed"))
+
+
+def test_a_dead_page_among_numbered_ones_withholds_removals(crawl, site, seen):
+    rules = columns("id", "price"), rule(each("a", lead("next", "a")))
+    text = script(start("/", "n"), node("n", *rules, edge("$next", "n")), inputs=KEY)
+    site.pages = {"/": grid("a1") + "<a href=/2>2</a><a href=/3>3</a>", "/2": grid("b2"), "/3": grid("c3")}
+    crawl(text, seen)
+    del site.pages["/2"]
+    crawl(text, seen).gives([])
+
+
+def test_a_row_whose_key_is_on_a_dead_page_is_not_removed(crawl, site, seen):
+    text = PRICES.replace("<Map>", tag("Key", Column="price") + "<Map>")
+    site.pages = {"/": listing("ab"), **book_pages("ab")}
+    crawl(text, seen)
+    del site.pages["/book/b"]
+    crawl(text, seen).gives([{"title": "b", "price": None, "_change": "added"}])
+
+
+def test_another_account_or_entrance_removes_nothing_and_no_secret_is_stored(crawl, site, seen, tmp_path):
+    def visit(token, path="/"):
+        return crawl(stock(path + "?t=${t}"), seen, env={"WNDL_INPUT_t": token})
+
+    site.pages = {
+        "/?t=hunter2": grid(["a", "hunter2"], "s0"),
+        "/?t=other": grid("b2", "s0"),
+        "/x": grid("c3"),
+    }
+    visit("hunter2")
+    assert b"hunter2" not in (tmp_path / "seen.db").read_bytes()
+    visit("other").gives(changes("b 2 added"))
+    visit("other", "/x").gives(changes("c 3 added"))
+    site.pages["/?t=other"] = grid("b2")
+    visit("other").gives(changes("s 0 removed"))
+
+
+def test_a_resumed_job_does_not_remove_a_row_that_slipped_to_a_stored_page(crawl, site, seen, tmp_path):
+    more = '<a rel="next" href="/2">more</a>'
+    site.pages = {"/": grid("a1", "b2") + more, "/2": grid("c3", "d4")}
+    crawl(stock(), seen)
+    site.pages["/2"] = 503
+    crawl(stock(), seen, JOBDIR=tmp_path / "job", RETRY_TIMES=0).gives([], status=3)
+    site.pages = {"/": grid("b2", "c3") + more, "/2": grid("d4")}
+    crawl(stock(), seen, JOBDIR=tmp_path / "job").gives(changes("a 1 removed"))
+
+
+def test_a_job_that_a_later_one_has_overtaken_is_refused(crawl, site, seen, tmp_path):
+    site.pages = {"/": grid("a1")}
+    crawl(stock(), seen, JOBDIR=tmp_path / "job")
+    site.pages = {"/": grid("a2", "b2")}
+    crawl(stock(), seen)
+    crawl(stock(), seen, JOBDIR=tmp_path / "job").says(2, "a later job", "give a new JOBDIR")
+
+
+@pytest.mark.parametrize("key", ["", tag("Key", Column="title")], ids=["whole rows", "keys"])
+def test_a_row_that_its_job_took_out_of_the_feed_comes_again(crawl, site, seen, tmp_path, key):
+    text = TITLES.replace("<Map>", f"{key}<Map>")
+    site.pages = {"/": listing("abc")}
+    crawl.write(PIPELINE, "picky.py")
+    crawl(text, seen, flag="-o", JOBDIR=tmp_path / "job")
+    crawl(text, seen, flag="-o", JOBDIR=tmp_path / "job", ITEM_PIPELINES='{"picky.Picky": 1}')
+    assert sorted(row["title"] for row in crawl(text, seen, flag="-o").rows) == list("abc")
+
+
+@pytest.mark.parametrize("suffix", ["csv", "json"])
+def test_a_disk_that_fills_at_the_last_row_keeps_the_old_feed_and_owes_the_rows(crawl, site, seen, suffix):
+    def fill_the_disk(got):
+        resource.prlimit(process.pid, resource.RLIMIT_FSIZE, (5, 5))
+        return listing("abc")
+
+    site.pages = {"/": fill_the_disk}
+    old = crawl.write("old", f"rows.{suffix}")
+    process = crawl.start(TITLES, seen, feed=old.name)
+    done = finish(process)
+    assert (done.status, old.read_text()) == (1, "old")
+    assert "File too large" in done.err.partition("Summary")[2]
+    site.pages = {"/": listing("abc")}
+    crawl(TITLES, seen, feed="next.jsonl").gives(titled("abc"))
 
 
 def test_a_key_that_two_rows_share_fails_the_run(crawl, site, seen):

@@ -38,9 +38,10 @@ def open_database(path: Path, form: Format) -> sqlite3.Connection:
         if version > form.version:
             what = f"the {form.name} has format version {version}, and this release reads {form.version}"
             raise InputError(f"{path}: {what}; upgrade wndl-scrapy")
-        database.execute("PRAGMA journal_mode = WAL")
         if not tables:
             path.chmod(0o600)
+        database.execute("PRAGMA journal_mode = WAL")
+        if not tables:
             stamp = f"PRAGMA application_id = {form.signature}; PRAGMA user_version = {form.version};"
             database.executescript(f"BEGIN; {form.tables} {stamp} COMMIT;")
     except BaseException:
@@ -59,7 +60,7 @@ def refusing(path: Path, form: Format) -> Iterator[None]:
             f"{path}: cannot use the {form.name}: {error.strerror}; choose another path"
         ) from None
     except sqlite3.Error as error:
-        if error.sqlite_errorname.startswith("SQLITE_BUSY"):
+        if getattr(error, "sqlite_errorname", "").startswith("SQLITE_BUSY"):
             raise InputError(
                 f"{path}: the {form.name} is in use by another run; wait for it to end"
             ) from None

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import os
 import sqlite3
+import time
+from enum import IntEnum
 from pathlib import Path
 from typing import Any
 
@@ -18,12 +20,23 @@ FORMAT = Format(
     signature=0x574E444A,
     version=1,
     tables="""
-    CREATE TABLE job (id BLOB, script BLOB, inputs BLOB, secrets BLOB);
-    CREATE TABLE outcomes (jar INTEGER, request BLOB, is_doubtful INTEGER, outcome BLOB, UNIQUE (jar, request));
+    CREATE TABLE job (id BLOB, began REAL, script BLOB, inputs BLOB, secrets BLOB);
+    CREATE TABLE outcomes (jar INTEGER, request BLOB, trust INTEGER, outcome BLOB, UNIQUE (jar, request));
     CREATE TABLE jars (jar INTEGER PRIMARY KEY, cookies BLOB, is_whole INTEGER);
     CREATE TABLE feeds (path BLOB PRIMARY KEY, stretches BLOB);
     """,
 )
+
+
+class Trust(IntEnum):
+    """How long a stored page stays of use. The numbers are part of the format."""
+
+    # It gave nothing, or did not fit its rule.
+    DOUBTFUL = 0
+    # Other pages are reached through it, so it belongs to one visit.
+    LEADING = 1
+    # It only fills in columns, and is as good in a new visit.
+    LEAF = 2
 
 
 class Journal:
@@ -39,9 +52,11 @@ class Journal:
                 raise InputError(
                     f"{folder}: this is not a job folder, as it holds other files; choose a new one"
                 )
+            self._folder = folder.resolve()
             self._database = open_database(folder / FILE, FORMAT)
             try:
                 self._claim(folder, job)
+                folder.chmod(0o700)
             except BaseException:
                 self.close()
                 raise
@@ -50,9 +65,10 @@ class Journal:
         execute = self._database.execute
         # A commit then outlives the process, and a power cut costs the last pages but never the file.
         execute("PRAGMA synchronous = NORMAL")
-        stored = execute("SELECT id, script, inputs, secrets FROM job").fetchone()
+        stored = execute("SELECT id, began, script, inputs, secrets FROM job").fetchone()
         self.is_new = stored is None
         self.id: bytes = os.urandom(16) if self.is_new else stored[0]
+        self.began: float = time.time() if self.is_new else stored[1]
         self.seal, plain = Seal(job.inputs.secrets, self.id), Seal({}, b"")
         inputs = b""
         for row in job.inputs.public():
@@ -64,10 +80,9 @@ class Journal:
             "other secret inputs": self.seal.digest(None),
         }
         if self.is_new:
-            folder.chmod(0o700)
-            execute("INSERT INTO job VALUES (?, ?, ?, ?)", (self.id, *marks.values()))
+            execute("INSERT INTO job VALUES (?, ?, ?, ?, ?)", (self.id, self.began, *marks.values()))
             return
-        for (what, ours), theirs in zip(marks.items(), stored[1:], strict=True):
+        for (what, ours), theirs in zip(marks.items(), stored[2:], strict=True):
             if ours != theirs:
                 raise InputError(
                     f"{folder}: the job folder is from a run with {what}; give this job a new JOBDIR"
@@ -77,7 +92,11 @@ class Journal:
         self._database.close()
 
     def outcome(self, jar: int, request: bytes) -> Any:
+        """When it was stored, and the outcome."""
         return self._read("SELECT outcome FROM outcomes WHERE jar = ? AND request = ?", jar, request)
+
+    def has_pages(self, jar: int) -> bool:
+        return bool(self._database.execute("SELECT 1 FROM outcomes WHERE jar = ?", (jar,)).fetchone())
 
     def cookies(self, jar: int) -> Any:
         return self._read("SELECT cookies FROM jars WHERE jar = ?", jar)
@@ -87,42 +106,54 @@ class Journal:
             self._database.execute("SELECT 1 FROM jars WHERE jar = ? AND is_whole", (jar,)).fetchone()
         )
 
-    def record(self, jar: int, request: bytes, outcome: object, is_doubtful: bool, cookies: object) -> None:
+    def record(self, jar: int, request: bytes, outcome: object, trust: Trust, cookies: object) -> None:
         """`cookies` is None if they are as they were."""
         with self._database as database:
             database.execute("BEGIN")
-            entry = (jar, request, is_doubtful, self.seal.pack(outcome))
+            entry = (jar, request, trust, self.seal.pack([int(time.time()), outcome]))
             database.execute("REPLACE INTO outcomes VALUES (?, ?, ?, ?)", entry)
             if cookies is not None:
                 database.execute("REPLACE INTO jars VALUES (?, ?, 0)", (jar, self.seal.pack(cookies)))
 
-    def mark_whole(self, jar: int) -> None:
-        self._database.execute("REPLACE INTO jars VALUES (?, NULL, 1)", (jar,))
+    def set_whole(self, jar: int, is_whole: bool) -> None:
+        self._database.execute(
+            "INSERT INTO jars VALUES (?, NULL, ?) ON CONFLICT (jar) DO UPDATE SET is_whole = excluded.is_whole",
+            (jar, is_whole),
+        )
 
-    def forget_jar(self, jar: int) -> None:
+    def forget_jar(self, jar: int, up_to: Trust) -> None:
         with self._database as database:
             database.execute("BEGIN")
-            database.execute("DELETE FROM outcomes WHERE jar = ?", (jar,))
+            database.execute("DELETE FROM outcomes WHERE jar = ? AND trust <= ?", (jar, up_to))
             database.execute("DELETE FROM jars WHERE jar = ?", (jar,))
 
-    def forget_doubtful(self) -> None:
+    def forget(self, up_to: Trust) -> bool:
+        """Whether there was such a page. A visit that loses its way in loses its cookies too."""
+        jars = "WHERE jar IN (SELECT jar FROM outcomes WHERE trust <= ?)"
+        change = "UPDATE jars SET is_whole = 0" if up_to is Trust.DOUBTFUL else "DELETE FROM jars"
         with self._database as database:
             database.execute("BEGIN")
-            database.execute(
-                "UPDATE jars SET is_whole = 0 WHERE jar IN (SELECT jar FROM outcomes WHERE is_doubtful)"
-            )
-            database.execute("DELETE FROM outcomes WHERE is_doubtful")
+            database.execute(f"{change} {jars}", (up_to,))
+            return bool(database.execute("DELETE FROM outcomes WHERE trust <= ?", (up_to,)).rowcount)
 
     def stretches(self, feed: Path) -> Any:
-        return self._read("SELECT stretches FROM feeds WHERE path = ?", self.seal.digest(str(feed)))
+        found = (self._read("SELECT stretches FROM feeds WHERE path = ?", path) for path in self._paths(feed))
+        return next(filter(None, found), None)
 
     def set_stretches(self, feed: Path, stretches: object) -> None:
-        entry = (self.seal.digest(str(feed)), self.seal.pack(stretches))
-        self._database.execute("REPLACE INTO feeds VALUES (?, ?)", entry)
+        entries = [(path, self.seal.pack(stretches)) for path in self._paths(feed)]
+        with self._database as database:
+            database.execute("BEGIN")
+            database.executemany("REPLACE INTO feeds VALUES (?, ?)", entries)
+
+    def _paths(self, feed: Path) -> list[bytes]:
+        """The folder may have been moved alone, or together with the feed."""
+        relative = os.path.relpath(feed, self._folder) if feed.anchor == self._folder.anchor else feed
+        return [self.seal.digest(str(path)) for path in (feed, relative)]
 
     def _read(self, query: str, *arguments: object) -> Any:
         found = self._database.execute(query, arguments).fetchone()
         try:
             return self.seal.unpack(found[0]) if found and found[0] is not None else None
         except ValueError:
-            raise sqlite3.DataError("an entry of the job folder is damaged") from None
+            raise sqlite3.DataError("the job folder is damaged, so give a new JOBDIR") from None

@@ -5,113 +5,101 @@ So a resumed run gives every row again, by the same steps as an undisturbed one.
 
 from __future__ import annotations
 
+import itertools
 import sqlite3
-from dataclasses import dataclass, field
-from http.cookiejar import Cookie
+from collections import deque
+from collections.abc import Generator
+from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 from scrapy.crawler import Crawler
-from scrapy.downloadermiddlewares.cookies import CookiesMiddleware
-from scrapy.http.cookies import CookieJar
 
-from wndl_scrapy.crawl.durable import outcomes
-from wndl_scrapy.crawl.durable.journal import Journal
+from wndl_scrapy.crawl.durable import cookies, outcomes
+from wndl_scrapy.crawl.durable.checkup import Checkup, Stored, has_records
+from wndl_scrapy.crawl.durable.journal import Journal, Trust
+from wndl_scrapy.crawl.durable.shape import leaf_hops
+from wndl_scrapy.crawl.job import Job
 from wndl_scrapy.crawl.verdict import Verdict
 from wndl_scrapy.engine.fetch import Failed, Fetch, Gone, Outcome, Read
-from wndl_scrapy.engine.plan import Plan, hops
-from wndl_scrapy.web.page import Page
-
-_COOKIE = (
-    *(
-        "version",
-        "name",
-        "value",
-        "port",
-        "port_specified",
-        "domain",
-        "domain_specified",
-        "domain_initial_dot",
-    ),
-    *("path", "path_specified", "secure", "expires", "discard", "comment", "comment_url", "_rest", "rfc2109"),
-)
-_REFUSALS = ("HTTP 401", "HTTP 403")
+from wndl_scrapy.engine.machine import Engine, JarDone, Output
+from wndl_scrapy.engine.plan import hops
 
 
 @dataclass(slots=True)
-class _Progress:
+class _Visit:
     """Of one input row."""
 
     fetches: int = 0
     has_failed: bool = False
-    # A stateful row that an earlier run finished.
+    # An earlier run finished it, or began it.
     is_whole: bool = False
+    is_stored: bool = False
     cookies: list[list[Any]] = field(default_factory=list)
-    has_old_cookies: bool = False
-    # The nodes at which this run met what looks like a login page, and those at which it got records.
-    walled: set[str] = field(default_factory=set)
-    fruitful: set[str] = field(default_factory=set)
+    # While its checkup lasts: the engine's fetches, and the outcomes of the checkup's own.
+    checkup: Generator[list[Fetch], Any, None] | None = None
+    parked: list[Fetch] = field(default_factory=list)
+    awaited: int = 0
+    results: dict[Fetch, Outcome] = field(default_factory=dict)
+    # What the checkup found.
+    answers: dict[bytes, Outcome] = field(default_factory=dict)
+    is_sure: bool = True
 
 
 class Resume:
-    def __init__(self, journal: Journal, plan: Plan, crawler: Crawler, verdict: Verdict) -> None:
-        self._journal, self._crawler, self._verdict = journal, crawler, verdict
+    """It stands for the engine, and passes on only the fetches that need the network."""
+
+    def __init__(
+        self, journal: Journal, job: Job, engine: Engine, crawler: Crawler, verdict: Verdict, fresh: float
+    ) -> None:
+        """A stored page is taken to be as the site has it for `fresh` seconds."""
+        self._journal, self._engine, self._crawler, self._verdict = journal, engine, crawler, verdict
+        self._plan, self._inputs, self._fresh = job.plan, enumerate(job.inputs), fresh
         # A server's cursor cannot be put back, so such an input row is replayed whole or not at all.
-        self._is_stateful = any(hop.is_stateful for hop in hops(plan.steps))
-        self._progress: dict[int, _Progress] = {}
+        self._is_stateful = any(hop.is_stateful for hop in hops(job.plan.steps))
+        self._leaves = leaf_hops(job.plan)
+        self._visits: dict[int, _Visit] = {}
+        self._ready = deque[Fetch]()
+        # By id, the fetches of checkups: as they are sent, and as the checkup knows them.
+        self._trials: dict[int, tuple[Fetch, Fetch]] = {}
+        self._trial_ids = itertools.count(-1, -1)
         self._recalled = self._fetched = 0
 
-    def recall(self, fetch: Fetch) -> Outcome | None:
-        """Must be asked of every fetch, in the engine's order."""
-        progress = self._progress.get(fetch.jar) or self._begin(fetch.jar)
-        progress.fetches += 1
-        stored = None if self._journal.is_new else self._journal.outcome(fetch.jar, self._key(fetch))
-        if stored is not None:
-            self._recalled += 1
-            return outcomes.load(stored)
-        if progress.is_whole:
-            return Failed("the job folder lacks this page of a stateful visit; run the same command again")
-        self._fetched += 1
-        return None
+    @property
+    def outstanding(self) -> list[Fetch]:
+        parked = (visit.parked for visit in self._visits.values())
+        unsent = set(itertools.chain(self._ready, *parked))
+        fetches = (*self._engine.outstanding, *(sent for sent, _ in self._trials.values()))
+        return [fetch for fetch in fetches if fetch not in unsent]
 
-    def see(self, fetch: Fetch, page: Page, outcome: Outcome, was_redirected: bool) -> None:
-        """A session may expire between runs, and its login page would then pass for the end of a list."""
-        progress = self._progress[fetch.jar]
-        if not progress.has_old_cookies:
-            return
-        if isinstance(outcome, Read) and (outcome.records or outcome.says_empty):
-            progress.fruitful.add(fetch.hop.node.name)
-        elif was_redirected or b"password" in page.body.lower():
-            progress.walled.add(fetch.hop.node.name)
+    def fetch(self, fetch_id: int) -> Fetch | None:
+        return self._trials[fetch_id][0] if fetch_id in self._trials else self._engine.fetch(fetch_id)
 
-    def record(self, fetch: Fetch, outcome: Outcome) -> None:
-        progress = self._progress[fetch.jar]
-        if isinstance(outcome, Failed) or (isinstance(outcome, Gone) and not fetch.hop.is_a_link):
-            progress.has_failed = True
-            if progress.has_old_cookies and isinstance(outcome, Failed) and outcome.reason in _REFUSALS:
-                self._verdict.note("if the job's saved session has expired, give the job a new JOBDIR")
-            return
-        if fetch.hop.node.name in progress.walled - progress.fruitful:
-            # Were the run killed now, the next would replay this page and suspect nothing.
-            return
-        cookies = [[getattr(cookie, name) for name in _COOKIE] for cookie in self._jar(fetch.jar)]
-        changed, progress.cookies = cookies if cookies != progress.cookies else None, cookies
-        is_sound = (
-            isinstance(outcome, Read) and (outcome.records or outcome.says_empty) and not outcome.misreads
-        )
-        self._journal.record(fetch.jar, self._key(fetch), outcomes.dump(outcome), not is_sound, changed)
+    def take(self) -> Output | None:
+        while True:
+            output = self._ready.popleft() if self._ready else self._engine.take()
+            if isinstance(output, JarDone):
+                self._release(output.jar)
+            if not isinstance(output, Fetch):
+                return output
+            visit = self._visits.get(output.jar) or self._begin(output.jar)
+            if output.id not in self._trials and visit.checkup:
+                visit.parked.append(output)
+            elif output.id not in self._trials and (outcome := self._recall(output, visit)):
+                self._engine.deliver(output, outcome)
+            else:
+                self._fetched += 1
+                return output
 
-    def release(self, jar: int) -> None:
-        progress = self._progress.pop(jar, _Progress())
-        if nodes := ", ".join(sorted(progress.walled - progress.fruitful)):
-            self._journal.forget_jar(jar)
-            self._verdict.fail(
-                f"the job's saved session seems to have expired, as node {nodes} gave no record after resuming; "
-                "run the same command again, and it starts from the entrance"
-            )
-        elif self._is_stateful and progress.has_failed:
-            self._journal.forget_jar(jar)
-        elif self._is_stateful:
-            self._journal.mark_whole(jar)
+    def deliver(self, fetch: Fetch, outcome: Outcome) -> None:
+        visit = self._visits[fetch.jar]
+        if fetch.id not in self._trials:
+            self._record(fetch, outcome, visit)
+            self._engine.deliver(fetch, outcome)
+            return
+        visit.results[self._trials.pop(fetch.id)[1]] = outcome
+        if len(visit.results) == visit.awaited:
+            self._advance(fetch.jar, visit, visit.results)
 
     def conclude(self) -> None:
         report = self._verdict.report
@@ -124,31 +112,106 @@ class Resume:
         try:
             if report.mismatches:
                 # The site may have been unwell, so the next run asks again for the pages that did not fit.
-                self._journal.forget_doubtful()
+                has_forgotten = self._journal.forget(Trust.DOUBTFUL)
+                if report.drift and not (report.errors or report.failures):
+                    self._journal.forget(Trust.LEAF)
+                elif report.shortfalls.count or not (has_forgotten or report.errors or report.failures):
+                    self._journal.forget(Trust.LEADING)
         except sqlite3.Error as error:
             self._verdict.fail(f"the job folder cannot be written: {error}")
         self._journal.close()
 
-    def _begin(self, jar: int) -> _Progress:
-        progress = self._progress[jar] = _Progress()
-        if self._journal.is_new:
-            return progress
+    def _begin(self, jar: int) -> _Visit:
+        visit = self._visits[jar] = _Visit()
+        if self._journal.is_new or not self._journal.has_pages(jar):
+            return visit
+        visit.is_whole = self._journal.is_whole(jar)
+        if self._is_stateful and not visit.is_whole:
+            self._journal.forget_jar(jar, Trust.LEAF)
+            return visit
+        visit.is_stored = True
+        visit.cookies = self._journal.cookies(jar) or []
+        cookies.load(self._crawler, jar, visit.cookies)
+        if not visit.is_whole:
+            visit.checkup = self._check(jar, visit)
+            self._advance(jar, visit, None)
+        return visit
+
+    def _check(self, jar: int, visit: _Visit) -> Generator[list[Fetch], Any, None]:
+        inputs = next(row for number, row in self._inputs if number == jar)
+        checkup = Checkup(self._plan, inputs, partial(self._stored, jar))
+        finding = yield from checkup.run(bool(visit.cookies), self._fresh)
+        if finding.doubt:
+            self._journal.forget_jar(jar, Trust.LEADING)
+            visit.cookies = []
+            cookies.load(self._crawler, jar, [])
+            self._verdict.note(f"a visit began again from its entrance, as {finding.doubt}")
+        elif visit.cookies and not finding.is_sure:
+            self._verdict.note("if pages fail as the job's saved session has expired, give a new JOBDIR")
+        visit.is_sure = finding.is_sure
+        for fetch, outcome in finding.answers.items():
+            self._record(replace(fetch, jar=jar), outcome, visit)
+            visit.answers[self._key(jar, fetch)] = outcome
+
+    def _advance(self, jar: int, visit: _Visit, results: dict[Fetch, Outcome] | None) -> None:
+        assert visit.checkup
+        try:
+            fetches = visit.checkup.send(results)
+            while not fetches:
+                fetches = visit.checkup.send({})
+        except StopIteration:
+            self._ready += visit.parked
+            visit.checkup, visit.parked, fetches = None, [], []
+        visit.awaited, visit.results = len(fetches), {}
+        for fetch in fetches:
+            sent = replace(fetch, id=next(self._trial_ids), jar=jar)
+            self._trials[sent.id] = sent, fetch
+            self._ready.append(sent)
+
+    def _recall(self, fetch: Fetch, visit: _Visit) -> Outcome | None:
+        visit.fetches += 1
+        if not visit.is_stored:
+            return None
+        if visit.answers and (answer := visit.answers.pop(self._key(fetch.jar, fetch), None)):
+            return answer
+        if stored := self._stored(fetch.jar, fetch):
+            self._recalled += 1
+            return stored.outcome
         if self._is_stateful:
-            progress.is_whole = self._journal.is_whole(jar)
-            if not progress.is_whole:
-                self._journal.forget_jar(jar)
-        elif cookies := self._journal.cookies(jar):
-            progress.cookies, progress.has_old_cookies = cookies, True
-            for cookie in cookies:
-                self._jar(jar).set_cookie(Cookie(*cookie))
-        return progress
+            visit.has_failed = True
+            return Failed("the job folder lacks this page of a stateful visit; run the same command again")
+        return None
 
-    def _jar(self, jar: int) -> CookieJar:
-        cookies = self._crawler.get_downloader_middleware(CookiesMiddleware)
-        return cookies.jars[jar] if cookies else CookieJar()
+    def _stored(self, jar: int, fetch: Fetch) -> Stored | None:
+        entry = self._journal.outcome(jar, self._key(jar, fetch))
+        return entry and Stored(fetch, outcomes.load(entry[1]), entry[0])
 
-    def _key(self, fetch: Fetch) -> bytes:
+    def _record(self, fetch: Fetch, outcome: Outcome, visit: _Visit) -> None:
+        trust = self._trust(fetch, outcome)
+        if (
+            isinstance(outcome, Failed)
+            or (isinstance(outcome, Gone) and not fetch.hop.is_a_link)
+            # It may be a login page, and the next run would replay it and suspect nothing.
+            or not (visit.is_sure or has_records(outcome))
+        ):
+            visit.has_failed = True
+            return
+        now = cookies.dump(self._crawler, fetch.jar)
+        changed, visit.cookies = now if now != visit.cookies else None, now
+        self._journal.record(fetch.jar, self._key(fetch.jar, fetch), outcomes.dump(outcome), trust, changed)
+
+    def _trust(self, fetch: Fetch, outcome: Outcome) -> Trust:
+        if not isinstance(outcome, Read) or outcome.misreads or not (outcome.records or outcome.says_empty):
+            return Trust.DOUBTFUL
+        return Trust.LEAF if fetch.hop in self._leaves else Trust.LEADING
+
+    def _release(self, jar: int) -> None:
+        visit = self._visits.pop(jar, None)
+        if visit and (is_whole := not visit.has_failed) != visit.is_whole:
+            self._journal.set_whole(jar, is_whole)
+
+    def _key(self, jar: int, fetch: Fetch) -> bytes:
         method, url, body, content_type = fetch.request
-        turn = self._progress[fetch.jar].fetches if self._is_stateful else 0
+        turn = self._visits[jar].fetches if self._is_stateful else 0
         request = [method, url, body.hex(), content_type, fetch.private_headers]
         return self._journal.seal.digest([fetch.hop.step, fetch.hop.node.name, turn, *request])

@@ -1,10 +1,11 @@
-"""Keeping secret inputs out of a job folder. A page may repeat one in any spelling, so all is encrypted."""
+"""Keeping secret inputs out of our files. A page may repeat one in any spelling, so all is encrypted."""
 
 from __future__ import annotations
 
 import hashlib
 import json
 import os
+import zlib
 from collections.abc import Mapping
 from typing import Any
 
@@ -12,11 +13,12 @@ from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
 _NONCE_BYTES = 12
+_CHECK_BYTES = 4
 _encode = json.JSONEncoder(separators=(",", ":")).encode
 
 
 class Seal:
-    """With no secret there is no key, and values are plain JSON."""
+    """With no secret there is no key, and values are plain JSON after a checksum."""
 
     def __init__(self, secrets: Mapping[str, str], salt: bytes) -> None:
         password = _encode(sorted(secrets.items())).encode()
@@ -30,15 +32,21 @@ class Seal:
     def pack(self, value: object) -> bytes:
         data = _encode(value).encode()
         if self._cipher is None:
-            return data
+            return _checksum(data) + data
         nonce = os.urandom(_NONCE_BYTES)
         return nonce + self._cipher.encrypt(nonce, data, None)
 
     def unpack(self, data: bytes) -> Any:
         """Raises ValueError."""
+        if self._cipher is None:
+            if data[:_CHECK_BYTES] != _checksum(text := data[_CHECK_BYTES:]):
+                raise ValueError("an entry is damaged")
+            return json.loads(text)
         try:
-            if self._cipher:
-                data = self._cipher.decrypt(data[:_NONCE_BYTES], data[_NONCE_BYTES:], None)
+            return json.loads(self._cipher.decrypt(data[:_NONCE_BYTES], data[_NONCE_BYTES:], None))
         except InvalidTag:
             raise ValueError("an entry cannot be decrypted") from None
-        return json.loads(data)
+
+
+def _checksum(data: bytes) -> bytes:
+    return zlib.crc32(data).to_bytes(_CHECK_BYTES)

@@ -10,12 +10,12 @@ from scrapy import signals
 from scrapy.crawler import Crawler
 
 from wndl_scrapy.crawl.durable.seen_file import Passed, SeenFile
+from wndl_scrapy.crawl.durable.shape import leaf_hops
 from wndl_scrapy.crawl.tuning import pipelines
 from wndl_scrapy.crawl.verdict import AS_SEEN, Verdict
-from wndl_scrapy.engine.chain import Ending
 from wndl_scrapy.engine.machine import Engine
-from wndl_scrapy.engine.report import Report
-from wndl_scrapy.extract.rule import Plain
+from wndl_scrapy.engine.plan import Plan, hops
+from wndl_scrapy.extract.rule import Plain, is_blank
 
 # Far more than are in the pipelines at once. Losing track of one costs repeats in the next run, never a row.
 _TRACKED_ITEMS = 5000
@@ -23,12 +23,12 @@ _TRACKED_ITEMS = 5000
 
 class Seen:
     def __init__(
-        self, file: SeenFile, engine: Engine, crawler: Crawler, verdict: Verdict, is_keyed: bool
+        self, file: SeenFile, engine: Engine, plan: Plan, crawler: Crawler, verdict: Verdict
     ) -> None:
         self._file, self._engine, self._verdict = file, engine, verdict
         self._has_pipelines = bool(pipelines(crawler.settings))
         self._has_a_store = self._has_pipelines or bool(crawler.settings.getdict("FEEDS"))
-        self._owes_removals = is_keyed
+        self._plan, self._owes_removals, self._lacks_a_key = plan, bool(plan.keys), False
         # Each item is held, so that no other takes its id.
         self._items: OrderedDict[int, tuple[object, int]] = OrderedDict()
         crawler.signals.connect(self._withdraw, signals.item_error)
@@ -36,6 +36,8 @@ class Seen:
 
     def admit(self, row: dict[str, Plain]) -> Passed | None:
         passed = self._file.admit(row, self._engine.jar)
+        if self._plan.keys and all(is_blank(row[column]) for column in self._plan.keys):
+            self._lacks_a_key = True
         if passed is None:
             self._engine.report.dropped[AS_SEEN] += 1
         if cells := self._file.shared_key:
@@ -56,7 +58,7 @@ class Seen:
     def removed(self) -> Iterator[Passed]:
         """To be called when the engine has finished."""
         report, owes, self._owes_removals = self._engine.report, self._owes_removals, False
-        if owes and (gap := _gap(report)):
+        if owes and (gap := self._gap()):
             report.note(f"removed rows are not reported, as {gap}")
         elif owes:
             for passed in self._file.removed():
@@ -69,7 +71,9 @@ class Seen:
             if not self._has_a_store:
                 verdict.note("the seen file is unchanged, as no feed or pipeline stores the rows")
             elif verdict.has_unstored_rows or verdict.delivered < self._file.count():
-                verdict.note("the seen file is unchanged, as not every row was stored; they will come again")
+                verdict.note("no row counts as delivered, as not every row was stored; they will come again")
+                self._file.withdraw_all()
+                self._file.commit()
             else:
                 self._file.commit()
         except sqlite3.Error as error:
@@ -80,16 +84,17 @@ class Seen:
         if tracked := self._items.pop(id(item), None):
             self._file.withdraw(tracked[1])
 
-
-def _gap(report: Report) -> str | None:
-    """Why a row that the run did not find may still be on the site."""
-    if report.status:
-        return "the run is not complete"
-    if report.has_reached_max:
-        return "a Max was reached"
-    for name, node in report.nodes.items():
-        if node.chains[Ending.DEAD_LINK.value]:
-            return f"a next page of node {name} is a dead link"
-        if node.unmatched_pages.count and not node.is_excused:
-            return f"a page of node {name} had no record, and no <Empty> says that is right"
-    return None
+    def _gap(self) -> str | None:
+        """Why a row that the run did not find may still be on the site."""
+        report, leaves = self._engine.report, leaf_hops(self._plan)
+        if report.status:
+            return "the run is not complete"
+        if report.has_reached_max:
+            return "a Max was reached"
+        leading = {hop.node.name for hop in hops(self._plan.steps) if hop not in leaves}
+        for name, node in report.nodes.items():
+            if node.dead_links.count and name in leading and not node.is_excused:
+                return f"a dead link to node {name} may hide further pages"
+            if node.unmatched_pages.count and not node.is_excused:
+                return f"a page of node {name} had no record, and no <Empty> says that is right"
+        return "a row has no value in its key" if self._lacks_a_key else None

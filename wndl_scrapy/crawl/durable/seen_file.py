@@ -4,12 +4,19 @@ from __future__ import annotations
 
 import hashlib
 import json
-from collections.abc import Iterable, Iterator, Mapping
+import os
+import sqlite3
+import time
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from wndl_scrapy.crawl.durable.database import Format, open_database, refusing
-from wndl_scrapy.engine.plan import CHANGE, Plan
+from wndl_scrapy.crawl.durable.journal import Journal
+from wndl_scrapy.crawl.durable.seal import Seal
+from wndl_scrapy.crawl.job import Job
+from wndl_scrapy.engine.plan import CHANGE, hops
+from wndl_scrapy.errors import InputError
 from wndl_scrapy.extract.rule import Plain
 
 FORMAT = Format(
@@ -17,15 +24,17 @@ FORMAT = Format(
     signature=0x574E4453,
     version=1,
     tables="""
+    CREATE TABLE salt (salt BLOB);
     CREATE TABLE delivered (row BLOB PRIMARY KEY, job BLOB) WITHOUT ROWID;
-    CREATE TABLE keyed (key BLOB PRIMARY KEY, row BLOB, job BLOB, change TEXT, cells TEXT);
+    CREATE TABLE keyed (key BLOB PRIMARY KEY, row BLOB, job BLOB, change TEXT, view BLOB, cells BLOB);
+    CREATE TABLE visits (input BLOB PRIMARY KEY, job BLOB, began REAL) WITHOUT ROWID;
     CREATE TABLE sightings (key BLOB, input BLOB, PRIMARY KEY (key, input)) WITHOUT ROWID;
     CREATE INDEX by_input ON sightings (input);
     """,
 )
 _OF_THIS_RUN = """
 CREATE TEMP TABLE passed (number INTEGER PRIMARY KEY, key, row, change, cells);
-CREATE TEMP TABLE found (key PRIMARY KEY, row) WITHOUT ROWID;
+CREATE TEMP TABLE found (key PRIMARY KEY, row, cells) WITHOUT ROWID;
 CREATE TEMP TABLE sighted (key, input, PRIMARY KEY (key, input)) WITHOUT ROWID;
 CREATE TEMP TABLE inputs (jar INTEGER PRIMARY KEY, input);
 CREATE INDEX temp.inputs_by_input ON inputs (input);
@@ -36,15 +45,27 @@ _IS_ELSEWHERE = """EXISTS (
     SELECT 1 FROM sightings AS other WHERE other.key = own.key AND other.input NOT IN (SELECT input FROM inputs)
 )"""
 _REMOVED = f"""
-SELECT key, row, cells FROM keyed AS own
+SELECT key, cells FROM keyed AS own
 WHERE key IN (SELECT key FROM sightings WHERE input IN (SELECT input FROM inputs))
-AND key NOT IN (SELECT key FROM found) AND NOT {_IS_ELSEWHERE} AND (change != 'removed' OR job = ?)
+AND key NOT IN (SELECT key FROM found) AND NOT {_IS_ELSEWHERE} AND view = ?
+AND (change != 'removed' OR job = ? OR row IS NULL)
 """
 _FORGET_SIGHTINGS = f"""
 DELETE FROM sightings AS own WHERE input IN (SELECT input FROM inputs)
 AND NOT EXISTS (SELECT 1 FROM sighted WHERE sighted.key = own.key AND sighted.input = own.input)
 AND (key IN (SELECT key FROM found) OR {_IS_ELSEWHERE})
 """
+# A job's rows take the place of those that its earlier runs stored, so those count as delivered no longer.
+_TAKE_BACK = "DELETE FROM delivered WHERE job = :job", "UPDATE keyed SET row = NULL WHERE job = :job"
+_COMMIT = (
+    "INSERT OR IGNORE INTO delivered SELECT row, :job FROM passed WHERE key IS NULL ORDER BY row",
+    "REPLACE INTO keyed SELECT key, row, :job, change, :view, cells FROM passed WHERE key NOT NULL",
+    """UPDATE keyed SET view = :view, cells = (SELECT cells FROM found WHERE found.key = keyed.key)
+    WHERE key IN (SELECT key FROM found WHERE cells NOT NULL)""",
+    "INSERT OR IGNORE INTO sightings SELECT key, input FROM sighted",
+    """REPLACE INTO visits SELECT input, :job, :began
+    FROM (SELECT input FROM sighted UNION SELECT input FROM inputs WHERE :saw_all)""",
+)
 _encode = json.JSONEncoder(sort_keys=True, separators=(",", ":")).encode
 
 
@@ -56,18 +77,34 @@ class Passed(NamedTuple):
 class SeenFile:
     """A job gets its own rows again, as each of its runs writes the whole feed."""
 
-    def __init__(self, path: Path, plan: Plan, inputs: Iterable[Mapping[str, str]], job: bytes) -> None:
+    def __init__(self, path: Path, job: Job, journal: Journal | None) -> None:
         """Raises InputError. Other methods raise sqlite3.Error."""
-        self._plan, self._job = plan, job
+        plan = self._plan = job.plan
+        self._job, self._began = (journal.id, journal.began) if journal else (os.urandom(16), time.time())
+        self._is_resumed = bool(journal and not journal.is_new)
         self._table = [plan.name, plan.session, sorted(plan.keys)]
+        self._saw_all = False
         # Of the first two rows that differ and have one key.
         self.shared_key: dict[str, Plain] | None = None
         with refusing(path, FORMAT):
             self._database = open_database(path, FORMAT)
+            execute = self._database.execute
+            execute("INSERT INTO salt SELECT ? WHERE NOT EXISTS (SELECT 1 FROM salt)", (os.urandom(16),))
+            (salt,) = execute("SELECT salt FROM salt").fetchone()
+            self._seal = Seal(job.inputs.secrets if plan.keys else {}, salt)
+            # Another account or another entrance sees other rows, and cannot tell that this one's are gone.
+            edges = (hop.edge for hop in hops(plan.steps) if hop.edge.source is None)
+            entrances = {(e.url.texts, *((p.name, p.value.texts) for p in e.query)) for e in edges}
+            self._view = self._seal.digest(sorted(entrances))
             self._database.executescript(_OF_THIS_RUN)
             if plan.keys:
-                digests = (_digest([self._table, row]) for row in inputs)
+                digests = (_digest([self._table, row]) for row in job.inputs.public())
                 self._database.executemany("INSERT INTO inputs VALUES (?, ?)", enumerate(digests))
+            later = "SELECT 1 FROM visits JOIN inputs USING (input) WHERE job != ? AND began > ?"
+            if self._is_resumed and execute(later, (self._job, self._began)).fetchone():
+                self.close()
+                what = "a later job has used the seen file, so this job's pages would show false changes"
+                raise InputError(f"{path}: {what}; give a new JOBDIR")
 
     def admit(self, row: dict[str, Plain], jar: int) -> Passed | None:
         mark, execute = _digest(row), self._database.execute
@@ -78,45 +115,54 @@ class SeenFile:
             return None if is_old else self._pass(row, None, mark, None)
         cells = {column: row[column] for column in self._plan.keys}
         key = _digest([self._table, cells])
-        execute("INSERT OR IGNORE INTO found VALUES (?, ?)", (key, mark))
+        execute("INSERT OR IGNORE INTO found VALUES (?, ?, NULL)", (key, mark))
         if execute("SELECT 1 FROM found WHERE key = ? AND row != ?", (key, mark)).fetchone():
             self.shared_key = self.shared_key or cells
         execute("INSERT OR IGNORE INTO sighted SELECT ?, input FROM inputs WHERE jar = ?", (key, jar))
-        before = execute("SELECT row, job, change FROM keyed WHERE key = ?", (key,)).fetchone()
-        if before is None or before[2] == "removed":
+        before = execute("SELECT row, job, change, view FROM keyed WHERE key = ?", (key,)).fetchone()
+        old_mark, job, change, view = before or (None, None, "removed", None)
+        if change == "removed":
             return self._pass(row, key, mark, "added")
-        if before[1] == self._job:
-            return self._pass(row, key, mark, before[2])
-        return None if before[0] == mark else self._pass(row, key, mark, "changed")
+        if job == self._job or old_mark is None:
+            return self._pass(row, key, mark, change)
+        if old_mark != mark:
+            return self._pass(row, key, mark, "changed")
+        if view != self._view:
+            execute("UPDATE found SET cells = ? WHERE key = ?", (self._seal.pack(row), key))
+        return None
 
     def removed(self) -> Iterator[Passed]:
         """Only for a run that saw the whole site."""
-        for key, mark, cells in self._database.execute(_REMOVED, (self._job,)):
-            old = json.loads(cells)
-            yield self._pass({column: old.get(column) for column in self._plan.columns}, key, mark, "removed")
+        self._saw_all = True
+        for key, cells in self._database.execute(_REMOVED, (self._view, self._job)):
+            try:
+                old = self._seal.unpack(cells)
+            except ValueError:
+                raise sqlite3.DataError("the seen file is damaged") from None
+            row = {column: old.get(column) for column in self._plan.columns}
+            yield self._pass(row, key, _digest(row), "removed")
         self._database.execute(_FORGET_SIGHTINGS)
 
     def withdraw(self, number: int) -> None:
         """The row was not stored after all."""
         self._database.execute("DELETE FROM passed WHERE number = ?", (number,))
 
+    def withdraw_all(self) -> None:
+        self._database.execute("DELETE FROM passed")
+
     def count(self) -> int:
         return int(self._database.execute("SELECT count(*) FROM passed").fetchone()[0])
 
     def commit(self) -> None:
-        execute, job = self._database.execute, (self._job,)
-        execute(
-            "INSERT OR IGNORE INTO delivered SELECT row, ? FROM passed WHERE key IS NULL ORDER BY row", job
-        )
-        execute("REPLACE INTO keyed SELECT key, row, ?, change, cells FROM passed WHERE key NOT NULL", job)
-        execute("INSERT OR IGNORE INTO sightings SELECT key, input FROM sighted")
-        execute("COMMIT")
+        values = {"job": self._job, "began": self._began, "view": self._view, "saw_all": self._saw_all}
+        for statement in (*(_TAKE_BACK if self._is_resumed else ()), *_COMMIT, "COMMIT"):
+            self._database.execute(statement, values)
 
     def close(self) -> None:
         self._database.close()
 
     def _pass(self, row: dict[str, Plain], key: bytes | None, mark: bytes, change: str | None) -> Passed:
-        entry = (key, mark, change, _encode(row) if key else None)
+        entry = (key, mark, change, self._seal.pack(row) if key else None)
         number = self._database.execute("INSERT INTO passed VALUES (NULL, ?, ?, ?, ?)", entry).lastrowid
         return Passed(number or 0, {**row, CHANGE: change} if change else row)
 

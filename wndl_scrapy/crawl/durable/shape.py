@@ -1,0 +1,22 @@
+"""Which of a plan's pages lead to others. Those hold a visit together; the rest only fill in columns."""
+
+from __future__ import annotations
+
+from wndl_scrapy.engine.plan import Follow, Hop, Plan, hops, page_of, walk
+
+
+def next_hops(plan: Plan) -> frozenset[Hop]:
+    follows = (step for step in walk(plan.steps) if isinstance(step, Follow))
+    return frozenset(next_page.hop for step in follows for next_page in step.nexts)
+
+
+def leaf_hops(plan: Plan) -> frozenset[Hop]:
+    """Links to pages that supply columns, and from which no request is made. A login supplies none."""
+    reads = frozenset[str]().union(*(hop.reads for hop in hops(plan.steps)))
+    columns, leaves = set(plan.columns.values()), set()
+    for step in walk(plan.steps):
+        if isinstance(step, Follow) and step.hop.is_a_link and not step.nexts:
+            bound = {page_of(step.hop.node.name), *(variable for _, variable in step.take.binds)}
+            if bound & columns and not bound & reads:
+                leaves.add(step.hop)
+    return frozenset(leaves)
