@@ -79,6 +79,14 @@ def test_what_a_guest_is_shown_is_not_taken_for_a_value(crawl, site, job, refusa
     crawl(PRICES, WNDL_RECHECK_AFTER=seconds, **job).gives(priced("ab"))
 
 
+def test_a_public_list_does_not_vouch_for_the_session(crawl, site, job):
+    club = Club(site, listing("a", "/2"), book_pages("ab"), "<b>Timed out</b>")
+    site.pages["/2"] = 503
+    crawl(PRICES, **job).gives(priced("a"), status=3)
+    club.session, site.pages["/2"] = "expired", listing("b")
+    crawl(PRICES, **job).gives(priced("ab"))
+
+
 def test_a_site_that_is_still_down_costs_no_stored_page(crawl, site, job):
     club = Club(site, listing("a", "/2"), {"/2": listing("b", "/3"), "/3": listing("c")}, 403)
     club.broken = {"/3"}

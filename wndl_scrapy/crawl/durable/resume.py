@@ -149,7 +149,7 @@ class Resume:
         elif visit.cookies and not finding.is_sure:
             self._verdict.note("if pages fail as the job's saved session has expired, give a new JOBDIR")
         visit.is_sure = finding.is_sure
-        for fetch, outcome in finding.answers.items():
+        for fetch, outcome in finding.answers:
             self._record(replace(fetch, jar=jar), outcome, visit)
             visit.answers[self._key(jar, fetch)] = outcome
 
