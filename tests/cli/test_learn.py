@@ -123,12 +123,19 @@ def test_a_failure_loses_nothing(words, status, message, folder):
 
 
 def test_the_manual_is_true():
-    for name, text in re.findall(r"`(\w+\.\w+)`:\n\n```\w+\n(.*?)```", MANUAL, re.DOTALL):
+    for name, text in re.findall(r'```\w+ title="(.*?)"\n(.*?)```', MANUAL, re.DOTALL):
         Path(name).write_text(text, "utf-8")
-    sessions = re.findall(r"```console\n\$ wndl (.*?)\n(.*?)```", MANUAL, re.DOTALL)
+    sessions = re.findall(r"```\w+\n\$ wndl (.*?)\n(.*?)```", MANUAL, re.DOTALL)
     assert len(sessions) == MANUAL.count("$ wndl")
     for command, shown in sessions:
         result = wndl(*shlex.split(command))
         assert (result.stdout or result.stderr) == shown
     (program,) = re.findall(r"```python\n(.*?)```", MANUAL, re.DOTALL)
     exec(program, {})
+
+
+def test_nulls_that_no_example_has_are_pointed_out():
+    Path("menu.html").write_text(SHELF.replace("<i>3.00</i>", ""), "utf-8")
+    told = wndl("learn", "menu.html", "t=Café", "p=1.50", "t=Tea", "p=2.00").stderr
+    assert '"p" is null in 1 of the records, first in number 3' in told
+    assert '"t" is null' not in told
