@@ -6,9 +6,7 @@ from contextlib import closing
 import pytest
 
 from tests.support.scripts import (
-    PRICES,
     TITLES,
-    book_pages,
     columns,
     each,
     edge,
@@ -135,12 +133,26 @@ def test_a_dead_page_among_numbered_ones_withholds_removals(crawl, site, seen):
     crawl(text, seen).gives([])
 
 
-def test_a_row_whose_key_is_on_a_dead_page_is_not_removed(crawl, site, seen):
-    text = PRICES.replace("<Map>", tag("Key", Column="price") + "<Map>")
-    site.pages = {"/": listing("ab"), **book_pages("ab")}
+def test_a_dead_category_withholds_removals(crawl, site, seen):
+    shelves = node("shelves", rule(each("li", lead("url", "a"))), edge("$url", "n"))
+    text = script(start("/", "shelves"), shelves, node("n", columns("id", "price")), inputs=KEY)
+    site.pages = {"/": listing("xy"), "/book/x": grid("a1"), "/book/y": grid("b2")}
     crawl(text, seen)
-    del site.pages["/book/b"]
-    crawl(text, seen).gives([{"title": "b", "price": None, "_change": "added"}])
+    del site.pages["/book/y"]
+    crawl(text, seen).says(0, ": 0 rows", "a dead link to node n")
+    site.pages["/book/y"] = grid(["", "2"])
+    crawl(text, seen).gives([{"id": None, "price": "2", "_change": "added"}])
+
+
+def test_a_fallback_that_hides_a_bad_page_withholds_removals(crawl, site, seen):
+    ways = start("/new/${q}", "n") + start("/old/${q}", "m", Else="true")
+    text = script(ways, *(node(name, columns("id", "price")) for name in "nm"), inputs=KEY)
+    inputs = "inputs=" + str(crawl.write("q\nx\ny\nz\n", "in.csv"))
+    site.pages = {"/new/x": grid("a1"), "/new/y": grid("b2", "c3"), "/new/z": "Moved", "/old/z": grid("d4")}
+    crawl(text, seen, inputs)
+    for new, old in (500, grid("b2")), ("Busy", "Busy"):
+        site.pages |= {"/new/y": new, "/old/y": old}
+        crawl(text, seen, inputs, RETRY_TIMES=0).gives([])
 
 
 def test_another_account_or_entrance_removes_nothing_and_no_secret_is_stored(crawl, site, seen, tmp_path):

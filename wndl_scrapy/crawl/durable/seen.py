@@ -10,11 +10,11 @@ from scrapy import signals
 from scrapy.crawler import Crawler
 
 from wndl_scrapy.crawl.durable.seen_file import Passed, SeenFile
-from wndl_scrapy.crawl.durable.shape import leaf_hops
+from wndl_scrapy.crawl.durable.shape import last_resorts, nodes_that_hold_rows
 from wndl_scrapy.crawl.tuning import pipelines
 from wndl_scrapy.crawl.verdict import AS_SEEN, Verdict
 from wndl_scrapy.engine.machine import Engine
-from wndl_scrapy.engine.plan import Plan, hops
+from wndl_scrapy.engine.plan import Plan
 from wndl_scrapy.extract.rule import Plain, is_blank
 
 # Far more than are in the pipelines at once. Losing track of one costs repeats in the next run, never a row.
@@ -86,15 +86,19 @@ class Seen:
 
     def _gap(self) -> str | None:
         """Why a row that the run did not find may still be on the site."""
-        report, leaves = self._engine.report, leaf_hops(self._plan)
+        report = self._engine.report
         if report.status:
             return "the run is not complete"
         if report.has_reached_max:
             return "a Max was reached"
-        leading = {hop.node.name for hop in hops(self._plan.steps) if hop not in leaves}
+        holding, last = nodes_that_hold_rows(self._plan), last_resorts(self._plan)
         for name, node in report.nodes.items():
-            if node.dead_links.count and name in leading and not node.is_excused:
-                return f"a dead link to node {name} may hide further pages"
-            if node.unmatched_pages.count and not node.is_excused:
+            if node.failures:
+                return f"a page of node {name} failed, and its fallback may have fewer rows"
+            if node.is_excused and name not in last:
+                continue
+            if node.dead_links.count and name in holding:
+                return f"a dead link to node {name} may hide rows"
+            if node.unmatched_pages.count:
                 return f"a page of node {name} had no record, and no <Empty> says that is right"
         return "a row has no value in its key" if self._lacks_a_key else None
