@@ -98,7 +98,8 @@ def rows_span(file: IO[bytes], feed_format: str | None, has_header: bool) -> Spa
 
 
 def replace_file(target: Path, parts: Sequence[Span | bytes]) -> None:
-    partial = target.with_name(f".{os.getpid()}-{target.name[:100]}")
+    # Runs in two containers may have one process id.
+    partial = target.with_name(f".{os.urandom(4).hex()}-{target.name[:50]}")
     try:
         with partial.open("wb") as file:
             if target.exists():
