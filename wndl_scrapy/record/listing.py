@@ -28,7 +28,6 @@ from wndl_scrapy.record.draft import Field, How, how_of, rule_lines
 from wndl_scrapy.record.sent import last_key
 from wndl_scrapy.record.words import NOISE, slug
 from wndl_scrapy.web.page import Page
-from wndl_scrapy.web.text import visible_text
 
 Row: TypeAlias = dict[str, Plain]
 
@@ -40,7 +39,7 @@ _TITLE = 20
 # The most fields of a JSON object that only holds a part of a list.
 _SECTION = 3
 _ASSIGNED_JSON = re.compile(r'(?<![\w$.])([\w$.]{1,60} ?=)\s*(?:\[\s*)?\{\s*"')
-_PAGER = re.compile(r"(?:[\d\s.…|<>«»‹›\[\]]|next|prev(?:ious)?|first|last|page)+", re.IGNORECASE)
+
 _NOT_THE_LIST = frozenset({"facets", "filters", "aggregations", "links", "errors", "breadcrumbs", "columns"})
 
 
@@ -176,7 +175,6 @@ def _of_markup(page: Page) -> tuple[Listing, ...]:
     found = []
     for candidate in candidates:
         listing = Listing(how_of(candidate.selector), tuple(map(Field.of, candidate.fields)))
-        listing = _without_pager(listing, page)
         texts = [record.text for record in candidate.records]
         begun = [label for text in texts for label in labels if text.startswith(label)]
         is_facts = len(texts) <= MOST_FACTS and len(set(begun)) >= max(2, 0.7 * len(texts))
@@ -187,24 +185,6 @@ def _of_markup(page: Page) -> tuple[Listing, ...]:
         is_data = not is_furniture and _is_data(listing.rows(page), first is not None and first.tag == "p")
         found.append(replace(listing, is_furniture=is_furniture, is_data=is_data))
     return tuple(found)
-
-
-def _without_pager(listing: Listing, page: Page) -> Listing:
-    """A grid's pager is often one more row of its table, or a table inside that row."""
-    records = listing.elements(page)
-    pagers = [r for r in records if r.select_one("a") and _PAGER.fullmatch(visible_text(r) or "")]
-    if not listing.records or not pagers or 2 * len(pagers) >= len(records):
-        return listing
-    (language, source), wanted = listing.records[0], [record for record in records if record not in pagers]
-    for holder in (e for e in (pagers[0], *pagers[0].ancestors) if isinstance(e, Element)):
-        marks = [f".{css_name(name)}" for name in stable_classes(holder)]
-        for mark in (*marks, "[colspan]") if language == "CSS" else ():
-            narrowed = replace(listing, records=(("CSS", f"{source}:not({mark}, {mark} *, :has(> {mark}))"),))
-            if narrowed.elements(page) == wanted:
-                # Only the pager needed a column for all its text.
-                fields = tuple(f for f in listing.fields if f.how != (("XPath", "."),)) or listing.fields
-                return replace(narrowed, fields=fields)
-    return listing
 
 
 def _is_data(rows: list[Row], is_prose: bool) -> bool:

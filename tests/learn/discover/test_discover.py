@@ -433,3 +433,13 @@ def test_a_row_without_a_link_is_not_left_out_with_the_headings():
     best = discover(first)[0]
     for rule in best.rule, learn_rule([best.as_example("first", first)], "selectors"):
         assert [row["year"] for row in rows(rule, second)] == ["1910", "1920"]
+
+
+@pytest.mark.parametrize(
+    "pager", ["1 <a href=/2>2</a>", "<table><tr><td>1<td><a href=/2>2</a><td><a href=/2>&gt;</a></table>"]
+)
+def test_a_grids_pager_is_no_record_though_a_book_of_digits_is(pager):
+    titles = ["Emma", "1984", "Middlemarch", "Bleak House", "Kim"]
+    books = "".join(f"<tr><td><a href=/b/{n}>{t}</a><td>{1815 + 30 * n}<td>{n}" for n, t in enumerate(titles))
+    page = page_of(f"<table><tr><th>Title<th>Year<th>Stock{books}<tr><td colspan=3>{pager}</table>")
+    assert [record.values["title"] for record in discover(page)[0].records] == titles
