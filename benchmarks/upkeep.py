@@ -154,10 +154,8 @@ def score(label: str, kept: Kept, site: Site, truth: Rows, lost: set[str], tally
             extra, missing = (
                 list(_column(a, name) - _column(b, name))[:2] for a, b in ((rows, truth), (truth, rows))
             )
-            print(
-                f"  {label}: {verdict.upper()} {name}: {extra} for {missing} {[f.change.after for f in result.findings if f.change]}",
-                file=sys.stderr,
-            )
+            selectors = [finding.change.after for finding in result.findings if finding.change]
+            print(f"  {label}: {verdict.upper()} {name}: {extra} for {missing} {selectors}", file=sys.stderr)
         elif name in broken - lost and not is_right:
             print(f"  {label}: MISSED {name}", file=sys.stderr)
 

@@ -132,7 +132,8 @@ def _origin_lines(origin: Origin, cell: Cell, request: int) -> Iterator[str]:
     yield f"  field {origin.field}{value}, by the rule at {origin.rule}: {selectors}"
     position = f"line {origin.line}, column {origin.column}" if origin.line else None
     place = ", ".join(filter(None, [position, origin.path]))
-    yield f"  in the page of request {request}{', at ' + place if place else ', where it matched nothing' * (origin.value is None)}"
+    where = f", at {place}" if place else ", where it matched nothing" if origin.value is None else ""
+    yield f"  in the page of request {request}{where}"
 
 
 def _short(text: str) -> str:
