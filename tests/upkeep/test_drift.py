@@ -1,0 +1,126 @@
+"""What counts as drift, and what is ordinary change."""
+
+import random
+
+import pytest
+
+from tests.support.scripts import each, edge, field, node, rule, script, start, tag
+from tests.support.shop import CARD, DETAIL, SCRIPT, Keeper, Shop, products
+
+SHOP = Shop()
+PRICE = '<span class="price">{price}</span>'
+SALE = SCRIPT.replace('<Field Name="stock"', '<Field Name="sale" CSS=".sale"/><Field Name="stock"')
+
+
+def with_sale(numbers):
+    return lambda each: CARD.replace("<h3>", '<i class="sale">Sale</i><h3>' if each["number"] in numbers else "<h3>")
+
+
+@pytest.mark.parametrize(
+    ("today", "message"),
+    [
+        (SHOP.but(card=CARD.replace('"price"', '"cost"')), "node list: the field price is empty in all 15 records"),
+        (SHOP.but(card=CARD.replace("{price}", "Ask us")), "node list: the field price held prices"),
+        (SHOP.but(card=CARD.replace("{stock}", "{price}")), "node list: the field stock held words"),
+        (SHOP.but(card=CARD.replace('"more"', '"go"')), "node list: the field link is empty"),
+        (SHOP.but(detail=DETAIL.replace('"maker"', '"brand"')), "node item: the field maker is empty"),
+        (SHOP.but(detail="<p>Gone fishing</p>"), "node item: the fields code, maker are all empty"),
+        (SHOP.but(next='<a href="{to}">Next</a>'), "node list: the field next finds no next page"),
+        (SHOP.but(next='<a href="{to}">Next</a>', paging="/list/{}"), "the field next finds no next page"),
+        (SHOP.but(next='<a href="{to}">Next</a>', size=4), "the field next finds no next page"),
+        (
+            SHOP.but(card=CARD.replace("<h3>{name}", "<h3>{stock}").replace('"stock">{stock}', '"stock">{name}')),
+            "node list: the field stock now holds the values that the field name had",
+        ),
+    ],
+)
+def test_drift_names_its_node_and_field(keeper, today, message):
+    report = keeper.run(today).report
+    assert report.status == 4
+    assert message in "\n".join(report.drift)
+
+
+@pytest.mark.parametrize(
+    "today",
+    [
+        SHOP,
+        SHOP.restocked(),
+        SHOP.but(stock=products(40, 85)),
+        SHOP.but(stock=products(40, 41)),
+        SHOP.but(stock=products(40, 46)),
+        SHOP.but(stock=[]),
+        SHOP.but(size=20),
+        SHOP.but(card=lambda each: CARD if each["number"] % 4 else CARD.replace(PRICE, "")),
+        SHOP.but(card=lambda each: CARD if each["number"] % 4 else CARD.replace("{price}", "Free")),
+        SHOP.but(detail=lambda each: DETAIL if each["number"] % 5 else DETAIL.partition("<p>Made")[0]),
+        SHOP.but(card=CARD.replace("{stock}", "Sold out")),
+        SHOP.but(card=CARD.replace("<h3>", '<img src="/p.png"><h3 class="big">')),
+    ],
+)
+def test_ordinary_change_is_no_drift_and_needs_no_repair(keeper, today):
+    assert keeper.run(today).report.status == 0
+    result = keeper.repair(today)
+    assert (result.status, result.findings) == (0, [])
+
+
+def test_no_stock_of_one_template_is_drift(keeper):
+    chance = random.Random(7)
+    for _ in range(25):
+        stock = chance.sample(products(0, 90), chance.randint(1, 20))
+        assert keeper.drift(SHOP.but(stock=stock)) == []
+
+
+def test_a_rare_field_may_be_missing_throughout(site):
+    keeper = Keeper(site, SHOP.but(card=with_sale({2, 3})), SALE)
+    assert keeper.drift(SHOP.but(stock=products(20, 40))) == []
+
+
+def test_a_common_field_may_not(site):
+    keeper = Keeper(site, SHOP.but(card=with_sale(range(13))), SALE)
+    assert "the field sale is empty" in keeper.drift(SHOP.but(stock=products(20, 40)))[0]
+
+
+def test_prices_that_became_words_are_drift_though_they_convert_to_null(site):
+    keeper = Keeper(site, SHOP, SCRIPT.replace('".price"', '".price" As="Number"'))
+    assert keeper.drift(SHOP.restocked()) == []
+    assert "the field price is empty" in keeper.drift(SHOP.but(card=CARD.replace("{price}", "Ask us")))[0]
+
+
+def test_a_value_that_the_snapshot_masks_is_no_drift(site):
+    text = script(start("/", "n"), node("n", rule(field("token", "input::attr(value)"), field("day", "p"))))
+    keeper = Keeper(site, {"/": '<input type="hidden" name="csrf" value="qwertyuiop"><p>Monday</p>'}, text)
+    today = {"/": '<input type="hidden" name="csrf" value="asdfghjklz"><p>Friday</p>'}
+    assert keeper.drift(today) == []
+    assert keeper.repair(today).findings == []
+
+
+def test_a_cursor_that_was_renamed_is_drift(site):
+    records = tag("Records", field("name", JSON="name"), JSON="items")
+    rules = rule(records, field("cursor", JSON="next", Type="Edge"))
+    text = script(start("/", "n"), node("n", rules, edge("/?after=${cursor}", "n")))
+
+    def api(member, cursor):
+        return {"/": {"items": products(0, 5), member: cursor}, f"/?after={cursor}": {"items": products(5, 8)}}
+
+    keeper = Keeper(site, api("next", "cD0yMDI0"), text)
+    assert keeper.drift(api("next", "cD0yMDI1")) == []
+    assert keeper.drift({"/": {"items": products(0, 5), "next": None}}) == []
+    assert "finds no next page" in keeper.drift(api("nextCursor", "cD0yMDI0"))[0]
+    assert "finds no next page" in keeper.drift(api("nextCursor", "cD0yMDI1"))[0]
+
+
+def test_a_next_link_that_now_leads_back_is_drift(site):
+    """Page 2 then leads to page 1, and the run would end there as if the list did."""
+    text = SCRIPT.replace('"a.next"', '"nav a:last-child[title]"')
+    then = SHOP.but(next='<a title="on" href="{to}">Next</a>')
+    keeper = Keeper(site, then, text)
+    today = then.but(previous='<a title="back" href="{to}">Prev</a>', frame="<ul>{cards}</ul><nav>{next} {previous}</nav>")
+    assert "the field next" in keeper.drift(today)[0]
+    keeper.mends(today, "next")
+
+
+def test_two_rules_of_one_node_are_each_watched(site):
+    text = script(start("/", "n"), node("n", rule(each("li", field("name", "h3"))), rule(field("shop", "header"))))
+    keeper = Keeper(site, {"/": SHOP.pages["/list"]}, text)
+    (problem,) = keeper.drift({"/": SHOP.pages["/list"].replace("header", "div")})
+    assert "the field shop is empty" in problem

@@ -1,0 +1,184 @@
+"""What repair mends and what it declines. A mend counts only if a whole run then gives the shop's true rows."""
+
+import pytest
+
+from tests.support.scripts import HOST, edge, field, lead, node, query, rule, script, start, tag
+from tests.support.shop import CARD, DETAIL, SCRIPT, Keeper, Shop, products
+from wndl_scrapy.learn import Example, learn_rule
+from wndl_scrapy.web.page import Page
+
+TODAY = Shop().restocked()
+PRICE = '<span class="price">{price}</span>'
+ROW = '<tr><td><a href="{link}">{name}</a></td><td>{stock}</td><td>{price}</td></tr>'
+TABLE = "<table><tr><th>Product</th><th>Supply</th><th>Cost</th></tr>{cards}</table><nav>{previous} {next}</nav>"
+TILE = (
+    '<div class="tile"><div class="t"><a href="{link}">{name}</a></div>'
+    '<div class="foot"><em>{stock}</em><strong>{price}</strong></div></div>'
+)
+TILES = '<section class="grid">{cards}</section><nav>{previous} {next}</nav>'
+BARE_LINKS = {"previous": '<a class="step" href="{to}">Prev</a>', "next": '<a class="step" href="{to}">Next</a>'}
+
+
+@pytest.mark.parametrize(
+    ("changes", "names"),
+    [
+        ({"card": CARD.replace('"price"', '"cost"')}, "price"),
+        ({"card": CARD.replace('"item"', '"product"')}, "<Records>"),
+        ({"card": CARD.replace('"more"', '"go"')}, "link"),
+        ({"card": CARD.replace(PRICE, "<div><b>{price}</b></div>")}, "price"),
+        ({"card": CARD.replace(PRICE, '<s class="price">$199.00</s><b class="now">{price}</b>')}, "price"),
+        ({"card": CARD.replace(PRICE, '<p class="cost">Now only {price} each</p>')}, "price"),
+        ({"card": TILE, "frame": TILES}, "<Records> name price stock link"),
+        ({"card": ROW, "frame": TABLE}, "<Records> name price stock link"),
+        ({"card": CARD.replace('"more"', '"go"'), "link": "/p?n={number}"}, "link"),
+        ({"detail": "<h1>{name}</h1><dl><dt>Made by<dd>{maker}<dt>Code<dd>{code}</dl>"}, "code maker"),
+        (
+            {"card": CARD.replace('"more"', '"go"'), "detail": DETAIL.replace('"code"', '"sku"')},
+            "link code",
+        ),
+        ({"next": '<a class="forward" href="{to}">Next</a>'}, "next"),
+        ({"next": '<a href="{to}">Older ›</a>', "paging": "/list/{}"}, "next"),
+        (BARE_LINKS, "next"),
+        (BARE_LINKS | {"frame": "<ul>{cards}</ul><nav>{next} {previous}</nav>"}, "next"),
+        ({"previous": '<a class="next" href="{to}">Prev</a>', "next": '<a href="{to}">Next</a>'}, "next"),
+    ],
+)
+def test_only_what_is_broken_is_relearned(keeper, changes, names):
+    keeper.mends(TODAY.but(**changes), names)
+
+
+def test_a_mend_is_checked_on_records_that_it_did_not_learn_from(keeper):
+    (finding,) = keeper.mends(TODAY.but(card=CARD.replace('"price"', '"cost"')), "price").findings
+    assert "in 9 records, 5 of them not learned from, and a value like it in 7 more" in finding.verdict.evidence
+
+
+def test_columns_that_swapped_places(site):
+    text = SCRIPT.replace("li.item", "tr").replace('"h3"', '"td a"').replace("a.more", "a")
+    text = text.replace(".stock", "td:nth-child(2)").replace(".price", "td:nth-child(3)")
+    keeper = Keeper(site, Shop(card=ROW, frame=TABLE), text)
+    card = ROW.replace("{stock}</td><td>{price}", "{price}</td><td>{stock}")
+    frame = TABLE.replace("Supply</th><th>Cost", "Cost</th><th>Supply")
+    keeper.mends(TODAY.but(card=card, frame=frame), "price stock")
+
+
+def test_a_field_keeps_its_conversion_and_its_regex(site):
+    text = SCRIPT.replace('".price"', '".price" As="Number"').replace('".code"', r'".code" Regex="-(\d+)"')
+    today = TODAY.but(card=CARD.replace('"price"', '"cost"'), detail=DETAIL.replace('"code"', '"sku"'))
+    rows = [row | {"price": float(row["price"][1:]), "code": row["code"][4:]} for row in today.rows]
+    Keeper(site, Shop(), text).mends(today, "price code", rows)
+
+
+def test_a_list_that_has_moved_on_still_proves_a_detail_field(keeper):
+    """The snapshot's products are in no list now, but their pages are there."""
+    old, new = (Shop(stock, detail=DETAIL.replace('"code"', '"sku"')) for stock in (products(0, 15), products(30, 40)))
+    keeper.mends(old.pages | new.pages, "code", new.rows)
+
+
+@pytest.mark.parametrize(
+    ("changes", "name"),
+    [
+        ({"card": CARD.replace(PRICE, "")}, "price"),
+        ({"card": CARD.replace(PRICE, '<span class="price">In stock</span>')}, "price"),
+        ({"card": TILE.replace("{price}", "In stock"), "frame": TILES}, "price"),
+        ({"card": CARD.replace(PRICE, '<span class="postage">$4.50</span>')}, "price"),
+        ({"card": CARD.replace(PRICE, "<del>{price}</del> Sign in for our price")}, "price"),
+        ({"card": CARD.replace(PRICE, '<span class="a">{price}</span> <span class="b">$1.05</span>')}, "price"),
+        ({"card": CARD.replace('<a class="more" href="{link}">Details</a>', '<a href="/buy/{number}">Buy</a>')}, "link"),
+        ({"detail": DETAIL.replace('Made by: <b class="maker">{maker}', "Sold by: <b>The corner shop")}, "maker"),
+        ({"next": '<button data-to="{to}">Next</button>', "previous": '<a class="next" href="{to}">Prev</a>'}, "next"),
+    ],
+)
+def test_a_field_that_has_gone_is_declined(keeper, changes, name):
+    keeper.declines(TODAY.but(**changes), name)
+
+
+def test_a_refusal_says_what_the_field_was(keeper):
+    reason = keeper.declines(TODAY.but(card=CARD.replace(PRICE, "")), "price")
+    assert "it has gone" in reason
+    assert f'(it was "{products(3, 4)[0]["price"]}")' in reason
+
+
+@pytest.mark.parametrize("first", [13, 40])
+def test_thin_evidence_is_declined(keeper, first):
+    today = Shop(products(first, first + 12), CARD.replace(PRICE, "<b>{price}</b>"))
+    assert "the evidence is thin" in keeper.declines(today, "price")
+
+
+def test_a_page_that_fails_is_status_3_and_no_repair(keeper):
+    result = keeper.repair(TODAY.but(card=CARD.replace('"price"', '"cost"')).pages | {"/list?page=2": 500})
+    assert (result.status, result.draft) == (3, None)
+    assert "/list?page=2 (node list) failed: HTTP 500" in result.problems[0]
+
+
+def test_an_advertisement_among_the_records_is_not_taken(keeper):
+    advertisement = '<div class="tile promo"><div class="t"><a href="/club">Join our club</a></div></div>'
+    frame = TILES.replace("{cards}", advertisement + "{cards}")
+    keeper.mends(TODAY.but(card=TILE, frame=frame), "<Records> name price stock link")
+
+
+SEARCH = SCRIPT.replace(
+    f'<Edge URL="{HOST}/list" Dest="list"/></Entrance>',
+    start("/", "home")
+    + "</Entrance>"
+    + node("home", rule(lead("form", "#search")), edge("$form", "list", query(q="pots"))),
+)
+NEWSLETTER = '<form action="/subscribe" method="post"><input name="q"><button>Join</button></form>'
+
+
+def with_home(shop, form, action="/find"):
+    pages = shop.pages
+    return pages | {"/": NEWSLETTER + form, action: lambda got: pages["/list"] if got.params == {"q": "pots"} else 400}
+
+
+@pytest.fixture
+def searcher(site):
+    return Keeper(site, with_home(Shop(), '<form id="search" action="/find"><input name="q"></form>'), SEARCH)
+
+
+@pytest.mark.parametrize("action", ["/find", "/results"])
+def test_a_form_is_found_again(searcher, site, action):
+    pages = with_home(TODAY, f'<div><form class="finder" action="{action}"><input name="q"></form></div>', action)
+    searcher.mends(pages, "form", TODAY.rows)
+    assert "/subscribe" not in site.targets
+
+
+def test_another_form_is_never_submitted_for_one_that_has_gone(searcher, site):
+    assert "no form has the action" in searcher.declines(with_home(TODAY, ""), "form")
+    assert "/subscribe" not in site.targets
+
+
+def test_json_members_and_their_cursor(site):
+    records = tag("Records", field("name", JSON="name"), field("price", JSON="price"), JSON="items")
+    rules = rule(records, field("cursor", JSON="next", Type="Edge"))
+    text = script(start("/", "n"), node("n", rules, edge("/?after=${cursor}", "n")))
+    then = {"/": {"items": products(0, 6), "next": "cD02"}, "/?after=cD02": {"items": products(6, 12)}}
+
+    def items(first, end):
+        return [{"title": p["name"], "offer": {"amount": p["price"], "was": "$199.00"}} for p in products(first, end)]
+
+    today = {"/": {"data": items(2, 8), "paging": {"after": "cD02"}}, "/?after=cD02": {"data": items(8, 14)}}
+    rows = [{"name": each["name"], "price": each["price"]} for each in products(2, 14)]
+    Keeper(site, then, text).mends(today, "<Records> name price cursor", rows)
+
+
+def test_a_softmealy_rule_is_relearned_whole(site):
+    def text_page(line, stock):
+        return "<h1>Prices</h1><p>" + "\n".join(line.format(**each) for each in stock) + "</p>"
+
+    def rows(stock):
+        return [{"name": each["name"], "price": each["price"]} for each in stock]
+
+    then = text_page("<b>{name}</b> at <i>{price}</i><br>", products(0, 12))
+    example = Example("page", Page(HOST, then.encode(), "text/html"), tuple(rows(products(0, 3))))
+    learned = learn_rule([example], "softmealy", many=True)
+    keeper = Keeper(site, {"/": then}, script(start("/", "n"), node("n", rule(f"<![CDATA[{learned}]]>"))))
+    today = {"/": text_page("<u>{name}</u> costs <tt>{price}</tt><br>", products(3, 16))}
+    keeper.mends(today, "<ExtractRule>", rows(products(3, 16)))
+    keeper.declines({"/": text_page("<u>{name}</u> is <tt>{stock}</tt><br>", products(3, 16))}, "price")
+
+
+def test_a_total_and_an_expectation(site):
+    marks = '<Node Name="list"><Total CSS=".count" Regex="(\\d+)"/><Expect CSS="h2.heading"/>'
+    frame = '<h2 class="heading">All our products</h2><p class="count">15 products</p>' + Shop().frame
+    keeper = Keeper(site, Shop(frame=frame), SCRIPT.replace('<Node Name="list">', marks))
+    keeper.mends(Shop(frame=frame.replace("heading", "top").replace("count", "sum")), "<Total> <Expect>")
