@@ -97,9 +97,7 @@ class Shop:
 
     @property
     def pages(self):
-        pages = {
-            self.link.format(**each): _page(self._filled(self.detail, each)) for each in self.stock
-        }
+        pages = {self.link.format(**each): _page(self._filled(self.detail, each)) for each in self.stock}
         starts = range(0, len(self.stock), self.size)
         addresses = ["/list", *(self.paging.format(n + 1) for n in range(1, len(starts)))]
         for n, start in enumerate(starts):
@@ -110,7 +108,9 @@ class Shop:
         return {"/list": _page('<p class="none">Nothing is for sale.</p>')} | _without_fallback(pages)
 
     def _filled(self, template, each):
-        return (template(each) if callable(template) else template).format(**each, link=self.link.format(**each))
+        return (template(each) if callable(template) else template).format(
+            **each, link=self.link.format(**each)
+        )
 
 
 def _page(body):
@@ -176,7 +176,9 @@ class Keeper:
         """Returns the reason."""
         result = self.repair(pages)
         assert (result.status, result.draft, result.diff) == (4, None, ""), result.diff
-        reasons = {f.verdict.name: f.verdict.reason for f in result.findings if isinstance(f.verdict, Refusal)}
+        reasons = {
+            f.verdict.name: f.verdict.reason for f in result.findings if isinstance(f.verdict, Refusal)
+        }
         assert name in reasons, (result.findings, result.problems)
         return reasons[name]
 

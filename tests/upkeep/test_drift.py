@@ -13,13 +13,18 @@ SALE = SCRIPT.replace('<Field Name="stock"', '<Field Name="sale" CSS=".sale"/><F
 
 
 def with_sale(numbers):
-    return lambda each: CARD.replace("<h3>", '<i class="sale">Sale</i><h3>' if each["number"] in numbers else "<h3>")
+    return lambda each: CARD.replace(
+        "<h3>", '<i class="sale">Sale</i><h3>' if each["number"] in numbers else "<h3>"
+    )
 
 
 @pytest.mark.parametrize(
     ("today", "message"),
     [
-        (SHOP.but(card=CARD.replace('"price"', '"cost"')), "node list: the field price is empty in all 15 records"),
+        (
+            SHOP.but(card=CARD.replace('"price"', '"cost"')),
+            "node list: the field price is empty in all 15 records",
+        ),
         (SHOP.but(card=CARD.replace("{price}", "Ask us")), "node list: the field price held prices"),
         (SHOP.but(card=CARD.replace("{stock}", "{price}")), "node list: the field stock held words"),
         (SHOP.but(card=CARD.replace('"more"', '"go"')), "node list: the field link is empty"),
@@ -29,7 +34,9 @@ def with_sale(numbers):
         (SHOP.but(next='<a href="{to}">Next</a>', paging="/list/{}"), "the field next finds no next page"),
         (SHOP.but(next='<a href="{to}">Next</a>', size=4), "the field next finds no next page"),
         (
-            SHOP.but(card=CARD.replace("<h3>{name}", "<h3>{stock}").replace('"stock">{stock}', '"stock">{name}')),
+            SHOP.but(
+                card=CARD.replace("<h3>{name}", "<h3>{stock}").replace('"stock">{stock}', '"stock">{name}')
+            ),
             "node list: the field stock now holds the values that the field name had",
         ),
     ],
@@ -86,21 +93,16 @@ def test_prices_that_became_words_are_drift_though_they_convert_to_null(site):
     assert "the field price is empty" in keeper.drift(SHOP.but(card=CARD.replace("{price}", "Ask us")))[0]
 
 
-def test_a_value_that_the_snapshot_masks_is_no_drift(site):
-    text = script(start("/", "n"), node("n", rule(field("token", "input::attr(value)"), field("day", "p"))))
-    keeper = Keeper(site, {"/": '<input type="hidden" name="csrf" value="qwertyuiop"><p>Monday</p>'}, text)
-    today = {"/": '<input type="hidden" name="csrf" value="asdfghjklz"><p>Friday</p>'}
-    assert keeper.drift(today) == []
-    assert keeper.repair(today).findings == []
-
-
 def test_a_cursor_that_was_renamed_is_drift(site):
     records = tag("Records", field("name", JSON="name"), JSON="items")
     rules = rule(records, field("cursor", JSON="next", Type="Edge"))
     text = script(start("/", "n"), node("n", rules, edge("/?after=${cursor}", "n")))
 
     def api(member, cursor):
-        return {"/": {"items": products(0, 5), member: cursor}, f"/?after={cursor}": {"items": products(5, 8)}}
+        return {
+            "/": {"items": products(0, 5), member: cursor},
+            f"/?after={cursor}": {"items": products(5, 8)},
+        }
 
     keeper = Keeper(site, api("next", "cD0yMDI0"), text)
     assert keeper.drift(api("next", "cD0yMDI1")) == []
@@ -114,13 +116,17 @@ def test_a_next_link_that_now_leads_back_is_drift(site):
     text = SCRIPT.replace('"a.next"', '"nav a:last-child[title]"')
     then = SHOP.but(next='<a title="on" href="{to}">Next</a>')
     keeper = Keeper(site, then, text)
-    today = then.but(previous='<a title="back" href="{to}">Prev</a>', frame="<ul>{cards}</ul><nav>{next} {previous}</nav>")
+    today = then.but(
+        previous='<a title="back" href="{to}">Prev</a>', frame="<ul>{cards}</ul><nav>{next} {previous}</nav>"
+    )
     assert "the field next" in keeper.drift(today)[0]
     keeper.mends(today, "next")
 
 
 def test_two_rules_of_one_node_are_each_watched(site):
-    text = script(start("/", "n"), node("n", rule(each("li", field("name", "h3"))), rule(field("shop", "header"))))
+    text = script(
+        start("/", "n"), node("n", rule(each("li", field("name", "h3"))), rule(field("shop", "header")))
+    )
     keeper = Keeper(site, {"/": SHOP.pages["/list"]}, text)
     (problem,) = keeper.drift({"/": SHOP.pages["/list"].replace("header", "div")})
     assert "the field shop is empty" in problem

@@ -10,13 +10,18 @@ from wndl_scrapy.web.page import Page
 TODAY = Shop().restocked()
 PRICE = '<span class="price">{price}</span>'
 ROW = '<tr><td><a href="{link}">{name}</a></td><td>{stock}</td><td>{price}</td></tr>'
-TABLE = "<table><tr><th>Product</th><th>Supply</th><th>Cost</th></tr>{cards}</table><nav>{previous} {next}</nav>"
+TABLE = (
+    "<table><tr><th>Product</th><th>Supply</th><th>Cost</th></tr>{cards}</table><nav>{previous} {next}</nav>"
+)
 TILE = (
     '<div class="tile"><div class="t"><a href="{link}">{name}</a></div>'
     '<div class="foot"><em>{stock}</em><strong>{price}</strong></div></div>'
 )
 TILES = '<section class="grid">{cards}</section><nav>{previous} {next}</nav>'
-BARE_LINKS = {"previous": '<a class="step" href="{to}">Prev</a>', "next": '<a class="step" href="{to}">Next</a>'}
+BARE_LINKS = {
+    "previous": '<a class="step" href="{to}">Prev</a>',
+    "next": '<a class="step" href="{to}">Next</a>',
+}
 
 
 @pytest.mark.parametrize(
@@ -49,7 +54,9 @@ def test_only_what_is_broken_is_relearned(keeper, changes, names):
 
 def test_a_mend_is_checked_on_records_that_it_did_not_learn_from(keeper):
     (finding,) = keeper.mends(TODAY.but(card=CARD.replace('"price"', '"cost"')), "price").findings
-    assert "in 9 records, 5 of them not learned from, and a value like it in 7 more" in finding.verdict.evidence
+    assert (
+        "in 10 records, 6 of them not learned from, and a value like it in 6 more" in finding.verdict.evidence
+    )
 
 
 def test_columns_that_swapped_places(site):
@@ -70,7 +77,9 @@ def test_a_field_keeps_its_conversion_and_its_regex(site):
 
 def test_a_list_that_has_moved_on_still_proves_a_detail_field(keeper):
     """The snapshot's products are in no list now, but their pages are there."""
-    old, new = (Shop(stock, detail=DETAIL.replace('"code"', '"sku"')) for stock in (products(0, 15), products(30, 40)))
+    old, new = (
+        Shop(stock, detail=DETAIL.replace('"code"', '"sku"')) for stock in (products(0, 15), products(30, 40))
+    )
     keeper.mends(old.pages | new.pages, "code", new.rows)
 
 
@@ -82,14 +91,33 @@ def test_a_list_that_has_moved_on_still_proves_a_detail_field(keeper):
         ({"card": TILE.replace("{price}", "In stock"), "frame": TILES}, "price"),
         ({"card": CARD.replace(PRICE, '<span class="postage">$4.50</span>')}, "price"),
         ({"card": CARD.replace(PRICE, "<del>{price}</del> Sign in for our price")}, "price"),
-        ({"card": CARD.replace(PRICE, '<span class="a">{price}</span> <span class="b">$1.05</span>')}, "price"),
-        ({"card": CARD.replace('<a class="more" href="{link}">Details</a>', '<a href="/buy/{number}">Buy</a>')}, "link"),
-        ({"detail": DETAIL.replace('Made by: <b class="maker">{maker}', "Sold by: <b>The corner shop")}, "maker"),
-        ({"next": '<button data-to="{to}">Next</button>', "previous": '<a class="next" href="{to}">Prev</a>'}, "next"),
+        (
+            {"card": CARD.replace(PRICE, '<span class="a">{price}</span> <span class="b">$1.05</span>')},
+            "price",
+        ),
+        (
+            {
+                "card": CARD.replace(
+                    '<a class="more" href="{link}">Details</a>', '<a href="/buy/{number}">Buy</a>'
+                )
+            },
+            "link",
+        ),
+        (
+            {"detail": DETAIL.replace('Made by: <b class="maker">{maker}', "Sold by: <b>The corner shop")},
+            "maker",
+        ),
     ],
 )
 def test_a_field_that_has_gone_is_declined(keeper, changes, name):
     keeper.declines(TODAY.but(**changes), name)
+
+
+@pytest.mark.parametrize("button", ['<button data-to="{to}">Next</button>', "<button>Load more</button>"])
+def test_prev_is_not_taken_for_a_next_link_that_has_gone(keeper, button):
+    result = keeper.repair(TODAY.but(next=button, previous='<a class="next" href="{to}">Prev</a>'))
+    assert (result.status, result.draft) == (4, None)
+    assert "the field next finds no next page" in result.problems[0]
 
 
 def test_a_refusal_says_what_the_field_was(keeper):
@@ -127,7 +155,10 @@ NEWSLETTER = '<form action="/subscribe" method="post"><input name="q"><button>Jo
 
 def with_home(shop, form, action="/find"):
     pages = shop.pages
-    return pages | {"/": NEWSLETTER + form, action: lambda got: pages["/list"] if got.params == {"q": "pots"} else 400}
+    return pages | {
+        "/": NEWSLETTER + form,
+        action: lambda got: pages["/list"] if got.params == {"q": "pots"} else 400,
+    }
 
 
 @pytest.fixture
@@ -137,7 +168,9 @@ def searcher(site):
 
 @pytest.mark.parametrize("action", ["/find", "/results"])
 def test_a_form_is_found_again(searcher, site, action):
-    pages = with_home(TODAY, f'<div><form class="finder" action="{action}"><input name="q"></form></div>', action)
+    pages = with_home(
+        TODAY, f'<div><form class="finder" action="{action}"><input name="q"></form></div>', action
+    )
     searcher.mends(pages, "form", TODAY.rows)
     assert "/subscribe" not in site.targets
 
@@ -154,7 +187,10 @@ def test_json_members_and_their_cursor(site):
     then = {"/": {"items": products(0, 6), "next": "cD02"}, "/?after=cD02": {"items": products(6, 12)}}
 
     def items(first, end):
-        return [{"title": p["name"], "offer": {"amount": p["price"], "was": "$199.00"}} for p in products(first, end)]
+        return [
+            {"title": p["name"], "offer": {"amount": p["price"], "was": "$199.00"}}
+            for p in products(first, end)
+        ]
 
     today = {"/": {"data": items(2, 8), "paging": {"after": "cD02"}}, "/?after=cD02": {"data": items(8, 14)}}
     rows = [{"name": each["name"], "price": each["price"]} for each in products(2, 14)]

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import shlex
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -75,17 +74,7 @@ def command(
     if as_json:
         click.echo(json.dumps(_as_json(subject, result, outcome), indent=2))
     else:
-        _show(
-            subject,
-            result,
-            outcome,
-            [
-                "wndl",
-                "repair",
-                script,
-                *(f"session={s}" for s in [session] if s and len(subject.compiled.plans) > 1),
-            ],
-        )
+        _show(subject, result, outcome)
     sys.exit(result.status)
 
 
@@ -116,7 +105,7 @@ def _as_json(subject: Subject, result: Repair, outcome: str) -> dict[str, Any]:
     }
 
 
-def _show(subject: Subject, result: Repair, outcome: str, words: Sequence[str]) -> None:
+def _show(subject: Subject, result: Repair, outcome: str) -> None:
     def say(text: str, colour: str | None = None) -> None:
         click.secho(printable(text), fg=colour, err=True)
 
@@ -139,7 +128,7 @@ def _show(subject: Subject, result: Repair, outcome: str, words: Sequence[str]) 
     remedy = " Mend or remove by hand what cannot be mended, and repair again for the rest." * has_refusal
     endings = {
         "healthy": "it reads today's pages as it read the snapshot's, so there is nothing to mend.",
-        "proposed": f"nothing was changed. To apply this: {shlex.join([*words, '--write'])}",
+        "proposed": "nothing was changed. To apply this, run the same command with --write.",
         "written": "repaired, and its snapshot is refreshed.",
         "declined": f"not repaired, and nothing was changed.{remedy}",
     }

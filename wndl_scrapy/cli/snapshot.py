@@ -11,6 +11,7 @@ from wndl_scrapy.cli.subject import Subject, assignments_argument, settings_opti
 from wndl_scrapy.cli.table import printable
 from wndl_scrapy.crawl.observing import sample
 from wndl_scrapy.errors import InputError
+from wndl_scrapy.learn.repair.lesson import counted
 from wndl_scrapy.upkeep.replay import replay
 from wndl_scrapy.upkeep.sampling import USUAL_LIMIT
 from wndl_scrapy.upkeep.saving import save
@@ -79,9 +80,11 @@ def command(
     save({path: files})
     traffic = snapshot.traffic
     size = sum(map(len, files.values())) // 1000 + 1
-    lines = [f"Saved {path}: {len(snapshot.rows):,} rows from {len(traffic.trips):,} requests, {size:,} KB"]
+    rows, requests = counted(len(snapshot.rows), "row"), counted(len(traffic.trips), "request")
+    lines = [f"Saved {path}: {rows} from {requests}, {size:,} KB"]
     lines += (
-        f"  node {node}: {count:,} more requests were left out" for node, count in traffic.left_out.items()
+        f"  node {node}: left out {counted(count, 'more request')}"
+        for node, count in traffic.left_out.items()
     )
     lines += (f"  the input {name} is secret, and was not saved" for name in sorted(traffic.masked))
     unfilled = [

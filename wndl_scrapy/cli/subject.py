@@ -10,6 +10,7 @@ import click
 from wndl_scrapy.cli.run import parse_assignments
 from wndl_scrapy.crawl.observing import Orders
 from wndl_scrapy.engine.compile import compile_script
+from wndl_scrapy.errors import InputError
 from wndl_scrapy.language.finding import find_script
 from wndl_scrapy.language.source import Source
 from wndl_scrapy.upkeep.replay import live_inputs
@@ -26,6 +27,8 @@ class Subject:
         """Raises ScriptError or InputError."""
         self.inputs = parse_assignments([f"script={script}", *assignments])
         self._settings = parse_assignments(overrides)
+        if "seen" in self.inputs or self._settings.get("JOBDIR"):
+            raise InputError("this command needs every page afresh and every row; leave out seen= and JOBDIR")
         self.source = find_script(self.inputs.pop("script"))
         self.compiled = compile_script(self.source)
         self.plan = self.compiled.plan(self.inputs.pop("session", None))

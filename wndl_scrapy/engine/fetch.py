@@ -77,6 +77,8 @@ class Read:
     has_guessed_charset: bool = False
     # The next-page fields that are null though the page goes on, where a snapshot tells.
     missed_links: tuple[str, ...] = ()
+    # Those that pass over the page's next link.
+    strayed_links: tuple[str, ...] = ()
     # The browser stopped at its Render's Max, so the page may have more.
     has_reached_max: bool = False
 

@@ -17,9 +17,9 @@ from wndl_scrapy.extract.selector import Selector, holds
 from wndl_scrapy.extract.selector_rule import Field, SelectorRule
 from wndl_scrapy.language.model import Node
 from wndl_scrapy.learn.repair import RECORDS, After, Before, Choice, Lesson, Mend, Refusal, mend_rule
-from wndl_scrapy.upkeep.drift import next_fields
 from wndl_scrapy.upkeep.editing import Change, Texts
 from wndl_scrapy.upkeep.masking import STAND_IN
+from wndl_scrapy.upkeep.paging import next_fields
 from wndl_scrapy.upkeep.snapshot import Sheet, Snapshot
 from wndl_scrapy.upkeep.traffic import Traffic
 from wndl_scrapy.web.page import Page

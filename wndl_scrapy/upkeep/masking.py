@@ -29,6 +29,13 @@ STAND_IN = re.compile(r"masked-\w+?-here")
 _OF_A_SESSION = re.compile(r"sess|sid|token|auth|csrf|xsrf|nonce|login|member|jwt|remember", re.IGNORECASE)
 _TOKEN_HOLDERS = "input[type=hidden i][name][value], meta[name][content]"
 _TOKEN_NAME = re.compile(r"csrf|xsrf|token|nonce|session", re.IGNORECASE)
+# In data, `session_date` and `token_name` are ordinary members.
+_TOKEN_MEMBER = re.compile(r"csrf|xsrf|(?:token|nonce|jwt|session(?:_?id|_?key)?)$", re.IGNORECASE)
+# In a link, an attribute or a page's program.
+_LOOSE_TOKEN = re.compile(
+    rb"""(?:token|csrf|jwt|secret|sess(?:ion)?[_-]?id|api[_-]?key)["']? ?[:=] ?["']?([\w.~+%-]{16,})""",
+    re.IGNORECASE,
+)
 _JSON_MEMBER = re.compile(r'"([^"\\]{1,40})"\s*:\s*"([^"\\\s]{8,})"')
 # A shorter value, such as a cookie's `en` or `1`, is all over any page and opens no account.
 _SHORTEST_TOKEN = 6
@@ -57,10 +64,14 @@ class Masker:
                 self._add(value, unquote(value))
 
     def see_page(self, page: Page) -> None:
+        loose = (found.decode() for found in _LOOSE_TOKEN.findall(page.url.encode() + b" " + page.body))
+        self._add(*filter(_RANDOM.fullmatch, loose))
         with suppress(PageError):
             if page.is_json:
                 members = _JSON_MEMBER.findall(page.body.decode(errors="replace"))
-                self._add(*(v for name, v in members if CREDENTIAL.search(name) or _TOKEN_NAME.search(name)))
+                self._add(
+                    *(v for name, v in members if CREDENTIAL.search(name) or _TOKEN_MEMBER.search(name))
+                )
                 return
             for control in page.document.select("input[type=password i][name]"):
                 self._password_controls.add(control.attr("name") or "")

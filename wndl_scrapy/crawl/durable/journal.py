@@ -105,6 +105,9 @@ class Journal:
             database.execute("DELETE FROM outcomes WHERE jar = ?", (jar,))
             database.execute("DELETE FROM jars WHERE jar = ?", (jar,))
 
+    def forget_all(self) -> None:
+        self._database.executescript("BEGIN; DELETE FROM outcomes; DELETE FROM jars; COMMIT")
+
     def forget_doubtful(self) -> None:
         with self._database as database:
             database.execute("BEGIN")

@@ -48,7 +48,10 @@ def dump(outcome: Read | Gone) -> dict[str, Any]:
     }
 
 
-_FACTS = ("says_empty", "size", "total", "misreads", "has_guessed_charset", "missed_links", "has_reached_max")
+_FACTS = (
+    *("says_empty", "size", "total", "misreads", "has_guessed_charset", "has_reached_max"),
+    *("missed_links", "strayed_links"),
+)
 
 
 def load(data: dict[str, Any]) -> Read | Gone:

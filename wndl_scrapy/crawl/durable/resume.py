@@ -122,7 +122,10 @@ class Resume:
         if self._recalled and not (self._fetched or report.status):
             self._verdict.note("the job had already finished; to fetch the site afresh, give a new JOBDIR")
         try:
-            if report.mismatches:
+            if report.drift:
+                # It is a verdict on a node's pages together, and each of them may look sound.
+                self._journal.forget_all()
+            elif report.mismatches:
                 # The site may have been unwell, so the next run asks again for the pages that did not fit.
                 self._journal.forget_doubtful()
         except sqlite3.Error as error:

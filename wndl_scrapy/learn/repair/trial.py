@@ -325,6 +325,7 @@ class Trial:
             if clue.old_label and clue.old_label == clue.frame.view.label(node):
                 continue
             start, end = index.extents[node][:2]
+            is_outside = clue.frame.context not in [node, *node.ancestors]
             for near in [*index.texts_before(start, 1), *index.texts_after(end, 1)]:
                 rival = " ".join(near.data.split())
                 is_lower = _DIGITS.sub("", rival) == _DIGITS.sub("", text) and _size(rival) < _size(text)
@@ -333,7 +334,7 @@ class Trial:
                 )
                 if (
                     is_new
-                    and clue.frame.places(rival, looks_beside=False)
+                    and clue.frame.places(rival, looks_beside=is_outside)
                     and not clue.frame.view.label(near)
                 ):
                     yield f"gives {quoted(text)}, but {quoted(rival)} beside it is new and may be the price now"
