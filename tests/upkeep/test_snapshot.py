@@ -37,7 +37,7 @@ def test_a_sample_is_bounded_and_has_only_whole_rows(desk, site):
 
 def test_an_unchanged_site_gives_the_same_files_without_bulk_or_dead_links_lost(desk):
     pages = Shop(
-        products(0, 5), frame="<style>p { color: teal }</style><script>track()</script><ul>{cards}</ul>"
+        products(0, 5), frame="<style>p {{ color: teal }}</style><script>track()</script><ul>{cards}</ul>"
     ).pages
     desk.keep(pages | {"/item/2": 404})
     first = desk.files
@@ -98,7 +98,7 @@ def test_no_secret_is_saved_and_the_snapshot_replays_without_any(desk, site):
     }
     sent = query(word="$word", who="$account"), tag("Header", Name="X-Api-Key", Value="$key")
     text = script(
-        start("/", "door", tag("Login", User="ann", Passwd=basic)),
+        edge(site.url.replace("//", f"//ann:{basic}@") + "/", "door"),
         node(
             "door",
             rule(lead("form", "form"), field("token", "input::attr(value)")),

@@ -82,10 +82,9 @@ def _marks(node: Node | Json | None) -> tuple[str, frozenset[str]]:
     return element.tag, frozenset((element.attr("class") or "").split())
 
 
-def _home(node: Node | Json | None) -> frozenset[str]:
-    """The classes of the nearest element around a node that has any."""
-    around = elements_up(node) if isinstance(node, Element | Text) else []
-    return next(filter(None, (_marks(element)[1] for element in around)), frozenset())
+def _homes(node: Node | Json | None) -> list[frozenset[str]]:
+    """The classes of each element around a node. Those of <body> and <html> speak of the page."""
+    return [_marks(element)[1] for element in elements_up(node)[:-2]] if isinstance(node, Element | Text) else []
 
 
 class Trial:
@@ -139,7 +138,7 @@ class Trial:
         if any(self._reads[clue] is None and clue.is_plainly_there for clue in self._differing):
             return True
         is_another_text = self._is_lasting and 2 * len(self.agreeing) < len(self._given)
-        return is_another_text or self._gaps > 0.1 * len(self.readings)
+        return is_another_text or self._gaps > max(1, 0.1 * len(self.readings))
 
     @cached_property
     def _is_lasting(self) -> bool:
@@ -260,12 +259,16 @@ class Trial:
         profile = self._case.profile
         sure = {clue.frame for clue in self.agreeing}
         unsure = {frame: got for frame, got in self.readings.items() if frame not in sure}
-        if self._gaps > 0.1 * len(self.readings):
+        # With new names only, it misses no record that it would not have missed before.
+        if self._gaps > max(self._is_renamed, 0.1 * len(self.readings)):
             yield f"is empty in {self._gaps:,} of {len(self.readings):,} records, and the field never was"
         usual = {_marks(frame.node(self._field)) for frame in sure}
         classes = frozenset[str]().union(*(names for _, names in usual))
-        homes = frozenset[str]().union(*(_home(frame.node(self._field)) for frame in sure))
         model = self.agreeing[0]
+        around = [_homes(frame.node(self._field)) for frame in sure]
+        nearest = frozenset[str]().union(*(next(filter(None, homes), ()) for homes in around))
+        shared = frozenset.intersection(*(frozenset[str]().union(*homes) for homes in around))
+        always = [home & shared for home in _homes(model.frame.node(self._field)) if home & shared]
         labels = {clue.frame.view.label(clue.frame.node(self._field)) for clue in self.agreeing}
         for frame, got in unsure.items():
             if (value := sought(got)) is None:
@@ -275,13 +278,11 @@ class Trial:
             label = frame.view.label(node)
             is_alike = (tag, names) in usual or bool(names & classes) or not classes
             # An element with no class is known by what it stands in.
-            is_at_home = (
-                bool(names)
-                or label in labels - {None}
-                or tag == "h1"
-                or not homes
-                or bool(_home(node) & homes)
+            homes = _homes(node)
+            is_within = (not nearest or bool(next(filter(None, homes), frozenset()) & nearest)) and all(
+                any(home & own for own in homes) for home in always
             )
+            is_at_home = bool(names) or label in labels - {None} or tag == "h1" or is_within
             is_odd = kind_of(value) not in profile.kinds and Kind.WORDS not in profile.kinds
             is_own_place = (tag, names) in usual and (bool(names) or tag in ("td", "") or label is not None)
             is_relabelled = len(labels) == 1 and None not in labels and label not in (None, *labels)
