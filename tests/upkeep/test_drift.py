@@ -87,6 +87,28 @@ def test_a_common_field_may_not(site):
     assert "the field sale is empty" in keeper.drift(SHOP.but(stock=products(20, 40)))[0]
 
 
+def test_nor_may_one_that_half_the_records_of_every_page_had(site):
+    keeper = Keeper(site, SHOP.but(card=with_sale(range(0, 15, 2))), SALE)
+    assert "the field sale is empty" in keeper.drift(SHOP)[0]
+
+
+def test_pictures_that_became_one_placeholder_are_drift(site):
+    def pictured(attributes, **changes):
+        return SHOP.but(card=CARD.replace("<h3>", f"<img {attributes}><h3>"), **changes)
+
+    keeper = Keeper(site, pictured('src="/{code}.jpg"'), SALE.replace(".sale", "img::attr(src)"))
+    assert keeper.drift(pictured('src="/{code}.jpg"', stock=products(30, 40))) == []
+    lazy = pictured('src="/blank.gif" data-src="/{code}.jpg"')
+    assert "blank.gif in all 15" in keeper.drift(lazy)[0]
+    assert keeper.repair(lazy).status == 4
+
+
+def test_a_next_link_that_only_later_pages_lose_is_drift(keeper):
+    pages = SHOP.pages
+    pages["/list?page=2"] = pages["/list?page=2"].replace('class="next"', "")
+    assert "does not lead to the next page of" in keeper.drift(pages)[0]
+
+
 def test_prices_that_became_words_are_drift_though_they_convert_to_null(site):
     keeper = Keeper(site, SHOP, SCRIPT.replace('".price"', '".price" As="Number"'))
     assert keeper.drift(SHOP.restocked()) == []

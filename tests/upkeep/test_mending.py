@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.scripts import HOST, edge, field, lead, node, query, rule, script, start, tag
+from tests.support.scripts import HOST, each, edge, field, lead, node, query, rule, script, start, tag
 from tests.support.shop import CARD, DETAIL, SCRIPT, Keeper, Shop, products
 from wndl_scrapy.learn import Example, learn_rule
 from wndl_scrapy.web.page import Page
@@ -66,6 +66,48 @@ def test_columns_that_swapped_places(site):
     card = ROW.replace("{stock}</td><td>{price}", "{price}</td><td>{stock}")
     frame = TABLE.replace("Supply</th><th>Cost", "Cost</th><th>Supply")
     keeper.mends(TODAY.but(card=card, frame=frame), "price stock")
+
+
+def test_a_column_of_the_same_kind_that_was_put_before_a_field(site):
+    text = SCRIPT.replace("li.item", "tr").replace('"h3"', '"td a"').replace("a.more", "a")
+    row = '<tr><td class="price">{price}<td><a href="{link}">{name}</a><td>{stock}'
+    frame = "<table>{cards}</table>{previous} {next}"
+    keeper = Keeper(site, Shop(card=row, frame=frame), text.replace(".stock", "td:nth-child(3)"))
+    keeper.mends(TODAY.but(card=row.replace("<td>{stock}", "<td>{maker}<td>{stock}"), frame=frame), "stock")
+
+
+def test_a_short_list_of_old_records_is_not_taken_for_the_list(site):
+    def cards(kind, first, end):
+        card = f"<div class='{kind}'><h3>{{name}}</h3><b>{{price}}</b></div>"
+        return "".join(card.format(**each) for each in products(first, end))
+
+    text = script(start("/", "n"), node("n", rule(each(".item", field("name", "h3"), field("price", "b")))))
+    keeper = Keeper(site, {"/": cards("item", 0, 12)}, text)
+    today = {"/": f"<div>{cards('seen', 0, 4)}</div><main>{cards('tile', 20, 32)}</main>"}
+    assert "only in a short list, beside another of 12" in keeper.declines(today, "<Records>")
+
+
+def test_an_empty_that_always_matches_hides_nothing(site):
+    notice = '<p class="none" hidden>Nothing is for sale.</p>'
+    keeper = Keeper(site, Shop(frame=notice + Shop().frame))
+    today = TODAY.but(card=CARD.replace('"item"', '"product"'), frame=notice + Shop().frame)
+    assert keeper.run(today).report.status == 4
+    keeper.mends(today, "<Records>")
+
+
+def test_a_selector_is_not_loosened_to_fill_a_gap(site):
+    """The new product has no maker, and its page has another list."""
+
+    def detail(box):
+        facts = f'<div class="{box}"><ul><li>{{maker}}</ul></div>'
+        advice = '<div class="advice"><ul><li>Wash it by hand</ul></div>'
+        return lambda each: (
+            f'<div class="page"><h1>{{name}}</h1><b class="code">{{code}}</b>{facts if each["number"] < 4 else advice}</div>'
+        )
+
+    keeper = Keeper(site, Shop(products(0, 4), detail=detail("facts")), SCRIPT.replace(".maker", ".facts li"))
+    today = Shop(products(1, 5), detail=detail("about"))
+    keeper.mends(today, "maker", [*today.rows[:3], today.rows[3] | {"maker": None}])
 
 
 def test_a_field_keeps_its_conversion_and_its_regex(site):
@@ -173,6 +215,15 @@ def test_a_form_is_found_again(searcher, site, action):
     )
     searcher.mends(pages, "form", TODAY.rows)
     assert "/subscribe" not in site.targets
+
+
+def test_a_control_that_was_renamed_is_drift_and_is_left_to_the_user(searcher):
+    pages = TODAY.pages
+    pages |= {"/": '<form id="search" action="/find"><input name="words"></form>', "/find": pages["/list"]}
+    assert searcher.drift(pages) == [
+        "drift in node home: the field form is a form that no longer has the control q"
+    ]
+    assert searcher.repair(pages).status == 4
 
 
 def test_another_form_is_never_submitted_for_one_that_has_gone(searcher, site):

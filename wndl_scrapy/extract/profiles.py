@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -18,8 +19,10 @@ _SHOWN = 40
 # How unlikely a difference must be, were the values drawn from one source.
 _CHANCE = 0.01
 # Records of one page are alike: a sale puts a badge on many or on none.
-_INDEPENDENT_ON_A_PAGE = 3
+_INDEPENDENT_ON_A_PAGE = 6
 _MOVED_VALUES = 3
+_MANY_PICTURES = 5
+_PICTURE = re.compile(r"(?:https?://|/)[^\s?]+\.(?:gif|png|jpe?g|svg|webp|avif)(?:\?|$)", re.IGNORECASE)
 
 
 @dataclass
@@ -32,6 +35,7 @@ class Profile:
     filled_pages: int = 0
     kinds: Counter[Kind] = field(default_factory=Counter)
     examples: dict[Kind, str] = field(default_factory=dict)
+    first: Plain = None
     # The hashes of the first values.
     values: set[int] = field(default_factory=set)
 
@@ -42,6 +46,7 @@ class Profile:
         self.records += len(values)
         self.filled += len(given)
         self.filled_pages += bool(given)
+        self.first = given[0] if given and self.first is None else self.first
         if len(self.values) < _REMEMBERED and self.filled - len(given) < 4 * _REMEMBERED:
             self.values.update(hash(str(value)) for value in given[:_REMEMBERED])
         for value in given[:: len(given) // _CLASSIFIED + 1] if has_kind else ():
@@ -62,7 +67,7 @@ def changes(before: Mapping[str, Profile], after: Mapping[str, Profile]) -> Iter
     names = [name for name in before if name in after and after[name].records]
     for name in names:
         old, new = before[name], after[name]
-        if what := emptied(old, new) or changed_kind(old, new):
+        if what := change_of(old, new):
             yield Change(name, what)
         elif not old.values & new.values:
             for other in names:
@@ -72,7 +77,24 @@ def changes(before: Mapping[str, Profile], after: Mapping[str, Profile]) -> Iter
                     break
 
 
-def emptied(old: Profile, new: Profile) -> str | None:
+def change_of(old: Profile, new: Profile) -> str | None:
+    return _emptied(old, new) or _changed_kind(old, new) or _became_a_placeholder(old, new)
+
+
+def _became_a_placeholder(old: Profile, new: Profile) -> str | None:
+    """A page that loads its pictures lazily has one blank picture where each of them stood."""
+    were_distinct = len(old.values) >= max(_MANY_PICTURES, 0.8 * min(old.filled, _REMEMBERED))
+    if (
+        were_distinct
+        and len(new.values) == 1
+        and new.filled >= _MANY_PICTURES
+        and _PICTURE.match(str(new.first))
+    ):
+        return f"held a picture for each record, and now holds {new.first} in all {new.filled:,}"
+    return None
+
+
+def _emptied(old: Profile, new: Profile) -> str | None:
     if not old.filled:
         return None
     had = f"the snapshot has it in {old.filled:,} of {old.records:,}"
@@ -95,7 +117,7 @@ def emptied(old: Profile, new: Profile) -> str | None:
     return None
 
 
-def changed_kind(old: Profile, new: Profile) -> str | None:
+def _changed_kind(old: Profile, new: Profile) -> str | None:
     if not old.kinds or not new.kinds:
         return None
     (usual, count), (now, _) = old.kinds.most_common(1)[0], new.kinds.most_common(1)[0]

@@ -40,11 +40,17 @@ class Lookout:
             or (f.tag_filter or wants.tag_filters.get(name, TagFilter.NO_TAG))
             != bare_field(f, wants).tag_filter
         }
+        self._trusts_empty = True
+        self._filled_in = {param.name for edge in node.edges for param in edge.query}
+        # For each form, the controls that the script fills in: those it had, and those it has had in this run.
+        self._controls_before: dict[str, set[str]] = defaultdict(set)
+        self._controls_after: dict[str, set[str]] = defaultdict(set)
         self._before: dict[str, Profile] = defaultdict(Profile)
         self._after: dict[str, Profile] = defaultdict(Profile)
 
     def learn(self, sheet: Sheet) -> None:
         size = max(map(len, sheet.tables), default=0)
+        self._trusts_empty = self._trusts_empty and not sheet.is_falsely_empty
         known = {name for table in sheet.tables for record in table[:1] for name in record}
         for declared in self._node.passes.fields:
             name = declared.name
@@ -54,6 +60,8 @@ class Lookout:
                 for record in table[: 1 if declared.is_repeated else None]
                 if name in record
             ]
+            for form in (v.to for v in values if isinstance(v, Way) and isinstance(v.to, Sketch)):
+                self._controls_before[name] |= self._filled_in.intersection(form.controls)
             if name in self.pagers:
                 self.pagers[name].learn(sheet.url, next(filter(None, values), None), size)
             elif name in known or not sheet.says_empty:
@@ -68,9 +76,12 @@ class Lookout:
     def watch(self, read: Read) -> None:
         for n, name in enumerate(self._node.passes.names):
             values = _values(read, n)
+            for value in values if self._controls_before.get(name) else ():
+                if isinstance(value, Lead) and isinstance(form := destination(value.target), Sketch):
+                    self._controls_after[name] |= self._filled_in.intersection(form.controls)
             if pager := self.pagers.get(name):
                 self._watch_pager(pager, name, values, read)
-            elif name in self._before and (not read.says_empty or any(values)):
+            elif name in self._before and (any(values) or not (read.says_empty and self._trusts_empty)):
                 self._add(self._after, name, [self._live(name, value) for value in values])
 
     def with_doubts(self, fetch: Fetch, page: Page, read: Read) -> Read:
@@ -93,6 +104,10 @@ class Lookout:
         else:
             yield from (f"node {name}: the field {change.field} {change.what}" for change in found)
         yield from (f"node {name}: the field {f} {p.problem}" for f, p in self.pagers.items() if p.problem)
+        # The site would ignore such a value, and answer a search with everything or nothing.
+        for form, controls in self._controls_after.items():
+            for control in sorted(self._controls_before[form] - controls):
+                yield f"node {name}: the field {form} is a form that no longer has the control {control}"
 
     def _watch_pager(self, pager: Pager, name: str, values: list[Value], read: Read) -> None:
         pager.is_found = pager.is_found or any(map(leads_on, values))

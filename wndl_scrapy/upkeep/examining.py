@@ -53,17 +53,22 @@ def examine(texts: Texts, plan: Plan, snapshot: Snapshot, today: Traffic) -> lis
     findings: list[Finding] = []
     for name, node in nodes.items():
         old, new = then[name], list(now[name].values())
-        emptied = {old[sheet.trip].request for sheet in sheets[name] if sheet.says_empty}
+        empties = {sheet.trip for sheet in sheets[name] if sheet.says_empty and not sheet.is_falsely_empty}
+        emptied = {old[trip].request for trip in empties}
+        trusts_empty = not any(sheet.is_falsely_empty for sheet in sheets[name])
         full = [
             After(*v)
             for v in new
-            if not _says_empty(node, v.page) and not (v.request in emptied and _is_bare(node, v.page))
+            if not (trusts_empty and _says_empty(node, v.page))
+            and not (v.request in emptied and _is_bare(node, v.page))
         ]
         if any(_is_expected(node, each.page) for each in full):
             full = [each for each in full if _is_expected(node, each.page)]
         for number, rule in enumerate(node.passes.rules):
             before = [
-                Before(*old[s.trip], _table(s, number, rule, node)) for s in sheets[name] if not s.says_empty
+                Before(*old[s.trip], _table(s, number, rule, node))
+                for s in sheets[name]
+                if s.trip not in empties
             ]
             lesson = Lesson(before, full, plan.wants[name], frozenset(columns[name]), frozenset(pagers[name]))
             shared = lessons.get(rule.place)

@@ -51,6 +51,11 @@ class Sheet:
     says_empty: bool
     tables: tuple[Table, ...]
 
+    @property
+    def is_falsely_empty(self) -> bool:
+        """An <Empty> that matches beside records, as a hidden notice does, would excuse any broken rule."""
+        return self.says_empty and bool(self.tables) and all(self.tables)
+
 
 @dataclass(frozen=True)
 class Snapshot:

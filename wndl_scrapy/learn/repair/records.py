@@ -12,10 +12,12 @@ from typing import TypeAlias
 
 from turbohtml import Element
 
+from wndl_scrapy.errors import PageError
 from wndl_scrapy.extract.kinds import Kind, kind_of
 from wndl_scrapy.extract.selector import Selector, SelectorError
 from wndl_scrapy.extract.selector_rule import Field
 from wndl_scrapy.learn.css import stable_classes
+from wndl_scrapy.learn.discover import discover
 from wndl_scrapy.learn.examples import Example, LearnError
 from wndl_scrapy.learn.repair.clues import is_former
 from wndl_scrapy.learn.repair.lesson import Choice, Witness, folded, is_telling, sought, text_sought
@@ -106,6 +108,22 @@ class Listing:
             self.witnesses or not self.missed
         )
         return bool(self.frames and is_whole) and 10 * self.doubled <= len(self.witnesses)
+
+    @property
+    def overshadowed_by(self) -> int:
+        """The length of a longer list beside its own short one, which may then be best sellers or items last seen."""
+        views = Counter(witness.today.view for witness in self.witnesses.values())
+        view = max(views, key=lambda each: views[each], default=None)
+        size = sum(frame.view is view for frame in self.frames)
+        if view is None or 3 * size > 2 * max(map(len, self.roll.views.then.values())):
+            return 0
+        try:
+            records = discover(view.page, 1)[0].records
+        except (LearnError, PageError):
+            return 0
+        keys = [folded(text) for known in self.witnesses for _, text in known.keys]
+        is_ours = any(key in folded(record.text) for record in records for key in keys)
+        return 0 if is_ours or len(records) <= size else len(records)
 
     def stranger(self, fields: Sequence[Field]) -> str | None:
         """A record that it gives and that is none: a heading, an advertisement, a part of the page's frame."""

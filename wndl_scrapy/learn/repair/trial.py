@@ -12,7 +12,7 @@ from functools import cached_property
 from turbohtml import Element, Node, Text
 
 from wndl_scrapy.extract.kinds import Kind, kind_of
-from wndl_scrapy.extract.profiles import Profile, changed_kind, emptied
+from wndl_scrapy.extract.profiles import Profile, change_of
 from wndl_scrapy.extract.readings import Reading, Way
 from wndl_scrapy.extract.selector import Json
 from wndl_scrapy.extract.selector_rule import Field
@@ -84,7 +84,17 @@ def _marks(node: Node | Json | None) -> tuple[str, frozenset[str]]:
 
 def _homes(node: Node | Json | None) -> list[frozenset[str]]:
     """The classes of each element around a node. Those of <body> and <html> speak of the page."""
-    return [_marks(element)[1] for element in elements_up(node)[:-2]] if isinstance(node, Element | Text) else []
+    return (
+        [_marks(element)[1] for element in elements_up(node)[:-2]] if isinstance(node, Element | Text) else []
+    )
+
+
+def _breadths(node: Node | Json | None, frame: Frame) -> list[int]:
+    """How many elements stand side by side at each level from a node up to its record."""
+    if not isinstance(node, Element | Text) or not isinstance(frame.context, Element):
+        return []
+    parents = (element.parent for element in elements_up(node, frame.context))
+    return [sum(isinstance(child, Element) for child in parent.children) for parent in parents if parent]
 
 
 class Trial:
@@ -110,7 +120,7 @@ class Trial:
         for values in pages.values():
             profile.add(list(map(sought, values)))
         old = self._case.profile
-        return (emptied(old, profile) or changed_kind(old, profile)) if profile.records else None
+        return change_of(old, profile) if profile.records else None
 
     @cached_property
     def has_moved(self) -> bool:
@@ -161,7 +171,21 @@ class Trial:
         return displaced >= max(2, 0.6 * len(self._given))
 
     def _is_displaced(self, clue: Clue) -> bool:
-        return self._is_relabelled(clue) or clue.was_something_else(self._reads[clue])
+        return (
+            self._is_relabelled(clue)
+            or clue.was_something_else(self._reads[clue])
+            or self._is_pushed_aside(clue)
+        )
+
+    def _is_pushed_aside(self, clue: Clue) -> bool:
+        """Whether it counts among a record's parts, which are now more or fewer, and the old value is in another."""
+        if clue.frame is clue.frame.view.whole or not (is_by_position(self._field) and clue.is_plainly_there):
+            return False
+        old, new = (
+            _breadths(clue.old_node, clue.witness.then),
+            _breadths(clue.frame.node(self._field), clue.frame),
+        )
+        return bool(old and new) and old != new
 
     def _is_relabelled(self, clue: Clue) -> bool:
         node = clue.frame.node(self._field)
