@@ -1,6 +1,6 @@
 """How often repair mends, declines and errs; how often drift cries wolf; and how fast snapshots replay.
 
-Run it from the project's root: python -m benchmarks.upkeep CORPUS [PART]...
+Run it from the project's root: python -m benchmarks.upkeep CORPUS [PART]... [--seed N]
 
 CORPUS has the folders list/, detail/ and redesign/. A site is a folder with pages/ and a truth.json, and one in
 redesign/ has two such folders, before/ and after/. The PARTs are pairs, seeded, demo, alarms and speed.
@@ -8,14 +8,16 @@ redesign/ has two such folders, before/ and after/. The PARTs are pairs, seeded,
 
 from __future__ import annotations
 
+import argparse
 import json
+import os
 import subprocess
 import sys
 import tempfile
-import time
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from benchmarks.redesigns import (
@@ -191,7 +193,7 @@ def _sites(corpus: Path, *kinds: str) -> Iterator[tuple[Labelled, str]]:
                 print(f"  {site.name}: no rule was learned", file=sys.stderr)
 
 
-def seeded(corpus: Path, tallies: dict[str, Counter[str]], seed: int = 1) -> None:
+def seeded(corpus: Path, tallies: dict[str, Counter[str]], seed: int) -> None:
     for site, text in _sites(corpus, "list", "detail"):
         rule = rule_of(text)
         assert isinstance(rule, SelectorRule)
@@ -213,7 +215,7 @@ def seeded(corpus: Path, tallies: dict[str, Counter[str]], seed: int = 1) -> Non
             score(f"{site.name}, {name}", kept, site_of(pages), truth, lost, tallies[group])
 
 
-def demo(corpus: Path, tallies: dict[str, Counter[str]]) -> None:
+def demo(tallies: dict[str, Counter[str]]) -> None:
     for script, inputs, field in (
         ("details.xml", {}, "code"),
         ("amazon.xml", {}, "price"),
@@ -234,7 +236,7 @@ def demo(corpus: Path, tallies: dict[str, Counter[str]]) -> None:
                 score(f"{script}, {name} {seed}", kept, site, truth, lost, tallies[group])
 
 
-def alarms(corpus: Path, tallies: dict[str, Counter[str]]) -> None:
+def alarms(corpus: Path) -> None:
     """The snapshot has half of a site's pages. Runs are on the other half, and on each of those alone."""
     counts = Counter[str]()
     for site, text in _sites(corpus, "list", "detail"):
@@ -263,24 +265,37 @@ def alarms(corpus: Path, tallies: dict[str, Counter[str]]) -> None:
     print(*(f"{count:6} {what}" for what, count in sorted(counts.items())), sep="\n")
 
 
-def speed(corpus: Path, tallies: dict[str, Counter[str]]) -> None:
+def speed() -> None:
     source = find_script("details.xml")
     files = files_of(Kept(source, demo_site()).snapshot)
     with tempfile.TemporaryDirectory() as folder:
         for n in range(200):
             save({Path(folder, f"{n}.xml"): source.text.encode(), Path(folder, f"{n}.snapshot"): files})
-        start = time.perf_counter()
+        start = os.times()
         subprocess.run(
             [sys.executable, "-m", "wndl_scrapy.cli", "test", folder], check=True, capture_output=True
         )
-        print(f"wndl test on 200 scripts of 16 pages: {time.perf_counter() - start:.1f} s")
+        _, _, user, system, elapsed = (b - a for a, b in zip(start, os.times(), strict=True))
+        print(f"wndl test on 200 scripts of 16 pages: {elapsed:.1f} s, {user + system:.1f} s of CPU")
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (pairs, seeded, demo, alarms, speed)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("corpus", type=Path)
+    parser.add_argument("parts", nargs="*")
+    parser.add_argument("--seed", type=int, default=1, help="of the corpus's redesigns")
+    given = parser.parse_args()
+    corpus = given.corpus
     tallies: dict[str, Counter[str]] = defaultdict(Counter)
-    for name in sys.argv[2:] or parts:
-        parts[name](Path(sys.argv[1]), tallies)
+    parts = {
+        "pairs": partial(pairs, corpus, tallies),
+        "seeded": partial(seeded, corpus, tallies, given.seed),
+        "demo": partial(demo, tallies),
+        "alarms": partial(alarms, corpus),
+        "speed": speed,
+    }
+    for name in given.parts or parts:
+        parts[name]()
     columns = (
         "cases",
         "noticed",

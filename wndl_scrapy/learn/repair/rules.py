@@ -120,7 +120,7 @@ class _Examination:
         if listing.choice and not listing.is_renamed and (listing.missed or listing.doubled):
             what = f"misses {len(listing.missed):,}" if listing.missed else f"repeats {listing.doubled:,}"
             return [Refusal(RECORDS, f"the nearest selector {what} of the records found again")]
-        if listing.choice and not listing.is_renamed and (longer := listing.overshadowed_by):
+        if listing.choice and (longer := listing.overshadowed_by):
             return [
                 Refusal(RECORDS, f"the old records are only in a short list, beside another of {longer:,}")
             ]
