@@ -162,6 +162,16 @@ def test_prev_is_not_taken_for_a_next_link_that_has_gone(keeper, button):
     assert "the field next finds no next page" in result.problems[0]
 
 
+def test_names_that_became_one_caption_are_not_healthy(site):
+    text = script(start("/", "n"), node("n", rule(each("li", field("name", "a"), field("price", "b")))))
+    keeper = Keeper(
+        site, {"/": "".join("<li><a>{name}</a><b>{price}</b>".format(**p) for p in products(0, 9))}, text
+    )
+    keeper.declines(
+        {"/": "".join("<li><a>Details</a><b>{price}</b>".format(**p) for p in products(2, 11))}, "name"
+    )
+
+
 def test_a_refusal_says_what_the_field_was(keeper):
     reason = keeper.declines(TODAY.but(card=CARD.replace(PRICE, "")), "price")
     assert "it has gone" in reason

@@ -21,7 +21,7 @@ _CHANCE = 0.01
 # Records of one page are alike: a sale puts a badge on many or on none.
 _INDEPENDENT_ON_A_PAGE = 6
 _MOVED_VALUES = 3
-_MANY_PICTURES = 5
+_MANY = 5
 _PICTURE = re.compile(r"(?:https?://|/)[^\s?]+\.(?:gif|png|jpe?g|svg|webp|avif)(?:\?|$)", re.IGNORECASE)
 
 
@@ -81,15 +81,15 @@ def change_of(old: Profile, new: Profile) -> str | None:
     return _emptied(old, new) or _changed_kind(old, new) or _became_a_placeholder(old, new)
 
 
+def has_collapsed(old: Profile, new: Profile) -> bool:
+    """Whether each record had a value of its own, and all now have the same."""
+    were_distinct = len(old.values) >= max(_MANY, 0.8 * min(old.filled, _REMEMBERED))
+    return were_distinct and len(new.values) == 1 and new.filled >= _MANY
+
+
 def _became_a_placeholder(old: Profile, new: Profile) -> str | None:
     """A page that loads its pictures lazily has one blank picture where each of them stood."""
-    were_distinct = len(old.values) >= max(_MANY_PICTURES, 0.8 * min(old.filled, _REMEMBERED))
-    if (
-        were_distinct
-        and len(new.values) == 1
-        and new.filled >= _MANY_PICTURES
-        and _PICTURE.match(str(new.first))
-    ):
+    if has_collapsed(old, new) and _PICTURE.match(str(new.first)):
         return f"held a picture for each record, and now holds {new.first} in all {new.filled:,}"
     return None
 

@@ -12,7 +12,7 @@ from functools import cached_property
 from turbohtml import Element, Node, Text
 
 from wndl_scrapy.extract.kinds import Kind, kind_of
-from wndl_scrapy.extract.profiles import Profile, change_of
+from wndl_scrapy.extract.profiles import Profile, change_of, has_collapsed
 from wndl_scrapy.extract.readings import Reading, Way
 from wndl_scrapy.extract.selector import Json
 from wndl_scrapy.extract.selector_rule import Field
@@ -112,7 +112,7 @@ class Trial:
 
     @cached_property
     def drift(self) -> str | None:
-        """What a run would say of it."""
+        """How its values differ from the snapshot's, taken together."""
         pages: dict[object, list[Reading]] = {}
         for frame, got in self.readings.items():
             pages.setdefault(frame.view, []).append(got)
@@ -120,6 +120,9 @@ class Trial:
         for values in pages.values():
             profile.add(list(map(sought, values)))
         old = self._case.profile
+        # A run may search for one author, but a repair has the snapshot's inputs.
+        if has_collapsed(old, profile) and set(old.kinds) <= {Kind.WORDS, Kind.ADDRESS}:
+            return f"gives {quoted(str(profile.first))} in every record, and the field's values differed"
         return change_of(old, profile) if profile.records else None
 
     @cached_property
@@ -148,7 +151,12 @@ class Trial:
         if any(self._reads[clue] is None and clue.is_plainly_there for clue in self._differing):
             return True
         is_another_text = self._is_lasting and 2 * len(self.agreeing) < len(self._given)
-        return is_another_text or self._gaps > max(1, 0.1 * len(self.readings))
+        return is_another_text or self._has_gaps(may_lack_one=True)
+
+    def _has_gaps(self, *, may_lack_one: bool) -> bool:
+        """In a small sample, one record may simply lack the field, if several others bear the selector out."""
+        is_excused = may_lack_one and self._gaps == 1 and len(self.agreeing) > 1
+        return self._gaps > 0.1 * len(self.readings) and not is_excused
 
     @cached_property
     def _is_lasting(self) -> bool:
@@ -284,7 +292,7 @@ class Trial:
         sure = {clue.frame for clue in self.agreeing}
         unsure = {frame: got for frame, got in self.readings.items() if frame not in sure}
         # With new names only, it misses no record that it would not have missed before.
-        if self._gaps > max(self._is_renamed, 0.1 * len(self.readings)):
+        if self._has_gaps(may_lack_one=self._is_renamed):
             yield f"is empty in {self._gaps:,} of {len(self.readings):,} records, and the field never was"
         usual = {_marks(frame.node(self._field)) for frame in sure}
         classes = frozenset[str]().union(*(names for _, names in usual))
