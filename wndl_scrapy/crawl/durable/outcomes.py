@@ -49,8 +49,15 @@ def dump(outcome: Read | Gone) -> dict[str, Any]:
 
 
 _FACTS = (
-    *("says_empty", "size", "total", "misreads", "has_guessed_charset", "has_reached_max"),
-    *("missed_links", "strayed_links"),
+    "says_empty",
+    "size",
+    "total",
+    "misreads",
+    "has_guessed_charset",
+    "missed_links",
+    "strayed_links",
+    "has_reached_max",
+    "members",
 )
 
 
