@@ -2,16 +2,15 @@
 
 import json
 import secrets
-from contextlib import contextmanager
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
-from playwright.sync_api import sync_playwright
 
 from tests.support.server import Respond, moved, with_cookie
 from tests.support.visits import (
-    SIZE,
     THINGS,
+    after,
+    app,
     assert_holds,
     cards,
     details,
@@ -20,55 +19,12 @@ from tests.support.visits import (
     named,
     paged,
     part,
-    run_script,
     shop,
 )
 from wndl_scrapy.record.generalise import script_of
 from wndl_scrapy.record.har import read_har
 
 ALL = ("name", "price", "maker")
-
-
-@pytest.fixture(scope="module")
-def browser(chromium):
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
-
-
-class Visit:
-    def __init__(self, browser, site, folder):
-        self.browser, self.site = browser, site
-        self.har, self.script = folder / "visit.har", folder / "script.xml"
-
-    @contextmanager
-    def __call__(self, path="/", **options):
-        with self.browser.new_context(record_har_path=self.har, **options) as context:
-            self.page = context.new_page()
-            self.page.set_default_timeout(120_000)
-            self.page.goto(self.site.url + path)
-            yield self
-            self.page.wait_for_load_state("networkidle")
-        self.draft = script_of(read_har(self.har))
-        self.text = self.draft.text
-        self.script.write_text(self.text, "utf-8")
-        print(self.text)
-
-    def go(self, selector):
-        with self.page.expect_navigation():
-            self.page.click(selector)
-        self.page.wait_for_load_state()
-
-    def press(self, selector, shows):
-        self.page.click(selector)
-        self.page.wait_for_selector(f"text={shows}")
-
-    def run(self, *arguments, **environment):
-        return run_script(self.script, *arguments, env=environment)
-
-
-@pytest.fixture
-def visit(browser, site, tmp_path):
-    return Visit(browser, site, tmp_path)
 
 
 def test_a_list_its_next_page_and_a_detail_without_the_trackers_and_detours(visit, site, other_site):
@@ -209,19 +165,6 @@ def test_other_charsets(visit, site, charset, word):
     assert_holds(visit.run(), things)
 
 
-def app(ask, records="answer.items", setup=""):
-    """A page that shows the records of each answer, and has a button for more."""
-    return html(f"""<div id=out></div><button id=more>Load more</button><script>let n = 0, answer;
-    async function load() {{ {setup} n++; answer = await (await {ask}).json();
-      for (const t of {records}) out.insertAdjacentHTML("beforeend", `<p><b>${{t.name}}</b> <i>${{t.price}}</i></p>`) }}
-    more.onclick = load; load()</script>""")
-
-
-def after(start):
-    start = int(start or 0)
-    return THINGS[start : start + SIZE], start + SIZE if start + SIZE < len(THINGS) else None
-
-
 def by_cursor(request):
     items, start = after(request.params.get("after", "").removeprefix("c"))
     return {"items": items, "meta": {"next_cursor": start and f"c{start}"}}
@@ -269,7 +212,7 @@ def test_a_list_from_json_is_paged_over_plain_http(visit, site, way):
         visit.page.wait_for_selector("text=model 4")
         visit.press("#more", "model 9")
     assert "<Render" not in visit.text
-    assert_holds(visit.run(), THINGS, ALL)
+    assert_holds(visit.evaluate(), THINGS, ALL)
 
 
 @pytest.mark.parametrize("way", APIS)
@@ -277,7 +220,7 @@ def test_a_visit_that_turned_no_page_gives_every_row_or_fails(visit, site, way):
     site.pages = dict(zip(("/", "/api"), APIS[way], strict=True))
     with visit():
         visit.page.wait_for_selector("text=model 4")
-    done = visit.run()
+    done = visit.evaluate()
     if way == "cursor":
         # Nothing in the visit names the parameter that takes the cursor.
         done.says(4)
@@ -349,7 +292,7 @@ def test_load_more_on_a_page_that_came_with_its_first_records(visit, site, adds,
     site.pages = {"/": html(MORE % (cards(part(1)), adds)), "/more": answer}
     with visit():
         visit.press("#more", "model 9")
-    assert_holds(visit.run(), THINGS)
+    assert_holds(visit.evaluate(), THINGS)
 
 
 def test_a_load_more_button_that_was_never_pressed_is_rendered(visit, site):
@@ -365,7 +308,7 @@ def test_a_list_that_states_more_than_can_be_reached_fails_the_run(visit, site):
     with visit():
         pass
     assert any("more pages" in note for note in visit.draft.notes)
-    visit.run().says(4, "23")
+    visit.evaluate().says(4, "23")
 
 
 def test_a_pager_that_posts_back_a_control_for_each_number(visit, site):
@@ -380,7 +323,7 @@ def test_a_pager_that_posts_back_a_control_for_each_number(visit, site):
     site.pages = {"/": grid}
     with visit():
         visit.go("a:text-is('2')")
-    assert_holds(visit.run(), THINGS)
+    assert_holds(visit.evaluate(), THINGS)
 
 
 def test_a_pager_that_posts_back_its_state(visit, site):
@@ -396,7 +339,7 @@ def test_a_pager_that_posts_back_its_state(visit, site):
     site.pages = {"/": grid}
     with visit():
         visit.go("text=Next")
-    assert_holds(visit.run(), THINGS)
+    assert_holds(visit.evaluate(), THINGS)
 
 
 def test_a_next_button_in_a_form(visit, site):
@@ -412,7 +355,7 @@ def test_a_next_button_in_a_form(visit, site):
     site.pages = {"/": grid}
     with visit():
         visit.go("[value=Onward]")
-    assert_holds(visit.run(), THINGS)
+    assert_holds(visit.evaluate(), THINGS)
 
 
 def test_a_pager_of_numbers_alone(visit, site):
@@ -427,14 +370,14 @@ def test_a_pager_of_numbers_alone(visit, site):
     site.pages = {"/": numbered}
     with visit():
         visit.go("a:text-is('3')")
-    assert_holds(visit.run(), THINGS)
+    assert_holds(visit.evaluate(), THINGS)
 
 
 def test_a_visit_that_began_on_a_later_page_starts_at_the_first(visit, site):
     site.pages = shop()
     with visit("/list?page=3"):
         visit.go("text=Next")
-    assert_holds(visit.run(), THINGS)
+    assert_holds(visit.evaluate(), THINGS)
 
 
 def test_categories_then_lists_then_details(visit, site):
@@ -451,7 +394,7 @@ def test_categories_then_lists_then_details(visit, site):
     with visit():
         visit.go("text=Birchwood")
         visit.go(".card a")
-    assert_holds(visit.run(), THINGS, ALL)
+    assert_holds(visit.evaluate(), THINGS, ALL)
 
 
 def test_a_cookie_that_a_consent_form_sets_is_fetched_again(visit, site):
@@ -479,7 +422,7 @@ def test_a_list_in_a_frame(visit, site):
     site.pages = shop() | {"/": html('<iframe src="/list"></iframe>')}
     with visit():
         pass
-    assert_holds(visit.run(), THINGS)
+    assert_holds(visit.evaluate(), THINGS)
 
 
 @pytest.mark.parametrize(
@@ -497,7 +440,7 @@ def test_records_in_a_script_need_no_browser(visit, site, script):
     site.pages = {"/": page}
     with visit():
         visit.go("text=Next")
-    assert_holds(visit.run(), THINGS, ALL)
+    assert_holds(visit.evaluate(), THINGS, ALL)
 
 
 def test_a_search_with_one_page_of_results_and_no_sight_of_a_pager(visit, site):
@@ -631,6 +574,22 @@ def test_a_box_that_was_unticked_is_not_sent(visit, site):
     assert_holds(visit.run("q=blue"), named("blue"))
 
 
+def test_categories_and_their_records_that_both_come_as_json(visit, site):
+    script = """for (const {id, name} of await (await fetch("/api/categories")).json()) {
+      const onclick = async () => out.textContent = await (await fetch("/api/products?category=" + id)).text();
+      out.before(Object.assign(document.createElement("button"), {textContent: name, onclick})) }"""
+    site.pages = {
+        "/": html(f"<div id=out></div><script type=module>{script}</script>"),
+        "/api/categories": [{"id": n, "name": f"Room {n}"} for n in range(1, 6)],
+        "/api/products": lambda request: part(request.params["category"]),
+    }
+    with visit():
+        visit.press("text=Room 1", "model 4")
+        visit.press("text=Room 2", "model 9")
+    assert "<Counter" not in visit.text
+    assert_holds(visit.evaluate(), THINGS, ALL)
+
+
 def test_a_detour_to_another_list_does_not_take_the_goal(visit, site):
     posts = "".join(
         f'<article><h2><a href="/post/{n}">What we learned in week {n}</a></h2><time>May {n}</time></article>'
@@ -645,4 +604,4 @@ def test_a_detour_to_another_list_does_not_take_the_goal(visit, site):
         visit.go("text=Next")
         visit.go("text=Home")
         visit.go("text=Blog")
-    assert_holds(visit.run(), THINGS)
+    assert_holds(visit.evaluate(), THINGS)
