@@ -17,9 +17,9 @@ from wndl_scrapy.extract.selector import Selector, holds
 from wndl_scrapy.extract.selector_rule import Field, SelectorRule
 from wndl_scrapy.language.model import Node
 from wndl_scrapy.learn.repair import RECORDS, After, Before, Choice, Lesson, Mend, Refusal, mend_rule
-from wndl_scrapy.upkeep.drift import next_fields
 from wndl_scrapy.upkeep.editing import Change, Texts
 from wndl_scrapy.upkeep.masking import STAND_IN
+from wndl_scrapy.upkeep.paging import next_fields
 from wndl_scrapy.upkeep.snapshot import Sheet, Snapshot
 from wndl_scrapy.upkeep.traffic import Traffic
 from wndl_scrapy.web.page import Page
@@ -53,17 +53,22 @@ def examine(texts: Texts, plan: Plan, snapshot: Snapshot, today: Traffic) -> lis
     findings: list[Finding] = []
     for name, node in nodes.items():
         old, new = then[name], list(now[name].values())
-        emptied = {old[sheet.trip].request for sheet in sheets[name] if sheet.says_empty}
+        empties = {sheet.trip for sheet in sheets[name] if sheet.says_empty and not sheet.is_falsely_empty}
+        emptied = {old[trip].request for trip in empties}
+        trusts_empty = not any(sheet.is_falsely_empty for sheet in sheets[name])
         full = [
             After(*v)
             for v in new
-            if not _says_empty(node, v.page) and not (v.request in emptied and _is_bare(node, v.page))
+            if not (trusts_empty and _says_empty(node, v.page))
+            and not (v.request in emptied and _is_bare(node, v.page))
         ]
         if any(_is_expected(node, each.page) for each in full):
             full = [each for each in full if _is_expected(node, each.page)]
         for number, rule in enumerate(node.passes.rules):
             before = [
-                Before(*old[s.trip], _table(s, number, rule, node)) for s in sheets[name] if not s.says_empty
+                Before(*old[s.trip], _table(s, number, rule, node))
+                for s in sheets[name]
+                if s.trip not in empties
             ]
             lesson = Lesson(before, full, plan.wants[name], frozenset(columns[name]), frozenset(pagers[name]))
             shared = lessons.get(rule.place)

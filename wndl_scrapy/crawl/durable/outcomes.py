@@ -55,6 +55,7 @@ _FACTS = (
     "misreads",
     "has_guessed_charset",
     "missed_links",
+    "strayed_links",
     "has_reached_max",
     "members",
 )

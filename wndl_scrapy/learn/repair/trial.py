@@ -12,7 +12,7 @@ from functools import cached_property
 from turbohtml import Element, Node, Text
 
 from wndl_scrapy.extract.kinds import Kind, kind_of
-from wndl_scrapy.extract.profiles import Profile, changed_kind, emptied
+from wndl_scrapy.extract.profiles import Profile, change_of, has_collapsed
 from wndl_scrapy.extract.readings import Reading, Way
 from wndl_scrapy.extract.selector import Json
 from wndl_scrapy.extract.selector_rule import Field
@@ -82,10 +82,19 @@ def _marks(node: Node | Json | None) -> tuple[str, frozenset[str]]:
     return element.tag, frozenset((element.attr("class") or "").split())
 
 
-def _home(node: Node | Json | None) -> frozenset[str]:
-    """The classes of the nearest element around a node that has any."""
-    around = elements_up(node) if isinstance(node, Element | Text) else []
-    return next(filter(None, (_marks(element)[1] for element in around)), frozenset())
+def _homes(node: Node | Json | None) -> list[frozenset[str]]:
+    """The classes of each element around a node. Those of <body> and <html> speak of the page."""
+    return (
+        [_marks(element)[1] for element in elements_up(node)[:-2]] if isinstance(node, Element | Text) else []
+    )
+
+
+def _breadths(node: Node | Json | None, frame: Frame) -> list[int]:
+    """How many elements stand side by side at each level from a node up to its record."""
+    if not isinstance(node, Element | Text) or not isinstance(frame.context, Element):
+        return []
+    parents = (element.parent for element in elements_up(node, frame.context))
+    return [sum(isinstance(child, Element) for child in parent.children) for parent in parents if parent]
 
 
 class Trial:
@@ -103,7 +112,7 @@ class Trial:
 
     @cached_property
     def drift(self) -> str | None:
-        """What a run would say of it."""
+        """How its values differ from the snapshot's, taken together."""
         pages: dict[object, list[Reading]] = {}
         for frame, got in self.readings.items():
             pages.setdefault(frame.view, []).append(got)
@@ -111,7 +120,10 @@ class Trial:
         for values in pages.values():
             profile.add(list(map(sought, values)))
         old = self._case.profile
-        return (emptied(old, profile) or changed_kind(old, profile)) if profile.records else None
+        # A run may search for one author, but a repair has the snapshot's inputs.
+        if has_collapsed(old, profile) and set(old.kinds) <= {Kind.WORDS, Kind.ADDRESS}:
+            return f"gives {quoted(str(profile.first))} in every record, and the field's values differed"
+        return change_of(old, profile) if profile.records else None
 
     @cached_property
     def has_moved(self) -> bool:
@@ -139,7 +151,12 @@ class Trial:
         if any(self._reads[clue] is None and clue.is_plainly_there for clue in self._differing):
             return True
         is_another_text = self._is_lasting and 2 * len(self.agreeing) < len(self._given)
-        return is_another_text or self._gaps > 0.1 * len(self.readings)
+        return is_another_text or self._has_gaps(may_lack_one=True)
+
+    def _has_gaps(self, *, may_lack_one: bool) -> bool:
+        """In a small sample, one record may simply lack the field, if several others bear the selector out."""
+        is_excused = may_lack_one and self._gaps == 1 and len(self.agreeing) > 1
+        return self._gaps > 0.1 * len(self.readings) and not is_excused
 
     @cached_property
     def _is_lasting(self) -> bool:
@@ -162,7 +179,21 @@ class Trial:
         return displaced >= max(2, 0.6 * len(self._given))
 
     def _is_displaced(self, clue: Clue) -> bool:
-        return self._is_relabelled(clue) or clue.was_something_else(self._reads[clue])
+        return (
+            self._is_relabelled(clue)
+            or clue.was_something_else(self._reads[clue])
+            or self._is_pushed_aside(clue)
+        )
+
+    def _is_pushed_aside(self, clue: Clue) -> bool:
+        """Whether it counts among a record's parts, which are now more or fewer, and the old value is in another."""
+        if clue.frame is clue.frame.view.whole or not (is_by_position(self._field) and clue.is_plainly_there):
+            return False
+        old, new = (
+            _breadths(clue.old_node, clue.witness.then),
+            _breadths(clue.frame.node(self._field), clue.frame),
+        )
+        return bool(old and new) and old != new
 
     def _is_relabelled(self, clue: Clue) -> bool:
         node = clue.frame.node(self._field)
@@ -260,12 +291,16 @@ class Trial:
         profile = self._case.profile
         sure = {clue.frame for clue in self.agreeing}
         unsure = {frame: got for frame, got in self.readings.items() if frame not in sure}
-        if self._gaps > 0.1 * len(self.readings):
+        # With new names only, it misses no record that it would not have missed before.
+        if self._has_gaps(may_lack_one=self._is_renamed):
             yield f"is empty in {self._gaps:,} of {len(self.readings):,} records, and the field never was"
         usual = {_marks(frame.node(self._field)) for frame in sure}
         classes = frozenset[str]().union(*(names for _, names in usual))
-        homes = frozenset[str]().union(*(_home(frame.node(self._field)) for frame in sure))
         model = self.agreeing[0]
+        around = [_homes(frame.node(self._field)) for frame in sure]
+        nearest = frozenset[str]().union(*(next(filter(None, homes), ()) for homes in around))
+        shared = frozenset.intersection(*(frozenset[str]().union(*homes) for homes in around))
+        always = [home & shared for home in _homes(model.frame.node(self._field)) if home & shared]
         labels = {clue.frame.view.label(clue.frame.node(self._field)) for clue in self.agreeing}
         for frame, got in unsure.items():
             if (value := sought(got)) is None:
@@ -275,13 +310,11 @@ class Trial:
             label = frame.view.label(node)
             is_alike = (tag, names) in usual or bool(names & classes) or not classes
             # An element with no class is known by what it stands in.
-            is_at_home = (
-                bool(names)
-                or label in labels - {None}
-                or tag == "h1"
-                or not homes
-                or bool(_home(node) & homes)
+            homes = _homes(node)
+            is_within = (not nearest or bool(next(filter(None, homes), frozenset()) & nearest)) and all(
+                any(home & own for own in homes) for home in always
             )
+            is_at_home = bool(names) or label in labels - {None} or tag == "h1" or is_within
             is_odd = kind_of(value) not in profile.kinds and Kind.WORDS not in profile.kinds
             is_own_place = (tag, names) in usual and (bool(names) or tag in ("td", "") or label is not None)
             is_relabelled = len(labels) == 1 and None not in labels and label not in (None, *labels)
@@ -325,6 +358,7 @@ class Trial:
             if clue.old_label and clue.old_label == clue.frame.view.label(node):
                 continue
             start, end = index.extents[node][:2]
+            is_outside = clue.frame.context not in [node, *node.ancestors]
             for near in [*index.texts_before(start, 1), *index.texts_after(end, 1)]:
                 rival = " ".join(near.data.split())
                 is_lower = _DIGITS.sub("", rival) == _DIGITS.sub("", text) and _size(rival) < _size(text)
@@ -333,7 +367,7 @@ class Trial:
                 )
                 if (
                     is_new
-                    and clue.frame.places(rival, looks_beside=False)
+                    and clue.frame.places(rival, looks_beside=is_outside)
                     and not clue.frame.view.label(near)
                 ):
                     yield f"gives {quoted(text)}, but {quoted(rival)} beside it is new and may be the price now"
