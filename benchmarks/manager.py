@@ -27,8 +27,8 @@ from urllib.request import ProxyHandler, Request, build_opener
 import click
 import psutil
 
-from wndl_scrapy.manager.database import Database
-from wndl_scrapy.manager.repository import Repository
+from wndl_scrapy.manager.store.database import Database
+from wndl_scrapy.manager.store.repository import Repository
 
 TOKEN = "a token for the benchmark"
 SCRIPT = """<WNDL><Map><Entrance><Edge URL="{url}" Dest="list"/></Entrance><Node Name="list"><ExtractRule>

@@ -15,7 +15,7 @@ from tests.support.scripts import listing, titled
 from tests.support.server import wait_until
 from tests.support.simulation import bag
 
-FORKING = "launcher = wndl_scrapy.manager.launcher.ForkingLauncher\n"
+FORKING = "launcher = wndl_scrapy.manager.job.launcher.ForkingLauncher\n"
 
 
 def catalogue(served, count, size=3):

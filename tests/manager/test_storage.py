@@ -14,9 +14,9 @@ from tests.support.manager import titles_at
 from tests.support.scripts import listing, titled
 from tests.support.server import run
 from wndl_scrapy.errors import InputError
-from wndl_scrapy.manager import database as schema
-from wndl_scrapy.manager.database import Database
-from wndl_scrapy.manager.repository import Repository, Scope
+from wndl_scrapy.manager.store import database as schema
+from wndl_scrapy.manager.store.database import Database
+from wndl_scrapy.manager.store.repository import Repository, Scope
 
 VERSION_1 = Path(__file__).with_name("version-1")
 AGENT = Scope.of_agent(1)

@@ -11,9 +11,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from wndl_scrapy.manager.database import Database
 from wndl_scrapy.manager.politeness import Limit, admit
 from wndl_scrapy.manager.schedule import Cron, Every, parse_duration
+from wndl_scrapy.manager.store.database import Database
 from wndl_scrapy.manager.timetable import Timetable
 
 quick = settings(derandomize=True, deadline=None, database=None)

@@ -12,9 +12,9 @@ from wndl_scrapy.cli.serve import data_option
 from wndl_scrapy.cli.table import printable
 from wndl_scrapy.diagnostics import choose_from
 from wndl_scrapy.errors import InputError
-from wndl_scrapy.manager.database import Database
-from wndl_scrapy.manager.export import MEDIA_TYPES, TIMES, export
-from wndl_scrapy.manager.repository import Repository, Scope
+from wndl_scrapy.manager.store.database import Database
+from wndl_scrapy.manager.store.export import MEDIA_TYPES, TIMES, export
+from wndl_scrapy.manager.store.repository import Repository, Scope
 
 
 @click.command()

@@ -2,7 +2,4 @@
 
 `service.py` shows the whole of it. A run has one job for each shard of its agent's inputs. Whatever must outlive
 a kill is written to the database before it is acted on, and every step can be taken twice with no harm.
-
-Jobs import `commands`, `egg` and `orders`, and `wndl rows` imports `database`, `repository` and `export`, so those
-need nothing from the `manager` extra.
 """

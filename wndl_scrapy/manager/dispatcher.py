@@ -19,9 +19,9 @@ from itertools import islice
 
 from wndl_scrapy.errors import IncompleteError
 from wndl_scrapy.manager.fleet import Fleet
+from wndl_scrapy.manager.job.orders import LOG, ROWS, Outcome, Ticket
 from wndl_scrapy.manager.ledger import Ledger
 from wndl_scrapy.manager.nodes import Node, NodeError
-from wndl_scrapy.manager.orders import LOG, ROWS, Outcome, Ticket
 from wndl_scrapy.manager.politeness import ANY_HOST, admit, limit_of
 
 logger = logging.getLogger("wndl.manager")

@@ -24,8 +24,8 @@ from wndl_scrapy.errors import InputError, WndlError
 from wndl_scrapy.language.finding import SCRIPTS_DIR, find_script, snapshot_name
 from wndl_scrapy.language.rows_file import RowsFile
 from wndl_scrapy.manager.config import Config, Entry, read_config
-from wndl_scrapy.manager.egg import digest, pack, version_of
-from wndl_scrapy.manager.orders import Order
+from wndl_scrapy.manager.job.egg import digest, pack, version_of
+from wndl_scrapy.manager.job.orders import Order
 from wndl_scrapy.upkeep.snapshot import INDEX, find_snapshot
 
 # Stands for a secret that only the nodes hold. It passes for an address too.

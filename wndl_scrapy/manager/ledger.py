@@ -10,12 +10,12 @@ from dataclasses import asdict
 from typing import Any
 
 from wndl_scrapy.errors import ExtractionError
-from wndl_scrapy.manager.archive import Archive
-from wndl_scrapy.manager.database import Database
-from wndl_scrapy.manager.egg import digest
 from wndl_scrapy.manager.fleet import Agent, Fleet
-from wndl_scrapy.manager.orders import Outcome
-from wndl_scrapy.manager.repository import Repository, iso
+from wndl_scrapy.manager.job.egg import digest
+from wndl_scrapy.manager.job.orders import Outcome
+from wndl_scrapy.manager.store.archive import Archive
+from wndl_scrapy.manager.store.database import Database
+from wndl_scrapy.manager.store.repository import Repository, iso
 
 WANTED = "wanted"
 _ROWS_IN_AN_EVENT = 500

@@ -17,7 +17,7 @@ from urllib.parse import urlencode
 import aiohttp
 
 from wndl_scrapy.manager.config import NodeEntry
-from wndl_scrapy.manager.orders import OUTCOME, RESULTS, SPIDER, Outcome, Ticket
+from wndl_scrapy.manager.job.orders import OUTCOME, RESULTS, SPIDER, Outcome, Ticket
 
 # Scrapyd answers nothing while it lists a new egg's spiders, which starts a process.
 _SLOW_SECONDS = 180

@@ -22,7 +22,7 @@ _USER = "manager"
 # The manager decides how many jobs run, so Scrapyd's own limit is out of the way.
 _CONFIG = """[scrapyd]
 max_proc = 1000
-launcher = wndl_scrapy.manager.launcher.ForkingLauncher
+launcher = wndl_scrapy.manager.job.launcher.ForkingLauncher
 poll_interval = 0.1
 finished_to_keep = 1
 logs_dir = logs

@@ -12,13 +12,13 @@ import aiohttp
 
 from wndl_scrapy.errors import InputError
 from wndl_scrapy.manager.config import Config, NodeEntry
-from wndl_scrapy.manager.database import Database
 from wndl_scrapy.manager.dispatcher import Dispatcher
 from wndl_scrapy.manager.fleet import Fleet, load_fleet, stamp
 from wndl_scrapy.manager.ledger import Ledger
 from wndl_scrapy.manager.nodes import Node
 from wndl_scrapy.manager.own_node import supervise
 from wndl_scrapy.manager.repairs import Repairs
+from wndl_scrapy.manager.store.database import Database
 from wndl_scrapy.manager.timetable import Timetable
 from wndl_scrapy.manager.webhook import Webhook
 

@@ -11,8 +11,8 @@ from apscheduler.executors.debug import DebugExecutor
 from apscheduler.schedulers.asyncio import AsyncIOScheduler
 from apscheduler.triggers.base import BaseTrigger
 
-from wndl_scrapy.manager.database import Database
 from wndl_scrapy.manager.schedule import Schedule, moment
+from wndl_scrapy.manager.store.database import Database
 
 
 class Timetable:

@@ -11,7 +11,7 @@ from http import HTTPStatus
 import aiohttp
 
 from wndl_scrapy.manager.ledger import Ledger
-from wndl_scrapy.manager.repository import json_text
+from wndl_scrapy.manager.store.repository import json_text
 
 logger = logging.getLogger("wndl.manager")
 

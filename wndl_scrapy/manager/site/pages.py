@@ -9,7 +9,7 @@ from urllib.parse import quote
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from wndl_scrapy.manager.repository import json_text
+from wndl_scrapy.manager.store.repository import json_text
 
 _UNITS = ((86400, "d"), (3600, "h"), (60, "min"), (1, "s"))
 _LONGEST_CELL = 400

@@ -27,9 +27,9 @@ from wndl_scrapy.engine.inputs import ENVIRONMENT_PREFIX
 from wndl_scrapy.engine.report import Report
 from wndl_scrapy.errors import InputError, ScriptError, WndlError
 from wndl_scrapy.language.source import read_source
-from wndl_scrapy.manager.egg import unpacked
+from wndl_scrapy.manager.job.egg import unpacked
+from wndl_scrapy.manager.job.orders import FORMAT, LOG, OUTCOME, RESULTS, ROWS, SPIDER, Order, Outcome, Ticket
 from wndl_scrapy.manager.lifeline import when_the_parent_ends
-from wndl_scrapy.manager.orders import FORMAT, LOG, OUTCOME, RESULTS, ROWS, SPIDER, Order, Outcome, Ticket
 
 logger = logging.getLogger("wndl.job")
 

@@ -19,7 +19,7 @@ from scrapyd.launcher import Launcher, ScrapyProcessProtocol, get_crawl_args
 from twisted.internet import reactor
 
 from wndl_scrapy.crawl.defaults import COMPONENTS, apply_defaults
-from wndl_scrapy.manager import forked
+from wndl_scrapy.manager.job import forked
 
 _FORKS = multiprocessing.get_context("forkserver")
 _ALWAYS_IMPORTED = (
@@ -27,7 +27,7 @@ _ALWAYS_IMPORTED = (
     "scrapy.core.scheduler",
     "twisted.internet.asyncioreactor",
     "wndl_scrapy.crawl.generic",
-    "wndl_scrapy.manager.commands.crawl",
+    "wndl_scrapy.manager.job.commands.crawl",
     "wndl_scrapy.upkeep.drift",
     forked.__name__,
 )

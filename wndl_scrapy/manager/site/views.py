@@ -11,10 +11,10 @@ from itertools import islice
 from typing import Any, TypeAlias
 
 from wndl_scrapy.errors import ExtractionError
-from wndl_scrapy.manager.export import TIMES
-from wndl_scrapy.manager.orders import LOG
-from wndl_scrapy.manager.repository import Scope, iso
+from wndl_scrapy.manager.job.orders import LOG
 from wndl_scrapy.manager.service import Manager
+from wndl_scrapy.manager.store.export import TIMES
+from wndl_scrapy.manager.store.repository import Scope, iso
 
 View: TypeAlias = dict[str, Any]
 Query: TypeAlias = Mapping[str, str]

@@ -15,13 +15,13 @@ from aiohttp.typedefs import Handler
 
 from wndl_scrapy.errors import WndlError
 from wndl_scrapy.language.picture import map_svg
-from wndl_scrapy.manager.access import HEADERS, Access
-from wndl_scrapy.manager.export import MEDIA_TYPES, TIMES, export
-from wndl_scrapy.manager.orders import LOG
-from wndl_scrapy.manager.pages import render
-from wndl_scrapy.manager.repository import json_text
+from wndl_scrapy.manager.job.orders import LOG
 from wndl_scrapy.manager.service import Manager
-from wndl_scrapy.manager.views import RefusalError, View, Views
+from wndl_scrapy.manager.site.access import HEADERS, Access
+from wndl_scrapy.manager.site.pages import render
+from wndl_scrapy.manager.site.views import RefusalError, View, Views
+from wndl_scrapy.manager.store.export import MEDIA_TYPES, TIMES, export
+from wndl_scrapy.manager.store.repository import json_text
 
 
 def application(manager: Manager, token: str) -> web.Application:

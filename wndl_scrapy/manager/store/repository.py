@@ -14,7 +14,7 @@ from datetime import UTC, datetime
 from itertools import islice
 from typing import Any
 
-from wndl_scrapy.manager.database import Database
+from wndl_scrapy.manager.store.database import Database
 
 # Few enough that a transaction keeps no other writer waiting for long.
 _BATCH = 500

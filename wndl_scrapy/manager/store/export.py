@@ -6,7 +6,7 @@ import io
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from wndl_scrapy.manager.repository import json_text
+from wndl_scrapy.manager.store.repository import json_text
 
 MEDIA_TYPES = {
     "jsonl": "application/jsonl",

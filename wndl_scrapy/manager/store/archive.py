@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from wndl_scrapy.manager.orders import ROWS
+from wndl_scrapy.manager.job.orders import ROWS
 
 
 class Archive:

@@ -20,7 +20,7 @@ _PROJECT = {
     "EGG-INFO/PKG-INFO": f"Metadata-Version: 1.0\nName: {_PACKAGE}\nVersion: 1\n",
     "EGG-INFO/entry_points.txt": f"[scrapy]\nsettings = {_PACKAGE}.settings\n",
     f"{_PACKAGE}/__init__.py": "",
-    f"{_PACKAGE}/settings.py": "from wndl_scrapy.manager.job_settings import *\n",
+    f"{_PACKAGE}/settings.py": "from wndl_scrapy.manager.job.settings import *\n",
 }
 
 

@@ -3,7 +3,7 @@
 import gc
 
 SPIDER_MODULES = ["wndl_scrapy.crawl.generic"]
-COMMANDS_MODULE = "wndl_scrapy.manager.commands"
+COMMANDS_MODULE = "wndl_scrapy.manager.job.commands"
 LOG_LEVEL = "INFO"
 LOG_VERSIONS: list[str] = []
 
