@@ -13,10 +13,13 @@ import pytest
 
 from tests.support.manager import BY_WORD, TOKEN, titles_at
 from tests.support.scripts import (
+    HOST,
     LIST,
     PRICES,
     book_pages,
     columns,
+    each,
+    field,
     grid,
     listing,
     node,
@@ -93,12 +96,55 @@ def test_an_agent_breaks_once_keeps_what_it_got_and_recovers(manager):
     assert [event["event"] for event in events(manager, "shop")] == ["rows", "broke", "rows", "recovered"]
 
 
-def test_a_rule_that_no_longer_matches_is_a_failure_with_its_address(manager):
-    manager.site.pages["/changed"] = "<p>Redesigned</p>"
-    manager.add("changed", titles_at("/changed"))
+def test_a_rule_that_no_longer_matches_fails_with_its_address_and_its_nulls_are_not_new_rows(manager):
+    manager.site.pages |= {"/changed": listing("mn"), **book_pages("mn")}
+    manager.add("changed", PRICES.replace(f'"{HOST}/"', f'"{HOST}/changed"'))
+    manager.run("changed")
+    manager.site.pages |= dict.fromkeys(book_pages("mn"), "<div>Redesigned</div>")
     run = manager.run("changed")
-    assert (run["state"], run["status"]) == ("failed", 4)
-    assert f"{manager.site.url}/changed" in [error.get("url") for error in run["errors"]]
+    assert [run[key] for key in ("state", "status", "rows", "new_rows", "held_back")] == [
+        "failed",
+        4,
+        2,
+        0,
+        2,
+    ]
+    assert f"{manager.site.url}/book/m" in [error.get("url") for error in run["errors"]]
+    assert bag(manager.stored("changed")) == bag(priced("mn"))
+
+
+def test_a_value_that_cannot_be_read_holds_back_only_its_row(manager):
+    manager.site.pages["/sums"] = grid(["a", "1"], ["b", "lots"])
+    fields = field("name", "td"), field("sum", "td + td", As="Number")
+    manager.add("sums", script(start("/sums", "t"), node("t", rule(each("tr", *fields)))))
+    assert manager.run("sums")["status"] == 4
+    assert manager.stored("sums") == [{"name": "a", "sum": 1}]
+
+
+def test_a_column_that_has_emptied_makes_a_complete_run_suspect(manager):
+    def run_with(price):
+        manager.site.pages["/emptied"] = grid(*([title, price] for title in "abcde"))
+        assert manager.run("emptied")["state"] == "complete"
+        return manager.get("/agents/emptied")["status"]
+
+    manager.add("emptied", script(start("/emptied", "t"), node("t", columns("title", "price", "never"))))
+    assert [run_with("$1"), run_with(""), run_with("")] == ["ok", "suspect", "suspect"]
+    manager.rows("emptied").says(0, "emptied may be broken", "once filled: price;")
+    assert run_with("$2") == "ok"
+    wait_until(lambda: len(events(manager, "emptied")) == 4)
+    assert [event["event"] for event in events(manager, "emptied")] == ["rows", "rows", "suspect", "rows"]
+
+
+def test_an_agent_that_becomes_invalid_during_a_run_does_not_recover_by_it(manager):
+    asked, release = hang(manager, "/spoilt", listing("s"))
+    manager.add("spoilt", titles_at("/spoilt"))
+    number = manager.act("spoilt", "run")["run"]
+    assert asked.wait(120)
+    manager.write("spoilt.xml", "<WNDL>")
+    manager.until("spoilt", lambda agent: agent["broken_since"])
+    release.set()
+    assert manager.finished(number)["state"] == "complete"
+    manager.rows("spoilt").says(0, "spoilt is broken")
 
 
 def test_the_timer_runs_an_agent_but_never_twice_at_once_nor_while_paused(manager):
@@ -220,7 +266,8 @@ def test_a_secret_reaches_the_site_and_nothing_else(manager):
     text = script(
         start("/login", "list", query(password="$password")), LIST, inputs=tag("Input", Name="password")
     )
-    manager.add("login", text, secrets={"password": "SHOP_PASSWORD"}, settings={"LOG_LEVEL": "DEBUG"})
+    settings = {"LOG_LEVEL": "DEBUG", "HTTPAUTH_PASS": "pass-6620", "HTTPAUTH_DOMAIN": "shop.test"}
+    manager.add("login", text, secrets={"password": "SHOP_PASSWORD"}, settings=settings)
     number = manager.act("login", "run")["run"]
     assert asked.wait(120)
     command_lines = str([process.as_dict(["cmdline"]) for process in manager.family])
@@ -239,6 +286,7 @@ def test_a_secret_reaches_the_site_and_nothing_else(manager):
     ]
     assert secret not in str([everything, files])
     assert TOKEN not in str([everything, files])
+    assert "pass-6620" not in str(everything)
 
 
 def test_a_secret_that_is_not_set_fails_the_run(manager):

@@ -48,7 +48,10 @@ def agent(**keys):
         ({"script": "absent.xml"}, "absent.xml"),
         ({"script": "."}, "cannot read"),
         ({"script": "nul\0.xml"}, "cannot read"),
-        ({"Every": "1h"}, "no key `Every`"),
+        ({"evry": "1h"}, "no key `evry`; did you mean every?"),
+        ({"Every": "2h"}, "every is spelt in two ways"),
+        ({"keep_rows": "6m"}, "months or minutes"),
+        ({"settings": {"download_delay": 0}}, "share a host's limit"),
         ({"session": "none"}, "none"),
         ({"script": "words.xml"}, "the input word has no value"),
         ({"script": "words.xml", "inputs": "absent.csv"}, "cannot read the inputs file"),
@@ -100,6 +103,13 @@ def test_a_file_as_windows_saves_it(load, encoding):
     assert list(load(GOOD.replace("\n", "\r\n"), encoding=encoding).agents) == ["好"]
 
 
+def test_keys_and_settings_may_be_in_any_letter_case(load):
+    typed = table("[Defaults]", **{"Keep-Runs": 3, "SETTINGS": {"user_agent": "a", "retry_times": 1}})
+    typed += table("[[Agent]]", Name="bad", Script="titles.xml", EVERY="1h", settings={"User_Agent": "b"})
+    clean = agent(keep_runs=3, settings={"USER_AGENT": "b", "RETRY_TIMES": 1})
+    assert load(typed).agents["bad"].entry == load(clean).agents["bad"].entry
+
+
 def test_defaults_and_host_limits_are_inherited(load):
     head = table("[defaults]", keep_runs=3, settings={"A": 1, "B": 1}) + table('[hosts."*"]', delay=2)
     fleet = load(head + table('[hosts."Bücher.test"]', concurrency=1) + agent(settings={"B": 2}))
@@ -114,10 +124,12 @@ def test_shards_are_even_and_hold_each_input_once(load):
     assert shards == [words[:101], words[101:]]
 
 
-def test_a_secret_is_not_in_the_egg(load, monkeypatch):
-    monkeypatch.setenv("WORD", "hunter2")
-    ready = load(agent(script="words.xml", secrets={"word": "WORD"})).agents["bad"]
+@pytest.mark.parametrize(("variable", "secrets"), [("WORD", {"word": "WORD"}), ("WNDL_INPUT_Word", None)])
+def test_the_egg_names_a_secrets_variable_and_lacks_its_value(load, monkeypatch, variable, secrets):
+    monkeypatch.setenv(variable, "hunter2")
+    ready = load(agent(script="words.xml", secrets=secrets)).agents["bad"]
     assert "hunter2" not in str([ready.files, ready.shards])
+    assert json.loads(ready.files[ready.shards[0][0]])["secrets"] == {"word": variable}
 
 
 def test_only_a_change_to_the_work_makes_a_new_egg(load, tmp_path):

@@ -34,9 +34,13 @@ def waiting(site):
     return [target for target in site.targets if target.startswith("/more/")]
 
 
-def posted_rows(site):
+def posted(site):
     events = {(event := json.loads(got.body))["id"]: event for got in site.log if got.target == "/hook"}
-    return [row for event in events.values() for row in event.get("rows", ())]
+    return list(events.values())
+
+
+def posted_rows(site):
+    return [row for event in posted(site) for row in event.get("rows", ())]
 
 
 @pytest.fixture
@@ -117,6 +121,48 @@ def test_a_node_that_refuses_says_why(own, tmp_path):
         wait_until(lambda: "refused the password" in own.log and "not Scrapyd's" in own.log)
     finally:
         node.kill()
+
+
+def test_an_agent_that_no_node_will_run_is_broken_until_one_does(own, site):
+    well = {"status": "ok", "versions": [], "pending": [], "running": []}
+    site.pages |= dict.fromkeys(["/listversions.json", "/addversion.json", "/listjobs.json"], well)
+    site.pages |= {
+        "/schedule.json": {"status": "error", "message": "disk full"},
+        "/hook": "",
+        "/": listing("a"),
+    }
+    own.head += table("[manager]", node_timeout="1s", webhook=f"{site.url}/hook")
+    own.entries["node"] = table("[[node]]", url=site.url)
+    own.enter("shop", titles_at("/"))
+    number = own.start().act("shop", "run")["run"]
+    assert "disk full" in own.until("shop", lambda agent: agent["status"] == "broken")["cause"]
+    assert "disk full" in own.ask("/agents/shop")[1]
+    del own.entries["node"]
+    own.save()
+    assert own.finished(number)["state"] == "complete"
+    wait_until(lambda: len(posted(site)) == 3)
+    assert [event["event"] for event in posted(site)] == ["broke", "rows", "recovered"]
+
+
+def test_an_agent_whose_inputs_change_during_every_run_is_broken(own, site):
+    turns = threading.Semaphore(0)
+    site.pages |= {f"/word/{n}": lambda got: turns.acquire(timeout=300) and listing("a") for n in range(20)}
+    own.head += table("[manager]", jobs=1)
+
+    def enter(first):
+        own.enter("words", BY_WORD, inputs=[{"word": first + n} for n in range(first // 5 + 2)], shard_size=1)
+        own.save()
+
+    enter(0)
+    own.start().act("words", "run")
+    for change, status in (1, "new"), (2, "broken"):
+        wait_until(lambda change=change: len(site.log) == change)
+        enter(5 * change)
+        own.until("words", lambda agent, change=change: agent["shards"] == change + 2)
+        turns.release()
+        assert own.until("words", lambda agent, change=change: agent["runs"][change:])["status"] == status
+    turns.release(4)
+    own.until("words", lambda agent: agent["status"] == "ok")
 
 
 def test_the_manager_is_killed_again_and_again(own, site):

@@ -47,7 +47,7 @@ def fleet(manager):
         "/north": grid(
             [escaped, "javascript:alert(1)"], ["台北市政府", "https://north.example/" + "long" * 60]
         ),
-        "/south": grid(*([f"高雄市政府 {n}", "south"] for n in range(60))),
+        "/south": grid(*([f"高雄市政府 {n}", "far " * 80 + "south"] for n in range(60))),
         "/down": 500,
     }
     for name in "north", "south":
@@ -116,6 +116,10 @@ def test_one_box_searches_a_collection_and_scraped_text_stays_text(page, fleet):
     page.get_by_role("searchbox").fill("政府")
     click(page, "Search")
     expect(page.locator("tbody tr")).to_have_count(50)
+    cell = page.locator("tbody details").first
+    expect(cell).not_to_contain_text("south", use_inner_text=True)
+    cell.click()
+    expect(cell).to_contain_text("south", use_inner_text=True)
     page.get_by_role("link", name="Older rows").click()
     expect(page.locator("tbody tr")).to_have_count(11)
     with page.expect_download() as download:
@@ -189,6 +193,7 @@ def test_drift_is_held_back_and_its_repair_is_shown_and_accepted(page, manager):
     assert (drifted["status"], drifted["drifted"], drifted["rows"], drifted["new_rows"]) == (4, True, 11, 0)
     page.goto("/agents/shop")
     expect(page.locator("#errors")).to_contain_text("drift in node list: the field price")
+    expect(page.locator("#errors")).to_contain_text("11 of this run's rows may be wrong")
     expect(page.locator("#repair .added")).to_contain_text("cost")
     expect(page.locator("#repair tbody")).to_contain_text("$")
     assert ".price" in (manager.folder / "shop.xml").read_text()

@@ -65,6 +65,28 @@ def test_search(repository, query, found):
     assert values(repository, query=query) == titled(found.split())
 
 
+@pytest.mark.parametrize(
+    ("value", "finds", "misses"),
+    [
+        (["台南", "高雄"], "高雄 台南", "南高"),
+        (["new", "york"], "york new", "“new york”"),
+        ("Straße", "STRASSE", "strass"),
+        ("Ελλάδα", "ΕΛΛΑΔΑ", "ελλα"),
+        ("Łódź İzmir", "lodz izmir", "odz"),
+        ("Bib\xadlio\xadthek", "bibliothek", "thek"),
+        ("🥰love❤️you", "love you", "loveyou"),
+        ("किताब", "किताब", "कातिब"),
+        ("สวัสดี", "ดี", "ดู"),
+        ("がっこう", "か\u3099", "かっ"),
+        ("كِتَاب", "كتاب", "كاتب"),
+    ],
+)
+def test_a_search_keeps_to_each_scripts_spelling_and_to_one_value(repository, value, finds, misses):
+    repository.add(1, titled([value]), 0)
+    assert values(repository, query=finds) == titled([value])
+    assert values(repository, query=misses) == []
+
+
 @settings(derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck))
 @given(st.text(st.sampled_from('ab1é北京 "*^:(){}-+,\0\n') | st.characters(), max_size=12))
 def test_no_text_is_syntax_and_a_row_is_found_by_its_own_text(repository, text):
@@ -143,6 +165,7 @@ def test_rows_refuses_what_it_cannot_print(tmp_path):
     rows().says(2, "damaged")
     shutil.copy(VERSION_1 / schema.FILE_NAME, file)
     rows("well").says(2, "no agent well", "wells")
+    run("wndl", "rows", "wells", "--data", tmp_path, "--search", "a " * 300).says(2, "over 500 characters")
 
 
 def test_serve_refuses_to_start_badly(tmp_path, site):

@@ -29,7 +29,14 @@ def test_a_duration_is_the_sum_of_its_parts(parts, gap):
     assert parse_duration(text) == sum(count * UNITS[unit] for unit, count in parts.items())
 
 
-@pytest.mark.parametrize("text", ["", "h", "-1h", "1", "1ms", "1 month", "1h30", "1,5h", "9999w"])
+@pytest.mark.parametrize("text", ["1.5H", "1 hour 30 minutes", "90 Min", " 1hr 1800secs "])
+def test_a_unit_may_be_spelt_out(text):
+    assert parse_duration(text) == 5400
+
+
+@pytest.mark.parametrize(
+    "text", ["", "h", "-1h", "1", "1ms", "1 month", "1h30", "1,5h", "9999w", "6M", "1h 5 x"]
+)
 def test_other_text_is_no_duration(text):
     with pytest.raises(ValueError, match="write"):
         parse_duration(text)
@@ -39,6 +46,7 @@ def test_other_text_is_no_duration(text):
     ("expression", "after", "expected"),
     [
         ("0 9 * * 0", "2027-01-01T00:00+01:00", ["2027-01-03T09:00+01:00", "2027-01-10T09:00+01:00"]),
+        ("@Daily", "2027-01-01T09:00+01:00", ["2027-01-02T00:00+01:00", "2027-01-03T00:00+01:00"]),
         # Either the day or the weekday, as in cron.
         ("0 0 2 * mon", "2027-01-01T00:00+01:00", ["2027-01-02T00:00+01:00", "2027-01-04T00:00+01:00"]),
         # Once on the night when clocks go back.
@@ -51,28 +59,43 @@ def test_cron(expression, after, expected):
     assert [first, trigger.get_next_fire_time(first, first)] == [*map(datetime.fromisoformat, expected)]
 
 
-def test_starts_are_spread_and_a_restart_keeps_them_but_makes_up_a_missed_one(tmp_path):
-    database = Database(tmp_path, may_create=True)
-    schedules = {f"e{n}": Every(3600 + n, f"{3600 + n}s") for n in range(20)}
-    schedules |= {f"c{n}": Cron.parse("0 0 29 2 *", "UTC") for n in range(20)}
-    for name in schedules:
-        database.change("INSERT INTO agents (name) VALUES (?)", name)
+def due_times(database, *editions):
+    """Starts a timetable, and gives it each edition of the schedules in turn."""
 
-    async def due_times():
+    async def start():
         timetable = Timetable(database, lambda name: None)
-        timetable.update(schedules)
+        for schedules in editions:
+            with database.writing() as sql:
+                sql.executemany("INSERT OR IGNORE INTO agents (name) VALUES (?)", zip(schedules))
+            timetable.update(schedules)
         times = dict(map(tuple, database.all("SELECT name, due FROM agents ORDER BY id")))
         timetable.stop()
         return times
 
-    first = asyncio.run(due_times())
+    return asyncio.run(start())
+
+
+def test_cron_agents_start_apart_however_they_were_added(tmp_path):
+    database, cron = Database(tmp_path, may_create=True), Cron.parse("0 0 29 2 *", "UTC")
+    editions = [dict.fromkeys(map(str, range(size)), cron) for size in (1, 2, 3, 4, 700)]
+    due_times(database, *editions[:3])
+    times = sorted(due_times(database, *editions[3:]).values())
+    assert min(later - earlier for earlier, later in pairwise(times)) > 0.2
+    assert times[-1] - times[0] < 300
+
+
+def test_starts_are_spread_and_a_restart_keeps_them_but_makes_up_a_missed_one(tmp_path):
+    database = Database(tmp_path, may_create=True)
+    schedules = {f"e{n}": Every(3600 + n, f"{3600 + n}s") for n in range(20)}
+    schedules |= {f"c{n}": Cron.parse("0 0 29 2 *", "UTC") for n in range(20)}
+    first = due_times(database, schedules)
     for kind in "ec":
         times = [due for name, due in first.items() if name.startswith(kind)]
         assert [round(later - earlier) for earlier, later in pairwise(times)] == [1] * 19
     for name, due in first.items():
         database.change("UPDATE agents SET due = ? WHERE name = ?", due + 1000, name)
     database.change("UPDATE agents SET due = 1 WHERE name = 'c7'")
-    second = asyncio.run(due_times())
+    second = due_times(database, schedules)
     assert second.pop("c7") <= time.time()
     assert second == {name: first[name] + 1000 for name in second}
 

@@ -42,3 +42,5 @@ def command(agent: str, data: Path, times: bool, search: str, file_format: str) 
         sys.stdout.buffer.flush()
     if found["broken_since"]:
         click.echo(printable(f"{agent} is broken, so rows may be missing or old: {found['cause']}"), err=True)
+    elif found["doubt"]:
+        click.echo(printable(f"{agent} may be broken: {found['doubt']}"), err=True)

@@ -81,15 +81,22 @@ class Config:
     webhook: str | None = field(repr=False)
 
 
+def _key(written: str) -> str:
+    return written.lower().replace("-", "_")
+
+
 class _Table:
     def __init__(self, where: str, values: object, keys: tuple[str, ...]) -> None:
         self.where = where
         if not isinstance(values, dict):
             raise self.error("this is not a table; write keys and values under it")
-        self.values: dict[str, Any] = values
-        for key in values:
-            if key not in keys:
-                raise self.error(f"there is no key `{key}`; {choose_from(key, keys, 'remove it')}")
+        self.values: dict[str, Any] = {}
+        for written, value in values.items():
+            if (key := _key(written)) not in keys:
+                raise self.error(f"there is no key `{written}`; {choose_from(key, keys, 'remove it')}")
+            if key in self.values:
+                raise self.error(f"{key} is spelt in two ways; write it in lower case")
+            self.values[key] = value
 
     def error(self, text: str) -> InputError:
         return InputError(f"{self.where}: {text}")
@@ -188,15 +195,15 @@ def _read_toml(path: Path) -> dict[str, Any]:
 
 
 def _label(values: object, position: int) -> str:
-    name = values.get("name") if isinstance(values, dict) else None
+    name = {_key(k): v for k, v in values.items()}.get("name") if isinstance(values, dict) else None
     return name if isinstance(name, str) and _NAME.fullmatch(name) else f"(entry {position})"
 
 
 def _entry(table: _Table, defaults: Mapping[str, Any]) -> Entry:
-    settings = table.get("settings", dict, {})
+    tables = defaults.get("settings", {}), table.get("settings", dict, {})
+    # Scrapy would ignore a name in lower case.
+    settings = {name.upper(): value for written in tables for name, value in written.items()}
     table.values = {**defaults, **table.values}
-    if isinstance(inherited := defaults.get("settings"), dict):
-        settings = inherited | settings
     name, script = table.name("name"), table.get("script", str)
     if not name or not script:
         raise table.error('an agent needs name = "…" and script = "FILE"')
@@ -224,8 +231,17 @@ def _entry(table: _Table, defaults: Mapping[str, Any]) -> Entry:
         table.seconds("timeout", "12h"),
         table.count("shard_size", 200, LARGEST_SHARD),
         table.count("keep_runs", 30, 1_000_000),
-        table.seconds("keep_rows") if "keep_rows" in table.values else None,
+        _keep_rows(table),
     )
+
+
+def _keep_rows(table: _Table) -> float | None:
+    if "keep_rows" not in table.values:
+        return None
+    if re.fullmatch(r"\s*[0-9.]+ *m\s*", str(table.values["keep_rows"])):
+        # Someone who meant months would lose rows.
+        raise table.error('keep_rows: m could be months or minutes; write a time such as "180d" or "6min"')
+    return table.seconds("keep_rows")
 
 
 def _schedule(table: _Table) -> Schedule:

@@ -1,4 +1,4 @@
-"""Handing jobs to nodes, and bringing their results home.
+"""Handing jobs to nodes, and following them to their end.
 
 Each node has one task, which compares what the ledger says is out on the node with what the node says it runs.
 So a restart of either side needs no steps of its own.
@@ -15,14 +15,13 @@ from collections import Counter
 from collections.abc import AsyncIterator, Collection, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
-from itertools import islice
 
-from wndl_scrapy.errors import IncompleteError
 from wndl_scrapy.manager.fleet import Fleet
-from wndl_scrapy.manager.job.orders import LOG, ROWS, Outcome, Ticket
+from wndl_scrapy.manager.job.orders import LOG, Outcome, Ticket
 from wndl_scrapy.manager.ledger import Ledger
 from wndl_scrapy.manager.nodes import Node, NodeError
-from wndl_scrapy.manager.politeness import ANY_HOST, admit, limit_of
+from wndl_scrapy.manager.politeness import admit, shares
+from wndl_scrapy.manager.results import Results, collect
 
 logger = logging.getLogger("wndl.manager")
 
@@ -34,8 +33,6 @@ _CRASHES = 3
 _GRACE_SECONDS = 10
 # A job takes about this long to make its first request, which counts towards a host's delay.
 _START_SECONDS = 1.0
-# Linux refuses an argument over 128 KB, and Scrapyd then loses the slot for good.
-_TICKET_HOSTS = 400
 
 
 class Dispatcher:
@@ -115,9 +112,6 @@ class Dispatcher:
             await node.deploy(fleet.version, fleet.egg)
             self.wake()
         active = await node.jobs()
-        if node.problem:
-            logger.info("Node %s is up", node.name)
-        node.problem = None
         out = self._out_on(node)
         for stray in active - {str(job["attempt"]) for job in out}:
             await node.signal(stray, "KILL")
@@ -130,7 +124,7 @@ class Dispatcher:
                 except Exception as error:
                     # Trying again would give the same, and hold up every other agent.
                     logger.exception("Agent %s: its results cannot be stored", job["name"])
-                    self._ledger.conclude(job, Outcome.failure(f"its results cannot be stored: {error!r}"), 0)
+                    self._ledger.conclude(job, Outcome.failure(f"its results cannot be stored: {error!r}"))
             elif job["is_cancelled"] or time.time() > job["deadline"]:
                 await self._stop(node, job["attempt"])
             else:
@@ -139,6 +133,10 @@ class Dispatcher:
         while await self._send_one(node):
             # The node whose turn is next need not wait for its own poll.
             self.wake()
+        # Only now, as a node may list its jobs and yet refuse to take one, or to give its results.
+        if node.problem:
+            logger.info("Node %s is up", node.name)
+        node.problem, node.last_heard = None, time.monotonic()
 
     def _give_up_on(self, node: Node, problem: str) -> None:
         if not node.problem:
@@ -191,7 +189,9 @@ class Dispatcher:
         # Written first: if the manager dies now, the node will not know the job, and it is sent again.
         attempt = ledger.send(job, node.name, fleet.version, lanes, timeout)
         uncollected = [other["attempt"] for other in out if other["node"] == node.name]
-        await node.start(attempt, fleet.version, self._ticket(job["work"], lanes, uncollected))
+        await node.start(
+            attempt, fleet.version, Ticket(job["work"], *shares(lanes, fleet.config.hosts), uncollected)
+        )
         return True
 
     def _waiting(self, fleet: Fleet, out: Sequence[sqlite3.Row]) -> list[sqlite3.Row]:
@@ -200,43 +200,18 @@ class Dispatcher:
         for job in self._ledger.jobs("waiting"):
             agent = fleet.agents.get(job["name"])
             if not (agent and job["work"] in agent.files):
-                outdated[job["run"]] = job["name"]
+                outdated[job["run"]] = job
             elif not job["is_cancelled"]:
                 current.append(job)
         for run in outdated.keys() - {job["run"] for job in out}:
-            self._ledger.start_over(run, outdated[run])
+            self._ledger.start_over(outdated[run])
         return [job for job in current if job["run"] not in outdated]
-
-    def _ticket(self, order: str, lanes: dict[str, int], uncollected: list[int]) -> Ticket:
-        limits = self._ledger.fleet.config.hosts
-        usual = limits[ANY_HOST]
-        shares = {
-            host: (count, limit.concurrency, limit.delay)
-            for host, count in lanes.items()
-            if (limit := limit_of(host, limits)) != usual or count < limit.concurrency
-        }
-        # A host with a limit of its own has it even in the run that first meets it.
-        for host in limits.keys() - lanes.keys() - {ANY_HOST}:
-            shares[host] = (limits[host].concurrency, limits[host].concurrency, limits[host].delay)
-        unlisted = list(shares.values())[_TICKET_HOSTS:]
-        concurrency = min([usual.concurrency, *(own for own, _, _ in unlisted)])
-        delay = max([usual.delay, *(delay * all_lanes / own for own, all_lanes, delay in unlisted)])
-        return Ticket(order, (concurrency, delay), dict(list(shares.items())[:_TICKET_HOSTS]), uncollected)
 
     async def _collect(self, node: Node, job: sqlite3.Row) -> None:
         """The job counts as done only once its rows are stored."""
-        ledger, attempt, place = self._ledger, job["attempt"], (job["agent"], job["run"], job["shard"])
-        outcome = await node.outcome(attempt)
-        await node.download(attempt, LOG, ledger.archive.path(*place, LOG))
-        rows = 0
-        if await node.download(attempt, ROWS, ledger.archive.path(*place, ROWS)):
-            rows = await asyncio.to_thread(ledger.archive.count_rows, *place)
-        if outcome and outcome.status == 0 and rows != outcome.rows:
-            # The node has lost or damaged them, so the job is run again.
-            outcome = None
-        if rows and self._can_be_trusted(job, outcome):
-            found = islice(ledger.archive.rows(*place), rows)
-            await asyncio.to_thread(ledger.repository.add, job["agent"], found, time.time())
+        ledger, attempt = self._ledger, job["attempt"]
+        results = await collect(ledger, node, job)
+        outcome = results.outcome
         has_crashed = outcome is None and attempt in node.accepted
         node.accepted.discard(attempt)
         node.followed.pop(attempt, None)
@@ -257,25 +232,12 @@ class Dispatcher:
             for host, count in json.loads(job["lanes"]).items():
                 if (rest := outcome.hosts.get(host, 0) - _START_SECONDS) > 0:
                     self._resting.append((time.monotonic() + rest, {host: count}))
-            await asyncio.to_thread(self._conclude, job, outcome, rows)
+            await asyncio.to_thread(self._conclude, job, outcome, results)
         self.wake()
 
-    def _can_be_trusted(self, job: sqlite3.Row, outcome: Outcome | None) -> bool:
-        """Drift is judged at a job's end, so where there is a snapshot a job that was cut short is unproved."""
-        if outcome and outcome.status != IncompleteError.status:
-            return not outcome.has_drifted
-        agent = self._ledger.fleet.agents.get(job["name"])
-        return agent is not None and not agent.script.has_snapshot
-
-    def _conclude(self, job: sqlite3.Row, outcome: Outcome, rows: int) -> None:
-        self._ledger.conclude(job, outcome, rows)
+    def _conclude(self, job: sqlite3.Row, outcome: Outcome, results: Results) -> None:
+        self._ledger.conclude(job, outcome, results.rows, results.held_back)
         if outcome.status and not job["is_cancelled"]:
-            logger.warning(
-                "Agent %s: run %d, shard %d, has exit status %d",
-                job["name"],
-                job["run"],
-                job["shard"],
-                outcome.status,
-            )
+            logger.warning("Agent %s: run %d failed: %s", job["name"], job["run"], outcome.cause)
         if agent := self._ledger.fleet.agents.get(job["name"]):
             self._ledger.tidy(job["agent"], agent)

@@ -157,11 +157,14 @@ def _prepare(
     rows = _read_inputs(_find(table, home, watched)) if isinstance(table, str) else table
     inputs = Inputs(plan, {}, rows, _environment(entry, plan))
     secrets, remaining, shards = inputs.secrets, iter(inputs), []
+    # A node that lacks a WNDL_INPUT_ variable must fail, and not fall back on the input's Default.
+    holders = {value: key for key, value in os.environ.items() if key.startswith(ENVIRONMENT_PREFIX)}
+    variables = {name: entry.secrets.get(name) or holders[value] for name, value in secrets.items()}
     # Even shards end together, and none is too small to tell an empty answer from a broken rule.
     size = ceil(inputs.count / ceil(inputs.count / entry.shard_size))
     while shard := list(islice(remaining, size)):
         plain = [{name: value for name, value in row.items() if secrets.get(name) != value} for row in shard]
-        order = Order(script.folder, path.name, entry.session, plain, entry.secrets, entry.settings)
+        order = Order(script.folder, path.name, entry.session, plain, variables, entry.settings)
         data = json.dumps(vars(order), default=str).encode()
         files[digest(data)] = data
         shards.append((digest(data), _entrance_hosts(plan, shard, secrets.values())))

@@ -7,18 +7,19 @@ import sqlite3
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
-from typing import Any
 
 from wndl_scrapy.errors import ExtractionError
 from wndl_scrapy.manager.fleet import Agent, Fleet
+from wndl_scrapy.manager.health import Health
 from wndl_scrapy.manager.job.egg import digest
 from wndl_scrapy.manager.job.orders import Outcome
 from wndl_scrapy.manager.store.archive import Archive
 from wndl_scrapy.manager.store.database import Database
-from wndl_scrapy.manager.store.repository import Repository, iso
+from wndl_scrapy.manager.store.repository import Repository
 
 WANTED = "wanted"
-_ROWS_IN_AN_EVENT = 500
+# Fewer rows may all lack an optional value by chance.
+_ROWS_TO_JUDGE_BY = 5
 # As in a single run, the gravest cause gives the status.
 _GRAVEST_FIRST = (2, 1, 3, 4, 0)
 _JOBS = """SELECT jobs.*, runs.agent, runs.is_cancelled, agents.name FROM jobs
@@ -29,6 +30,7 @@ class Ledger:
     def __init__(self, database: Database, fleet: Fleet) -> None:
         self.database, self.fleet = database, fleet
         self.repository, self.archive = Repository(database), Archive(database.folder)
+        self.health = Health(database, bool(fleet.config.webhook))
 
     def enrol(self, fleet: Fleet) -> None:
         """An agent that has left the file keeps its rows and runs."""
@@ -40,12 +42,12 @@ class Ledger:
                 "UPDATE agents SET is_listed = 1, problem = ? WHERE name = ?",
                 ((fleet.problems.get(name), name) for name in names),
             )
-        self.fleet, changed = fleet, []
+        self.fleet, self.health.has_webhook, changed = fleet, bool(fleet.config.webhook), []
         for row in self.database.all("SELECT * FROM agents"):
             name, agent = row["name"], fleet.agents.get(row["name"])
             if name in fleet.problems:
                 if row["cause"] != fleet.problems[name] or row["edition"]:
-                    self._break(row["id"], fleet.problems[name], {})
+                    self.health.mark_broken(row["id"], fleet.problems[name])
                     self.database.change("UPDATE agents SET edition = NULL WHERE id = ?", row["id"])
                 continue
             if (collection := agent.entry.collection if agent else None) != row["collection"]:
@@ -56,7 +58,7 @@ class Ledger:
             for row, edition in changed:
                 sql.execute("UPDATE agents SET edition = ?, repair = NULL WHERE id = ?", (edition, row["id"]))
                 # Whoever has mended an agent wants to know at once whether it worked.
-                if row["broken_since"] and not row["is_paused"]:
+                if (row["broken_since"] or row["doubt"]) and not row["is_paused"]:
                     self.queue(row["name"])
 
     def queue(self, name: str) -> int | None:
@@ -121,11 +123,11 @@ class Ledger:
             )
             self._close_if_done(job["run"])
 
-    def conclude(self, job: sqlite3.Row, outcome: Outcome, rows: int) -> None:
+    def conclude(self, job: sqlite3.Row, outcome: Outcome, rows: int = 0, held_back: int = 0) -> None:
         with self.database.writing() as sql:
             sql.execute(
-                "UPDATE jobs SET state = 'done', outcome = ?, rows = ? WHERE run = ? AND shard = ?",
-                (json.dumps(asdict(outcome)), rows, job["run"], job["shard"]),
+                "UPDATE jobs SET state = 'done', outcome = ?, rows = ?, held_back = ? WHERE run = ? AND shard = ?",
+                (json.dumps(asdict(outcome)), rows, held_back, job["run"], job["shard"]),
             )
             self._close_if_done(job["run"])
 
@@ -135,12 +137,23 @@ class Ledger:
             sql.execute("UPDATE runs SET is_cancelled = 1 WHERE id = ? AND finished IS NULL", (run,))
             self._close_if_done(run)
 
-    def start_over(self, run: int, name: str) -> None:
+    def start_over(self, job: sqlite3.Row) -> None:
         """For a run whose agent has changed under it, and that has no job out."""
         with self.database.writing() as sql:
-            sql.execute("DELETE FROM runs WHERE id = ? AND started IS NULL", (run,))
-            self.cancel(run)
-            self.queue(name)
+            sql.execute("DELETE FROM runs WHERE id = ? AND started IS NULL", (job["run"],))
+            latest = self.database.all(
+                "SELECT id, state FROM runs WHERE agent = ? ORDER BY id DESC LIMIT 2", job["agent"]
+            )
+            if job["name"] in self.fleet.agents and [run["state"] for run in latest] == [
+                "running",
+                "cancelled",
+            ]:
+                self.health.mark_broken(
+                    job["agent"],
+                    "its files change faster than its runs end, so its last shards are never run",
+                )
+            self.cancel(job["run"])
+            self.queue(job["name"])
 
     def _close_if_done(self, number: int) -> None:
         database = self.database
@@ -152,20 +165,20 @@ class Ledger:
         ):
             return
         database.change("UPDATE jobs SET state = 'done' WHERE run = ?", number)
-        jobs = database.all("SELECT rows, outcome FROM jobs WHERE run = ? ORDER BY shard", number)
+        jobs = database.all("SELECT rows, held_back, outcome FROM jobs WHERE run = ? ORDER BY shard", number)
         outcomes = [Outcome(**json.loads(job["outcome"])) for job in jobs if job["outcome"]]
         statuses = {outcome.status for outcome in outcomes} | ({1} if len(outcomes) < len(jobs) else set())
         status = next((status for status in _GRAVEST_FIRST if status in statuses), 1)
         state = "complete" if not status else "cancelled" if run["is_cancelled"] else "failed"
-        agent, now = run["agent"], time.time()
         database.change(
-            "UPDATE runs SET state = ?, finished = ?, status = ?, rows = ?, new_rows = ?, has_drifted = ?, "
-            "cpu_seconds = ? WHERE id = ?",
+            "UPDATE runs SET state = ?, finished = ?, status = ?, rows = ?, new_rows = ?, held_back = ?, "
+            "has_drifted = ?, cpu_seconds = ? WHERE id = ?",
             state,
-            now,
+            time.time(),
             status,
             sum(job["rows"] for job in jobs),
-            self._announce_rows(run),
+            self.health.announce_rows(run),
+            sum(job["held_back"] for job in jobs),
             any(outcome.has_drifted for outcome in outcomes),
             sum(outcome.cpu_seconds for outcome in outcomes),
             number,
@@ -173,74 +186,40 @@ class Ledger:
         # A host that only some shards ask belongs to their inputs, and must not hold the others up.
         if met := [set(outcome.hosts) for outcome in outcomes if outcome.hosts]:
             hosts = json.dumps(sorted(set.intersection(*met)))
-            database.change("UPDATE agents SET hosts = ? WHERE id = ?", hosts, agent)
+            database.change("UPDATE agents SET hosts = ? WHERE id = ?", hosts, run["agent"])
         if state == "failed":
-            errors = [error for outcome in outcomes for error in outcome.errors]
-            cause = " at ".join(errors[0].values()) if errors else f"exit status {status}"
-            self._break(agent, cause, {"run": number, "status": status, "errors": errors[:20]})
-            if ExtractionError.status in statuses or any(outcome.has_drifted for outcome in outcomes):
-                self._want_repair(agent)
+            self._note_failure(run["agent"], number, status, outcomes)
         elif state == "complete":
-            if database.value("SELECT broken_since FROM agents WHERE id = ?", agent):
-                self._announce("recovered", agent, {"run": number})
-            database.change(
-                "UPDATE agents SET last_complete = ?, broken_since = NULL, cause = NULL, repair = NULL WHERE id = ?",
-                now,
-                agent,
-            )
+            self._note_success(run["agent"], number, outcomes)
+
+    def _note_failure(self, agent: int, run: int, status: int, outcomes: list[Outcome]) -> None:
+        errors = [error for outcome in outcomes for error in outcome.errors]
+        cause = next((outcome.cause for outcome in outcomes if outcome.status), f"exit status {status}")
+        self.health.mark_broken(agent, cause, run=run, status=status, errors=errors[:20])
+        if any(outcome.status == ExtractionError.status or outcome.has_drifted for outcome in outcomes):
+            self._want_repair(agent)
+
+    def _note_success(self, agent: int, run: int, outcomes: list[Outcome]) -> None:
+        unfilled = set[str]()
+        # Where there is a snapshot, the drift check has judged the columns.
+        if sum(outcome.rows for outcome in outcomes) >= _ROWS_TO_JUDGE_BY and not self._has_snapshot(agent):
+            unfilled = set.intersection(*(set(outcome.unfilled) for outcome in outcomes if outcome.rows))
+        self.health.mark_complete(agent, run, unfilled)
+        self.database.change("UPDATE agents SET repair = NULL WHERE id = ?", agent)
+
+    def _has_snapshot(self, number: int) -> bool:
+        agent = self.fleet.agents.get(self.database.value("SELECT name FROM agents WHERE id = ?", number))
+        return agent is not None and agent.script.has_snapshot
 
     def _want_repair(self, number: int) -> None:
         """An answer stands, unless it was declined for a passing cause, such as a page that did not come."""
-        agent = self.fleet.agents.get(self.database.value("SELECT name FROM agents WHERE id = ?", number))
-        if agent and agent.script.has_snapshot:
+        if self._has_snapshot(number):
             self.database.change(
                 "UPDATE agents SET repair = ? WHERE id = ? "
                 "AND (repair IS NULL OR json_extract(repair, '$.status') NOT IN (0, ?))",
                 json.dumps({"outcome": WANTED}),
                 number,
                 ExtractionError.status,
-            )
-
-    def _break(self, agent: int, cause: str, details: Mapping[str, Any]) -> None:
-        # A page's JSON can hold half a surrogate pair, which SQLite refuses.
-        cause = cause.encode(errors="backslashreplace").decode()
-        with self.database.writing() as sql:
-            if not self.database.value("SELECT broken_since FROM agents WHERE id = ?", agent):
-                self._announce("broke", agent, {"cause": cause, **details})
-            sql.execute(
-                "UPDATE agents SET broken_since = coalesce(broken_since, ?), cause = ? WHERE id = ?",
-                (time.time(), cause, agent),
-            )
-
-    def _announce_rows(self, run: sqlite3.Row) -> int:
-        count, after = 0, run["last_old_row"]
-        while batch := self.database.all(
-            "SELECT id FROM rows WHERE agent = ? AND id > ? ORDER BY id LIMIT ?",
-            run["agent"],
-            after,
-            _ROWS_IN_AN_EVENT,
-        ):
-            count, after = count + len(batch), batch[-1]["id"]
-            self._announce("rows", run["agent"], {"run": run["id"]}, batch[0]["id"], after)
-        return count
-
-    def _announce(
-        self,
-        event: str,
-        agent: int,
-        details: Mapping[str, Any],
-        first: int | None = None,
-        last: int | None = None,
-    ) -> None:
-        if self.fleet.config.webhook:
-            name = self.database.value("SELECT name FROM agents WHERE id = ?", agent)
-            body = json.dumps({"event": event, "agent": name, "time": iso(time.time()), **details})
-            self.database.change(
-                "INSERT INTO events (body, agent, first_row, last_row) VALUES (?, ?, ?, ?)",
-                body,
-                agent,
-                first,
-                last,
             )
 
     def tidy(self, number: int, agent: Agent) -> None:

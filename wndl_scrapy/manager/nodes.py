@@ -75,7 +75,8 @@ class Node:
     async def jobs(self) -> set[str]:
         """The IDs of the jobs under way."""
         listed = await self._call("GET", "listjobs.json")
-        self.last_heard = time.monotonic()
+        if not self.problem:
+            self.last_heard = time.monotonic()
         return {job["id"] for job in (*listed["pending"], *listed["running"])}
 
     async def start(self, attempt: int, version: str, ticket: Ticket) -> None:

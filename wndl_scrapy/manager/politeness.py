@@ -15,6 +15,8 @@ from typing import TypeVar
 from wndl_scrapy.crawl.defaults import DEFAULTS
 
 ANY_HOST = "*"
+# Linux refuses an argument over 128 KB, and Scrapyd then loses the slot for good.
+_TICKET_HOSTS = 400
 
 _Job = TypeVar("_Job")
 
@@ -51,3 +53,22 @@ def admit(
         # A job that must wait reserves its lanes, or later ones could keep it from ever having them all.
         taken.update(lanes)
         wanted.subtract(hosts)
+
+
+def shares(
+    lanes: Mapping[str, int], limits: Mapping[str, Limit]
+) -> tuple[tuple[int, float], dict[str, tuple[int, int, float]]]:
+    """A ticket's `usual` and `shares`, for a job that holds these lanes."""
+    usual = limits[ANY_HOST]
+    listed = {
+        host: (count, limit.concurrency, limit.delay)
+        for host, count in lanes.items()
+        if (limit := limit_of(host, limits)) != usual or count < limit.concurrency
+    }
+    # A host with a limit of its own has it even in the run that first meets it.
+    for host in limits.keys() - lanes.keys() - {ANY_HOST}:
+        listed[host] = (limits[host].concurrency, limits[host].concurrency, limits[host].delay)
+    unlisted = list(listed.values())[_TICKET_HOSTS:]
+    concurrency = min([usual.concurrency, *(own for own, _, _ in unlisted)])
+    delay = max([usual.delay, *(delay * all_lanes / own for own, all_lanes, delay in unlisted)])
+    return (concurrency, delay), dict(list(listed.items())[:_TICKET_HOSTS])

@@ -13,20 +13,38 @@ from apscheduler.triggers.interval import IntervalTrigger
 from cronsim import CronSim, CronSimError
 from tzlocal import get_localzone
 
-_UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
-_PART = re.compile(r"([0-9]+(?:\.[0-9]+)?) *([smhdw]) *", re.IGNORECASE)
-_LONGEST_SECONDS = 3660 * _UNITS["d"]
+_DAY = 86400
+# A capital M could be months.
+_UNITS = {
+    "(?i:s|secs?|seconds?)": 1,
+    "m|(?i:mins?|minutes?)": 60,
+    "(?i:h|hrs?|hours?)": 3600,
+    "(?i:d|days?)": _DAY,
+    "(?i:w|weeks?)": 7 * _DAY,
+}
+_PART = re.compile(r"([0-9]+(?:\.[0-9]+)?) *([A-Za-z]+) *")
+_LONGEST_SECONDS = 3660 * _DAY
+_NAMED_CRONS = {
+    "@hourly": "0 * * * *",
+    "@daily": "0 0 * * *",
+    "@weekly": "0 0 * * 0",
+    "@monthly": "0 0 1 * *",
+    "@yearly": "0 0 1 1 *",
+}
 _CRON_SPREAD_SECONDS = 300
 
 
 def parse_duration(text: str) -> float:
-    """Seconds, from `90s` or `1h30m`. Raises ValueError."""
-    if not text.strip() or _PART.sub("", text.strip()):
+    """Seconds, from `90s`, `1h30m` or `2 days`. Raises ValueError."""
+    parts = _PART.findall(text)
+    amounts = [
+        float(n) * size for n, unit in parts for name, size in _UNITS.items() if re.fullmatch(name, unit)
+    ]
+    if not parts or len(amounts) < len(parts) or _PART.sub("", text.strip()):
         raise ValueError(f'`{text}` is not a length of time; write one such as "30s", "15m", "1h30m" or "7d"')
-    seconds = sum(float(number) * _UNITS[unit.lower()] for number, unit in _PART.findall(text))
-    if not 1 <= seconds <= _LONGEST_SECONDS:
+    if not 1 <= sum(amounts) <= _LONGEST_SECONDS:
         raise ValueError(f"`{text}` is out of range; write a time from a second to ten years")
-    return seconds
+    return sum(amounts)
 
 
 def moment(timestamp: float) -> datetime:
@@ -42,13 +60,9 @@ class Every:
         return f"every {self.written}"
 
     @property
-    def crowd(self) -> str:
-        """Agents that have the same one would start together."""
-        return "every"
-
-    def offset(self, rank: int, crowd: int) -> float:
-        """How long one of a crowd waits."""
-        return rank * min(1, self.seconds / crowd)
+    def spread(self) -> float:
+        """The seconds over which agents that would start together may be spread."""
+        return self.seconds
 
     def trigger(self, first: float, offset: float) -> BaseTrigger:
         return IntervalTrigger(seconds=self.seconds, start_date=moment(first), timezone=UTC)
@@ -62,6 +76,7 @@ class Cron:
     @classmethod
     def parse(cls, expression: str, zone: str | None) -> Cron:
         """Raises ValueError."""
+        expression = _NAMED_CRONS.get(expression.strip().lower(), expression)
         try:
             cron = cls(expression, ZoneInfo(zone) if zone else get_localzone())
         except (ZoneInfoNotFoundError, ValueError, OSError):
@@ -78,11 +93,12 @@ class Cron:
         return f"cron {self.expression} ({self.zone})"
 
     @property
-    def crowd(self) -> str:
-        return self.expression.split()[0]
+    def spread(self) -> float:
+        return _CRON_SPREAD_SECONDS
 
-    def offset(self, rank: int, crowd: int) -> float:
-        return rank * min(1, _CRON_SPREAD_SECONDS / crowd)
+    @property
+    def minutes(self) -> str:
+        return self.expression.split()[0]
 
     def trigger(self, first: float, offset: float) -> BaseTrigger:
         return _CronTrigger(self, timedelta(seconds=offset))

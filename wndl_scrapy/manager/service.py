@@ -29,6 +29,8 @@ _WATCH_SECONDS = 1.0
 _WATCHED_FILES_A_SECOND = 2000
 # A script that cannot be read does not tell which rule files to watch.
 _RETRY_SECONDS = 15
+# Long enough for a node to restart.
+_TIMEOUTS_IN_AN_OUTAGE = 4
 
 
 class Manager:
@@ -51,6 +53,7 @@ class Manager:
             async with asyncio.TaskGroup() as self._tasks:
                 self._tasks.create_task(self.webhook.deliver())
                 self._tasks.create_task(self.repairs.attend(self._tasks))
+                self._tasks.create_task(self._watch_for_an_outage())
                 await self._follow_files()
         finally:
             self._timetable.stop()
@@ -76,6 +79,20 @@ class Manager:
     def _on_due(self, name: str) -> None:
         if not self.database.value("SELECT is_paused FROM agents WHERE name = ?", name):
             self.run_now(name)
+
+    async def _watch_for_an_outage(self) -> None:
+        """With no node to run them, agents would wait for ever and look well."""
+        served = time.monotonic()
+        while True:
+            await asyncio.sleep(_WATCH_SECONDS)
+            fleet, nodes = self.ledger.fleet, self.dispatcher.nodes.values()
+            if not fleet.agents or any(not node.problem for node in nodes):
+                served = time.monotonic()
+            elif time.monotonic() - served > _TIMEOUTS_IN_AN_OUTAGE * fleet.config.node_timeout:
+                why = next(
+                    (f"{node.name} is down: {node.problem}" for node in nodes), "see the manager's log"
+                )
+                await asyncio.to_thread(self.ledger.health.mark_stranded, f"no node can run it; {why}")
 
     async def _follow_files(self) -> None:
         while True:

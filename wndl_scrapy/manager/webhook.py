@@ -19,6 +19,7 @@ _POLL_SECONDS = 0.5
 _LONGEST_PAUSE_SECONDS = 300
 # These refuse one event for what it is. Sending it again would hold up all the later ones for ever.
 _FINAL = (HTTPStatus.BAD_REQUEST, HTTPStatus.REQUEST_ENTITY_TOO_LARGE, HTTPStatus.UNPROCESSABLE_ENTITY)
+_NEWS = {"broke": "broke", "recovered": "has recovered", "suspect": "may have broken"}
 
 
 class Webhook:
@@ -78,6 +79,6 @@ class Webhook:
             body["rows"] = [json.loads(row["data"]) for row in found]
             news = f"found {len(found):,} new row{'' if len(found) == 1 else 's'}"
         else:
-            news = "broke" if body["event"] == "broke" else "has recovered"
+            news = _NEWS[body["event"]]
         # Chat services show this field, and read markup in it, so it holds nothing from a page.
         return body | {"text": f"{body['agent']} {news}"}

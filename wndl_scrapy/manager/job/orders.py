@@ -52,7 +52,15 @@ class Outcome:
     has_drifted: bool = False
     # The hosts that it asked most, each with the seconds that it left between requests.
     hosts: dict[str, float] = field(default_factory=dict)
+    # A rule or a conversion failed, so a null may stand for a value that the site has.
+    has_gaps: bool = False
+    # The columns that are null in every row.
+    unfilled: list[str] = field(default_factory=list)
     cpu_seconds: float = 0
+
+    @property
+    def cause(self) -> str:
+        return " at ".join(self.errors[0].values()) if self.errors else f"exit status {self.status}"
 
     @classmethod
     def failure(cls, reason: str, status: int = 1) -> Outcome:

@@ -12,7 +12,6 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from wndl_scrapy.manager.store.repository import json_text
 
 _UNITS = ((86400, "d"), (3600, "h"), (60, "min"), (1, "s"))
-_LONGEST_CELL = 400
 
 
 def _from_now(time: str) -> str:
@@ -24,9 +23,9 @@ def _from_now(time: str) -> str:
     return "now"
 
 
-def _cell(value: object) -> str:
+def _cell(value: object, longest: int = 200) -> str:
     text = value if isinstance(value, str) else json_text(value)
-    return text if len(text) <= _LONGEST_CELL else f"{text[: _LONGEST_CELL - 1]}…"
+    return text if len(text) <= longest else f"{text[: longest - 1]}…"
 
 
 _TEMPLATES = Environment(

@@ -21,7 +21,7 @@ Query: TypeAlias = Mapping[str, str]
 
 PAGE_SIZE = 50
 # The fleet is listed in this order.
-STATUSES = ("invalid", "broken", "late", "ok", "new", "paused")
+STATUSES = ("invalid", "broken", "late", "suspect", "ok", "new", "paused")
 _CHARTED_RUNS = 20
 _LISTED_ERRORS = 50
 _LISTED_SHARDS = 20
@@ -34,6 +34,7 @@ _AGENTS = f"""SELECT agents.id, name, collection, runs.state AS activity, broken
         WHEN is_paused THEN 'paused'
         WHEN broken_since NOT NULL THEN 'broken'
         WHEN runs.state = 'queued' AND runs.queued < ? - {_LATE_SECONDS} THEN 'late'
+        WHEN doubt NOT NULL THEN 'suspect'
         WHEN last_complete NOT NULL THEN 'ok'
         ELSE 'new' END AS status
     FROM agents LEFT JOIN runs INDEXED BY no_overlap ON runs.agent = agents.id AND runs.finished IS NULL"""
@@ -112,7 +113,7 @@ class Views:
             "activity": state["activity"],
             "has_proposal": json.loads(agent["repair"] or "{}").get("outcome") == "proposed",
             "paused": bool(agent["is_paused"]),
-            "cause": agent["problem"] or agent["cause"],
+            "cause": agent["problem"] or agent["cause"] or agent["doubt"],
             "broken_since": iso(agent["broken_since"]),
             "last_complete": iso(agent["last_complete"]),
             "next_run": iso(agent["due"]) if is_timed else None,
@@ -143,7 +144,7 @@ class Views:
             "runs": [_run(run) for run in runs[:10]],
             "older_runs": runs[9]["id"] if runs[10:] else None,
             "errors": self._errors(latest["id"]) if latest else [],
-            "drifted": bool(latest and latest["has_drifted"]),
+            "last_run": _run(latest) if latest else None,
             "mismatched": bool(
                 latest and (latest["has_drifted"] or latest["status"] == ExtractionError.status)
             ),
@@ -234,7 +235,9 @@ class Views:
 
 def _run(run: sqlite3.Row) -> View:
     return {
-        **{key: run[key] for key in ("id", "state", "status", "rows", "new_rows", "cpu_seconds")},
+        **{
+            key: run[key] for key in ("id", "state", "status", "rows", "new_rows", "held_back", "cpu_seconds")
+        },
         **{key: iso(run[key]) for key in ("queued", "started", "finished")},
         "seconds": round(run["finished"] - run["started"], 1) if run["finished"] and run["started"] else None,
         "drifted": bool(run["has_drifted"]),

@@ -34,6 +34,7 @@ MIGRATIONS = [
         broken_since REAL,
         cause TEXT,
         last_complete REAL,
+        doubt TEXT,                              -- Why that run may be wrong all the same.
         rows INTEGER NOT NULL DEFAULT 0,
         columns TEXT NOT NULL DEFAULT '[]',      -- All that its rows have had.
         hosts TEXT NOT NULL DEFAULT '[]',        -- Those that its last run asked.
@@ -53,6 +54,7 @@ MIGRATIONS = [
         status INTEGER,
         rows INTEGER,
         new_rows INTEGER,
+        held_back INTEGER,                       -- Rows that were not added to the agent's.
         has_drifted INTEGER NOT NULL DEFAULT 0,
         cpu_seconds REAL
     );
@@ -72,6 +74,7 @@ MIGRATIONS = [
         deadline REAL,
         crashes INTEGER NOT NULL DEFAULT 0,
         rows INTEGER NOT NULL DEFAULT 0,
+        held_back INTEGER NOT NULL DEFAULT 0,
         outcome TEXT,
         PRIMARY KEY (run, shard)
     );
@@ -87,7 +90,7 @@ MIGRATIONS = [
         UNIQUE (agent, digest)
     );
     CREATE INDEX rows_by_agent ON rows (agent, id);
-    CREATE VIRTUAL TABLE words USING fts5 (scope, text, tokenize = 'unicode61 remove_diacritics 2');
+    CREATE VIRTUAL TABLE words USING fts5 (scope, text, tokenize = 'ascii');
 
     CREATE TABLE events (
         id INTEGER PRIMARY KEY AUTOINCREMENT,

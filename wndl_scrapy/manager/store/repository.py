@@ -4,10 +4,8 @@ from __future__ import annotations
 
 import hashlib
 import json
-import re
 import sqlite3
 import time
-import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -15,17 +13,11 @@ from itertools import islice
 from typing import Any
 
 from wndl_scrapy.manager.store.database import Database
+from wndl_scrapy.manager.store.search import phrases_of, words_of
 
 # Few enough that a transaction keeps no other writer waiting for long.
 _BATCH = 500
 _NO_ROW = 2**63 - 1
-# Thai, Lao, Burmese, Khmer, kana, Chinese and Hangul. Spaces do not mark their words, so each character is
-# indexed alone, and a word is looked for as a phrase.
-_UNSPACED = re.compile(
-    "([\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3005-\u3007\u3040-\u312f\u3400-\u9fff\uac00-\ud7af"
-    "\uf900-\ufaff\U00020000-\U0003ffff])"
-)
-_TERM = re.compile(r'"([^"]*)"|(\S+)')
 
 
 @dataclass(frozen=True)
@@ -72,10 +64,11 @@ class Repository:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def add(self, agent: int, rows: Iterable[dict[str, Any]], seen: float) -> None:
-        """Adding a row again changes only its last time, so work that a kill cut short is simply repeated."""
-        remaining = iter(rows)
+    def add(self, agent: int, rows: Iterable[dict[str, Any]], seen: float) -> int:
+        """Gives their number. Adding a row again changes only its last time, so this is safe to repeat."""
+        remaining, count = iter(rows), 0
         while batch := list(islice(remaining, _BATCH)):
+            count += len(batch)
             digests = [
                 hashlib.sha256(json.dumps(row, sort_keys=True).encode()).digest()[:16] for row in batch
             ]
@@ -94,9 +87,9 @@ class Repository:
                         "INSERT INTO rows (agent, digest, first_seen, last_seen, data) VALUES (?, ?, ?, ?, ?)",
                         (agent, digest, seen, seen, json_text(row)),
                     ).lastrowid
-                    words = _spaced(" ".join(_texts(row)))
                     sql.execute(
-                        "INSERT INTO words (rowid, scope, text) VALUES (?, ?, ?)", (number, scopes, words)
+                        "INSERT INTO words (rowid, scope, text) VALUES (?, ?, ?)",
+                        (number, scopes, words_of(row)),
                     )
                     columns |= dict.fromkeys(row)
                     added += 1
@@ -104,6 +97,7 @@ class Repository:
                     "UPDATE agents SET rows = rows + ?, columns = ? WHERE id = ?",
                     (added, json.dumps(list(columns)), agent),
                 )
+        return count
 
     def move(self, agent: int, collection: str | None) -> None:
         """Until it is done the agent's collection is blank, so a move that a kill cut short is made again."""
@@ -134,51 +128,41 @@ class Repository:
                 gone = sql.executemany("DELETE FROM rows WHERE id = ?", batch).rowcount
                 sql.execute("UPDATE agents SET rows = rows - ? WHERE id = ?", (gone, agent))
 
-    def newest(self, scope: Scope, query: str, limit: int, before: int | None = None) -> list[Stored]:
-        return self._find(scope, query, "words.rowid < ? ORDER BY words.rowid DESC", before or _NO_ROW, limit)
+    def newest(self, scope: Scope, search: str, limit: int, before: int | None = None) -> list[Stored]:
+        """Raises InputError."""
+        order = "words.rowid < ? ORDER BY words.rowid DESC"
+        return self._find(_match(scope, search), order, before or _NO_ROW, limit)
 
-    def every(self, scope: Scope, query: str = "") -> Iterator[Stored]:
-        """Oldest first. No cursor stays open between batches, so any thread may take the next."""
+    def every(self, scope: Scope, search: str = "") -> Iterator[Stored]:
+        """Oldest first. Raises InputError at once."""
+        return self._every(_match(scope, search))
+
+    def _every(self, match: str) -> Iterator[Stored]:
+        """No cursor stays open between batches, so any thread may take the next."""
         after = 0
-        while batch := self._find(scope, query, "words.rowid > ? ORDER BY words.rowid", after, 4 * _BATCH):
+        while batch := self._find(match, "words.rowid > ? ORDER BY words.rowid", after, 4 * _BATCH):
             yield from batch
             after = batch[-1].id
 
-    def _find(self, scope: Scope, query: str, order: str, bound: int, limit: int) -> list[Stored]:
-        phrases = [f'text:"{phrase}"' for phrase in _phrases(query)]
-        if query.strip() and not phrases:
-            return []
+    def _find(self, match: str, order: str, bound: int, limit: int) -> list[Stored]:
         found: Sequence[sqlite3.Row] = self._database.all(
             "SELECT rows.id, agents.name, first_seen, last_seen, data FROM words "
             "CROSS JOIN rows ON rows.id = words.rowid CROSS JOIN agents ON agents.id = rows.agent "
             f"WHERE words MATCH ? AND {order} LIMIT ?",
-            " AND ".join([f"scope:{scope.word}", *phrases]),
+            match,
             bound,
             limit,
         )
         return [Stored(*row) for row in found]
 
 
+def _match(scope: Scope, search: str) -> str:
+    # An empty phrase finds nothing, as a search for punctuation should.
+    phrases = phrases_of(search) or ([""] if search.strip() else [])
+    return " AND ".join([f"scope:{scope.word}", *(f'text:"{phrase}"' for phrase in phrases)])
+
+
 def _scopes(agent: int, collection: str | None) -> str:
     return " ".join(
         [Scope.of_agent(agent).word, *([Scope.of_collection(collection).word] if collection else [])]
     )
-
-
-def _texts(value: object) -> Iterator[str]:
-    if isinstance(value, dict | list):
-        for member in value.values() if isinstance(value, dict) else value:
-            yield from _texts(member)
-    elif value is not None:
-        yield str(value)
-
-
-def _spaced(text: str) -> str:
-    plain = unicodedata.normalize("NFKC", text.encode(errors="replace").decode()).replace("\0", " ")
-    return _UNSPACED.sub(r" \1 ", plain)
-
-
-def _phrases(query: str) -> list[str]:
-    """What a user types is words, or phrases in quotes, and never FTS5's syntax."""
-    terms = (_spaced(quoted or word).replace('"', " ") for quoted, word in _TERM.findall(query))
-    return [term for term in terms if any(character.isalnum() for character in term)]

@@ -12,19 +12,19 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-from itemadapter import ItemAdapter
 from scrapy import Request, signals
 from scrapy.commands import crawl
 from scrapy.crawler import Crawler
 from scrapy.robotstxt import RobotParser
 from scrapy.settings import Settings
 from scrapy.utils.httpobj import urlparse_cached
+from scrapy.utils.serialize import ScrapyJSONEncoder
 
 from wndl_scrapy.crawl.component import spider_of
 from wndl_scrapy.crawl.launch import launch
 from wndl_scrapy.diagnostics import Diagnostics
 from wndl_scrapy.engine.inputs import ENVIRONMENT_PREFIX
-from wndl_scrapy.engine.report import Report
+from wndl_scrapy.engine.report import Report, Sample
 from wndl_scrapy.errors import InputError, ScriptError, WndlError
 from wndl_scrapy.language.source import read_source
 from wndl_scrapy.manager.job.egg import unpacked
@@ -37,6 +37,7 @@ _LISTED_ERRORS = 200
 _LISTED_HOSTS = 20
 # The log has all of it.
 _SUMMARY_CHARACTERS = 20_000
+_JSON = ScrapyJSONEncoder()
 
 
 class Command(crawl.Command):
@@ -65,6 +66,8 @@ class Command(crawl.Command):
                 for host, (lanes, all_lanes, delay) in self._ticket.shares.items()
             },
         }
+        # An agent's settings may hold a password.
+        logging.getLogger("scrapy.crawler").addFilter(lambda line: "Overridden settings" not in str(line.msg))
         self.settings.setdict(self._order.settings, priority="cmdline")
         for name, value in ours.items():
             # Setting a table would only add to the one that Scrapyd gave.
@@ -114,7 +117,7 @@ class Command(crawl.Command):
         with self._results.with_suffix(f".{ROWS}").open("w", buffering=1) as rows:
 
             def write(item: Any) -> None:
-                rows.write(f"{json.dumps(ItemAdapter(item).asdict())}\n")
+                rows.write(f"{_JSON.encode(item)}\n")
 
             crawler.signals.connect(write, signals.item_scraped)
             arguments = {"script": source, "session": order.session, "inputs": order.inputs}
@@ -123,7 +126,14 @@ class Command(crawl.Command):
         if len(summary) > _SUMMARY_CHARACTERS:
             summary = f"{summary[:_SUMMARY_CHARACTERS]}…"
         return Outcome(
-            report.status, summary, _errors(report), report.rows, bool(report.drift), hosts.busiest()
+            report.status,
+            summary,
+            _errors(report),
+            report.rows,
+            has_drifted=bool(report.drift),
+            hosts=hosts.busiest(),
+            has_gaps=bool(replace(report, shortfalls=Sample()).mismatches),
+            unfilled=report.unfilled,
         )
 
 

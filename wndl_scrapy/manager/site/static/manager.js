@@ -17,6 +17,7 @@ async function call(method, path, headers = {}) {
 
 // Changes only what differs, so focus, selection, scrolling and typed text survive.
 function patch(old, fresh) {
+  if (old.open && old.textContent === fresh.textContent) fresh.open = true;
   if (old.isEqualNode(fresh)) return;
   if (old.childNodes.length !== fresh.childNodes.length || !old.cloneNode().isEqualNode(fresh.cloneNode())) {
     old.replaceWith(fresh);
