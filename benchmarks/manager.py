@@ -164,6 +164,11 @@ def fill(folder, agents, rows):
                 " VALUES (?1, 'complete', ?2, ?2, ?2, 0, 0, ?3, 0)",
                 [(number, now - 3600 * age, chance.randrange(100)) for age in range(30, 0, -1)],
             )
+            sql.execute(
+                "INSERT INTO jobs (run, shard, work, hosts, state) SELECT id, 1, '', '[]', 'done' "
+                "FROM runs WHERE agent = ?",
+                (number,),
+            )
             found = (
                 {"title": title, "url": f"https://site.example/{n}/{k}"} for k, title in enumerate(titles)
             )
@@ -183,6 +188,7 @@ def views(agents, rows):
         "/collections",
         "/collections/all",
         "/collections/all?before=500",
+        "/runs/60",
     ]
     paths += [f"/collections/all?q={search}" for search in searches]
     with tempfile.TemporaryDirectory() as name:
@@ -192,17 +198,20 @@ def views(agents, rows):
         print(f"Stored {rows:,} rows in {time.process_time() - began:.0f} s of CPU; {size:,.0f} MB")
         site = start_site(0)
         write_agents(folder, agents, [f"{site}/broken", *[site] * 49], 'cron = "0 0 29 2 *"')
-        with manager(folder) as (_, get):
+        with manager(folder) as (process, get):
             # The broken agents run once, as their scripts are new to the manager.
             while any(json.loads(get("/api/agents"))["counts"][state] for state in ("queued", "running")):
                 time.sleep(1)
             for path in paths:
-                times = []
+                times, cpu = [], sum(process.cpu_times()[:2])
                 for _ in range(5):
                     began = time.perf_counter()
                     get(quote(path, safe="/?="))
                     times.append(1000 * (time.perf_counter() - began))
-                print(f"median {statistics.median(times):4.0f} ms, slowest {max(times):4.0f} ms  {path}")
+                cpu = 1000 * (sum(process.cpu_times()[:2]) - cpu) / len(times)
+                print(
+                    f"median {statistics.median(times):4.0f} ms, slowest {max(times):4.0f}, CPU {cpu:4.0f}  {path}"
+                )
 
 
 if __name__ == "__main__":

@@ -114,7 +114,7 @@ def test_a_rule_that_no_longer_matches_fails_with_its_address_and_its_nulls_are_
 
 
 def test_a_value_that_cannot_be_read_holds_back_only_its_row(manager):
-    manager.site.pages["/sums"] = grid(["a", "1"], ["b", "lots"])
+    manager.site.pages["/sums"] = grid(["a", "1"], ["b", "2 or 3"])
     fields = field("name", "td"), field("sum", "td + td", As="Number")
     manager.add("sums", script(start("/sums", "t"), node("t", rule(each("tr", *fields)))))
     assert manager.run("sums")["status"] == 4

@@ -190,7 +190,7 @@ def _read_toml(path: Path) -> dict[str, Any]:
         return tomllib.loads(webencodings.decode(data, webencodings.UTF8, errors="strict")[0])
     except UnicodeError:
         raise InputError(f"{path}: the file is not UTF-8 text; save it as UTF-8") from None
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+    except (ValueError, RecursionError) as error:
         raise InputError(f"{path}: the TOML is malformed: {error}; mend it") from None
 
 

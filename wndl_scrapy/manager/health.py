@@ -80,7 +80,7 @@ class Health:
         return count
 
     def _announce(
-        self, event: str, agent: int, rows: tuple[int, int] | None = None, **details: object
+        self, event: str, agent: int, rows: tuple[int, int] | None = None, /, **details: object
     ) -> None:
         if self.has_webhook:
             name = self._database.value("SELECT name FROM agents WHERE id = ?", agent)
