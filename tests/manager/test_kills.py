@@ -160,7 +160,8 @@ def test_an_agent_whose_inputs_change_during_every_run_is_broken(own, site):
         enter(5 * change)
         own.until("words", lambda agent, change=change: agent["shards"] == change + 2)
         turns.release()
-        assert own.until("words", lambda agent, change=change: agent["runs"][change:])["status"] == status
+        own.until("words", lambda agent, change=change: agent["runs"][change:])
+        assert own.get("/agents/words")["status"] == status
     turns.release(4)
     own.until("words", lambda agent: agent["status"] == "ok")
 
