@@ -10,8 +10,9 @@ from contextlib import suppress
 import psutil
 import pytest
 
-from tests.support.manager import BY_WORD, IMPOLITE, Scrapyd, table, titles_at
+from tests.support.manager import BY_WORD, IMPOLITE, Scrapyd, Served, is_gone, table, titles_at
 from tests.support.scripts import listing, titled
+from tests.support.server import run as run_command
 from tests.support.server import wait_until
 from tests.support.simulation import bag
 
@@ -217,6 +218,20 @@ def test_its_own_scrapyd_is_started_again_and_a_job_that_keeps_dying_fails(own, 
     run = own.run("doomed")
     assert run["state"] == "failed"
     assert "died 3 times" in run["errors"][0]["reason"]
+
+
+@pytest.mark.parametrize("end", [Served.stop, Served.kill])
+def test_a_repair_in_mid_request_ends_with_the_manager(own, site, end):
+    site.pages["/"] = listing("abc")
+    own.enter("shop", titles_at("/"))
+    run_command("wndl", "snapshot", "shop.xml", cwd=own.folder).says(0, "Saved")
+    site.pages["/"] = lambda _: site.closing.wait(300) and 500
+    site.log.clear()
+    own.start().act("shop", "repair")
+    wait_until(lambda: site.log)
+    family = own.family
+    end(own)
+    wait_until(lambda: all(map(is_gone, family)))
 
 
 def test_events_wait_for_a_webhook_that_is_down(own, site):

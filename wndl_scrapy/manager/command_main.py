@@ -8,11 +8,30 @@ import os
 import runpy
 import signal
 import sys
+import time
 
 from wndl_scrapy.manager.lifeline import when_the_parent_ends
 
+_GRACE_SECONDS = 10
+
+
+def _watch(command: int) -> None:
+    """Scrapy takes SIGTERM for itself, so a crawl that the command has started would outlive it."""
+
+    def stop() -> None:
+        # A repair that is being written finishes its renames before it obeys this signal.
+        os.kill(command, signal.SIGTERM)
+        time.sleep(_GRACE_SECONDS)
+        os.killpg(0, signal.SIGKILL)
+
+    when_the_parent_ends(stop)
+    os.waitpid(command, 0)
+    os.killpg(0, signal.SIGKILL)
+
+
 if __name__ == "__main__":
     sys.argv = ["wndl", *json.loads(sys.stdin.readline())]
-    # A repair that is being written finishes its renames before it obeys this signal.
-    when_the_parent_ends(lambda: os.killpg(0, signal.SIGTERM))
-    runpy.run_module("wndl_scrapy.cli", run_name="__main__")
+    if child := os.fork():
+        _watch(child)
+    else:
+        runpy.run_module("wndl_scrapy.cli", run_name="__main__")

@@ -103,7 +103,9 @@ class Dispatcher:
                 logger.error("Cannot store results, which wait on the node: %s", error)
                 await asyncio.sleep(_LONGEST_RETRY_SECONDS)
             with suppress(TimeoutError):
-                await asyncio.wait_for(news.wait(), pause)
+                # In Python 3.11, wait_for can swallow a cancellation.
+                async with asyncio.timeout(pause):
+                    await news.wait()
 
     async def _visit(self, node: Node) -> None:
         fleet = self._ledger.fleet

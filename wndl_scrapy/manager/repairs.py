@@ -10,9 +10,7 @@ import asyncio
 import json
 import logging
 import os
-import signal
 import sys
-from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -156,11 +154,10 @@ async def _command(words: list[str], folder: Path, environment: dict[str, str]) 
         stderr=pipe,
         start_new_session=True,
     )
+    assert process.stdin and process.stdout and process.stderr
     try:
-        assert process.stdin and process.stdout and process.stderr
         process.stdin.write(f"{json.dumps(words)}\n".encode())
         return await asyncio.gather(process.stdout.read(), process.stderr.read())
     finally:
-        with suppress(ProcessLookupError):
-            os.killpg(process.pid, signal.SIGTERM)
+        process.stdin.close()
         await process.wait()
