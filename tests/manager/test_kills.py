@@ -10,12 +10,13 @@ from contextlib import suppress
 import psutil
 import pytest
 
-from tests.support.manager import BY_WORD, IMPOLITE, Scrapyd, table, titles_at
+from tests.support.manager import BY_WORD, IMPOLITE, Scrapyd, Served, is_gone, table, titles_at
 from tests.support.scripts import listing, titled
+from tests.support.server import run as run_command
 from tests.support.server import wait_until
 from tests.support.simulation import bag
 
-FORKING = "launcher = wndl_scrapy.manager.launcher.ForkingLauncher\n"
+FORKING = "launcher = wndl_scrapy.manager.job.launcher.ForkingLauncher\n"
 
 
 def catalogue(served, count, size=3):
@@ -34,9 +35,13 @@ def waiting(site):
     return [target for target in site.targets if target.startswith("/more/")]
 
 
-def posted_rows(site):
+def posted(site):
     events = {(event := json.loads(got.body))["id"]: event for got in site.log if got.target == "/hook"}
-    return [row for event in events.values() for row in event.get("rows", ())]
+    return list(events.values())
+
+
+def posted_rows(site):
+    return [row for event in posted(site) for row in event.get("rows", ())]
 
 
 @pytest.fixture
@@ -119,6 +124,49 @@ def test_a_node_that_refuses_says_why(own, tmp_path):
         node.kill()
 
 
+def test_an_agent_that_no_node_will_run_is_broken_until_one_does(own, site):
+    well = {"status": "ok", "versions": [], "pending": [], "running": []}
+    site.pages |= dict.fromkeys(["/listversions.json", "/addversion.json", "/listjobs.json"], well)
+    site.pages |= {
+        "/schedule.json": {"status": "error", "message": "disk full"},
+        "/hook": "",
+        "/": listing("a"),
+    }
+    own.head += table("[manager]", node_timeout="1s", webhook=f"{site.url}/hook")
+    own.entries["node"] = table("[[node]]", url=site.url)
+    own.enter("shop", titles_at("/"))
+    number = own.start().act("shop", "run")["run"]
+    assert "disk full" in own.until("shop", lambda agent: agent["status"] == "broken")["cause"]
+    assert "disk full" in own.ask("/agents/shop")[1]
+    del own.entries["node"]
+    own.save()
+    assert own.finished(number)["state"] == "complete"
+    wait_until(lambda: len(posted(site)) == 3)
+    assert [event["event"] for event in posted(site)] == ["broke", "rows", "recovered"]
+
+
+def test_an_agent_whose_inputs_change_during_every_run_is_broken(own, site):
+    turns = threading.Semaphore(0)
+    site.pages |= {f"/word/{n}": lambda got: turns.acquire(timeout=300) and listing("a") for n in range(20)}
+    own.head += table("[manager]", jobs=1)
+
+    def enter(first):
+        own.enter("words", BY_WORD, inputs=[{"word": first + n} for n in range(first // 5 + 2)], shard_size=1)
+        own.save()
+
+    enter(0)
+    own.start().act("words", "run")
+    for change, status in (1, "new"), (2, "broken"):
+        wait_until(lambda change=change: len(site.log) == change)
+        enter(5 * change)
+        own.until("words", lambda agent, change=change: agent["shards"] == change + 2)
+        turns.release()
+        own.until("words", lambda agent, change=change: agent["runs"][change:])
+        assert own.get("/agents/words")["status"] == status
+    turns.release(4)
+    own.until("words", lambda agent: agent["status"] == "ok")
+
+
 def test_the_manager_is_killed_again_and_again(own, site):
     gate, titles = catalogue(own, 6, size=400)
     site.pages["/hook"] = ""
@@ -170,6 +218,20 @@ def test_its_own_scrapyd_is_started_again_and_a_job_that_keeps_dying_fails(own, 
     run = own.run("doomed")
     assert run["state"] == "failed"
     assert "died 3 times" in run["errors"][0]["reason"]
+
+
+@pytest.mark.parametrize("end", [Served.stop, Served.kill])
+def test_a_repair_in_mid_request_ends_with_the_manager(own, site, end):
+    site.pages["/"] = listing("abc")
+    own.enter("shop", titles_at("/"))
+    run_command("wndl", "snapshot", "shop.xml", cwd=own.folder).says(0, "Saved")
+    site.pages["/"] = lambda _: site.closing.wait(300) and 500
+    site.log.clear()
+    own.start().act("shop", "repair")
+    wait_until(lambda: site.log)
+    family = own.family
+    end(own)
+    wait_until(lambda: all(map(is_gone, family)))
 
 
 def test_events_wait_for_a_webhook_that_is_down(own, site):

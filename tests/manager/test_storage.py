@@ -14,9 +14,9 @@ from tests.support.manager import titles_at
 from tests.support.scripts import listing, titled
 from tests.support.server import run
 from wndl_scrapy.errors import InputError
-from wndl_scrapy.manager import database as schema
-from wndl_scrapy.manager.database import Database
-from wndl_scrapy.manager.repository import Repository, Scope
+from wndl_scrapy.manager.store import database as schema
+from wndl_scrapy.manager.store.database import Database
+from wndl_scrapy.manager.store.repository import Repository, Scope
 
 VERSION_1 = Path(__file__).with_name("version-1")
 AGENT = Scope.of_agent(1)
@@ -63,6 +63,28 @@ def test_search(repository, query, found):
     titles = ["台北市政府", "北京", "iPhone手機", "とうきょうと", "서울특별시", "Crème-AND-brûlée"]
     repository.add(1, titled(titles), 0)
     assert values(repository, query=query) == titled(found.split())
+
+
+@pytest.mark.parametrize(
+    ("value", "finds", "misses"),
+    [
+        (["台南", "高雄"], "高雄 台南", "南高"),
+        (["new", "york"], "york new", "“new york”"),
+        ("Straße", "STRASSE", "strass"),
+        ("Ελλάδα", "ΕΛΛΑΔΑ", "ελλα"),
+        ("Łódź İzmir", "lodz izmir", "odz"),
+        ("Bib\xadlio\xadthek", "bibliothek", "thek"),
+        ("🥰love❤️you", "love you", "loveyou"),
+        ("किताब", "किताब", "कातिब"),
+        ("สวัสดี", "ดี", "ดู"),
+        ("がっこう", "か\u3099", "かっ"),
+        ("كِتَاب", "كتاب", "كاتب"),
+    ],
+)
+def test_a_search_keeps_to_each_scripts_spelling_and_to_one_value(repository, value, finds, misses):
+    repository.add(1, titled([value]), 0)
+    assert values(repository, query=finds) == titled([value])
+    assert values(repository, query=misses) == []
 
 
 @settings(derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck))
@@ -143,6 +165,7 @@ def test_rows_refuses_what_it_cannot_print(tmp_path):
     rows().says(2, "damaged")
     shutil.copy(VERSION_1 / schema.FILE_NAME, file)
     rows("well").says(2, "no agent well", "wells")
+    run("wndl", "rows", "wells", "--data", tmp_path, "--search", "a " * 300).says(2, "over 500 characters")
 
 
 def test_serve_refuses_to_start_badly(tmp_path, site):

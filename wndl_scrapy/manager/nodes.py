@@ -17,7 +17,7 @@ from urllib.parse import urlencode
 import aiohttp
 
 from wndl_scrapy.manager.config import NodeEntry
-from wndl_scrapy.manager.orders import OUTCOME, RESULTS, SPIDER, Outcome, Ticket
+from wndl_scrapy.manager.job.orders import OUTCOME, RESULTS, SPIDER, Outcome, Ticket
 
 # Scrapyd answers nothing while it lists a new egg's spiders, which starts a process.
 _SLOW_SECONDS = 180
@@ -75,7 +75,8 @@ class Node:
     async def jobs(self) -> set[str]:
         """The IDs of the jobs under way."""
         listed = await self._call("GET", "listjobs.json")
-        self.last_heard = time.monotonic()
+        if not self.problem:
+            self.last_heard = time.monotonic()
         return {job["id"] for job in (*listed["pending"], *listed["running"])}
 
     async def start(self, attempt: int, version: str, ticket: Ticket) -> None:

@@ -10,19 +10,17 @@ import asyncio
 import json
 import logging
 import os
-import signal
 import sys
-from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeAlias
 
 from wndl_scrapy.engine.inputs import ENVIRONMENT_PREFIX
 from wndl_scrapy.errors import InputError
-from wndl_scrapy.manager.access import TOKEN_VARIABLE
 from wndl_scrapy.manager.dispatcher import Dispatcher
 from wndl_scrapy.manager.fleet import Agent
 from wndl_scrapy.manager.ledger import WANTED, Ledger
 from wndl_scrapy.manager.politeness import ANY_HOST, limit_of
+from wndl_scrapy.manager.site.access import TOKEN_VARIABLE
 
 logger = logging.getLogger("wndl.manager")
 
@@ -156,11 +154,10 @@ async def _command(words: list[str], folder: Path, environment: dict[str, str]) 
         stderr=pipe,
         start_new_session=True,
     )
+    assert process.stdin and process.stdout and process.stderr
     try:
-        assert process.stdin and process.stdout and process.stderr
         process.stdin.write(f"{json.dumps(words)}\n".encode())
         return await asyncio.gather(process.stdout.read(), process.stderr.read())
     finally:
-        with suppress(ProcessLookupError):
-            os.killpg(process.pid, signal.SIGTERM)
+        process.stdin.close()
         await process.wait()
