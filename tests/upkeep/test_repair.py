@@ -4,11 +4,13 @@ import codecs
 import json
 import os
 import signal
+import threading
 from pathlib import Path
 
 import pytest
 
 from tests.support.scripts import HOST
+from tests.support.server import finish, spawn
 from tests.support.shop import CARD, DETAIL, SCRIPT, Shop
 from wndl_scrapy.errors import InputError
 from wndl_scrapy.language.finding import find_script
@@ -179,3 +181,14 @@ def test_a_link_to_a_script_stays_a_link(desk, pair):
     save({link: b"new"})
     assert link.is_symlink()
     assert desk.script.read_bytes() == b"new"
+
+
+def test_a_killed_repair_leaves_no_crawl_behind(desk, site):
+    desk.keep()
+    has_begun = threading.Event()
+    site.pages = dict.fromkeys(site.pages, lambda got: has_begun.set() or site.closing.wait())
+    process = spawn("wndl", "repair", "shop.xml", "-s", "DOWNLOAD_TIMEOUT=600", cwd=desk.folder)
+    assert has_begun.wait(120)
+    process.kill()
+    # The pipes close only when the crawl, which shares them, has ended.
+    assert finish(process).status == -signal.SIGKILL

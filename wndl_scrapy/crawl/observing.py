@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import logging
 import multiprocessing
+import os
+import threading
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from dataclasses import dataclass, field
@@ -78,8 +80,19 @@ def sample(
 
 def sample_apart(orders: Orders, limit: int | None, revisits: Sequence[tuple[str, Sent]]) -> Recording:
     """In a process of its own, so that it can be done again."""
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _end_with_the_parent) as pool:
         try:
             return pool.submit(sample, orders, limit, revisits).result()
         except BrokenExecutor:
             raise WndlError("the crawl's process ended early") from None
+
+
+def _end_with_the_parent() -> None:
+    """A pool's worker would crawl on after its parent was killed, and then wait for ever."""
+
+    def wait() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(1)
+
+    threading.Thread(target=wait, daemon=True).start()
