@@ -63,10 +63,10 @@ class PageValues:
         if not isinstance(match, Element):
             href = match.value if isinstance(match, Json) else match
             return self.link(str(href)) if type(href) in (str, int) else None
-        if match.tag in ("input", "select"):
-            return self._forms.clicked(match)
         inside = None if match.matches(_LEADS) else match.select_one("form") or match.select_one(_LEADS)
         element = inside or (match if match.matches(_LEADS) else match.closest("a[href]"))
+        if element is None and match.tag in ("input", "select"):
+            return self._forms.clicked(match)
         if element is None:
             # The text of <link> or <td> may be an address; that of a greyed-out "Next" is not.
             text = visible_text(match) or ""

@@ -19,7 +19,7 @@ from wndl_scrapy.extract.softmealy.model import FieldOptions, Transducer
 from wndl_scrapy.extract.softmealy.separators import Separators
 from wndl_scrapy.extract.softmealy.tokens import BLANKS, TAGS, Kind, PageTokens, is_plain_text
 from wndl_scrapy.extract.values import ADDRESS_ATTRIBUTES, PageValues
-from wndl_scrapy.web.form import Form
+from wndl_scrapy.web.form import BUTTONS, Form
 from wndl_scrapy.web.page import Page
 from wndl_scrapy.web.request import Link
 from wndl_scrapy.web.text import collapse
@@ -137,7 +137,9 @@ class _Reader:
             if token.key in _LINK_ATTRIBUTES and (href := token.attribute(_LINK_ATTRIBUTES[token.key])):
                 return self._values.link(href)
             element = self._source.element(index) if token.key in _FORM_TAGS else None
-            if element is not None and isinstance(form := self._values.target(element), Form):
+            if element is None or not element.matches(f"form, {BUTTONS}"):
+                continue
+            if isinstance(form := self._values.target(element), Form):
                 return form
         text = self._filtered(TagFilter.NO_TAG, stretch)
         if text is None:
