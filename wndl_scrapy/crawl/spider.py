@@ -128,19 +128,23 @@ class WndlSpider(Spider):
 
     def parse(self, response: Response, **kwargs: Any) -> Iterator[Any]:
         if response.request and (fetch := self.fetch_of(response.request)):
-            if 200 <= response.status < 300 and response.status != HTTPStatus.PARTIAL_CONTENT:
-                page = to_page(response, fetch)
-                read = response.meta.pop(RENDERED, None) or self.read(fetch, page, response)
-                outcome = refresh(response.request, page, read)
-                if not isinstance(outcome, tuple):
-                    outcome = self._engine.see(fetch, page, outcome, "redirect_urls" in response.meta)
-            else:
-                outcome = status_outcome(response)
+            outcome = self._outcome(fetch, response.request, response)
             if isinstance(outcome, tuple):
                 self.postponed.add(*outcome)
             else:
                 self._conveyor.deliver(fetch, outcome)
         yield from self._outputs()
+
+    def _outcome(self, fetch: Fetch, request: Request, response: Response) -> Outcome | tuple[Request, float]:
+        """Apart from `parse`, which would hold the page's tree for as long as it yields."""
+        if not 200 <= response.status < 300 or response.status == HTTPStatus.PARTIAL_CONTENT:
+            return status_outcome(response)
+        page = to_page(response, fetch)
+        read = response.meta.pop(RENDERED, None) or self.read(fetch, page, response)
+        outcome = refresh(request, page, read)
+        if isinstance(outcome, tuple):
+            return outcome
+        return self._engine.see(fetch, page, outcome, "redirect_urls" in response.meta)
 
     def read(self, fetch: Fetch, page: Page, response: Response) -> Outcome:
         return read_page(fetch, page, was_redirected="redirect_urls" in response.meta)
