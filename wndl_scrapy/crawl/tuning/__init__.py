@@ -11,10 +11,12 @@ from scrapy.crawler import Crawler
 from scrapy.logformatter import LogFormatter, LogFormatterResult
 from scrapy.settings import BaseSettings
 from scrapy.signalmanager import SignalManager
-from scrapy.signals import spider_opened
+from scrapy.signals import engine_stopped, spider_opened
 from scrapy.statscollectors import MemoryStatsCollector
 from scrapy.utils.asyncio import is_asyncio_available
 from scrapy.utils.misc import load_object
+from scrapy.utils.reactor import is_reactor_installed
+from twisted.internet.task import LoopingCall
 
 from wndl_scrapy.crawl.tuning.outputs import handle_in_turn
 from wndl_scrapy.crawl.tuning.signals import Signals
@@ -24,6 +26,7 @@ _SWITCHES = {
     "scrapy.extensions.telnet.TelnetConsole": "TELNETCONSOLE_ENABLED",
     "scrapy.extensions.remote_control.RemoteControl": "REMOTE_CONTROL_ENABLED",
 }
+_SECONDS_BETWEEN_SWEEPS = 1
 
 
 def tune(crawler: Crawler) -> None:
@@ -41,12 +44,21 @@ def tune(crawler: Crawler) -> None:
     if type(crawler.signals) is SignalManager:
         crawler.signals = Signals(crawler)
     crawler.signals.connect(_simplify_scraper, spider_opened)
+    crawler.signals.connect(_sweep_timers, spider_opened)
 
 
 def _simplify_scraper(spider: Spider) -> None:
     scraper = spider.crawler.engine.scraper
     if is_asyncio_available():
         scraper.handle_spider_output_async = partial(handle_in_turn, scraper)  # type: ignore[method-assign]
+
+
+def _sweep_timers(spider: Spider) -> None:
+    """Twisted keeps each request's cancelled timeouts until some timer of its own goes off, so one must."""
+    if is_reactor_installed():
+        ticks = LoopingCall(lambda: None)
+        ticks.start(_SECONDS_BETWEEN_SWEEPS, now=False)
+        spider.crawler.signals.connect(lambda: ticks.stop(), engine_stopped, weak=False)
 
 
 def _is_on(extension: str, settings: BaseSettings) -> bool:
