@@ -7,6 +7,7 @@ PACKAGE = ROOT / "wndl_scrapy"
 LAYERS = [
     "limits",
     "errors",
+    "phrases",
     "diagnostics",
     "redaction",
     "web",

@@ -19,6 +19,7 @@ from wndl_scrapy.cli.table import printable, table
 from wndl_scrapy.errors import InputError, PageError
 from wndl_scrapy.learn.discover import Candidate, NextPage, discover, find_next_page
 from wndl_scrapy.learn.examples import LearnError
+from wndl_scrapy.phrases import counted
 from wndl_scrapy.web.address import is_web, resolve
 from wndl_scrapy.web.page import Page
 
@@ -66,7 +67,7 @@ def command(
     except (LearnError, PageError) as error:
         raise type(error)(f"{name}: {error}") from None
     if pick and pick > len(candidates):
-        raise InputError(f"--pick {pick}: the page has only {_counted(len(candidates), 'candidate')}")
+        raise InputError(f"--pick {pick}: the page has only {counted(len(candidates), 'candidate')}")
     shown = candidates[-1:] if is_one else candidates
     if script and url:
         write_file(script, shown[0].script(url, next_page))
@@ -124,7 +125,7 @@ def _print_json(name: str, candidates: list[Candidate], next_page: NextPage | No
 def _print_candidate(number: int, candidate: Candidate) -> None:
     console = Console()
     columns, records = candidate.columns, candidate.records
-    heading = f"Candidate {number}: {_counted(len(records), 'record')}, {_counted(len(columns), 'column')}"
+    heading = f"Candidate {number}: {counted(len(records), 'record')}, {counted(len(columns), 'column')}"
     console.print(Text(heading, style="bold"), end="\n\n")
     if len(columns) * _NARROWEST_COLUMN <= console.width:
         rows = [record.values for record in records[:_ROWS_SHOWN]]
@@ -155,7 +156,3 @@ def _share_width(shown: Table, console: Console) -> None:
     for done, n in enumerate(sorted(range(len(needs)), key=needs.__getitem__)):
         shown.columns[n].width = width = max(1, min(needs[n], left // (len(needs) - done)))
         left -= width
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"

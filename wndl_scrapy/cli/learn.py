@@ -19,6 +19,7 @@ from wndl_scrapy.errors import InputError
 from wndl_scrapy.learn import Example, Method, learn_rule, unlearned_fields
 from wndl_scrapy.learn.examples_file import Labels, merged, read_examples, read_words
 from wndl_scrapy.learn.verify import quoted, rows_of, rule_of
+from wndl_scrapy.phrases import counted
 from wndl_scrapy.web.address import is_web, resolve
 
 _FILE_BYTES = 16 * limits.MEGABYTE
@@ -117,7 +118,7 @@ def _report(rule_text: str, examples: Sequence[Example]) -> None:
     shown = rows if len(rows) <= _ROWS_SHOWN else [*rows[:half], dict.fromkeys(columns, "…"), *rows[-half:]]
     Console(stderr=True).print(table(columns, shown))
     for example, page in zip(examples, found, strict=True):
-        count = f"{len(page):,} record{'s' * (len(page) != 1)}"
+        count = counted(len(page), "record")
         click.echo(f"{printable(example.name)}: {count}, {len(example.records):,} of them given", err=True)
     given = [record for example in examples for record in example.records]
     for name in columns:

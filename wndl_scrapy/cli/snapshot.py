@@ -11,7 +11,7 @@ from wndl_scrapy.cli.subject import Subject, assignments_argument, settings_opti
 from wndl_scrapy.cli.table import printable
 from wndl_scrapy.crawl.observing import sample
 from wndl_scrapy.errors import InputError
-from wndl_scrapy.learn.repair.lesson import counted
+from wndl_scrapy.phrases import counted
 from wndl_scrapy.upkeep.replay import replay
 from wndl_scrapy.upkeep.sampling import USUAL_LIMIT
 from wndl_scrapy.upkeep.saving import save

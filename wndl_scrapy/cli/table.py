@@ -10,6 +10,8 @@ from rich import box
 from rich.table import Table
 from rich.text import Text
 
+from wndl_scrapy.phrases import shortened
+
 _CONTROLS = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 _LONGEST_CELL = 200
 
@@ -31,4 +33,4 @@ def _cell(value: object) -> Text:
     if value is None:
         return Text("null", style="dim")
     text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
-    return Text(printable(text if len(text) <= _LONGEST_CELL else f"{text[: _LONGEST_CELL - 1]}…"))
+    return Text(printable(shortened(text, _LONGEST_CELL)))

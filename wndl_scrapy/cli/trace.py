@@ -17,6 +17,7 @@ from wndl_scrapy.diagnostics import choose_from
 from wndl_scrapy.engine.report import Report
 from wndl_scrapy.engine.rows import as_text
 from wndl_scrapy.errors import InputError
+from wndl_scrapy.phrases import shortened
 from wndl_scrapy.upkeep.replay import Player, Row, inputs_for
 from wndl_scrapy.upkeep.sampling import drive, without_left_out
 from wndl_scrapy.upkeep.snapshot import need_snapshot
@@ -138,4 +139,4 @@ def _origin_lines(origin: Origin, cell: Cell, request: int) -> Iterator[str]:
 
 def _short(text: str) -> str:
     text = " ".join(text.split())
-    return text if len(text) <= _LONGEST else f"{text[: _LONGEST - 1]}…"
+    return shortened(text, _LONGEST)

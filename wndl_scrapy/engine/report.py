@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 
 from wndl_scrapy.errors import ExtractionError, FetchError, IncompleteError, RunError
 from wndl_scrapy.extract.rule import Plain
+from wndl_scrapy.phrases import counted
 
 _EXAMPLES = 3
 
@@ -137,12 +138,12 @@ class Report:
 
     def __str__(self) -> str:
         verdict = f"NOT complete (exit status {self.status})" if self.status else "complete"
-        lines = [f"{self.name}: {_counted(self.rows, 'row')}, {verdict}"]
+        lines = [f"{self.name}: {counted(self.rows, 'row')}, {verdict}"]
         for name, node in self.nodes.items():
             lines += _node_lines(name, node)
-        lines += (f"  dropped {_counted(count, 'row')}: {why}" for why, count in self.dropped.items())
-        lines += (f"  kept {_counted(count, 'row')}: {why}" for why, count in self.kept.items())
-        lines += (f"  fell back {_counted(count, 'time')} to {way}" for way, count in self.fallbacks.items())
+        lines += (f"  dropped {counted(count, 'row')}: {why}" for why, count in self.dropped.items())
+        lines += (f"  kept {counted(count, 'row')}: {why}" for why, count in self.kept.items())
+        lines += (f"  fell back {counted(count, 'time')} to {way}" for way, count in self.fallbacks.items())
         if self.rows and self.unfilled:
             lines.append(f"  note: null in every row: {', '.join(self.unfilled)}")
         lines += (f"  note: {note}" for note in self.notes)
@@ -150,29 +151,25 @@ class Report:
             lines.append(f"  failed: {failure.method} {failure.url} (node {failure.node}): {failure.reason}")
             if failure.held_back:
                 rows = "".join(f" {_shortened(str(row))}" for row in failure.rows)
-                lines.append(f"    held back {_counted(failure.held_back, 'row')}{rows and ':'}{rows}")
+                lines.append(f"    held back {counted(failure.held_back, 'row')}{rows and ':'}{rows}")
         lines += (f"  error: {error}" for error in (*self.mismatches, *self.errors))
         return "\n".join(lines)
 
 
 def _node_lines(name: str, node: NodeReport) -> Iterator[str]:
-    yield f"  node {name}: {_counted(node.pages, 'page')}, {_counted(node.records, 'record')}"
+    yield f"  node {name}: {counted(node.pages, 'page')}, {counted(node.records, 'record')}"
     if node.empty_pages:
-        yield f"    {_counted(node.empty_pages, 'page')} empty, as <Empty> allows"
+        yield f"    {counted(node.empty_pages, 'page')} empty, as <Empty> allows"
     if node.unmatched_pages.count:
-        yield f"    {_counted(node.unmatched_pages.count, 'page')} with no record: {node.unmatched_pages}"
+        yield f"    {counted(node.unmatched_pages.count, 'page')} with no record: {node.unmatched_pages}"
     if node.dead_links.count:
-        yield f"    {_counted(node.dead_links.count, 'dead link')}: {node.dead_links}"
+        yield f"    {counted(node.dead_links.count, 'dead link')}: {node.dead_links}"
     if node.missing_links:
-        yield f"    {_counted(node.missing_links, 'row')} with no link to it"
+        yield f"    {counted(node.missing_links, 'row')} with no link to it"
     if node.ended_trips:
-        yield f"    {_counted(node.ended_trips, 'trip')} of a loop found nothing here, and added no row"
+        yield f"    {counted(node.ended_trips, 'trip')} of a loop found nothing here, and added no row"
     for ending, count in node.chains.items():
-        yield f"    {_counted(count, 'chain')} of next pages ended on {ending}"
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+        yield f"    {counted(count, 'chain')} of next pages ended on {ending}"
 
 
 def _shortened(text: str) -> str:

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from wndl_scrapy.extract.kinds import Kind, kind_of
 from wndl_scrapy.extract.rule import Plain, is_blank
+from wndl_scrapy.phrases import shortened
 
 # From each page. Looking at more would cost time and tell nothing.
 _CLASSIFIED = 12
@@ -53,7 +54,7 @@ class Profile:
             self.kinds[kind := kind_of(value)] += 1
             if kind not in self.examples:
                 text = str(value)
-                self.examples[kind] = f'"{text}"' if len(text) <= _SHOWN else f'"{text[: _SHOWN - 1]}…"'
+                self.examples[kind] = f'"{shortened(text, _SHOWN)}"'
 
 
 class Change(NamedTuple):

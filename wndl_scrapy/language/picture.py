@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from html import escape
 
 from wndl_scrapy.language.model import Edge, Node, Script
+from wndl_scrapy.phrases import shortened
 
 _CHARACTER, _LINE, _PADDING, _GAP, _LEVEL_GAP, _MARGIN = 7.9, 18, 12, 40, 64, 20
 _LONGEST_LABEL, _LISTED_FIELDS = 44, 14
@@ -145,7 +146,7 @@ def _text(x: float, y: float, text: str, style: str) -> str:
 
 
 def _short(text: str) -> str:
-    return text if len(text) <= _LONGEST_LABEL else f"{text[: _LONGEST_LABEL - 1]}…"
+    return shortened(text, _LONGEST_LABEL)
 
 
 def _width(text: str) -> float:

@@ -18,6 +18,7 @@ from wndl_scrapy.engine.plan import Plan
 from wndl_scrapy.errors import WndlError
 from wndl_scrapy.language.finding import SNAPSHOT_SUFFIX, find_script
 from wndl_scrapy.language.source import open_source
+from wndl_scrapy.phrases import shortened
 from wndl_scrapy.upkeep.replay import Difference, Row, compare, replay
 from wndl_scrapy.upkeep.saving import save
 from wndl_scrapy.upkeep.snapshot import Stored, check_replaceable, files_of, find_snapshot
@@ -125,7 +126,7 @@ def _lines(difference: Difference) -> Iterator[str]:
 
 def _cell(row: Row, name: str, longest: int | None = _LONGEST_VALUE) -> str:
     text = json.dumps(row[name], ensure_ascii=False, sort_keys=True) if name in row else "(no such column)"
-    return text if longest is None or len(text) <= longest else f"{text[: longest - 1]}…"
+    return text if longest is None else shortened(text, longest)
 
 
 def junit(done: Sequence[Result]) -> str:

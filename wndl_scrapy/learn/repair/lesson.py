@@ -110,7 +110,3 @@ def is_unmistakable(text: str) -> bool:
     """Whether a value is the same thing wherever it stands."""
     kind = kind_of(text)
     return kind is Kind.ADDRESS or (kind is Kind.WORDS and len(text.encode(errors="replace")) >= 16)
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -11,13 +11,14 @@ from wndl_scrapy.extract.selector_rule import Field
 from wndl_scrapy.learn.css import xpath_string
 from wndl_scrapy.learn.discover.next_page import find_next_page
 from wndl_scrapy.learn.repair.clues import Clue
-from wndl_scrapy.learn.repair.lesson import Choice, Mend, Refusal, counted, sought
+from wndl_scrapy.learn.repair.lesson import Choice, Mend, Refusal, sought
 from wndl_scrapy.learn.repair.relearning import TO_THE_ADDRESS, Relearned, with_choice
 from wndl_scrapy.learn.repair.trial import Case
 from wndl_scrapy.learn.repair.views import Frame
 from wndl_scrapy.learn.selectors.page_index import element_of
 from wndl_scrapy.learn.selectors.paths import inside
 from wndl_scrapy.learn.selectors.steps import words_of
+from wndl_scrapy.phrases import counted
 from wndl_scrapy.web.address import origin
 from wndl_scrapy.web.form import BUTTONS, Form
 from wndl_scrapy.web.text import visible_text

@@ -14,7 +14,7 @@ from wndl_scrapy.extract.readings import Way
 from wndl_scrapy.extract.selector import Json, SelectorError
 from wndl_scrapy.extract.selector_rule import Field
 from wndl_scrapy.learn.repair.clues import Clue
-from wndl_scrapy.learn.repair.lesson import Choice, Mend, Refusal, counted, folded, sought, text_sought
+from wndl_scrapy.learn.repair.lesson import Choice, Mend, Refusal, folded, sought, text_sought
 from wndl_scrapy.learn.repair.trial import ENOUGH, Case, Trial
 from wndl_scrapy.learn.repair.views import Frame
 from wndl_scrapy.learn.rule_text import is_writable
@@ -23,6 +23,7 @@ from wndl_scrapy.learn.selectors.likeness import spread
 from wndl_scrapy.learn.selectors.paths import inside
 from wndl_scrapy.learn.selectors.steps import words_of
 from wndl_scrapy.learn.verify import quoted, squash
+from wndl_scrapy.phrases import counted
 
 _EXAMPLES = 4
 _PEERS = 12

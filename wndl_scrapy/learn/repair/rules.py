@@ -22,7 +22,6 @@ from wndl_scrapy.learn.repair.lesson import (
     Mend,
     Refusal,
     Witness,
-    counted,
     sought,
     text_sought,
 )
@@ -33,6 +32,7 @@ from wndl_scrapy.learn.repair.softmealy import mend_softmealy
 from wndl_scrapy.learn.repair.trial import ENOUGH, Case, Trial, is_by_position, needed_of
 from wndl_scrapy.learn.repair.views import Frame
 from wndl_scrapy.learn.repair.witnesses import Roll, Views, alive, own_fields, pages_again
+from wndl_scrapy.phrases import counted
 from wndl_scrapy.web.page import Page
 
 Findings: TypeAlias = list[Mend | Refusal]

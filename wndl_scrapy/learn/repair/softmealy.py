@@ -15,12 +15,13 @@ from wndl_scrapy.extract.softmealy.model import FieldOptions
 from wndl_scrapy.extract.softmealy.printing import rule_text
 from wndl_scrapy.extract.softmealy.rule import SoftMealyRule
 from wndl_scrapy.learn.examples import LearnError
-from wndl_scrapy.learn.repair.lesson import Lesson, Mend, Refusal, counted, folded, sought, text_sought
+from wndl_scrapy.learn.repair.lesson import Lesson, Mend, Refusal, folded, sought, text_sought
 from wndl_scrapy.learn.repair.records import as_examples, example_sets, located
 from wndl_scrapy.learn.repair.trial import ENOUGH
 from wndl_scrapy.learn.repair.witnesses import Roll, Views
 from wndl_scrapy.learn.softmealy import learn_softmealy
 from wndl_scrapy.learn.verify import quoted, rule_of
+from wndl_scrapy.phrases import counted
 
 WHOLE_RULE = "<ExtractRule>"
 

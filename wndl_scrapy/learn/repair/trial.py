@@ -18,11 +18,12 @@ from wndl_scrapy.extract.selector import Json
 from wndl_scrapy.extract.selector_rule import Field
 from wndl_scrapy.extract.sources import ColumnCell, JsonPath
 from wndl_scrapy.learn.repair.clues import ATTRIBUTE, Clue, is_former
-from wndl_scrapy.learn.repair.lesson import Choice, counted, folded, is_unmistakable, sought, text_sought
+from wndl_scrapy.learn.repair.lesson import Choice, folded, is_unmistakable, sought, text_sought
 from wndl_scrapy.learn.repair.views import Frame
 from wndl_scrapy.learn.selectors.page_index import element_of, elements_up
 from wndl_scrapy.learn.selectors.steps import words_of
 from wndl_scrapy.learn.verify import quoted
+from wndl_scrapy.phrases import counted
 
 # So many different values that all agree are no coincidence.
 ENOUGH = 3

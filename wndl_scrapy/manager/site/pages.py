@@ -10,6 +10,7 @@ from urllib.parse import quote
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from wndl_scrapy.manager.store.repository import json_text
+from wndl_scrapy.phrases import shortened
 
 _UNITS = ((86400, "d"), (3600, "h"), (60, "min"), (1, "s"))
 
@@ -25,7 +26,7 @@ def _from_now(time: str) -> str:
 
 def _cell(value: object, longest: int = 200) -> str:
     text = value if isinstance(value, str) else json_text(value)
-    return text if len(text) <= longest else f"{text[: longest - 1]}…"
+    return shortened(text, longest)
 
 
 _TEMPLATES = Environment(
