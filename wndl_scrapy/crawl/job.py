@@ -52,7 +52,7 @@ def load_job(
     plan = compiled.plan(session)
     if isinstance(table, str | os.PathLike):
         rows: RowsFile | Iterable[Mapping[str, object]] | None
-        rows = _read_inputs(find_file(os.fspath(table), scripts_dir)[0], os.fspath(table))
+        rows = read_inputs_file(find_file(os.fspath(table), scripts_dir)[0], os.fspath(table))
     else:
         rows = table
     if rows is None and not arguments and plan.inputs and compiled.script.inputs_file:
@@ -66,7 +66,7 @@ def load_job(
     return Job(source, compiled, plan, inputs, Redactor(inputs.secrets.values()), files)
 
 
-def _read_inputs(file: Traversable, name: str) -> RowsFile:
+def read_inputs_file(file: Traversable, name: str) -> RowsFile:
     try:
         with file.open("rb") as stream:
             return RowsFile(name, stream)
@@ -82,4 +82,4 @@ def _own_inputs(source: Source, script: Script) -> RowsFile:
     file = source.locate(script.inputs_file or "", script.place, diagnostics)
     if file is None:
         raise ScriptError(diagnostics.problems)
-    return _read_inputs(file, str(file))
+    return read_inputs_file(file, str(file))

@@ -16,13 +16,13 @@ from urllib.parse import urlsplit
 from scrapy.settings import Settings
 
 from wndl_scrapy.crawl.defaults import check_settings
+from wndl_scrapy.crawl.job import read_inputs_file
 from wndl_scrapy.engine.asking import Asker
 from wndl_scrapy.engine.compile import Compiled, compile_script
 from wndl_scrapy.engine.inputs import ENVIRONMENT_PREFIX, Inputs
 from wndl_scrapy.engine.plan import Plan, hops
 from wndl_scrapy.errors import InputError, WndlError
 from wndl_scrapy.language.finding import SCRIPTS_DIR, find_script, snapshot_name
-from wndl_scrapy.language.rows_file import RowsFile
 from wndl_scrapy.manager.config import Config, Entry, read_config
 from wndl_scrapy.manager.job.egg import digest, pack, version_of
 from wndl_scrapy.manager.job.orders import Order
@@ -154,7 +154,9 @@ def _prepare(
     table = entry.inputs
     if table is None and plan.inputs and compiled.script.inputs_file:
         table = str(script.path.parent / compiled.script.inputs_file)
-    rows = _read_inputs(_find(table, home, watched)) if isinstance(table, str) else table
+    rows = (
+        read_inputs_file(file := _find(table, home, watched), str(file)) if isinstance(table, str) else table
+    )
     inputs = Inputs(plan, {}, rows, _environment(entry, plan))
     secrets, remaining, shards = inputs.secrets, iter(inputs), []
     # A node that lacks a WNDL_INPUT_ variable must fail, and not fall back on the input's Default.
@@ -169,14 +171,6 @@ def _prepare(
         files[digest(data)] = data
         shards.append((digest(data), _entrance_hosts(plan, shard, secrets.values())))
     return Agent(entry, script, tuple(plan.columns), tuple(shards), files, watched)
-
-
-def _read_inputs(path: Path) -> RowsFile:
-    try:
-        with path.open("rb") as file:
-            return RowsFile(str(path), file)
-    except OSError as error:
-        raise InputError(f"{path}: cannot read the inputs file: {error.strerror}; check the path") from None
 
 
 def _environment(entry: Entry, plan: Plan) -> dict[str, str]:
