@@ -9,18 +9,18 @@ caller sees.
 
 from __future__ import annotations
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 
-from turbohtml import Element, Node
+from turbohtml import Element
 
 from wndl_scrapy.errors import PageError
 from wndl_scrapy.extract.rule import Plain, Wants, plain
 from wndl_scrapy.extract.selector import Context, Match
 from wndl_scrapy.extract.selector_rule import SelectorRule
 from wndl_scrapy.learn.discover.anchors import anchors_of, records_query, unwrapped
+from wndl_scrapy.learn.discover.edges import without_pager_rows
 from wndl_scrapy.learn.discover.next_page import NextPage, find_next_page
 from wndl_scrapy.learn.discover.outline import Outline
 from wndl_scrapy.learn.discover.rank import ranked_regions
@@ -36,9 +36,6 @@ from wndl_scrapy.web.text import visible_text
 __all__ = ["Candidate", "NextPage", "Record", "discover", "find_next_page"]
 
 MOST_BYTES = 8 * 1024 * 1024
-_PAGER = re.compile(
-    r"(?:\d{1,4}\b|\.\.+|[\s…|<>«»‹›\[\]]|next|prev(?:ious)?|first|last|page)++", re.IGNORECASE
-)
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,26 +81,11 @@ def discover(page: Page, most: int = 5) -> list[Candidate]:
         raise PageError(f"the page is larger than {MOST_BYTES >> 20} MB; discover the rule on a shorter one")
     outline = Outline(page)
     regions = islice(ranked_regions(outline), 2 * most)
-    candidates = (_candidate(unwrapped(_without_pager(region.spans)), outline) for region in regions)
+    candidates = (_candidate(unwrapped(without_pager_rows(region.spans)), outline) for region in regions)
     found = list(islice(filter(None, candidates), most))
     if not found:
         raise LearnError(_why_none(outline))
     return found
-
-
-def _without_pager(spans: list[Span]) -> list[Span]:
-    """A grid's pager is often a cell across its table, and may be a table inside that cell."""
-    usual = spans[len(spans) // 2].first.node
-    records = [span for span in spans if not _is_pager(span.first.node, usual)]
-    return records if 2 * len(records) > len(spans) else spans
-
-
-def _is_pager(row: Node, usual: Node) -> bool:
-    if not isinstance(row, Element) or row.tag != "tr":
-        return False
-    cell = row.select_one("td[colspan]:only-child") or row.closest("td[colspan]:only-child")
-    is_apart = cell is not None and cell not in usual.ancestors and cell.select_one("a") is not None
-    return bool(cell and is_apart and _PAGER.fullmatch(visible_text(cell) or ""))
 
 
 def _candidate(spans: Sequence[Span], outline: Outline) -> Candidate | None:

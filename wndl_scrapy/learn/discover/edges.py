@@ -6,13 +6,19 @@ import re
 from collections.abc import Sequence
 from itertools import pairwise
 
+from turbohtml import Element, Node
+
 from wndl_scrapy.learn.discover.likeness import EDGE, sampled
 from wndl_scrapy.learn.discover.next_page import says_next
 from wndl_scrapy.learn.discover.outline import Outline, Part
 from wndl_scrapy.learn.discover.segment import Span
+from wndl_scrapy.web.text import visible_text
 
 # What a record says in place of a number.
 _NO_NUMBER = frozenset({"", "n/a", "na", "none", "free", "unknown", "tba", "tbd", "sold out"})
+_PAGER = re.compile(
+    r"(?:\d{1,4}\b|\.\.+|[\s…|<>«»‹›\[\]]|next|prev(?:ious)?|first|last|page)++", re.IGNORECASE
+)
 _ORDINAL = re.compile(r"\W?([0-9]{1,6})(?:[.):]|$)")
 
 
@@ -44,6 +50,21 @@ def _is_pager(span: Span, outline: Outline) -> bool:
     numbers = sum(map(str.isdigit, links))
     is_terse = all(len(text) < 25 for text in links)
     return is_terse and (any(map(says_next, links)) or numbers > max(2, len(links) / 2))
+
+
+def without_pager_rows(spans: list[Span]) -> list[Span]:
+    """A grid's pager is often a cell across its table, and may be a table inside that cell."""
+    usual = spans[len(spans) // 2].first.node
+    records = [span for span in spans if not _is_pager_row(span.first.node, usual)]
+    return records if 2 * len(records) > len(spans) else spans
+
+
+def _is_pager_row(row: Node, usual: Node) -> bool:
+    if not isinstance(row, Element) or row.tag != "tr":
+        return False
+    cell = row.select_one("td[colspan]:only-child") or row.closest("td[colspan]:only-child")
+    is_apart = cell is not None and cell not in usual.ancestors and cell.select_one("a") is not None
+    return bool(cell and is_apart and _PAGER.fullmatch(visible_text(cell) or ""))
 
 
 def _is_heading_row(row: Part, others: Sequence[Span], outline: Outline) -> bool:
