@@ -1,3 +1,4 @@
+import logging
 from urllib.parse import quote, quote_plus
 
 from hypothesis import given, settings
@@ -21,3 +22,18 @@ def test_a_secret_is_found_however_it_is_escaped(middle):
         in_query,
     ):
         assert Redactor([secret]).text(f"<{spelling}>") == f"<{MASK}>"
+
+
+def test_a_secret_stays_out_of_the_log_when_an_earlier_run_ends_first(caplog):
+    end_first = Redactor(["first-secret"]).guard_logs()
+    end_second = Redactor(["second-secret"]).guard_logs()
+    logging.warning("%s and %s", "first-secret", "second-secret")
+    end_first()
+    logging.warning("%s and %s", "first-secret", "second-secret")
+    end_second()
+    logging.warning("%s and %s", "first-secret", "second-secret")
+    assert caplog.messages == [
+        f"{MASK} and {MASK}",
+        f"first-secret and {MASK}",
+        "first-secret and second-secret",
+    ]

@@ -42,24 +42,52 @@ class Redactor:
 
     def guard_logs(self) -> Callable[[], None]:
         """Redacts every log record, whoever handles it, until the function returned is called."""
-        previous = logging.getLogRecordFactory()
         if self._pattern is None:
             return lambda: None
+        return _LOG_GUARD.add(self)
 
-        def make_record(*args: Any, **kwargs: Any) -> logging.LogRecord:
-            record = previous(*args, **kwargs)
-            try:
-                message = record.getMessage()
-            except (TypeError, ValueError, KeyError):
-                message = f"{record.msg} {record.args}"
-            record.msg, record.args = self.text(message), None
-            if record.exc_info:
-                record.exc_text = self.text(logging.Formatter().formatException(record.exc_info))
-                record.exc_info = None
-            return record
 
-        logging.setLogRecordFactory(make_record)
-        return lambda: logging.setLogRecordFactory(previous)
+class _LogGuard:
+    """The process's one log record factory. Runs end in any order, so none may restore an earlier one."""
+
+    def __init__(self) -> None:
+        self._active: dict[object, Redactor] = {}
+        self._make_plain_record: Callable[..., logging.LogRecord] | None = None
+
+    def add(self, redactor: Redactor) -> Callable[[], None]:
+        if self._make_plain_record is None:
+            self._make_plain_record = logging.getLogRecordFactory()
+            logging.setLogRecordFactory(self._make_record)
+        key = object()
+        self._active[key] = redactor
+
+        def remove() -> None:
+            self._active.pop(key, None)
+
+        return remove
+
+    def _make_record(self, *args: Any, **kwargs: Any) -> logging.LogRecord:
+        assert self._make_plain_record is not None
+        record = self._make_plain_record(*args, **kwargs)
+        for redactor in list(self._active.values()):
+            _redact_record(record, redactor)
+        return record
+
+
+_LOG_GUARD = _LogGuard()
+
+
+def _redact_record(record: logging.LogRecord, redactor: Redactor) -> None:
+    try:
+        message = record.getMessage()
+    except (TypeError, ValueError, KeyError):
+        message = f"{record.msg} {record.args}"
+    record.msg, record.args = redactor.text(message), None
+    if record.exc_info:
+        record.exc_text = logging.Formatter().formatException(record.exc_info)
+        record.exc_info = None
+    if record.exc_text:
+        record.exc_text = redactor.text(record.exc_text)
 
 
 def _spellings(character: str) -> str:
