@@ -13,6 +13,7 @@ LAYERS = [
     "web",
     "extract",
     "language",
+    "heuristics",
     "engine",
     "learn",
     "upkeep",
@@ -23,7 +24,7 @@ LAYERS = [
     "manager",
     "cli",
 ]
-PURE = {"web", "extract", "language", "engine", "learn", "upkeep"}
+PURE = {"web", "extract", "language", "heuristics", "engine", "learn", "upkeep"}
 INPUT_AND_OUTPUT = (
     "scrapy",
     "twisted",

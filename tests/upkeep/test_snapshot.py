@@ -119,6 +119,19 @@ def test_no_secret_is_saved_and_the_snapshot_replays_without_any(desk, site):
     desk("repair", "shop.xml", *given, env=environment).says(0, "nothing to mend")
 
 
+@pytest.mark.parametrize("name", ["userPwd", "senha"])
+def test_a_password_in_a_json_login_is_not_saved_whatever_it_is_called(desk, name):
+    body = tag("Body", f'{{"{name}": "${{{name}}}"}}', Type="JSON")
+    text = script(
+        start("/in", "home", body, Method="POST"),
+        node("home", rule(field("name", JSON="name"))),
+        inputs=tag("Input", Name=name),
+    )
+    desk.keep({"/in": {"name": "Amber kettle"}}, text, f"{name}=hunter-two")
+    assert not [file for file, data in desk.files.items() if data and b"hunter-two" in data]
+    desk("test", "shop.xml").says(0, "1 passed")
+
+
 def test_data_that_is_only_named_like_a_token_is_kept(desk):
     rows = [{"session_date": f"2024-03-1{n}", "token_name": f"Lightcoin{n}"} for n in range(3)]
     fields = field("session_date", JSON="session_date", As="Date"), field("token_name", JSON="token_name")

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import re
 
+from wndl_scrapy.heuristics.credentials import is_password_name
+from wndl_scrapy.heuristics.names import slug
 from wndl_scrapy.record.sent import Sent, Slot
 from wndl_scrapy.record.traffic import Arrival, Role
-from wndl_scrapy.record.words import CODE, CURSOR, PASSWORD, TOKEN, USER, looks_generated, slug
+from wndl_scrapy.record.words import CODE, CURSOR, TOKEN, USER, looks_generated
 from wndl_scrapy.web.page import Page
 
 _OWN_HEADER = re.compile(
@@ -48,7 +50,7 @@ def passwords_in(arrival: Arrival, asker: Page | None) -> dict[Slot | str, str]:
         name = place if isinstance(place, str) else place.name
         if value in ("", "true", "false"):
             continue
-        if PASSWORD.search(slug(name)) or name in names or value in arrival.passwords:
+        if is_password_name(name) or name in names or value in arrival.passwords:
             found[place] = value
         elif held := [
             typed for typed in arrival.passwords if len(typed) >= TELLING_LENGTH and typed in value
@@ -61,7 +63,7 @@ def passwords_in(arrival: Arrival, asker: Page | None) -> dict[Slot | str, str]:
 
 def is_token(name: str, value: str) -> bool:
     word = slug(name)
-    return not PASSWORD.search(word) and (
+    return not is_password_name(word) and (
         bool(TOKEN.search(word) and len(value) > 3) or looks_generated(value)
     )
 

@@ -10,11 +10,13 @@ from typing import NamedTuple
 
 from turbohtml import Element, Text
 
+from wndl_scrapy.heuristics.credentials import is_password_name
+from wndl_scrapy.heuristics.names import slug
 from wndl_scrapy.learn.css import css_name, css_string, stable_classes, xpath_name, xpath_string
 from wndl_scrapy.learn.discover.outline import Outline, Part
 from wndl_scrapy.learn.rule_text import is_writable
 from wndl_scrapy.record.draft import Field, How
-from wndl_scrapy.record.words import PASSWORD, name_from, slug
+from wndl_scrapy.record.words import name_from
 from wndl_scrapy.web.page import Page
 from wndl_scrapy.web.text import BLOCKS, visible_text
 
@@ -111,7 +113,7 @@ def _after_label(element: Element, text: str) -> Iterator[Detail]:
     is_of_a_box = element.select_one(_CONTROLS) or (
         isinstance(after, Element) and (after.matches(_CONTROLS) or after.select_one(_CONTROLS))
     )
-    if is_of_a_box or PASSWORD.search(slug(text)):
+    if is_of_a_box or is_password_name(text):
         return
     label = f"//{xpath_name(element.tag)}[normalize-space()={xpath_string(str(element.xpath('normalize-space()')))}]"
     how: How

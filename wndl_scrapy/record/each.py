@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 
 from turbohtml import Element
 
+from wndl_scrapy.heuristics.names import slug
 from wndl_scrapy.learn.selectors.paths import cheapest, inside
 from wndl_scrapy.record import postbacks
 from wndl_scrapy.record.draft import Field, how_of
@@ -16,7 +17,7 @@ from wndl_scrapy.record.leads import Filling, Lead, leads_to, selector_within, w
 from wndl_scrapy.record.listing import Listing, Row
 from wndl_scrapy.record.sent import Sent, Slot
 from wndl_scrapy.record.traffic import Arrival
-from wndl_scrapy.record.words import ASIDE, DEED, OFFSET, PAGE_NUMBER, ending_of, slug
+from wndl_scrapy.record.words import ASIDE, DEED, OFFSET, PAGE_NUMBER, ending_of
 from wndl_scrapy.web.address import origin, resolve
 from wndl_scrapy.web.page import Page
 from wndl_scrapy.web.request import HttpRequest

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
+from wndl_scrapy.heuristics.credentials import is_password_name
+from wndl_scrapy.heuristics.names import slug
 from wndl_scrapy.learn.css import css_string
 from wndl_scrapy.record.credentials import (
     TELLING_LENGTH,
@@ -21,7 +23,7 @@ from wndl_scrapy.record.sent import Sent, Slot, last_key
 from wndl_scrapy.record.sources import in_address, own_source_of, source_of
 from wndl_scrapy.record.stops import Stop
 from wndl_scrapy.record.traffic import Arrival, Role
-from wndl_scrapy.record.words import PASSWORD, SEARCH, USER, name_from, slug
+from wndl_scrapy.record.words import SEARCH, USER, name_from
 
 _TEXT_BOXES = frozenset({"input", "text", "search", "textarea", "email"})
 _BEARER_KEYS = ("access_token", "token", "jwt", "auth_token")
@@ -197,7 +199,7 @@ class EdgeWriter:
 
 def _is_hidden_password(name: str, filling: Filling) -> bool:
     """Such as a hash that a script made of one, or one in a box that was switched to show it."""
-    return bool(PASSWORD.search(slug(name))) and filling.types.get(name, "hidden") in (
+    return bool(is_password_name(name)) and filling.types.get(name, "hidden") in (
         "hidden",
         "text",
         "input",

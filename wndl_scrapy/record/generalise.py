@@ -8,6 +8,7 @@ from dataclasses import replace
 from urllib.parse import urlsplit
 
 from wndl_scrapy.errors import InputError
+from wndl_scrapy.heuristics.names import slug
 from wndl_scrapy.learn.examples import LearnError
 from wndl_scrapy.record.draft import Draft, Edge, Field, How, Node, how_of, reference
 from wndl_scrapy.record.edges import EdgeWriter
@@ -24,7 +25,7 @@ from wndl_scrapy.record.signs import is_aside
 from wndl_scrapy.record.stops import Stop, stops_of
 from wndl_scrapy.record.traffic import Exchange, Role, arrivals
 from wndl_scrapy.record.turning import next_page
-from wndl_scrapy.record.words import SIGN_OUT, SUCCESS, ending_of, name_from, slug
+from wndl_scrapy.record.words import SIGN_OUT, SUCCESS, ending_of, name_from
 from wndl_scrapy.redaction import Redactor
 from wndl_scrapy.web.page import Page
 

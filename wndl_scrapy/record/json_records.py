@@ -7,9 +7,10 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from wndl_scrapy.heuristics.names import slug
 from wndl_scrapy.record.draft import Field, How, unused
 from wndl_scrapy.record.sent import JsonPlace, last_key
-from wndl_scrapy.record.words import name_from, slug
+from wndl_scrapy.record.words import name_from
 from wndl_scrapy.web.page import Page
 
 _IDENTIFIER = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")

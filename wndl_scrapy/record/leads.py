@@ -9,6 +9,7 @@ from functools import lru_cache
 
 from turbohtml import Element, Node
 
+from wndl_scrapy.heuristics.names import slug
 from wndl_scrapy.learn.css import css_name, css_string, stable_id, xpath_name, xpath_string
 from wndl_scrapy.learn.rule_text import is_writable
 from wndl_scrapy.learn.selectors.paths import cheapest, inside
@@ -16,7 +17,7 @@ from wndl_scrapy.record import postbacks
 from wndl_scrapy.record.draft import Field, How, how_of
 from wndl_scrapy.record.listing import matches, selector_rule
 from wndl_scrapy.record.sent import form_pairs
-from wndl_scrapy.record.words import OFFSET, PAGE_NUMBER, TOKEN, looks_generated, slug
+from wndl_scrapy.record.words import OFFSET, PAGE_NUMBER, TOKEN, looks_generated
 from wndl_scrapy.web.address import resolve, without_fragment
 from wndl_scrapy.web.form import BUTTONS, Form, PageForms
 from wndl_scrapy.web.page import Page

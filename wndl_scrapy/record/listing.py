@@ -17,6 +17,7 @@ from wndl_scrapy.extract.rule import Plain, Wants, plain
 from wndl_scrapy.extract.selector import Match, root_of
 from wndl_scrapy.extract.selector_rule import FieldReader, SelectorRule
 from wndl_scrapy.extract.values import PageValues
+from wndl_scrapy.heuristics.names import slug
 from wndl_scrapy.learn.css import css_name, css_string, stable_classes, stable_id
 from wndl_scrapy.learn.discover import discover
 from wndl_scrapy.learn.discover.outline import Outline
@@ -26,7 +27,7 @@ from wndl_scrapy.record import json_records
 from wndl_scrapy.record.details import details_of
 from wndl_scrapy.record.draft import Field, How, how_of, rule_lines
 from wndl_scrapy.record.sent import last_key
-from wndl_scrapy.record.words import NOISE, slug
+from wndl_scrapy.record.words import NOISE
 from wndl_scrapy.web.page import Page
 
 Row: TypeAlias = dict[str, Plain]

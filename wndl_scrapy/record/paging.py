@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from turbohtml import Element
 
+from wndl_scrapy.heuristics.names import slug
 from wndl_scrapy.learn.css import css_string
 from wndl_scrapy.learn.discover.next_page import says_next
 from wndl_scrapy.record import postbacks, turning
@@ -21,9 +22,6 @@ from wndl_scrapy.record.sent import Slot
 from wndl_scrapy.record.sources import source_of
 from wndl_scrapy.record.stops import Stop, Turn
 from wndl_scrapy.record.traffic import Arrival
-from wndl_scrapy.record.words import (
-    slug,
-)
 from wndl_scrapy.web.address import resolve
 from wndl_scrapy.web.form import BUTTONS, PageForms
 from wndl_scrapy.web.page import Page

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 
+from wndl_scrapy.heuristics.names import slug
 from wndl_scrapy.record import turning
 from wndl_scrapy.record.draft import Draft, Edge, How, Node, reference
 from wndl_scrapy.record.edges import EdgeWriter
@@ -24,7 +25,6 @@ from wndl_scrapy.record.words import (
     PAGE_SIZE,
     TOTAL,
     name_from,
-    slug,
 )
 
 

@@ -14,8 +14,9 @@ from urllib.parse import parse_qsl, quote, quote_plus, unquote, unquote_plus
 
 import webencodings
 
+from wndl_scrapy.heuristics.names import slug
 from wndl_scrapy.record.draft import Edge, escaped
-from wndl_scrapy.record.words import CURSOR, PASSWORD, TOKEN, slug
+from wndl_scrapy.record.words import CURSOR, TOKEN
 from wndl_scrapy.web.address import origin
 from wndl_scrapy.web.charset import UTF8
 from wndl_scrapy.web.json_text import parse_json

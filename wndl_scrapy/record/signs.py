@@ -5,12 +5,13 @@ from __future__ import annotations
 import json
 from urllib.parse import urlsplit
 
+from wndl_scrapy.heuristics.names import slug
 from wndl_scrapy.record.details import details_of
 from wndl_scrapy.record.json_records import outside_lists
 from wndl_scrapy.record.listing import MOST_FACTS, Listing, listings
 from wndl_scrapy.record.stops import Stop
 from wndl_scrapy.record.traffic import Role
-from wndl_scrapy.record.words import ASIDE, DEED, NOISE, SEARCH, ending_of, slug
+from wndl_scrapy.record.words import ASIDE, DEED, NOISE, SEARCH, ending_of
 from wndl_scrapy.web.page import Page
 from wndl_scrapy.web.text import visible_text
 

@@ -8,13 +8,14 @@ from urllib.parse import unquote
 
 from turbohtml import Element
 
+from wndl_scrapy.heuristics.names import slug
 from wndl_scrapy.learn.css import css_name, css_string, stable_id, xpath_string
 from wndl_scrapy.learn.rule_text import is_writable
 from wndl_scrapy.record.draft import How
 from wndl_scrapy.record.json_records import by_json, outside_lists
 from wndl_scrapy.record.listing import value_of
 from wndl_scrapy.record.sent import Slot, last_key
-from wndl_scrapy.record.words import OFFSET, OFFSET_END, PAGE_NUMBER, PAGE_SIZE, TALLY, slug
+from wndl_scrapy.record.words import OFFSET, OFFSET_END, PAGE_NUMBER, PAGE_SIZE, TALLY
 from wndl_scrapy.web.page import Page
 
 _ASSIGNED = re.compile(r"""[\w$-]{2,40}["']?\s*[:=,(]\s*["']$""")

@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
+from wndl_scrapy.heuristics.names import slug
 from wndl_scrapy.learn.discover.next_page import says_next
 from wndl_scrapy.record import turning
 from wndl_scrapy.record.credentials import passwords_in
@@ -17,7 +18,7 @@ from wndl_scrapy.record.leads import Lead, leads_to
 from wndl_scrapy.record.listing import Listing, listings, matches
 from wndl_scrapy.record.sent import Sent, Slot
 from wndl_scrapy.record.traffic import Arrival, Role
-from wndl_scrapy.record.words import DEED, NOISE, SEARCH, WRITE, slug
+from wndl_scrapy.record.words import DEED, NOISE, SEARCH, WRITE
 from wndl_scrapy.web.address import origin
 from wndl_scrapy.web.page import Page
 from wndl_scrapy.web.request import HttpRequest

@@ -9,22 +9,13 @@ from urllib.parse import urlsplit
 
 from turbohtml import Element
 
+from wndl_scrapy.heuristics.names import slug
 from wndl_scrapy.learn.discover.next_page import NextPage, find_next_page, says_next
 from wndl_scrapy.record.leads import Lead, by_words
 from wndl_scrapy.record.listing import Listing, matches
 from wndl_scrapy.record.sent import Sent, Slot
 from wndl_scrapy.record.traffic import Arrival, Role
-from wndl_scrapy.record.words import (
-    CHOICE,
-    CURSOR,
-    OFFSET,
-    PAGE_NUMBER,
-    PAGE_SIZE,
-    SEARCH,
-    TALLY,
-    TOKEN,
-    slug,
-)
+from wndl_scrapy.record.words import CHOICE, CURSOR, OFFSET, PAGE_NUMBER, PAGE_SIZE, SEARCH, TALLY, TOKEN
 from wndl_scrapy.web.address import origin, resolve, without_fragment
 from wndl_scrapy.web.page import Page
 from wndl_scrapy.web.request import HttpRequest

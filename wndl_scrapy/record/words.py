@@ -5,46 +5,38 @@ from __future__ import annotations
 import re
 from urllib.parse import urlsplit
 
-_CAMEL = re.compile(r"(?<=[a-z])(?=[A-Z])")
+from wndl_scrapy.heuristics.names import any_of, slug
+
 _LONGEST_NAME = 30
 
 
-def _any_of(words: str) -> re.Pattern[str]:
-    """For `slug`s: any of the words, whole."""
-    return re.compile(rf"(?:^|_)(?:{'|'.join(words.split())})(?:_|$)")
-
-
 # Pages that every site has, and that nobody comes for.
-ASIDE = _any_of(
+ASIDE = any_of(
     "about about_us contact contact_us help faq privacy privacy_policy terms legal imprint impressum cookies "
     "cookie_policy sitemap settings preferences profile my_account home log_?in sign_?in register sign_?up "
     "log_?out sign_?out log_?off cart basket newsletter"
 )
 # What a script must not do for every record, or on every run.
-DEED = _any_of(
+DEED = any_of(
     "log_?out sign_?out log_?off delete remove cancel buy add_to cart basket checkout wishlist vote upvote "
     "subscribe unsubscribe newsletter favou?rite"
 )
 # On the button of a form that is posted.
-WRITE = _any_of("save create publish add comment reply pay register sign_?up")
-SIGN_OUT = _any_of("log_?out sign_?out log_?off")
+WRITE = any_of("save create publish add comment reply pay register sign_?up")
+SIGN_OUT = any_of("log_?out sign_?out log_?off")
 # Requests that a page makes for its own ends.
-NOISE = _any_of(
+NOISE = any_of(
     "analytics collect track tracker tracking telemetry beacon pixel metrics log ping ads? adserver banners? "
     "consent config configuration i18n locales? translations manifest flags suggest suggestions autocomplete "
     "typeahead recommend recommended recommendations related trending notifications menu nav navigation cart"
 )
-PASSWORD = _any_of(
-    "password passwd passphrase passcode pass pwd pw psw secret passwort kennwort wachtwoord mdp senha "
-    "contrase[nñ]a has[lł]o parola"
-)
 # These are a password only beside a user's name.
-CODE = _any_of("pin pincode code otp credentials? clave p")
-TOKEN = _any_of(
+CODE = any_of("pin pincode code otp credentials? clave p")
+TOKEN = any_of(
     "token csrf xsrf csrftoken csrfmiddlewaretoken nonce sid session sessionid jsessionid phpsessid jwt key "
     "apikey auth authorization signature ticket"
 )
-USER = _any_of("user username userid login email account")
+USER = any_of("user username userid login email account")
 SEARCH = re.compile(
     r"q|s|k|kw|query|search|text|term|terms|keywords?|(?:search|query)_?(?:term|text|query|string)"
 )
@@ -54,8 +46,8 @@ OFFSET_END = re.compile(r"to|(?:end|stop)(?:_?(?:index|at|row))?")
 # Numbers that change with each request, and mean nothing to a list.
 TALLY = re.compile(r"|draw|s_echo|t|ts|timestamp|r|rnd|rand|random|nocache|request_id")
 # Numbers that choose a list, and not a place in one.
-CHOICE = _any_of("id cid cat category categories type group brand year month")
-CURSOR = _any_of("next cursor after continuation continue page_token scroll_id marker")
+CHOICE = any_of("id cid cat category categories type group brand year month")
+CURSOR = any_of("next cursor after continuation continue page_token scroll_id marker")
 TOTAL = re.compile(
     r"total|count|num_found|nb_hits|records_filtered|"
     r"(?:total|num)_(?:count|results|items|records|hits|elements)"
@@ -64,11 +56,6 @@ PAGE_COUNT = re.compile(r"pages|(?:total|num|nb)_pages|page_count|last_page")
 PAGE_SIZE = re.compile(r"limit|size|length|first|take|top|rows|count|(?:page_?size|(?:hits_)?per_?page)")
 SUCCESS = re.compile(r"ok|success|status|result|(?:is_)?(?:authenticated|logged_in|signed_in)")
 HAS_MORE = re.compile(r"more|has_(?:more|next)(?:_page)?")
-
-
-def slug(text: str) -> str:
-    """Lower-case words, joined by underscores."""
-    return "_".join(re.findall(r"[^\W_]+", _CAMEL.sub(" ", text).lower()))
 
 
 def ending_of(address: str) -> str:

@@ -19,8 +19,9 @@ from wndl_scrapy.engine.plan import Plan, hops
 from wndl_scrapy.engine.rows import as_text, fill
 from wndl_scrapy.errors import PageError
 from wndl_scrapy.extract.rule import Value
+from wndl_scrapy.heuristics.credentials import is_credential_name
 from wndl_scrapy.redaction import MASK, Redactor
-from wndl_scrapy.upkeep.traffic import CREDENTIAL, Recording, Trip
+from wndl_scrapy.upkeep.traffic import Recording, Trip
 from wndl_scrapy.web.address import is_web, split_login
 from wndl_scrapy.web.page import Page
 
@@ -46,7 +47,7 @@ _SCHEME = re.compile(r"^(?:Bearer|Basic|Token) +", re.IGNORECASE)
 class Masker:
     def __init__(self, plan: Plan, secret_inputs: Iterable[str]) -> None:
         names = [variable.name for variable in plan.inputs]
-        self._inputs = {*secret_inputs, *(n for n in names if CREDENTIAL.search(n) or n.lower() == "token")}
+        self._inputs = {*secret_inputs, *(n for n in names if is_credential_name(n) or n.lower() == "token")}
         for hop in hops(plan.steps):
             self._inputs.update(hop.login.password.names if hop.login else ())
         self._values: dict[str, None] = {}
@@ -70,7 +71,7 @@ class Masker:
             if page.is_json:
                 members = _JSON_MEMBER.findall(page.body.decode(errors="replace"))
                 self._add(
-                    *(v for name, v in members if CREDENTIAL.search(name) or _TOKEN_MEMBER.search(name))
+                    *(v for name, v in members if is_credential_name(name) or _TOKEN_MEMBER.search(name))
                 )
                 return
             for control in page.document.select("input[type=password i][name]"):
@@ -88,18 +89,18 @@ class Masker:
         }
         self._add(*(as_text(fetch.values.get(name)) for name in self._inputs))
         for param in hop.edge.query:
-            if param.name in self._password_controls or CREDENTIAL.search(param.name):
+            if param.name in self._password_controls or is_credential_name(param.name):
                 self._add(as_text(fill(param.value, arguments)))
         if hop.login:
             self._add(as_text(fill(hop.login.password, fetch.values)))
         for header in fetch.private_headers:
             if header.name.lower() == "cookie":
                 self.see_cookies(header.value)
-            elif CREDENTIAL.search(header.name) or _TOKEN_NAME.search(header.name):
+            elif is_credential_name(header.name) or _TOKEN_NAME.search(header.name):
                 self._add(_SCHEME.sub("", header.value))
         members = re.findall(r'"([^"\\]+)"\s*:\s*"([^"\\]+)"', fetch.request.body.decode(errors="replace"))
         members += re.findall(r"[?&]([^=&]+)=([^&]+)", fetch.request.url)
-        self._add(*(unquote(value) for name, value in members if CREDENTIAL.search(name)))
+        self._add(*(unquote(value) for name, value in members if is_credential_name(name)))
 
     def masked(self, recording: Recording) -> Recording:
         traffic = recording.traffic

@@ -8,14 +8,9 @@ from dataclasses import dataclass
 
 from wndl_scrapy.engine.fetch import Failed, Fetch, Gone, Outcome
 from wndl_scrapy.engine.report import Report
+from wndl_scrapy.heuristics.credentials import is_credential_name
 from wndl_scrapy.web.page import Page
 
-# The name of an input, a form control or a header that holds a credential.
-CREDENTIAL = re.compile(
-    r"passw|passphrase|passcode|secret|credential|authoriz|cookie|api[\W_]?key|(?:access|auth|api)[\W_]?token"
-    r"|(?:^|[\W_])(?:pass|pwd?|pin|otp|auth)(?:$|[\W_])",
-    re.IGNORECASE,
-)
 # It is made from the values, and so would give a password away to a patient guesser.
 _BOUNDARY = re.compile("----wndl[0-9a-f]{32}")
 
@@ -35,7 +30,7 @@ class Sent:
     def of(cls, fetch: Fetch) -> Sent:
         request = fetch.request
         body = _BOUNDARY.sub("----wndl", request.body.decode(errors="backslashreplace"))
-        headers = (f"{h.name}: {h.value}" for h in fetch.private_headers if not CREDENTIAL.search(h.name))
+        headers = (f"{h.name}: {h.value}" for h in fetch.private_headers if not is_credential_name(h.name))
         return cls(fetch.jar, request.method, request.url, body, tuple(headers))
 
     def __str__(self) -> str:
