@@ -4,8 +4,8 @@ import random
 import time
 
 from wndl_scrapy.diagnostics import Place
-from wndl_scrapy.engine.matching import Matcher
 from wndl_scrapy.language.model import Match
+from wndl_scrapy.plan.fuzzy_match import Matcher
 
 TITLES = 10_000
 

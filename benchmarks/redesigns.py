@@ -14,20 +14,20 @@ from turbohtml import Document, Element, Node, Text
 
 from wndl_scrapy.demo.exchange import Visit
 from wndl_scrapy.demo.server import SITES
-from wndl_scrapy.engine.compile import compile_script
 from wndl_scrapy.engine.fetch import Fetch, Gone
 from wndl_scrapy.engine.inputs import Inputs
 from wndl_scrapy.extract.selector import Match, Piece
 from wndl_scrapy.extract.selector_rule import Field, SelectorRule, records_of
 from wndl_scrapy.language.source import Source
-from wndl_scrapy.upkeep.editing import Texts
-from wndl_scrapy.upkeep.masking import Masker
-from wndl_scrapy.upkeep.repairing import Repair, repair
-from wndl_scrapy.upkeep.replay import Replay, replay
-from wndl_scrapy.upkeep.sampling import USUAL_LIMIT, Answer, Sampler, drive
-from wndl_scrapy.upkeep.snapshot import Snapshot
-from wndl_scrapy.upkeep.taking import take_snapshot
-from wndl_scrapy.upkeep.traffic import Recording, Sent
+from wndl_scrapy.plan.compile import compile_script
+from wndl_scrapy.upkeep.repair.patch import Texts
+from wndl_scrapy.upkeep.repair.run import Repair, repair
+from wndl_scrapy.upkeep.snapshot.create import take_snapshot
+from wndl_scrapy.upkeep.snapshot.mask import Masker
+from wndl_scrapy.upkeep.snapshot.replay import Replay, replay
+from wndl_scrapy.upkeep.snapshot.sample import USUAL_LIMIT, Answer, Sampler, drive
+from wndl_scrapy.upkeep.snapshot.store import Snapshot
+from wndl_scrapy.upkeep.snapshot.traffic import Recording, Sent
 from wndl_scrapy.web.page import Page
 
 HTML = "text/html; charset=utf-8"

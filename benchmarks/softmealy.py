@@ -10,7 +10,7 @@ import time
 import tracemalloc
 from collections.abc import Callable
 
-from wndl_scrapy.learn.examples import Example
+from wndl_scrapy.learn.examples.model import Example
 from wndl_scrapy.learn.softmealy import learn_softmealy
 from wndl_scrapy.learn.verify import rows_of, rule_of
 from wndl_scrapy.web.page import Page

@@ -30,17 +30,17 @@ from benchmarks.redesigns import (
     static_site,
     without_field,
 )
-from wndl_scrapy.engine.compile import compile_script
 from wndl_scrapy.errors import WndlError
 from wndl_scrapy.extract.selector_rule import SelectorRule
-from wndl_scrapy.language.finding import find_script
+from wndl_scrapy.language.lookup import find_script
 from wndl_scrapy.language.source import Source
 from wndl_scrapy.learn import Example, learn_rule
-from wndl_scrapy.learn.repair import Refusal
 from wndl_scrapy.learn.verify import rows_of, rule_of, squash
-from wndl_scrapy.upkeep.editing import Texts
-from wndl_scrapy.upkeep.saving import save
-from wndl_scrapy.upkeep.snapshot import files_of
+from wndl_scrapy.plan.compile import compile_script
+from wndl_scrapy.storage.atomic import save
+from wndl_scrapy.upkeep.repair import Refusal
+from wndl_scrapy.upkeep.repair.patch import Texts
+from wndl_scrapy.upkeep.snapshot.store import files_of
 
 ROOT = "http://site.example/"
 REDESIGNS = {

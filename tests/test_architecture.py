@@ -10,10 +10,12 @@ LAYERS = [
     "phrases",
     "diagnostics",
     "redaction",
+    "storage",
     "web",
     "extract",
     "language",
     "heuristics",
+    "plan",
     "engine",
     "learn",
     "upkeep",
@@ -24,7 +26,7 @@ LAYERS = [
     "manager",
     "cli",
 ]
-PURE = {"web", "extract", "language", "heuristics", "engine", "learn", "upkeep"}
+PURE = {"web", "extract", "language", "heuristics", "plan", "engine", "learn", "upkeep"}
 INPUT_AND_OUTPUT = (
     "scrapy",
     "twisted",

@@ -9,10 +9,10 @@ import sys
 from collections.abc import Generator, Iterable, Iterator, Mapping
 from typing import Any, Self
 
-from wndl_scrapy.engine.compile import compile_script
 from wndl_scrapy.engine.report import Report
 from wndl_scrapy.errors import IncompleteError
-from wndl_scrapy.language.finding import find_script
+from wndl_scrapy.language.lookup import find_script
+from wndl_scrapy.plan.compile import compile_script
 
 StrPath = str | os.PathLike[str]
 

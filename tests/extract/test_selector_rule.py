@@ -3,9 +3,9 @@ import pytest
 from tests.support.scripts import each, field, rule
 from wndl_scrapy import limits
 from wndl_scrapy.errors import PageError
-from wndl_scrapy.extract.passes import Passes
 from wndl_scrapy.extract.rule import Spot, TagFilter, Wants
-from wndl_scrapy.language.read_rule import load_rule
+from wndl_scrapy.extract.rule_set import Passes
+from wndl_scrapy.language.read.rule import load_rule
 from wndl_scrapy.language.source import Source
 from wndl_scrapy.web.page import Page
 from wndl_scrapy.web.request import submit

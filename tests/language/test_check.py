@@ -31,9 +31,9 @@ from tests.support.scripts import (
 from tests.support.server import ROOT
 from tests.support.simulation import simulate
 from wndl_scrapy import limits
-from wndl_scrapy.engine.compile import compile_script
 from wndl_scrapy.errors import ScriptError
 from wndl_scrapy.language.source import Source
+from wndl_scrapy.plan.compile import compile_script
 
 
 def problems(text):

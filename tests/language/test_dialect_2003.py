@@ -4,9 +4,9 @@ import pytest
 
 from tests.support.simulation import simulate
 from wndl_scrapy.crawl.job import load_job
-from wndl_scrapy.engine.compile import compile_script
 from wndl_scrapy.errors import ScriptError
 from wndl_scrapy.language.source import Source
+from wndl_scrapy.plan.compile import compile_script
 
 SCRIPT = """<?xml version='1.0'?><!-- <QueryForm='&not this'/> -->
 <map> <header inputValuesPath='./words.txt'>

@@ -1,6 +1,6 @@
 import pytest
 
-from wndl_scrapy.learn.examples import Example
+from wndl_scrapy.learn.examples.model import Example
 from wndl_scrapy.learn.verify import Mismatch, first_mismatch
 from wndl_scrapy.web.page import Page
 

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from wndl_scrapy.learn.css import css_name, css_string, is_stable, xpath_has_class, xpath_string
-from wndl_scrapy.learn.examples import LearnError
+from wndl_scrapy.learn.examples.model import LearnError
 from wndl_scrapy.learn.rule_text import FieldText, Query, is_writable, write_rule
 
 AWKWARD = st.text(st.sampled_from("ab1-_'\"\\ \t\n<>&.:#[]()é書\xa0\x7f"), min_size=1, max_size=8)

@@ -7,8 +7,8 @@ import pytest
 from tests.support.manager import BY_WORD, table
 from tests.support.scripts import TITLES
 from wndl_scrapy.errors import InputError
+from wndl_scrapy.manager.agents import Fleet, load_fleet
 from wndl_scrapy.manager.config import read_config
-from wndl_scrapy.manager.fleet import Fleet, load_fleet
 
 GOOD = table("[[agent]]", name="好", script="titles.xml", every="1h")
 

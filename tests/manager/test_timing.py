@@ -13,8 +13,8 @@ from hypothesis import strategies as st
 
 from wndl_scrapy.manager.politeness import Limit, admit
 from wndl_scrapy.manager.schedule import Cron, Every, parse_duration
+from wndl_scrapy.manager.scheduler import Timetable
 from wndl_scrapy.manager.store.database import Database
-from wndl_scrapy.manager.timetable import Timetable
 
 quick = settings(derandomize=True, deadline=None, database=None)
 UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}

@@ -10,8 +10,8 @@ from playwright.sync_api import sync_playwright
 from tests.support.server import Done, Received
 from tests.support.simulation import simulate
 from tests.support.visits import run_script
-from wndl_scrapy.record.generalise import script_of
-from wndl_scrapy.record.har import read_har
+from wndl_scrapy.record.capture.har import read_har
+from wndl_scrapy.record.infer.generalise import script_of
 from wndl_scrapy.web.page import Page
 
 

@@ -12,8 +12,8 @@ from tests.support.server import QUICK, run
 from tests.support.simulation import bag
 from wndl_scrapy.engine.fetch import Failed, Gone
 from wndl_scrapy.language.source import Source
-from wndl_scrapy.learn.repair import Refusal
-from wndl_scrapy.upkeep.sampling import Answer
+from wndl_scrapy.upkeep.repair import Refusal
+from wndl_scrapy.upkeep.snapshot.sample import Answer
 from wndl_scrapy.web.page import Page
 
 SCRIPT = f"""<WNDL Name="shop">

@@ -6,11 +6,11 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from tests.support.scripts import HOST
-from wndl_scrapy.engine.compile import compile_script
 from wndl_scrapy.engine.fetch import Failed, Fetch, Gone, read_page
 from wndl_scrapy.engine.inputs import Inputs
-from wndl_scrapy.engine.machine import Engine, JarDone
+from wndl_scrapy.engine.scheduler import Engine, JarDone
 from wndl_scrapy.language.source import Source
+from wndl_scrapy.plan.compile import compile_script
 from wndl_scrapy.web.page import Page
 
 

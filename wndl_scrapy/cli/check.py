@@ -7,11 +7,11 @@ import sys
 import click
 
 from wndl_scrapy.cli.table import printable
-from wndl_scrapy.engine.compile import compile_script
-from wndl_scrapy.engine.explain import signature
 from wndl_scrapy.errors import ScriptError
-from wndl_scrapy.language.finding import find_script
+from wndl_scrapy.language.lookup import find_script
 from wndl_scrapy.language.xsd import xml_schema
+from wndl_scrapy.plan.compile import compile_script
+from wndl_scrapy.plan.explain import signature
 
 
 @click.command()

@@ -18,7 +18,7 @@ from wndl_scrapy.cli.pages import load_pages
 from wndl_scrapy.cli.table import printable, table
 from wndl_scrapy.errors import InputError, PageError
 from wndl_scrapy.learn.discover import Candidate, NextPage, discover, find_next_page
-from wndl_scrapy.learn.examples import LearnError
+from wndl_scrapy.learn.examples.model import LearnError
 from wndl_scrapy.phrases import counted
 from wndl_scrapy.web.address import is_web, resolve
 from wndl_scrapy.web.page import Page

@@ -7,11 +7,11 @@ from pathlib import Path
 import click
 
 from wndl_scrapy.cli.table import printable
-from wndl_scrapy.engine.compile import compile_script
-from wndl_scrapy.engine.explain import plan_lines
 from wndl_scrapy.errors import InputError
-from wndl_scrapy.language.finding import find_script
-from wndl_scrapy.language.picture import map_svg, map_tree
+from wndl_scrapy.language.diagram import map_svg, map_tree
+from wndl_scrapy.language.lookup import find_script
+from wndl_scrapy.plan.compile import compile_script
+from wndl_scrapy.plan.explain import plan_lines
 
 
 @click.command()

@@ -12,7 +12,7 @@ from wndl_scrapy.cli.pages import load_pages
 from wndl_scrapy.cli.table import printable
 from wndl_scrapy.errors import ExtractionError, InputError, PageError
 from wndl_scrapy.extract.rule import Unreadable, Wants, plain
-from wndl_scrapy.language.read_rule import load_rule
+from wndl_scrapy.language.read.rule import load_rule
 from wndl_scrapy.web.address import resolve
 
 

@@ -17,7 +17,7 @@ from wndl_scrapy.cli.pages import load_pages
 from wndl_scrapy.cli.table import printable, table
 from wndl_scrapy.errors import InputError
 from wndl_scrapy.learn import Example, Method, learn_rule, unlearned_fields
-from wndl_scrapy.learn.examples_file import Labels, merged, read_examples, read_words
+from wndl_scrapy.learn.examples.file import Labels, merged, read_examples, read_words
 from wndl_scrapy.learn.verify import quoted, rows_of, rule_of
 from wndl_scrapy.phrases import counted
 from wndl_scrapy.web.address import is_web, resolve

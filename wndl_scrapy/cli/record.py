@@ -15,16 +15,16 @@ from wndl_scrapy.cli.run import parse_assignments
 from wndl_scrapy.cli.table import printable
 from wndl_scrapy.crawl.browser.enable import find_browser, missing_browser
 from wndl_scrapy.crawl.defaults import check_settings
-from wndl_scrapy.engine.compile import compile_script
-from wndl_scrapy.engine.explain import signature
 from wndl_scrapy.errors import InputError
-from wndl_scrapy.learn.examples import LearnError
-from wndl_scrapy.record.desk import Desk
-from wndl_scrapy.record.generalise import script_of
-from wndl_scrapy.record.har import read_har
-from wndl_scrapy.record.keeping import Keeper
-from wndl_scrapy.record.opened import open_script, start_of
-from wndl_scrapy.record.recording import Recording
+from wndl_scrapy.learn.examples.model import LearnError
+from wndl_scrapy.plan.compile import compile_script
+from wndl_scrapy.plan.explain import signature
+from wndl_scrapy.record.capture.har import read_har
+from wndl_scrapy.record.infer.generalise import script_of
+from wndl_scrapy.record.panel.autosave import Keeper
+from wndl_scrapy.record.panel.controller import Desk
+from wndl_scrapy.record.panel.existing_script import open_script, start_of
+from wndl_scrapy.record.panel.recording import Recording
 from wndl_scrapy.web.address import is_web, resolve
 
 _FILE = click.Path(path_type=Path, dir_okay=False)
@@ -90,7 +90,7 @@ def _from_browser(url: str | None, script: Path, settings: Mapping[str, str]) ->
         )
     if not (program := find_browser(merged)):
         raise InputError(f"recording {missing_browser(merged)}")
-    from wndl_scrapy.record.window import record
+    from wndl_scrapy.record.panel.window import record
 
     keeper = Keeper(script, opened.text if opened else None, write_file)
     desk = Desk(Recording(opened), keeper)

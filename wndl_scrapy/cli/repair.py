@@ -11,17 +11,17 @@ from typing import Any
 import click
 from rich.console import Console
 
-from wndl_scrapy.cli.subject import Subject, assignments_argument, settings_option
+from wndl_scrapy.cli.script_options import Subject, assignments_argument, settings_option
 from wndl_scrapy.cli.table import printable, table
-from wndl_scrapy.crawl.observing import sample_apart
+from wndl_scrapy.crawl.sample import sample_apart
 from wndl_scrapy.errors import ExtractionError
 from wndl_scrapy.language.source import Source
-from wndl_scrapy.learn.repair import Mend, Refusal
-from wndl_scrapy.upkeep.editing import Texts
-from wndl_scrapy.upkeep.repairing import Repair, repair
-from wndl_scrapy.upkeep.saving import save
-from wndl_scrapy.upkeep.snapshot import check_replaceable, files_of, need_snapshot
-from wndl_scrapy.upkeep.traffic import Recording, Sent
+from wndl_scrapy.storage.atomic import save
+from wndl_scrapy.upkeep.repair import Mend, Refusal
+from wndl_scrapy.upkeep.repair.patch import Texts
+from wndl_scrapy.upkeep.repair.run import Repair, repair
+from wndl_scrapy.upkeep.snapshot.store import check_replaceable, files_of, need_snapshot
+from wndl_scrapy.upkeep.snapshot.traffic import Recording, Sent
 
 _ROWS_IN_JSON = 10
 _ROWS_SHOWN = 5

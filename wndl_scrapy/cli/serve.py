@@ -47,7 +47,7 @@ def command(agents: Path, data: Path, port: int, host: str) -> None:
     if not host:
         raise InputError("--host is empty; to listen on every address, write --host 0.0.0.0")
     from wndl_scrapy.manager.server import serve
-    from wndl_scrapy.manager.site.access import TOKEN_FILE, TOKEN_VARIABLE
+    from wndl_scrapy.manager.ui.access import TOKEN_FILE, TOKEN_VARIABLE
 
     def greet(address: str, token: str) -> None:
         where = TOKEN_VARIABLE if TOKEN_VARIABLE in os.environ else data / TOKEN_FILE

@@ -7,15 +7,16 @@ import sys
 import click
 
 from wndl_scrapy.cli.progress import Progress
-from wndl_scrapy.cli.subject import Subject, assignments_argument, settings_option
+from wndl_scrapy.cli.script_options import Subject, assignments_argument, settings_option
 from wndl_scrapy.cli.table import printable
-from wndl_scrapy.crawl.observing import sample
+from wndl_scrapy.crawl.sample import sample
 from wndl_scrapy.errors import InputError
 from wndl_scrapy.phrases import counted
-from wndl_scrapy.upkeep.replay import replay
-from wndl_scrapy.upkeep.sampling import USUAL_LIMIT
-from wndl_scrapy.upkeep.saving import save
-from wndl_scrapy.upkeep.snapshot import (
+from wndl_scrapy.storage.atomic import save
+from wndl_scrapy.upkeep.snapshot.create import take_snapshot
+from wndl_scrapy.upkeep.snapshot.replay import replay
+from wndl_scrapy.upkeep.snapshot.sample import USUAL_LIMIT
+from wndl_scrapy.upkeep.snapshot.store import (
     Snapshot,
     SnapshotError,
     check_replaceable,
@@ -23,7 +24,6 @@ from wndl_scrapy.upkeep.snapshot import (
     find_snapshot,
     snapshot_path,
 )
-from wndl_scrapy.upkeep.taking import take_snapshot
 
 
 @click.command()

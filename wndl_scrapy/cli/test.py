@@ -11,7 +11,7 @@ import click
 from wndl_scrapy.cli.files import write_file
 from wndl_scrapy.cli.table import printable
 from wndl_scrapy.errors import InputError
-from wndl_scrapy.upkeep.suite import Verdict, junit, results
+from wndl_scrapy.upkeep.snapshot.suite import Verdict, junit, results
 
 _COLOURS = {Verdict.PASSED: "green", Verdict.UPDATED: "yellow", Verdict.SKIPPED: "yellow"}
 _LINES_SHOWN = 20

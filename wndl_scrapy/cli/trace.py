@@ -10,17 +10,17 @@ from dataclasses import asdict
 import click
 
 from wndl_scrapy.cli.progress import Progress
-from wndl_scrapy.cli.subject import Subject, assignments_argument, settings_option
+from wndl_scrapy.cli.script_options import Subject, assignments_argument, settings_option
 from wndl_scrapy.cli.table import printable
-from wndl_scrapy.crawl.observing import observe
+from wndl_scrapy.crawl.sample import observe
 from wndl_scrapy.diagnostics import choose_from
 from wndl_scrapy.engine.report import Report
 from wndl_scrapy.engine.rows import as_text
 from wndl_scrapy.errors import InputError
 from wndl_scrapy.phrases import shortened
-from wndl_scrapy.upkeep.replay import Player, Row, inputs_for
-from wndl_scrapy.upkeep.sampling import drive, without_left_out
-from wndl_scrapy.upkeep.snapshot import need_snapshot
+from wndl_scrapy.upkeep.snapshot.replay import Player, Row, inputs_for
+from wndl_scrapy.upkeep.snapshot.sample import drive, without_left_out
+from wndl_scrapy.upkeep.snapshot.store import need_snapshot
 from wndl_scrapy.upkeep.trace import Cell, Origin, Step, Tracer
 
 _LONGEST = 160

@@ -14,7 +14,7 @@ from tldextract import TLDExtract
 
 from wndl_scrapy import limits
 from wndl_scrapy.errors import InputError
-from wndl_scrapy.language.finding import SCRIPTS_DIR
+from wndl_scrapy.language.lookup import SCRIPTS_DIR
 
 _HERE = "wndl_scrapy.crawl"
 
@@ -69,16 +69,16 @@ COMPONENTS: dict[str, dict[str, str | int | None]] = {
     "EXTENSIONS": {},
     "DOWNLOAD_HANDLERS": {"file": None, "ftp": None, "s3": None},
     "FEED_EXPORTERS": {
-        "csv": f"{_HERE}.exporters.CsvExporter",
-        "xml": f"{_HERE}.exporters.XmlExporter",
-        "json": f"{_HERE}.exporters.JsonExporter",
-        **dict.fromkeys(("jl", "jsonl", "jsonlines"), f"{_HERE}.exporters.JsonLinesExporter"),
+        "csv": f"{_HERE}.feeds.exporters.CsvExporter",
+        "xml": f"{_HERE}.feeds.exporters.XmlExporter",
+        "json": f"{_HERE}.feeds.exporters.JsonExporter",
+        **dict.fromkeys(("jl", "jsonl", "jsonlines"), f"{_HERE}.feeds.exporters.JsonLinesExporter"),
     },
-    "FEED_STORAGES": {"": f"{_HERE}.storage.LocalFeed", "file": f"{_HERE}.storage.LocalFeed"},
+    "FEED_STORAGES": {"": f"{_HERE}.feeds.storage.LocalFeed", "file": f"{_HERE}.feeds.storage.LocalFeed"},
 }
 
 REPLACEMENTS = {
-    "scrapy.extensions.feedexport.FeedExporter": f"{_HERE}.feeds.Feeds",
+    "scrapy.extensions.feedexport.FeedExporter": f"{_HERE}.feeds.extension.Feeds",
     "scrapy.downloadermiddlewares.httpcompression.HttpCompressionMiddleware": (
         f"{_HERE}.middlewares.compression.WholeBodies"
     ),

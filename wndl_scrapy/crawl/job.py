@@ -10,14 +10,14 @@ from pathlib import Path
 from typing import TypeAlias
 
 from wndl_scrapy.diagnostics import Diagnostics
-from wndl_scrapy.engine.compile import Compiled, compile_script
 from wndl_scrapy.engine.inputs import Inputs
-from wndl_scrapy.engine.plan import Plan
 from wndl_scrapy.errors import InputError, ScriptError
-from wndl_scrapy.language.finding import find_file, find_script
+from wndl_scrapy.language.lookup import find_file, find_script
 from wndl_scrapy.language.model import Script
 from wndl_scrapy.language.rows_file import RowsFile
 from wndl_scrapy.language.source import Source
+from wndl_scrapy.plan.compile import Compiled, compile_script
+from wndl_scrapy.plan.model import Plan
 from wndl_scrapy.redaction import Redactor
 
 ScriptArgument: TypeAlias = str | os.PathLike[str] | Source

@@ -16,24 +16,24 @@ from scrapy.settings import BaseSettings
 from twisted.python.failure import Failure
 
 from wndl_scrapy.crawl.browser.enable import RENDERED, enable_browser
-from wndl_scrapy.crawl.conveyor import Conveyor
+from wndl_scrapy.crawl.convert import Exchange, describe, refresh, status_outcome, to_page
 from wndl_scrapy.crawl.defaults import apply_defaults, check_feeds, check_settings, use_bundled_suffix_list
+from wndl_scrapy.crawl.drift import drift_watcher
 from wndl_scrapy.crawl.durable.journal import Journal
 from wndl_scrapy.crawl.durable.resume import Resume
 from wndl_scrapy.crawl.durable.seen import Seen
 from wndl_scrapy.crawl.durable.seen_file import SeenFile
-from wndl_scrapy.crawl.exchange import Exchange, describe, refresh, status_outcome, to_page
+from wndl_scrapy.crawl.engine_adapter import Conveyor
 from wndl_scrapy.crawl.job import InputsArgument, Job, ScriptArgument, load_job
 from wndl_scrapy.crawl.postponed import Postponed
-from wndl_scrapy.crawl.tuning import tune
-from wndl_scrapy.crawl.verdict import Verdict
-from wndl_scrapy.crawl.watching import drift_watcher
+from wndl_scrapy.crawl.run_status import Verdict
+from wndl_scrapy.crawl.scrapy_internals.speedups import tune
 from wndl_scrapy.engine.fetch import Failed, Fetch, Outcome, read_page
-from wndl_scrapy.engine.machine import Engine, JarDone
-from wndl_scrapy.engine.plan import CHANGE
+from wndl_scrapy.engine.scheduler import Engine, JarDone
 from wndl_scrapy.errors import InputError
 from wndl_scrapy.extract.rule import Plain
-from wndl_scrapy.language.read_program import SPIDER_ARGUMENTS
+from wndl_scrapy.language.read.program import SPIDER_ARGUMENTS
+from wndl_scrapy.plan.model import CHANGE
 from wndl_scrapy.web.page import Page
 
 

@@ -8,16 +8,16 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeAlias
 
-from wndl_scrapy.engine.plan import Hop, shown
 from wndl_scrapy.engine.rows import Whereabouts, contents, digest
 from wndl_scrapy.errors import PageError
 from wndl_scrapy.extract.packed import packed
-from wndl_scrapy.extract.passes import Record
 from wndl_scrapy.extract.rule import Plain, Unreadable, Wants, plain
+from wndl_scrapy.extract.rule_set import Record
 from wndl_scrapy.extract.selector import holds, root_of
 from wndl_scrapy.extract.selector_rule import FieldReader
 from wndl_scrapy.extract.values import PageValues
 from wndl_scrapy.language.model import Node
+from wndl_scrapy.plan.model import Hop, shown
 from wndl_scrapy.web.page import Page
 from wndl_scrapy.web.request import HttpRequest
 

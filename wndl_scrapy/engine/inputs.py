@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping
 
 from wndl_scrapy.diagnostics import choose_from, closest
-from wndl_scrapy.engine.asking import Asker
-from wndl_scrapy.engine.plan import Plan, hops
+from wndl_scrapy.engine.request_builder import Asker
 from wndl_scrapy.errors import InputError
 from wndl_scrapy.language.model import Variable
 from wndl_scrapy.language.rows_file import Entry, RowsFile
+from wndl_scrapy.plan.model import Plan, hops
 
 ENVIRONMENT_PREFIX = "WNDL_INPUT_"
 _LISTED_PROBLEMS = 20

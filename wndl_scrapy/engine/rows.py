@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from wndl_scrapy.extract.packed import chunks
-from wndl_scrapy.extract.passes import Record
 from wndl_scrapy.extract.rule import Lead, Value, is_blank, plain
+from wndl_scrapy.extract.rule_set import Record
 from wndl_scrapy.language.template import Template
 from wndl_scrapy.web.address import resolve
 from wndl_scrapy.web.form import Form

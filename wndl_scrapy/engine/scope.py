@@ -6,12 +6,12 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeAlias
 
-from wndl_scrapy.engine.asking import Asker
 from wndl_scrapy.engine.fetch import Gone, Read
-from wndl_scrapy.engine.memory import Marks, Memory, Pile
 from wndl_scrapy.engine.report import Failure
-from wndl_scrapy.engine.routes import Station
+from wndl_scrapy.engine.request_builder import Asker
 from wndl_scrapy.engine.rows import Row
+from wndl_scrapy.engine.spill import Marks, Memory, Pile
+from wndl_scrapy.plan.dataflow import Station
 
 
 @dataclass(slots=True, eq=False)

@@ -13,7 +13,7 @@ from parsel import css2xpath
 from turbohtml import Element, Node, Text, XPathString
 
 from wndl_scrapy.errors import PageError
-from wndl_scrapy.extract.siblings import short_cut
+from wndl_scrapy.extract.xpath_fast_paths import short_cut
 from wndl_scrapy.web.page import Page
 
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from typing import TypeAlias
 
 from wndl_scrapy.diagnostics import Place
-from wndl_scrapy.extract.passes import Passes
 from wndl_scrapy.extract.rule import Declared, TagFilter
+from wndl_scrapy.extract.rule_set import Passes
 from wndl_scrapy.extract.selector import Selector
 from wndl_scrapy.extract.selector_rule import Field
 from wndl_scrapy.language.body import Body

@@ -8,10 +8,10 @@ from dataclasses import replace
 from typing import Literal, TypeAlias
 
 from wndl_scrapy.errors import InputError, PageError
-from wndl_scrapy.learn.examples import Example, LearnError
+from wndl_scrapy.heuristics.value_profile import ValueProfile
+from wndl_scrapy.learn.examples.learner import learn_selectors
+from wndl_scrapy.learn.examples.model import Example, LearnError
 from wndl_scrapy.learn.rule_text import is_writable
-from wndl_scrapy.learn.selectors import learn_selectors
-from wndl_scrapy.learn.selectors.likeness import ValueProfile
 from wndl_scrapy.learn.softmealy import learn_softmealy
 from wndl_scrapy.learn.verify import has_values, quoted, rows_of, rule_of, squash
 

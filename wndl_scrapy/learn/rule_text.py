@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Literal
 from xml.sax.saxutils import escape
 
-from wndl_scrapy.learn.examples import LearnError
+from wndl_scrapy.learn.examples.model import LearnError
 from wndl_scrapy.learn.verify import quoted
 
 _NOT_IN_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufdcf\ufdd1-\ufffc\U00010000-\U0010ffff]")

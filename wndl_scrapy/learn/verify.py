@@ -10,9 +10,9 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 from wndl_scrapy.extract.rule import Rule, Wants, plain
-from wndl_scrapy.language.read_rule import load_rule
+from wndl_scrapy.language.read.rule import load_rule
 from wndl_scrapy.language.source import Source
-from wndl_scrapy.learn.examples import Example
+from wndl_scrapy.learn.examples.model import Example
 from wndl_scrapy.web.address import resolve
 from wndl_scrapy.web.page import Page
 

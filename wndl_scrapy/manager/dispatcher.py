@@ -16,12 +16,12 @@ from collections.abc import AsyncIterator, Collection, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
 
-from wndl_scrapy.manager.fleet import Fleet
+from wndl_scrapy.manager.agents import Fleet
 from wndl_scrapy.manager.job.orders import LOG, Outcome, Ticket
-from wndl_scrapy.manager.ledger import Ledger
 from wndl_scrapy.manager.nodes import Node, NodeError
 from wndl_scrapy.manager.politeness import admit, shares
 from wndl_scrapy.manager.results import Results, collect
+from wndl_scrapy.manager.run_states import Ledger
 
 logger = logging.getLogger("wndl.manager")
 

@@ -16,11 +16,11 @@ from typing import Any, TypeAlias
 
 from wndl_scrapy.engine.inputs import ENVIRONMENT_PREFIX
 from wndl_scrapy.errors import InputError
+from wndl_scrapy.manager.agents import Agent
 from wndl_scrapy.manager.dispatcher import Dispatcher
-from wndl_scrapy.manager.fleet import Agent
-from wndl_scrapy.manager.ledger import WANTED, Ledger
 from wndl_scrapy.manager.politeness import ANY_HOST, limit_of
-from wndl_scrapy.manager.site.access import TOKEN_VARIABLE
+from wndl_scrapy.manager.run_states import WANTED, Ledger
+from wndl_scrapy.manager.ui.access import TOKEN_VARIABLE
 
 logger = logging.getLogger("wndl.manager")
 

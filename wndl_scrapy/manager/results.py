@@ -11,10 +11,10 @@ from itertools import islice
 from typing import Any
 
 from wndl_scrapy.errors import IncompleteError
-from wndl_scrapy.manager.fleet import Agent
+from wndl_scrapy.manager.agents import Agent
 from wndl_scrapy.manager.job.orders import LOG, ROWS, Outcome
-from wndl_scrapy.manager.ledger import Ledger
 from wndl_scrapy.manager.nodes import Node
+from wndl_scrapy.manager.run_states import Ledger
 
 
 @dataclass(frozen=True)

@@ -16,9 +16,9 @@ from filelock import FileLock, Timeout
 from wndl_scrapy.errors import InputError
 from wndl_scrapy.manager.config import Config, read_config
 from wndl_scrapy.manager.service import Manager
-from wndl_scrapy.manager.site.access import load_token
-from wndl_scrapy.manager.site.routes import application
 from wndl_scrapy.manager.store.database import Database
+from wndl_scrapy.manager.ui.access import load_token
+from wndl_scrapy.manager.ui.routes import application
 
 # Long enough for a manager that was just killed to be gone.
 _LOCK_SECONDS = 3

@@ -11,15 +11,15 @@ from pathlib import Path
 import aiohttp
 
 from wndl_scrapy.errors import InputError
+from wndl_scrapy.manager.agents import Fleet, load_fleet, stamp
 from wndl_scrapy.manager.config import Config, NodeEntry
 from wndl_scrapy.manager.dispatcher import Dispatcher
-from wndl_scrapy.manager.fleet import Fleet, load_fleet, stamp
-from wndl_scrapy.manager.ledger import Ledger
 from wndl_scrapy.manager.nodes import Node
 from wndl_scrapy.manager.own_node import supervise
 from wndl_scrapy.manager.repairs import Repairs
+from wndl_scrapy.manager.run_states import Ledger
+from wndl_scrapy.manager.scheduler import Timetable
 from wndl_scrapy.manager.store.database import Database
-from wndl_scrapy.manager.timetable import Timetable
 from wndl_scrapy.manager.webhook import Webhook
 
 logger = logging.getLogger("wndl.manager")

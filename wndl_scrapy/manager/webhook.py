@@ -10,7 +10,7 @@ from http import HTTPStatus
 
 import aiohttp
 
-from wndl_scrapy.manager.ledger import Ledger
+from wndl_scrapy.manager.run_states import Ledger
 from wndl_scrapy.manager.store.repository import json_text
 
 logger = logging.getLogger("wndl.manager")

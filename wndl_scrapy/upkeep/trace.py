@@ -8,17 +8,17 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from wndl_scrapy.engine.computing import Derived
+from wndl_scrapy.engine.compute import Derived
 from wndl_scrapy.engine.fetch import Fetch, Outcome, Read
-from wndl_scrapy.engine.machine import Engine, Output
-from wndl_scrapy.engine.plan import Compute, Follow, Plan, page_of, shown, walk
 from wndl_scrapy.engine.rows import Row
-from wndl_scrapy.extract.readings import unwrapped
+from wndl_scrapy.engine.scheduler import Engine, Output
 from wndl_scrapy.extract.rule import Plain, Rule, Spot, plain
 from wndl_scrapy.extract.selector_rule import SelectorRule
+from wndl_scrapy.plan.model import Compute, Follow, Plan, page_of, shown, walk
 from wndl_scrapy.redaction import Redactor
-from wndl_scrapy.upkeep.masking import Masker
-from wndl_scrapy.upkeep.traffic import Sent
+from wndl_scrapy.upkeep.snapshot.mask import Masker
+from wndl_scrapy.upkeep.snapshot.traffic import Sent
+from wndl_scrapy.upkeep.snapshot.values import unwrapped
 from wndl_scrapy.web.page import Page
 
 _WINDOW = 8

@@ -6,7 +6,7 @@ import pytest
 
 from wndl_scrapy.crawl.browser.merge import Merger, Sighting
 from wndl_scrapy.errors import PageError
-from wndl_scrapy.extract.passes import Record
+from wndl_scrapy.extract.rule_set import Record
 
 
 def state(records, elements=None, positions=None, of_the_page=None):

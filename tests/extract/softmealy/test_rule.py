@@ -3,7 +3,7 @@ import pytest
 from wndl_scrapy import limits
 from wndl_scrapy.errors import PageError
 from wndl_scrapy.extract.rule import Spot, TagFilter, Wants
-from wndl_scrapy.language.read_rule import load_rule
+from wndl_scrapy.language.read.rule import load_rule
 from wndl_scrapy.language.source import Source
 from wndl_scrapy.web.charset import UTF8
 from wndl_scrapy.web.page import Page

@@ -11,7 +11,7 @@ from wndl_scrapy.errors import PageError
 from wndl_scrapy.extract.rule import Wants
 from wndl_scrapy.learn import learn_rule
 from wndl_scrapy.learn.discover import MOST_BYTES, discover
-from wndl_scrapy.learn.examples import LearnError
+from wndl_scrapy.learn.examples.model import LearnError
 from wndl_scrapy.learn.verify import rule_of
 from wndl_scrapy.web.page import Page
 

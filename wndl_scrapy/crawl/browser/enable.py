@@ -8,8 +8,8 @@ from importlib.util import find_spec
 
 from scrapy.settings import BaseSettings
 
-from wndl_scrapy.engine.plan import Plan, hops
 from wndl_scrapy.errors import InputError
+from wndl_scrapy.plan.model import Plan, hops
 
 # The key in a request's meta under which the spider finds what the browser read.
 RENDERED = "wndl_rendered"

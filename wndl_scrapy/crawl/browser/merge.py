@@ -16,8 +16,8 @@ from typing import TypeAlias
 from wndl_scrapy import limits
 from wndl_scrapy.engine.rows import comparable, digest
 from wndl_scrapy.errors import PageError
-from wndl_scrapy.extract.passes import Record
 from wndl_scrapy.extract.rule import is_blank
+from wndl_scrapy.extract.rule_set import Record
 
 
 @dataclass(frozen=True)

@@ -18,11 +18,11 @@ from scrapy.utils.httpobj import urlparse_cached
 from wndl_scrapy.crawl.browser.chromium import Chromium
 from wndl_scrapy.crawl.browser.enable import RENDERED
 from wndl_scrapy.crawl.browser.network import ASSETS, FROM_PAGE, Network
-from wndl_scrapy.crawl.browser.troubles import RenderError, Troubles
+from wndl_scrapy.crawl.browser.page_errors import RenderError, Troubles
 from wndl_scrapy.crawl.browser.view import HTML
 from wndl_scrapy.crawl.browser.visit import Terms, Visit
 from wndl_scrapy.crawl.component import Component
-from wndl_scrapy.crawl.exchange import to_page
+from wndl_scrapy.crawl.convert import to_page
 from wndl_scrapy.engine.fetch import Fetch, Read
 from wndl_scrapy.errors import InputError, PageError
 from wndl_scrapy.language.model import Render

@@ -22,8 +22,8 @@ from scrapy.http import Headers, Response
 from scrapy.utils.httpobj import urlparse_cached
 from twisted.python.failure import Failure
 
-from wndl_scrapy.crawl.browser.troubles import Troubles
-from wndl_scrapy.crawl.exchange import describe
+from wndl_scrapy.crawl.browser.page_errors import Troubles
+from wndl_scrapy.crawl.convert import describe
 from wndl_scrapy.web.address import is_web
 
 # The key in the meta of a page's own request: its `kind`, and the `headers` that the browser gave it.

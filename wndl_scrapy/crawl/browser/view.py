@@ -10,7 +10,7 @@ from turbohtml import Element
 
 from wndl_scrapy.crawl.browser.merge import Sighting
 from wndl_scrapy.engine.fetch import Failed, Fetch, Read, read_page
-from wndl_scrapy.extract.passes import Passes, Record
+from wndl_scrapy.extract.rule_set import Passes, Record
 from wndl_scrapy.extract.selector import css
 from wndl_scrapy.extract.selector_rule import SelectorRule
 from wndl_scrapy.web.address import without_fragment

@@ -13,9 +13,9 @@ from playwright.async_api import Dialog, Error, Page
 
 from wndl_scrapy.crawl.browser.merge import Merger
 from wndl_scrapy.crawl.browser.network import Network
-from wndl_scrapy.crawl.browser.troubles import SKIP_HINT, RenderError, Troubles, endpoint
+from wndl_scrapy.crawl.browser.page_errors import SKIP_HINT, RenderError, Troubles, endpoint
 from wndl_scrapy.crawl.browser.view import Snapshot, View
-from wndl_scrapy.crawl.exchange import to_page
+from wndl_scrapy.crawl.convert import to_page
 from wndl_scrapy.engine.fetch import Failed, Fetch, Gone, Outcome, Read
 from wndl_scrapy.engine.rows import contents, digest
 from wndl_scrapy.language.model import Render

@@ -23,7 +23,7 @@ class Command(crawl.Command):
             super().run(args, opts)
             return
         from wndl_scrapy.crawl.launch import launch
-        from wndl_scrapy.crawl.verdict import log_level, logger
+        from wndl_scrapy.crawl.run_status import log_level, logger
 
         crawler = process.create_crawler(spider)
         try:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from wndl_scrapy.crawl.durable.database import Format, open_database, refusing
-from wndl_scrapy.crawl.durable.seal import Seal
+from wndl_scrapy.crawl.durable.encryption import Seal
 from wndl_scrapy.crawl.job import Job
 from wndl_scrapy.errors import InputError
 

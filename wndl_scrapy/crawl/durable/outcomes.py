@@ -8,8 +8,8 @@ from typing import Any
 from wndl_scrapy.engine.fetch import Gone, Read
 from wndl_scrapy.engine.rows import Whereabouts
 from wndl_scrapy.extract.packed import packed
-from wndl_scrapy.extract.passes import Record
 from wndl_scrapy.extract.rule import Lead, Value
+from wndl_scrapy.extract.rule_set import Record
 from wndl_scrapy.web.form import Control, Form, Kind
 from wndl_scrapy.web.request import Link
 

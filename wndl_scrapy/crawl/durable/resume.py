@@ -16,14 +16,14 @@ from typing import Any
 from scrapy.crawler import Crawler
 
 from wndl_scrapy.crawl.durable import cookies, outcomes
-from wndl_scrapy.crawl.durable.checkup import Checkup, Stored, has_records
 from wndl_scrapy.crawl.durable.journal import Journal, Trust
-from wndl_scrapy.crawl.durable.shape import leaf_hops
+from wndl_scrapy.crawl.durable.leaf_pages import leaf_hops
+from wndl_scrapy.crawl.durable.revalidate import Checkup, Stored, has_records
 from wndl_scrapy.crawl.job import Job
-from wndl_scrapy.crawl.verdict import Verdict
+from wndl_scrapy.crawl.run_status import Verdict
 from wndl_scrapy.engine.fetch import Failed, Fetch, Gone, Outcome, Read
-from wndl_scrapy.engine.machine import Engine, JarDone, Output
-from wndl_scrapy.engine.plan import hops
+from wndl_scrapy.engine.scheduler import Engine, JarDone, Output
+from wndl_scrapy.plan.model import hops
 
 
 @dataclass(slots=True)

@@ -9,13 +9,13 @@ from collections.abc import Iterator
 from scrapy import signals
 from scrapy.crawler import Crawler
 
+from wndl_scrapy.crawl.durable.leaf_pages import last_resorts, nodes_that_hold_rows
 from wndl_scrapy.crawl.durable.seen_file import Passed, SeenFile
-from wndl_scrapy.crawl.durable.shape import last_resorts, nodes_that_hold_rows
-from wndl_scrapy.crawl.tuning import pipelines
-from wndl_scrapy.crawl.verdict import AS_SEEN, Verdict
-from wndl_scrapy.engine.machine import Engine
-from wndl_scrapy.engine.plan import Plan
+from wndl_scrapy.crawl.run_status import AS_SEEN, Verdict
+from wndl_scrapy.crawl.scrapy_internals.speedups import pipelines
+from wndl_scrapy.engine.scheduler import Engine
 from wndl_scrapy.extract.rule import Plain, is_blank
+from wndl_scrapy.plan.model import Plan
 
 # Far more than are in the pipelines at once. Losing track of one costs repeats in the next run, never a row.
 _TRACKED_ITEMS = 5000

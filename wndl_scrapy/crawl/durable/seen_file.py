@@ -12,12 +12,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from wndl_scrapy.crawl.durable.database import Format, open_database, refusing
+from wndl_scrapy.crawl.durable.encryption import Seal
 from wndl_scrapy.crawl.durable.journal import Journal
-from wndl_scrapy.crawl.durable.seal import Seal
 from wndl_scrapy.crawl.job import Job
-from wndl_scrapy.engine.plan import CHANGE, hops
 from wndl_scrapy.errors import InputError
 from wndl_scrapy.extract.rule import Plain
+from wndl_scrapy.plan.model import CHANGE, hops
 
 FORMAT = Format(
     "seen file",

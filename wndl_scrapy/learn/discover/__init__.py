@@ -19,15 +19,15 @@ from wndl_scrapy.errors import PageError
 from wndl_scrapy.extract.rule import Plain, Wants, plain
 from wndl_scrapy.extract.selector import Context, Match
 from wndl_scrapy.extract.selector_rule import SelectorRule
-from wndl_scrapy.learn.discover.anchors import anchors_of, records_query, unwrapped
-from wndl_scrapy.learn.discover.edges import without_pager_rows
-from wndl_scrapy.learn.discover.next_page import NextPage, find_next_page
+from wndl_scrapy.heuristics.pagination.links import NextPage, find_next_page
 from wndl_scrapy.learn.discover.outline import Outline
 from wndl_scrapy.learn.discover.rank import ranked_regions
+from wndl_scrapy.learn.discover.record_selector import anchors_of, records_query, unwrapped
 from wndl_scrapy.learn.discover.script import write_script
 from wndl_scrapy.learn.discover.segment import Span
 from wndl_scrapy.learn.discover.table import fields_of, text_between
-from wndl_scrapy.learn.examples import Example, LearnError
+from wndl_scrapy.learn.discover.trim import without_pager_rows
+from wndl_scrapy.learn.examples.model import Example, LearnError
 from wndl_scrapy.learn.rule_text import FieldText, Query, write_rule
 from wndl_scrapy.learn.verify import rule_of
 from wndl_scrapy.web.page import Page

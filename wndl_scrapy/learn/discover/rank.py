@@ -12,11 +12,11 @@ import statistics
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from wndl_scrapy.learn.discover.edges import trimmed
-from wndl_scrapy.learn.discover.likeness import Shapes, Template, sampled
+from wndl_scrapy.heuristics.value_profile import spread
 from wndl_scrapy.learn.discover.outline import Outline, Part, is_named_as_record
+from wndl_scrapy.learn.discover.record_similarity import Shapes, Template, sampled
 from wndl_scrapy.learn.discover.segment import Cut, Span, cuts
-from wndl_scrapy.learn.selectors.likeness import spread
+from wndl_scrapy.learn.discover.trim import trimmed
 
 # A list that scores less than this share of the best one is not worth a reader's time.
 _WEAKEST = 0.02

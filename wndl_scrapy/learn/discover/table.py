@@ -12,14 +12,14 @@ from turbohtml import Element, Node, Text
 from wndl_scrapy.extract.rule import TagFilter
 from wndl_scrapy.extract.selector import Piece
 from wndl_scrapy.extract.values import PageValues
+from wndl_scrapy.heuristics.value_profile import spread
 from wndl_scrapy.learn.discover import texts
 from wndl_scrapy.learn.discover.columns import HEADINGS, Run, Slot, slots
-from wndl_scrapy.learn.discover.fields import FieldChooser
+from wndl_scrapy.learn.discover.field_selector import FieldChooser
 from wndl_scrapy.learn.discover.names import Unnamed, column_names
 from wndl_scrapy.learn.discover.outline import TEXT, Outline, Part
 from wndl_scrapy.learn.discover.segment import Span
 from wndl_scrapy.learn.rule_text import FieldText, Query, is_writable
-from wndl_scrapy.learn.selectors.likeness import spread
 from wndl_scrapy.web.text import BLOCKS, UNSEEN, collapse, visible_text
 
 MOST_COLUMNS = 60

@@ -12,13 +12,13 @@ from collections.abc import Iterator, Sequence
 
 from wndl_scrapy.errors import PageError
 from wndl_scrapy.extract.softmealy.printing import rule_text
-from wndl_scrapy.learn.examples import Example, LearnError
+from wndl_scrapy.learn.examples.model import Example, LearnError
 from wndl_scrapy.learn.softmealy.align import Labelled, Placing, alignments
-from wndl_scrapy.learn.softmealy.likeness import Likeness, best_likeness
+from wndl_scrapy.learn.softmealy.candidates import Likeness, best_likeness
 from wndl_scrapy.learn.softmealy.locate import Span
 from wndl_scrapy.learn.softmealy.records import transducers
-from wndl_scrapy.learn.softmealy.sheet import Sheet
 from wndl_scrapy.learn.softmealy.task import NoContextError
+from wndl_scrapy.learn.softmealy.token_table import Sheet
 from wndl_scrapy.learn.verify import first_mismatch, quoted, squash
 
 __all__ = ["learn_softmealy"]

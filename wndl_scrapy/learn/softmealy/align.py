@@ -13,9 +13,9 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from wndl_scrapy.extract.softmealy.tokens import BLANKS, TAGS, TEXTS, Kind
-from wndl_scrapy.learn.examples import Example, LearnError
+from wndl_scrapy.learn.examples.model import Example, LearnError
 from wndl_scrapy.learn.softmealy.locate import Finder, Span
-from wndl_scrapy.learn.softmealy.sheet import Sheet, common_box
+from wndl_scrapy.learn.softmealy.token_table import Sheet, common_box
 from wndl_scrapy.learn.verify import quoted, squash
 
 # How many places of a record's rarest value are tried, and of each other value on either side of it.

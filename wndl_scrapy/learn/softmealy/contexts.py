@@ -23,9 +23,9 @@ from wndl_scrapy.extract.softmealy.tokens import (
     blank_size,
 )
 from wndl_scrapy.learn.softmealy.align import Labelled
-from wndl_scrapy.learn.softmealy.goal import Goal, Score, touched
-from wndl_scrapy.learn.softmealy.sheet import EMPHASIS, Sheet
+from wndl_scrapy.learn.softmealy.objective import Goal, Score, touched
 from wndl_scrapy.learn.softmealy.surroundings import COLONS, FOLDER
+from wndl_scrapy.learn.softmealy.token_table import EMPHASIS, Sheet
 
 _BEAM = 6
 _DEPTH = {-1: 8, 1: 4}

@@ -12,12 +12,12 @@ from dataclasses import replace
 from wndl_scrapy.extract.softmealy.model import Context, Pattern
 from wndl_scrapy.extract.softmealy.separators import spread
 from wndl_scrapy.extract.softmealy.tokens import BLANKS, TAGS, TEXTS, WORDS, Kind, blank_size
-from wndl_scrapy.learn.softmealy.goal import Goal, stretch, touched, union
 from wndl_scrapy.learn.softmealy.locate import Span
-from wndl_scrapy.learn.softmealy.routes import Router, whole_windows
-from wndl_scrapy.learn.softmealy.sheet import EMPHASIS, common_box
+from wndl_scrapy.learn.softmealy.objective import Goal, stretch, touched, union
 from wndl_scrapy.learn.softmealy.surroundings import COLONS
 from wndl_scrapy.learn.softmealy.task import NoContextError, Task
+from wndl_scrapy.learn.softmealy.token_table import EMPHASIS, common_box
+from wndl_scrapy.learn.softmealy.transitions import Router, whole_windows
 
 _AT_BLOCK = Context(right=(Pattern(Kind.BLOCK),))
 _AT_LINE_END = Context(right=(Pattern(Kind.LINES),))

@@ -12,9 +12,9 @@ from wndl_scrapy.extract.softmealy.model import ANYWHERE, RB, Context, Move, Pat
 from wndl_scrapy.extract.softmealy.separators import listed, spread, spread_back
 from wndl_scrapy.extract.softmealy.tokens import TAGS, Kind
 from wndl_scrapy.learn.softmealy.endings import Ending
-from wndl_scrapy.learn.softmealy.goal import Goal, stretch, touched, union
-from wndl_scrapy.learn.softmealy.routes import Route, Router, whole_windows
+from wndl_scrapy.learn.softmealy.objective import Goal, stretch, touched, union
 from wndl_scrapy.learn.softmealy.task import NoContextError, Task
+from wndl_scrapy.learn.softmealy.transitions import Route, Router, whole_windows
 
 
 class FieldLearner:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from wndl_scrapy.extract.softmealy.tokens import TEXTS, Kind
 from wndl_scrapy.extract.values import ADDRESS_ATTRIBUTES, PageValues
-from wndl_scrapy.learn.softmealy.sheet import Sheet
+from wndl_scrapy.learn.softmealy.token_table import Sheet
 from wndl_scrapy.learn.verify import squash
 from wndl_scrapy.web.page import Page
 

@@ -22,15 +22,15 @@ from wndl_scrapy.extract.softmealy.model import (
 from wndl_scrapy.extract.softmealy.separators import listed, spread_back
 from wndl_scrapy.extract.softmealy.tokens import Kind
 from wndl_scrapy.learn.softmealy.align import Labelled
+from wndl_scrapy.learn.softmealy.candidates import Alike, Likeness
 from wndl_scrapy.learn.softmealy.contexts import ContextSearch
 from wndl_scrapy.learn.softmealy.endings import AT_PAGE_END
+from wndl_scrapy.learn.softmealy.evaluate import Trial, fenced
 from wndl_scrapy.learn.softmealy.fields import FieldLearner
-from wndl_scrapy.learn.softmealy.goal import Goal, stretch, union
-from wndl_scrapy.learn.softmealy.likeness import Alike, Likeness
-from wndl_scrapy.learn.softmealy.routes import Router, first_window, seeds_in, whole_windows
-from wndl_scrapy.learn.softmealy.sheet import Sheet
+from wndl_scrapy.learn.softmealy.objective import Goal, stretch, union
 from wndl_scrapy.learn.softmealy.task import NoContextError, Task
-from wndl_scrapy.learn.softmealy.trial import Trial, fenced
+from wndl_scrapy.learn.softmealy.token_table import Sheet
+from wndl_scrapy.learn.softmealy.transitions import Router, first_window, seeds_in, whole_windows
 
 _MOST_EXCEPTIONS = 3
 

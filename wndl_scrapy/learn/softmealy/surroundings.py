@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from wndl_scrapy.extract.softmealy.tokens import BLANKS, TAGS, TEXTS, WORDS, Kind, blank_size
 from wndl_scrapy.learn.softmealy.align import Labelled
-from wndl_scrapy.learn.softmealy.sheet import EMPHASIS, Sheet
+from wndl_scrapy.learn.softmealy.token_table import EMPHASIS, Sheet
 
 COLONS = (":", "：", "=")
 # The start of an address, up to its first folder.

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 
 from wndl_scrapy.extract.softmealy.separators import spread_back
 from wndl_scrapy.learn.softmealy.align import Labelled
+from wndl_scrapy.learn.softmealy.candidates import Alike
 from wndl_scrapy.learn.softmealy.contexts import ContextSearch
-from wndl_scrapy.learn.softmealy.likeness import Alike
 from wndl_scrapy.learn.softmealy.locate import Span
-from wndl_scrapy.learn.softmealy.sheet import Sheet
+from wndl_scrapy.learn.softmealy.token_table import Sheet
 
 
 class NoContextError(Exception):

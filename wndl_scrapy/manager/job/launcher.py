@@ -28,7 +28,7 @@ _ALWAYS_IMPORTED = (
     "twisted.internet.asyncioreactor",
     "wndl_scrapy.crawl.generic",
     "wndl_scrapy.manager.job.commands.crawl",
-    "wndl_scrapy.upkeep.drift",
+    "wndl_scrapy.upkeep.drift.monitor",
     forked.__name__,
 )
 

@@ -41,7 +41,7 @@ def _write(
         file.write(b"\n]\n")
     else:
         # Importing Scrapy takes longer than printing most agents' rows.
-        from wndl_scrapy.crawl.exporters import CsvExporter, XmlExporter
+        from wndl_scrapy.crawl.feeds.exporters import CsvExporter, XmlExporter
 
         options: dict[str, Any] = {
             "fields_to_export": columns,

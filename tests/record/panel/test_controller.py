@@ -1,0 +1,288 @@
+"""The panel's orders, with no browser: pages are handed to the desk as Chromium would hand them."""
+
+import json
+import random
+import re
+
+import pytest
+
+from tests.support.scripts import HOST
+from tests.support.simulation import simulate
+from tests.support.visits import THINGS, cards, details, html, part
+from wndl_scrapy.cli.files import write_file
+from wndl_scrapy.record.capture.traffic import Exchange, Role
+from wndl_scrapy.record.panel.autosave import Keeper
+from wndl_scrapy.record.panel.controller import Desk
+from wndl_scrapy.record.panel.existing_script import open_script
+from wndl_scrapy.record.panel.pick_field import path_of
+from wndl_scrapy.record.panel.preview import try_script
+from wndl_scrapy.record.panel.recording import Recording
+from wndl_scrapy.web.page import Page
+from wndl_scrapy.web.request import HttpRequest
+
+NEWS = "".join(
+    f'<li><a href="/news/{n}">A piece of news, number {n}</a> <i>day {n}</i></li>' for n in range(3)
+)
+PAGES = {
+    "/list?kind=all": html(
+        f'<div>{cards(part(1))}</div><a href="/list?kind=all&page=2">Next</a><ul>{NEWS}</ul>'
+    ),
+    "/list?kind=all&page=2": html(f"<div>{cards(part(2))}</div>"),
+    **details(),
+}
+
+
+class User:
+    def __init__(self, folder, text=None, pages=PAGES):
+        self.script, self.pages = folder / "script.xml", pages
+        if text:
+            self.script.write_bytes(text if isinstance(text, bytes) else text.encode())
+        opened = open_script(self.script) if text else None
+        self.keeper = Keeper(self.script, opened and opened.text, write_file)
+        self.desk = Desk(Recording(opened), self.keeper)
+
+    def loads(self, path, role=Role.PAGE):
+        body = self.pages[path]
+        page = Page(
+            HOST + path,
+            (body if isinstance(body, str) else json.dumps(body)).encode(),
+            "text/html; charset=utf-8",
+        )
+        self.desk.hear(Exchange(HttpRequest("GET", page.url), {}, 200, page, role))
+        return page
+
+    def sees(self, path, shown=None):
+        self.desk.from_page({"kind": "touched"})
+        self.loads(path)
+        self.shows(path, shown or self.pages[path])
+
+    def shows(self, path, markup):
+        self.shown = Page(HOST + path, markup.encode())
+        self.desk.from_page({"kind": "shown", "address": HOST + path, "markup": markup})
+        self.view = self.desk.settle()[0]
+
+    def orders(self, do, **more):
+        self.desk.from_panel({"do": do, **more})
+        self.view = self.desk.settle()[0]
+        return self.view["message"] and self.view["message"]["text"]
+
+    def clicks(self, selector, number=0, what="column", **more):
+        self.orders("pick", what=what, **more)
+        return self.orders("point", path=path_of(self.shown.document.select(selector)[number]))
+
+    def run(self, **inputs):
+        result = simulate(self.view["script"], self.pages, **inputs)
+        assert result.report.status == 0, str(result.report)
+        return result.rows
+
+
+@pytest.fixture
+def user(tmp_path):
+    user = User(tmp_path)
+    user.sees("/list?kind=all")
+    return user
+
+
+def test_another_candidate_is_taken_and_undone(user):
+    before = user.view["script"]
+    (news,) = (n for n, text in enumerate(user.view["page"]["candidates"]) if "news" in text)
+    assert not user.orders("take", number=news)
+    assert [row["title"] for row in user.run()] == [f"A piece of news, number {n}" for n in range(3)]
+    user.orders("undo")
+    assert user.view["script"] == before
+
+
+def test_a_dropped_column_still_leads_to_the_details_and_names_last(user):
+    assert not user.orders("drop", name="url")
+    assert not user.orders("rename", name="title", to="heading")
+    user.sees("/thing/101")
+    assert not user.orders("drop", name="code")
+    user.sees("/list?kind=all")
+    assert not user.orders("rename", name="price", to="list price")
+    assert user.run()[0] == {
+        "heading": "Red Lamp model 0",
+        "list_price": "$10.50",
+        "detail_heading": "Red Lamp model 0",
+        "maker": "Alder & Sons",
+    }
+
+
+@pytest.mark.parametrize(
+    ("name", "why"), [("price", "taken"), ("", "letters"), ('a"<b', "letters"), ("script", "taken")]
+)
+def test_a_bad_name_is_refused(user, name, why):
+    before = user.view["script"]
+    assert why in user.orders("rename", name="title", to=name)
+    assert user.view["script"] == before
+
+
+def test_a_second_click_refines_a_column(tmp_path):
+    def item(n):
+        cost = f"<s>${n}9</s> <b class='now cost'>${n}5</b>" if n % 2 else f"<span class=cost>${n}5</span>"
+        return f"<li><h3>The thing numbered {n}</h3><p>{cost}</p></li>"
+
+    user = User(tmp_path, pages={"/": html(f"<ul>{''.join(map(item, range(1, 7)))}</ul>")})
+    user.sees("/")
+    name = user.view["page"]["table"]["columns"][-1]
+    for other in user.view["page"]["table"]["columns"][1:-1]:
+        user.orders("drop", name=other)
+    assert not user.clicks("b", name=name)
+    assert not user.clicks("span", name=name)
+    assert [row[name] for row in user.run()] == [f"${n}5" for n in range(1, 7)]
+
+
+def test_a_part_of_a_text_is_typed(user):
+    user.orders("pick", what="column")
+    assert not user.orders("point", text="13.50")
+    assert [list(row.values())[-1] for row in user.run()] == [thing["price"][1:] for thing in THINGS[:10]]
+
+
+def test_clicks_that_make_no_column_say_why(user):
+    assert "none of the outlined records" in user.clicks("h1")
+    assert "already the column price" in user.clicks(".price")
+    assert "not on the page" in user.orders("point", text="no such words")
+
+
+def test_what_scripts_add_to_a_page_stays_out_of_the_rule(tmp_path):
+    user = User(tmp_path)
+    user.sees(
+        "/thing/100", PAGES["/thing/100"].replace("<main>", "<div>Cookies?</div><main><dl><dt>Ad<dd>Buy</dl>")
+    )
+    user.orders("drop", name="maker")
+    assert not user.clicks("dd", 1)
+    assert user.run()[0]["maker"] == "Alder & Sons" and "Render" not in user.view["script"]
+
+
+def test_a_value_of_a_json_list_is_found_by_its_text(tmp_path):
+    user = User(tmp_path, pages={"/": html(""), "/api": {"items": THINGS}})
+    user.loads("/")
+    user.loads("/api", Role.DATA)
+    user.shows("/", html(cards(THINGS)))
+    user.orders("drop", name="price")
+    assert "price" not in user.run()[0]
+    assert not user.clicks(".price", 2)
+    assert user.run()[0]["price"] == "$10.50"
+
+
+@pytest.mark.parametrize("has_data", [True, False], ids=["data", "rendered"])
+def test_a_pager_that_scripts_drew_and_nobody_used_gets_a_guard(tmp_path, has_data):
+    user = User(tmp_path, pages={"/": html(""), "/api": part(1)})
+    user.loads("/")
+    if has_data:
+        user.loads("/api", Role.DATA)
+    user.shows("/", html(f"<div>{cards(part(1))}</div><p><b>1</b> <a>2</a> <a>3</a>"))
+    assert re.search('<Total [^>]*"`?6', user.view["script"])
+    user.orders("unpage")
+    assert "<Total" not in user.view["script"]
+
+
+def test_a_value_becomes_an_input_and_a_constant_again(user):
+    before = user.view["script"]
+    assert user.view["values"] == [{"name": "kind", "value": "all", "isInput": False}]
+    user.orders("switch", name="kind", isInput=True)
+    user.pages = PAGES | {"/list?kind=a%26b": html(cards(THINGS[:2]))}
+    assert len(user.run(kind="a&b")) == 2
+    user.orders("switch", name="kind", isInput=False)
+    assert user.view["script"] == before
+
+
+def test_no_next_page(user):
+    assert len(user.run()) == 10
+    user.orders("unpage")
+    assert len(user.run()) == 5 and "next" not in user.view["script"]
+
+
+def test_work_is_on_disk_at_every_step_and_a_saved_script_stays(user, tmp_path):
+    draft = tmp_path / "script.draft.xml"
+    assert draft.read_text("utf-8") == user.view["script"]
+    user.orders("save")
+    saved = user.script.read_text("utf-8")
+    assert user.view["isSaved"] and not draft.exists()
+    user.orders("drop", name="url")
+    assert user.keeper.close() == draft and user.script.read_text("utf-8") == saved != draft.read_text(
+        "utf-8"
+    )
+
+
+def test_a_trial_shows_a_failure(tmp_path, site):
+    (tmp_path / "script.xml").write_text(OWN.replace(HOST, site.url), "utf-8")
+    trial = try_script(open_script(tmp_path / "script.xml"), {}, {})
+    assert not trial.has_worked and any("404" in line for line in trial.lines)
+
+
+OWN = f"""<wndl>
+  <map>
+    <entrance><edge url="{HOST}/list?kind=all" dest="all"/></entrance>
+    <node name="all">
+      <!-- 價格 -->
+      <extractrule><records css=".card">
+        <field name="cost" css=".old-price" as="Number"/>
+        <field name="page" css="a::attr(href)"/>
+      </records></extractrule>
+      <edge url="$page" dest="one"/>
+    </node>
+    <node name="one"><extractrule><field name="maker" css="#gone"/></extractrule></node>
+  </map>
+</wndl>"""
+
+
+def test_an_opened_script_is_mended_where_its_rules_no_longer_fit(tmp_path):
+    user = User(tmp_path, f'<?xml version="1.0" encoding="Big5"?>\r\n{OWN}'.encode("big5"))
+    user.sees("/list?kind=all")
+    assert not user.clicks(".price", name="cost")
+    assert not user.orders("rename", name="page", to="address")
+    assert not user.orders("drop", name="address")
+    assert not user.clicks("h3 a")
+    user.sees("/thing/102")
+    assert not user.clicks("dd", name="maker")
+    user.orders("save")
+    assert "<!-- 價格 -->" in open_script(user.script).text
+    assert list(user.run()[1].values()) == [13.5, "Blue Chair model 1", "Birchwood"]
+
+
+def test_a_rule_file_is_left_as_it_is(tmp_path):
+    rule = '<ExtractRule><Records CSS=".card"><Field Name="a" CSS="h3"/></Records></ExtractRule>'
+    (tmp_path / "rule.xml").write_text(rule)
+    user = User(
+        tmp_path,
+        f'<WNDL><Map><Entrance><Edge URL="{HOST}/list?kind=all" Dest="n"/></Entrance><Node Name="n"><ExtractRule File="rule.xml"/></Node></Map></WNDL>',
+    )
+    user.sees("/list?kind=all")
+    assert not user.orders("rename", name="a", to="b")
+    assert list(user.run()[0]) == ["b"] and (tmp_path / "rule.xml").read_text() == rule
+
+
+@pytest.mark.parametrize("text", [None, OWN], ids=["new", "opened"])
+@pytest.mark.parametrize("seed", range(6))
+def test_any_steps_leave_a_valid_script_and_can_all_be_undone(tmp_path, seed, text):
+    chance, user = random.Random(seed), User(tmp_path, text)
+    user.sees("/list?kind=all")
+    first = user.view["script"]
+    for _ in range(25):
+        name = chance.choice(user.view["page"]["table"]["columns"] or ["none"])
+        element = chance.randrange(len(user.shown.document.select("main *")))
+        chance.choice(
+            [
+                lambda: user.sees(chance.choice(list(PAGES)[:4])),
+                lambda: user.orders("take", number=chance.randrange(3)),
+                lambda name=name: user.orders(
+                    "rename", name=name, to=chance.choice(["a", "url", "next", "link", "kind"])
+                ),
+                lambda name=name: user.orders("drop", name=name),
+                lambda n=element: user.clicks("main *", n, chance.choice(["column", "next"])),
+                lambda n=element, name=name: user.clicks("main *", n, name=name),
+                lambda: user.orders("switch", name="kind", isInput=chance.random() < 0.5),
+            ]
+        )()
+        assert "script" in user.view, user.view["message"]
+    while user.view["canUndo"]:
+        user.orders("undo")
+    assert user.view["script"] == first
+
+
+def test_a_page_with_nothing_to_collect_writes_nothing(tmp_path):
+    user = User(tmp_path, pages={"/": html("<p>Welcome.</p>")})
+    user.sees("/")
+    assert [step["name"] for step in user.view["map"]] == ["start"]
+    assert "nothing to collect" in user.orders("save")
+    assert user.keeper.close() is None and not list(tmp_path.iterdir())

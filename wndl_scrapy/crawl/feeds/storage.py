@@ -1,0 +1,128 @@
+"""Local feed files, which change only when a run ends, and stay valid when they are added to."""
+
+from __future__ import annotations
+
+import itertools
+import tempfile
+from pathlib import Path
+from typing import IO, Any
+
+from scrapy import Spider
+from scrapy.extensions.feedexport import FileFeedStorage
+
+from wndl_scrapy.crawl.durable.journal import Journal
+from wndl_scrapy.crawl.feeds.splice import BOM, WRAPPING, Span, Stretch, held, replace_file, rows_span
+from wndl_scrapy.crawl.spider import WndlSpider
+from wndl_scrapy.errors import InputError
+
+_LINES = ("csv", "jsonlines", "jsonl", "jl")
+
+
+class LocalFeed(FileFeedStorage):
+    _journal: Journal | None = None
+
+    def __init__(self, uri: str, *, feed_options: dict[str, Any] | None = None) -> None:
+        super().__init__(uri, feed_options=feed_options)
+        options = feed_options or {}
+        self._format = None if options.get("postprocessing") else options.get("format")
+        wants_header = options.get("item_export_kwargs", {}).get("include_headers_line", True)
+        self._has_header = self._format == "csv" and wants_header
+        self._adds = self.write_mode == "ab"
+        self._target = Path(self.path)
+        try:
+            self._is_device = self._target.exists() and not (self._target.is_file() or self._target.is_dir())
+            if not self._is_device:
+                self._target = self._target.resolve()
+                self._check()
+        except OSError as error:
+            raise InputError(
+                f"{self.path}: cannot write the feed: {error.strerror}; choose another path"
+            ) from None
+
+    def _check(self) -> None:
+        """Scrapy makes each storage once before the first request, so a bad path costs no crawl."""
+        tempfile.TemporaryFile(dir=next(folder for folder in self._target.parents if folder.exists())).close()
+        if self._target.exists():
+            with self._target.open("r+b") as old:
+                if self._adds and self._format in WRAPPING and Span.of(old).size and not self._rows(old):
+                    what = f"cannot add to it, as it is not a whole {self._format.upper()} feed"
+                    raise InputError(f"{self.path}: {what}; overwrite it, or choose another file")
+
+    def open(self, spider: Spider) -> IO[bytes]:
+        if self._is_device:
+            return super().open(spider)
+        self._journal = spider.journal if isinstance(spider, WndlSpider) else None
+        self._target.parent.mkdir(parents=True, exist_ok=True)
+        # It has no name, so a killed run leaves nothing behind.
+        return tempfile.TemporaryFile(dir=self._target.parent)
+
+    def store(self, file: IO[bytes]) -> None:
+        with file:
+            if self._is_device:
+                return
+            if not self._adds:
+                self._overwrite(file)
+                return
+            with held(self._target) as old:
+                if Span.of(old).size:
+                    self._add(old, file)
+                else:
+                    self._overwrite(file)
+
+    def _rows(self, file: IO[bytes]) -> Span | None:
+        return rows_span(file, self._format, self._has_header)
+
+    def _overwrite(self, new: IO[bytes]) -> None:
+        rows = self._rows(new) or Span.of(new)
+        self._write([Span.of(new)], rows, rows.start)
+
+    def _add(self, old: IO[bytes], new: IO[bytes]) -> None:
+        """A job's rows take the place of those that its earlier runs added."""
+        theirs, ours = self._rows(old), self._rows(new)
+        if theirs is None or ours is None:
+            raise self._set_aside(new, "it is not a whole feed in UTF-8")
+        if not ours.size:
+            return
+        headers = {
+            Span.of(rows.file).opening(rows.start).removeprefix(BOM).strip() for rows in (theirs, ours)
+        }
+        if self._has_header and len(headers) > 1:
+            raise self._set_aside(new, "it has other columns")
+        stretches = self._stretches()
+        # One run's rows may be the first of another's.
+        found = filter(None, (stretch.find(theirs) for stretch in stretches))
+        earlier = max(found, key=lambda span: span.size, default=None)
+        if earlier is None and theirs.size and any(stretch.has_landed for stretch in stretches):
+            raise self._set_aside(new, "the job's earlier rows in it have been changed, and might come twice")
+        place, joint = earlier or theirs._replace(start=theirs.end), b"" if earlier else self._joint(theirs)
+        parts = Span(old, 0, place.start), joint, ours, Span.of(old)._replace(start=place.end)
+        self._write(list(parts), ours, place.start + len(joint))
+
+    def _joint(self, rows: Span) -> bytes:
+        if self._format == "json":
+            return b"," if rows.size else b""
+        is_cut = self._format in _LINES and rows._replace(start=rows.end - 1).opening(1) not in b"\n\0"
+        return b"\n" if is_cut else b""
+
+    def _stretches(self) -> list[Stretch]:
+        return [
+            Stretch(*stored) for stored in (self._journal and self._journal.stretches(self._target)) or ()
+        ]
+
+    def _write(self, parts: list[Span | bytes], rows: Span, start: int) -> None:
+        if self._journal is None or not rows.size:
+            replace_file(self._target, parts)
+            return
+        stretch = Stretch.of(rows, start)
+        # Whichever side of the change a kill falls on, the journal knows the rows that the file has.
+        self._journal.set_stretches(self._target, [stretch, *self._stretches()])
+        replace_file(self._target, parts)
+        self._journal.set_stretches(self._target, [stretch._replace(has_landed=True)])
+
+    def _set_aside(self, new: IO[bytes], cause: str) -> OSError:
+        target = self._target
+        aside = next(
+            p for n in itertools.count(1) if not (p := target.with_stem(f"{target.stem}-{n}")).exists()
+        )
+        replace_file(aside, [Span.of(new)])
+        return OSError(f"cannot add to {self.path}, as {cause}; this run's rows are in {aside}")

@@ -1,0 +1,1 @@
+"""Following a list's next pages, and telling when it has ended."""

@@ -1,0 +1,172 @@
+"""The state machine that runs a plan.
+
+Its host calls `take()` for the next thing to do, which is a fetch to make or a row to deliver, and
+`deliver()` with each fetch's one outcome, in any order. The rows do not depend on that order.
+
+Each row at each step is a task: a generator that sends rows on, and sleeps while a page or an inner scope
+is outstanding. Tasks are kept on a stack and advanced only inside `take()`. So the work is depth first
+and lazy: a page of 100,000 links is one task, and gives no more fetches than the window has room for.
+"""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from wndl_scrapy.engine.fetch import Fetch, Outcome
+from wndl_scrapy.engine.operators import Stations
+from wndl_scrapy.engine.pagination.chain import Leg
+from wndl_scrapy.engine.report import Failure
+from wndl_scrapy.engine.reporter import Tally
+from wndl_scrapy.engine.request_builder import Asker, source_page
+from wndl_scrapy.engine.rows import Row, digest
+from wndl_scrapy.engine.scope import Run, Scope, Task, Ticket, Work
+from wndl_scrapy.engine.spill import Memory
+from wndl_scrapy.extract.rule import Plain
+from wndl_scrapy.plan.dataflow import Routes
+from wndl_scrapy.plan.model import Plan
+from wndl_scrapy.web.page import Page
+
+
+@dataclass(frozen=True, slots=True)
+class JarDone:
+    """An input row has finished, and its cookie jar is no longer needed."""
+
+    jar: int
+
+
+Output: TypeAlias = Fetch | dict[str, Plain] | JarDone
+
+
+class Engine:
+    def __init__(self, plan: Plan, inputs: Iterable[Mapping[str, str]], window: int = 1000) -> None:
+        """`inputs` is read lazily. No new work begins while `window` fetches or rows are waiting."""
+        self._plan, self._window = plan, window
+        self._inputs = enumerate(inputs)
+        self._routes = Routes(plan)
+        self._tally = Tally(plan, self._routes)
+        self.report = self._tally.report
+        self._outputs: deque[Output] = deque()
+        self._stations = Stations(plan, self._routes, self._tally, self._ask, self._emit)
+        self._agenda: list[Task] = []
+        self._memory = Memory()
+        self._outstanding: dict[int, tuple[Fetch, Ticket, Run, bytes]] = {}
+        self._fetches = 0
+        self._asleep = 0
+        # The input row that the latest output belongs to.
+        self.jar = 0
+        self.has_finished = False
+
+    @property
+    def outstanding(self) -> list[Fetch]:
+        """The fetches that have no outcome yet."""
+        return [entry[0] for entry in self._outstanding.values()]
+
+    def fetch(self, fetch_id: int) -> Fetch | None:
+        """An outstanding fetch."""
+        entry = self._outstanding.get(fetch_id)
+        return entry[0] if entry else None
+
+    def take(self) -> Output | None:
+        """None means that the run has finished, or that nothing can be done before an outcome."""
+        while not self._outputs:
+            if self._asleep >= self._window:
+                return None
+            if self._agenda:
+                self._advance(self._agenda[-1])
+            elif (entry := next(self._inputs, None)) is not None:
+                self._begin(*entry)
+            else:
+                self.has_finished = not self._outstanding
+                return None
+        return self._outputs.popleft()
+
+    def deliver(self, fetch: Fetch, outcome: Outcome) -> None:
+        _, ticket, run, key = self._outstanding.pop(fetch.id)
+        ticket.outcome = self._tally.count(fetch, outcome)
+        if not (fetch.hop.is_stateful or isinstance(ticket.outcome, Failure)):
+            del run.tickets[key]
+            run.answers.add((ticket.outcome, ticket.came_from), key)
+        self._asleep -= len(ticket.waiting)
+        self._agenda += reversed(ticket.waiting)
+        ticket.waiting.clear()
+
+    def see(self, fetch: Fetch, page: Page, outcome: Outcome, was_redirected: bool) -> Outcome:
+        """A host shows each page before it delivers the outcome. A subclass may keep it, or add to the outcome."""
+        return outcome
+
+    def _emit(self, row: Row) -> None:
+        self._outputs.append(self._tally.deliver(row))
+
+    def _begin(self, jar: int, inputs: Mapping[str, str]) -> None:
+        given = {**self._plan.constants, **inputs}
+        run = Run(jar, given, Asker(self._plan, given), self._memory)
+        self._start(self._walk(run), Scope(run))
+
+    def _walk(self, run: Run) -> Work:
+        scope = Scope(run)
+        yield self._routes.first, Row(dict(run.given), {}), scope
+        yield scope
+        self._memory.forget(run.jar)
+        self._outputs.append(JarDone(run.jar))
+
+    def _start(self, work: Work, scope: Scope) -> None:
+        scope.tasks += 1
+        self._agenda.append(Task(work, scope))
+
+    def _advance(self, task: Task) -> None:
+        self.jar = task.scope.run.jar
+        command = next(task.work, None)
+        if isinstance(command, tuple):
+            if begun := self._stations.send(*command):
+                self._start(*begun)
+        elif isinstance(command, Ticket):
+            if command.outcome is None:
+                self._sleep(command)
+        elif isinstance(command, Scope):
+            if command.tasks:
+                command.waiting = self._agenda.pop()
+        else:
+            scope = self._agenda.pop().scope
+            scope.tasks -= 1
+            if not scope.tasks and scope.waiting:
+                self._agenda.append(scope.waiting)
+                scope.waiting = None
+
+    def _sleep(self, ticket: Ticket) -> None:
+        """Where requests go one at a time, all the input row's tasks sleep. They lie together on the stack."""
+        run = self._agenda[-1].scope.run
+        while True:
+            ticket.waiting.append(self._agenda.pop())
+            self._asleep += 1
+            if not (self._routes.is_sequential and self._agenda and self._agenda[-1].scope.run is run):
+                return
+
+    def _ask(self, run: Run, leg: Leg) -> Ticket:
+        hop = leg.hop
+        key = digest((hop.step, leg.asked))
+        if ticket := run.tickets.get(key):
+            return ticket
+        for outcome, came_from in run.answers.under(key):
+            return Ticket(outcome, came_from=came_from)
+        ticket = Ticket(came_from=leg.came_from)
+        if not hop.is_stateful:
+            run.tickets[key] = ticket
+        self._fetches += 1
+        fetch = Fetch(
+            id=self._fetches,
+            jar=run.jar,
+            hop=hop,
+            request=leg.asked.request,
+            private_headers=leg.asked.private_headers,
+            wants=self._plan.wants[hop.node.name],
+            values=leg.values,
+            source=source_page(hop, leg.values),
+            is_written=run.asker.written_origin(hop) is not None,
+            entrances=run.asker.entrances,
+        )
+        self._outstanding[fetch.id] = fetch, ticket, run, key
+        self._outputs.append(fetch)
+        return ticket

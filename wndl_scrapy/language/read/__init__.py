@@ -1,0 +1,1 @@
+"""From a script's tags to its model. Start at `script.py`."""

@@ -1,0 +1,111 @@
+"""Reading an `<Edge>`."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Collection
+
+from wndl_scrapy.diagnostics import Diagnostics, choose_from
+from wndl_scrapy.language.body import Body
+from wndl_scrapy.language.markup import Tag
+from wndl_scrapy.language.model import Counter, Edge, Param
+from wndl_scrapy.language.read.common import by_name, expression, template
+from wndl_scrapy.language.read.render import read_render
+from wndl_scrapy.language.template import Template, parse_template
+from wndl_scrapy.web.charset import known_charset
+
+_MANAGED_HEADERS = ("content-length", "transfer-encoding", "connection")
+
+
+def read_edge(tag: Tag, source: str | None, nodes: Collection[str], diagnostics: Diagnostics) -> Edge:
+    dest = tag.get("Dest")
+    if dest is not None and dest not in nodes:
+        remedy = choose_from(dest, nodes, "add that node")
+        diagnostics.add(tag.at("Dest"), f'Dest="{dest}" names no node', remedy)
+    if (url := tag.get("URL")) is not None and not url.strip():
+        diagnostics.add(tag.at("URL"), "URL is empty", "write an address, or $name for a field")
+    timeout, counter, method = tag.first("Timeout"), tag.first("Counter"), tag.get("Method")
+    wait = timeout and timeout.get("Wait")
+    if counter and source != dest:
+        diagnostics.add(
+            counter.place, "a Counter counts next pages", "move it to an edge back to its own node"
+        )
+    params = tag.all("Query", "QueryParam")
+    return Edge(
+        place=tag.place,
+        id=tag.get("ID"),
+        source=source,
+        dest=dest or "",
+        url=template(tag, "URL", diagnostics),
+        base=template(tag, "Base", diagnostics) if tag.get("Base") else None,
+        method=method and method.upper(),
+        charset=read_charset(tag, diagnostics),
+        takes=tuple(by_name(tag.all("EdgeInput", "EdgeParam"), diagnostics))
+        if tag.all("EdgeInput")
+        else None,
+        query=tuple(
+            Param(param.get("FormInput") or "", template(param, "Value", diagnostics))
+            for param in params
+            if param.get("Value") is not None
+        ),
+        button=_read_button([param for param in params if param.get("Value") is None], diagnostics),
+        headers=tuple(
+            _read_header(*named, diagnostics) for named in by_name(tag.all("Header"), diagnostics).items()
+        ),
+        body=_read_body(tag, diagnostics),
+        counter=_read_counter(counter) if counter else None,
+        condition=expression(tag, "If", diagnostics),
+        is_fallback=tag.flag("Else"),
+        wait=float(wait) if wait else None,
+        retry=timeout.count("Retry") if timeout else None,
+        required=tag.flag("Required"),
+        max=tag.count("Max"),
+        render=read_render(tag, diagnostics),
+    )
+
+
+def read_charset(tag: Tag, diagnostics: Diagnostics) -> str | None:
+    label = tag.get("Charset")
+    charset = known_charset(label)
+    if label and not charset:
+        remedy = "use a name that browsers know, such as UTF-8, Big5 or windows-1252"
+        diagnostics.add(tag.at("Charset"), f"{label} is not a charset", remedy)
+    return charset
+
+
+def _read_button(params: list[Tag], diagnostics: Diagnostics) -> Template | None:
+    for second in params[1:]:
+        diagnostics.add(
+            second.place, "a second QueryParam has no Value, and only one button is clicked", "add a Value"
+        )
+    return template(params[0], "FormInput", diagnostics) if params else None
+
+
+def _read_header(name: str, tag: Tag, diagnostics: Diagnostics) -> Param:
+    if name.lower() in _MANAGED_HEADERS:
+        diagnostics.add(tag.place, f"the {name} header is the downloader's to set", "remove it")
+    return Param(name, template(tag, "Value", diagnostics))
+
+
+def _read_body(edge: Tag, diagnostics: Diagnostics) -> Body | None:
+    tag = edge.first("Body")
+    if tag is None:
+        return None
+    if edge.get("Method") == "Get":
+        diagnostics.add(tag.place, "a Get request has no body", 'write Method="Post"')
+    body = Body(parse_template(tag.text.strip(), tag.place, diagnostics), tag.get("Type") != "Text")
+    try:
+        if body.is_json:
+            json.loads(body.filled(dict.fromkeys(body.template.names, "x")))
+    except (ValueError, RecursionError) as error:
+        diagnostics.add(tag.place, f"the body is not JSON ({error})", 'mend it, or write Type="Text"')
+    return body
+
+
+def _read_counter(tag: Tag) -> Counter:
+    counts_records = tag.get("Counts") == "Records"
+    start = tag.count("From")
+    usual_start = 0 if counts_records else 1
+    return Counter(
+        tag.get("Name") or "", counts_records, usual_start if start is None else start, tag.count("Step") or 1
+    )

@@ -1,0 +1,83 @@
+"""Reading a script's nodes."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from dataclasses import replace
+
+from wndl_scrapy.diagnostics import Diagnostics, choose_from
+from wndl_scrapy.extract.conversion import AsNumber
+from wndl_scrapy.extract.rule import Declared, TagFilter
+from wndl_scrapy.extract.rule_set import Passes
+from wndl_scrapy.extract.selector_rule import Field
+from wndl_scrapy.language.markup import Tag
+from wndl_scrapy.language.model import Edge, Node
+from wndl_scrapy.language.read.common import by_name, computation
+from wndl_scrapy.language.read.edge import read_charset, read_edge
+from wndl_scrapy.language.read.rule import read_rule
+from wndl_scrapy.language.read.selectors import read_field, read_selector
+from wndl_scrapy.language.source import Source
+
+
+def read_map(root: Tag, source: Source, diagnostics: Diagnostics) -> tuple[tuple[Edge, ...], dict[str, Node]]:
+    """The entrance's edges, and the nodes."""
+    tags = by_name(root.all("Map", "Node"), diagnostics)
+    entrance = root.all("Map", "Entrance", "Edge")
+    by_name([*entrance, *root.all("Map", "Node", "Edge")], diagnostics, "ID")
+    nodes = {name: _read_node(tag, name, tags, source, diagnostics) for name, tag in tags.items()}
+    return tuple(read_edge(tag, None, tags, diagnostics) for tag in entrance), nodes
+
+
+def _read_node(tag: Tag, name: str, nodes: Collection[str], source: Source, diagnostics: Diagnostics) -> Node:
+    rules = [read_rule(rule, source, diagnostics) for rule in tag.all("ExtractRule")]
+    passes = Passes(tuple(filter(None, rules)))
+    has_broken_rule = len(passes.rules) < len(rules)
+    declared = _declared(passes, diagnostics)
+    fields, tag_filters = {}, {}
+    for field, attr in by_name(tag.all("Schema", "Attr"), diagnostics).items():
+        if field not in declared and not has_broken_rule:
+            remedy = choose_from(field, declared, "add an <ExtractRule> with that field")
+            diagnostics.add(attr.place, f"no rule of node {name} gives the field {field}", remedy)
+        fields[field] = declared.get(field, Declared(field, attr.place))
+        if attr.get("Type") == "Edge":
+            fields[field] = replace(fields[field], is_edge=True)
+        if tag_filter := attr.get("TagFilter"):
+            tag_filters[field] = TagFilter(tag_filter)
+    fields |= {field: found for field, found in declared.items() if field not in fields}
+    edges = tuple(read_edge(edge, name, nodes, diagnostics) for edge in tag.all("Edge"))
+    total = tag.first("Total")
+    return Node(
+        name,
+        tag.place,
+        passes,
+        fields,
+        tag_filters,
+        edges,
+        read_charset(tag, diagnostics),
+        has_broken_rule,
+        expects=tuple(read_selector(expect, diagnostics) for expect in tag.all("Expect")),
+        total=_read_total(total, diagnostics) if total else None,
+        computations=tuple(filter(None, (computation(child, diagnostics) for child in tag.children))),
+    )
+
+
+def _read_total(tag: Tag, diagnostics: Diagnostics) -> Field:
+    conversion = AsNumber(tag.attributes.pop("Decimal", "."))
+    return read_field(tag, Declared("Total", tag.place), conversion, False, diagnostics)
+
+
+def _declared(passes: Passes, diagnostics: Diagnostics) -> dict[str, Declared]:
+    declared: dict[str, Declared] = {}
+    for group in passes.groups:
+        for field in group[0].fields:
+            if (first := declared.setdefault(field.name, field)) is not field:
+                diagnostics.add(
+                    field.place,
+                    f"the field {field.name} is also in the rule at {first.place}, whose other fields differ",
+                    "give both rules the same fields to append them, or rename this one to join them",
+                )
+        for field in (field for rule in group[1:] for field in rule.fields):
+            if field.is_edge != declared[field.name].is_edge:
+                what = f"the field {field.name} has another Type at {declared[field.name].place}"
+                diagnostics.add(field.place, what, "make them the same")
+    return declared

@@ -1,0 +1,1 @@
+"""From a script to the steps that every row goes through."""

@@ -1,0 +1,1 @@
+"""A visit's traffic, from a browser or a HAR file."""

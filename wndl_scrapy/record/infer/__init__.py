@@ -1,0 +1,1 @@
+"""From a visit's traffic to a script."""

@@ -1,0 +1,1 @@
+"""The recorder's window, and what the user can do in it."""

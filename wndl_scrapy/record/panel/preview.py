@@ -1,0 +1,45 @@
+"""Running the script on a few pages, with the real executor."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from wndl_scrapy.api import Rows
+from wndl_scrapy.errors import RunError, WndlError
+from wndl_scrapy.record.infer.listing import Row
+from wndl_scrapy.record.panel.editing import ScriptText
+from wndl_scrapy.redaction import Redactor
+
+_NEXT_PAGES = 1
+_FEW = {"CLOSESPIDER_PAGECOUNT": 16, "CONCURRENT_REQUESTS": 2, "RETRY_TIMES": 1, "CLOSESPIDER_TIMEOUT": 120}
+_STOPPED = "closespider_pagecount"
+
+
+class Trial(NamedTuple):
+    rows: list[Row]
+    has_worked: bool
+    # The run's summary.
+    lines: list[str]
+
+
+def try_script(text: ScriptText, secrets: Mapping[str, str], settings: Mapping[str, Any]) -> Trial:
+    rows: list[Row] = []
+    given = {name: value for name, value in secrets.items() if name in text.script.inputs}
+    session = next(iter(text.script.sessions), None)
+    arguments = {"script": text.bounded(_NEXT_PAGES).source, "session": session, "_inputs": given}
+    redactor = Redactor(value for name, value in given.items() if text.script.inputs[name].default is None)
+    try:
+        with Rows(arguments, {**_FEW, **settings}) as run:
+            for row in run:
+                rows.append(row)
+        assert run.report
+        report = run.report
+    except RunError as error:
+        report = replace(
+            error.report, errors=[reason for reason in error.report.errors if _STOPPED not in reason]
+        )
+    except WndlError as error:
+        return Trial([], False, redactor.text(str(error)).splitlines())
+    return Trial(rows, not report.status and bool(rows), redactor.text(str(report)).splitlines()[1:])

@@ -1,0 +1,1 @@
+"""Writing local files and databases safely."""

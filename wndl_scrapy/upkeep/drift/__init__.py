@@ -1,0 +1,1 @@
+"""Noticing that a site no longer looks as its snapshot does."""

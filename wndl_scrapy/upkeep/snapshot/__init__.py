@@ -1,0 +1,1 @@
+"""Saving a run beside its script, and replaying it offline."""

@@ -1,0 +1,301 @@
+"""A snapshot, and its files: a folder beside the script.
+
+snapshot.json   the format's version, the inputs, and each request with what came back
+rows.jsonl      the rows, sorted
+records.jsonl   what each rule found on each page
+pages/          the pages, byte for byte as they are replayed
+"""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from importlib.resources.abc import Traversable
+from pathlib import Path
+from typing import Any, TypeVar
+from zipfile import BadZipFile
+
+from wndl_scrapy import limits
+from wndl_scrapy.engine.fetch import Failed, Gone
+from wndl_scrapy.errors import InputError
+from wndl_scrapy.extract.rule import Plain
+from wndl_scrapy.language.lookup import snapshot_folders, snapshot_name
+from wndl_scrapy.language.source import Source
+from wndl_scrapy.plan.compile import Compiled
+from wndl_scrapy.upkeep.snapshot.traffic import Sent, Traffic, Trip
+from wndl_scrapy.upkeep.snapshot.values import Reading, Sketch, Table, Way
+from wndl_scrapy.web.page import Page
+
+VERSION = 1
+INDEX, _ROWS, _RECORDS = "snapshot.json", "rows.jsonl", "records.jsonl"
+_PAGE_NAME = re.compile(r"[\w-]+\.\w+")
+_T = TypeVar("_T")
+
+
+class SnapshotError(InputError):
+    """A snapshot is missing, damaged, or from a later release."""
+
+
+@dataclass(frozen=True, slots=True)
+class Sheet:
+    """What a node's rules found on one page: a table for each rule, in script order."""
+
+    # The number of the page's trip.
+    trip: int
+    node: str
+    url: str
+    says_empty: bool
+    tables: tuple[Table, ...]
+
+    @property
+    def is_falsely_empty(self) -> bool:
+        """An <Empty> that matches beside records, as a hidden notice does, would excuse any broken rule."""
+        return self.says_empty and bool(self.tables) and all(self.tables)
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    session: str | None
+    traffic: Traffic
+    sheets: tuple[Sheet, ...]
+    rows: tuple[dict[str, Plain], ...]
+    # The page files that are not as they were saved.
+    edited: tuple[str, ...] = ()
+
+
+def row_text(row: dict[str, Plain]) -> str:
+    return json.dumps(row, ensure_ascii=False, sort_keys=True)
+
+
+def snapshot_path(source: Source, compiled: Compiled, session: str | None) -> Path:
+    """Where a snapshot is saved. With several sessions, each has its own."""
+    own = Path(source.name).with_name(snapshot_name(source, session if len(compiled.plans) > 1 else None))
+    with suppress(SnapshotError):
+        if stored := find_snapshot(source, compiled, session):
+            return Path(stored.name)
+    return own
+
+
+def find_snapshot(source: Source, compiled: Compiled, session: str | None) -> Stored | None:
+    """Raises SnapshotError."""
+    for folder in snapshot_folders(source, session):
+        stored = Stored(folder, str(Path(source.name).with_name(folder.name)))
+        if len(compiled.plans) == 1 or stored.session == session:
+            return stored
+    return None
+
+
+def need_snapshot(source: Source, compiled: Compiled, session: str | None) -> Stored:
+    stored = find_snapshot(source, compiled, session)
+    if stored is None:
+        which = f" session={session}" if len(compiled.plans) > 1 else ""
+        raise SnapshotError(
+            f"{source.name}: there is no snapshot; take one with wndl snapshot {source.name}{which}"
+        )
+    return stored
+
+
+def check_replaceable(path: Path) -> None:
+    """Saving replaces the whole folder, so it must hold nothing of the user's."""
+    own = {INDEX, _ROWS, _RECORDS, "pages"}
+    for entry in sorted(path.iterdir()) if path.is_dir() else ():
+        if entry.name not in own and not entry.name.startswith("."):
+            raise InputError(f"{entry} is no part of a snapshot, and would be lost; move it elsewhere")
+
+
+class Stored:
+    """A snapshot on disk or in an egg. Every method raises SnapshotError."""
+
+    def __init__(self, folder: Traversable, name: str) -> None:
+        self.folder, self.name = folder, name
+        with self._reading(INDEX):
+            self._index = _of(dict, json.loads(folder.joinpath(INDEX).read_bytes()))
+            version = _of(int, self._index["version"])
+            if version > VERSION:
+                raise SnapshotError(
+                    f"{name}: the snapshot has format {version}, and this release reads up to {VERSION}; "
+                    "upgrade wndl-scrapy"
+                )
+            session = self._index["session"]
+            self.session = None if session is None else _of(str, session)
+            self._counts = {file: _of(int, self._index["lines"][file]) for file in (_ROWS, _RECORDS)}
+
+    def sheets(self) -> Iterator[Sheet]:
+        """One at a time, and without opening a page."""
+        with self._reading(_RECORDS):
+            sheet = None
+            for line in self._lines(_RECORDS):
+                if "record" not in line:
+                    yield from [sheet] if sheet else []
+                    tables: tuple[Table, ...] = tuple([] for _ in range(min(_of(int, line["rules"]), 10_000)))
+                    trip, node, url = _of(int, line["request"]), _of(str, line["node"]), _of(str, line["url"])
+                    sheet = Sheet(trip - 1, node, url, line.get("empty") is True, tables)
+                    if not 0 < trip <= len(self._index["requests"]):
+                        raise ValueError(f"there is no request {trip}")
+                    continue
+                record, leads = _of(dict, line["record"]), _of(dict, line.get("leads", {}))
+                record |= {name: Way(record[name], _destination(to)) for name, to in leads.items()}
+                _of(Sheet, sheet).tables[line.get("rule", 1) - 1].append(record)
+            yield from [sheet] if sheet else []
+
+    def load(self) -> Snapshot:
+        edited: list[str] = []
+        with self._reading(INDEX):
+            index = self._index
+            traffic = Traffic(
+                tuple({name: _of(str, value) for name, value in row.items()} for row in index["inputs"]),
+                tuple(self._trip(entry, edited) for entry in _of(list, index["requests"])),
+                None if index["pages"] is None else _of(int, index["pages"]),
+                {node: _of(int, count) for node, count in index["left_out"].items()},
+                frozenset(_of(str, name) for name in index["masked"]),
+            )
+        with self._reading(_ROWS):
+            rows = tuple(self._lines(_ROWS))
+        return Snapshot(self.session, traffic, tuple(self.sheets()), rows, tuple(dict.fromkeys(edited)))
+
+    def _trip(self, entry: dict[str, Any], edited: list[str]) -> Trip:
+        headers = tuple(_of(str, header) for header in entry.get("headers", ()))
+        method, url, body = _of(str, entry["method"]), _of(str, entry["url"]), _of(str, entry.get("body", ""))
+        node, sent = (
+            _of(str, entry["node"]),
+            Sent(_of(int, entry.get("input", 1)) - 1, method, url, body, headers),
+        )
+        if "status" in entry:
+            return Trip(node, sent, Gone(_of(int, entry["status"])))
+        if "failure" in entry:
+            return Trip(node, sent, Failed(_of(str, entry["failure"])))
+        if not _PAGE_NAME.fullmatch(name := entry["page"]):
+            raise ValueError(f"{name} is no name for a page")
+        with (
+            self._reading(f"pages/{name}"),
+            self.folder.joinpath("pages").joinpath(name).open("rb") as stream,
+        ):
+            data = stream.read(limits.PAGE_BYTES + 1)
+        edited += [] if _checksum(data) == entry["sha256"] else [f"pages/{name}"]
+        kept = {name: _of(str, value) for name, value in entry.get("response_headers", {}).items()}
+        page = Page(_of(str, entry.get("ended_at", url)), data, _of(str, entry["type"]), None, kept)
+        return Trip(node, sent, page, "ended_at" in entry)
+
+    def _lines(self, file: str) -> Iterator[dict[str, Any]]:
+        count = 0
+        with self.folder.joinpath(file).open("rb") as stream:
+            for number, line in enumerate(stream, 1):
+                if line.strip():
+                    count += 1
+                    try:
+                        yield _of(dict, json.loads(line))
+                    except ValueError:
+                        raise ValueError(f"line {number} is not a JSON object") from None
+        if count != self._counts[file]:
+            raise ValueError(f"it has {count:,} lines, and was saved with {self._counts[file]:,}")
+
+    @contextmanager
+    def _reading(self, file: str) -> Iterator[None]:
+        try:
+            yield
+        except (
+            OSError,
+            ValueError,
+            LookupError,
+            TypeError,
+            AttributeError,
+            RecursionError,
+            BadZipFile,
+        ) as error:
+            if isinstance(error, OSError):
+                cause = (error.strerror or "no such file").lower()
+            else:
+                cause = f"{error} is missing" if isinstance(error, KeyError) else str(error)
+            raise SnapshotError(
+                f"{self.name}: the snapshot is damaged ({file}: {cause}); "
+                "restore it from version control, or take another with wndl snapshot --accept"
+            ) from None
+
+
+def _of(kind: type[_T], value: object) -> _T:
+    if not isinstance(value, kind):
+        raise ValueError(f"{str(value)[:40]} is out of place")
+    return value
+
+
+def _destination(to: Any) -> str | Sketch | None:
+    if isinstance(to, dict):
+        return Sketch(_of(str, to["action"]), tuple(_of(str, name) for name in to["controls"]), to["button"])
+    return None if to is None else _of(str, to)
+
+
+def _checksum(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()[:16]
+
+
+def files_of(snapshot: Snapshot) -> dict[str, bytes]:
+    """By their paths in the folder. They hold no date, so a site that has not changed gives no diff."""
+    traffic = snapshot.traffic
+    pages: dict[bytes, str] = {}
+    requests = [_entry(trip, pages) for trip in traffic.trips]
+    lines = {
+        _ROWS: sorted(_json(row) for row in snapshot.rows),
+        _RECORDS: [_json(line) for sheet in snapshot.sheets for line in _sheet_lines(sheet)],
+    }
+    index = {
+        "version": VERSION,
+        "session": snapshot.session,
+        "inputs": traffic.inputs,
+        "masked": sorted(traffic.masked),
+        "pages": traffic.limit,
+        "left_out": dict(sorted(traffic.left_out.items())),
+        "lines": {file: len(texts) for file, texts in lines.items()},
+        "requests": requests,
+    }
+    return {
+        INDEX: _file([_json(index, indent=2)]),
+        **{file: _file(texts) for file, texts in lines.items()},
+        # A page whose line ends git had changed would no longer be the page that was saved.
+        ".gitattributes": b"* -text\npages/* linguist-generated\n",
+        **{f"pages/{name}": body for body, name in pages.items()},
+    }
+
+
+def _entry(trip: Trip, pages: dict[bytes, str]) -> dict[str, Any]:
+    sent, answer = trip.sent, trip.answer
+    entry: dict[str, Any] = {"node": trip.node, "method": sent.method, "url": sent.url}
+    optional = {"body": sent.body, "headers": sent.headers, "input": sent.jar and sent.jar + 1}
+    entry |= {key: value for key, value in optional.items() if value}
+    if not isinstance(answer, Page):
+        return entry | ({"status": answer.status} if isinstance(answer, Gone) else {"failure": answer.reason})
+    if answer.body not in pages:
+        stem = re.sub("[^a-z0-9]+", "-", trip.node.lower())[:40].strip("-") or "page"
+        number = 1 + sum(name.rpartition("-")[0] == stem for name in pages.values())
+        ending = "json" if answer.is_json else "xml" if answer.is_xml else "html"
+        pages[answer.body] = f"{stem}-{number:02}.{ending}"
+    entry |= {"ended_at": answer.url} if trip.was_redirected or answer.url != sent.url else {}
+    entry |= {"response_headers": dict(answer.headers)} if answer.headers else {}
+    return entry | {"type": answer.content_type, "page": pages[answer.body], "sha256": _checksum(answer.body)}
+
+
+def _sheet_lines(sheet: Sheet) -> Iterator[dict[str, Any]]:
+    heading = {"request": sheet.trip + 1, "node": sheet.node, "url": sheet.url, "rules": len(sheet.tables)}
+    yield heading | ({"empty": True} if sheet.says_empty else {})
+    for number, table in enumerate(sheet.tables, 1):
+        for record in table:
+            line: dict[str, Any] = {"rule": number} if len(sheet.tables) > 1 else {}
+            line["record"] = {name: v.text if isinstance(v, Way) else v for name, v in record.items()}
+            leads = {name: _lead(v) for name, v in record.items() if isinstance(v, Way)}
+            yield line | ({"leads": leads} if leads else {})
+
+
+def _lead(way: Way) -> Reading:
+    return way.to._asdict() if isinstance(way.to, Sketch) else way.to
+
+
+def _json(value: object, indent: int | None = None) -> str:
+    return json.dumps(value, ensure_ascii=False, indent=indent)
+
+
+def _file(lines: Sequence[str]) -> bytes:
+    # A lone surrogate becomes the JSON escape for itself.
+    return "".join(f"{line}\n" for line in lines).encode(errors="backslashreplace")
