@@ -12,7 +12,7 @@ from urllib.parse import parse_qsl, urljoin, urlsplit
 
 from turbohtml import Document, Element, Node, Text
 
-from wndl_scrapy.demo.exchange import Visit
+from wndl_scrapy.demo.exchange import DemoRequest
 from wndl_scrapy.demo.server import SITES
 from wndl_scrapy.engine.fetch import Fetch, Gone
 from wndl_scrapy.engine.inputs import Inputs
@@ -25,13 +25,13 @@ from wndl_scrapy.upkeep.repair.run import Repair, repair
 from wndl_scrapy.upkeep.snapshot.create import take_snapshot
 from wndl_scrapy.upkeep.snapshot.mask import Masker
 from wndl_scrapy.upkeep.snapshot.replay import Replay, replay
-from wndl_scrapy.upkeep.snapshot.sample import USUAL_LIMIT, Answer, Sampler, drive
+from wndl_scrapy.upkeep.snapshot.sample import USUAL_LIMIT, SampledResponse, Sampler, drive
 from wndl_scrapy.upkeep.snapshot.store import Snapshot
-from wndl_scrapy.upkeep.snapshot.traffic import Recording, Sent
+from wndl_scrapy.upkeep.snapshot.traffic import RecordedRun, SentRequest
 from wndl_scrapy.web.page import Page
 
 HTML = "text/html; charset=utf-8"
-Site = Callable[[Fetch], Answer]
+Site = Callable[[Fetch], SampledResponse]
 
 
 def html_page(url: str, html: str) -> Page:
@@ -39,9 +39,9 @@ def html_page(url: str, html: str) -> Page:
 
 
 def static_site(pages: dict[str, str]) -> Site:
-    def answer(fetch: Fetch) -> Answer:
+    def answer(fetch: Fetch) -> SampledResponse:
         url = fetch.request.url
-        return Answer(html_page(url, pages[url]) if url in pages else Gone(404))
+        return SampledResponse(html_page(url, pages[url]) if url in pages else Gone(404))
 
     return answer
 
@@ -50,24 +50,28 @@ def demo_site(change: Callable[[str, str], str] = lambda node, html: html) -> Si
     """`change` is given the node's name and its page."""
     cookies: dict[str, str] = {}
 
-    def answer(fetch: Fetch) -> Answer:
+    def answer(fetch: Fetch) -> SampledResponse:
         method, url, body = fetch.request[:3]
         while True:
             address = urlsplit(url)
             params = dict(parse_qsl(f"{address.query}&{body.decode()}"))
-            given = SITES[address.netloc][address.path](Visit(method, params, cookies, {}, body))
+            given = SITES[address.netloc][address.path](DemoRequest(method, params, cookies, {}, body))
             cookies.update({n: c.value for n, c in SimpleCookie(given.headers.get("Set-Cookie", "")).items()})
             if "Location" not in given.headers:
                 page = html_page(url, change(fetch.hop.node.name, given.body))
-                return Answer(page if given.status == 200 else Gone(404), url != fetch.request.url)
+                return SampledResponse(page if given.status == 200 else Gone(404), url != fetch.request.url)
             method, url, body = "GET", urljoin(url, given.headers["Location"]), b""
 
     return answer
 
 
 def sample(
-    source: Source, site: Site, limit: int | None, revisits: Sequence[tuple[str, Sent]] = (), **inputs: str
-) -> Recording:
+    source: Source,
+    site: Site,
+    limit: int | None,
+    revisits: Sequence[tuple[str, SentRequest]] = (),
+    **inputs: str,
+) -> RecordedRun:
     plan = compile_script(source).plan()
     sampler = Sampler(plan, Inputs(plan, inputs), limit, Masker(plan, ()), revisits)
     drive(sampler, site)
@@ -91,7 +95,7 @@ class Kept:
         return replay(compile_script(source).plan(), traffic, self.snapshot.sheets)
 
     def repair(self, site: Site, source: Source | None = None) -> Repair:
-        def live(draft: Source, revisits: Sequence[tuple[str, Sent]]) -> Recording:
+        def live(draft: Source, revisits: Sequence[tuple[str, SentRequest]]) -> RecordedRun:
             return sample(draft, site, self._limit, revisits, **self._inputs)
 
         return repair(Texts(source or self.source), None, self.snapshot, live)

@@ -22,7 +22,7 @@ def check(seed, text, world, expected):
         assert bag(result.rows) == bag(expected), f"seed {seed}\n{text}\n{world.pages}"
         asked = [(fetch.hop.step, fetch.request) for fetch in result.fetches]
         assert len(asked) == len(set(asked))
-        assert result.finished_jars == [0]
+        assert result.finished_inputs == [0]
         if any(world.pages[path] == 500 for path in result.paths):
             assert result.report.status == 3
         elif 500 in world.pages.values():

@@ -212,7 +212,7 @@ def test_each_input_row_has_a_jar_that_is_released_after_its_last_row():
     text = script(start("/", "list"), LIST, inputs=tag("Input", Name="who", Type="InOut"))
     result = simulate(text, {"/": listing("a")}, [{"who": "x"}, {"who": "x"}], window=1)
     assert [type(event).__name__ for event in result.events] == ["Fetch", "dict", "JarDone"] * 2
-    assert [fetch.jar for fetch in result.fetches] == result.finished_jars == [0, 1]
+    assert [fetch.input_index for fetch in result.fetches] == result.finished_inputs == [0, 1]
     result.gives([{"who": "x", "title": "a"}] * 2)
 
 

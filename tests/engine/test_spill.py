@@ -13,12 +13,12 @@ from tests.support.scripts import (
     titled,
 )
 from tests.support.simulation import simulate
-from wndl_scrapy.engine.spill import Memory, Pile
+from wndl_scrapy.engine.spill import SpillList, SpillStore
 
 
 def test_a_walk_gives_what_was_there_when_it_began():
-    memory = Memory()
-    pile, other = Pile(memory, 0), Pile(memory, 1)
+    memory = SpillStore()
+    pile, other = SpillList(memory, 0), SpillList(memory, 1)
     for n in range(200):
         pile.add(n, b"odd" if n % 2 else b"even")
         other.add(-n, b"odd")

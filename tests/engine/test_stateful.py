@@ -32,8 +32,8 @@ class Cursor:
         if path == "/":
             return "<a href=/x>x</a><a href=/y>y</a>"
         if path != "/next":
-            self.open[fetch.jar] = ["same", f"{path[1]}2", f"{path[1]}3"]
-        left = self.open[fetch.jar]
+            self.open[fetch.input_index] = ["same", f"{path[1]}2", f"{path[1]}3"]
+        left = self.open[fetch.input_index]
         return listing([left.pop(0)] if left else [], "/next" if left else None)
 
 

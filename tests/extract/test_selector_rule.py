@@ -3,8 +3,8 @@ import pytest
 from tests.support.scripts import each, field, rule
 from wndl_scrapy import limits
 from wndl_scrapy.errors import PageError
-from wndl_scrapy.extract.rule import Spot, TagFilter, Wants
-from wndl_scrapy.extract.rule_set import Passes
+from wndl_scrapy.extract.rule import ReadOptions, SourceLocation, TagFilter
+from wndl_scrapy.extract.rule_set import RuleSet
 from wndl_scrapy.language.read.rule import load_rule
 from wndl_scrapy.language.source import Source
 from wndl_scrapy.web.page import Page
@@ -20,7 +20,7 @@ def page(body, content_type="text/html"):
 
 
 def read(body, *parts, content_type="text/html", **wants):
-    return [found.values for found in loaded(*parts).read(page(body, content_type), Wants(**wants))]
+    return [found.values for found in loaded(*parts).read(page(body, content_type), ReadOptions(**wants))]
 
 
 @pytest.mark.parametrize(
@@ -111,8 +111,12 @@ def test_a_control_that_is_no_button_submits_its_form_by_none(picked, query):
 
 def test_it_says_where_each_value_came_from():
     parts = field("h", XPath="//h1/text()"), each("li", field("u", "a::attr(href)"), field("x", "i"))
-    (found,) = loaded(*parts).read(page("<h1>H</h1><li>\n  <a href=x>"), Wants(spots=True))
-    assert found.spots == (Spot("/html/body/h1/text()", 1, 0), Spot("/html/body/li/a/@href", 2, 2), None)
+    (found,) = loaded(*parts).read(page("<h1>H</h1><li>\n  <a href=x>"), ReadOptions(spots=True))
+    assert found.spots == (
+        SourceLocation("/html/body/h1/text()", 1, 0),
+        SourceLocation("/html/body/li/a/@href", 2, 2),
+        None,
+    )
 
 
 def test_xml_is_read_as_xml():
@@ -146,7 +150,7 @@ def test_a_page_that_would_be_misread_is_refused(body, content_type, cause):
 
 
 def passes(html, *rules):
-    return [record.values for record in Passes(tuple(map(loaded, rules))).read(page(html), Wants())]
+    return [record.values for record in RuleSet(tuple(map(loaded, rules))).read(page(html), ReadOptions())]
 
 
 def test_rules_with_the_same_fields_are_appended_and_others_joined():

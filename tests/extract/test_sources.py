@@ -4,8 +4,8 @@ import pytest
 
 from tests.support.scripts import each, field, rule, tag
 from wndl_scrapy.errors import PageError
-from wndl_scrapy.extract.rule import Wants
-from wndl_scrapy.extract.rule_set import Passes
+from wndl_scrapy.extract.rule import ReadOptions
+from wndl_scrapy.extract.rule_set import RuleSet
 from wndl_scrapy.language.read.rule import load_rule
 from wndl_scrapy.language.source import Source
 from wndl_scrapy.web.page import Page
@@ -19,8 +19,8 @@ def read(body, *parts, content_type="text/html", headers=None, **attributes):
         None,
         headers or {},
     )
-    passes = Passes((load_rule(Source("rule.xml", rule(*parts, **attributes))),))
-    return [record.values for record in passes.read(page, Wants())]
+    passes = RuleSet((load_rule(Source("rule.xml", rule(*parts, **attributes))),))
+    return [record.values for record in passes.read(page, ReadOptions())]
 
 
 def test_json_values_keep_their_types_and_false_keeps_a_record():

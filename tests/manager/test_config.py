@@ -7,7 +7,7 @@ import pytest
 from tests.support.manager import BY_WORD, table
 from tests.support.scripts import TITLES
 from wndl_scrapy.errors import InputError
-from wndl_scrapy.manager.agents import Fleet, load_fleet
+from wndl_scrapy.manager.agents import AgentSet, load_fleet
 from wndl_scrapy.manager.config import read_config
 
 GOOD = table("[[agent]]", name="好", script="titles.xml", every="1h")
@@ -21,7 +21,7 @@ def load(tmp_path):
 
     def load(text, earlier=None, encoding="utf-8"):
         path.write_bytes(text.encode(encoding))
-        return load_fleet(path, earlier or Fleet(read_config(path)))
+        return load_fleet(path, earlier or AgentSet(read_config(path)))
 
     return load
 

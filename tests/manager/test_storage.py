@@ -16,10 +16,10 @@ from tests.support.server import run
 from wndl_scrapy.errors import InputError
 from wndl_scrapy.manager.store import database as schema
 from wndl_scrapy.manager.store.database import Database
-from wndl_scrapy.manager.store.repository import Repository, Scope
+from wndl_scrapy.manager.store.repository import Repository, RowScope
 
 VERSION_1 = Path(__file__).with_name("version-1")
-AGENT = Scope.of_agent(1)
+AGENT = RowScope.of_agent(1)
 
 
 @pytest.fixture
@@ -93,7 +93,7 @@ def test_no_text_is_syntax_and_a_row_is_found_by_its_own_text(repository, text):
     row = {"title": f"word {text}"}
     repository.add(1, [row], 0)
     assert row in values(repository, query="word " + text.replace('"', " "))
-    assert values(repository, Scope.of_agent(2), text) == []
+    assert values(repository, RowScope.of_agent(2), text) == []
 
 
 def test_rows_follow_their_agent_between_collections_and_can_be_forgotten(repository):
@@ -102,8 +102,8 @@ def test_rows_follow_their_agent_between_collections_and_can_be_forgotten(reposi
     repository.move(1, "old")
     repository.move(1, "new")
     repository.forget(1, 15)
-    assert values(repository, Scope.of_collection("old")) == []
-    assert values(repository, Scope.of_collection("new")) == titled("b")
+    assert values(repository, RowScope.of_collection("old")) == []
+    assert values(repository, RowScope.of_collection("new")) == titled("b")
 
 
 def test_keep_rows_forgets_only_after_a_complete_run(own, site):

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from wndl_scrapy.manager.politeness import Limit, admit
 from wndl_scrapy.manager.schedule import Cron, Every, parse_duration
-from wndl_scrapy.manager.scheduler import Timetable
+from wndl_scrapy.manager.scheduler import Scheduler
 from wndl_scrapy.manager.store.database import Database
 
 quick = settings(derandomize=True, deadline=None, database=None)
@@ -63,7 +63,7 @@ def due_times(database, *editions):
     """Starts a timetable, and gives it each edition of the schedules in turn."""
 
     async def start():
-        timetable = Timetable(database, lambda name: None)
+        timetable = Scheduler(database, lambda name: None)
         for schedules in editions:
             with database.writing() as sql:
                 sql.executemany("INSERT OR IGNORE INTO agents (name) VALUES (?)", zip(schedules))

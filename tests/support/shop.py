@@ -13,7 +13,7 @@ from tests.support.simulation import bag
 from wndl_scrapy.engine.fetch import Failed, Gone
 from wndl_scrapy.language.source import Source
 from wndl_scrapy.upkeep.repair import Refusal
-from wndl_scrapy.upkeep.snapshot.sample import Answer
+from wndl_scrapy.upkeep.snapshot.sample import SampledResponse
 from wndl_scrapy.web.page import Page
 
 SCRIPT = f"""<WNDL Name="shop">
@@ -134,10 +134,10 @@ def over_http():
             with opener.open(Request(url, body or None, headers, method=method)) as response:
                 kept = {name.lower(): value for name, value in response.headers.items()}
                 page = Page(response.url, response.read(), kept["content-type"], None, kept)
-                return Answer(page, response.url != url)
+                return SampledResponse(page, response.url != url)
         except HTTPError as error:
             with error:
-                return Answer(Gone(404) if error.code == 404 else Failed(f"HTTP {error.code}"))
+                return SampledResponse(Gone(404) if error.code == 404 else Failed(f"HTTP {error.code}"))
 
     return answer
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from tests.support.scripts import HOST
 from wndl_scrapy.engine.fetch import Failed, Fetch, Gone, read_page
 from wndl_scrapy.engine.inputs import Inputs
-from wndl_scrapy.engine.scheduler import Engine, JarDone
+from wndl_scrapy.engine.scheduler import Engine, InputDone
 from wndl_scrapy.language.source import Source
 from wndl_scrapy.plan.compile import compile_script
 from wndl_scrapy.web.page import Page
@@ -31,7 +31,7 @@ def plan_of(text, session=None):
 @dataclass
 class Result:
     engine: Engine
-    # Fetches, rows and finished jars, in the order in which the engine gave them.
+    # Fetches, rows and finished input rows, in the order in which the engine gave them.
     events: list = field(default_factory=list)
     most_outstanding: int = 0
 
@@ -48,8 +48,8 @@ class Result:
         return [event for event in self.events if isinstance(event, Fetch)]
 
     @property
-    def finished_jars(self):
-        return [event.jar for event in self.events if isinstance(event, JarDone)]
+    def finished_inputs(self):
+        return [event.input_index for event in self.events if isinstance(event, InputDone)]
 
     @property
     def paths(self):

@@ -11,7 +11,7 @@ import click
 from wndl_scrapy.cli.pages import load_pages
 from wndl_scrapy.cli.table import printable
 from wndl_scrapy.errors import ExtractionError, InputError, PageError
-from wndl_scrapy.extract.rule import Unreadable, Wants, plain
+from wndl_scrapy.extract.rule import ReadOptions, Unreadable, plain
 from wndl_scrapy.language.read.rule import load_rule
 from wndl_scrapy.web.address import resolve
 
@@ -33,7 +33,7 @@ def command(rule_file: Path, names: tuple[str, ...], base: str | None, where: bo
     has_records = is_unmatched = is_unreadable = is_misread = False
     for name, page in zip(names, load_pages(names, base and resolve(base)), strict=True):
         try:
-            found = rule.read(page, Wants(spots=where))
+            found = rule.read(page, ReadOptions(spots=where))
         except PageError as error:
             click.echo(f"{name}: {error}", err=True)
             is_unreadable = True

@@ -21,8 +21,8 @@ from wndl_scrapy.plan.compile import compile_script
 from wndl_scrapy.plan.explain import signature
 from wndl_scrapy.record.capture.har import read_har
 from wndl_scrapy.record.infer.generalise import script_of
-from wndl_scrapy.record.panel.autosave import Keeper
-from wndl_scrapy.record.panel.controller import Desk
+from wndl_scrapy.record.panel.autosave import Autosave
+from wndl_scrapy.record.panel.controller import PanelController
 from wndl_scrapy.record.panel.existing_script import open_script, start_of
 from wndl_scrapy.record.panel.recording import Recording
 from wndl_scrapy.web.address import is_web, resolve
@@ -92,8 +92,8 @@ def _from_browser(url: str | None, script: Path, settings: Mapping[str, str]) ->
         raise InputError(f"recording {missing_browser(merged)}")
     from wndl_scrapy.record.panel.window import record
 
-    keeper = Keeper(script, opened.text if opened else None, write_file)
-    desk = Desk(Recording(opened), keeper)
+    keeper = Autosave(script, opened.text if opened else None, write_file)
+    desk = PanelController(Recording(opened), keeper)
     click.echo(
         f"{'Opening' if opened else 'Recording'} {script}. Close the browser when you are done.", err=True
     )

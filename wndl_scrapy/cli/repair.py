@@ -11,17 +11,17 @@ from typing import Any
 import click
 from rich.console import Console
 
-from wndl_scrapy.cli.script_options import Subject, assignments_argument, settings_option
+from wndl_scrapy.cli.script_options import ScriptOptions, assignments_argument, settings_option
 from wndl_scrapy.cli.table import printable, table
 from wndl_scrapy.crawl.sample import sample_apart
 from wndl_scrapy.errors import ExtractionError
 from wndl_scrapy.language.source import Source
 from wndl_scrapy.storage.atomic import save
-from wndl_scrapy.upkeep.repair import Mend, Refusal
+from wndl_scrapy.upkeep.repair import Refusal, RepairedPart
 from wndl_scrapy.upkeep.repair.patch import Texts
 from wndl_scrapy.upkeep.repair.run import Repair, repair
 from wndl_scrapy.upkeep.snapshot.store import check_replaceable, files_of, need_snapshot
-from wndl_scrapy.upkeep.snapshot.traffic import Recording, Sent
+from wndl_scrapy.upkeep.snapshot.traffic import RecordedRun, SentRequest
 
 _ROWS_IN_JSON = 10
 _ROWS_SHOWN = 5
@@ -50,14 +50,14 @@ def command(
 
     Example: wndl repair amazon.xml --write
     """
-    subject = Subject(script, assignments, overrides)
+    subject = ScriptOptions(script, assignments, overrides)
     session = subject.plan.session
     stored = need_snapshot(subject.source, subject.compiled, session)
     snapshot, texts = stored.load(), Texts(subject.source)
     if write:
         check_replaceable(Path(stored.name))
 
-    def sample(draft: Source, revisits: Sequence[tuple[str, Sent]]) -> Recording:
+    def sample(draft: Source, revisits: Sequence[tuple[str, SentRequest]]) -> RecordedRun:
         if sys.stderr.isatty():
             click.secho("Fetching a sample of the site…", dim=True, err=True)
         return sample_apart(subject.orders(snapshot.traffic, draft), snapshot.traffic.limit, revisits)
@@ -78,7 +78,7 @@ def command(
     sys.exit(result.status)
 
 
-def _as_json(subject: Subject, result: Repair, outcome: str) -> dict[str, Any]:
+def _as_json(subject: ScriptOptions, result: Repair, outcome: str) -> dict[str, Any]:
     changes, declined = [], []
     for finding in result.findings:
         verdict, change = finding.verdict, finding.change
@@ -105,7 +105,7 @@ def _as_json(subject: Subject, result: Repair, outcome: str) -> dict[str, Any]:
     }
 
 
-def _show(subject: Subject, result: Repair, outcome: str) -> None:
+def _show(subject: ScriptOptions, result: Repair, outcome: str) -> None:
     def say(text: str, colour: str | None = None) -> None:
         click.secho(printable(text), fg=colour, err=True)
 
@@ -113,7 +113,7 @@ def _show(subject: Subject, result: Repair, outcome: str) -> None:
         verdict, what = finding.verdict, f"{finding.place}: node {finding.node}, {finding.verdict.name}"
         if isinstance(verdict, Refusal):
             say(f"{what}: cannot be mended: {verdict.reason}", "red")
-        elif isinstance(verdict, Mend) and finding.change:
+        elif isinstance(verdict, RepairedPart) and finding.change:
             say(f"{what}: {finding.change.after} {verdict.evidence}")
     for problem in result.problems:
         say(problem, "red")

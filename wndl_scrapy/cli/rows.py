@@ -14,7 +14,7 @@ from wndl_scrapy.diagnostics import choose_from
 from wndl_scrapy.errors import InputError
 from wndl_scrapy.manager.store.database import Database
 from wndl_scrapy.manager.store.export import MEDIA_TYPES, TIMES, export
-from wndl_scrapy.manager.store.repository import Repository, Scope
+from wndl_scrapy.manager.store.repository import Repository, RowScope
 
 
 @click.command()
@@ -36,7 +36,7 @@ def command(agent: str, data: Path, times: bool, search: str, file_format: str) 
             raise InputError(f"{data}: there is no agent {agent}; {remedy}")
         extras = TIMES if times else ()
         rows = (
-            row.values(*extras) for row in Repository(database).every(Scope.of_agent(found["id"]), search)
+            row.values(*extras) for row in Repository(database).every(RowScope.of_agent(found["id"]), search)
         )
         sys.stdout.buffer.writelines(export(rows, [*json.loads(found["columns"]), *extras], file_format))
         sys.stdout.buffer.flush()

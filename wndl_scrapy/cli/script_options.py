@@ -22,7 +22,7 @@ settings_option = click.option(
 )
 
 
-class Subject:
+class ScriptOptions:
     def __init__(self, script: str, assignments: Iterable[str], overrides: Iterable[str]) -> None:
         """Raises ScriptError or InputError."""
         self.inputs = parse_assignments([f"script={script}", *assignments])

@@ -7,7 +7,7 @@ import sys
 import click
 
 from wndl_scrapy.cli.progress import Progress
-from wndl_scrapy.cli.script_options import Subject, assignments_argument, settings_option
+from wndl_scrapy.cli.script_options import ScriptOptions, assignments_argument, settings_option
 from wndl_scrapy.cli.table import printable
 from wndl_scrapy.crawl.sample import sample
 from wndl_scrapy.errors import InputError
@@ -57,7 +57,7 @@ def command(
     """
     if pages and is_whole:
         raise InputError("--pages and --all contradict each other; give one")
-    subject = Subject(script, assignments, overrides)
+    subject = ScriptOptions(script, assignments, overrides)
     path = snapshot_path(subject.source, subject.compiled, subject.plan.session)
     check_replaceable(path)
     earlier = _earlier(subject, accept)
@@ -94,7 +94,7 @@ def command(
     click.echo(printable("\n".join(lines)), err=True)
 
 
-def _earlier(subject: Subject, accept: bool) -> Snapshot | None:
+def _earlier(subject: ScriptOptions, accept: bool) -> Snapshot | None:
     try:
         stored = find_snapshot(subject.source, subject.compiled, subject.plan.session)
         return stored.load() if stored else None

@@ -11,9 +11,9 @@ import click
 from wndl_scrapy.cli.files import write_file
 from wndl_scrapy.cli.table import printable
 from wndl_scrapy.errors import InputError
-from wndl_scrapy.upkeep.snapshot.suite import Verdict, junit, results
+from wndl_scrapy.upkeep.snapshot.suite import ReplayVerdict, junit, results
 
-_COLOURS = {Verdict.PASSED: "green", Verdict.UPDATED: "yellow", Verdict.SKIPPED: "yellow"}
+_COLOURS = {ReplayVerdict.PASSED: "green", ReplayVerdict.UPDATED: "yellow", ReplayVerdict.SKIPPED: "yellow"}
 _LINES_SHOWN = 20
 
 
@@ -51,12 +51,12 @@ def command(
     if junit_file:
         write_file(junit_file, junit(done))
     counts = Counter(result.verdict for result in done)
-    if counts[Verdict.SKIPPED] == len(done):
+    if counts[ReplayVerdict.SKIPPED] == len(done):
         raise InputError(
             f"no script in {', '.join(paths)} has a snapshot; take one with wndl snapshot SCRIPT"
         )
     click.echo(
-        ", ".join(f"{counts[verdict]:,} {verdict.lower()}" for verdict in Verdict if counts[verdict]),
+        ", ".join(f"{counts[verdict]:,} {verdict.lower()}" for verdict in ReplayVerdict if counts[verdict]),
         err=True,
     )
-    sys.exit(2 if counts[Verdict.UNREADABLE] else 1 if counts[Verdict.FAILED] else 0)
+    sys.exit(2 if counts[ReplayVerdict.UNREADABLE] else 1 if counts[ReplayVerdict.FAILED] else 0)

@@ -10,7 +10,7 @@ from dataclasses import asdict
 import click
 
 from wndl_scrapy.cli.progress import Progress
-from wndl_scrapy.cli.script_options import Subject, assignments_argument, settings_option
+from wndl_scrapy.cli.script_options import ScriptOptions, assignments_argument, settings_option
 from wndl_scrapy.cli.table import printable
 from wndl_scrapy.crawl.sample import observe
 from wndl_scrapy.diagnostics import choose_from
@@ -21,7 +21,7 @@ from wndl_scrapy.phrases import shortened
 from wndl_scrapy.upkeep.snapshot.replay import Player, Row, inputs_for
 from wndl_scrapy.upkeep.snapshot.sample import drive, without_left_out
 from wndl_scrapy.upkeep.snapshot.store import need_snapshot
-from wndl_scrapy.upkeep.trace import Cell, Origin, Step, Tracer
+from wndl_scrapy.upkeep.trace import Cell, Origin, TracedRequest, Tracer
 
 _LONGEST = 160
 
@@ -56,7 +56,7 @@ def command(
 
     Example: wndl trace details.xml --where title=emma
     """
-    subject = Subject(script, assignments, overrides)
+    subject = ScriptOptions(script, assignments, overrides)
     is_wanted = _row_test(conditions, list(subject.plan.columns))
     if is_offline:
         tracer, report = _from_snapshot(subject, is_wanted, most)
@@ -81,7 +81,9 @@ def command(
         sys.exit(report.status or 1)
 
 
-def _from_snapshot(subject: Subject, is_wanted: Callable[[Row], bool], most: int) -> tuple[Tracer, Report]:
+def _from_snapshot(
+    subject: ScriptOptions, is_wanted: Callable[[Row], bool], most: int
+) -> tuple[Tracer, Report]:
     if subject.inputs:
         raise InputError("--snapshot has its own inputs; leave out either it or the NAME=VALUEs")
     traffic = need_snapshot(subject.source, subject.compiled, subject.plan.session).load().traffic
@@ -110,7 +112,7 @@ def _row_test(conditions: Sequence[str], columns: Sequence[str]) -> Callable[[Ro
 
 def _lines(cells: Sequence[Cell]) -> Iterator[str]:
     """Each request is listed once, and the cells refer to it by its number."""
-    numbers: dict[tuple[Step, ...], int] = {}
+    numbers: dict[tuple[TracedRequest, ...], int] = {}
     for origin in (origin for cell in cells for origin in cell.origins):
         for length in range(1, len(origin.requests) + 1):
             numbers.setdefault(tuple(origin.requests[:length]), len(numbers) + 1)

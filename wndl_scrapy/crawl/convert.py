@@ -14,7 +14,7 @@ from scrapy.settings import BaseSettings
 from twisted.python.failure import Failure
 
 from wndl_scrapy.crawl.job import Job
-from wndl_scrapy.engine.fetch import Failed, Fetch, Gone, Outcome, Read
+from wndl_scrapy.engine.fetch import Extracted, Failed, Fetch, Gone, Outcome
 from wndl_scrapy.errors import PageError
 from wndl_scrapy.web.address import is_web, resolve, split_login, without_fragment
 from wndl_scrapy.web.page import Page
@@ -25,7 +25,7 @@ _REFRESHES = 10
 _TWISTED_WRAPPING = re.compile(r"\[?<twisted\.python\.failure\.Failure [\w.]*?(\w+: .*?)>\]?$", re.DOTALL)
 
 
-class Exchange:
+class RequestConverter:
     def __init__(
         self,
         job: Job,
@@ -52,7 +52,7 @@ class Exchange:
                 "edge": edge.id,
                 "bindings": self._job.redactor.data(public),
             },
-            "cookiejar": fetch.jar,
+            "cookiejar": fetch.input_index,
             "depth": fetch.depth,
             "handle_httpstatus_list": [404, 410],
             # The address is already as a browser would send it.
@@ -78,9 +78,9 @@ class Exchange:
             errback=self._errback,
         )
 
-    def release(self, jar: int, crawler: Crawler) -> None:
+    def release(self, input_index: int, crawler: Crawler) -> None:
         if cookies := crawler.get_downloader_middleware(CookiesMiddleware):
-            cookies.jars.pop(jar, None)
+            cookies.jars.pop(input_index, None)
 
 
 def to_page(response: Response, fetch: Fetch) -> Page:
@@ -103,7 +103,7 @@ def refresh(request: Request, page: Page, outcome: Outcome) -> tuple[Request, fl
         return outcome
     delay, url = page.refresh[0], without_fragment(page.refresh[1])
     is_elsewhere = url != page.url
-    has_answer = isinstance(outcome, Read) and (
+    has_answer = isinstance(outcome, Extracted) and (
         outcome.says_empty or any(record.values or not is_elsewhere for record in outcome.records)
     )
     is_redirect = is_elsewhere and delay <= _INSTANT_REFRESH_SECONDS

@@ -26,7 +26,7 @@ def download(addresses: Sequence[str]) -> list[Page]:
         script = Source("download", _SCRIPT)
 
         def read(self, fetch: Fetch, page: Page, response: Response) -> Outcome:
-            pages[fetch.jar] = page
+            pages[fetch.input_index] = page
             return super().read(fetch, page, response)
 
     for address in addresses:

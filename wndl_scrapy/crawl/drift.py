@@ -11,8 +11,8 @@ def drift_watcher(job: Job, window: int) -> Engine | None:
     """Raises InputError if the snapshot is damaged."""
     if not snapshot_folders(job.source, job.plan.session):
         return None
-    from wndl_scrapy.upkeep.drift.monitor import Watcher
+    from wndl_scrapy.upkeep.drift.monitor import DriftMonitor
     from wndl_scrapy.upkeep.snapshot.store import find_snapshot
 
     stored = find_snapshot(job.source, job.compiled, job.plan.session)
-    return Watcher(job.plan, job.inputs, stored.sheets(), window) if stored else None
+    return DriftMonitor(job.plan, job.inputs, stored.sheets(), window) if stored else None

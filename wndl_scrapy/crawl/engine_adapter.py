@@ -9,17 +9,17 @@ from typing import Any
 from wndl_scrapy.crawl.durable.resume import Resume
 from wndl_scrapy.crawl.durable.seen import Seen
 from wndl_scrapy.crawl.durable.seen_file import Passed
-from wndl_scrapy.crawl.run_status import BY_THE_SPIDER, Verdict
+from wndl_scrapy.crawl.run_status import BY_THE_SPIDER, RunStatus
 from wndl_scrapy.engine.fetch import Fetch, Outcome
 from wndl_scrapy.engine.scheduler import Engine
 from wndl_scrapy.extract.rule import Plain
 
 
-class Conveyor:
+class EngineAdapter:
     def __init__(
         self,
         engine: Engine,
-        verdict: Verdict,
+        verdict: RunStatus,
         resume: Resume | None,
         seen: Seen | None,
         to_item: Callable[[dict[str, Plain]], Any],
@@ -44,7 +44,7 @@ class Conveyor:
             self._abort(error)
 
     def outputs(self) -> Iterator[Any]:
-        """Items, the fetches that need the network, and finished jars."""
+        """Items, the fetches that need the network, and finished input rows."""
         try:
             while not self._verdict.has_aborted and (output := self._source.take()) is not None:
                 if (item := self._item(output) if isinstance(output, dict) else output) is not None:

@@ -42,7 +42,7 @@ class _LoggedErrors(logging.Handler):
             self._fail(f"{what}: {trace.splitlines()[-1]}" if trace else what)
 
 
-class Verdict:
+class RunStatus:
     def __init__(self, crawler: Crawler, engine: Engine, redactor: Redactor) -> None:
         self._crawler, self._engine, self._redactor = crawler, engine, redactor
         self._report = engine.report

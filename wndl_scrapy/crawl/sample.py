@@ -23,7 +23,7 @@ from wndl_scrapy.engine.scheduler import Engine
 from wndl_scrapy.errors import WndlError
 from wndl_scrapy.upkeep.snapshot.mask import Masker
 from wndl_scrapy.upkeep.snapshot.sample import Sampler
-from wndl_scrapy.upkeep.snapshot.traffic import Recording, Sent
+from wndl_scrapy.upkeep.snapshot.traffic import RecordedRun, SentRequest
 
 _E = TypeVar("_E", bound=Engine)
 
@@ -69,16 +69,18 @@ def observe(
 def sample(
     orders: Orders,
     limit: int | None,
-    revisits: Sequence[tuple[str, Sent]] = (),
+    revisits: Sequence[tuple[str, SentRequest]] = (),
     watch: Callable[[Crawler], None] | None = None,
-) -> Recording:
+) -> RecordedRun:
     sampler, report = observe(
         orders, lambda job, masker: Sampler(job.plan, job.inputs, limit, masker, revisits), watch
     )
     return sampler.recording(report)
 
 
-def sample_apart(orders: Orders, limit: int | None, revisits: Sequence[tuple[str, Sent]]) -> Recording:
+def sample_apart(
+    orders: Orders, limit: int | None, revisits: Sequence[tuple[str, SentRequest]]
+) -> RecordedRun:
     """In a process of its own, so that it can be done again."""
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _end_with_the_parent) as pool:
         try:

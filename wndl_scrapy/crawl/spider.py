@@ -16,20 +16,20 @@ from scrapy.settings import BaseSettings
 from twisted.python.failure import Failure
 
 from wndl_scrapy.crawl.browser.enable import RENDERED, enable_browser
-from wndl_scrapy.crawl.convert import Exchange, describe, refresh, status_outcome, to_page
+from wndl_scrapy.crawl.convert import RequestConverter, describe, refresh, status_outcome, to_page
 from wndl_scrapy.crawl.defaults import apply_defaults, check_feeds, check_settings, use_bundled_suffix_list
 from wndl_scrapy.crawl.drift import drift_watcher
 from wndl_scrapy.crawl.durable.journal import Journal
 from wndl_scrapy.crawl.durable.resume import Resume
 from wndl_scrapy.crawl.durable.seen import Seen
 from wndl_scrapy.crawl.durable.seen_file import SeenFile
-from wndl_scrapy.crawl.engine_adapter import Conveyor
+from wndl_scrapy.crawl.engine_adapter import EngineAdapter
 from wndl_scrapy.crawl.job import InputsArgument, Job, ScriptArgument, load_job
 from wndl_scrapy.crawl.postponed import Postponed
-from wndl_scrapy.crawl.run_status import Verdict
+from wndl_scrapy.crawl.run_status import RunStatus
 from wndl_scrapy.crawl.scrapy_internals.speedups import tune
 from wndl_scrapy.engine.fetch import Failed, Fetch, Outcome, read_page
-from wndl_scrapy.engine.scheduler import Engine, JarDone
+from wndl_scrapy.engine.scheduler import Engine, InputDone
 from wndl_scrapy.errors import InputError
 from wndl_scrapy.extract.rule import Plain
 from wndl_scrapy.language.read.program import SPIDER_ARGUMENTS
@@ -48,7 +48,7 @@ class WndlSpider(Spider):
     job: Job
     columns: tuple[str, ...]
     journal: Journal | None = None
-    verdict: Verdict
+    verdict: RunStatus
     postponed: Postponed
 
     def __init__(self, /, *, _inputs: dict[str, object] | None = None, **arguments: Any) -> None:
@@ -83,17 +83,17 @@ class WndlSpider(Spider):
         tune(crawler)
         enable_browser(self.job.plan, settings)
         self._engine = self._make_engine(max(1, settings.getint("WNDL_WINDOW")))
-        self._exchange = Exchange(self.job, settings, self.parse, self.on_failure)
+        self._exchange = RequestConverter(self.job, settings, self.parse, self.on_failure)
         self.postponed = Postponed(crawler)
         seen_file = self._open_files(settings)
-        self.verdict = Verdict(crawler, self._engine, self.job.redactor)
+        self.verdict = RunStatus(crawler, self._engine, self.job.redactor)
         plan = self.job.plan
         # A record that slips to a stored page would be reported as removed, however short the pause.
         fresh = 0 if seen_file and plan.keys else settings.getfloat("WNDL_RECHECK_AFTER")
         journal, engine = self.journal, self._engine
         resume = Resume(journal, self.job, engine, crawler, self.verdict, fresh) if journal else None
         seen = Seen(seen_file, engine, plan, crawler, self.verdict) if seen_file else None
-        self._conveyor = Conveyor(self._engine, self.verdict, resume, seen, self.process_row)
+        self._conveyor = EngineAdapter(self._engine, self.verdict, resume, seen, self.process_row)
         self.columns = (*plan.columns, *([CHANGE] if seen and plan.keys else []))
         for warning in self.job.compiled.warnings:
             self._engine.report.note(str(warning))
@@ -158,8 +158,8 @@ class WndlSpider(Spider):
     def _outputs(self) -> Iterator[Any]:
         self._is_pumping = False
         for output in self._conveyor.outputs():
-            if isinstance(output, JarDone):
-                self._exchange.release(output.jar, self.crawler)
+            if isinstance(output, InputDone):
+                self._exchange.release(output.input_index, self.crawler)
             elif not isinstance(output, Fetch):
                 yield output
             elif refusal := self._exchange.refusal(output):

@@ -7,13 +7,13 @@ from collections.abc import Mapping
 from typing import Any
 
 from wndl_scrapy.demo.catalogue import BOOKS, Book, search
-from wndl_scrapy.demo.exchange import Answer, Site, Visit
+from wndl_scrapy.demo.exchange import DemoRequest, DemoResponse, Site
 
 _PAGE_SIZE = 25
 
 
-def _answer(value: object, status: int = 200, headers: Mapping[str, str] | None = None) -> Answer:
-    return Answer(json.dumps(value, ensure_ascii=False), status, headers or {}, "application/json")
+def _answer(value: object, status: int = 200, headers: Mapping[str, str] | None = None) -> DemoResponse:
+    return DemoResponse(json.dumps(value, ensure_ascii=False), status, headers or {}, "application/json")
 
 
 def _page(books: list[Book], offset: int) -> list[dict[str, Any]]:
@@ -23,7 +23,7 @@ def _page(books: list[Book], offset: int) -> list[dict[str, Any]]:
     ]
 
 
-def books(visit: Visit) -> Answer:
+def books(visit: DemoRequest) -> DemoResponse:
     if visit.headers.get("x-api-key") != "demo-key":
         return _answer({"error": "send the header X-Api-Key: demo-key"}, 401)
     after = visit.number("after", 0)
@@ -32,7 +32,7 @@ def books(visit: Visit) -> Answer:
     return _answer({"books": _page(list(BOOKS.values()), after), "next": cursor}, headers=link)
 
 
-def find(visit: Visit) -> Answer:
+def find(visit: DemoRequest) -> DemoResponse:
     try:
         asked = json.loads(visit.body)
         found, offset = search(asked["words"]), int(asked.get("offset", 0))
@@ -41,7 +41,7 @@ def find(visit: Visit) -> Answer:
     return _answer({"total": len(found), "hits": _page(found, offset)})
 
 
-def rates(visit: Visit) -> Answer:
+def rates(visit: DemoRequest) -> DemoResponse:
     return _answer({"base": "USD", "rates": {"TWD": 30.5, "EUR": 0.92}})
 
 

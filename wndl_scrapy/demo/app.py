@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 
 from wndl_scrapy.demo.catalogue import dollars, search
-from wndl_scrapy.demo.exchange import Answer, Site, Visit, page
+from wndl_scrapy.demo.exchange import DemoRequest, DemoResponse, Site, page
 
 _BATCH = 12
 _SHELF = """<div id="books"></div><nav><button id="more" hidden></button></nav>
@@ -37,18 +37,18 @@ load();
 _WAYS = '<nav><a href="/">Show more</a><a href="/pages">Pages</a><a href="/scroll">Endless scroll</a></nav>'
 
 
-def _shelf(way: str) -> Answer:
+def _shelf(way: str) -> DemoResponse:
     return page("Demo App", "Books", f'{_WAYS}<script>const way = "{way}";</script>{_SHELF}')
 
 
-def batch(visit: Visit) -> Answer:
+def batch(visit: DemoRequest) -> DemoResponse:
     found, start = search(visit.params.get("q", "")), visit.number("start", 0)
     books = [
         {"title": book.title, "author": book.author, "price": dollars(book.cents)}
         for book in found[start : start + _BATCH]
     ]
     following = start + _BATCH if start + _BATCH < len(found) else None
-    return Answer(json.dumps({"books": books, "next": following}), content_type="application/json")
+    return DemoResponse(json.dumps({"books": books, "next": following}), content_type="application/json")
 
 
 APP: Site = {

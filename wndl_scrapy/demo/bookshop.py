@@ -10,7 +10,7 @@ from html import escape
 from urllib.parse import urlencode
 
 from wndl_scrapy.demo.catalogue import BOOKS, Book, dollars, search
-from wndl_scrapy.demo.exchange import Answer, Site, Visit, page
+from wndl_scrapy.demo.exchange import DemoRequest, DemoResponse, Site, page
 
 PAGE_SIZE = 10
 _USER, _PASSWORD = "reader", "open-sesame"
@@ -21,17 +21,17 @@ def _token(session: str) -> str:
     return hashlib.sha256(session.encode()).hexdigest()[:16]
 
 
-def _with_a_session(visit: Visit, title: str, form: str) -> Answer:
+def _with_a_session(visit: DemoRequest, title: str, form: str) -> DemoResponse:
     session = visit.cookies.get("session") or secrets.token_hex(8)
     hidden = f'<input type="hidden" name="token" value="{_token(session)}">'
     return _page(title, form.format(hidden=hidden), headers={"Set-Cookie": f"session={session}; Path=/"})
 
 
-def _is_our_form(visit: Visit) -> bool:
+def _is_our_form(visit: DemoRequest) -> bool:
     return "session" in visit.cookies and visit.params.get("token") == _token(visit.cookies["session"])
 
 
-def home(visit: Visit) -> Answer:
+def home(visit: DemoRequest) -> DemoResponse:
     form = """<form id="search" action="/search" method="post">{hidden}
 <select name="index" aria-label="Department"><option value="all">All<option value="books">Books</select>
 <input name="field-keywords" aria-label="Title or author" placeholder="Title or author">
@@ -40,7 +40,7 @@ def home(visit: Visit) -> Answer:
     return _with_a_session(visit, "Find a book", form)
 
 
-def results(visit: Visit) -> Answer:
+def results(visit: DemoRequest) -> DemoResponse:
     if not (_is_our_form(visit) if visit.method == "POST" else "session" in visit.cookies):
         return _page("Your visit has expired", '<p>Start again from the <a href="/">home page</a>.</p>', 403)
     keyword = visit.params.get("field-keywords", "")
@@ -49,11 +49,13 @@ def results(visit: Visit) -> Answer:
     )
 
 
-def all_books(visit: Visit) -> Answer:
+def all_books(visit: DemoRequest) -> DemoResponse:
     return _listing("All books", list(BOOKS.values()), visit, "/books", {})
 
 
-def _listing(title: str, books: list[Book], visit: Visit, path: str, params: dict[str, str]) -> Answer:
+def _listing(
+    title: str, books: list[Book], visit: DemoRequest, path: str, params: dict[str, str]
+) -> DemoResponse:
     number = max(1, visit.number("page"))
     shown = books[(number - 1) * PAGE_SIZE : number * PAGE_SIZE]
     if not shown:
@@ -74,7 +76,7 @@ def _card(book: Book) -> str:
 <p class="price">{dollars(book.cents)}</p></article>"""
 
 
-def detail(visit: Visit) -> Answer:
+def detail(visit: DemoRequest) -> DemoResponse:
     book = BOOKS.get(visit.number("id", 0))
     if book is None:
         return _page("No such book", "", 404)
@@ -89,11 +91,11 @@ def detail(visit: Visit) -> Answer:
     return _page(book.title, f'<table class="facts">{rows}</table>')
 
 
-def login(visit: Visit) -> Answer:
+def login(visit: DemoRequest) -> DemoResponse:
     typed = visit.params.get("user"), visit.params.get("password")
     if visit.method == "POST" and _is_our_form(visit) and typed == (_USER, _PASSWORD):
         member = f"member={_token(_USER + visit.cookies['session'])}; Path=/"
-        return Answer("", 303, {"Location": "/account", "Set-Cookie": member})
+        return DemoResponse("", 303, {"Location": "/account", "Set-Cookie": member})
     notice = "That user or password is wrong." if visit.method == "POST" else f"Try {_USER} and {_PASSWORD}."
     form = """<form id="login" action="/login" method="post">{hidden}
 <label>User <input name="user"></label> <label>Password <input type="password" name="password"></label>
@@ -101,18 +103,18 @@ def login(visit: Visit) -> Answer:
     return _with_a_session(visit, "Sign in", f"<p>{notice}</p>{form}")
 
 
-def _members_only(visit: Visit, title: str, body: str) -> Answer:
+def _members_only(visit: DemoRequest, title: str, body: str) -> DemoResponse:
     if visit.cookies.get("member") != _token(_USER + visit.cookies.get("session", "")):
-        return Answer("", 303, {"Location": "/login"})
+        return DemoResponse("", 303, {"Location": "/login"})
     return _page(title, body)
 
 
-def account(visit: Visit) -> Answer:
+def account(visit: DemoRequest) -> DemoResponse:
     body = f'<p class="welcome">Signed in as {_USER}.</p><p><a href="/orders">Your orders</a></p>'
     return _members_only(visit, "Your account", body)
 
 
-def orders(visit: Visit) -> Answer:
+def orders(visit: DemoRequest) -> DemoResponse:
     rows = "\n".join(
         f'<tr class="order"><td>{7000 + n}</td><td>{escape(book.title)}</td><td>{dollars(book.cents)}</td></tr>'
         for n, book in enumerate(list(BOOKS.values())[4::11], 1)
@@ -120,7 +122,7 @@ def orders(visit: Visit) -> Answer:
     return _members_only(visit, "Your orders", f"<table><tr><th>Order<th>Book<th>Paid</tr>{rows}</table>")
 
 
-def stockroom(visit: Visit) -> Answer:
+def stockroom(visit: DemoRequest) -> DemoResponse:
     if (
         visit.headers.get("authorization")
         != f"Basic {base64.b64encode(f'{_USER}:{_PASSWORD}'.encode()).decode()}"

@@ -19,7 +19,7 @@ input,select,button{font:inherit;padding:.3rem .5rem}nav{margin:1rem 0;display:f
 
 
 @dataclass(frozen=True)
-class Visit:
+class DemoRequest:
     method: str
     # The query's parameters, and a form's.
     params: Mapping[str, str]
@@ -33,19 +33,19 @@ class Visit:
 
 
 @dataclass(frozen=True)
-class Answer:
+class DemoResponse:
     body: str
     status: int = 200
     headers: Mapping[str, str] = field(default_factory=dict)
     content_type: str = "text/html; charset=utf-8"
 
 
-Site: TypeAlias = Mapping[str, Callable[[Visit], Answer]]
+Site: TypeAlias = Mapping[str, Callable[[DemoRequest], DemoResponse]]
 
 
 def page(
     site: str, title: str, body: str, status: int = 200, headers: Mapping[str, str] | None = None
-) -> Answer:
+) -> DemoResponse:
     html = f"""<!DOCTYPE html>
 <html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width">
 <title>{escape(title)} · {site}</title><style>{_STYLE}</style></head>
@@ -54,4 +54,4 @@ def page(
 <main><h1>{escape(title)}</h1>
 {body}
 </main></body></html>"""
-    return Answer(html, status, headers or {})
+    return DemoResponse(html, status, headers or {})

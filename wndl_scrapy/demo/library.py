@@ -9,7 +9,7 @@ from html import escape
 from urllib.parse import quote
 
 from wndl_scrapy.demo.catalogue import BOOKS, search
-from wndl_scrapy.demo.exchange import Answer, Site, Visit, page
+from wndl_scrapy.demo.exchange import DemoRequest, DemoResponse, Site, page
 
 _page = partial(page, "Demo Library")
 _SHELVES = {"Early": (0, 1850), "Victorian": (1850, 1900), "Modern": (1900, 2000)}
@@ -26,22 +26,22 @@ def _links(pairs: list[tuple[str, object]]) -> str:
     )
 
 
-def authors(visit: Visit) -> Answer:
+def authors(visit: DemoRequest) -> DemoResponse:
     names = sorted({book.author for book in search(visit.params.get("q", ""))})
     return _page("Authors", _links([(f"/author?name={quote(name)}", name) for name in names]))
 
 
-def author(visit: Visit) -> Answer:
+def author(visit: DemoRequest) -> DemoResponse:
     works = [book for book in BOOKS.values() if book.author == visit.params.get("name")]
     return _page("Works", _links([(f"/work?id={book.number}", book.title) for book in works]))
 
 
-def work(visit: Visit) -> Answer:
+def work(visit: DemoRequest) -> DemoResponse:
     number = visit.number("id")
     return _page("Editions", _links([(f"/edition?id={number}&n={n}", f"Edition {n}") for n in (1, 2)]))
 
 
-def edition(visit: Visit) -> Answer:
+def edition(visit: DemoRequest) -> DemoResponse:
     mark = f"{visit.number('id')}-{visit.number('n')}"
     rows = f"""<tr><th>Branch<th>Copy<th>Due<th>Fee</tr>
 <tr><td rowspan="2">Central<td><a href="/copy?mark={mark}a">{mark}a</a><td>03.02.2027<td>1,50 €</tr>
@@ -49,31 +49,31 @@ def edition(visit: Visit) -> Answer:
     return _page("Copies", f"<table>{rows}</table>")
 
 
-def copy(visit: Visit) -> Answer:
+def copy(visit: DemoRequest) -> DemoResponse:
     mark = visit.params.get("mark", "")
     facts = json.dumps({"@type": "Book", "bookFormat": "Hardcover" if mark.endswith("a") else "Paperback"})
     return _page(f"Copy {mark}", f'<script type="application/ld+json">{facts}</script>')
 
 
-def shelves(visit: Visit) -> Answer:
+def shelves(visit: DemoRequest) -> DemoResponse:
     body = _links([(f"/shelf?name={name}", name) for name in _SHELVES])
     return _page("Shelves", body, headers={"Set-Cookie": f"visitor={secrets.token_hex(8)}"})
 
 
-def shelf(visit: Visit) -> Answer:
+def shelf(visit: DemoRequest) -> DemoResponse:
     first, last = _SHELVES.get(visit.params.get("name", ""), (0, 0))
     _cursors[visit.cookies.get("visitor", "")] = [b.title for b in BOOKS.values() if first <= b.year < last]
     return more(visit)
 
 
-def more(visit: Visit) -> Answer:
+def more(visit: DemoRequest) -> DemoResponse:
     left = _cursors.get(visit.cookies.get("visitor", ""), [])
     shown, left[:] = left[:_SHELF_PAGE], left[_SHELF_PAGE:]
     items = "".join(f"<li>{escape(title)}</li>" for title in shown)
     return _page("Shelf", f"<ol>{items}</ol>" + ('<a rel="next" href="/more">More</a>' if left else ""))
 
 
-def index(visit: Visit) -> Answer:
+def index(visit: DemoRequest) -> DemoResponse:
     """Image buttons lead to a block's pages of titles, and a submit button to the next block."""
     found, block = search(visit.params.get("term", "")), visit.number("block", 0) + ("later" in visit.params)
     if clicked := [name[5:-2] for name in visit.params if name.endswith(".x") and name[5:-2].isdecimal()]:
@@ -89,11 +89,11 @@ def index(visit: Visit) -> Answer:
     return _page("Index", f'<form method="post" action="/index">{" ".join(controls)}</form>')
 
 
-def closed(visit: Visit) -> Answer:
+def closed(visit: DemoRequest) -> DemoResponse:
     return _page("Back soon", "<p>The list is being rebuilt. Please use the mirror.</p>")
 
 
-def mirror(visit: Visit) -> Answer:
+def mirror(visit: DemoRequest) -> DemoResponse:
     """The same books as the shop's, spelled as another cataloguer would."""
     spelled = (book.title.removeprefix("The ").upper().replace(" AND ", " & ") for book in BOOKS.values())
     rows = "".join(f"<tr><td>{escape(title)}<td>L{n:03}" for n, title in enumerate(spelled, 1))

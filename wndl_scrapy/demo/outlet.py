@@ -5,10 +5,10 @@ from __future__ import annotations
 from html import escape
 
 from wndl_scrapy.demo.catalogue import dollars, search
-from wndl_scrapy.demo.exchange import Answer, Site, Visit, page
+from wndl_scrapy.demo.exchange import DemoRequest, DemoResponse, Site, page
 
 
-def offers(visit: Visit) -> Answer:
+def offers(visit: DemoRequest) -> DemoResponse:
     rows = "\n".join(
         f"<tr><td>{escape(book.title)}</td><td>{dollars(book.outlet_cents)}</td></tr>"
         for book in search(visit.params.get("q", ""))

@@ -11,7 +11,7 @@ from urllib.parse import parse_qsl, urlsplit
 from wndl_scrapy.demo.api import API
 from wndl_scrapy.demo.app import APP
 from wndl_scrapy.demo.bookshop import BOOKSHOP
-from wndl_scrapy.demo.exchange import Site, Visit, page
+from wndl_scrapy.demo.exchange import DemoRequest, Site, page
 from wndl_scrapy.demo.library import LIBRARY
 from wndl_scrapy.demo.outlet import OUTLET
 
@@ -32,7 +32,7 @@ class _Handler(BaseHTTPRequestHandler):
     def do_GET(self) -> None:
         address = urlsplit(self.path)
         form = self.rfile.read(min(int(self.headers.get("Content-Length") or 0), _LARGEST_FORM_BYTES))
-        visit = Visit(
+        visit = DemoRequest(
             self.command,
             dict(parse_qsl(f"{address.query}&{form.decode('latin-1')}")),
             {name: cookie.value for name, cookie in SimpleCookie(self.headers.get("Cookie", "")).items()},

@@ -8,10 +8,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeAlias
 
-from wndl_scrapy.engine.rows import Whereabouts, contents, digest
+from wndl_scrapy.engine.rows import PageRef, contents, digest
 from wndl_scrapy.errors import PageError
 from wndl_scrapy.extract.packed import packed
-from wndl_scrapy.extract.rule import Plain, Unreadable, Wants, plain
+from wndl_scrapy.extract.rule import Plain, ReadOptions, Unreadable, plain
 from wndl_scrapy.extract.rule_set import Record
 from wndl_scrapy.extract.selector import holds, root_of
 from wndl_scrapy.extract.selector_rule import FieldReader
@@ -42,16 +42,16 @@ class Asked(NamedTuple):
 @dataclass(frozen=True, slots=True, eq=False)
 class Fetch:
     id: int
-    # The number of the input row, and so of the cookie jar.
-    jar: int
+    # The number of the input row, from 0. Each has a cookie jar of its own.
+    input_index: int
     hop: Hop
     request: HttpRequest
     private_headers: tuple[PrivateHeader, ...] = field(repr=False)
-    wants: Wants
+    wants: ReadOptions
     # The variables of the first row that needed it.
     values: Mapping[str, Any] = field(repr=False)
     # The page that it leaves, if any.
-    source: Whereabouts | None
+    source: PageRef | None
     # Whether the script or an input chose its host, and not a page.
     is_written: bool
     # The origins of this input row's entrances.
@@ -67,8 +67,8 @@ class Fetch:
 
 
 @dataclass(frozen=True, slots=True)
-class Read:
-    page: Whereabouts
+class Extracted:
+    page: PageRef
     # Equal for two fetches that ended at the same page and found the same records.
     identity: bytes
     records: Sequence[Record]
@@ -101,10 +101,10 @@ class Failed:
     reason: str
 
 
-Outcome: TypeAlias = Read | Gone | Failed
+Outcome: TypeAlias = Extracted | Gone | Failed
 
 
-def read_page(fetch: Fetch, page: Page, *, was_redirected: bool = False) -> Read | Failed:
+def read_page(fetch: Fetch, page: Page, *, was_redirected: bool = False) -> Extracted | Failed:
     """Runs the rules of the fetch's node."""
     node = fetch.hop.node
     try:
@@ -119,11 +119,11 @@ def read_page(fetch: Fetch, page: Page, *, was_redirected: bool = False) -> Read
             remedy = "if that only ends the list, give the rule an <Empty> for it"
             return Failed(f"the next page has no record, and says {complaint}; {remedy}")
         total = (
-            FieldReader(node.total, page, PageValues(page), Wants()).value(root_of(page))
+            FieldReader(node.total, page, PageValues(page), ReadOptions()).value(root_of(page))
             if node.total
             else None
         )
-        whereabouts = Whereabouts(page.url, page.base, page.charset, fetch.depth)
+        whereabouts = PageRef(page.url, page.base, page.charset, fetch.depth)
     except PageError as error:
         return Failed(str(error))
     records, misreads = _settled(node, records) if node.passes.converts else (records, [])
@@ -132,7 +132,7 @@ def read_page(fetch: Fetch, page: Page, *, was_redirected: bool = False) -> Read
     final = ("GET", page.url, b"") if was_redirected else fetch.request[:3]
     identity = digest((node.name, final, len(records), [column.digest for column in contents(records)]))
     stated = total if isinstance(total, int | float) else None
-    return Read(
+    return Extracted(
         whereabouts,
         identity,
         records,

@@ -8,18 +8,18 @@ from dataclasses import dataclass, field
 from typing import Protocol, TypeAlias
 
 from wndl_scrapy.engine.compute import Computer
-from wndl_scrapy.engine.fetch import Gone, Read
-from wndl_scrapy.engine.pagination.chain import Chain, Ending, Leg
+from wndl_scrapy.engine.fetch import Extracted, Gone
+from wndl_scrapy.engine.pagination.chain import Chain, ChainEnd, PageRequest
 from wndl_scrapy.engine.pagination.frontier import Frontier
 from wndl_scrapy.engine.report import Failure
-from wndl_scrapy.engine.reporter import Tally
+from wndl_scrapy.engine.reporter import Reporter
 from wndl_scrapy.engine.request_builder import source_page
 from wndl_scrapy.engine.rows import Row, as_text, digest, fill, join_key
-from wndl_scrapy.engine.scope import Run, Scope, Ticket, Work
-from wndl_scrapy.engine.spill import Pile
+from wndl_scrapy.engine.scope import InputRun, PendingFetch, Scope, Work
+from wndl_scrapy.engine.spill import SpillList
 from wndl_scrapy.extract.rule import is_blank, plain
 from wndl_scrapy.extract.rule_set import Record
-from wndl_scrapy.plan.dataflow import Routes
+from wndl_scrapy.plan.dataflow import Dataflow
 from wndl_scrapy.plan.model import (
     Append,
     Fallback,
@@ -31,7 +31,7 @@ from wndl_scrapy.plan.model import (
     page_of,
 )
 
-Ask: TypeAlias = Callable[[Run, Leg], Ticket]
+Ask: TypeAlias = Callable[[InputRun, PageRequest], PendingFetch]
 
 _SHARED_CURSOR = (
     "chains that began at different pages lead to this same request, so the server may keep a cursor, and "
@@ -39,7 +39,7 @@ _SHARED_CURSOR = (
 )
 
 
-class Onward(Protocol):
+class Continuation(Protocol):
     def __call__(self, step: Step, rows: Iterable[Row], scope: Scope) -> Work: ...
 
 
@@ -48,7 +48,7 @@ class _Visit:
     """What one row has met at one step."""
 
     # For a loose filter, the rows by the name that their record has.
-    candidates: Pile[Row]
+    candidates: SpillList[Row]
     names: dict[str, None] = field(default_factory=dict)
     found: bool = False
     failed: bool = False
@@ -58,7 +58,9 @@ class _Visit:
 
 
 class Follower:
-    def __init__(self, routes: Routes, tally: Tally, computer: Computer, ask: Ask, onward: Onward) -> None:
+    def __init__(
+        self, routes: Dataflow, tally: Reporter, computer: Computer, ask: Ask, onward: Continuation
+    ) -> None:
         self._routes, self._tally, self._computer, self._ask, self._onward = (
             routes,
             tally,
@@ -74,7 +76,9 @@ class Follower:
             if step.if_nothing is not IfNothing.END:
                 yield from self._pad(step, row, scope)
         elif asked := scope.run.asker.ask(hop, row.values):
-            yield from self._visit(step, Leg(hop, asked, step.take, row.values, row.values), row, scope)
+            yield from self._visit(
+                step, PageRequest(hop, asked, step.take, row.values, row.values), row, scope
+            )
         else:
             if has_page and step.if_nothing not in (IfNothing.END, IfNothing.END_TRIP):
                 node = self._tally.report.nodes[hop.node.name]
@@ -82,7 +86,7 @@ class Follower:
                 node.has_starved_a_row |= not self.holds_a_column(row)
             yield from self.found_nothing(step, row, scope)
 
-    def _visit(self, step: Follow, first: Leg, row: Row, scope: Scope) -> Work:
+    def _visit(self, step: Follow, first: PageRequest, row: Row, scope: Scope) -> Work:
         run, visit = scope.run, _Visit(scope.run.pile())
         chain = Chain(step, first, run, self._computer) if step.nexts else None
         # The next page loads while this one's rows go on, unless requests must go one at a time.
@@ -93,12 +97,12 @@ class Follower:
             outcome = ticket.outcome
             if leg.hop.may_keep_cursor and leg.came_from != ticket.came_from:
                 outcome = Failure(step.hop.node.name, *leg.asked.request[:2], _SHARED_CURSOR)
-            if not isinstance(outcome, Read):
+            if not isinstance(outcome, Extracted):
                 if isinstance(outcome, Failure):
                     visit.failed = True
                     scope.lose(self._tally.failure(outcome, row if leg is first else None))
                 if chain:
-                    chain.note(Ending.DEAD_LINK if isinstance(outcome, Gone) else Ending.FAILED)
+                    chain.note(ChainEnd.DEAD_LINK if isinstance(outcome, Gone) else ChainEnd.FAILED)
                 continue
             if outcome.total is not None and (outcome.records or leg is first):
                 visit.total = min(outcome.total, outcome.total if visit.total is None else visit.total)
@@ -125,12 +129,12 @@ class Follower:
             yield from self._onward(step, (result for _, result in itertools.chain([first], results)), scope)
 
     def _conclude(
-        self, step: Follow, first: Leg, chain: Chain | None, visit: _Visit, row: Row, scope: Scope
+        self, step: Follow, first: PageRequest, chain: Chain | None, visit: _Visit, row: Row, scope: Scope
     ) -> Work:
         name = step.hop.node.name
         if chain and visit.records:
             self._tally.report.nodes[name].chains[chain.ending.value] += 1
-        if chain and chain.ending is Ending.MAX:
+        if chain and chain.ending is ChainEnd.MAX:
             self._tally.report.has_reached_max = True
         if chain and chain.has_repeated_data:
             self._tally.report.note(
@@ -146,7 +150,7 @@ class Follower:
         if (
             visit.total is not None
             and visit.records < visit.total
-            and not (chain and chain.ending is Ending.MAX)
+            and not (chain and chain.ending is ChainEnd.MAX)
         ):
             scope.lose(self._tally.shortfall(name, first.asked.request.url, visit.records, visit.total))
         if step.loose and (best := _best(step.loose, row, visit.names)) is not None:
@@ -186,7 +190,9 @@ class Follower:
     def holds_a_column(self, row: Row) -> bool:
         return any(not is_blank(plain(row.values.get(name))) for name in row.sources)
 
-    def _rows(self, step: Follow, leg: Leg, read: Read, row: Row) -> Iterator[tuple[Record, Row]]:
+    def _rows(
+        self, step: Follow, leg: PageRequest, read: Extracted, row: Row
+    ) -> Iterator[tuple[Record, Row]]:
         """The row, continued by each record that passes the filters and has something for it."""
         take, routes, fields = leg.take, self._routes, step.hop.node.passes.fields
         base = {**leg.base, page_of(step.hop.node.name): read.page}

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping
 
 from wndl_scrapy.diagnostics import choose_from, closest
-from wndl_scrapy.engine.request_builder import Asker
+from wndl_scrapy.engine.request_builder import RequestBuilder
 from wndl_scrapy.errors import InputError
 from wndl_scrapy.language.model import Variable
 from wndl_scrapy.language.rows_file import Entry, RowsFile
@@ -116,7 +116,7 @@ class Inputs:
         if missing or garbled:
             return
         given = {**self._plan.constants, **row}
-        asker = Asker(self._plan, given)
+        asker = RequestBuilder(self._plan, given)
         for hop in self._entrances:
             if not hop.reads - given.keys() and asker.ask(hop, given) is None:
                 names = ", ".join(sorted(hop.reads)) or "its constants"

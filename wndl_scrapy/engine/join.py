@@ -8,8 +8,8 @@ from typing import TypeAlias
 
 from wndl_scrapy import limits
 from wndl_scrapy.engine.rows import Row, digest, join_key
-from wndl_scrapy.engine.scope import Run
-from wndl_scrapy.engine.spill import Pile
+from wndl_scrapy.engine.scope import InputRun
+from wndl_scrapy.engine.spill import SpillList
 from wndl_scrapy.plan.model import Join
 
 Key: TypeAlias = tuple[str | None, ...]
@@ -24,9 +24,9 @@ class TooManyNamesError(Exception):
 class Joiner:
     """Rows with equal keys pair as they come. Similar ones pair at the end, when the best is known."""
 
-    def __init__(self, join: Join, of_the_right: frozenset[str], run: Run) -> None:
+    def __init__(self, join: Join, of_the_right: frozenset[str], run: InputRun) -> None:
         self._join, self._of_the_right = join, of_the_right
-        self._sides: tuple[Pile[Row], Pile[Row]] = run.pile(), run.pile()
+        self._sides: tuple[SpillList[Row], SpillList[Row]] = run.pile(), run.pile()
         self._similar: tuple[set[bytes], set[bytes]] = set(), set()
 
     def add(self, side: int, row: Row) -> Iterator[Row]:

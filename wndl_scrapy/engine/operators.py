@@ -8,11 +8,11 @@ from typing import NamedTuple
 from wndl_scrapy.engine.compute import Computer
 from wndl_scrapy.engine.follow import Ask, Follower
 from wndl_scrapy.engine.join import Joiner, TooManyNamesError
-from wndl_scrapy.engine.reporter import Tally
+from wndl_scrapy.engine.reporter import Reporter
 from wndl_scrapy.engine.rows import Row, comparable, digest, lightened
 from wndl_scrapy.engine.scope import Loss, Scope, Work
-from wndl_scrapy.engine.spill import Pile
-from wndl_scrapy.plan.dataflow import Emit, Exit, Identity, Routes, Station, binds
+from wndl_scrapy.engine.spill import SpillList
+from wndl_scrapy.plan.dataflow import Dataflow, Emit, Exit, Identity, Station, binds
 from wndl_scrapy.plan.model import (
     Append,
     Compute,
@@ -33,7 +33,7 @@ from wndl_scrapy.plan.model import (
 class _Attempt(NamedTuple):
     """What one way of a Fallback came to."""
 
-    rows: Pile[Row]
+    rows: SpillList[Row]
     losses: list[Loss]
 
     @property
@@ -41,9 +41,9 @@ class _Attempt(NamedTuple):
         return any(loss.is_failure for loss in self.losses)
 
 
-class Stations:
+class Operators:
     def __init__(
-        self, plan: Plan, routes: Routes, tally: Tally, ask: Ask, emit: Callable[[Row], None]
+        self, plan: Plan, routes: Dataflow, tally: Reporter, ask: Ask, emit: Callable[[Row], None]
     ) -> None:
         self._plan, self._routes, self._tally, self._emit = plan, routes, tally, emit
         self._computer = Computer(tally.report, routes.sourced)
@@ -165,7 +165,7 @@ class Stations:
                     scope.lose(self._tally.drop(reason, count))
 
     def _gather(self, gather: Gather, row: Row, scope: Scope) -> Work:
-        rows: Pile[Row] = scope.run.pile()
+        rows: SpillList[Row] = scope.run.pile()
         inner = scope.inner(_into(rows))
         yield self._routes.starts[gather][0], row, inner
         yield inner
@@ -206,7 +206,7 @@ class Stations:
         )
 
 
-def _into(rows: Pile[Row]) -> Callable[[int, Row], Iterable[Row]]:
+def _into(rows: SpillList[Row]) -> Callable[[int, Row], Iterable[Row]]:
     def collect(branch: int, row: Row) -> Iterable[Row]:
         rows.add(row)
         return ()

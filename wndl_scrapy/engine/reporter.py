@@ -4,17 +4,17 @@ from __future__ import annotations
 
 import itertools
 
-from wndl_scrapy.engine.fetch import Failed, Fetch, Gone, Outcome, Read
+from wndl_scrapy.engine.fetch import Extracted, Failed, Fetch, Gone, Outcome
 from wndl_scrapy.engine.report import Failure, NodeReport, Report
 from wndl_scrapy.engine.rows import Row
 from wndl_scrapy.engine.scope import Loss
 from wndl_scrapy.extract.rule import Plain, is_blank, plain
-from wndl_scrapy.plan.dataflow import Routes
+from wndl_scrapy.plan.dataflow import Dataflow
 from wndl_scrapy.plan.model import Fallback, Follow, Plan, hops, walk
 
 
-class Tally:
-    def __init__(self, plan: Plan, routes: Routes) -> None:
+class Reporter:
+    def __init__(self, plan: Plan, routes: Dataflow) -> None:
         self._plan = plan
         self.report = Report(plan.name if plan.session is None else f"{plan.name} (session {plan.session})")
         # For each node, the fields that supply columns.
@@ -31,11 +31,11 @@ class Tally:
         if not plan.columns:
             self.report.note("the script has no columns, so it gives no rows")
 
-    def count(self, fetch: Fetch, outcome: Outcome) -> Read | Gone | Failure:
+    def count(self, fetch: Fetch, outcome: Outcome) -> Extracted | Gone | Failure:
         """A missing page is a dead link only if a page led to it; else the script or an input is wrong."""
         name = fetch.hop.node.name
         node = self.report.nodes[name]
-        if isinstance(outcome, Read):
+        if isinstance(outcome, Extracted):
             self._count_page(node, outcome, self._supplying[name], len(fetch.hop.node.passes.groups) > 1)
             if outcome.has_reached_max and (render := fetch.hop.edge.render):
                 self.reach_max(f"the <Render> at {render.place}")
@@ -101,7 +101,7 @@ class Tally:
         if way:
             self.report.fallbacks[f"line {fallback.lines[way]}"] += 1
 
-    def _count_page(self, node: NodeReport, read: Read, supplying: set[int], is_joined: bool) -> None:
+    def _count_page(self, node: NodeReport, read: Extracted, supplying: set[int], is_joined: bool) -> None:
         node.pages += 1
         if supplying:
             # Joining a rule of links repeats the records, but gives no more of them.

@@ -10,8 +10,8 @@ from typing import Any
 from urllib.parse import quote
 
 from wndl_scrapy.engine.fetch import Asked, PrivateHeader
-from wndl_scrapy.engine.rows import Whereabouts, as_text, fill
-from wndl_scrapy.extract.rule import Lead, Value, plain
+from wndl_scrapy.engine.rows import PageRef, as_text, fill
+from wndl_scrapy.extract.rule import LinkValue, Value, plain
 from wndl_scrapy.language.template import Template
 from wndl_scrapy.plan.model import Hop, Plan, hops, page_of
 from wndl_scrapy.web.address import is_web, origin, resolve, split_login
@@ -22,7 +22,7 @@ from wndl_scrapy.web.request import HttpRequest, Link, follow, submit
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f]")
 
 
-class Asker:
+class RequestBuilder:
     """Makes the requests of one input row."""
 
     def __init__(self, plan: Plan, given: Mapping[str, str]) -> None:
@@ -92,7 +92,7 @@ class Asker:
         return None
 
 
-def source_page(hop: Hop, values: Mapping[str, Any]) -> Whereabouts | None:
+def source_page(hop: Hop, values: Mapping[str, Any]) -> PageRef | None:
     return None if hop.edge.source is None else values.get(page_of(hop.edge.source))
 
 
@@ -102,7 +102,7 @@ def _basic(home: str, user: str, password: str) -> PrivateHeader:
     )
 
 
-def _request(hop: Hop, arguments: Mapping[str, Value], source: Whereabouts | None) -> HttpRequest | None:
+def _request(hop: Hop, arguments: Mapping[str, Value], source: PageRef | None) -> HttpRequest | None:
     params: list[tuple[str, str]] = []
     for param in hop.edge.query:
         value = fill(param.value, arguments)
@@ -140,7 +140,9 @@ def _with_button(form: Link | Form, button: Value) -> Form | None:
     """`button` is one that a rule picked, or its name."""
     if not isinstance(form, Form):
         return None
-    picked = button.target.button if isinstance(button, Lead) and isinstance(button.target, Form) else None
+    picked = (
+        button.target.button if isinstance(button, LinkValue) and isinstance(button.target, Form) else None
+    )
     if picked is None:
         picked = next((c for c in form.controls if c.submits and c.name == as_text(button)), None)
     if picked is None:
@@ -150,11 +152,11 @@ def _with_button(form: Link | Form, button: Value) -> Form | None:
     )
 
 
-def _target(hop: Hop, arguments: Mapping[str, Value], source: Whereabouts | None) -> Link | Form | None:
+def _target(hop: Hop, arguments: Mapping[str, Value], source: PageRef | None) -> Link | Form | None:
     edge = hop.edge
     charset = edge.charset or (source.charset if source else UTF8)
     url = arguments[edge.url.names[0]] if edge.url.is_whole else _address(edge.url, arguments, charset)
-    if isinstance(url, Lead):
+    if isinstance(url, LinkValue):
         target = url.target
     else:
         href = as_text(url)

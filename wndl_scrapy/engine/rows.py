@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from wndl_scrapy.extract.packed import chunks
-from wndl_scrapy.extract.rule import Lead, Value, is_blank, plain
+from wndl_scrapy.extract.rule import LinkValue, Value, is_blank, plain
 from wndl_scrapy.extract.rule_set import Record
 from wndl_scrapy.language.template import Template
 from wndl_scrapy.web.address import resolve
@@ -18,7 +18,7 @@ from wndl_scrapy.web.request import Link
 
 
 @dataclass(frozen=True, slots=True)
-class Whereabouts:
+class PageRef:
     """What an edge needs of the page that it leaves."""
 
     url: str
@@ -42,7 +42,7 @@ def lightened(row: Row, needed: frozenset[str]) -> Row:
     spent = {
         name: value.text
         for name, value in row.values.items()
-        if isinstance(value, Lead) and isinstance(value.target, Form) and name not in needed
+        if isinstance(value, LinkValue) and isinstance(value.target, Form) and name not in needed
     }
     return Row(row.values | spent, row.sources) if spent else row
 
@@ -72,12 +72,12 @@ def fill(template: Template, values: Mapping[str, Any]) -> Value:
 
 
 def comparable(value: object) -> object:
-    return value.key if isinstance(value, Lead) else value
+    return value.key if isinstance(value, LinkValue) else value
 
 
 def join_key(value: Value) -> str | None:
     """What a join or a filter compares. Null equals nothing."""
-    if isinstance(value, Lead) and value.is_edge and isinstance(value.target, Link):
+    if isinstance(value, LinkValue) and value.is_edge and isinstance(value.target, Link):
         return resolve(*value.target)
     return as_text(value)
 

@@ -16,28 +16,28 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 from wndl_scrapy.engine.fetch import Fetch, Outcome
-from wndl_scrapy.engine.operators import Stations
-from wndl_scrapy.engine.pagination.chain import Leg
+from wndl_scrapy.engine.operators import Operators
+from wndl_scrapy.engine.pagination.chain import PageRequest
 from wndl_scrapy.engine.report import Failure
-from wndl_scrapy.engine.reporter import Tally
-from wndl_scrapy.engine.request_builder import Asker, source_page
+from wndl_scrapy.engine.reporter import Reporter
+from wndl_scrapy.engine.request_builder import RequestBuilder, source_page
 from wndl_scrapy.engine.rows import Row, digest
-from wndl_scrapy.engine.scope import Run, Scope, Task, Ticket, Work
-from wndl_scrapy.engine.spill import Memory
+from wndl_scrapy.engine.scope import InputRun, PendingFetch, Scope, Task, Work
+from wndl_scrapy.engine.spill import SpillStore
 from wndl_scrapy.extract.rule import Plain
-from wndl_scrapy.plan.dataflow import Routes
+from wndl_scrapy.plan.dataflow import Dataflow
 from wndl_scrapy.plan.model import Plan
 from wndl_scrapy.web.page import Page
 
 
 @dataclass(frozen=True, slots=True)
-class JarDone:
+class InputDone:
     """An input row has finished, and its cookie jar is no longer needed."""
 
-    jar: int
+    input_index: int
 
 
-Output: TypeAlias = Fetch | dict[str, Plain] | JarDone
+Output: TypeAlias = Fetch | dict[str, Plain] | InputDone
 
 
 class Engine:
@@ -45,18 +45,18 @@ class Engine:
         """`inputs` is read lazily. No new work begins while `window` fetches or rows are waiting."""
         self._plan, self._window = plan, window
         self._inputs = enumerate(inputs)
-        self._routes = Routes(plan)
-        self._tally = Tally(plan, self._routes)
+        self._routes = Dataflow(plan)
+        self._tally = Reporter(plan, self._routes)
         self.report = self._tally.report
         self._outputs: deque[Output] = deque()
-        self._stations = Stations(plan, self._routes, self._tally, self._ask, self._emit)
+        self._stations = Operators(plan, self._routes, self._tally, self._ask, self._emit)
         self._agenda: list[Task] = []
-        self._memory = Memory()
-        self._outstanding: dict[int, tuple[Fetch, Ticket, Run, bytes]] = {}
+        self._memory = SpillStore()
+        self._outstanding: dict[int, tuple[Fetch, PendingFetch, InputRun, bytes]] = {}
         self._fetches = 0
         self._asleep = 0
         # The input row that the latest output belongs to.
-        self.jar = 0
+        self.input_index = 0
         self.has_finished = False
 
     @property
@@ -100,29 +100,29 @@ class Engine:
     def _emit(self, row: Row) -> None:
         self._outputs.append(self._tally.deliver(row))
 
-    def _begin(self, jar: int, inputs: Mapping[str, str]) -> None:
+    def _begin(self, input_index: int, inputs: Mapping[str, str]) -> None:
         given = {**self._plan.constants, **inputs}
-        run = Run(jar, given, Asker(self._plan, given), self._memory)
+        run = InputRun(input_index, given, RequestBuilder(self._plan, given), self._memory)
         self._start(self._walk(run), Scope(run))
 
-    def _walk(self, run: Run) -> Work:
+    def _walk(self, run: InputRun) -> Work:
         scope = Scope(run)
         yield self._routes.first, Row(dict(run.given), {}), scope
         yield scope
-        self._memory.forget(run.jar)
-        self._outputs.append(JarDone(run.jar))
+        self._memory.forget(run.input_index)
+        self._outputs.append(InputDone(run.input_index))
 
     def _start(self, work: Work, scope: Scope) -> None:
         scope.tasks += 1
         self._agenda.append(Task(work, scope))
 
     def _advance(self, task: Task) -> None:
-        self.jar = task.scope.run.jar
+        self.input_index = task.scope.run.input_index
         command = next(task.work, None)
         if isinstance(command, tuple):
             if begun := self._stations.send(*command):
                 self._start(*begun)
-        elif isinstance(command, Ticket):
+        elif isinstance(command, PendingFetch):
             if command.outcome is None:
                 self._sleep(command)
         elif isinstance(command, Scope):
@@ -135,7 +135,7 @@ class Engine:
                 self._agenda.append(scope.waiting)
                 scope.waiting = None
 
-    def _sleep(self, ticket: Ticket) -> None:
+    def _sleep(self, ticket: PendingFetch) -> None:
         """Where requests go one at a time, all the input row's tasks sleep. They lie together on the stack."""
         run = self._agenda[-1].scope.run
         while True:
@@ -144,20 +144,20 @@ class Engine:
             if not (self._routes.is_sequential and self._agenda and self._agenda[-1].scope.run is run):
                 return
 
-    def _ask(self, run: Run, leg: Leg) -> Ticket:
+    def _ask(self, run: InputRun, leg: PageRequest) -> PendingFetch:
         hop = leg.hop
         key = digest((hop.step, leg.asked))
         if ticket := run.tickets.get(key):
             return ticket
         for outcome, came_from in run.answers.under(key):
-            return Ticket(outcome, came_from=came_from)
-        ticket = Ticket(came_from=leg.came_from)
+            return PendingFetch(outcome, came_from=came_from)
+        ticket = PendingFetch(came_from=leg.came_from)
         if not hop.is_stateful:
             run.tickets[key] = ticket
         self._fetches += 1
         fetch = Fetch(
             id=self._fetches,
-            jar=run.jar,
+            input_index=run.input_index,
             hop=hop,
             request=leg.asked.request,
             private_headers=leg.asked.private_headers,

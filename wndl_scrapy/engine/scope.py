@@ -6,19 +6,19 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeAlias
 
-from wndl_scrapy.engine.fetch import Gone, Read
+from wndl_scrapy.engine.fetch import Extracted, Gone
 from wndl_scrapy.engine.report import Failure
-from wndl_scrapy.engine.request_builder import Asker
+from wndl_scrapy.engine.request_builder import RequestBuilder
 from wndl_scrapy.engine.rows import Row
-from wndl_scrapy.engine.spill import Marks, Memory, Pile
+from wndl_scrapy.engine.spill import SpillList, SpillSet, SpillStore
 from wndl_scrapy.plan.dataflow import Station
 
 
 @dataclass(slots=True, eq=False)
-class Ticket:
+class PendingFetch:
     """One distinct request of one step."""
 
-    outcome: Read | Gone | Failure | None = None
+    outcome: Extracted | Gone | Failure | None = None
     waiting: list[Task] = field(default_factory=list)
     # For a next page, the identity of the page that first led to it.
     came_from: bytes | None = None
@@ -31,29 +31,31 @@ class Loss(NamedTuple):
     is_failure: bool
 
 
-class Run:
+class InputRun:
     """The walk of the plan for one input row."""
 
-    __slots__ = ("answers", "asker", "given", "jar", "memory", "tickets")
+    __slots__ = ("answers", "asker", "given", "input_index", "memory", "tickets")
 
-    def __init__(self, jar: int, given: Mapping[str, str], asker: Asker, memory: Memory) -> None:
-        self.jar, self.given, self.asker, self.memory = jar, given, asker, memory
+    def __init__(
+        self, input_index: int, given: Mapping[str, str], asker: RequestBuilder, memory: SpillStore
+    ) -> None:
+        self.input_index, self.given, self.asker, self.memory = input_index, given, asker, memory
         # The requests that are under way or have failed. The others have their answers in memory.
-        self.tickets: dict[bytes, Ticket] = {}
-        self.answers: Pile[tuple[Read | Gone, bytes | None]] = self.pile()
+        self.tickets: dict[bytes, PendingFetch] = {}
+        self.answers: SpillList[tuple[Extracted | Gone, bytes | None]] = self.pile()
 
-    def marks(self) -> Marks:
-        return Marks(self.memory, self.jar)
+    def marks(self) -> SpillSet:
+        return SpillSet(self.memory, self.input_index)
 
-    def pile(self) -> Pile[Any]:
-        return Pile(self.memory, self.jar)
+    def pile(self) -> SpillList[Any]:
+        return SpillList(self.memory, self.input_index)
 
 
 @dataclass(slots=True, eq=False)
 class Scope:
     """All the work under one parent row, inside one block. It has finished when no task is left in it."""
 
-    run: Run
+    run: InputRun
     parent: Scope | None = None
     # Takes a row that reaches the end of a branch, and gives the rows that go on after the block.
     collect: Callable[[int, Row], Iterable[Row]] = lambda branch, row: ()
@@ -61,7 +63,7 @@ class Scope:
     tasks: int = 0
     waiting: Task | None = None
     # The rows that have passed each point where equal rows merge.
-    seen: Marks = field(init=False)
+    seen: SpillSet = field(init=False)
     # A row was held back or dropped here, so having no rows does not mean that nothing was there.
     has_lost_rows: bool = False
     has_failed: bool = False
@@ -92,7 +94,7 @@ class Scope:
 
 
 # What a task asks of the engine: to send a row to a station, or to wait for a fetch or for a scope to finish.
-Command: TypeAlias = tuple[Station, Row, Scope] | Ticket | Scope
+Command: TypeAlias = tuple[Station, Row, Scope] | PendingFetch | Scope
 Work: TypeAlias = Iterator[Command]
 
 

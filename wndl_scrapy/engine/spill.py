@@ -24,26 +24,26 @@ BEGIN;
 """
 
 
-class Memory:
+class SpillStore:
     def __init__(self) -> None:
         self.database = sqlite3.connect("", isolation_level=None, check_same_thread=False)
         self.database.executescript(_SCHEMA)
         self.owners = itertools.count()
 
-    def forget(self, jar: int) -> None:
+    def forget(self, input_index: int) -> None:
         """Frees all that an input row has stored."""
-        self.database.execute("DELETE FROM marks WHERE jar = ?", (jar,))
-        self.database.execute("DELETE FROM things WHERE jar = ?", (jar,))
+        self.database.execute("DELETE FROM marks WHERE jar = ?", (input_index,))
+        self.database.execute("DELETE FROM things WHERE jar = ?", (input_index,))
 
 
 class _Part:
     __slots__ = ("_execute", "_jar", "_owner")
 
-    def __init__(self, memory: Memory, jar: int) -> None:
-        self._execute, self._jar, self._owner = memory.database.execute, jar, next(memory.owners)
+    def __init__(self, memory: SpillStore, input_index: int) -> None:
+        self._execute, self._jar, self._owner = memory.database.execute, input_index, next(memory.owners)
 
 
-class Marks(_Part):
+class SpillSet(_Part):
     """A set of keys, each with a number."""
 
     __slots__ = ()
@@ -62,13 +62,13 @@ class Marks(_Part):
         self._execute("REPLACE INTO marks VALUES (?, ?, ?, ?)", (self._jar, self._owner, key, number))
 
 
-class Pile(_Part, Generic[_T]):
+class SpillList(_Part, Generic[_T]):
     """Copies of things, in the order in which they came, each under a key."""
 
     __slots__ = ("_last", "_size")
 
-    def __init__(self, memory: Memory, jar: int) -> None:
-        super().__init__(memory, jar)
+    def __init__(self, memory: SpillStore, input_index: int) -> None:
+        super().__init__(memory, input_index)
         self._last = self._size = 0
 
     def __len__(self) -> int:

@@ -13,9 +13,8 @@ from decimal import Decimal
 from functools import cache
 from typing import TypeAlias
 
-from turbohtml import Element, Text
-
 from wndl_scrapy.extract.rule import Plain, Unreadable
+from wndl_scrapy.web.dom import Element, Text
 
 Conversion: TypeAlias = Callable[[Plain], Plain | Unreadable]
 

@@ -22,7 +22,7 @@ Plain: TypeAlias = str | int | float | bool | list[Any] | dict[str, Any] | None
 
 
 @dataclass(frozen=True)
-class Lead:
+class LinkValue:
     """A value that an edge follows: its text, and where it goes (None for nowhere)."""
 
     text: Plain
@@ -53,11 +53,11 @@ class Unreadable:
         return f'"{self.text[:80]}" {self.reason}'
 
 
-Value: TypeAlias = Plain | Lead | Unreadable
+Value: TypeAlias = Plain | LinkValue | Unreadable
 
 
 def plain(value: Value) -> Plain:
-    if isinstance(value, Lead):
+    if isinstance(value, LinkValue):
         return value.text
     return None if isinstance(value, Unreadable) else value
 
@@ -92,7 +92,7 @@ class Declared:
 
 
 @dataclass(frozen=True, slots=True)
-class Wants:
+class ReadOptions:
     """What a caller asks of a rule, beyond its own text."""
 
     # The fields to give as Leads.
@@ -103,7 +103,7 @@ class Wants:
     spots: bool = False
 
 
-class Spot(NamedTuple):
+class SourceLocation(NamedTuple):
     """Where in a page a value came from. Lines count from 1, columns from 0."""
 
     # An XPath to the element, attribute or text, or a JMESPath; None from a rule that reads the source.
@@ -116,7 +116,7 @@ class Found(NamedTuple):
     """One record of a rule: a value, and if wanted a spot, for each declared field."""
 
     values: tuple[Value, ...]
-    spots: tuple[Spot | None, ...] | None = None
+    spots: tuple[SourceLocation | None, ...] | None = None
 
 
 class Rule(Protocol):
@@ -126,7 +126,7 @@ class Rule(Protocol):
     @property
     def fields(self) -> tuple[Declared, ...]: ...
 
-    def read(self, page: Page, wants: Wants) -> list[Found]:
+    def read(self, page: Page, wants: ReadOptions) -> list[Found]:
         """The page's records in page order, none of them all null. Raises PageError."""
 
     def says_empty(self, page: Page) -> bool:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from wndl_scrapy import limits
 from wndl_scrapy.errors import PageError
 from wndl_scrapy.extract.packed import packed
-from wndl_scrapy.extract.rule import Declared, Rule, Spot, Value, Wants
+from wndl_scrapy.extract.rule import Declared, ReadOptions, Rule, SourceLocation, Value
 from wndl_scrapy.extract.selector import holds
 from wndl_scrapy.extract.selector_rule import SelectorRule, records_of
 from wndl_scrapy.web.page import Page
@@ -25,11 +25,11 @@ class Record(NamedTuple):
     # Which of the page's findings gave the value, or None if its rule found nothing.
     # Joining rules repeats a finding on many records, and this tells it from an equal one.
     findings: tuple[int | None, ...]
-    spots: tuple[Spot | None, ...] | None = None
+    spots: tuple[SourceLocation | None, ...] | None = None
 
 
 @dataclass(frozen=True)
-class Passes:
+class RuleSet:
     """Rules that declare the same fields are appended; the others are joined."""
 
     rules: tuple[Rule, ...]
@@ -59,7 +59,7 @@ class Passes:
         rules = [rule for rule in self.rules if not all(field.is_ambient for field in rule.fields)]
         return bool(rules) and all(isinstance(rule, SelectorRule) and rule.needs_json for rule in rules)
 
-    def read(self, page: Page, wants: Wants) -> Sequence[Record]:
+    def read(self, page: Page, wants: ReadOptions) -> Sequence[Record]:
         if self._needs_json and not page.is_json and page.body.strip():
             raise PageError(
                 f"the page is not JSON, but {page.content_type.partition(';')[0] or 'something else'}"
@@ -105,7 +105,9 @@ class Passes:
         return any(rule.says_empty(page) for rule in self.rules)
 
 
-def _appended(group: tuple[Rule, ...], page: Page, wants: Wants, numbers: Iterator[int]) -> Iterator[Record]:
+def _appended(
+    group: tuple[Rule, ...], page: Page, wants: ReadOptions, numbers: Iterator[int]
+) -> Iterator[Record]:
     for rule in group:
         names = [field.name for field in rule.fields]
         order = [names.index(field.name) for field in group[0].fields]

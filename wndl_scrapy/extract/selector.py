@@ -7,13 +7,13 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from typing import Any, NamedTuple, Protocol, TypeAlias
 
-import turbohtml
 from cssselect import SelectorError as CssselectError
 from parsel import css2xpath
-from turbohtml import Element, Node, Text, XPathString
 
 from wndl_scrapy.errors import PageError
 from wndl_scrapy.extract.xpath_fast_paths import short_cut
+from wndl_scrapy.web import dom
+from wndl_scrapy.web.dom import Element, Node, Text, XPathString
 from wndl_scrapy.web.page import Page
 
 
@@ -42,7 +42,7 @@ _XPATH_OPERATORS = {"and", "or", "div", "mod"}
 _FROM_THE_ROOT = re.compile(r"((?:^|[|(,])\s*)/")
 _PREDICATE = re.compile(r"\[[^][]*\]")
 _COMBINATORS = " \t\n>+~"
-_NO_PAGE = turbohtml.parse("")
+_NO_PAGE = dom.parse("")
 
 
 class SelectorError(ValueError):
@@ -97,7 +97,7 @@ class XPath(FromAll):
         if "$" in code:
             raise SelectorError(f"XPath {source} uses a variable", "a rule sees only its page; remove it")
         try:
-            self._compiled = turbohtml.XPath(source, smart_strings=True)
+            self._compiled = dom.XPath(source, smart_strings=True)
         except ValueError as error:
             raise SelectorError(f"XPath {source} is not valid ({error})", "write XPath 1.0") from None
         for name in set(_XPATH_CALL.findall(code)) - _XPATH_OPERATORS:

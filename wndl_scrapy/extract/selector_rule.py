@@ -8,26 +8,25 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-from turbohtml import Element
-
 from wndl_scrapy.diagnostics import Place
 from wndl_scrapy.errors import PageError
 from wndl_scrapy.extract.conversion import AsNumber, Conversion, glued_digits
 from wndl_scrapy.extract.rule import (
     Declared,
     Found,
-    Lead,
+    LinkValue,
     Plain,
-    Spot,
+    ReadOptions,
+    SourceLocation,
     TagFilter,
     Unreadable,
     Value,
-    Wants,
     is_blank,
 )
 from wndl_scrapy.extract.selector import Context, Json, Match, Selector, holds, root_of
 from wndl_scrapy.extract.sources import JsonPath
 from wndl_scrapy.extract.values import PageValues, spot
+from wndl_scrapy.web.dom import Element
 from wndl_scrapy.web.page import Page
 
 
@@ -64,10 +63,10 @@ class SelectorRule:
         own = [(n, field) for n, field in enumerate(self.selected) if not field.declared.is_repeated]
         return [(n, field) for n, field in own if not field.declared.is_ambient] or own
 
-    def read(self, page: Page, wants: Wants) -> list[Found]:
+    def read(self, page: Page, wants: ReadOptions) -> list[Found]:
         return list(self.each(page, wants))
 
-    def each(self, page: Page, wants: Wants) -> Iterator[Found]:
+    def each(self, page: Page, wants: ReadOptions) -> Iterator[Found]:
         root, values = root_of(page), PageValues(page)
         contexts = [root] if self.records is None else records_of(self.records, page)
         if not contexts:
@@ -75,7 +74,7 @@ class SelectorRule:
         readers = [FieldReader(field, page, values, wants) for field in self.selected]
         vital = [(n, readers[n]) for n, _ in self._vital]
         record: list[Value] = [None] * len(readers)
-        spots: list[Spot | None] = [None] * len(readers)
+        spots: list[SourceLocation | None] = [None] * len(readers)
         for n in set(range(len(readers))).difference(n for n, _ in vital):
             record[n] = readers[n].value(root)
             spots[n] = readers[n].spot(root) if wants.spots else None
@@ -110,7 +109,7 @@ def records_of(selector: Selector, page: Page) -> list[Context]:
 class FieldReader:
     """One field, on one page."""
 
-    def __init__(self, field: Field, page: Page, values: PageValues, wants: Wants) -> None:
+    def __init__(self, field: Field, page: Page, values: PageValues, wants: ReadOptions) -> None:
         self._field, self._page, self._values = field, page, values
         name = field.declared.name
         self._tag_filter = field.tag_filter or wants.tag_filters.get(name, TagFilter.NO_TAG)
@@ -132,9 +131,9 @@ class FieldReader:
         if not self._leads:
             return self._convert(match, text)
         target = self._values.link(str(text or "")) if field.regex else self._values.target(match)
-        return None if text is None and target is None else Lead(text, target, field.declared.is_edge)
+        return None if text is None and target is None else LinkValue(text, target, field.declared.is_edge)
 
-    def spot(self, context: Context) -> Spot | None:
+    def spot(self, context: Context) -> SourceLocation | None:
         match = self._field.selector.first(context, self._page)
         return None if match is None else spot(match, context)
 

@@ -10,11 +10,11 @@ from typing import Any
 import jmespath
 from jmespath.exceptions import JMESPathError, JMESPathTypeError
 from jmespath.functions import Functions
-from turbohtml import Document, Element, Node
 
 from wndl_scrapy.errors import PageError
 from wndl_scrapy.extract.selector import Context, FromAll, Json, Match, Piece, Selector, SelectorError
 from wndl_scrapy.web.address import resolve
+from wndl_scrapy.web.dom import Document, Element, Node
 from wndl_scrapy.web.json_text import parse_json
 from wndl_scrapy.web.page import Page
 

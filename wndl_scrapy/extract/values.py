@@ -7,11 +7,10 @@ import re
 from functools import cached_property
 from typing import cast
 
-from turbohtml import Comment, Element, Node
-
-from wndl_scrapy.extract.rule import Plain, Spot, TagFilter
+from wndl_scrapy.extract.rule import Plain, SourceLocation, TagFilter
 from wndl_scrapy.extract.selector import Context, Json, Match, Piece
 from wndl_scrapy.web.address import resolve
+from wndl_scrapy.web.dom import Comment, Element, Node
 from wndl_scrapy.web.form import BUTTONS, Form, PageForms
 from wndl_scrapy.web.page import Page
 from wndl_scrapy.web.request import Link
@@ -83,13 +82,13 @@ class PageValues:
         return PageForms(self._page)
 
 
-def spot(match: Match, context: Context) -> Spot:
+def spot(match: Match, context: Context) -> SourceLocation:
     """A computed value, such as XPath's `count()`, is placed at the node it was computed from."""
     node = match.element if isinstance(match, Piece) else match if isinstance(match, Node) else context
     if isinstance(match, Json) or isinstance(node, Json):
-        return Spot(match.path if isinstance(match, Json) else None, None, None)
+        return SourceLocation(match.path if isinstance(match, Json) else None, None, None)
     element = node if isinstance(node, Element) else node.parent
     if not isinstance(element, Element):
-        return Spot("/", 1, 0)
+        return SourceLocation("/", 1, 0)
     step = "" if not isinstance(match, Piece) else f"/@{match.attribute}" if match.attribute else "/text()"
-    return Spot(element.xpath_path() + step, element.source_line, element.source_col)
+    return SourceLocation(element.xpath_path() + step, element.source_line, element.source_col)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from wndl_scrapy.diagnostics import Place
 from wndl_scrapy.errors import PageError
-from wndl_scrapy.extract.rule import Declared, Found, Rule, Wants
+from wndl_scrapy.extract.rule import Declared, Found, ReadOptions, Rule
 from wndl_scrapy.extract.selector import Json, Selector, root_of
 from wndl_scrapy.web.page import Page
 
@@ -26,7 +26,7 @@ class Within:
     def fields(self) -> tuple[Declared, ...]:
         return self.rule.fields
 
-    def read(self, page: Page, wants: Wants) -> list[Found]:
+    def read(self, page: Page, wants: ReadOptions) -> list[Found]:
         return self.rule.read(self.html(page), wants)
 
     def says_empty(self, page: Page) -> bool:

@@ -10,8 +10,8 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-import turbohtml
-from turbohtml import Element, Node
+from wndl_scrapy.web import dom
+from wndl_scrapy.web.dom import Element, Node
 
 # One step to the nth sibling, then any plain path.
 _ITSELF = r"self::[\w-]+(?:\[[^][]*])?"
@@ -33,7 +33,7 @@ def short_cut(source: str, code: str) -> Callable[[Node], Any] | None:
         return _Hop(hop[1] == "following", hop[2], int(hop[3]), hop[4])
     if stretch := _UP_TO_A_SIBLING.fullmatch(source):
         end = _Hop(True, stretch["tag"], int(stretch["number"]), "")
-        joined = turbohtml.XPath(f"{stretch['call']}($nodes{stretch['rest']}", smart_strings=True)
+        joined = dom.XPath(f"{stretch['call']}($nodes{stretch['rest']}", smart_strings=True)
         return lambda context: joined(context, nodes=_before(end.sibling(context), context))
     return None
 
@@ -45,8 +45,8 @@ def _before(end: Element | None, context: Node) -> Any:
 class _Hop:
     def __init__(self, is_forward: bool, test: str, number: int, rest: str) -> None:
         self._is_forward, self._number = is_forward, number
-        self._passes = turbohtml.XPath(f"self::{test}")
-        self._rest = turbohtml.XPath(f"self::*{rest}", smart_strings=True)
+        self._passes = dom.XPath(f"self::{test}")
+        self._rest = dom.XPath(f"self::*{rest}", smart_strings=True)
 
     def __call__(self, context: Node) -> Any:
         sibling = self.sibling(context)

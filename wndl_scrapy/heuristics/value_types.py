@@ -22,7 +22,7 @@ _DATE = re.compile(
 _WORD = re.compile(r"(?<![\w-])[^\W\d_]{3,}(?![\w-]*\d)|[\u2e80-\ud7af]{2}")
 
 
-class Kind(StrEnum):
+class ValueType(StrEnum):
     """Named as messages use them."""
 
     WORDS = "words"
@@ -34,21 +34,25 @@ class Kind(StrEnum):
     OBJECT = "objects"
 
 
-def kind_of(value: Plain) -> Kind:
+def kind_of(value: Plain) -> ValueType:
     """A list is of its first member's kind."""
     if isinstance(value, list):
-        return kind_of(value[0]) if value else Kind.OBJECT
+        return kind_of(value[0]) if value else ValueType.OBJECT
     if not isinstance(value, str):
         return (
-            Kind.FLAG if isinstance(value, bool) else Kind.OBJECT if isinstance(value, dict) else Kind.NUMBER
+            ValueType.FLAG
+            if isinstance(value, bool)
+            else ValueType.OBJECT
+            if isinstance(value, dict)
+            else ValueType.NUMBER
         )
     if _ADDRESS.fullmatch(value):
-        return Kind.ADDRESS
+        return ValueType.ADDRESS
     if len(value) > _LONGEST_FIGURE:
-        return Kind.WORDS
+        return ValueType.WORDS
     words = len(_WORD.findall(value))
     if words <= 3 and _PRICE.search(value):
-        return Kind.PRICE
+        return ValueType.PRICE
     if words <= 3 and _DATE.search(value):
-        return Kind.DATE
-    return Kind.NUMBER if not words and any(map(str.isdecimal, value)) else Kind.WORDS
+        return ValueType.DATE
+    return ValueType.NUMBER if not words and any(map(str.isdecimal, value)) else ValueType.WORDS

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 
 @dataclass(frozen=True, slots=True)
-class Kind:
+class AttributeType:
     """What an attribute may hold. `pattern` suits both Python and XML Schema."""
 
     description: str = "text"
@@ -15,18 +15,18 @@ class Kind:
     choices: tuple[str, ...] = ()
 
 
-def one_of(*choices: str) -> Kind:
-    return Kind(f"{', '.join(choices[:-1])} or {choices[-1]}", choices=choices)
+def one_of(*choices: str) -> AttributeType:
+    return AttributeType(f"{', '.join(choices[:-1])} or {choices[-1]}", choices=choices)
 
 
-TEXT = Kind()
-NAME = Kind("a name", r"\S(.*\S)?")
-COUNT = Kind("a whole number, 0 or more", "[0-9]{1,9}")
-SECONDS = Kind(
+TEXT = AttributeType()
+NAME = AttributeType("a name", r"\S(.*\S)?")
+COUNT = AttributeType("a whole number, 0 or more", "[0-9]{1,9}")
+SECONDS = AttributeType(
     "a number of seconds above 0, such as 30 or 2.5", r"0*[1-9][0-9]{0,8}(\.[0-9]+)?|0*\.0*[1-9][0-9]*"
 )
-HEADER_NAME = Kind("a header's name, such as X-Api-Key", "[A-Za-z0-9_.-]+")
-SHARE = Kind("a number above 0 and up to 1, such as 0.85", r"0?\.[0-9]*[1-9][0-9]*|1(\.0*)?")
+HEADER_NAME = AttributeType("a header's name, such as X-Api-Key", "[A-Za-z0-9_.-]+")
+SHARE = AttributeType("a number above 0 and up to 1, such as 0.85", r"0?\.[0-9]*[1-9][0-9]*|1(\.0*)?")
 FLAG = one_of("true", "false")
 TAG_FILTER = one_of("NoTag", "KeepLink", "KeepAll")
 FIELD_TYPE = one_of("Data", "Edge")
@@ -35,14 +35,14 @@ FIELD_TYPE = one_of("Data", "Edge")
 @dataclass(frozen=True, slots=True)
 class Shape:
     summary: str
-    required: Mapping[str, Kind] = field(default_factory=dict)
-    optional: Mapping[str, Kind] = field(default_factory=dict)
+    required: Mapping[str, AttributeType] = field(default_factory=dict)
+    optional: Mapping[str, AttributeType] = field(default_factory=dict)
     # Child names, counted as in a DTD: `Map`, `Program?`, `Node+`, `Input*`.
     children: str = ""
     has_text: bool = False
 
     @property
-    def attributes(self) -> dict[str, Kind]:
+    def attributes(self) -> dict[str, AttributeType]:
         return {**self.required, **self.optional}
 
     @property
@@ -57,7 +57,7 @@ _VALUE = {
     **_SELECTOR,
     "Header": HEADER_NAME,
     "Regex": TEXT,
-    "Decimal": Kind("a point or a comma", choices=(".", ",")),
+    "Decimal": AttributeType("a point or a comma", choices=(".", ",")),
 }
 _STEPS = "Request* Loop* Set* Where* Try*"
 
@@ -96,7 +96,7 @@ GRAMMAR: dict[str, Shape] = {
         {
             **_VALUE,
             "Column": NAME,
-            "Page": Kind("URL", choices=("URL",)),
+            "Page": AttributeType("URL", choices=("URL",)),
             "Rel": NAME,
             "Type": FIELD_TYPE,
             "TagFilter": TAG_FILTER,

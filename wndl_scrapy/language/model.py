@@ -8,7 +8,7 @@ from typing import TypeAlias
 
 from wndl_scrapy.diagnostics import Place
 from wndl_scrapy.extract.rule import Declared, TagFilter
-from wndl_scrapy.extract.rule_set import Passes
+from wndl_scrapy.extract.rule_set import RuleSet
 from wndl_scrapy.extract.selector import Selector
 from wndl_scrapy.extract.selector_rule import Field
 from wndl_scrapy.language.body import Body
@@ -132,7 +132,7 @@ class Edge:
 class Node:
     name: str
     place: Place
-    passes: Passes
+    passes: RuleSet
     # In script order.
     fields: Mapping[str, Declared]
     tag_filters: Mapping[str, TagFilter]

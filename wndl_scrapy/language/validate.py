@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterable
 
 from wndl_scrapy.diagnostics import Diagnostics, choose_from, closest
-from wndl_scrapy.language.grammar import GRAMMAR, Kind, Shape
+from wndl_scrapy.language.grammar import GRAMMAR, AttributeType, Shape
 from wndl_scrapy.language.markup import Tag
 
 _FOR_EDITORS = ("xmlns", "xsi:")
@@ -93,7 +93,7 @@ def _conform_attributes(tag: Tag, shape: Shape, diagnostics: Diagnostics) -> Non
     tag.attributes, tag.attribute_places = values, places
 
 
-def _checked(value: str, kind: Kind) -> str | None:
+def _checked(value: str, kind: AttributeType) -> str | None:
     if kind.choices:
         return _spelled(value.strip(), kind.choices)
     if kind.pattern:

@@ -6,7 +6,7 @@ import sys
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
 
-from wndl_scrapy.language.grammar import GRAMMAR, ROOTS, Kind, Shape
+from wndl_scrapy.language.grammar import GRAMMAR, ROOTS, AttributeType, Shape
 
 
 def xml_schema() -> str:
@@ -33,7 +33,7 @@ def _add_type(schema: Element, name: str, shape: Shape) -> None:
         _add_kind(SubElement(element, "xs:attribute", name=attribute, use=use), kind)
 
 
-def _add_kind(attribute: Element, kind: Kind) -> None:
+def _add_kind(attribute: Element, kind: AttributeType) -> None:
     if not (kind.choices or kind.pattern):
         attribute.set("type", "xs:string")
         return

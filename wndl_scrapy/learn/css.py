@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from functools import lru_cache
 
-from turbohtml import Element
+from wndl_scrapy.web.dom import Element
 
 _PLAIN_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_-]*")
 _NEEDS_ESCAPE = re.compile(r"^-?[0-9]|^-$|[^A-Za-z0-9_-]")

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
-from wndl_scrapy.extract.rule import Rule, Wants, plain
+from wndl_scrapy.extract.rule import ReadOptions, Rule, plain
 from wndl_scrapy.language.read.rule import load_rule
 from wndl_scrapy.language.source import Source
 from wndl_scrapy.learn.examples.model import Example
@@ -68,7 +68,7 @@ def rows_of(rule: Rule, page: Page) -> list[Row]:
     names = [field.name for field in rule.fields]
     return [
         {name: None if v is None else str(v) for name, v in zip(names, map(plain, values), strict=True)}
-        for values, _ in rule.read(page, Wants())
+        for values, _ in rule.read(page, ReadOptions())
     ]
 
 

@@ -18,7 +18,7 @@ from scrapy.settings import Settings
 from wndl_scrapy.crawl.defaults import check_settings
 from wndl_scrapy.crawl.job import read_inputs_file
 from wndl_scrapy.engine.inputs import ENVIRONMENT_PREFIX, Inputs
-from wndl_scrapy.engine.request_builder import Asker
+from wndl_scrapy.engine.request_builder import RequestBuilder
 from wndl_scrapy.errors import InputError, WndlError
 from wndl_scrapy.language.lookup import SCRIPTS_DIR, find_script, snapshot_name
 from wndl_scrapy.manager.config import Config, Entry, read_config
@@ -58,7 +58,7 @@ class Agent:
 
 
 @dataclass(frozen=True)
-class Fleet:
+class AgentSet:
     config: Config
     agents: dict[str, Agent] = field(default_factory=dict)
     problems: dict[str, str] = field(default_factory=dict)
@@ -81,7 +81,7 @@ def stamp(paths: Iterable[Path]) -> Stamps:
     return stamps
 
 
-def load_fleet(path: Path, earlier: Fleet) -> Fleet:
+def load_fleet(path: Path, earlier: AgentSet) -> AgentSet:
     """Agents whose entry and files are unchanged are not read again. Raises InputError."""
     stamps = stamp([path])
     config = read_config(path)
@@ -111,7 +111,7 @@ def load_fleet(path: Path, earlier: Fleet) -> Fleet:
         host for agent in agents.values() for host in {h for _, hosts in agent.shards for h in hosts}
     )
     shared = frozenset(host for host, count in users.items() if count > 1)
-    return Fleet(config, agents, problems, stamps, version, egg, shared)
+    return AgentSet(config, agents, problems, stamps, version, egg, shared)
 
 
 def _find(name: str, home: Path, watched: Stamps) -> Path:
@@ -188,7 +188,7 @@ def _entrance_hosts(plan: Plan, rows: list[dict[str, str]], secrets: Iterable[st
     hosts = set()
     for row in rows:
         given = {**plan.constants, **row}
-        asker = Asker(plan, given)
+        asker = RequestBuilder(plan, given)
         for hop in entrances:
             if not hop.reads - given.keys() and (asked := asker.ask(hop, given)):
                 hosts.add(urlsplit(asked.request.url).hostname or "")
@@ -197,7 +197,7 @@ def _entrance_hosts(plan: Plan, rows: list[dict[str, str]], secrets: Iterable[st
     return tuple(sorted(host for host in hosts if not any(secret in host for secret in hidden)))
 
 
-def _misfits(agents: Mapping[str, Agent], earlier: Fleet) -> Iterator[tuple[str, str]]:
+def _misfits(agents: Mapping[str, Agent], earlier: AgentSet) -> Iterator[tuple[str, str]]:
     """A collection's columns are those of most of its agents. In a tie, a newcomer does not oust one that runs."""
     members = defaultdict(list)
     for agent in sorted(agents.values(), key=lambda agent: earlier.agents.get(agent.entry.name) is not agent):

@@ -16,12 +16,12 @@ from collections.abc import AsyncIterator, Collection, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
 
-from wndl_scrapy.manager.agents import Fleet
-from wndl_scrapy.manager.job.orders import LOG, Outcome, Ticket
-from wndl_scrapy.manager.nodes import Node, NodeError
+from wndl_scrapy.manager.agents import AgentSet
+from wndl_scrapy.manager.job.orders import LOG, JobArgument, Outcome
+from wndl_scrapy.manager.nodes import NodeError, ScrapydNode
 from wndl_scrapy.manager.politeness import admit, shares
 from wndl_scrapy.manager.results import Results, collect
-from wndl_scrapy.manager.run_states import Ledger
+from wndl_scrapy.manager.run_states import RunStates
 
 logger = logging.getLogger("wndl.manager")
 
@@ -36,9 +36,9 @@ _START_SECONDS = 1.0
 
 
 class Dispatcher:
-    def __init__(self, ledger: Ledger) -> None:
+    def __init__(self, ledger: RunStates) -> None:
         self._ledger = ledger
-        self.nodes: dict[str, Node] = {}
+        self.nodes: dict[str, ScrapydNode] = {}
         self._tasks: dict[str, asyncio.Task[None]] = {}
         self._news = asyncio.Event()
         self._asked_to_stop: dict[int, float] = {}
@@ -52,7 +52,7 @@ class Dispatcher:
         self._news.set()
         self._news = asyncio.Event()
 
-    def add(self, node: Node, tasks: asyncio.TaskGroup) -> None:
+    def add(self, node: ScrapydNode, tasks: asyncio.TaskGroup) -> None:
         self.nodes[node.name] = node
         self._tasks[node.name] = tasks.create_task(self._attend(node))
 
@@ -82,10 +82,10 @@ class Dispatcher:
             self._borrowed = [other for other in self._borrowed if other is not lanes]
             self.wake()
 
-    def _out_on(self, node: Node) -> list[sqlite3.Row]:
+    def _out_on(self, node: ScrapydNode) -> list[sqlite3.Row]:
         return [job for job in self._ledger.jobs("out") if job["node"] == node.name]
 
-    async def _attend(self, node: Node) -> None:
+    async def _attend(self, node: ScrapydNode) -> None:
         while True:
             news, pause = self._news, _IDLE_POLL_SECONDS
             try:
@@ -107,7 +107,7 @@ class Dispatcher:
                 async with asyncio.timeout(pause):
                     await news.wait()
 
-    async def _visit(self, node: Node) -> None:
+    async def _visit(self, node: ScrapydNode) -> None:
         fleet = self._ledger.fleet
         node.patience = max(fleet.config.node_timeout, 10)
         if node.egg != fleet.version:
@@ -140,7 +140,7 @@ class Dispatcher:
             logger.info("Node %s is up", node.name)
         node.problem, node.last_heard = None, time.monotonic()
 
-    def _give_up_on(self, node: Node, problem: str) -> None:
+    def _give_up_on(self, node: ScrapydNode, problem: str) -> None:
         if not node.problem:
             logger.warning("Node %s is down: %s", node.name, problem)
         node.mark_down(problem)
@@ -155,7 +155,7 @@ class Dispatcher:
                 self._ledger.take_back(job)
                 self.wake()
 
-    async def _follow_log(self, node: Node, job: sqlite3.Row) -> None:
+    async def _follow_log(self, node: ScrapydNode, job: sqlite3.Row) -> None:
         """Brings a long job's log home now and then, less often as it grows."""
         attempt, now = job["attempt"], time.monotonic()
         began, copied = node.followed.setdefault(attempt, (now, now))
@@ -164,14 +164,14 @@ class Dispatcher:
             place = (job["agent"], job["run"], job["shard"])
             await node.download(attempt, LOG, self._ledger.archive.path(*place, LOG))
 
-    async def _stop(self, node: Node, attempt: int) -> None:
+    async def _stop(self, node: ScrapydNode, attempt: int) -> None:
         if attempt not in self._asked_to_stop:
             self._asked_to_stop[attempt] = time.monotonic()
             await node.signal(str(attempt), "INT")
         elif time.monotonic() - self._asked_to_stop[attempt] > _GRACE_SECONDS:
             await node.signal(str(attempt), "KILL")
 
-    async def _send_one(self, node: Node) -> bool:
+    async def _send_one(self, node: ScrapydNode) -> bool:
         ledger, fleet, now = self._ledger, self._ledger.fleet, time.monotonic()
         if any(until <= now for until, _ in self._resting):
             self._resting, self._look_again = [rest for rest in self._resting if rest[0] > now], 0
@@ -192,11 +192,11 @@ class Dispatcher:
         attempt = ledger.send(job, node.name, fleet.version, lanes, timeout)
         uncollected = [other["attempt"] for other in out if other["node"] == node.name]
         await node.start(
-            attempt, fleet.version, Ticket(job["work"], *shares(lanes, fleet.config.hosts), uncollected)
+            attempt, fleet.version, JobArgument(job["work"], *shares(lanes, fleet.config.hosts), uncollected)
         )
         return True
 
-    def _waiting(self, fleet: Fleet, out: Sequence[sqlite3.Row]) -> list[sqlite3.Row]:
+    def _waiting(self, fleet: AgentSet, out: Sequence[sqlite3.Row]) -> list[sqlite3.Row]:
         """The jobs that today's egg can run. A run whose agent has changed starts over."""
         current, outdated = [], {}
         for job in self._ledger.jobs("waiting"):
@@ -209,7 +209,7 @@ class Dispatcher:
             self._ledger.start_over(outdated[run])
         return [job for job in current if job["run"] not in outdated]
 
-    async def _collect(self, node: Node, job: sqlite3.Row) -> None:
+    async def _collect(self, node: ScrapydNode, job: sqlite3.Row) -> None:
         """The job counts as done only once its rows are stored."""
         ledger, attempt = self._ledger, job["attempt"]
         results = await collect(ledger, node, job)

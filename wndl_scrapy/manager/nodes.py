@@ -17,7 +17,7 @@ from urllib.parse import urlencode
 import aiohttp
 
 from wndl_scrapy.manager.config import NodeEntry
-from wndl_scrapy.manager.job.orders import OUTCOME, RESULTS, SPIDER, Outcome, Ticket
+from wndl_scrapy.manager.job.orders import OUTCOME, RESULTS, SPIDER, JobArgument, Outcome
 
 # Scrapyd answers nothing while it lists a new egg's spiders, which starts a process.
 _SLOW_SECONDS = 180
@@ -27,7 +27,7 @@ class NodeError(Exception):
     """The node cannot be reached, or it refused."""
 
 
-class Node:
+class ScrapydNode:
     def __init__(self, name: str, entry: NodeEntry, project: str, session: aiohttp.ClientSession) -> None:
         self.name, self.entry = name, entry
         self._project, self._session = project, session
@@ -79,7 +79,7 @@ class Node:
             self.last_heard = time.monotonic()
         return {job["id"] for job in (*listed["pending"], *listed["running"])}
 
-    async def start(self, attempt: int, version: str, ticket: Ticket) -> None:
+    async def start(self, attempt: int, version: str, ticket: JobArgument) -> None:
         form = {"project": self._project, "spider": SPIDER, "_version": version, "jobid": str(attempt)}
         text = json.dumps(asdict(ticket), separators=(",", ":"))
         await self._call("POST", "schedule.json", form | {"ticket": text})

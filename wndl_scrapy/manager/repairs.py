@@ -19,7 +19,7 @@ from wndl_scrapy.errors import InputError
 from wndl_scrapy.manager.agents import Agent
 from wndl_scrapy.manager.dispatcher import Dispatcher
 from wndl_scrapy.manager.politeness import ANY_HOST, limit_of
-from wndl_scrapy.manager.run_states import WANTED, Ledger
+from wndl_scrapy.manager.run_states import WANTED, RunStates
 from wndl_scrapy.manager.ui.access import TOKEN_VARIABLE
 
 logger = logging.getLogger("wndl.manager")
@@ -36,7 +36,7 @@ _LONGEST_SECONDS = 1800
 
 
 class Repairs:
-    def __init__(self, ledger: Ledger, dispatcher: Dispatcher) -> None:
+    def __init__(self, ledger: RunStates, dispatcher: Dispatcher) -> None:
         self._ledger, self._dispatcher, self._database = ledger, dispatcher, ledger.database
         self._busy: set[_Subject] = set()
 

@@ -13,8 +13,8 @@ from typing import Any
 from wndl_scrapy.errors import IncompleteError
 from wndl_scrapy.manager.agents import Agent
 from wndl_scrapy.manager.job.orders import LOG, ROWS, Outcome
-from wndl_scrapy.manager.nodes import Node
-from wndl_scrapy.manager.run_states import Ledger
+from wndl_scrapy.manager.nodes import ScrapydNode
+from wndl_scrapy.manager.run_states import RunStates
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Results:
     held_back: int
 
 
-async def collect(ledger: Ledger, node: Node, job: sqlite3.Row) -> Results:
+async def collect(ledger: RunStates, node: ScrapydNode, job: sqlite3.Row) -> Results:
     attempt, place = job["attempt"], (job["agent"], job["run"], job["shard"])
     outcome = await node.outcome(attempt)
     await node.download(attempt, LOG, ledger.archive.path(*place, LOG))

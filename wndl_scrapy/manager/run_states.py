@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 
 from wndl_scrapy.errors import ExtractionError
-from wndl_scrapy.manager.agents import Agent, Fleet
+from wndl_scrapy.manager.agents import Agent, AgentSet
 from wndl_scrapy.manager.health import Health
 from wndl_scrapy.manager.job.egg import digest
 from wndl_scrapy.manager.job.orders import Outcome
@@ -26,13 +26,13 @@ _JOBS = """SELECT jobs.*, runs.agent, runs.is_cancelled, agents.name FROM jobs
     CROSS JOIN runs ON runs.id = jobs.run CROSS JOIN agents ON agents.id = runs.agent"""
 
 
-class Ledger:
-    def __init__(self, database: Database, fleet: Fleet) -> None:
+class RunStates:
+    def __init__(self, database: Database, fleet: AgentSet) -> None:
         self.database, self.fleet = database, fleet
         self.repository, self.archive = Repository(database), Archive(database.folder)
         self.health = Health(database, bool(fleet.config.webhook))
 
-    def enrol(self, fleet: Fleet) -> None:
+    def enrol(self, fleet: AgentSet) -> None:
         """An agent that has left the file keeps its rows and runs."""
         with self.database.writing() as sql:
             names = [*fleet.agents, *fleet.problems]

@@ -19,7 +19,7 @@ from wndl_scrapy.manager.store.database import Database
 _GOLDEN_RATIO = 1.618034
 
 
-class Timetable:
+class Scheduler:
     def __init__(self, database: Database, on_due: Callable[[str], object]) -> None:
         self._database, self._on_due = database, on_due
         self._schedules: dict[str, Schedule] = {}

@@ -11,14 +11,14 @@ from pathlib import Path
 import aiohttp
 
 from wndl_scrapy.errors import InputError
-from wndl_scrapy.manager.agents import Fleet, load_fleet, stamp
+from wndl_scrapy.manager.agents import AgentSet, load_fleet, stamp
 from wndl_scrapy.manager.config import Config, NodeEntry
 from wndl_scrapy.manager.dispatcher import Dispatcher
-from wndl_scrapy.manager.nodes import Node
+from wndl_scrapy.manager.nodes import ScrapydNode
 from wndl_scrapy.manager.own_node import supervise
 from wndl_scrapy.manager.repairs import Repairs
-from wndl_scrapy.manager.run_states import Ledger
-from wndl_scrapy.manager.scheduler import Timetable
+from wndl_scrapy.manager.run_states import RunStates
+from wndl_scrapy.manager.scheduler import Scheduler
 from wndl_scrapy.manager.store.database import Database
 from wndl_scrapy.manager.webhook import Webhook
 
@@ -38,7 +38,7 @@ class Manager:
         self, path: Path, config: Config, database: Database, session: aiohttp.ClientSession
     ) -> None:
         self.path, self.database, self._session = path, database, session
-        self.ledger = Ledger(database, Fleet(config))
+        self.ledger = RunStates(database, AgentSet(config))
         self.dispatcher = Dispatcher(self.ledger)
         self.repairs = Repairs(self.ledger, self.dispatcher)
         self.webhook = Webhook(self.ledger, session)
@@ -48,7 +48,7 @@ class Manager:
 
     async def run(self) -> None:
         """Until it is cancelled."""
-        self._timetable = Timetable(self.database, self._on_due)
+        self._timetable = Scheduler(self.database, self._on_due)
         try:
             async with asyncio.TaskGroup() as self._tasks:
                 self._tasks.create_task(self.webhook.deliver())
@@ -157,4 +157,4 @@ class Manager:
             node.entry = entry
         else:
             project = self.database.value("SELECT project FROM fleet")
-            self.dispatcher.add(Node(name, entry, project, self._session), self._tasks)
+            self.dispatcher.add(ScrapydNode(name, entry, project, self._session), self._tasks)

@@ -10,7 +10,7 @@ from http import HTTPStatus
 
 import aiohttp
 
-from wndl_scrapy.manager.run_states import Ledger
+from wndl_scrapy.manager.run_states import RunStates
 from wndl_scrapy.manager.store.repository import json_text
 
 logger = logging.getLogger("wndl.manager")
@@ -23,7 +23,7 @@ _NEWS = {"broke": "broke", "recovered": "has recovered", "suspect": "may have br
 
 
 class Webhook:
-    def __init__(self, ledger: Ledger, session: aiohttp.ClientSession) -> None:
+    def __init__(self, ledger: RunStates, session: aiohttp.ClientSession) -> None:
         self._ledger, self._session = ledger, session
         # It never holds the address, which is often a secret.
         self.problem: str | None = None

@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterable, Mapping
 
 from wndl_scrapy import limits
 from wndl_scrapy.diagnostics import Diagnostics, Place, choose_from
-from wndl_scrapy.extract.rule import Wants
+from wndl_scrapy.extract.rule import ReadOptions
 from wndl_scrapy.language.model import Edge, Script, Variable
 from wndl_scrapy.language.template import Template
 from wndl_scrapy.plan.model import CHANGE, Compute, Follow, Hop, Plan, Steps, hidden, hops, walk
@@ -19,7 +19,7 @@ _UNBRACED = re.compile(r"([^$])\$([^\W\d]\w*+)(?!=)")
 _SAMPLE_BASE = "http://base.example/"
 
 
-class Planner:
+class PlanBuilder:
     def __init__(self, script: Script, diagnostics: Diagnostics) -> None:
         self.script, self.diagnostics = script, diagnostics
         self._count = 0
@@ -93,7 +93,7 @@ class Planner:
             keys=tuple(keys),
         )
 
-    def _wants(self, steps: Steps) -> dict[str, Wants]:
+    def _wants(self, steps: Steps) -> dict[str, ReadOptions]:
         """A field is read as a lead if any edge follows a variable that it is bound to."""
         followed = {
             argument.names[0]
@@ -125,7 +125,7 @@ class Planner:
                         field.place, what, "remove Many, and select each link with <Records>"
                     )
         nodes = self.script.nodes.values()
-        return {node.name: Wants(frozenset(leads[node.name]), node.tag_filters) for node in nodes}
+        return {node.name: ReadOptions(frozenset(leads[node.name]), node.tag_filters) for node in nodes}
 
 
 def check_address(edge: Edge, diagnostics: Diagnostics) -> None:

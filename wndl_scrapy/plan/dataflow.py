@@ -105,7 +105,7 @@ def _closure(names: frozenset[str], implications: list[tuple[set[str], set[str]]
     return names
 
 
-class Routes:
+class Dataflow:
     def __init__(self, plan: Plan) -> None:
         steps = list(walk(plan.steps))
         follows = [step for step in steps if isinstance(step, Follow)]

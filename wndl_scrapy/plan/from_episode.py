@@ -22,7 +22,7 @@ from wndl_scrapy.language.model import (
     Where,
 )
 from wndl_scrapy.language.template import Template
-from wndl_scrapy.plan.builder import Planner, check_escapes, needed
+from wndl_scrapy.plan.builder import PlanBuilder, check_escapes, needed
 from wndl_scrapy.plan.fuzzy_match import Matcher
 from wndl_scrapy.plan.model import (
     Compute,
@@ -34,7 +34,7 @@ from wndl_scrapy.plan.model import (
     IfNothing,
     Login,
     LooseFilter,
-    NextPage,
+    NextPageLoop,
     Repeat,
     Step,
     Take,
@@ -68,7 +68,7 @@ class Flow:
         self.is_broken |= branch.is_broken
 
 
-class StepPlanner(Planner):
+class StepPlanner(PlanBuilder):
     def __init__(self, script: Script, session: Session, diagnostics: Diagnostics) -> None:
         super().__init__(script, diagnostics)
         self.session = session
@@ -234,7 +234,7 @@ class StepPlanner(Planner):
         rebound = {name for _, name in own.binds}
         kept = tuple(bind for bind in inherited.binds if bind[1] not in rebound)
         take = Take(kept + own.binds, inherited.filters + own.filters)
-        next_page = NextPage(
+        next_page = NextPageLoop(
             hop, take, edge.max if loop.max is None else loop.max, len(last.nexts), tuple(computations)
         )
         next_page = replace(next_page, before=(*needed(between, next_page.reads), *computations))

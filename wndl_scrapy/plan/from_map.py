@@ -10,7 +10,7 @@ from typing import TypeAlias
 from wndl_scrapy import limits
 from wndl_scrapy.diagnostics import Diagnostics
 from wndl_scrapy.language.model import Edge, Node, Script
-from wndl_scrapy.plan.builder import Planner, needed
+from wndl_scrapy.plan.builder import PlanBuilder, needed
 from wndl_scrapy.plan.model import (
     Append,
     Compute,
@@ -19,7 +19,7 @@ from wndl_scrapy.plan.model import (
     Follow,
     Hop,
     IfNothing,
-    NextPage,
+    NextPageLoop,
     Plan,
     Repeat,
     Step,
@@ -55,7 +55,7 @@ class _Stop:
 Way: TypeAlias = tuple[_Stop, ...]
 
 
-class _MapPlanner(Planner):
+class _MapPlanner(PlanBuilder):
     def __init__(self, script: Script, diagnostics: Diagnostics) -> None:
         super().__init__(script, diagnostics)
         self._names = MapNames(script, diagnostics)
@@ -195,7 +195,7 @@ class _MapPlanner(Planner):
         nexts = []
         for loop in (loop for loop in node.edges if loop.dest == node.name):
             next_hop = self._hop(loop, here, hop)
-            nexts.append(NextPage(next_hop, take, loop.max, before=needed(sets, next_hop.reads)))
+            nexts.append(NextPageLoop(next_hop, take, loop.max, before=needed(sets, next_hop.reads)))
         return Follow(hop, take, if_nothing, tuple(nexts))
 
     def _hop(self, edge: Edge, nodes: list[Node], before: Hop | None) -> Hop:

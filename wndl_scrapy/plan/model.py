@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import TypeAlias
 
-from wndl_scrapy.extract.rule import Wants
+from wndl_scrapy.extract.rule import ReadOptions
 from wndl_scrapy.language.expression import Expression
 from wndl_scrapy.language.model import Edge, Node, Variable
 from wndl_scrapy.language.template import Template
@@ -119,7 +119,7 @@ class Filter:
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class NextPage:
+class NextPageLoop:
     hop: Hop
     take: Take
     max: int | None
@@ -152,7 +152,7 @@ class Follow:
     hop: Hop
     take: Take
     if_nothing: IfNothing
-    nexts: tuple[NextPage, ...] = ()
+    nexts: tuple[NextPageLoop, ...] = ()
     loose: LooseFilter | None = None
 
     @property
@@ -253,6 +253,6 @@ class Plan:
     columns: Mapping[str, str]
     steps: Steps
     # What each node's rules are asked for.
-    wants: Mapping[str, Wants]
+    wants: Mapping[str, ReadOptions]
     # The columns that tell one row from another between runs.
     keys: tuple[str, ...] = ()

@@ -9,15 +9,15 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from wndl_scrapy.engine.compute import Derived
-from wndl_scrapy.engine.fetch import Fetch, Outcome, Read
+from wndl_scrapy.engine.fetch import Extracted, Fetch, Outcome
 from wndl_scrapy.engine.rows import Row
 from wndl_scrapy.engine.scheduler import Engine, Output
-from wndl_scrapy.extract.rule import Plain, Rule, Spot, plain
+from wndl_scrapy.extract.rule import Plain, Rule, SourceLocation, plain
 from wndl_scrapy.extract.selector_rule import SelectorRule
 from wndl_scrapy.plan.model import Compute, Follow, Plan, page_of, shown, walk
 from wndl_scrapy.redaction import Redactor
 from wndl_scrapy.upkeep.snapshot.mask import Masker
-from wndl_scrapy.upkeep.snapshot.traffic import Sent
+from wndl_scrapy.upkeep.snapshot.traffic import SentRequest
 from wndl_scrapy.upkeep.snapshot.values import unwrapped
 from wndl_scrapy.web.page import Page
 
@@ -25,7 +25,7 @@ _WINDOW = 8
 
 
 @dataclass(frozen=True)
-class Step:
+class TracedRequest:
     """One request on the way to a page."""
 
     node: str
@@ -54,7 +54,7 @@ class Origin:
     line: int | None
     column: int | None
     # From the entrance to the page.
-    requests: list[Step]
+    requests: list[TracedRequest]
 
 
 @dataclass(frozen=True)
@@ -68,9 +68,9 @@ class Cell:
 
 class _Visit(NamedTuple):
     fetch: Fetch
-    read: Read
+    read: Extracted
     # Where rules are appended, the one that found each place.
-    finders: Mapping[tuple[str, Spot], Rule]
+    finders: Mapping[tuple[str, SourceLocation], Rule]
 
 
 class Tracer(Engine):
@@ -89,7 +89,7 @@ class Tracer(Engine):
         super().__init__(replace(plan, wants=wants), inputs, _WINDOW)
         self._masker = masker
         self._is_wanted, self._most = is_wanted, most
-        self._finders: dict[int, dict[tuple[str, Spot], Rule]] = {}
+        self._finders: dict[int, dict[tuple[str, SourceLocation], Rule]] = {}
         self._by_identity: dict[bytes, list[_Visit]] = defaultdict(list)
         # By the id of the page's Whereabouts, which each visit keeps alive.
         self._by_page: dict[int, _Visit] = {}
@@ -114,7 +114,7 @@ class Tracer(Engine):
         if self._masker:
             self._masker.see_page(page)
         appended = [rule for group in fetch.hop.node.passes.groups if len(group) > 1 for rule in group]
-        if appended and isinstance(outcome, Read):
+        if appended and isinstance(outcome, Extracted):
             self._finders[fetch.id] = {
                 (field.name, spot): rule
                 for rule in reversed(appended)
@@ -127,7 +127,7 @@ class Tracer(Engine):
     def deliver(self, fetch: Fetch, outcome: Outcome) -> None:
         if self._masker:
             self._masker.see_request(fetch)
-        if isinstance(outcome, Read):
+        if isinstance(outcome, Extracted):
             visit = _Visit(fetch, outcome, self._finders.pop(fetch.id, {}))
             self._by_identity[outcome.identity].append(visit)
             self._by_page[id(outcome.page)] = visit
@@ -183,15 +183,15 @@ class Tracer(Engine):
         value, way = plain(record.values[n]), self._way(visit, row)
         return Origin(node.name, name, value, str(declared.place), records, selector, path, line, column, way)
 
-    def _way(self, last: _Visit, row: Row) -> list[Step]:
-        steps: list[Step] = []
+    def _way(self, last: _Visit, row: Row) -> list[TracedRequest]:
+        steps: list[TracedRequest] = []
         visit: _Visit | None = last
         passed = set()
         while visit:
-            fetch, sent, url = visit.fetch, Sent.of(visit.fetch), visit.read.page.url
+            fetch, sent, url = visit.fetch, SentRequest.of(visit.fetch), visit.read.page.url
             edge = fetch.hop.edge
             steps.append(
-                Step(
+                TracedRequest(
                     edge.dest,
                     sent.method,
                     sent.url,

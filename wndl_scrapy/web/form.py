@@ -11,11 +11,10 @@ from dataclasses import dataclass, replace
 from enum import Enum, auto
 from functools import cached_property
 
-import turbohtml
-from turbohtml import Element, TokenType
-
+from wndl_scrapy.web import dom
 from wndl_scrapy.web.address import resolve
 from wndl_scrapy.web.charset import known_charset
+from wndl_scrapy.web.dom import Element, TokenType
 from wndl_scrapy.web.page import Page
 
 BUTTONS = "input[type=submit i], input[type=image i], button:not([type=button i], [type=reset i])"
@@ -24,7 +23,7 @@ _ASCII_SPACE = re.compile(r"[\t\n\f\r ]+")
 _OVERRIDES = ("action", "method", "enctype")
 
 
-class Kind(Enum):
+class ControlKind(Enum):
     VALUE = auto()
     FILE = auto()
     BUTTON = auto()
@@ -35,14 +34,14 @@ class Kind(Enum):
 class Control:
     name: str
     values: tuple[str, ...]
-    kind: Kind = Kind.VALUE
+    kind: ControlKind = ControlKind.VALUE
     # A button's formaction, formmethod and formenctype, by the form attribute that each overrides.
     overrides: tuple[tuple[str, str], ...] = ()
     is_disabled: bool = False
 
     @property
     def submits(self) -> bool:
-        return self.kind in (Kind.BUTTON, Kind.IMAGE)
+        return self.kind in (ControlKind.BUTTON, ControlKind.IMAGE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -116,7 +115,7 @@ class PageForms:
         starts = [_position(form) for form in forms]
         ends = [
             (token.line, token.col)
-            for token in turbohtml.tokenize(self._page.text, capture_attributes=False)
+            for token in dom.tokenize(self._page.text, capture_attributes=False)
             if token.type is TokenType.END_TAG and token.tag == "form"
         ]
         by_id = {form.attr("id"): form for form in reversed(forms)}
@@ -145,12 +144,12 @@ def _control(element: Element, charset: str) -> Control | None:
     if element.matches(BUTTONS):
         overrides = tuple((key, v) for key in _OVERRIDES if (v := element.attr(f"form{key}")) is not None)
         value = element.attr("value", "Submit" if input_type == "submit" else "") or ""
-        kind = Kind.IMAGE if input_type == "image" else Kind.BUTTON
+        kind = ControlKind.IMAGE if input_type == "image" else ControlKind.BUTTON
         return Control(name, (value,), kind, overrides, element.matches(":disabled"))
     if not name or element.matches(_NEVER_SENT):
         return None
     if input_type == "file":
-        return Control(name, ("",), Kind.FILE)
+        return Control(name, ("",), ControlKind.FILE)
     if input_type == "hidden" and name.lower() == "_charset_":
         return Control(name, (charset if charset.startswith("windows") else charset.upper(),))
     # The library knows each control's default and clean-up, but only finds controls inside a form.

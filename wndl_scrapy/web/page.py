@@ -8,15 +8,14 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-import turbohtml
-import turbohtml.detect  # registers the whatwg-* codecs, which decode as the parser does
 import webencodings
-from turbohtml import CData, Document, Element, Text
 
 from wndl_scrapy import limits
 from wndl_scrapy.errors import PageError
+from wndl_scrapy.web import dom
 from wndl_scrapy.web.address import resolve
 from wndl_scrapy.web.charset import UTF8, known_charset
+from wndl_scrapy.web.dom import CData, Document, Element, Text
 from wndl_scrapy.web.json_text import parse_json
 from wndl_scrapy.web.table import Grid
 
@@ -30,7 +29,7 @@ _SELF_CLOSED = re.compile(rb"""<((?!br\b)[A-Za-z][\w:-]*+)((?:[^<>"']|"[^"]*"|'[
 _TABLE_PART = re.compile(rb"(?:\xef\xbb\xbf)?\s*<(?:tr|td|th|tbody|thead)[\s>]", re.IGNORECASE)
 _DEFAULT_NAMESPACE = re.compile(r"""\sxmlns\s*=\s*(?:"[^"]*"|'[^']*')(?=[^<>]*>)""")
 _PREFIX = re.compile(r"""\sxmlns:([\w.-]+)\s*=\s*["']([^"']*)""")
-_TOO_DEEP = turbohtml.XPath("/*" * limits.PAGE_DEPTH)
+_TOO_DEEP = dom.XPath("/*" * limits.PAGE_DEPTH)
 
 
 @dataclass(frozen=True)
@@ -116,9 +115,9 @@ class Page:
     def refresh(self) -> tuple[float, str] | None:
         """The delay and the address of the page's Refresh header, or its `<meta>` for one."""
         if header := self.headers.get("refresh"):
-            found = turbohtml.parse(
-                f'<meta http-equiv="refresh" content="{turbohtml.escape(header)}">'
-            ).meta_refresh(self.url)
+            found = dom.parse(f'<meta http-equiv="refresh" content="{dom.escape(header)}">').meta_refresh(
+                self.url
+            )
         else:
             found = None if self.is_xml or self.is_json else self.document.meta_refresh(self.base)
         target = found and resolve(found[1], self.base)
@@ -144,7 +143,7 @@ class Page:
         if _TABLE_PART.match(body):
             # Rows sent for a script to insert lose their cells outside a table.
             body = body.replace(b"<", b"<table><", 1)
-        tree = turbohtml.parse(
+        tree = dom.parse(
             body, encoding=self._declared_charset, detect_encoding=True, allow_declarative_shadow_roots=False
         )
         if not self.is_xml:
@@ -157,8 +156,8 @@ class Page:
     def _xml_document(self) -> Document:
         try:
             # Without its default namespace, `//item` means what a user expects.
-            tree = turbohtml.parse_xml(_DEFAULT_NAMESPACE.sub("", self.text).lstrip())
-        except turbohtml.HTMLParseError as error:
+            tree = dom.parse_xml(_DEFAULT_NAMESPACE.sub("", self.text).lstrip())
+        except dom.HTMLParseError as error:
             raise PageError(f"the XML is malformed at line {error.error.line} ({error.error.code})") from None
         for section in [node for node in tree.descendants if isinstance(node, CData)]:
             section.replace_with(Text(section.data))

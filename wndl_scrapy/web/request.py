@@ -12,7 +12,7 @@ from urllib.parse import quote_plus, unquote_to_bytes
 
 from wndl_scrapy.web.address import is_web, resolve, without_fragment
 from wndl_scrapy.web.charset import encode
-from wndl_scrapy.web.form import Control, Form, Kind
+from wndl_scrapy.web.form import Control, ControlKind, Form
 
 Pairs = Sequence[tuple[str, str]]
 
@@ -105,7 +105,7 @@ def _chosen_button(form: Form, typed: dict[str, list[str]]) -> Control | None:
         button
         for button in buttons
         if (button.name in typed and button.name not in ordinary)
-        or (button.kind is Kind.IMAGE and f"{button.name}.x" in typed)
+        or (button.kind is ControlKind.IMAGE and f"{button.name}.x" in typed)
     ]
     picked = [form.button] if form.button else []
     return next(iter(exact or named or picked), None)
@@ -122,7 +122,7 @@ def _entries(form: Form, button: Control | None, typed: dict[str, list[str]]) ->
             if control != button:
                 continue
             button = None
-        if control.kind is Kind.IMAGE:
+        if control.kind is ControlKind.IMAGE:
             if name not in ordinary:
                 unplaced.pop(name, None)
             for axis in (f"{name}.x", f"{name}.y") if name else ("x", "y"):
@@ -130,7 +130,7 @@ def _entries(form: Form, button: Control | None, typed: dict[str, list[str]]) ->
         elif name in typed and not (control.submits and name in ordinary):
             entries += (_Entry(name, value) for value in unplaced.pop(name, ()))
         elif name:
-            entries += (_Entry(name, value, control.kind is Kind.FILE) for value in control.values)
+            entries += (_Entry(name, value, control.kind is ControlKind.FILE) for value in control.values)
     return entries + [_Entry(name, value) for name, values in unplaced.items() for value in values]
 
 

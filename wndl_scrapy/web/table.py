@@ -7,9 +7,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple, TypeAlias
 
-from turbohtml import Element
-
 from wndl_scrapy.errors import PageError
+from wndl_scrapy.web.dom import Element
 from wndl_scrapy.web.text import visible_text
 
 _LEADING_NUMBER = re.compile(r"\s*\+?(\d{1,9})")

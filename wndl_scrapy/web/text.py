@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from turbohtml import Element, Node, Text
+from wndl_scrapy.web.dom import Element, Node, Text
 
 UNSEEN = frozenset({"script", "style", "template", "iframe", "noembed", "noframes"})
 # Elements that a browser sets apart from the text around them.

@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from wndl_scrapy.crawl.browser.merge import Merger, Sighting
+from wndl_scrapy.crawl.browser.merge import Merger, ShownRecord
 from wndl_scrapy.errors import PageError
 from wndl_scrapy.extract.rule_set import Record
 
@@ -13,7 +13,7 @@ def state(records, elements=None, positions=None, of_the_page=None):
     """A record is a value or a tuple of them. The last field belongs to the page."""
     records = [record if isinstance(record, tuple) else (record,) for record in records]
     return [
-        Sighting(
+        ShownRecord(
             Record((*values, of_the_page), (*[n + 1] * len(values), 0)),
             range(len(values)),
             str(elements[n]) if elements else None,

@@ -1,6 +1,6 @@
 import threading
 
-from wndl_scrapy.crawl.feeds.splice import Span, Stretch, held, replace_file
+from wndl_scrapy.crawl.feeds.splice import ByteRange, Stretch, held, replace_file
 
 
 def test_runs_that_add_to_one_file_at_once_lose_nothing(tmp_path):
@@ -9,7 +9,7 @@ def test_runs_that_add_to_one_file_at_once_lose_nothing(tmp_path):
     def add(line):
         for _ in range(20):
             with held(target) as old:
-                replace_file(target, [Span.of(old), line])
+                replace_file(target, [ByteRange.of(old), line])
 
     lines = [b"a\n", b"b\n", b"c\n"]
     threads = [threading.Thread(target=add, args=(line,)) for line in lines]
@@ -23,7 +23,7 @@ def test_runs_that_add_to_one_file_at_once_lose_nothing(tmp_path):
 def test_rows_that_never_landed_are_not_mistaken_for_another_jobs(tmp_path):
     (tmp_path / "rows").write_bytes(b"a\nb\nc\n")
     with (tmp_path / "rows").open("rb") as file:
-        rows = Span(file, 2, 4)
+        rows = ByteRange(file, 2, 4)
         intended = Stretch.of(rows, 6)
-        assert intended.find(Span.of(file)) is None
-        assert intended._replace(has_landed=True).find(Span.of(file)) == rows
+        assert intended.find(ByteRange.of(file)) is None
+        assert intended._replace(has_landed=True).find(ByteRange.of(file)) == rows

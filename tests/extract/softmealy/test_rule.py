@@ -2,7 +2,7 @@ import pytest
 
 from wndl_scrapy import limits
 from wndl_scrapy.errors import PageError
-from wndl_scrapy.extract.rule import Spot, TagFilter, Wants
+from wndl_scrapy.extract.rule import ReadOptions, SourceLocation, TagFilter
 from wndl_scrapy.language.read.rule import load_rule
 from wndl_scrapy.language.source import Source
 from wndl_scrapy.web.charset import UTF8
@@ -34,7 +34,7 @@ CELL = "R(GB,RB)::; L(RB,cell):Ptag(<td>); R(cell,RE):Ttag(</td>);"
 
 def read(rule, text, encoding="utf-8", **wants):
     page = Page("http://site.example/a/", text.encode(encoding), f"text/html; charset={encoding}")
-    return load_rule(Source("rule", rule)).read(page, Wants(**wants))
+    return load_rule(Source("rule", rule)).read(page, ReadOptions(**wants))
 
 
 def values(rule, text, **options):
@@ -162,7 +162,7 @@ def test_a_lead_is_a_button_of_its_form():
 def test_spots():
     rule = "R(GB,RB)::; L(RB,a):Ptag(<b>); R(a,@a):Html(_); L(@a,b):Ptag(<i>); R(b,RE):Html(_);"
     (found,) = read(rule, "<p>\n&lt;<b> x</b><i></i>", spots=True)
-    assert found.spots == (Spot(None, 2, 8), None)
+    assert found.spots == (SourceLocation(None, 2, 8), None)
 
 
 def test_too_many_records_are_refused(monkeypatch):

@@ -2,7 +2,7 @@
 
 import random
 
-from wndl_scrapy.extract.softmealy.model import Context, Pattern
+from wndl_scrapy.extract.softmealy.model import Context, TokenPattern
 from wndl_scrapy.extract.softmealy.separators import Separators, listed
 from wndl_scrapy.extract.softmealy.tokens import PageTokens
 from wndl_scrapy.web.page import Page
@@ -35,7 +35,7 @@ def ends(tokens, patterns, start):
         and pattern.literal in (None, tokens[at].key)
     ):
         at += 1
-        while pattern == Pattern("Big5") and tokens[at].kind == "Big5":
+        while pattern == TokenPattern("Big5") and tokens[at].kind == "Big5":
             at += 1
         found |= ends(tokens, [pattern._replace(repeat="*"), *rest] if pattern.repeat else rest, at)
     return found
@@ -44,8 +44,8 @@ def ends(tokens, patterns, start):
 def random_pattern(chance):
     kind = chance.choice(list(CLASSES))
     if kind == "Text" and chance.random() < 0.4:
-        return Pattern(kind, chance.choice("a,台"))
-    return Pattern(kind, repeat="" if kind in BLANK else chance.choice(["", "", "+", "*"]))
+        return TokenPattern(kind, chance.choice("a,台"))
+    return TokenPattern(kind, repeat="" if kind in BLANK else chance.choice(["", "", "+", "*"]))
 
 
 def test_contexts_hold_where_a_naive_matcher_says():

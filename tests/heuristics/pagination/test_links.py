@@ -1,6 +1,6 @@
 import pytest
 
-from wndl_scrapy.extract.rule import Wants
+from wndl_scrapy.extract.rule import ReadOptions
 from wndl_scrapy.learn.discover import find_next_page
 from wndl_scrapy.learn.rule_text import FieldText, write_rule
 from wndl_scrapy.learn.verify import rule_of
@@ -85,7 +85,7 @@ def test_the_selector_from_one_page_leads_through_them_all(pager, first):
     assert found.url == address(first + 1)
     rule = rule_of(write_rule([FieldText("next", found.query)]))
     given = [
-        [each.values[0] for each in rule.read(page_of(PAGERS[pager](n), n), Wants())]
+        [each.values[0] for each in rule.read(page_of(PAGERS[pager](n), n), ReadOptions())]
         for n in range(1, LAST + 1)
     ]
     assert given == [[address(2)], [address(3)], [address(4)], []]

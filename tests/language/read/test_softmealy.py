@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from wndl_scrapy.errors import ScriptError
-from wndl_scrapy.extract.rule import TagFilter, Wants
+from wndl_scrapy.extract.rule import ReadOptions, TagFilter
 from wndl_scrapy.extract.softmealy.model import (
     GB,
     RB,
@@ -14,13 +14,13 @@ from wndl_scrapy.extract.softmealy.model import (
     Context,
     FieldOptions,
     Move,
-    Pattern,
-    Role,
     State,
+    StateRole,
+    TokenPattern,
     Transducer,
 )
 from wndl_scrapy.extract.softmealy.printing import rule_text
-from wndl_scrapy.extract.softmealy.tokens import Kind
+from wndl_scrapy.extract.softmealy.tokens import TokenKind
 from wndl_scrapy.language.read.rule import load_rule
 from wndl_scrapy.language.source import Source
 from wndl_scrapy.web.page import Page
@@ -128,7 +128,7 @@ def test_a_file_reads_the_same_however_it_is_saved(tmp_path, encoding):
     text = GOOD.replace("Ptag(<b>)", "ptag(<B>)Big5(價)").replace("\n", "\r\n")
     (tmp_path / "r.txt").write_bytes(text.encode(encoding))
     left = load_rule(tmp_path / "r.txt").transducer.moves[1].context.left
-    assert left == (Pattern(Kind.OPENING, "b"), Pattern(Kind.CHINESE, "價"))
+    assert left == (TokenPattern(TokenKind.OPENING, "b"), TokenPattern(TokenKind.CHINESE, "價"))
 
 
 anything = st.text(st.characters() | st.sampled_from('"\\();:_]>@#\n'), min_size=1, max_size=8)
@@ -139,9 +139,13 @@ anything = st.text(st.characters() | st.sampled_from('"\\();:_]>@#\n'), min_size
     name=anything | st.sampled_from(["GB", "RE", "]]>"]), literal=anything.filter(str.split), value=anything
 )
 def test_any_name_and_literal_survive_printing_even_inside_cdata(name, literal, value):
-    field = State(Role.FIELD, name)
-    tag = Pattern(Kind.OPENING, "a", (AttributeTest("title", value),))
-    moves = (Move(GB, RB), Move(RB, field, Context((tag,), (Pattern(Kind.TEXT, literal),))), Move(field, RE))
+    field = State(StateRole.FIELD, name)
+    tag = TokenPattern(TokenKind.OPENING, "a", (AttributeTest("title", value),))
+    moves = (
+        Move(GB, RB),
+        Move(RB, field, Context((tag,), (TokenPattern(TokenKind.TEXT, literal),))),
+        Move(field, RE),
+    )
     transducer = Transducer((FieldOptions(name, TagFilter.NO_TAG),), moves)
     text = rule_text(transducer)
     assert load(text).transducer == transducer
@@ -165,6 +169,8 @@ def test_damaged_text_is_reported_or_runs_and_prints():
             assert all(1 <= p.place.line <= text.count("\n") + 1 and p.remedy for p in error.problems), text
             continue
         loaded += 1
-        assert all(len(found.values) == len(rule.fields) for found in rule.read(page, Wants(spots=True)))
+        assert all(
+            len(found.values) == len(rule.fields) for found in rule.read(page, ReadOptions(spots=True))
+        )
         assert load(rule_text(rule.transducer)).transducer == rule.transducer, text
     assert loaded > 50

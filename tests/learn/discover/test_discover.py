@@ -8,7 +8,7 @@ from html import escape
 import pytest
 
 from wndl_scrapy.errors import PageError
-from wndl_scrapy.extract.rule import Wants
+from wndl_scrapy.extract.rule import ReadOptions
 from wndl_scrapy.learn import learn_rule
 from wndl_scrapy.learn.discover import MOST_BYTES, discover
 from wndl_scrapy.learn.examples.model import LearnError
@@ -26,7 +26,7 @@ def page_of(body, head=""):
 def rows(rule_text, page):
     rule = rule_of(rule_text)
     names = [field.name for field in rule.fields]
-    return [dict(zip(names, found.values, strict=True)) for found in rule.read(page, Wants())]
+    return [dict(zip(names, found.values, strict=True)) for found in rule.read(page, ReadOptions())]
 
 
 def things(seed, count):

@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from wndl_scrapy.learn.discover.repeats import Repeat, maximal_repeats
+from wndl_scrapy.learn.discover.repeats import MaximalRepeat, maximal_repeats
 
 
 def by_definition(string, longest):
@@ -13,7 +13,7 @@ def by_definition(string, longest):
             before = {string[n - 1 : n] for n in positions}
             after = {string[n + length : n + length + 1] for n in positions}
             if len(before) > 1 and (len(after) > 1 or length == longest):
-                found.add(Repeat(length, positions))
+                found.add(MaximalRepeat(length, positions))
     return found
 
 
@@ -28,6 +28,6 @@ def test_the_repeats_are_those_of_the_definition(longest):
 
 
 def test_the_measures_of_a_repeat():
-    even, uneven = Repeat(2, (0, 4, 8)), Repeat(2, (0, 2, 8))
+    even, uneven = MaximalRepeat(2, (0, 4, 8)), MaximalRepeat(2, (0, 2, 8))
     assert (even.irregularity, even.density, even.reach) == (0, 0.5, 10)
     assert uneven.irregularity == 0.5

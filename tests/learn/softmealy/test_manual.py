@@ -9,7 +9,7 @@ import pytest
 from click.testing import CliRunner
 
 from wndl_scrapy.cli import main
-from wndl_scrapy.extract.softmealy.tokens import Kind
+from wndl_scrapy.extract.softmealy.tokens import TokenKind
 
 MANUAL = (Path(__file__).parents[3] / "docs" / "softmealy.md").read_text("utf-8")
 
@@ -49,6 +49,6 @@ def test_the_commands_learn_all_five_records(tmp_path, monkeypatch):
     assert "Required" in Path("staff.rule").read_text()
 
 
-@pytest.mark.parametrize("kind", Kind)
+@pytest.mark.parametrize("kind", TokenKind)
 def test_every_token_class_is_described(kind):
     assert f"`{kind}`" in MANUAL

@@ -10,9 +10,9 @@ from tests.support.scripts import HOST
 from tests.support.simulation import simulate
 from tests.support.visits import THINGS, cards, details, html, part
 from wndl_scrapy.cli.files import write_file
-from wndl_scrapy.record.capture.traffic import Exchange, Role
-from wndl_scrapy.record.panel.autosave import Keeper
-from wndl_scrapy.record.panel.controller import Desk
+from wndl_scrapy.record.capture.traffic import HttpExchange, RequestRole
+from wndl_scrapy.record.panel.autosave import Autosave
+from wndl_scrapy.record.panel.controller import PanelController
 from wndl_scrapy.record.panel.existing_script import open_script
 from wndl_scrapy.record.panel.pick_field import path_of
 from wndl_scrapy.record.panel.preview import try_script
@@ -38,17 +38,17 @@ class User:
         if text:
             self.script.write_bytes(text if isinstance(text, bytes) else text.encode())
         opened = open_script(self.script) if text else None
-        self.keeper = Keeper(self.script, opened and opened.text, write_file)
-        self.desk = Desk(Recording(opened), self.keeper)
+        self.keeper = Autosave(self.script, opened and opened.text, write_file)
+        self.desk = PanelController(Recording(opened), self.keeper)
 
-    def loads(self, path, role=Role.PAGE):
+    def loads(self, path, role=RequestRole.PAGE):
         body = self.pages[path]
         page = Page(
             HOST + path,
             (body if isinstance(body, str) else json.dumps(body)).encode(),
             "text/html; charset=utf-8",
         )
-        self.desk.hear(Exchange(HttpRequest("GET", page.url), {}, 200, page, role))
+        self.desk.hear(HttpExchange(HttpRequest("GET", page.url), {}, 200, page, role))
         return page
 
     def sees(self, path, shown=None):
@@ -156,7 +156,7 @@ def test_what_scripts_add_to_a_page_stays_out_of_the_rule(tmp_path):
 def test_a_value_of_a_json_list_is_found_by_its_text(tmp_path):
     user = User(tmp_path, pages={"/": html(""), "/api": {"items": THINGS}})
     user.loads("/")
-    user.loads("/api", Role.DATA)
+    user.loads("/api", RequestRole.DATA)
     user.shows("/", html(cards(THINGS)))
     user.orders("drop", name="price")
     assert "price" not in user.run()[0]
@@ -169,7 +169,7 @@ def test_a_pager_that_scripts_drew_and_nobody_used_gets_a_guard(tmp_path, has_da
     user = User(tmp_path, pages={"/": html(""), "/api": part(1)})
     user.loads("/")
     if has_data:
-        user.loads("/api", Role.DATA)
+        user.loads("/api", RequestRole.DATA)
     user.shows("/", html(f"<div>{cards(part(1))}</div><p><b>1</b> <a>2</a> <a>3</a>"))
     assert re.search('<Total [^>]*"`?6', user.view["script"])
     user.orders("unpage")

@@ -15,7 +15,7 @@ from tests.support.shop import CARD, DETAIL, SCRIPT, Shop
 from wndl_scrapy.errors import InputError
 from wndl_scrapy.language.lookup import find_script
 from wndl_scrapy.storage.atomic import save
-from wndl_scrapy.upkeep.repair import Choice
+from wndl_scrapy.upkeep.repair import WrittenSelector
 from wndl_scrapy.upkeep.repair.patch import Texts
 
 TODAY = Shop(card=CARD.replace('"price"', '"cost"'), detail=DETAIL.replace('"code"', '"sku"')).restocked()
@@ -136,7 +136,11 @@ def test_nothing_but_the_selector_changes(tmp_path, newline, encoding, label, ma
     path.write_bytes(file("css = '.price'"))
     texts = Texts(find_script(str(path)))
     (field,) = texts.compiled.script.nodes["n"].passes.fields
-    save(texts.files(texts.edited(texts.reselect(field.place, Choice("XPath", "//p[b='價' and i<2]")).edits)))
+    save(
+        texts.files(
+            texts.edited(texts.reselect(field.place, WrittenSelector("XPath", "//p[b='價' and i<2]")).edits)
+        )
+    )
     assert path.read_bytes() == file(f"XPath=\"//p[b='{written}' and i&lt;2]\"")
 
 

@@ -14,8 +14,8 @@ from tests.support.scripts import each, edge, field, lead, node, query, rule, sc
 from tests.support.server import Respond, moved, run, with_cookie
 from tests.support.shop import CARD, SCRIPT, Shop, products
 from tests.support.simulation import bag
-from wndl_scrapy.upkeep.snapshot.store import Stored, files_of
-from wndl_scrapy.upkeep.snapshot.suite import Verdict, results
+from wndl_scrapy.upkeep.snapshot.store import StoredSnapshot, files_of
+from wndl_scrapy.upkeep.snapshot.suite import ReplayVerdict, results
 
 # What earlier releases stored must open whole, so these files are never made again.
 STORED = Path(__file__).with_name("version_1")
@@ -158,7 +158,7 @@ def test_snapshots_of_version_1_open_whole(tmp_path):
     run("wndl", "test", STORED).says(0, "details.xml: 3 rows", "login.xml: 5 rows", "2 passed")
     for folder in STORED.glob("*.snapshot"):
         on_disk = {p.relative_to(folder).as_posix(): p.read_bytes() for p in folder.rglob("*") if p.is_file()}
-        assert files_of(Stored(folder, folder.name).load()) == on_disk
+        assert files_of(StoredSnapshot(folder, folder.name).load()) == on_disk
     shutil.copytree(STORED, tmp_path, dirs_exist_ok=True)
     text = (tmp_path / "details.xml").read_text().replace('CSS="h3"', 'CSS="h2"')
     (tmp_path / "details.xml").write_text(text)
@@ -195,21 +195,21 @@ def test_damage_is_named(copy, file, damage, message):
     path = copy / file
     path.write_bytes(damage(path.read_bytes())) if damage else path.unlink()
     verdict, details = verdict_on(copy)
-    assert verdict is Verdict.UNREADABLE
+    assert verdict is ReplayVerdict.UNREADABLE
     assert message in details
 
 
 def test_an_edited_page_is_named_as_the_cause(copy):
     (copy / "pages/book-01.html").write_text("<p>cut")
     verdict, details = verdict_on(copy)
-    assert verdict is Verdict.FAILED
+    assert verdict is ReplayVerdict.FAILED
     assert "pages/book-01.html was edited or damaged" in details
 
 
 def test_files_that_an_editor_saved_still_pass(copy):
     for path in copy.glob("*.json*"):
         path.write_bytes(b"\xef\xbb\xbf" + path.read_bytes().replace(b"\n", b"\r\n") + b"\r\n")
-    assert verdict_on(copy) == (Verdict.PASSED, "")
+    assert verdict_on(copy) == (ReplayVerdict.PASSED, "")
 
 
 def test_no_value_out_of_place_is_a_crash(copy):
@@ -222,7 +222,7 @@ def test_no_value_out_of_place_is_a_crash(copy):
         path.write_bytes(whole[: found.start()] + wrong + whole[found.end() :])
         verdicts.add(verdict_on(copy)[0])
         path.write_bytes(whole)
-    assert verdicts == {Verdict.PASSED, Verdict.FAILED, Verdict.UNREADABLE}
+    assert verdicts == {ReplayVerdict.PASSED, ReplayVerdict.FAILED, ReplayVerdict.UNREADABLE}
 
 
 def test_every_command_refuses_a_damaged_snapshot_before_any_request(desk, site):

@@ -21,7 +21,7 @@ from wndl_scrapy.extract.rule_set import Record
 
 
 @dataclass(frozen=True)
-class Sighting:
+class ShownRecord:
     """A record, as one state shows it."""
 
     record: Record
@@ -40,7 +40,7 @@ class Sighting:
         return repr(self.values)
 
 
-State: TypeAlias = Sequence[Sighting]
+State: TypeAlias = Sequence[ShownRecord]
 # For each record of the later state that is not new, its index in the earlier one.
 Pairs: TypeAlias = dict[int, int]
 
@@ -166,7 +166,7 @@ def _windows(old: State, new: State) -> Iterator[Pairs]:
             yield {n: start + n for n in range(len(old) - start)}
 
 
-def _pair_off(old: State, new: State, pairs: Pairs, *traits: Callable[[Sighting], Hashable]) -> None:
+def _pair_off(old: State, new: State, pairs: Pairs, *traits: Callable[[ShownRecord], Hashable]) -> None:
     """Pairs the records that are still single and have the same traits."""
     taken = set(pairs.values())
     single: defaultdict[tuple[Hashable, ...], deque[int]] = defaultdict(deque)
@@ -178,11 +178,11 @@ def _pair_off(old: State, new: State, pairs: Pairs, *traits: Callable[[Sighting]
             pairs[n] = alike.popleft()
 
 
-def _agree(old: State, new: State, pairs: Pairs, trait: Callable[[Sighting], Hashable]) -> bool:
+def _agree(old: State, new: State, pairs: Pairs, trait: Callable[[ShownRecord], Hashable]) -> bool:
     return all(trait(new[n]) is not None and trait(new[n]) == trait(old[o]) for n, o in pairs.items())
 
 
-def _fills_in(old: Sighting, new: Sighting) -> bool:
+def _fills_in(old: ShownRecord, new: ShownRecord) -> bool:
     return all(
         before == after
         or is_blank(old.record.values[n])
@@ -209,13 +209,13 @@ def _repeats(state: State) -> bool:
     return len(set(map(_key, state))) < len(state)
 
 
-def _key(sighting: Sighting) -> str:
+def _key(sighting: ShownRecord) -> str:
     return sighting.key
 
 
-def _element(sighting: Sighting) -> str | None:
+def _element(sighting: ShownRecord) -> str | None:
     return sighting.element
 
 
-def _position(sighting: Sighting) -> str | None:
+def _position(sighting: ShownRecord) -> str | None:
     return sighting.position

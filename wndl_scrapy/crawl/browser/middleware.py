@@ -18,12 +18,12 @@ from scrapy.utils.httpobj import urlparse_cached
 from wndl_scrapy.crawl.browser.chromium import Chromium
 from wndl_scrapy.crawl.browser.enable import RENDERED
 from wndl_scrapy.crawl.browser.network import ASSETS, FROM_PAGE, Network
-from wndl_scrapy.crawl.browser.page_errors import RenderError, Troubles
+from wndl_scrapy.crawl.browser.page_errors import PageErrors, RenderError
 from wndl_scrapy.crawl.browser.view import HTML
-from wndl_scrapy.crawl.browser.visit import Terms, Visit
+from wndl_scrapy.crawl.browser.visit import PageDriver, Terms
 from wndl_scrapy.crawl.component import Component
 from wndl_scrapy.crawl.convert import to_page
-from wndl_scrapy.engine.fetch import Fetch, Read
+from wndl_scrapy.engine.fetch import Extracted, Fetch
 from wndl_scrapy.errors import InputError, PageError
 from wndl_scrapy.language.model import Render
 
@@ -98,13 +98,13 @@ class Renderer(Component):
         # The jar has the cookies already, and a browser would save an attachment instead of showing it.
         for name in "Set-Cookie", "Content-Disposition":
             headers.pop(name, None)
-        troubles = Troubles(source.url, self._note_trouble)
+        troubles = PageErrors(source.url, self._note_trouble)
         network = Network(
             self.crawler, request, response.replace(status=200, headers=headers), self._skip, troubles
         )
         wait = request.meta.get("download_timeout", settings.getfloat("DOWNLOAD_TIMEOUT"))
         terms = Terms(wait, settings.getint("DOWNLOAD_MAXSIZE"), note, self._is_stopping)
-        visit = Visit(fetch, render, network, troubles, terms)
+        visit = PageDriver(fetch, render, network, troubles, terms)
         user_agent = (request.headers.get("User-Agent") or b"").decode("latin-1") or None
         if any(header.name.title() == "User-Agent" for header in fetch.private_headers):
             # The browser would send it to every origin.
@@ -117,7 +117,7 @@ class Renderer(Component):
             await page.goto(source.url.partition("#")[0] + fragment, wait_until="commit")
             outcome = await visit.run(page)
         request.meta[RENDERED] = outcome
-        if not isinstance(outcome, Read):
+        if not isinstance(outcome, Extracted):
             return response
         shown = visit.view.page
         headers = network.document.headers.copy()

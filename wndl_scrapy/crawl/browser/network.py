@@ -22,7 +22,7 @@ from scrapy.http import Headers, Response
 from scrapy.utils.httpobj import urlparse_cached
 from twisted.python.failure import Failure
 
-from wndl_scrapy.crawl.browser.page_errors import Troubles
+from wndl_scrapy.crawl.browser.page_errors import PageErrors
 from wndl_scrapy.crawl.convert import describe
 from wndl_scrapy.web.address import is_web
 
@@ -54,7 +54,7 @@ class Network:
         request: Request,
         first: Response,
         skip: re.Pattern[str] | None,
-        troubles: Troubles,
+        troubles: PageErrors,
     ) -> None:
         self._crawler, self._request, self._skip, self._troubles = crawler, request, skip, troubles
         self._first: Response | None = first

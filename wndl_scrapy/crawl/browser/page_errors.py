@@ -24,7 +24,7 @@ class RenderError(Exception):
         self.is_final = is_final
 
 
-class Troubles:
+class PageErrors:
     def __init__(self, page_url: str, note: Callable[[str], None]) -> None:
         self._site, self._note = _site(page_url), note
         # By address, so that the page can mend one by asking again.

@@ -6,15 +6,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from turbohtml import Element
-
-from wndl_scrapy.crawl.browser.merge import Sighting
-from wndl_scrapy.engine.fetch import Failed, Fetch, Read, read_page
-from wndl_scrapy.extract.rule_set import Passes, Record
+from wndl_scrapy.crawl.browser.merge import ShownRecord
+from wndl_scrapy.engine.fetch import Extracted, Failed, Fetch, read_page
+from wndl_scrapy.extract.rule_set import Record, RuleSet
 from wndl_scrapy.extract.selector import css
 from wndl_scrapy.extract.selector_rule import SelectorRule
 from wndl_scrapy.web.address import without_fragment
 from wndl_scrapy.web.charset import UTF8, known_charset
+from wndl_scrapy.web.dom import Element
 from wndl_scrapy.web.page import Page
 
 HTML = "text/html; charset=utf-8"
@@ -33,7 +32,7 @@ class _Serialised(Page):
 
 
 @dataclass(frozen=True)
-class Snapshot:
+class DomState:
     """What page.js tells of a page. Two are equal if they show the same."""
 
     url: str
@@ -46,9 +45,9 @@ class Snapshot:
     timer: float | None = field(compare=False)
 
 
-class View:
+class RenderedState:
     def __init__(
-        self, fetch: Fetch, snapshot: Snapshot, headers: Mapping[str, str], has_navigated: bool
+        self, fetch: Fetch, snapshot: DomState, headers: Mapping[str, str], has_navigated: bool
     ) -> None:
         self._fetch, self._marked = fetch, snapshot.marked
         url, body = without_fragment(snapshot.url), snapshot.html.encode(errors="replace")
@@ -58,13 +57,13 @@ class View:
         )
 
     @cached_property
-    def outcome(self) -> Read | Failed:
+    def outcome(self) -> Extracted | Failed:
         fetch = replace(self._fetch, wants=replace(self._fetch.wants, spots=bool(self._marked)))
         return read_page(fetch, self.page, was_redirected=self._has_moved)
 
     @property
     def says_empty(self) -> bool:
-        return isinstance(self.outcome, Read) and self.outcome.says_empty
+        return isinstance(self.outcome, Extracted) and self.outcome.says_empty
 
     def has(self, selector: str) -> bool:
         return css(selector).first(self.page.document, self.page) is not None
@@ -76,10 +75,10 @@ class View:
         return [mark[0] for mark in marks if mark]
 
     @cached_property
-    def sightings(self) -> list[Sighting]:
-        records = self.outcome.records if isinstance(self.outcome, Read) else []
+    def sightings(self) -> list[ShownRecord]:
+        records = self.outcome.records if isinstance(self.outcome, Extracted) else []
         own = _own_fields(self._fetch.hop.node.passes)
-        return [Sighting(record, own, *self._mark_of(record, own)) for record in records]
+        return [ShownRecord(record, own, *self._mark_of(record, own)) for record in records]
 
     def _mark_of(self, record: Record, own: list[int]) -> tuple[str | None, str | None]:
         spot = next((spot for n in own if record.spots and (spot := record.spots[n]) and spot.path), None)
@@ -97,7 +96,7 @@ class View:
         return marks
 
 
-def _own_fields(passes: Passes) -> list[int]:
+def _own_fields(passes: RuleSet) -> list[int]:
     """The fields that differ from record to record, unlike a count or a next link; all, if there are none."""
     names = {
         declared.name

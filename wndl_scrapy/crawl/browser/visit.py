@@ -13,10 +13,10 @@ from playwright.async_api import Dialog, Error, Page
 
 from wndl_scrapy.crawl.browser.merge import Merger
 from wndl_scrapy.crawl.browser.network import Network
-from wndl_scrapy.crawl.browser.page_errors import SKIP_HINT, RenderError, Troubles, endpoint
-from wndl_scrapy.crawl.browser.view import Snapshot, View
+from wndl_scrapy.crawl.browser.page_errors import SKIP_HINT, PageErrors, RenderError, endpoint
+from wndl_scrapy.crawl.browser.view import DomState, RenderedState
 from wndl_scrapy.crawl.convert import to_page
-from wndl_scrapy.engine.fetch import Failed, Fetch, Gone, Outcome, Read
+from wndl_scrapy.engine.fetch import Extracted, Failed, Fetch, Gone, Outcome
 from wndl_scrapy.engine.rows import contents, digest
 from wndl_scrapy.language.model import Render
 
@@ -49,21 +49,21 @@ class _DeadEndError(Exception):
     """The browser has gone to a page that does not exist."""
 
 
-class Visit:
+class PageDriver:
     # The state that was merged last.
-    view: View
-    _read: Read
+    view: RenderedState
+    _read: Extracted
     # The identity of the state that was clicked last.
     _clicked: bytes
 
     def __init__(
-        self, fetch: Fetch, render: Render, network: Network, troubles: Troubles, terms: Terms
+        self, fetch: Fetch, render: Render, network: Network, troubles: PageErrors, terms: Terms
     ) -> None:
         self._fetch, self._render, self._terms = fetch, render, terms
         self._network, self._troubles = network, troubles
         self._acts = bool(render.click or render.scroll)
         self._merger = Merger()
-        self._latest: tuple[Snapshot, View] | None = None
+        self._latest: tuple[DomState, RenderedState] | None = None
         self._total: float | None = None
         self._has_popup = self._has_reached_max = False
         # What the page asked after the last click.
@@ -95,7 +95,7 @@ class Visit:
         with suppress(Error):
             await (dialog.accept() if dialog.type == "beforeunload" else dialog.dismiss())
 
-    def _merged(self) -> Read:
+    def _merged(self) -> Extracted:
         records, passes, last = self._merger.records, self._fetch.hop.node.passes, self._read
         return replace(
             last,
@@ -175,7 +175,7 @@ class Visit:
             await asyncio.wait_for(self._page.mouse.click(*point), self._terms.wait)
         return point is not None
 
-    def _take(self, view: View, *, by_click: bool = False) -> bool:
+    def _take(self, view: RenderedState, *, by_click: bool = False) -> bool:
         """Merges a state, and says whether it had a new record."""
         if isinstance(view.outcome, Failed):
             raise RenderError(view.outcome.reason, is_final=True)
@@ -187,7 +187,7 @@ class Visit:
             self._troubles.records_came()
         return has_news
 
-    async def _settle(self, calm: _Calm) -> View:
+    async def _settle(self, calm: _Calm) -> RenderedState:
         """The page once it has what was waited for, asks for nothing and shows the same records."""
         network, wait = self._network, self._terms.wait
         start = since = now = time.monotonic()
@@ -206,7 +206,7 @@ class Visit:
                 lack = "had not loaded"
             else:
                 view = self._view(snapshot)
-                if (seen := view.outcome.identity if isinstance(view.outcome, Read) else None) != shown:
+                if (seen := view.outcome.identity if isinstance(view.outcome, Extracted) else None) != shown:
                     since, shown = now, seen
                 still, silent = now - since, 0 if network.pending else now - network.last_active
                 if silent >= _TO_GO_ON.quiet:
@@ -222,7 +222,9 @@ class Visit:
                 self._troubles.check()
                 raise RenderError(f"after {wait:g} s, the page {lack}{self._troubles.suspect}")
 
-    def _lack(self, view: View, timer: float | None, calm: _Calm, still: float, silent: float) -> str | None:
+    def _lack(
+        self, view: RenderedState, timer: float | None, calm: _Calm, still: float, silent: float
+    ) -> str | None:
         if (selector := self._render.wait_for) and not view.has(selector) and not view.says_empty:
             return f"had nothing that matches WaitFor={selector}"
         if silent < _TO_GO_ON.quiet:
@@ -242,7 +244,7 @@ class Visit:
         if self._network.document.status in (404, 410):
             raise _DeadEndError
 
-    async def _snapshot(self) -> Snapshot | None:
+    async def _snapshot(self) -> DomState | None:
         """None while the browser is between documents."""
         try:
             told = await self._call("snapshot", self._acts)
@@ -250,16 +252,16 @@ class Visit:
             if "navigat" not in error.message:
                 raise
             return None
-        snapshot = Snapshot(**told) if told else None
+        snapshot = DomState(**told) if told else None
         if snapshot and snapshot.url.startswith("chrome-error:"):
             self._check_document()
             raise RenderError("the browser could not show the page that it was sent to")
         return snapshot if snapshot and snapshot.is_loaded else None
 
-    def _view(self, snapshot: Snapshot) -> View:
+    def _view(self, snapshot: DomState) -> RenderedState:
         if self._latest is None or self._latest[0] != snapshot:
             headers = to_page(self._network.document, self._fetch).headers
-            view = View(self._fetch, snapshot, headers, self._network.has_navigated)
+            view = RenderedState(self._fetch, snapshot, headers, self._network.has_navigated)
             if 0 < (limit := self._terms.max_bytes) < len(view.page.body):
                 raise RenderError(
                     f"the rendered page is larger than DOWNLOAD_MAXSIZE ({limit:,} bytes)", is_final=True

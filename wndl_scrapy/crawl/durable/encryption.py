@@ -17,7 +17,7 @@ _CHECK_BYTES = 4
 _encode = json.JSONEncoder(separators=(",", ":")).encode
 
 
-class Seal:
+class Cipher:
     """With no secret there is no key, and values are plain JSON after a checksum."""
 
     def __init__(self, secrets: Mapping[str, str], salt: bytes) -> None:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from wndl_scrapy.crawl.durable.database import Format, open_database, refusing
-from wndl_scrapy.crawl.durable.encryption import Seal
+from wndl_scrapy.crawl.durable.encryption import Cipher
 from wndl_scrapy.crawl.job import Job
 from wndl_scrapy.errors import InputError
 
@@ -69,7 +69,7 @@ class Journal:
         self.is_new = stored is None
         self.id: bytes = os.urandom(16) if self.is_new else stored[0]
         self.began: float = time.time() if self.is_new else stored[1]
-        self.seal, plain = Seal(job.inputs.secrets, self.id), Seal({}, b"")
+        self.seal, plain = Cipher(job.inputs.secrets, self.id), Cipher({}, b"")
         inputs = b""
         for row in job.inputs.public():
             inputs = plain.digest([inputs.hex(), sorted(row.items())])
@@ -91,41 +91,43 @@ class Journal:
     def close(self) -> None:
         self._database.close()
 
-    def outcome(self, jar: int, request: bytes) -> Any:
+    def outcome(self, input_index: int, request: bytes) -> Any:
         """When it was stored, and the outcome."""
-        return self._read("SELECT outcome FROM outcomes WHERE jar = ? AND request = ?", jar, request)
+        return self._read("SELECT outcome FROM outcomes WHERE jar = ? AND request = ?", input_index, request)
 
-    def has_pages(self, jar: int) -> bool:
-        return bool(self._database.execute("SELECT 1 FROM outcomes WHERE jar = ?", (jar,)).fetchone())
+    def has_pages(self, input_index: int) -> bool:
+        return bool(self._database.execute("SELECT 1 FROM outcomes WHERE jar = ?", (input_index,)).fetchone())
 
-    def cookies(self, jar: int) -> Any:
-        return self._read("SELECT cookies FROM jars WHERE jar = ?", jar)
+    def cookies(self, input_index: int) -> Any:
+        return self._read("SELECT cookies FROM jars WHERE jar = ?", input_index)
 
-    def is_whole(self, jar: int) -> bool:
+    def is_whole(self, input_index: int) -> bool:
         return bool(
-            self._database.execute("SELECT 1 FROM jars WHERE jar = ? AND is_whole", (jar,)).fetchone()
+            self._database.execute("SELECT 1 FROM jars WHERE jar = ? AND is_whole", (input_index,)).fetchone()
         )
 
-    def record(self, jar: int, request: bytes, outcome: object, trust: Trust, cookies: object) -> None:
+    def record(
+        self, input_index: int, request: bytes, outcome: object, trust: Trust, cookies: object
+    ) -> None:
         """`cookies` is None if they are as they were."""
         with self._database as database:
             database.execute("BEGIN")
-            entry = (jar, request, trust, self.seal.pack([int(time.time()), outcome]))
+            entry = (input_index, request, trust, self.seal.pack([int(time.time()), outcome]))
             database.execute("REPLACE INTO outcomes VALUES (?, ?, ?, ?)", entry)
             if cookies is not None:
-                database.execute("REPLACE INTO jars VALUES (?, ?, 0)", (jar, self.seal.pack(cookies)))
+                database.execute("REPLACE INTO jars VALUES (?, ?, 0)", (input_index, self.seal.pack(cookies)))
 
-    def set_whole(self, jar: int, is_whole: bool) -> None:
+    def set_whole(self, input_index: int, is_whole: bool) -> None:
         self._database.execute(
             "INSERT INTO jars VALUES (?, NULL, ?) ON CONFLICT (jar) DO UPDATE SET is_whole = excluded.is_whole",
-            (jar, is_whole),
+            (input_index, is_whole),
         )
 
-    def forget_jar(self, jar: int, up_to: Trust) -> None:
+    def forget_jar(self, input_index: int, up_to: Trust) -> None:
         with self._database as database:
             database.execute("BEGIN")
-            database.execute("DELETE FROM outcomes WHERE jar = ? AND trust <= ?", (jar, up_to))
-            database.execute("DELETE FROM jars WHERE jar = ?", (jar,))
+            database.execute("DELETE FROM outcomes WHERE jar = ? AND trust <= ?", (input_index, up_to))
+            database.execute("DELETE FROM jars WHERE jar = ?", (input_index,))
 
     def forget(self, up_to: Trust) -> bool:
         """Whether there was such a page. A visit that loses its way in loses its cookies too."""

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from wndl_scrapy.engine.fetch import Gone, Read
-from wndl_scrapy.engine.rows import Whereabouts
+from wndl_scrapy.engine.fetch import Extracted, Gone
+from wndl_scrapy.engine.rows import PageRef
 from wndl_scrapy.extract.packed import packed
-from wndl_scrapy.extract.rule import Lead, Value
+from wndl_scrapy.extract.rule import LinkValue, Value
 from wndl_scrapy.extract.rule_set import Record
-from wndl_scrapy.web.form import Control, Form, Kind
+from wndl_scrapy.web.form import Control, ControlKind, Form
 from wndl_scrapy.web.request import Link
 
 
@@ -32,7 +32,7 @@ class _Shared:
         return number
 
 
-def dump(outcome: Read | Gone) -> dict[str, Any]:
+def dump(outcome: Extracted | Gone) -> dict[str, Any]:
     if isinstance(outcome, Gone):
         return {"gone": outcome.status}
     controls = _Shared(lambda of_a_form: list(map(_dump_control, of_a_form)))
@@ -61,7 +61,7 @@ _FACTS = (
 )
 
 
-def load(data: dict[str, Any]) -> Read | Gone:
+def load(data: dict[str, Any]) -> Extracted | Gone:
     if "gone" in data:
         return Gone(data["gone"])
     controls = [tuple(map(_load_control, of_a_form)) for of_a_form in data["controls"]]
@@ -72,11 +72,11 @@ def load(data: dict[str, Any]) -> Read | Gone:
         for name in _FACTS
         if name in data
     }
-    return Read(Whereabouts(*data["page"]), bytes.fromhex(data["identity"]), records, **facts)
+    return Extracted(PageRef(*data["page"]), bytes.fromhex(data["identity"]), records, **facts)
 
 
 def _dump_value(value: Value, controls: _Shared) -> Any:
-    if not isinstance(value, Lead):
+    if not isinstance(value, LinkValue):
         return {"object": value} if isinstance(value, dict) else value
     data: dict[str, Any] = {"text": value.text, "is_edge": value.is_edge}
     if isinstance(form := value.target, Form):
@@ -98,7 +98,7 @@ def _load_value(data: Any, controls: list[tuple[Control, ...]]) -> Any:
         action, method, enctype, number, (url, base, charset, fingerprint), button = data["form"]
         picked = button and _load_control(button)
         target = Form(action, method, enctype, controls[number], url, base, charset, fingerprint, picked)
-    return Lead(data["text"], target, data["is_edge"])
+    return LinkValue(data["text"], target, data["is_edge"])
 
 
 def _dump_control(control: Control) -> list[Any]:
@@ -107,4 +107,4 @@ def _dump_control(control: Control) -> list[Any]:
 
 def _load_control(data: list[Any]) -> Control:
     name, values, kind, overrides, is_disabled = data
-    return Control(name, tuple(values), Kind[kind], tuple(map(tuple, overrides)), is_disabled)
+    return Control(name, tuple(values), ControlKind[kind], tuple(map(tuple, overrides)), is_disabled)

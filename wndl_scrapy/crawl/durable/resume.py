@@ -18,11 +18,11 @@ from scrapy.crawler import Crawler
 from wndl_scrapy.crawl.durable import cookies, outcomes
 from wndl_scrapy.crawl.durable.journal import Journal, Trust
 from wndl_scrapy.crawl.durable.leaf_pages import leaf_hops
-from wndl_scrapy.crawl.durable.revalidate import Checkup, Stored, has_records
+from wndl_scrapy.crawl.durable.revalidate import JournaledPage, Revalidation, has_records
 from wndl_scrapy.crawl.job import Job
-from wndl_scrapy.crawl.run_status import Verdict
-from wndl_scrapy.engine.fetch import Failed, Fetch, Gone, Outcome, Read
-from wndl_scrapy.engine.scheduler import Engine, JarDone, Output
+from wndl_scrapy.crawl.run_status import RunStatus
+from wndl_scrapy.engine.fetch import Extracted, Failed, Fetch, Gone, Outcome
+from wndl_scrapy.engine.scheduler import Engine, InputDone, Output
 from wndl_scrapy.plan.model import hops
 
 
@@ -50,7 +50,7 @@ class Resume:
     """It stands for the engine, and passes on only the fetches that need the network."""
 
     def __init__(
-        self, journal: Journal, job: Job, engine: Engine, crawler: Crawler, verdict: Verdict, fresh: float
+        self, journal: Journal, job: Job, engine: Engine, crawler: Crawler, verdict: RunStatus, fresh: float
     ) -> None:
         """A stored page is taken to be as the site has it for `fresh` seconds."""
         self._journal, self._engine, self._crawler, self._verdict = journal, engine, crawler, verdict
@@ -78,11 +78,11 @@ class Resume:
     def take(self) -> Output | None:
         while True:
             output = self._ready.popleft() if self._ready else self._engine.take()
-            if isinstance(output, JarDone):
-                self._release(output.jar)
+            if isinstance(output, InputDone):
+                self._release(output.input_index)
             if not isinstance(output, Fetch):
                 return output
-            visit = self._visits.get(output.jar) or self._begin(output.jar)
+            visit = self._visits.get(output.input_index) or self._begin(output.input_index)
             if output.id not in self._trials and visit.checkup:
                 visit.parked.append(output)
             elif output.id not in self._trials and (outcome := self._recall(output, visit)):
@@ -92,14 +92,14 @@ class Resume:
                 return output
 
     def deliver(self, fetch: Fetch, outcome: Outcome) -> None:
-        visit = self._visits[fetch.jar]
+        visit = self._visits[fetch.input_index]
         if fetch.id not in self._trials:
             self._record(fetch, outcome, visit)
             self._engine.deliver(fetch, outcome)
             return
         visit.results[self._trials.pop(fetch.id)[1]] = outcome
         if len(visit.results) == visit.awaited:
-            self._advance(fetch.jar, visit, visit.results)
+            self._advance(fetch.input_index, visit, visit.results)
 
     def conclude(self) -> None:
         report = self._verdict.report
@@ -121,39 +121,39 @@ class Resume:
             self._verdict.fail(f"the job folder cannot be written: {error}")
         self._journal.close()
 
-    def _begin(self, jar: int) -> _Visit:
-        visit = self._visits[jar] = _Visit()
-        if self._journal.is_new or not self._journal.has_pages(jar):
+    def _begin(self, input_index: int) -> _Visit:
+        visit = self._visits[input_index] = _Visit()
+        if self._journal.is_new or not self._journal.has_pages(input_index):
             return visit
-        visit.is_whole = self._journal.is_whole(jar)
+        visit.is_whole = self._journal.is_whole(input_index)
         if self._is_stateful and not visit.is_whole:
-            self._journal.forget_jar(jar, Trust.LEAF)
+            self._journal.forget_jar(input_index, Trust.LEAF)
             return visit
         visit.is_stored = True
-        visit.cookies = self._journal.cookies(jar) or []
-        cookies.load(self._crawler, jar, visit.cookies)
+        visit.cookies = self._journal.cookies(input_index) or []
+        cookies.load(self._crawler, input_index, visit.cookies)
         if not visit.is_whole:
-            visit.checkup = self._check(jar, visit)
-            self._advance(jar, visit, None)
+            visit.checkup = self._check(input_index, visit)
+            self._advance(input_index, visit, None)
         return visit
 
-    def _check(self, jar: int, visit: _Visit) -> Generator[list[Fetch], Any, None]:
-        inputs = next(row for number, row in self._inputs if number == jar)
-        checkup = Checkup(self._plan, inputs, partial(self._stored, jar))
+    def _check(self, input_index: int, visit: _Visit) -> Generator[list[Fetch], Any, None]:
+        inputs = next(row for number, row in self._inputs if number == input_index)
+        checkup = Revalidation(self._plan, inputs, partial(self._stored, input_index))
         finding = yield from checkup.run(bool(visit.cookies), self._fresh)
         if finding.doubt:
-            self._journal.forget_jar(jar, Trust.LEADING)
+            self._journal.forget_jar(input_index, Trust.LEADING)
             visit.cookies = []
-            cookies.load(self._crawler, jar, [])
+            cookies.load(self._crawler, input_index, [])
             self._verdict.note(f"a visit began again from its entrance, as {finding.doubt}")
         elif visit.cookies and not finding.is_sure:
             self._verdict.note("if pages fail as the job's saved session has expired, give a new JOBDIR")
         visit.is_sure = finding.is_sure
         for fetch, outcome in finding.answers:
-            self._record(replace(fetch, jar=jar), outcome, visit)
-            visit.answers[self._key(jar, fetch)] = outcome
+            self._record(replace(fetch, input_index=input_index), outcome, visit)
+            visit.answers[self._key(input_index, fetch)] = outcome
 
-    def _advance(self, jar: int, visit: _Visit, results: dict[Fetch, Outcome] | None) -> None:
+    def _advance(self, input_index: int, visit: _Visit, results: dict[Fetch, Outcome] | None) -> None:
         assert visit.checkup
         try:
             fetches = visit.checkup.send(results)
@@ -164,7 +164,7 @@ class Resume:
             visit.checkup, visit.parked, fetches = None, [], []
         visit.awaited, visit.results = len(fetches), {}
         for fetch in fetches:
-            sent = replace(fetch, id=next(self._trial_ids), jar=jar)
+            sent = replace(fetch, id=next(self._trial_ids), input_index=input_index)
             self._trials[sent.id] = sent, fetch
             self._ready.append(sent)
 
@@ -172,9 +172,9 @@ class Resume:
         visit.fetches += 1
         if not visit.is_stored:
             return None
-        if visit.answers and (answer := visit.answers.pop(self._key(fetch.jar, fetch), None)):
+        if visit.answers and (answer := visit.answers.pop(self._key(fetch.input_index, fetch), None)):
             return answer
-        if stored := self._stored(fetch.jar, fetch):
+        if stored := self._stored(fetch.input_index, fetch):
             self._recalled += 1
             return stored.outcome
         if self._is_stateful:
@@ -182,9 +182,9 @@ class Resume:
             return Failed("the job folder lacks this page of a stateful visit; run the same command again")
         return None
 
-    def _stored(self, jar: int, fetch: Fetch) -> Stored | None:
-        entry = self._journal.outcome(jar, self._key(jar, fetch))
-        return entry and Stored(fetch, outcomes.load(entry[1]), entry[0])
+    def _stored(self, input_index: int, fetch: Fetch) -> JournaledPage | None:
+        entry = self._journal.outcome(input_index, self._key(input_index, fetch))
+        return entry and JournaledPage(fetch, outcomes.load(entry[1]), entry[0])
 
     def _record(self, fetch: Fetch, outcome: Outcome, visit: _Visit) -> None:
         trust = self._trust(fetch, outcome)
@@ -196,22 +196,28 @@ class Resume:
         ):
             visit.has_failed = True
             return
-        now = cookies.dump(self._crawler, fetch.jar)
+        now = cookies.dump(self._crawler, fetch.input_index)
         changed, visit.cookies = now if now != visit.cookies else None, now
-        self._journal.record(fetch.jar, self._key(fetch.jar, fetch), outcomes.dump(outcome), trust, changed)
+        self._journal.record(
+            fetch.input_index, self._key(fetch.input_index, fetch), outcomes.dump(outcome), trust, changed
+        )
 
     def _trust(self, fetch: Fetch, outcome: Outcome) -> Trust:
-        if not isinstance(outcome, Read) or outcome.misreads or not (outcome.records or outcome.says_empty):
+        if (
+            not isinstance(outcome, Extracted)
+            or outcome.misreads
+            or not (outcome.records or outcome.says_empty)
+        ):
             return Trust.DOUBTFUL
         return Trust.LEAF if fetch.hop in self._leaves else Trust.LEADING
 
-    def _release(self, jar: int) -> None:
-        visit = self._visits.pop(jar, None)
+    def _release(self, input_index: int) -> None:
+        visit = self._visits.pop(input_index, None)
         if visit and (is_whole := not visit.has_failed) != visit.is_whole:
-            self._journal.set_whole(jar, is_whole)
+            self._journal.set_whole(input_index, is_whole)
 
-    def _key(self, jar: int, fetch: Fetch) -> bytes:
+    def _key(self, input_index: int, fetch: Fetch) -> bytes:
         method, url, body, content_type = fetch.request
-        turn = self._visits[jar].fetches if self._is_stateful else 0
+        turn = self._visits[input_index].fetches if self._is_stateful else 0
         request = [method, url, body.hex(), content_type, fetch.private_headers]
         return self._journal.seal.digest([fetch.hop.step, fetch.hop.node.name, turn, *request])

@@ -16,10 +16,10 @@ from dataclasses import dataclass, field
 from typing import NamedTuple, TypeAlias
 
 from wndl_scrapy.crawl.durable.leaf_pages import next_hops
-from wndl_scrapy.engine.fetch import Failed, Fetch, Gone, Outcome, Read
+from wndl_scrapy.engine.fetch import Extracted, Failed, Fetch, Gone, Outcome
 from wndl_scrapy.engine.rows import digest
 from wndl_scrapy.engine.scheduler import Engine
-from wndl_scrapy.extract.rule import Lead
+from wndl_scrapy.extract.rule import LinkValue
 from wndl_scrapy.plan.model import Plan, hops
 
 _TRIALS_OF_A_STEP = 8
@@ -30,14 +30,14 @@ _SERVER_ERROR = "HTTP 500"
 Outcomes: TypeAlias = dict[Fetch, Outcome]
 
 
-class Stored(NamedTuple):
+class JournaledPage(NamedTuple):
     fetch: Fetch
-    outcome: Read | Gone
+    outcome: Extracted | Gone
     time: float
 
 
 @dataclass(slots=True)
-class Finding:
+class CheckResult:
     # Why the row must start from its entrance.
     doubt: str | None = None
     # What was learned of missing pages, so that none is asked for twice.
@@ -46,9 +46,9 @@ class Finding:
     is_sure: bool = True
 
 
-class Checkup:
+class Revalidation:
     def __init__(
-        self, plan: Plan, inputs: Mapping[str, str], lookup: Callable[[Fetch], Stored | None]
+        self, plan: Plan, inputs: Mapping[str, str], lookup: Callable[[Fetch], JournaledPage | None]
     ) -> None:
         self._plan, self._inputs, self._lookup = plan, inputs, lookup
         self._nexts = next_hops(plan)
@@ -56,22 +56,24 @@ class Checkup:
         # The steps that have not yet been seen to work.
         self._untried = {hop.step for hop in hops(plan.steps)}
         # For each node, its latest stored page that has records; for a missing next page, the one before it.
-        self._latest: dict[str, Stored] = {}
-        self._before: dict[Fetch, Stored] = {}
+        self._latest: dict[str, JournaledPage] = {}
+        self._before: dict[Fetch, JournaledPage] = {}
         self._listed: set[bytes] = set()
 
-    def run(self, has_cookies: bool, fresh_seconds: float) -> Generator[list[Fetch], Outcomes, Finding]:
+    def run(self, has_cookies: bool, fresh_seconds: float) -> Generator[list[Fetch], Outcomes, CheckResult]:
         """Yields the fetches to make, and is sent their outcomes. A list may be public and its details not."""
         failing = set[int]()
         while trials := self._missing():
             if blind := next((f for f in trials if f.source and not f.hop.node.fields), None):
-                return Finding(f"node {blind.hop.node.name} has no rule to show that its page is still good")
+                return CheckResult(
+                    f"node {blind.hop.node.name} has no rule to show that its page is still good"
+                )
             witnesses = self._witnesses(trials, has_cookies)
             old = {stored.fetch: stored for stored in witnesses if time.time() - stored.time >= fresh_seconds}
             again = yield list(old)
             for fetch, outcome in again.items():
                 if not _is_outage(fetch, outcome) and _rows(fetch, outcome) != _rows(*old[fetch][:2]):
-                    return Finding(f"a stored page of node {fetch.hop.node.name} has changed")
+                    return CheckResult(f"a stored page of node {fetch.hop.node.name} has changed")
             unchecked: Outcomes = {
                 trial: Failed(f"the page before it could not be checked: {failed.reason}")
                 for trial, before in self._before.items()
@@ -83,12 +85,12 @@ class Checkup:
                 trial: outcome for trial, outcome in outcomes.items() if not _is_outage(trial, outcome)
             }
             if doubt := self._first_doubt(answered):
-                return Finding(doubt)
+                return CheckResult(doubt)
             self._untried -= {trial.hop.step for trial in answered}
             failing = self._untried & (failing | {trial.hop.step for trial in trials})
             if not (answered and self._untried):
                 break
-        return Finding(None, list(self._answers.values()), not failing)
+        return CheckResult(None, list(self._answers.values()), not failing)
 
     def _missing(self) -> list[Fetch]:
         """An engine of its own walks the pages that are known, and its rows are thrown away."""
@@ -116,7 +118,7 @@ class Checkup:
                 scout.deliver(fetch, Gone(404))
         return trials
 
-    def _witnesses(self, trials: list[Fetch], has_cookies: bool) -> Iterator[Stored]:
+    def _witnesses(self, trials: list[Fetch], has_cookies: bool) -> Iterator[JournaledPage]:
         """Stored pages to compare with the site: a guest may be shown other values than a member."""
         yield from self._before.values()
         for trial in trials:
@@ -138,15 +140,15 @@ class Checkup:
         for fetch, outcome in tried:
             if isinstance(outcome, Failed):
                 return "was refused a page"
-            if isinstance(outcome, Read) and self._is_diverted(fetch, outcome):
+            if isinstance(outcome, Extracted) and self._is_diverted(fetch, outcome):
                 return "was sent to another page"
-            if isinstance(outcome, Read) and not (outcome.records or outcome.says_empty):
+            if isinstance(outcome, Extracted) and not (outcome.records or outcome.says_empty):
                 return "gave no record"
             if fetch in self._before and self._repeats(fetch, outcome):
                 return "gave records of a stored page again"
         return None if any(has_records(outcome) for _, outcome in tried) else "gave no record"
 
-    def _is_diverted(self, fetch: Fetch, read: Read) -> bool:
+    def _is_diverted(self, fetch: Fetch, read: Extracted) -> bool:
         if not _was_redirected(fetch, read):
             return False
         usual = self._latest.get(fetch.hop.node.name)
@@ -163,7 +165,7 @@ class Checkup:
 
 
 def has_records(outcome: Outcome) -> bool:
-    return isinstance(outcome, Read) and bool(outcome.records)
+    return isinstance(outcome, Extracted) and bool(outcome.records)
 
 
 def _key(fetch: Fetch) -> bytes:
@@ -171,7 +173,7 @@ def _key(fetch: Fetch) -> bytes:
 
 
 def _was_redirected(fetch: Fetch, outcome: Outcome) -> bool:
-    return isinstance(outcome, Read) and outcome.page.url != fetch.request.url.partition("#")[0]
+    return isinstance(outcome, Extracted) and outcome.page.url != fetch.request.url.partition("#")[0]
 
 
 def _is_outage(fetch: Fetch, outcome: Outcome) -> bool:
@@ -183,7 +185,7 @@ def _is_outage(fetch: Fetch, outcome: Outcome) -> bool:
 
 def _rows(fetch: Fetch, outcome: Outcome) -> list[bytes] | None:
     """What a page says, without its own forms and links, which may hold a new token each time."""
-    if not isinstance(outcome, Read):
+    if not isinstance(outcome, Extracted):
         return None
     fields = enumerate(fetch.hop.node.passes.fields)
     kept = [
@@ -192,6 +194,6 @@ def _rows(fetch: Fetch, outcome: Outcome) -> list[bytes] | None:
         if not (declared.is_ambient or (declared.is_repeated and declared.is_edge))
     ]
     return [
-        digest([value.key if isinstance(value := record.values[n], Lead) else value for n in kept])
+        digest([value.key if isinstance(value := record.values[n], LinkValue) else value for n in kept])
         for record in outcome.records
     ]

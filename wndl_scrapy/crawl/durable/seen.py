@@ -11,7 +11,7 @@ from scrapy.crawler import Crawler
 
 from wndl_scrapy.crawl.durable.leaf_pages import last_resorts, nodes_that_hold_rows
 from wndl_scrapy.crawl.durable.seen_file import Passed, SeenFile
-from wndl_scrapy.crawl.run_status import AS_SEEN, Verdict
+from wndl_scrapy.crawl.run_status import AS_SEEN, RunStatus
 from wndl_scrapy.crawl.scrapy_internals.speedups import pipelines
 from wndl_scrapy.engine.scheduler import Engine
 from wndl_scrapy.extract.rule import Plain, is_blank
@@ -23,7 +23,7 @@ _TRACKED_ITEMS = 5000
 
 class Seen:
     def __init__(
-        self, file: SeenFile, engine: Engine, plan: Plan, crawler: Crawler, verdict: Verdict
+        self, file: SeenFile, engine: Engine, plan: Plan, crawler: Crawler, verdict: RunStatus
     ) -> None:
         self._file, self._engine, self._verdict = file, engine, verdict
         self._has_pipelines = bool(pipelines(crawler.settings))
@@ -35,7 +35,7 @@ class Seen:
         crawler.signals.connect(self._withdraw, signals.item_dropped)
 
     def admit(self, row: dict[str, Plain]) -> Passed | None:
-        passed = self._file.admit(row, self._engine.jar)
+        passed = self._file.admit(row, self._engine.input_index)
         if self._plan.keys and all(is_blank(row[column]) for column in self._plan.keys):
             self._lacks_a_key = True
         if passed is None:

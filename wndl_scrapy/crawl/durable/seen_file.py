@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from wndl_scrapy.crawl.durable.database import Format, open_database, refusing
-from wndl_scrapy.crawl.durable.encryption import Seal
+from wndl_scrapy.crawl.durable.encryption import Cipher
 from wndl_scrapy.crawl.durable.journal import Journal
 from wndl_scrapy.crawl.job import Job
 from wndl_scrapy.errors import InputError
@@ -91,7 +91,7 @@ class SeenFile:
             execute = self._database.execute
             execute("INSERT INTO salt SELECT ? WHERE NOT EXISTS (SELECT 1 FROM salt)", (os.urandom(16),))
             (salt,) = execute("SELECT salt FROM salt").fetchone()
-            self._seal = Seal(job.inputs.secrets if plan.keys else {}, salt)
+            self._seal = Cipher(job.inputs.secrets if plan.keys else {}, salt)
             # Another account or another entrance sees other rows, and cannot tell that this one's are gone.
             edges = (hop.edge for hop in hops(plan.steps) if hop.edge.source is None)
             entrances = {(e.url.texts, *((p.name, p.value.texts) for p in e.query)) for e in edges}
@@ -106,7 +106,7 @@ class SeenFile:
                 what = "a later job has used the seen file, so this job's pages would show false changes"
                 raise InputError(f"{path}: {what}; give a new JOBDIR")
 
-    def admit(self, row: dict[str, Plain], jar: int) -> Passed | None:
+    def admit(self, row: dict[str, Plain], input_index: int) -> Passed | None:
         mark, execute = _digest(row), self._database.execute
         if not self._plan.keys:
             is_old = execute(
@@ -118,7 +118,7 @@ class SeenFile:
         execute("INSERT OR IGNORE INTO found VALUES (?, ?, NULL)", (key, mark))
         if execute("SELECT 1 FROM found WHERE key = ? AND row != ?", (key, mark)).fetchone():
             self.shared_key = self.shared_key or cells
-        execute("INSERT OR IGNORE INTO sighted SELECT ?, input FROM inputs WHERE jar = ?", (key, jar))
+        execute("INSERT OR IGNORE INTO sighted SELECT ?, input FROM inputs WHERE jar = ?", (key, input_index))
         before = execute("SELECT row, job, change, view FROM keyed WHERE key = ?", (key,)).fetchone()
         old_mark, job, change, view = before or (None, None, "removed", None)
         if change == "removed":

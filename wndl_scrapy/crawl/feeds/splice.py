@@ -25,13 +25,13 @@ WRAPPING = {
 }
 
 
-class Span(NamedTuple):
+class ByteRange(NamedTuple):
     file: IO[bytes]
     start: int
     end: int
 
     @classmethod
-    def of(cls, file: IO[bytes]) -> Span:
+    def of(cls, file: IO[bytes]) -> ByteRange:
         return cls(file, 0, file.seek(0, os.SEEK_END))
 
     @property
@@ -64,12 +64,12 @@ class Stretch(NamedTuple):
     has_landed: bool = False
 
     @classmethod
-    def of(cls, rows: Span, start: int) -> Stretch:
+    def of(cls, rows: ByteRange, start: int) -> Stretch:
         return cls(start, rows.size, rows.opening(_OPENING_BYTES).hex(), rows.digest())
 
-    def find(self, rows: Span) -> Span | None:
+    def find(self, rows: ByteRange) -> ByteRange | None:
         """Another job that shares the file may have moved them."""
-        found = Span(rows.file, self.start, self.start + self.size)
+        found = ByteRange(rows.file, self.start, self.start + self.size)
         if rows.start <= found.start and found.end <= rows.end and found.digest() == self.digest:
             return found
         if not self.has_landed:
@@ -77,15 +77,15 @@ class Stretch(NamedTuple):
         with mmap.mmap(rows.file.fileno(), 0, access=mmap.ACCESS_READ) as text:
             opening, end = bytes.fromhex(self.opening), rows.end - self.size + len(self.opening) // 2
             while end > 0 and (start := text.rfind(opening, rows.start, end)) >= 0:
-                if (found := Span(rows.file, start, start + self.size)).digest() == self.digest:
+                if (found := ByteRange(rows.file, start, start + self.size)).digest() == self.digest:
                     return found
                 end = start + len(opening) - 1
         return None
 
 
-def rows_span(file: IO[bytes], feed_format: str | None, has_header: bool) -> Span | None:
+def rows_span(file: IO[bytes], feed_format: str | None, has_header: bool) -> ByteRange | None:
     """None if the file is not a whole feed of that format."""
-    whole = Span.of(file)
+    whole = ByteRange.of(file)
     if feed_format not in WRAPPING:
         file.seek(0)
         header = file.readline() if has_header else b""
@@ -94,10 +94,10 @@ def rows_span(file: IO[bytes], feed_format: str | None, has_header: bool) -> Spa
     opening, closing = WRAPPING[feed_format]
     tail = whole._replace(start=max(0, whole.end - _EDGE_BYTES))
     start, end = opening.match(whole.opening(_EDGE_BYTES)), closing.search(tail.opening(_EDGE_BYTES))
-    return Span(file, start.end(), max(start.end(), tail.start + end.start())) if start and end else None
+    return ByteRange(file, start.end(), max(start.end(), tail.start + end.start())) if start and end else None
 
 
-def replace_file(target: Path, parts: Sequence[Span | bytes]) -> None:
+def replace_file(target: Path, parts: Sequence[ByteRange | bytes]) -> None:
     # Runs in two containers may have one process id.
     partial = target.with_name(f".{os.urandom(4).hex()}-{target.name[:50]}")
     try:
@@ -105,12 +105,14 @@ def replace_file(target: Path, parts: Sequence[Span | bytes]) -> None:
             if target.exists():
                 shutil.copymode(target, partial)
             for part in parts:
-                file.writelines(part.chunks() if isinstance(part, Span) else [part])
+                file.writelines(part.chunks() if isinstance(part, ByteRange) else [part])
             file.flush()
             os.fsync(file.fileno())
         if sys.platform == "win32":
             # There an open file cannot be replaced.
-            for part in (part for part in parts if isinstance(part, Span) and part.file.name == str(target)):
+            for part in (
+                part for part in parts if isinstance(part, ByteRange) and part.file.name == str(target)
+            ):
                 part.file.close()
         partial.replace(target)
     finally:

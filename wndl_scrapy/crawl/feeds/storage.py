@@ -11,7 +11,7 @@ from scrapy import Spider
 from scrapy.extensions.feedexport import FileFeedStorage
 
 from wndl_scrapy.crawl.durable.journal import Journal
-from wndl_scrapy.crawl.feeds.splice import BOM, WRAPPING, Span, Stretch, held, replace_file, rows_span
+from wndl_scrapy.crawl.feeds.splice import BOM, WRAPPING, ByteRange, Stretch, held, replace_file, rows_span
 from wndl_scrapy.crawl.spider import WndlSpider
 from wndl_scrapy.errors import InputError
 
@@ -44,7 +44,7 @@ class LocalFeed(FileFeedStorage):
         tempfile.TemporaryFile(dir=next(folder for folder in self._target.parents if folder.exists())).close()
         if self._target.exists():
             with self._target.open("r+b") as old:
-                if self._adds and self._format in WRAPPING and Span.of(old).size and not self._rows(old):
+                if self._adds and self._format in WRAPPING and ByteRange.of(old).size and not self._rows(old):
                     what = f"cannot add to it, as it is not a whole {self._format.upper()} feed"
                     raise InputError(f"{self.path}: {what}; overwrite it, or choose another file")
 
@@ -64,17 +64,17 @@ class LocalFeed(FileFeedStorage):
                 self._overwrite(file)
                 return
             with held(self._target) as old:
-                if Span.of(old).size:
+                if ByteRange.of(old).size:
                     self._add(old, file)
                 else:
                     self._overwrite(file)
 
-    def _rows(self, file: IO[bytes]) -> Span | None:
+    def _rows(self, file: IO[bytes]) -> ByteRange | None:
         return rows_span(file, self._format, self._has_header)
 
     def _overwrite(self, new: IO[bytes]) -> None:
-        rows = self._rows(new) or Span.of(new)
-        self._write([Span.of(new)], rows, rows.start)
+        rows = self._rows(new) or ByteRange.of(new)
+        self._write([ByteRange.of(new)], rows, rows.start)
 
     def _add(self, old: IO[bytes], new: IO[bytes]) -> None:
         """A job's rows take the place of those that its earlier runs added."""
@@ -84,7 +84,7 @@ class LocalFeed(FileFeedStorage):
         if not ours.size:
             return
         headers = {
-            Span.of(rows.file).opening(rows.start).removeprefix(BOM).strip() for rows in (theirs, ours)
+            ByteRange.of(rows.file).opening(rows.start).removeprefix(BOM).strip() for rows in (theirs, ours)
         }
         if self._has_header and len(headers) > 1:
             raise self._set_aside(new, "it has other columns")
@@ -95,10 +95,10 @@ class LocalFeed(FileFeedStorage):
         if earlier is None and theirs.size and any(stretch.has_landed for stretch in stretches):
             raise self._set_aside(new, "the job's earlier rows in it have been changed, and might come twice")
         place, joint = earlier or theirs._replace(start=theirs.end), b"" if earlier else self._joint(theirs)
-        parts = Span(old, 0, place.start), joint, ours, Span.of(old)._replace(start=place.end)
+        parts = ByteRange(old, 0, place.start), joint, ours, ByteRange.of(old)._replace(start=place.end)
         self._write(list(parts), ours, place.start + len(joint))
 
-    def _joint(self, rows: Span) -> bytes:
+    def _joint(self, rows: ByteRange) -> bytes:
         if self._format == "json":
             return b"," if rows.size else b""
         is_cut = self._format in _LINES and rows._replace(start=rows.end - 1).opening(1) not in b"\n\0"
@@ -109,7 +109,7 @@ class LocalFeed(FileFeedStorage):
             Stretch(*stored) for stored in (self._journal and self._journal.stretches(self._target)) or ()
         ]
 
-    def _write(self, parts: list[Span | bytes], rows: Span, start: int) -> None:
+    def _write(self, parts: list[ByteRange | bytes], rows: ByteRange, start: int) -> None:
         if self._journal is None or not rows.size:
             replace_file(self._target, parts)
             return
@@ -124,5 +124,5 @@ class LocalFeed(FileFeedStorage):
         aside = next(
             p for n in itertools.count(1) if not (p := target.with_stem(f"{target.stem}-{n}")).exists()
         )
-        replace_file(aside, [Span.of(new)])
+        replace_file(aside, [ByteRange.of(new)])
         return OSError(f"cannot add to {self.path}, as {cause}; this run's rows are in {aside}")

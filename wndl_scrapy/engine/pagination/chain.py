@@ -12,17 +12,17 @@ from enum import StrEnum
 from typing import Any, NamedTuple
 
 from wndl_scrapy.engine.compute import Computer
-from wndl_scrapy.engine.fetch import Asked, Read
+from wndl_scrapy.engine.fetch import Asked, Extracted
 from wndl_scrapy.engine.rows import contents, digest
-from wndl_scrapy.engine.scope import Run
+from wndl_scrapy.engine.scope import InputRun
 from wndl_scrapy.extract.rule_set import Record
-from wndl_scrapy.plan.model import Compute, Follow, Hop, NextPage, Take, page_of
+from wndl_scrapy.plan.model import Compute, Follow, Hop, NextPageLoop, Take, page_of
 
 # Equal pages with no data prove little, but a site that repeats its last page must not hold a run.
 _REPEATS_OF_LINKS_ALONE = 20
 
 
-class Ending(StrEnum):
+class ChainEnd(StrEnum):
     NO_LINK = "no next link"
     CONDITION = "a condition"
     VISITED = "a link already visited"
@@ -33,7 +33,7 @@ class Ending(StrEnum):
     MAX = "Max, so the site has more"
 
 
-class Leg(NamedTuple):
+class PageRequest(NamedTuple):
     """The way to one page of a chain."""
 
     hop: Hop
@@ -48,28 +48,28 @@ class Leg(NamedTuple):
 
 
 class Chain:
-    def __init__(self, step: Follow, first: Leg, run: Run, computer: Computer) -> None:
+    def __init__(self, step: Follow, first: PageRequest, run: InputRun, computer: Computer) -> None:
         self._step, self._run, self._computer = step, run, computer
         self._visited, self._contents = run.marks(), run.marks()
         self._visited.add(digest(first.asked))
-        self._followed = Counter[NextPage]()
+        self._followed = Counter[NextPageLoop]()
         self._feeds = frozenset[str]().union(*(next_page.reads for next_page in step.nexts))
         self._pages = self._records = 0
-        self.ending = Ending.NO_LINK
+        self.ending = ChainEnd.NO_LINK
         # A page had an earlier one's data, and counted as new only for its links.
         self.has_repeated_data = False
         # A last page may link to itself, and so does every page of a server that keeps a cursor.
         self.may_have_a_cursor = False
 
-    def note(self, ending: Ending) -> None:
+    def note(self, ending: ChainEnd) -> None:
         """The last branch to end speaks for the chain, unless another left pages unseen."""
-        if self.ending not in (Ending.FAILED, Ending.MAX):
+        if self.ending not in (ChainEnd.FAILED, ChainEnd.MAX):
             self.ending = ending
 
-    def admits(self, read: Read, take: Take) -> bool:
+    def admits(self, read: Extracted, take: Take) -> bool:
         """Whether a page has anything new."""
         if not read.records:
-            self.note(Ending.NO_RECORD)
+            self.note(ChainEnd.NO_RECORD)
             return False
         node = self._step.hop.node
         feeding = {n for n, name in take.binds if name in self._feeds}
@@ -85,7 +85,7 @@ class Chain:
         else:
             return True
         if self._times_seen(kept) > allowed:
-            self.note(Ending.NO_NEW_DATA)
+            self.note(ChainEnd.NO_NEW_DATA)
             return False
         data = {name: column for name, column in kept.items() if name not in links}
         if (
@@ -103,11 +103,11 @@ class Chain:
         self._contents.set(key, times)
         return times
 
-    def legs(self, read: Read, leg: Leg) -> Iterator[Leg]:
+    def legs(self, read: Extracted, leg: PageRequest) -> Iterator[PageRequest]:
         """The pages to go on to from this one."""
         self._pages += 1
         self._records += max(read.size, read.members or 0)
-        self.note(Ending.NO_LINK)
+        self.note(ChainEnd.NO_LINK)
         feeding = [n for n, name in leg.take.binds if name in self._feeds]
         on_this_page = self._run.marks()
         for record in _one_for_each(feeding, read.records):
@@ -122,19 +122,19 @@ class Chain:
                 # A server that keeps a cursor answers one request with a new page each time.
                 visited = on_this_page if next_page.hop.is_stateful else self._visited
                 if visited.get(request := digest(onward.asked)) is not None:
-                    self.note(Ending.VISITED)
+                    self.note(ChainEnd.VISITED)
                     if self._pages == 2 and onward.asked == leg.asked and not next_page.hop.is_stateful:
                         self.may_have_a_cursor = True
                 elif self._followed[next_page] == next_page.max:
-                    self.note(Ending.MAX)
+                    self.note(ChainEnd.MAX)
                 else:
                     visited.add(request)
                     self._followed[next_page] += 1
                     yield onward
 
     def _leg(
-        self, next_page: NextPage, values: dict[str, Any], base: dict[str, Any], read: Read
-    ) -> Leg | None:
+        self, next_page: NextPageLoop, values: dict[str, Any], base: dict[str, Any], read: Extracted
+    ) -> PageRequest | None:
         hop, counter = next_page.hop, next_page.hop.edge.counter
         if counter:
             so_far = self._records if counter.counts_records else self._pages
@@ -149,10 +149,10 @@ class Chain:
             else:
                 is_wanted = is_wanted and self._computer.passes(step, values)
         if not (is_wanted and self._computer.applies(hop, values)):
-            self.note(Ending.CONDITION)
+            self.note(ChainEnd.CONDITION)
             return None
         asked = self._run.asker.ask(hop, values)
-        return asked and Leg(hop, asked, next_page.take, values, base, next_page.rank, read.identity)
+        return asked and PageRequest(hop, asked, next_page.take, values, base, next_page.rank, read.identity)
 
 
 def _is_blank_cursor(parts: list[Any]) -> bool:

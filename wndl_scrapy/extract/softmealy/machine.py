@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import TypeAlias
 
-from wndl_scrapy.extract.softmealy.model import ANYWHERE, GB, GE, RB, RE, Move, Role, State, Transducer
+from wndl_scrapy.extract.softmealy.model import ANYWHERE, GB, GE, RB, RE, Move, State, StateRole, Transducer
 from wndl_scrapy.extract.softmealy.separators import Separators, bit_string
 
 # For each field that a record has, the tokens of each of its values.
@@ -16,7 +16,7 @@ Stretches: TypeAlias = dict[str, list[range]]
 def moves_from(transducer: Transducer) -> dict[State, list[Move]]:
     """The moves that each state tries, in order."""
     states = {RB} | {state for move in transducer.moves for state in (move.source, move.target)}
-    skipping = [state for state in states if state == RB or state.role is Role.DUMMY]
+    skipping = [state for state in states if state == RB or state.role is StateRole.DUMMY]
     table: dict[State, list[Move]] = defaultdict(list)
     for move in transducer.moves:
         for source in skipping if move.source == ANYWHERE else [move.source]:
@@ -37,10 +37,10 @@ class _Watch:
         self._next = -1
         self.target = move.target
         self.is_once = (
-            move.source == ANYWHERE and move.target.role is not Role.MARK and move.target not in lists
+            move.source == ANYWHERE and move.target.role is not StateRole.MARK and move.target not in lists
         )
-        is_entry = move.target.role is not Role.MARK
-        is_exit = move.source.role is Role.FIELD and move.target.role is Role.DUMMY
+        is_entry = move.target.role is not StateRole.MARK
+        is_exit = move.source.role is StateRole.FIELD and move.target.role is StateRole.DUMMY
         # Otherwise the `<td>` that opened an empty cell would open the next field too.
         self.spends_left = bool(move.context.left) and is_entry and not is_exit
 
@@ -55,7 +55,7 @@ def run(
     transducer: Transducer, separators: Separators, start: int, stop: int
 ) -> Iterator[tuple[Stretches, bool]]:
     """The records between two separators, and whether each was finished. Only the last may not be."""
-    lists = {State(Role.FIELD, field.name) for field in transducer.fields if field.is_many}
+    lists = {State(StateRole.FIELD, field.name) for field in transducer.fields if field.is_many}
     watches = {move: _Watch(move, separators, lists) for move in transducer.moves}
     table = {state: [watches[move] for move in moves] for state, moves in moves_from(transducer).items()}
     state, here, spent = GB, start, -1
@@ -73,19 +73,19 @@ def run(
                 chosen, there = watch, fires
         if chosen is None:
             # The page's end finishes a record that was only waiting to be ended.
-            if state.role is Role.DUMMY:
-                yield record, any(watch.target.role is Role.MARK for watch in table.get(state, ()))
-            elif state.role is Role.FIELD:
+            if state.role is StateRole.DUMMY:
+                yield record, any(watch.target.role is StateRole.MARK for watch in table.get(state, ()))
+            elif state.role is StateRole.FIELD:
                 record.setdefault(state.name, []).append(range(here, stop - 1))
                 yield record, False
             return
-        if state.role is Role.FIELD:
+        if state.role is StateRole.FIELD:
             record.setdefault(state.name, []).append(range(here, there))
         state, here = chosen.target, there
         entered[state] = here
         if chosen.spends_left:
             spent = here
-        if state.role is not Role.MARK:
+        if state.role is not StateRole.MARK:
             in_record.add(state)
         elif in_record:
             yield record, True

@@ -7,7 +7,7 @@ from enum import StrEnum, auto
 from typing import NamedTuple
 
 from wndl_scrapy.extract.rule import TagFilter
-from wndl_scrapy.extract.softmealy.tokens import Kind
+from wndl_scrapy.extract.softmealy.tokens import TokenKind
 
 
 class AttributeTest(NamedTuple):
@@ -17,10 +17,10 @@ class AttributeTest(NamedTuple):
     is_prefix: bool = False
 
 
-class Pattern(NamedTuple):
+class TokenPattern(NamedTuple):
     """`Num(_)`, `Text(Price:)`, `Ptag(<td class="price">)`, `Spc(2+)` or `Text(_)+`."""
 
-    kind: Kind
+    kind: TokenKind
     # The text, tag name, comment or count that it asks for. None is any member of the class.
     literal: str | None = None
     attributes: tuple[AttributeTest, ...] = ()
@@ -31,24 +31,24 @@ class Pattern(NamedTuple):
 class Context(NamedTuple):
     """What lies just before a separator and just after it, both in page order."""
 
-    left: tuple[Pattern, ...] = ()
-    right: tuple[Pattern, ...] = ()
+    left: tuple[TokenPattern, ...] = ()
+    right: tuple[TokenPattern, ...] = ()
 
 
-class Role(StrEnum):
+class StateRole(StrEnum):
     MARK = auto()
     FIELD = auto()
     DUMMY = auto()
 
 
 class State(NamedTuple):
-    role: Role
+    role: StateRole
     name: str
 
 
-GB, GE, RB, RE = MARKS = tuple(State(Role.MARK, name) for name in ("GB", "GE", "RB", "RE"))
+GB, GE, RB, RE = MARKS = tuple(State(StateRole.MARK, name) for name in ("GB", "GE", "RB", "RE"))
 # `@` alone: a move from it is a move from RB and from every dummy state.
-ANYWHERE = State(Role.DUMMY, "")
+ANYWHERE = State(StateRole.DUMMY, "")
 
 
 class Move(NamedTuple):

@@ -9,12 +9,12 @@ from wndl_scrapy.extract.softmealy.model import (
     MARKS,
     AttributeTest,
     FieldOptions,
-    Pattern,
-    Role,
     State,
+    StateRole,
+    TokenPattern,
     Transducer,
 )
-from wndl_scrapy.extract.softmealy.tokens import BLANKS, TAGS, Kind
+from wndl_scrapy.extract.softmealy.tokens import BLANKS, TAGS, TokenKind
 
 BARE_NAME = re.compile(r"\w[\w.-]*")
 
@@ -34,12 +34,12 @@ def rule_text(transducer: Transducer) -> str:
 
 
 def state_text(state: State) -> str:
-    if state.role is Role.DUMMY:
+    if state.role is StateRole.DUMMY:
         return f"@{state.name and _name(state.name)}"
-    return state.name if state.role is Role.MARK else _name(state.name)
+    return state.name if state.role is StateRole.MARK else _name(state.name)
 
 
-def pattern_text(pattern: Pattern) -> str:
+def pattern_text(pattern: TokenPattern) -> str:
     kind, literal = pattern.kind, pattern.literal
     if literal is None:
         argument = "_"
@@ -48,7 +48,7 @@ def pattern_text(pattern: Pattern) -> str:
     elif kind in TAGS:
         name = _escaped(literal, "<>\"'=/)!?")
         attributes = "".join(f" {_attribute(test)}" for test in pattern.attributes)
-        argument = f"<{'/' if kind is Kind.CLOSING else ''}{name}{attributes}>"
+        argument = f"<{'/' if kind is TokenKind.CLOSING else ''}{name}{attributes}>"
     else:
         argument = r"\_" if literal == "_" else _escaped(literal, "()")
     return f"{kind}({argument}){pattern.repeat}"

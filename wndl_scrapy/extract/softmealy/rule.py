@@ -8,17 +8,25 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
-from turbohtml import Element, Text
-
 from wndl_scrapy import limits
 from wndl_scrapy.diagnostics import Place
 from wndl_scrapy.errors import PageError
-from wndl_scrapy.extract.rule import Declared, Found, Lead, Spot, TagFilter, Value, Wants, is_blank
+from wndl_scrapy.extract.rule import (
+    Declared,
+    Found,
+    LinkValue,
+    ReadOptions,
+    SourceLocation,
+    TagFilter,
+    Value,
+    is_blank,
+)
 from wndl_scrapy.extract.softmealy.machine import run
 from wndl_scrapy.extract.softmealy.model import FieldOptions, Transducer
 from wndl_scrapy.extract.softmealy.separators import Separators
-from wndl_scrapy.extract.softmealy.tokens import BLANKS, TAGS, Kind, PageTokens, is_plain_text
+from wndl_scrapy.extract.softmealy.tokens import BLANKS, TAGS, PageTokens, TokenKind, is_plain_text
 from wndl_scrapy.extract.values import ADDRESS_ATTRIBUTES, PageValues
+from wndl_scrapy.web.dom import Element, Text
 from wndl_scrapy.web.form import BUTTONS, Form
 from wndl_scrapy.web.page import Page
 from wndl_scrapy.web.request import Link
@@ -35,7 +43,7 @@ class SoftMealyRule:
     fields: tuple[Declared, ...]
     transducer: Transducer
 
-    def read(self, page: Page, wants: Wants) -> list[Found]:
+    def read(self, page: Page, wants: ReadOptions) -> list[Found]:
         source = PageTokens(page)
         reader = _Reader(page, source, wants)
         fields = self.transducer.fields
@@ -73,7 +81,7 @@ class SoftMealyRule:
 class _Reader:
     """Reads values out of the stretches of one page."""
 
-    def __init__(self, page: Page, source: PageTokens, wants: Wants) -> None:
+    def __init__(self, page: Page, source: PageTokens, wants: ReadOptions) -> None:
         self._source, self._tokens, self._wants = source, source.tokens, wants
         self._values = PageValues(page)
         self._is_plain = is_plain_text(page)
@@ -85,11 +93,11 @@ class _Reader:
             text = self._text(field, stretch)
             target = self._target(field, stretch) if field.name in self._wants.leads else None
             if text is not None or target is not None:
-                return Lead(text, target) if field.name in self._wants.leads else text
+                return LinkValue(text, target) if field.name in self._wants.leads else text
         return None
 
-    def spot(self, stretch: range) -> Spot:
-        return Spot(None, *self._source.position(self._first_solid(stretch)))
+    def spot(self, stretch: range) -> SourceLocation:
+        return SourceLocation(None, *self._source.position(self._first_solid(stretch)))
 
     def _first_solid(self, stretch: range) -> int:
         index = stretch.start
@@ -132,7 +140,7 @@ class _Reader:
             return self._values.link(self._attribute(field.attribute, stretch))
         for index in stretch:
             token = self._tokens[index]
-            if token.kind is not Kind.OPENING:
+            if token.kind is not TokenKind.OPENING:
                 continue
             if token.key in _LINK_ATTRIBUTES and (href := token.attribute(_LINK_ATTRIBUTES[token.key])):
                 return self._values.link(href)

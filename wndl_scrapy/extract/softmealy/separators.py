@@ -12,26 +12,31 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from itertools import chain
 
-from wndl_scrapy.extract.softmealy.model import AttributeTest, Context, Pattern
+from wndl_scrapy.extract.softmealy.model import AttributeTest, Context, TokenPattern
 from wndl_scrapy.extract.softmealy.tokens import (
     BLANKS,
     PAGE_EDGE,
     TAGS,
     TEXTS,
     WORDS,
-    Kind,
     Token,
+    TokenKind,
     blank_size,
     text_tokens,
 )
 from wndl_scrapy.web.text import BLOCKS
 
-_MEMBERS = {Kind.WORD: WORDS, Kind.TEXT: TEXTS, Kind.TAG: TAGS, Kind.BLOCK: TAGS | {Kind.END}}
-_CHINESE_TEXT = Pattern(Kind.CHINESE)
+_MEMBERS = {
+    TokenKind.WORD: WORDS,
+    TokenKind.TEXT: TEXTS,
+    TokenKind.TAG: TAGS,
+    TokenKind.BLOCK: TAGS | {TokenKind.END},
+}
+_CHINESE_TEXT = TokenPattern(TokenKind.CHINESE)
 _ONE = re.compile("1")
 
 
-def members(kind: Kind) -> frozenset[Kind]:
+def members(kind: TokenKind) -> frozenset[TokenKind]:
     return _MEMBERS.get(kind) or frozenset({kind})
 
 
@@ -66,10 +71,10 @@ class Separators:
     def __init__(self, tokens: Sequence[Token]) -> None:
         self.tokens = tokens
         self.everywhere = (1 << len(tokens)) - 1
-        self._places: dict[Kind, dict[str, list[int]]] = {kind: defaultdict(list) for kind in Kind}
+        self._places: dict[TokenKind, dict[str, list[int]]] = {kind: defaultdict(list) for kind in TokenKind}
         for n, token in enumerate(tokens):
             self._places[token.kind][token.key].append(n)
-        self._matches: dict[Pattern, int] = {}
+        self._matches: dict[TokenPattern, int] = {}
         self.blanks = self.of(n for kind in BLANKS for found in self._places[kind].values() for n in found)
 
     def of(self, places: Iterable[int]) -> int:
@@ -81,7 +86,7 @@ class Separators:
     def where(self, context: Context) -> int:
         return self.after(context.left) & self.before(context.right)
 
-    def after(self, left: Sequence[Pattern]) -> int:
+    def after(self, left: Sequence[TokenPattern]) -> int:
         found = self.everywhere
         for pattern in chain.from_iterable(map(_single_tokens, left)):
             tokens, start = self.matching(pattern), found
@@ -97,7 +102,7 @@ class Separators:
                 found |= start
         return found & self.everywhere
 
-    def before(self, right: Sequence[Pattern]) -> int:
+    def before(self, right: Sequence[TokenPattern]) -> int:
         found = self.everywhere << 1 | 1
         for pattern in reversed([*chain.from_iterable(map(_single_tokens, right))]):
             tokens, start = self.matching(pattern), found
@@ -113,18 +118,18 @@ class Separators:
                 found |= start
         return found & self.everywhere
 
-    def matching(self, pattern: Pattern) -> int:
+    def matching(self, pattern: TokenPattern) -> int:
         """The separators just before the single tokens that fit a pattern."""
         if pattern not in self._matches:
             self._matches[pattern] = self.of(self._fitting(pattern))
         return self._matches[pattern]
 
-    def _fitting(self, pattern: Pattern) -> Iterable[int]:
+    def _fitting(self, pattern: TokenPattern) -> Iterable[int]:
         literal = pattern.literal
         for kind in members(pattern.kind):
             places = self._places[kind]
             if literal is None:
-                is_narrowed = pattern.kind is Kind.BLOCK and kind in TAGS
+                is_narrowed = pattern.kind is TokenKind.BLOCK and kind in TAGS
                 keys = places.keys() & BLOCKS if is_narrowed else places.keys()
                 yield from chain.from_iterable(places[key] for key in keys)
             elif kind in BLANKS:
@@ -139,11 +144,11 @@ class Separators:
 
 
 @lru_cache(maxsize=4096)
-def _single_tokens(pattern: Pattern) -> tuple[Pattern, ...]:
+def _single_tokens(pattern: TokenPattern) -> tuple[TokenPattern, ...]:
     """A literal text may be several tokens long."""
     if pattern.literal is None or not members(pattern.kind) <= TEXTS:
         return (pattern,)
-    return tuple(Pattern(t.kind, t.key) for t in text_tokens(pattern.literal) if t.kind not in BLANKS)
+    return tuple(TokenPattern(t.kind, t.key) for t in text_tokens(pattern.literal) if t.kind not in BLANKS)
 
 
 def _has_size(token: Token, count: str) -> bool:

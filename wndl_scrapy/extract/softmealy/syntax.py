@@ -6,15 +6,15 @@ import re
 import sys
 
 from wndl_scrapy.diagnostics import choose_from
-from wndl_scrapy.extract.softmealy.model import AttributeTest, Pattern
+from wndl_scrapy.extract.softmealy.model import AttributeTest, TokenPattern
 from wndl_scrapy.extract.softmealy.printing import pattern_text
 from wndl_scrapy.extract.softmealy.separators import members
-from wndl_scrapy.extract.softmealy.tokens import BLANKS, TEXTS, Kind, text_tokens
+from wndl_scrapy.extract.softmealy.tokens import BLANKS, TEXTS, TokenKind, text_tokens
 
 # Never empty, so a `)` that comes first is the literal: `Punc())`.
 ARGUMENT = r"(?:\)(?=\))|(?:[^)\\\r\n]|\\.)++)"
 
-_KINDS = {kind.lower(): kind for kind in Kind}
+_KINDS = {kind.lower(): kind for kind in TokenKind}
 _CLASS = re.compile(r"(\w+)\s*\(")
 _TEXT = re.compile(rf"({ARGUMENT})\)")
 _COMMENT = re.compile(r"(<!--.{0,2000}?-->|<(?!!--)[!?][^>]{0,2000}>)\)", re.DOTALL)
@@ -53,7 +53,7 @@ def _character(escape: re.Match[str]) -> str:
     return chr(int(escape[1], 16))
 
 
-def read_pattern(text: str, offset: int) -> tuple[Pattern, int, int]:
+def read_pattern(text: str, offset: int) -> tuple[TokenPattern, int, int]:
     """The pattern at an offset, the offset after it, and how many tokens it names."""
     written = shown(text[offset : offset + 2 * _SHOWN_LENGTH])
     head = _CLASS.match(text, offset)
@@ -63,16 +63,16 @@ def read_pattern(text: str, offset: int) -> tuple[Pattern, int, int]:
         )
     kind = _KINDS.get(head[1].lower())
     if kind is None:
-        raise RuleTextError(f"{shown(head[1])} is no token class", choose_from(head[1], Kind, ""))
+        raise RuleTextError(f"{shown(head[1])} is no token class", choose_from(head[1], TokenKind, ""))
     if text.startswith("_)", head.end()):
         end = head.end() + 2
         repeat = text[end] if text.startswith(("+", "*"), end) else ""
-        if repeat and (kind in BLANKS or kind is Kind.END):
+        if repeat and (kind in BLANKS or kind is TokenKind.END):
             raise RuleTextError(f"{kind}(_) cannot repeat", f"remove the {repeat}")
-        return Pattern(kind, repeat=repeat), end + len(repeat), 1
-    if kind in (Kind.BLOCK, Kind.END):
+        return TokenPattern(kind, repeat=repeat), end + len(repeat), 1
+    if kind in (TokenKind.BLOCK, TokenKind.END):
         raise RuleTextError(f"{kind} takes no literal", f"write {kind}(_)")
-    if kind in (Kind.OPENING, Kind.CLOSING, Kind.TAG):
+    if kind in (TokenKind.OPENING, TokenKind.CLOSING, TokenKind.TAG):
         return (*_read_tag(kind, text, head.end(), written), 1)
     argument = _TEXT.match(text, head.end())
     if argument is None:
@@ -83,20 +83,20 @@ def read_pattern(text: str, offset: int) -> tuple[Pattern, int, int]:
     if kind in BLANKS:
         if not _COUNT.fullmatch(argument[1]):
             raise RuleTextError(f"`{written}` has no count", f"write {kind}(_), {kind}(2) or {kind}(2+)")
-        return Pattern(kind, argument[1]), argument.end(), 1
-    pattern = Pattern(kind, unescaped(argument[1]))
+        return TokenPattern(kind, argument[1]), argument.end(), 1
+    pattern = TokenPattern(kind, unescaped(argument[1]))
     kinds = [token.kind for token in text_tokens(pattern.literal or "") if token.kind in TEXTS]
     if not kinds:
         raise RuleTextError(f"`{written}` holds only white space", "write Spc(_), Tab(_) or NL(_)")
     if not members(kind).issuperset(kinds):
-        mended = shown(pattern_text(pattern._replace(kind=Kind.TEXT)))
+        mended = shown(pattern_text(pattern._replace(kind=TokenKind.TEXT)))
         raise RuleTextError(f"{shown(pattern_text(pattern))} can never match", f"write {mended}")
     return pattern, argument.end(), len(kinds)
 
 
-def _read_tag(kind: Kind, text: str, offset: int, written: str) -> tuple[Pattern, int]:
+def _read_tag(kind: TokenKind, text: str, offset: int, written: str) -> tuple[TokenPattern, int]:
     if comment := _COMMENT.match(text, offset):
-        pattern, end = Pattern(Kind.OPENING, " ".join(comment[1].split())), comment.end()
+        pattern, end = TokenPattern(TokenKind.OPENING, " ".join(comment[1].split())), comment.end()
     elif tag := _TAG.match(text, offset):
         tests = tuple(map(_attribute_test, _ATTRIBUTE.finditer(tag["attributes"])))
         if tag["slash"] and tests:
@@ -104,11 +104,14 @@ def _read_tag(kind: Kind, text: str, offset: int, written: str) -> tuple[Pattern
         name = unescaped(tag["name"]).lower()
         if not (name[0].isascii() and name[0].isalpha()):
             raise RuleTextError(f"`{written}` holds no tag", "begin the tag's name with a letter")
-        pattern, end = Pattern(Kind.CLOSING if tag["slash"] else Kind.OPENING, name, tests), tag.end()
+        pattern, end = (
+            TokenPattern(TokenKind.CLOSING if tag["slash"] else TokenKind.OPENING, name, tests),
+            tag.end(),
+        )
     else:
-        example = "</td>" if kind is Kind.CLOSING else '<td class="price">'
+        example = "</td>" if kind is TokenKind.CLOSING else '<td class="price">'
         raise RuleTextError(f"`{written}` holds no tag", f"write {kind}(_) or {kind}({example})")
-    if kind not in (pattern.kind, Kind.TAG):
+    if kind not in (pattern.kind, TokenKind.TAG):
         raise RuleTextError(f"`{written}` can never match", f"write {shown(pattern_text(pattern))}")
     return pattern, end
 

@@ -12,14 +12,13 @@ from functools import cache, cached_property
 from itertools import accumulate
 from typing import NamedTuple
 
-import turbohtml
-from turbohtml import Element, TokenType
-
+from wndl_scrapy.web import dom
+from wndl_scrapy.web.dom import Element, TokenType
 from wndl_scrapy.web.page import Page
 from wndl_scrapy.web.text import BLOCKS, UNSEEN
 
 
-class Kind(StrEnum):
+class TokenKind(StrEnum):
     """The token classes, by their names in rule text."""
 
     CAPITALS = "CAlph"
@@ -41,14 +40,14 @@ class Kind(StrEnum):
     BLOCK = "Block"
 
 
-WORDS = frozenset({Kind.CAPITALS, Kind.CAPITALISED, Kind.LOWER, Kind.CHINESE})
-TEXTS = WORDS | {Kind.NUMBER, Kind.PUNCTUATION}
-TAGS = frozenset({Kind.OPENING, Kind.CLOSING})
-BLANKS = frozenset({Kind.SPACES, Kind.TABS, Kind.LINES})
+WORDS = frozenset({TokenKind.CAPITALS, TokenKind.CAPITALISED, TokenKind.LOWER, TokenKind.CHINESE})
+TEXTS = WORDS | {TokenKind.NUMBER, TokenKind.PUNCTUATION}
+TAGS = frozenset({TokenKind.OPENING, TokenKind.CLOSING})
+BLANKS = frozenset({TokenKind.SPACES, TokenKind.TABS, TokenKind.LINES})
 
 
 class Token(NamedTuple):
-    kind: Kind
+    kind: TokenKind
     # Text with its entities decoded, a tag's name, or a whole comment without its white space.
     key: str
     # As the page has it. A script's code is part of its opening tag.
@@ -64,8 +63,8 @@ class Token(NamedTuple):
 
 
 # Stands at both ends of a page, so that the first and the last line are like the others.
-PAGE_EDGE = Token(Kind.LINES, "", "")
-_END = Token(Kind.END, "", "")
+PAGE_EDGE = Token(TokenKind.LINES, "", "")
+_END = Token(TokenKind.END, "", "")
 
 # Han and kana are written without spaces, so a value may begin at any character: each is a token.
 _UNSPACED = (
@@ -91,15 +90,21 @@ def _lexeme() -> re.Pattern[str]:
 def _text_token(text: str) -> Token:
     first = text[0]
     if first.isspace():
-        kind = Kind.LINES if "\n" in text else Kind.TABS if "\t" in text else Kind.SPACES
+        kind = TokenKind.LINES if "\n" in text else TokenKind.TABS if "\t" in text else TokenKind.SPACES
     elif first.isdecimal():
-        kind = Kind.NUMBER
+        kind = TokenKind.NUMBER
     elif _IS_UNSPACED.match(first):
-        kind = Kind.CHINESE
+        kind = TokenKind.CHINESE
     elif not first.isalnum():
-        kind = Kind.PUNCTUATION
+        kind = TokenKind.PUNCTUATION
     else:
-        kind = Kind.CAPITALS if text.isupper() else Kind.CAPITALISED if first.isupper() else Kind.LOWER
+        kind = (
+            TokenKind.CAPITALS
+            if text.isupper()
+            else TokenKind.CAPITALISED
+            if first.isupper()
+            else TokenKind.LOWER
+        )
     return Token(kind, unicodedata.normalize("NFC", text), text)
 
 
@@ -109,9 +114,9 @@ def text_tokens(text: str) -> list[Token]:
 
 def blank_size(token: Token) -> int:
     """The line breaks, tabs or spaces that a white-space token counts."""
-    if token.kind is Kind.SPACES:
+    if token.kind is TokenKind.SPACES:
         return len(token.source)
-    return token.source.count("\n" if token.kind is Kind.LINES else "\t")
+    return token.source.count("\n" if token.kind is TokenKind.LINES else "\t")
 
 
 def is_plain_text(page: Page) -> bool:
@@ -193,13 +198,13 @@ class PageTokens:
                 continue
             self._flush()
             if kind is TokenType.START_TAG:
-                self.tokens.append(Token(Kind.OPENING, piece.tag or "", text, tuple(piece.attrs or ())))
+                self.tokens.append(Token(TokenKind.OPENING, piece.tag or "", text, tuple(piece.attrs or ())))
                 if piece.tag in UNSEEN:
                     unseen, depth = piece.tag, 1
             elif kind is TokenType.END_TAG:
-                self.tokens.append(Token(Kind.CLOSING, piece.tag or "", text))
+                self.tokens.append(Token(TokenKind.CLOSING, piece.tag or "", text))
             else:
-                self.tokens.append(Token(Kind.OPENING, "".join(text.split()), text))
+                self.tokens.append(Token(TokenKind.OPENING, "".join(text.split()), text))
 
     def _flush(self) -> None:
         if self._pending:
@@ -215,11 +220,11 @@ def _line_starts(source: str) -> list[int]:
     return [0, *accumulate(len(line) + 1 for line in source.split("\n"))]
 
 
-def _pieces(source: str, start: int) -> Iterator[tuple[int, turbohtml.Token]]:
+def _pieces(source: str, start: int) -> Iterator[tuple[int, dom.Token]]:
     """The HTML tokenizer's tokens, each with its offset."""
     line_starts = _line_starts(source)
     in_noscript = False
-    for piece in turbohtml.tokenize(source, resolve_references=False, capture_source=True):
+    for piece in dom.tokenize(source, resolve_references=False, capture_source=True):
         offset = start + line_starts[piece.line - 1] + piece.col
         if in_noscript and piece.type is TokenType.TEXT:
             # The tokenizer assumes that scripts run. None does here, so this text is markup.

@@ -8,9 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 
-from turbohtml import Element
-
-from wndl_scrapy.extract.rule import Wants
+from wndl_scrapy.extract.rule import ReadOptions
 from wndl_scrapy.heuristics.pagination.numbers import following_numbers
 from wndl_scrapy.learn.css import (
     css_name,
@@ -21,6 +19,7 @@ from wndl_scrapy.learn.css import (
 from wndl_scrapy.learn.rule_text import FieldText, Query, is_writable, write_rule
 from wndl_scrapy.learn.verify import rule_of
 from wndl_scrapy.web.address import is_web, resolve, without_fragment
+from wndl_scrapy.web.dom import Element
 from wndl_scrapy.web.page import Page
 from wndl_scrapy.web.text import visible_text
 
@@ -104,7 +103,7 @@ def _target(link: Element, page: Page) -> str | None:
 
 
 def _leads_to(query: Query, page: Page, url: str) -> bool:
-    found = rule_of(write_rule([FieldText("next", query)])).read(page, Wants())
+    found = rule_of(write_rule([FieldText("next", query)])).read(page, ReadOptions())
     return bool(found) and found[0].values[0] == url
 
 

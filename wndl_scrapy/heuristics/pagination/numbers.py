@@ -7,10 +7,9 @@ from collections.abc import Iterator, Mapping
 from itertools import islice
 from typing import NamedTuple
 
-from turbohtml import Element
-
 from wndl_scrapy.learn.css import stable_classes, xpath_has_class, xpath_name
 from wndl_scrapy.learn.rule_text import Query, is_writable
+from wndl_scrapy.web.dom import Element
 from wndl_scrapy.web.text import visible_text
 
 _NUMBER = re.compile(r"(?:page )?[\W_]*([0-9]{1,6})[\W_]*", re.IGNORECASE)

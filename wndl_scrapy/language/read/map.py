@@ -8,7 +8,7 @@ from dataclasses import replace
 from wndl_scrapy.diagnostics import Diagnostics, choose_from
 from wndl_scrapy.extract.conversion import AsNumber
 from wndl_scrapy.extract.rule import Declared, TagFilter
-from wndl_scrapy.extract.rule_set import Passes
+from wndl_scrapy.extract.rule_set import RuleSet
 from wndl_scrapy.extract.selector_rule import Field
 from wndl_scrapy.language.markup import Tag
 from wndl_scrapy.language.model import Edge, Node
@@ -30,7 +30,7 @@ def read_map(root: Tag, source: Source, diagnostics: Diagnostics) -> tuple[tuple
 
 def _read_node(tag: Tag, name: str, nodes: Collection[str], source: Source, diagnostics: Diagnostics) -> Node:
     rules = [read_rule(rule, source, diagnostics) for rule in tag.all("ExtractRule")]
-    passes = Passes(tuple(filter(None, rules)))
+    passes = RuleSet(tuple(filter(None, rules)))
     has_broken_rule = len(passes.rules) < len(rules)
     declared = _declared(passes, diagnostics)
     fields, tag_filters = {}, {}
@@ -66,7 +66,7 @@ def _read_total(tag: Tag, diagnostics: Diagnostics) -> Field:
     return read_field(tag, Declared("Total", tag.place), conversion, False, diagnostics)
 
 
-def _declared(passes: Passes, diagnostics: Diagnostics) -> dict[str, Declared]:
+def _declared(passes: RuleSet, diagnostics: Diagnostics) -> dict[str, Declared]:
     declared: dict[str, Declared] = {}
     for group in passes.groups:
         for field in group[0].fields:

@@ -20,9 +20,9 @@ from wndl_scrapy.extract.softmealy.model import (
     Context,
     FieldOptions,
     Move,
-    Pattern,
-    Role,
     State,
+    StateRole,
+    TokenPattern,
     Transducer,
 )
 from wndl_scrapy.extract.softmealy.printing import BARE_NAME, state_text
@@ -49,7 +49,7 @@ class _Side(NamedTuple):
     """One L or R line."""
 
     place: Place
-    patterns: tuple[Pattern, ...]
+    patterns: tuple[TokenPattern, ...]
 
 
 def read_softmealy(text: str, start: Place, diagnostics: Diagnostics) -> SoftMealyRule | None:
@@ -80,7 +80,7 @@ class _Reader:
             return None
         fields, declared = [], []
         for state, place in self._places.items():
-            if state.role is Role.FIELD:
+            if state.role is StateRole.FIELD:
                 field = self._options.get(state.name, FieldOptions(state.name))
                 field = replace(field, is_many=field.is_many or self._repeats(state))
                 fields.append(field)
@@ -134,7 +134,7 @@ class _Reader:
             sides[-1] = _Side(place, self._read_context())
         elif head := self._take(_FIELD_HEAD):
             name = _name(head[1])
-            self._places.setdefault(State(Role.FIELD, name), place)
+            self._places.setdefault(State(StateRole.FIELD, name), place)
             if name in self._options:
                 self._report(place, f"the field {shown(name)} has two Field lines", "merge them into one")
             self._options[name] = self._read_options(name)
@@ -161,8 +161,8 @@ class _Reader:
                 return
             yield
 
-    def _read_context(self) -> tuple[Pattern, ...]:
-        patterns: list[Pattern] = []
+    def _read_context(self) -> tuple[TokenPattern, ...]:
+        patterns: list[TokenPattern] = []
         size = 0
         for _ in self._items():
             if not patterns and self._text[self._offset] == ":":
@@ -221,14 +221,14 @@ class _Reader:
 
     def _successors(self, state: State) -> set[State]:
         found = self._targets.get(state, set())
-        if state == RB or state.role is Role.DUMMY:
+        if state == RB or state.role is StateRole.DUMMY:
             found = found | self._targets.get(ANYWHERE, set())
         return found | {RB} if state == RE and found <= {GE} else found
 
     def _repeats(self, field: State) -> bool:
         """Whether moves that name their states lead back to a field within a record."""
         return field in _reached(
-            field, lambda state: {t for t in self._targets.get(state, ()) if t.role is not Role.MARK}
+            field, lambda state: {t for t in self._targets.get(state, ()) if t.role is not StateRole.MARK}
         )
 
     def _check_states(self) -> None:
@@ -242,7 +242,7 @@ class _Reader:
                 )
                 self._report((sides["L"] or sides["R"])[0].place, what, remedy)
         first = next(iter(self._places.values()), self._start)
-        if not any(state.role is Role.FIELD for state in self._places):
+        if not any(state.role is StateRole.FIELD for state in self._places):
             self._report(
                 first, "the rule has no field", "add a move into one, such as L(RB,title):Ptag(<b>);"
             )
@@ -256,9 +256,11 @@ class _Reader:
                 known = [state_text(other) for other in self._places if other in reached]
                 remedy = f"add a move into it, or {choose_from(name, known, 'remove it')}"
                 self._report(place, f"no move leads from GB to {name}", remedy)
-            elif state.role is not Role.MARK and state != ANYWHERE and not self._successors(state):
+            elif state.role is not StateRole.MARK and state != ANYWHERE and not self._successors(state):
                 self._report(place, f"no move leaves {name}", f"add one, such as R({name},RE):Html(_);")
-        ends = [source for source, target in self._sides if target.role is Role.MARK and source not in MARKS]
+        ends = [
+            source for source, target in self._sides if target.role is StateRole.MARK and source not in MARKS
+        ]
         if self._is_sound and not ends:
             self._report(first, "no record can end", "add a move into RE")
 
@@ -280,8 +282,8 @@ def _name(written: str) -> str:
 
 def _state(written: str) -> State:
     if written.startswith("@"):
-        return State(Role.DUMMY, _name(written[1:]))
-    return next((mark for mark in MARKS if mark.name == written), State(Role.FIELD, _name(written)))
+        return State(StateRole.DUMMY, _name(written[1:]))
+    return next((mark for mark in MARKS if mark.name == written), State(StateRole.FIELD, _name(written)))
 
 
 def _move_text(source: State, target: State) -> str:

@@ -13,10 +13,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 
-from turbohtml import Element
-
 from wndl_scrapy.errors import PageError
-from wndl_scrapy.extract.rule import Plain, Wants, plain
+from wndl_scrapy.extract.rule import Plain, ReadOptions, plain
 from wndl_scrapy.extract.selector import Context, Match
 from wndl_scrapy.extract.selector_rule import SelectorRule
 from wndl_scrapy.heuristics.pagination.links import NextPage, find_next_page
@@ -24,22 +22,23 @@ from wndl_scrapy.learn.discover.outline import Outline
 from wndl_scrapy.learn.discover.rank import ranked_regions
 from wndl_scrapy.learn.discover.record_selector import anchors_of, records_query, unwrapped
 from wndl_scrapy.learn.discover.script import write_script
-from wndl_scrapy.learn.discover.segment import Span
+from wndl_scrapy.learn.discover.segment import SiblingSpan
 from wndl_scrapy.learn.discover.table import fields_of, text_between
 from wndl_scrapy.learn.discover.trim import without_pager_rows
 from wndl_scrapy.learn.examples.model import Example, LearnError
 from wndl_scrapy.learn.rule_text import FieldText, Query, write_rule
 from wndl_scrapy.learn.verify import rule_of
+from wndl_scrapy.web.dom import Element
 from wndl_scrapy.web.page import Page
 from wndl_scrapy.web.text import visible_text
 
-__all__ = ["Candidate", "NextPage", "Record", "discover", "find_next_page"]
+__all__ = ["Candidate", "DiscoveredRecord", "NextPage", "discover", "find_next_page"]
 
 MOST_BYTES = 8 * 1024 * 1024
 
 
 @dataclass(frozen=True, slots=True)
-class Record:
+class DiscoveredRecord:
     # All that a reader sees in it.
     text: str
     values: Mapping[str, Plain]
@@ -51,7 +50,7 @@ class Candidate:
 
     selector: Query
     fields: tuple[FieldText, ...]
-    records: tuple[Record, ...]
+    records: tuple[DiscoveredRecord, ...]
 
     @property
     def rule(self) -> str:
@@ -88,7 +87,7 @@ def discover(page: Page, most: int = 5) -> list[Candidate]:
     return found
 
 
-def _candidate(spans: Sequence[Span], outline: Outline) -> Candidate | None:
+def _candidate(spans: Sequence[SiblingSpan], outline: Outline) -> Candidate | None:
     anchors = anchors_of(spans)
     fields = fields_of(spans, anchors, outline)
     if not fields:
@@ -97,7 +96,7 @@ def _candidate(spans: Sequence[Span], outline: Outline) -> Candidate | None:
     candidate = Candidate(records_query(anchors, outline, is_whole=is_whole), tuple(fields), ())
     texts = {a.node: text_between(s.first.node, s.last.node) for a, s in zip(anchors, spans, strict=True)}
     records = [
-        Record(texts.get(element) or visible_text(element) or "", values)
+        DiscoveredRecord(texts.get(element) or visible_text(element) or "", values)
         for element, values in _run(candidate.rule, outline.page)
     ]
     return replace(candidate, records=tuple(records)) if len(records) > 1 else None
@@ -108,11 +107,11 @@ def _run(rule_text: str, page: Page) -> list[tuple[Element, dict[str, Plain]]]:
     rule = rule_of(rule_text)
     assert isinstance(rule, SelectorRule) and rule.records
     names = [field.name for field in rule.fields]
-    rows = [dict(zip(names, map(plain, values), strict=True)) for values, _ in rule.read(page, Wants())]
+    rows = [dict(zip(names, map(plain, values), strict=True)) for values, _ in rule.read(page, ReadOptions())]
     elements = [match for match in rule.records.all(page.document, page) if isinstance(match, Element)]
     if len(elements) > len(rows):
         # Some gave no value, and so no record.
-        elements = [e for e in elements if replace(rule, records=_Only(e)).read(page, Wants())]
+        elements = [e for e in elements if replace(rule, records=_Only(e)).read(page, ReadOptions())]
     return list(zip(elements, rows, strict=True))
 
 

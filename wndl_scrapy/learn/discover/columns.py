@@ -32,7 +32,7 @@ _PICTURE_SOURCES = ("data-src", "data-original", "data-lazy-src", "src")
 
 
 @dataclass(frozen=True, slots=True)
-class Slot:
+class ColumnValues:
     """For each record, what it has in one column, or None."""
 
     runs: list[Run | None]
@@ -72,9 +72,9 @@ def _likeness(a: _Token, b: _Token) -> float:
     return 1 + same + 2 * bool(a.label and b.label) + bool(a.wording and a.wording == b.wording)
 
 
-def slots(records: Sequence[Sequence[Part]], outline: Outline) -> list[Slot]:
+def slots(records: Sequence[Sequence[Part]], outline: Outline) -> list[ColumnValues]:
     """In page order."""
-    found: list[Slot] = []
+    found: list[ColumnValues] = []
     by_name: dict[Hashable, list[int]] = {}
     for slot in _split(records, outline, 0):
         # A wrapper in some records puts the same value at another depth, where alignment cannot see it.
@@ -96,43 +96,43 @@ def slots(records: Sequence[Sequence[Part]], outline: Outline) -> list[Slot]:
     return found
 
 
-def _split(rows: Sequence[Sequence[Part]], outline: Outline, depth: int) -> Iterator[Slot]:
+def _split(rows: Sequence[Sequence[Part]], outline: Outline, depth: int) -> Iterator[ColumnValues]:
     """`rows` has some siblings from each record."""
     level = _Level(rows, outline)
     runs = [level.runs(row)[:_WIDEST] for row in rows]
     for positions in align([tuple(map(level.token, row)) for row in runs], _likeness):
-        slot = Slot([None if n is None else row[n] for row, n in zip(runs, positions, strict=True)])
+        slot = ColumnValues([None if n is None else row[n] for row, n in zip(runs, positions, strict=True)])
         first = slot.present[0][0]
         if level.is_item(first):
-            yield Slot(slot.runs, is_list=True)
+            yield ColumnValues(slot.runs, is_list=True)
         elif all(len(run) == 1 and run[0].tag == first.tag != TEXT for run in slot.present):
             yield from _open(slot, outline, depth)
         else:
             yield slot
 
 
-def _open(slot: Slot, outline: Outline, depth: int) -> Iterator[Slot]:
+def _open(slot: ColumnValues, outline: Outline, depth: int) -> Iterator[ColumnValues]:
     """The slots within a slot of elements."""
     elements = [run[0] for run in slot.present]
     if elements[0].tag in _NO_DATA:
         return
     if elements[0].tag == "img":
         sources = {name: {element.attr(name) for element in elements} for name in _PICTURE_SOURCES}
-        yield Slot(slot.runs, max(sources, key=lambda name: len(sources[name] - {""})))
+        yield ColumnValues(slot.runs, max(sources, key=lambda name: len(sources[name] - {""})))
         return
     rows = [run[0].children if run else [] for run in slot.runs]
     is_whole = depth > _DEEPEST or max(map(len, rows)) > _WIDEST
     inner = [] if is_whole else list(_split(rows, outline, depth + 1))
     texts = [each for each in inner if not each.is_address]
     if is_whole or (texts and _reads_as_one(elements, texts, outline)):
-        yield Slot(slot.runs, "title" if _is_cut_short(elements, outline) else None)
+        yield ColumnValues(slot.runs, "title" if _is_cut_short(elements, outline) else None)
         inner = [each for each in inner if each.is_address]
     yield from inner
     if any(element.is_link for element in elements):
-        yield Slot(slot.runs, "href")
+        yield ColumnValues(slot.runs, "href")
 
 
-def _reads_as_one(elements: list[Part], texts: list[Slot], outline: Outline) -> bool:
+def _reads_as_one(elements: list[Part], texts: list[ColumnValues], outline: Outline) -> bool:
     """Whether the elements' own text is the value, rather than those of the slots in them."""
     if any(slot.is_list or slot.attribute for slot in texts):
         return False
@@ -155,7 +155,7 @@ def _reads_as_one(elements: list[Part], texts: list[Slot], outline: Outline) -> 
     return (is_title and is_marked) or _are_alternatives(texts)
 
 
-def _are_alternatives(texts: list[Slot]) -> bool:
+def _are_alternatives(texts: list[ColumnValues]) -> bool:
     """Whether the slots are one value, marked now this way and now that, as a title that may be a link."""
     if any(sum(map(bool, runs)) > 1 for runs in zip(*(slot.runs for slot in texts), strict=True)):
         return False

@@ -14,7 +14,7 @@ from wndl_scrapy.extract.rule import TagFilter
 from wndl_scrapy.extract.selector import Selector
 from wndl_scrapy.extract.values import PageValues
 from wndl_scrapy.learn.css import xpath_string
-from wndl_scrapy.learn.discover.columns import Run, Slot
+from wndl_scrapy.learn.discover.columns import ColumnValues, Run
 from wndl_scrapy.learn.discover.outline import TEXT, Outline, Part
 from wndl_scrapy.learn.examples.fields import compiled
 from wndl_scrapy.learn.rule_text import Query, is_writable
@@ -33,7 +33,7 @@ _CHILD_COST = 0.3
 _IN_A_HEADING = re.compile(r"h[1-6]\b")
 
 
-class Choice(NamedTuple):
+class FieldSelector(NamedTuple):
     query: Query
     # Whether it gives the column's value in every record tried.
     is_exact: bool
@@ -65,7 +65,7 @@ class FieldChooser:
         self._anchors, self._texts, self._outline = anchors, list(map(squash, texts)), outline
         self._values = PageValues(outline.page)
 
-    def choose(self, slot: Slot, values: Sequence[str | None]) -> Choice | None:
+    def choose(self, slot: ColumnValues, values: Sequence[str | None]) -> FieldSelector | None:
         cases = [
             _Case(anchor, run, squash(value), text)
             for anchor, run, value, text in zip(self._anchors, slot.runs, values, self._texts, strict=True)
@@ -74,9 +74,9 @@ class FieldChooser:
         # Each kind of anchor has its own way to the value.
         found = [self._best(slot, [c for c in cases if c.anchor.tag == tag], len(tags) > 1) for tag in tags]
         arms = [way for way, _ in found if way]
-        return Choice(_query(arms), all(is_exact for _, is_exact in found)) if arms else None
+        return FieldSelector(_query(arms), all(is_exact for _, is_exact in found)) if arms else None
 
-    def _best(self, slot: Slot, cases: list[_Case], is_guarded: bool) -> tuple[_Way | None, bool]:
+    def _best(self, slot: ColumnValues, cases: list[_Case], is_guarded: bool) -> tuple[_Way | None, bool]:
         given = [case for case in cases if case.run and case.wanted]
         kinds = {tuple(part.path for part in case.run or ())[:3]: case for case in reversed(given)}
         models = {case.anchor: case for case in [*given[:1], *given[-1:], *kinds.values()]}
@@ -99,7 +99,9 @@ class FieldChooser:
                     best, best_merit = way, merit
         return best, not given
 
-    def _merit(self, selector: Selector, slot: Slot, cases: list[_Case], most: int, to_beat: int) -> int:
+    def _merit(
+        self, selector: Selector, slot: ColumnValues, cases: list[_Case], most: int, to_beat: int
+    ) -> int:
         """The values that it gives, less those that it gets wrong. One from another record rules it out."""
         merit = most
         for case in cases:
@@ -112,7 +114,7 @@ class FieldChooser:
                     return 0
         return merit
 
-    def _read(self, selector: Selector, slot: Slot, anchor: Part) -> str:
+    def _read(self, selector: Selector, slot: ColumnValues, anchor: Part) -> str:
         page = self._outline.page
         try:
             matches = selector.all(anchor.node, page) if slot.is_list else [selector.first(anchor.node, page)]
@@ -121,7 +123,7 @@ class FieldChooser:
         texts = (self._values.text(match, TagFilter.NO_TAG) for match in matches if match is not None)
         return squash("".join(str(text) for text in texts if text is not None))
 
-    def _ways(self, case: _Case, slot: Slot, guard: str) -> Iterator[_Way]:
+    def _ways(self, case: _Case, slot: ColumnValues, guard: str) -> Iterator[_Way]:
         """`guard` begins each XPath, and keeps it to one kind of anchor."""
         assert case.run
         first = case.run[0]

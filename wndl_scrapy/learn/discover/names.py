@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice, takewhile
 
-from wndl_scrapy.learn.discover.columns import HEADINGS, Slot
+from wndl_scrapy.learn.discover.columns import HEADINGS, ColumnValues
 from wndl_scrapy.learn.discover.outline import TEXT, Outline, Part
 
 _WORDS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[^\W_a-zA-Z]+")
@@ -47,7 +47,7 @@ _KINDS = {
 
 @dataclass(frozen=True, slots=True)
 class Unnamed:
-    slot: Slot
+    slot: ColumnValues
     values: Sequence[str | None]
     # The words that the page puts before the value.
     label: str

@@ -8,9 +8,8 @@ from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
 from itertools import accumulate
 
-from turbohtml import Element, Text
-
 from wndl_scrapy.learn.css import stable_classes
+from wndl_scrapy.web.dom import Element, Text
 from wndl_scrapy.web.page import Page
 from wndl_scrapy.web.text import BLOCKS, UNSEEN
 

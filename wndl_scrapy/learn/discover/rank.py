@@ -14,8 +14,8 @@ from dataclasses import dataclass
 
 from wndl_scrapy.heuristics.value_profile import spread
 from wndl_scrapy.learn.discover.outline import Outline, Part, is_named_as_record
-from wndl_scrapy.learn.discover.record_similarity import Shapes, Template, sampled
-from wndl_scrapy.learn.discover.segment import Cut, Span, cuts
+from wndl_scrapy.learn.discover.record_similarity import RecordTemplate, Shapes, sampled
+from wndl_scrapy.learn.discover.segment import Cut, SiblingSpan, cuts
 from wndl_scrapy.learn.discover.trim import trimmed
 
 # A list that scores less than this share of the best one is not worth a reader's time.
@@ -34,7 +34,7 @@ _PARTS_INSPECTED = 400
 class Region:
     """A list of records."""
 
-    spans: list[Span]
+    spans: list[SiblingSpan]
     score: float
 
 
@@ -98,7 +98,7 @@ def _scored(cut: Cut, outline: Outline, shapes: Shapes) -> Region | None:
     if count < 2:
         return None
     sample = [shapes.of(span) for span in sampled(spans)]
-    likeness = statistics.fmean(map(Template(sample).likeness, sample))
+    likeness = statistics.fmean(map(RecordTemplate(sample).likeness, sample))
     if likeness < _LEAST_LIKENESS:
         return None
     weights = [outline.weight(*span.bounds) for span in spans]
@@ -116,7 +116,7 @@ def _for_count(count: int) -> float:
     return float((count - 1) / count * min(count, _LONG_LIST) ** 0.3 * count**0.05)
 
 
-def _for_tree(spans: Sequence[Span], outline: Outline, shapes: Shapes) -> float:
+def _for_tree(spans: Sequence[SiblingSpan], outline: Outline, shapes: Shapes) -> float:
     """What the records' contents and their place in the page add to the evidence of the repeat."""
     inspected = spread(spans, _RECORDS_INSPECTED)
     factor = as_data = statistics.median_low(_as_data(span, outline) for span in inspected)
@@ -133,7 +133,7 @@ def _for_tree(spans: Sequence[Span], outline: Outline, shapes: Shapes) -> float:
     return factor
 
 
-def _signs_of_goods(spans: Sequence[Span], outline: Outline) -> tuple[float, float]:
+def _signs_of_goods(spans: Sequence[SiblingSpan], outline: Outline) -> tuple[float, float]:
     """The shares of the records with a picture of their own, and with a price. Goods have little text."""
     pictures, prices = set(), 0
     for span in spans:
@@ -143,7 +143,7 @@ def _signs_of_goods(spans: Sequence[Span], outline: Outline) -> tuple[float, flo
     return (len(pictures) - 1) / len(spans), prices / len(spans)
 
 
-def _as_data(span: Span, outline: Outline) -> float:
+def _as_data(span: SiblingSpan, outline: Outline) -> float:
     """From 0 to 1: how much a record looks like data rather than like a menu or a paragraph."""
     start, end = span.bounds
     parts = outline.parts[start : min(end, start + _PARTS_INSPECTED)]
@@ -163,7 +163,7 @@ def _as_data(span: Span, outline: Outline) -> float:
     return factor * (1 - linked * (1 - variety))
 
 
-def _kind(value: Part, span: Span, outline: Outline) -> tuple[int, ...]:
+def _kind(value: Part, span: SiblingSpan, outline: Outline) -> tuple[int, ...]:
     """The items of an inner list are one kind of value, but each cell of a row is its own."""
     assert value.parent
     cell = 0
@@ -172,11 +172,11 @@ def _kind(value: Part, span: Span, outline: Outline) -> tuple[int, ...]:
     return value.path, outline.looks[value.parent.start], outline.looks[value.start], cell
 
 
-def _holds_two(span: Span, shapes: Shapes) -> bool:
+def _holds_two(span: SiblingSpan, shapes: Shapes) -> bool:
     """Whether the record's first block comes again in it, maybe indented: two records taken for one."""
     first, *others = span.parts
     if not others or not first.is_block or first.end - first.start < 5:
         return False
-    template = Template([shapes.anywhere(first)])
+    template = RecordTemplate([shapes.anywhere(first)])
     rivals = [part for other in others[:8] for part in (other, *other.children[:1]) if part.tag == first.tag]
     return any(template.likeness(shapes.anywhere(part)) >= 0.8 for part in rivals)

@@ -8,16 +8,15 @@ from collections.abc import Iterator, Sequence
 from itertools import islice, pairwise
 from typing import NamedTuple
 
-from turbohtml import Element
-
 from wndl_scrapy.heuristics.value_profile import spread
 from wndl_scrapy.learn.css import xpath_string
 from wndl_scrapy.learn.discover.outline import TEXT, Outline, Part
 from wndl_scrapy.learn.discover.record_similarity import sampled
-from wndl_scrapy.learn.discover.segment import Span
+from wndl_scrapy.learn.discover.segment import SiblingSpan
 from wndl_scrapy.learn.rule_text import Query, is_writable
 from wndl_scrapy.learn.selectors.paths import Path, inside
 from wndl_scrapy.learn.selectors.steps import is_heading_row, steps, tag_step
+from wndl_scrapy.web.dom import Element
 
 _PATHS_TRIED = 60
 _PATHS_REFINED = 4
@@ -40,7 +39,7 @@ class _Condition(NamedTuple):
         return element.matches(self.css) if self.css else bool(element.xpath(f"self::*[{self.xpath}]"))
 
 
-def anchors_of(spans: Sequence[Span]) -> list[Part]:
+def anchors_of(spans: Sequence[SiblingSpan]) -> list[Part]:
     """Its first element, or the line break before a record that begins with bare text."""
     firsts = [span.first for span in spans]
     if all(first.tag != TEXT for first in firsts):
@@ -59,7 +58,7 @@ def anchors_of(spans: Sequence[Span]) -> list[Part]:
     return anchors
 
 
-def unwrapped(spans: list[Span]) -> list[Span]:
+def unwrapped(spans: list[SiblingSpan]) -> list[SiblingSpan]:
     """Of a wrapper and the one element in it, such as a grid's cell and its card, the better named."""
     best = heads = [span.first for span in spans]
     if any(span.first is not span.last or span.first.tag in (TEXT, "tr") for span in spans):
@@ -69,7 +68,7 @@ def unwrapped(spans: list[Span]) -> list[Span]:
         if not heads[0].is_block:
             break
         best = min(best, heads, key=_name_cost)
-    return [Span(head, head) for head in best]
+    return [SiblingSpan(head, head) for head in best]
 
 
 def _name_cost(heads: Sequence[Part]) -> float:

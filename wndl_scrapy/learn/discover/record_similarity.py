@@ -9,7 +9,7 @@ from typing import NamedTuple, TypeAlias, TypeVar
 
 from wndl_scrapy.heuristics.value_profile import spread
 from wndl_scrapy.learn.discover.outline import TEXT, Outline, Part
-from wndl_scrapy.learn.discover.segment import Span
+from wndl_scrapy.learn.discover.segment import SiblingSpan
 
 # A record's features: the paths and the looks of its parts, and the paths that it has more than once.
 Shape: TypeAlias = frozenset[int]
@@ -42,7 +42,7 @@ def sampled(items: Sequence[T]) -> list[T]:
     return spread(items, _SAMPLE)
 
 
-class Template:
+class RecordTemplate:
     """What some records have in common."""
 
     def __init__(self, shapes: Sequence[Shape]) -> None:
@@ -69,9 +69,9 @@ class Template:
 class Shapes:
     def __init__(self, outline: Outline) -> None:
         self._outline = outline
-        self._shapes: dict[Span, Shape] = {}
+        self._shapes: dict[SiblingSpan, Shape] = {}
 
-    def of(self, span: Span) -> Shape:
+    def of(self, span: SiblingSpan) -> Shape:
         if span not in self._shapes:
             start = span.first.start
             end = min(span.last.end, start + _PARTS_COMPARED)
@@ -80,12 +80,12 @@ class Shapes:
             self._shapes[span] = frozenset([*paths, *again, *self._outline.looks[start:end]])
         return self._shapes[span]
 
-    def without_strays(self, spans: list[Span]) -> list[Span]:
+    def without_strays(self, spans: list[SiblingSpan]) -> list[SiblingSpan]:
         """Headings, pagers and advertisements share a record's tag, but lack what records have."""
-        template = Template([self.of(span) for span in sampled(spans)])
+        template = RecordTemplate([self.of(span) for span in sampled(spans)])
         usual = statistics.median(template.likeness(self.of(span)) for span in spans)
 
-        def is_stray(span: Span, limits: _Limits) -> bool:
+        def is_stray(span: SiblingSpan, limits: _Limits) -> bool:
             likeness = template.likeness(self.of(span))
             is_lacking = template.completeness(self.of(span)) < limits.completeness
             return likeness < usual * (limits.if_lacking if is_lacking else limits.likeness)
@@ -95,7 +95,7 @@ class Shapes:
         if len(unlinked) > min(EDGE, len(kept) / 4):
             unlinked.clear()
 
-        def is_stray_at_end(span: Span) -> bool:
+        def is_stray_at_end(span: SiblingSpan) -> bool:
             return is_stray(span, _WITHOUT_A_LINK if span in unlinked else _AT_AN_END)
 
         start, end = 0, len(kept)
@@ -105,7 +105,7 @@ class Shapes:
             end -= 1
         return kept[start:end]
 
-    def with_cousins(self, spans: list[Span]) -> list[Span]:
+    def with_cousins(self, spans: list[SiblingSpan]) -> list[SiblingSpan]:
         """Adds the like elements among the records, or right beside them, that no repeat took in.
 
         Indented results are such, and featured cards, and records after a tag that was never closed.
@@ -123,14 +123,14 @@ class Shapes:
             if part.end <= start and not outline.has_text(part.end, start):
                 start = part.start
         heads += [part for part in cousins if start <= part.start < end]
-        return [Span(head, head) for head in sorted(heads, key=lambda head: head.start)]
+        return [SiblingSpan(head, head) for head in sorted(heads, key=lambda head: head.start)]
 
     def _like(self, heads: Sequence[Part]) -> Iterator[Part]:
         """The page's other elements that are built as these are, or have their class and their named parts."""
         sample, parts, known = sampled(heads), self._outline.parts, set(heads)
         by_build, by_names = (
-            Template(list(map(self.anywhere, sample))),
-            Template(list(map(self._names, sample))),
+            RecordTemplate(list(map(self.anywhere, sample))),
+            RecordTemplate(list(map(self._names, sample))),
         )
         classes = set.intersection(*(set(head.classes) for head in sample))
         holders = {

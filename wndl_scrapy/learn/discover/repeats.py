@@ -12,7 +12,7 @@ from itertools import pairwise
 
 
 @dataclass(frozen=True, slots=True)
-class Repeat:
+class MaximalRepeat:
     length: int
     # Where it occurs, in order.
     positions: tuple[int, ...]
@@ -35,7 +35,7 @@ class Repeat:
         return self.positions[-1] + self.length - self.positions[0]
 
 
-def maximal_repeats(tokens: Sequence[int], longest: int) -> Iterator[Repeat]:
+def maximal_repeats(tokens: Sequence[int], longest: int) -> Iterator[MaximalRepeat]:
     """The substrings that occur twice or more, and would occur less often if made longer on either side.
 
     One that is longer than `longest` is given as its beginning, which keeps the work linear.
@@ -55,7 +55,7 @@ def maximal_repeats(tokens: Sequence[int], longest: int) -> Iterator[Repeat]:
         while branch[-1][0] > shared:
             length, positions = branch.pop()
             if len({string[p - 1] if p else None for p in positions}) > 1:
-                yield Repeat(length, tuple(sorted(positions)))
+                yield MaximalRepeat(length, tuple(sorted(positions)))
             if branch[-1][0] < shared:
                 branch.append((shared, []))
             branch[-1][1].extend(positions)

@@ -14,7 +14,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from wndl_scrapy.learn.discover.outline import Part
-from wndl_scrapy.learn.discover.repeats import Repeat, maximal_repeats
+from wndl_scrapy.learn.discover.repeats import MaximalRepeat, maximal_repeats
 
 _LONGEST_PATTERN = 12
 _REPEATS_TRIED = 5
@@ -32,7 +32,7 @@ class Gap(IntEnum):
     RULE = 3
 
 
-class Token(NamedTuple):
+class SiblingToken(NamedTuple):
     """A child that has content. The empty ones before it are its `gap`."""
 
     part: Part
@@ -40,7 +40,7 @@ class Token(NamedTuple):
     is_first: bool
 
 
-class Span(NamedTuple):
+class SiblingSpan(NamedTuple):
     """A record: the siblings from `first` to `last`."""
 
     first: Part
@@ -61,25 +61,25 @@ class Span(NamedTuple):
 
 
 class Cut(NamedTuple):
-    spans: list[Span]
+    spans: list[SiblingSpan]
     # The share of the records that begin at a gap as wide as any inside them.
     cleanness: float
 
 
-def _by_tag(token: Token) -> Hashable:
+def _by_tag(token: SiblingToken) -> Hashable:
     return token.part.tag, token.gap > Gap.NONE
 
 
-def _by_class(token: Token) -> Hashable:
+def _by_class(token: SiblingToken) -> Hashable:
     return token.part.tag, token.part.classes[:1], token.gap > Gap.NONE
 
 
-def _by_link(token: Token) -> Hashable:
+def _by_link(token: SiblingToken) -> Hashable:
     link = token.part.first_link
     return token.part.tag, link and link.path, token.gap > Gap.NONE
 
 
-def _by_children(token: Token) -> Hashable:
+def _by_children(token: SiblingToken) -> Hashable:
     part = token.part
     while len(part.children) == 1 and part.children[0].is_block:
         part = part.children[0]
@@ -87,7 +87,7 @@ def _by_children(token: Token) -> Hashable:
 
 
 # The levels of encoding. Each shows repeats that the others hide.
-_ENCODINGS: tuple[Callable[[Token], Hashable], ...] = (_by_tag, _by_class, _by_link, _by_children)
+_ENCODINGS: tuple[Callable[[SiblingToken], Hashable], ...] = (_by_tag, _by_class, _by_link, _by_children)
 
 
 def cuts(parents: Sequence[Part]) -> Iterator[Cut]:
@@ -101,7 +101,7 @@ def cuts(parents: Sequence[Part]) -> Iterator[Cut]:
             yield _cut(tokens, starts)
 
 
-def _tokens(parent: Part) -> Iterator[Token]:
+def _tokens(parent: Part) -> Iterator[SiblingToken]:
     previous, breaks, has_rule = None, 0, False
     keeps_lines = parent.tag == "pre"
     for child in parent.children:
@@ -112,7 +112,7 @@ def _tokens(parent: Part) -> Iterator[Token]:
         breaks += child.is_block or bool(previous and previous.is_block)
         breaks += keeps_lines and _begins_line(child)
         gap = Gap.RULE if has_rule else Gap(min(breaks, Gap.SPACE))
-        yield Token(child, gap if previous else max(gap, Gap.LINE), previous is None)
+        yield SiblingToken(child, gap if previous else max(gap, Gap.LINE), previous is None)
         previous, breaks, has_rule = child, 0, False
 
 
@@ -124,7 +124,7 @@ def _begins_line(part: Part) -> bool:
     return bool(before and "\n" in before.text[len(before.text.rstrip()) :])
 
 
-def _starts(tokens: list[Token]) -> Iterator[tuple[int, ...]]:
+def _starts(tokens: list[SiblingToken]) -> Iterator[tuple[int, ...]]:
     """Where records may begin: at any one token of a repeat, since a pattern may need rotating."""
     strings = set()
     for encoding in _ENCODINGS:
@@ -143,7 +143,7 @@ def _starts(tokens: list[Token]) -> Iterator[tuple[int, ...]]:
         yield tuple(n for n, token in enumerate(tokens) if token.gap >= width or token.is_first)
 
 
-def _valid(repeats: Iterator[Repeat]) -> list[Repeat]:
+def _valid(repeats: Iterator[MaximalRepeat]) -> list[MaximalRepeat]:
     """The most regular and far-reaching repeats."""
     rated = ((repeat.irregularity, repeat) for repeat in repeats if repeat.density <= _MOST_DENSE)
     merits = [
@@ -154,7 +154,7 @@ def _valid(repeats: Iterator[Repeat]) -> list[Repeat]:
     return [repeat for _, repeat in heapq.nlargest(_REPEATS_TRIED, merits, key=lambda pair: pair[0])]
 
 
-def _cut(tokens: list[Token], starts: tuple[int, ...]) -> Cut:
+def _cut(tokens: list[SiblingToken], starts: tuple[int, ...]) -> Cut:
     """A record runs to the next one, but stops at a block or a line that the others do not have."""
     stretches, closed = [], []
     for start, limit in pairwise([*starts, len(tokens)]):
@@ -177,6 +177,6 @@ def _cut(tokens: list[Token], starts: tuple[int, ...]) -> Cut:
             if count > most_lines or (token.part.is_block and blocks[_by_tag(token)] * 5 < len(closed)):
                 break
             last, widest = token, max(widest, token.gap)
-        spans.append(Span(stretch[0].part, last.part))
+        spans.append(SiblingSpan(stretch[0].part, last.part))
         clean += stretch[0].is_first or stretch[0].gap >= widest
     return Cut(spans, clean / len(spans))

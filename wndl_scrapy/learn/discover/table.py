@@ -7,19 +7,18 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from turbohtml import Element, Node, Text
-
 from wndl_scrapy.extract.rule import TagFilter
 from wndl_scrapy.extract.selector import Piece
 from wndl_scrapy.extract.values import PageValues
 from wndl_scrapy.heuristics.value_profile import spread
 from wndl_scrapy.learn.discover import texts
-from wndl_scrapy.learn.discover.columns import HEADINGS, Run, Slot, slots
+from wndl_scrapy.learn.discover.columns import HEADINGS, ColumnValues, Run, slots
 from wndl_scrapy.learn.discover.field_selector import FieldChooser
 from wndl_scrapy.learn.discover.names import Unnamed, column_names
 from wndl_scrapy.learn.discover.outline import TEXT, Outline, Part
-from wndl_scrapy.learn.discover.segment import Span
+from wndl_scrapy.learn.discover.segment import SiblingSpan
 from wndl_scrapy.learn.rule_text import FieldText, Query, is_writable
+from wndl_scrapy.web.dom import Element, Node, Text
 from wndl_scrapy.web.text import BLOCKS, UNSEEN, collapse, visible_text
 
 MOST_COLUMNS = 60
@@ -28,7 +27,7 @@ _MOST_ALONE = 5
 
 
 class _Column(NamedTuple):
-    slot: Slot
+    slot: ColumnValues
     values: list[str | None]
     label: str
 
@@ -47,7 +46,7 @@ def text_between(first: Node, last: Node) -> str | None:
         node = node.next_sibling
 
 
-def fields_of(spans: Sequence[Span], anchors: Sequence[Part], outline: Outline) -> list[FieldText]:
+def fields_of(spans: Sequence[SiblingSpan], anchors: Sequence[Part], outline: Outline) -> list[FieldText]:
     sample = _varied(spans, outline)
     records = [spans[n] for n in sample]
     anchors = [anchors[n] for n in sample]
@@ -76,7 +75,7 @@ def fields_of(spans: Sequence[Span], anchors: Sequence[Part], outline: Outline) 
     return fields
 
 
-def _varied(spans: Sequence[Span], outline: Outline) -> list[int]:
+def _varied(spans: Sequence[SiblingSpan], outline: Outline) -> list[int]:
     """The numbers of the records to align: some from all over, and any that has a part that those lack."""
     chosen = {*spread(range(len(spans)), _ALIGNED), len(spans) - 1}
     seen = {look for n in chosen for look in outline.looks[slice(*spans[n].bounds)]}
@@ -90,12 +89,12 @@ def _varied(spans: Sequence[Span], outline: Outline) -> list[int]:
     return sorted(chosen)
 
 
-def _data(all_slots: Sequence[Slot], outline: Outline) -> Iterator[_Column]:
+def _data(all_slots: Sequence[ColumnValues], outline: Outline) -> Iterator[_Column]:
     """The slots that hold data. The others are the template's, and may be labels for the next."""
     reader = PageValues(outline.page)
     seen: set[tuple[str | None, ...]] = set()
-    label, labelled = "", Slot([])
-    for slot, following in pairwise([*all_slots, Slot([])]):
+    label, labelled = "", ColumnValues([])
+    for slot, following in pairwise([*all_slots, ColumnValues([])]):
         values = [_value(run, slot, reader) if run else None for run in slot.runs]
         given = [value for value in values if value]
         if not any(character.isalnum() for value in given for character in value) and not _are_symbols(given):
@@ -129,7 +128,7 @@ def _are_symbols(values: Sequence[str]) -> bool:
     return any(character >= "\u2600" and character < "\u2800" for value in values for character in value)
 
 
-def _value(run: Run, slot: Slot, reader: PageValues) -> str | None:
+def _value(run: Run, slot: ColumnValues, reader: PageValues) -> str | None:
     if slot.attribute:
         element = run[0].element
         value = reader.text(
@@ -141,7 +140,7 @@ def _value(run: Run, slot: Slot, reader: PageValues) -> str | None:
     return text_between(run[0].node, run[-1].node)
 
 
-def _is_label(slot: Slot, following: Slot, text: str) -> bool:
+def _is_label(slot: ColumnValues, following: ColumnValues, text: str) -> bool:
     """`text` is all that the slot ever says."""
     part = slot.present[0][0]
     # Such as `<s><i>Was</i> $9</s>`: a word that opens an element, and always has a value after it.
@@ -160,7 +159,7 @@ def _is_label(slot: Slot, following: Slot, text: str) -> bool:
     )
 
 
-def _is_data(slot: Slot, values: Sequence[str]) -> bool:
+def _is_data(slot: ColumnValues, values: Sequence[str]) -> bool:
     if slot.attribute == "href" and all(
         value.lower().startswith("javascript:") or value.endswith("#") for value in values
     ):
@@ -178,10 +177,10 @@ def _is_data(slot: Slot, values: Sequence[str]) -> bool:
     )
 
 
-def _pieces(slot: Slot, values: Sequence[str | None]) -> list[texts.Piece]:
+def _pieces(slot: ColumnValues, values: Sequence[str | None]) -> list[texts.TextPiece]:
     part = slot.present[0][0]
     # A dash in a title divides nothing.
     if slot.attribute or slot.is_list or part.tag in HEADINGS or part.is_link:
-        return [texts.Piece(None)]
+        return [texts.TextPiece(None)]
     pieces = texts.pieces([value for value in values if value])
-    return pieces if all(is_writable(piece.regex or "") for piece in pieces) else [texts.Piece(None)]
+    return pieces if all(is_writable(piece.regex or "") for piece in pieces) else [texts.TextPiece(None)]

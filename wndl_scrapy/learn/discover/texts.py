@@ -16,15 +16,15 @@ _FEWEST_VALUES = 3
 _MOST_PIECES = 6
 
 
-class Piece(NamedTuple):
+class TextPiece(NamedTuple):
     regex: str | None
     label: str = ""
 
 
-def pieces(values: Sequence[str]) -> list[Piece]:
+def pieces(values: Sequence[str]) -> list[TextPiece]:
     """A text that lacks the separators goes whole into the first piece, so another page loses nothing."""
     if len(values) < _FEWEST_VALUES:
-        return [Piece(None)]
+        return [TextPiece(None)]
     openings = {(found[0].strip(), found["label"] or "") for found in map(_LEADING.match, values) if found}
     opening, label = openings.pop() if len(openings) == 1 else ("", "")
     endings = {found[0].strip() if (found := _TRAILING.search(value)) else "" for value in values}
@@ -37,14 +37,14 @@ def pieces(values: Sequence[str]) -> list[Piece]:
     if len(dividers) >= _MOST_PIECES:
         dividers = []
     if not (opening or ending or dividers):
-        return [Piece(None)]
+        return [TextPiece(None)]
     start = f"^(?:{_literal(opening)})?" if opening else "^"
     end = f"(?:{_literal(ending)})?$" if ending else "$"
     result = []
     for divider, next_label in dividers:
-        result.append(Piece(f"{start}(.*?)(?:{_literal(divider)}|$)", label))
+        result.append(TextPiece(f"{start}(.*?)(?:{_literal(divider)}|$)", label))
         start, label = f"{start}(?>.*?{_literal(divider)})", next_label
-    return [*result, Piece(f"{start}(.*?){end}" if ending else f"{start}(.*)", label)]
+    return [*result, TextPiece(f"{start}(.*?){end}" if ending else f"{start}(.*)", label)]
 
 
 def cut(value: str | None, regex: str | None) -> str | None:

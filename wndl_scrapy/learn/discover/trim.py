@@ -6,12 +6,11 @@ import re
 from collections.abc import Sequence
 from itertools import pairwise
 
-from turbohtml import Element, Node
-
 from wndl_scrapy.heuristics.pagination.links import says_next
 from wndl_scrapy.learn.discover.outline import Outline, Part
 from wndl_scrapy.learn.discover.record_similarity import EDGE, sampled
-from wndl_scrapy.learn.discover.segment import Span
+from wndl_scrapy.learn.discover.segment import SiblingSpan
+from wndl_scrapy.web.dom import Element, Node
 from wndl_scrapy.web.text import visible_text
 
 # What a record says in place of a number.
@@ -22,7 +21,7 @@ _PAGER = re.compile(
 _ORDINAL = re.compile(r"\W?([0-9]{1,6})(?:[.):]|$)")
 
 
-def trimmed(spans: list[Span], outline: Outline) -> list[Span]:
+def trimmed(spans: list[SiblingSpan], outline: Outline) -> list[SiblingSpan]:
     in_body = [
         span for span in spans if span.first.parent and span.first.parent.tag not in ("thead", "tfoot")
     ]
@@ -34,7 +33,7 @@ def trimmed(spans: list[Span], outline: Outline) -> list[Span]:
     return spans
 
 
-def _numbered_only(spans: list[Span]) -> list[Span]:
+def _numbered_only(spans: list[SiblingSpan]) -> list[SiblingSpan]:
     """Where the records count 1, 2, 3, what comes before or after the count is none."""
     found = [_ORDINAL.match(span.first.first_text.text) if span.first.first_text else None for span in spans]
     numbered = [(n, int(ordinal[1])) for n, ordinal in enumerate(found) if ordinal]
@@ -44,7 +43,7 @@ def _numbered_only(spans: list[Span]) -> list[Span]:
     return spans
 
 
-def _is_pager(span: Span, outline: Outline) -> bool:
+def _is_pager(span: SiblingSpan, outline: Outline) -> bool:
     """Whether its links are mostly page numbers and the like, one of them to the next page."""
     links = [outline.text_of(part) for part in outline.parts[slice(*span.bounds)] if part.is_link]
     numbers = sum(map(str.isdigit, links))
@@ -52,7 +51,7 @@ def _is_pager(span: Span, outline: Outline) -> bool:
     return is_terse and (any(map(says_next, links)) or numbers > max(2, len(links) / 2))
 
 
-def without_pager_rows(spans: list[Span]) -> list[Span]:
+def without_pager_rows(spans: list[SiblingSpan]) -> list[SiblingSpan]:
     """A grid's pager is often a cell across its table, and may be a table inside that cell."""
     usual = spans[len(spans) // 2].first.node
     records = [span for span in spans if not _is_pager_row(span.first.node, usual)]
@@ -67,7 +66,7 @@ def _is_pager_row(row: Node, usual: Node) -> bool:
     return bool(cell and is_apart and _PAGER.fullmatch(visible_text(cell) or ""))
 
 
-def _is_heading_row(row: Part, others: Sequence[Span], outline: Outline) -> bool:
+def _is_heading_row(row: Part, others: Sequence[SiblingSpan], outline: Outline) -> bool:
     if row.tag != "tr":
         return False
     if all(cell.tag == "th" for cell in row.children):

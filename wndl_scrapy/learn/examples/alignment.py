@@ -8,10 +8,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from turbohtml import Element, Text
-
-from wndl_scrapy.learn.selectors.page_index import PageIndex, Sighting, element_of, elements_up, holds
+from wndl_scrapy.learn.selectors.page_index import Occurrence, PageIndex, element_of, elements_up, holds
 from wndl_scrapy.learn.verify import Row
+from wndl_scrapy.web.dom import Element, Text
 
 _KEY_FIELDS = 3
 _SEEDS = 3
@@ -21,7 +20,7 @@ _GUESSES = 8
 
 
 @dataclass(frozen=True, slots=True)
-class Labelled:
+class LabelledRecord:
     """An example record and its page."""
 
     index: PageIndex
@@ -31,11 +30,11 @@ class Labelled:
 class _Place(NamedTuple):
     """Where a record's key value may be, and how far its other values are from there."""
 
-    sighting: Sighting
+    sighting: Occurrence
     cost: float
 
 
-def record_elements(records: Sequence[Labelled]) -> list[tuple[tuple[Element, ...], float]]:
+def record_elements(records: Sequence[LabelledRecord]) -> list[tuple[tuple[Element, ...], float]]:
     """Best first. An element holds its record, or is one of the siblings that the record consists of."""
     guesses: dict[tuple[Element, ...], float] = {}
     for keys in _keys(records):
@@ -52,10 +51,10 @@ def record_elements(records: Sequence[Labelled]) -> list[tuple[tuple[Element, ..
     return [(elements, guesses[elements] - guesses[ranked[0]]) for elements in ranked]
 
 
-def _keys(records: Sequence[Labelled]) -> Iterator[list[str]]:
+def _keys(records: Sequence[LabelledRecord]) -> Iterator[list[str]]:
     """For each record, the field to find it by: one that all have, and that is rare on the page."""
 
-    def commonness(name: str, among: Sequence[Labelled]) -> float:
+    def commonness(name: str, among: Sequence[LabelledRecord]) -> float:
         found = (record.index.sightings(record.values[name] or "") for record in among)
         return sum(math.log1p(len(places)) + min(place.cost for place in places) / 3 for places in found)
 
@@ -66,7 +65,7 @@ def _keys(records: Sequence[Labelled]) -> Iterator[list[str]]:
         yield [min(filter(r.values.get, r.values), key=lambda name: commonness(name, [r])) for r in records]
 
 
-def _places(record: Labelled, key: str) -> list[_Place]:
+def _places(record: LabelledRecord, key: str) -> list[_Place]:
     index = record.index
     others = [
         sorted(sighting.start for sighting in _plainest(index.sightings(value)))
@@ -86,7 +85,7 @@ def _places(record: Labelled, key: str) -> list[_Place]:
     return [_Place(s, cost - s.cost + index.doubt(s)) for s, cost in best]
 
 
-def _plainest(sightings: list[Sighting]) -> list[Sighting]:
+def _plainest(sightings: list[Occurrence]) -> list[Occurrence]:
     least = min(sighting.cost for sighting in sightings)
     return [sighting for sighting in sightings if sighting.cost < least + 2]
 
@@ -99,7 +98,9 @@ def _seeds(places: list[_Place], index: PageIndex) -> list[_Place]:
     return list(seeds.values())[:_SEEDS]
 
 
-def _aligned(seed: _Place, places: list[list[_Place]], records: Sequence[Labelled]) -> list[_Place] | None:
+def _aligned(
+    seed: _Place, places: list[list[_Place]], records: Sequence[LabelledRecord]
+) -> list[_Place] | None:
     """For each other record, the unused place that is most like the seed's."""
     model = _outline(seed.sighting)
     chosen = [seed]
@@ -118,13 +119,13 @@ def _aligned(seed: _Place, places: list[list[_Place]], records: Sequence[Labelle
     return chosen
 
 
-def _outline(sighting: Sighting) -> frozenset[tuple[int, str]]:
+def _outline(sighting: Occurrence) -> frozenset[tuple[int, str]]:
     tags = [sighting.attribute or "", *(element.tag for element in elements_up(sighting.node))]
     return frozenset(enumerate(tags))
 
 
 def _levels(
-    sightings: list[Sighting], records: Sequence[Labelled]
+    sightings: list[Occurrence], records: Sequence[LabelledRecord]
 ) -> Iterator[tuple[tuple[Element, ...], float]]:
     """The ancestors of the key values that hold no other example, and most of their own values."""
     nodes = [sighting.node for sighting in sightings]
@@ -176,7 +177,7 @@ def _separators(nodes: list[Element | Text]) -> Iterator[tuple[Element, ...]]:
             yield elements
 
 
-def _values_outside(element: Element, record: Labelled) -> int:
+def _values_outside(element: Element, record: LabelledRecord) -> int:
     start, end = record.index.extents[element][:2]
     return sum(
         not any(

@@ -9,18 +9,16 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import NamedTuple
 
-from turbohtml import Element, Node, Text
-
 from wndl_scrapy.errors import PageError
 from wndl_scrapy.extract.selector import Match, Piece, Selector, SelectorError, XPath, css
 from wndl_scrapy.heuristics.value_profile import ValueProfile
-from wndl_scrapy.learn.examples.patterns import Pattern, apply, least_cost, patterns
+from wndl_scrapy.learn.examples.patterns import ValuePattern, apply, least_cost, patterns
 from wndl_scrapy.learn.rule_text import FieldText, Query
 from wndl_scrapy.learn.selectors.labels import Wording, labelled
 from wndl_scrapy.learn.selectors.page_index import (
+    Occurrence,
     PageIndex,
     Reading,
-    Sighting,
     element_of,
     elements_up,
     fork,
@@ -29,6 +27,7 @@ from wndl_scrapy.learn.selectors.page_index import (
 from wndl_scrapy.learn.selectors.paths import HEADINGS, Path, above, beside, cheapest, inside, nearest, tails
 from wndl_scrapy.learn.selectors.steps import words_of
 from wndl_scrapy.learn.verify import forms_of
+from wndl_scrapy.web.dom import Element, Node, Text
 
 _SIGHTINGS = 10
 _TRIES = 900
@@ -40,7 +39,7 @@ _PEERS_COST = 8.0
 
 
 @dataclass(frozen=True, slots=True)
-class Scope:
+class FieldScope:
     """A record, or a whole page, to read a field from."""
 
     index: PageIndex
@@ -49,8 +48,8 @@ class Scope:
     bounds: tuple[float, float] = (-math.inf, math.inf)
 
 
-class Case(NamedTuple):
-    scope: Scope
+class FieldExample(NamedTuple):
+    scope: FieldScope
     value: str | None
     # The node that another field, with the same value here, is read from.
     rival: Node | None = None
@@ -65,10 +64,10 @@ class LearnedField:
     # Whether it picks one of several like places, which suggests a list.
     is_one_of_many: bool
 
-    def node(self, scope: Scope) -> Node | None:
+    def node(self, scope: FieldScope) -> Node | None:
         return _node(_first(self.selector, scope))
 
-    def read(self, scope: Scope) -> str | None:
+    def read(self, scope: FieldScope) -> str | None:
         text = _text(_first(self.selector, scope), scope)
         return apply(self.text.regex, text) if self.text.regex else text
 
@@ -82,7 +81,11 @@ def compiled(query: Query, in_record: bool) -> Selector | None:
 
 
 def learn_field(
-    name: str, cases: Sequence[Case], peers: Sequence[Scope], data: frozenset[str], limit: float = math.inf
+    name: str,
+    cases: Sequence[FieldExample],
+    peers: Sequence[FieldScope],
+    data: frozenset[str],
+    limit: float = math.inf,
 ) -> LearnedField | None:
     """`peers` are unlabelled records, which a good selector reads too; `data` is every example value."""
     return _Search(name, cases, peers, data, limit).run()
@@ -90,7 +93,12 @@ def learn_field(
 
 class _Search:
     def __init__(
-        self, name: str, cases: Sequence[Case], peers: Sequence[Scope], data: frozenset[str], limit: float
+        self,
+        name: str,
+        cases: Sequence[FieldExample],
+        peers: Sequence[FieldScope],
+        data: frozenset[str],
+        limit: float,
     ) -> None:
         self._name, self._peers, self._limit = name, peers, limit
         self._cases = sorted(cases, key=lambda case: case.value is None)
@@ -99,7 +107,7 @@ class _Search:
         self._in_record = isinstance(cases[0].scope.context, Element)
         self._profile = ValueProfile(case.value for case in cases)
         self._wording = Wording(words_of(name), data, len({case.value for case in self._given}) > 1)
-        self._patterns: dict[tuple[Reading, ...], list[Pattern]] = {}
+        self._patterns: dict[tuple[Reading, ...], list[ValuePattern]] = {}
         self._best: LearnedField | None = None
 
     def run(self) -> LearnedField | None:
@@ -126,7 +134,7 @@ class _Search:
                 break
             self._try(path.query(self._in_record), path)
 
-    def _paths(self, case: Case, sightings: Sequence[Sighting]) -> list[Path]:
+    def _paths(self, case: FieldExample, sightings: Sequence[Occurrence]) -> list[Path]:
         best: dict[Query, Path] = {}
         for sighting in sightings:
             for target, extra in _targets(sighting, case.scope):
@@ -143,7 +151,7 @@ class _Search:
         # The dearest are the most exact, and the last resort.
         return ranked[:_TRIES] + ranked[_TRIES:][-_TRIES // 6 :]
 
-    def _paths_to(self, target: Element | Text, sighting: Sighting, scope: Scope) -> Iterator[Path]:
+    def _paths_to(self, target: Element | Text, sighting: Occurrence, scope: FieldScope) -> Iterator[Path]:
         index, context, hints = scope.index, scope.context, self._wording.hints
         if holds(context, target):
             yield from inside(target, context, hints)
@@ -169,7 +177,7 @@ class _Search:
         if selector is None or texts is None:
             return
         if all(text.squashed in forms for text, forms in zip(texts, self._forms, strict=True)):
-            options = [Pattern("", 0.0)]
+            options = [ValuePattern("", 0.0)]
         else:
             options = self._patterns_for(texts, self._bound - path.cost)
         if not options or path.cost + options[0].cost >= self._bound:
@@ -199,7 +207,7 @@ class _Search:
             texts.append(text)
         return tuple(texts)
 
-    def _patterns_for(self, texts: tuple[Reading, ...], limit: float) -> list[Pattern]:
+    def _patterns_for(self, texts: tuple[Reading, ...], limit: float) -> list[ValuePattern]:
         if texts not in self._patterns:
             pairs = [(text.text, case.value) for text, case in zip(texts, self._cases, strict=True)]
             if least_cost(pairs) >= limit:
@@ -207,7 +215,7 @@ class _Search:
             self._patterns[texts] = patterns(pairs, self._wording)
         return self._patterns[texts]
 
-    def _ambiguity(self, selector: Selector, cases: Sequence[Case]) -> float:
+    def _ambiguity(self, selector: Selector, cases: Sequence[FieldExample]) -> float:
         """Being the first of several matches is a kind of position, and worse if they are unrelated."""
         total = 0.0
         for scope, *_ in cases:
@@ -269,7 +277,7 @@ class _Search:
                         if cost < self._bound:
                             self._try(self._union(paths), Path(None, "", cost))
 
-    def _arms(self, case: Case, number: int) -> list[tuple[Path, frozenset[int]]]:
+    def _arms(self, case: FieldExample, number: int) -> list[tuple[Path, frozenset[int]]]:
         """Paths that hold this case's value, with the cases that they serve. One that strays into others is dearer."""
         clean: list[tuple[Path, frozenset[int]]] = []
         stray: list[tuple[Path, frozenset[int]]] = []
@@ -312,7 +320,7 @@ class _Finding(NamedTuple):
     texts: int
 
     @classmethod
-    def of(cls, selector: Selector, scope: Scope) -> _Finding:
+    def of(cls, selector: Selector, scope: FieldScope) -> _Finding:
         matches = selector.all(scope.context, scope.index.page)
         first = next(iter(matches), None)
         node = _node(first)
@@ -324,7 +332,7 @@ class _Finding(NamedTuple):
         return cls(_text(first, scope), _is_taken(first, scope), len(matches), texts)
 
 
-def _likeliest(case: Case) -> list[Sighting]:
+def _likeliest(case: FieldExample) -> list[Occurrence]:
     """Those in the record; if it has no whole one, also the nearest on either side of it."""
     index, context = case.scope.index, case.scope.context
     extent = index.extents[context]
@@ -343,7 +351,7 @@ def _likeliest(case: Case) -> list[Sighting]:
     return near
 
 
-def _vagueness(target: Element | Text, scope: Scope) -> float:
+def _vagueness(target: Element | Text, scope: FieldScope) -> float:
     """What it costs to reach a node by bare tags. On a whole page such a path is right only by luck."""
     if not isinstance(scope.context, Element):
         return 2.0
@@ -351,7 +359,7 @@ def _vagueness(target: Element | Text, scope: Scope) -> float:
     return 0.8 * (element != scope.context and element.tag in ("div", "span", "p", "dd"))
 
 
-def _targets(sighting: Sighting, scope: Scope) -> Iterator[tuple[Element | Text, float]]:
+def _targets(sighting: Occurrence, scope: FieldScope) -> Iterator[tuple[Element | Text, float]]:
     """The nodes to read a sighted value from, each with what the choice costs."""
     index = scope.index
     doubt = index.doubt(sighting)
@@ -379,14 +387,14 @@ def _targets(sighting: Sighting, scope: Scope) -> Iterator[tuple[Element | Text,
             doubt += 0.6
 
 
-def _first(selector: Selector, scope: Scope) -> Match | None:
+def _first(selector: Selector, scope: FieldScope) -> Match | None:
     try:
         return selector.first(scope.context, scope.index.page)
     except PageError:
         return None
 
 
-def _text(match: Match | None, scope: Scope) -> str | None:
+def _text(match: Match | None, scope: FieldScope) -> str | None:
     return scope.index.read(match).text
 
 
@@ -399,7 +407,7 @@ def _overlaps(match: Match | None, other: Node) -> bool:
     return node is not None and (holds(node, other) or holds(other, node))
 
 
-def _is_taken(match: Match | None, scope: Scope) -> bool:
+def _is_taken(match: Match | None, scope: FieldScope) -> bool:
     """Whether a match lies in or beyond a neighbouring record. A heading over a group is everyone's."""
     node = _node(match)
     if node is None or node not in scope.index.extents or fork(scope.context, node) is None:

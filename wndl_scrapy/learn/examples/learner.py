@@ -15,9 +15,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from wndl_scrapy.heuristics.value_profile import spread
-from wndl_scrapy.learn.examples.alignment import Labelled
+from wndl_scrapy.learn.examples.alignment import LabelledRecord
 from wndl_scrapy.learn.examples.model import Example, LearnError
-from wndl_scrapy.learn.examples.rules import Draft, NoSelectorError, draft, fits_plainly
+from wndl_scrapy.learn.examples.rules import NoSelectorError, RuleDraft, draft, fits_plainly
 from wndl_scrapy.learn.selectors.page_index import PageIndex
 from wndl_scrapy.learn.verify import Row, has_values, mismatches, quoted, rows_of, rule_of, squash
 
@@ -34,7 +34,7 @@ class _Record(NamedTuple):
     number: int
 
 
-def learn_selectors(examples: Sequence[Example], *, many: bool | None = None) -> Draft:
+def learn_selectors(examples: Sequence[Example], *, many: bool | None = None) -> RuleDraft:
     """A rule whose text gives the examples. Raises LearnError."""
     return _Lesson(examples, many).learn()
 
@@ -52,7 +52,7 @@ class _Lesson:
         is_list = len({record.page for record in self._values}) < len(self._values)
         self._many = True if is_list else many
 
-    def learn(self) -> Draft:
+    def learn(self) -> RuleDraft:
         chosen = self._varied()
         for _ in range(_ROUNDS):
             for record in chosen:
@@ -79,8 +79,8 @@ class _Lesson:
         named = dict.fromkeys(name for values in self._values.values() for name in values)
         return [name for name in named if any(self._values[record].get(name) for record in records)]
 
-    def _labelled(self, records: Sequence[_Record]) -> list[Labelled]:
-        return [Labelled(self._indexes[record.page], self._values[record]) for record in records]
+    def _labelled(self, records: Sequence[_Record]) -> list[LabelledRecord]:
+        return [LabelledRecord(self._indexes[record.page], self._values[record]) for record in records]
 
     def _varied(self) -> list[_Record]:
         """The first records, some from all over, and for each field one that has it and one that lacks it."""

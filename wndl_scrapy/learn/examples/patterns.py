@@ -32,7 +32,7 @@ _TRIES = 120
 _KEPT = 5
 
 
-class Pattern(NamedTuple):
+class ValuePattern(NamedTuple):
     source: str
     cost: float
 
@@ -49,7 +49,7 @@ def apply(regex: str, text: str | None) -> str | None:
     return (found and (found[1] or "").strip()) or None
 
 
-def patterns(pairs: Sequence[tuple[str | None, str | None]], wording: Wording) -> list[Pattern]:
+def patterns(pairs: Sequence[tuple[str | None, str | None]], wording: Wording) -> list[ValuePattern]:
     """The best few that give each value from its text, and nothing where the value is null."""
     cuts = [_cuts(text or "", value) for text, value in pairs if value]
     if not all(cuts):
@@ -62,11 +62,11 @@ def patterns(pairs: Sequence[tuple[str | None, str | None]], wording: Wording) -
     rights = _fitting(_rights(cuts, wording), "^(?:{})", [[cut.after[:_WINDOW] for cut in c] for c in cuts])
     bodies = _fitting(_bodies(cuts[0][0].value), "^(?:{})$", [[c[0].value] for c in cuts])
     if all(map(_is_a_number_alone, (c[0] for c in cuts))):
-        bodies.append(Pattern(_WORD_WITH_A_DIGIT, 0.2))
+        bodies.append(ValuePattern(_WORD_WITH_A_DIGIT, 0.2))
     whole = filter(None, itertools.starmap(_assembled, itertools.product(lefts, bodies, rights)))
     ranked = sorted(whole, key=lambda pattern: pattern.cost)
     right = (
-        Pattern(source, cost + least_cost(pairs))
+        ValuePattern(source, cost + least_cost(pairs))
         for source, cost in ranked[:_TRIES]
         if all(squash(apply(source, text)) == squash(value) for text, value in pairs)
     )
@@ -105,79 +105,81 @@ def _cuts(text: str, value: str) -> list[_Cut]:
     return [_Cut(text[:start], text[start:end], text[end:]) for start, end in (whole or spans)[:3]]
 
 
-def _fitting(parts: Iterator[Pattern], frame: str, texts: list[list[str]]) -> list[Pattern]:
+def _fitting(parts: Iterator[ValuePattern], frame: str, texts: list[list[str]]) -> list[ValuePattern]:
     """Those that fit one of the places in every example."""
     costs: dict[str, float] = {}
     for source, cost in parts:
         costs[source] = min(cost, costs.get(source, cost))
     return [
-        Pattern(source, cost)
+        ValuePattern(source, cost)
         for source, cost in costs.items()
         if is_writable(source)
         and all(any(re.search(frame.format(source), text) for text in places) for places in texts)
     ]
 
 
-def _assembled(left: Pattern, body: Pattern, right: Pattern) -> Pattern | None:
+def _assembled(left: ValuePattern, body: ValuePattern, right: ValuePattern) -> ValuePattern | None:
     cost = left.cost + body.cost + right.cost
     if not left.source and r"\d" not in body.source:
         # With nothing on its left, only a number says where it begins.
         return None
     if body.source != _ANY:
-        return Pattern(f"{left.source}({body.source}){right.source}", cost)
+        return ValuePattern(f"{left.source}({body.source}){right.source}", cost)
     if not right.source:
         return None
-    return Pattern(f"{left.source}(.+)" if right.source == "$" else f"{left.source}(.+?){right.source}", cost)
+    return ValuePattern(
+        f"{left.source}(.+)" if right.source == "$" else f"{left.source}(.+?){right.source}", cost
+    )
 
 
-def _lefts(cuts: list[list[_Cut]], wording: Wording) -> Iterator[Pattern]:
-    yield Pattern("^", 0.0)
-    yield Pattern("", 0.7)
+def _lefts(cuts: list[list[_Cut]], wording: Wording) -> Iterator[ValuePattern]:
+    yield ValuePattern("^", 0.0)
+    yield ValuePattern("", 0.7)
     nearest = []
     for cut in itertools.chain.from_iterable(cuts[:4]):
         tokens = _TOKEN.findall(cut.before[-_WINDOW:])
         borders = [tokens[-n:] for n in range(1, min(len(tokens), _BORDER_TOKENS) + 1)]
         for border in _of_the_template(borders, wording):
             source, cost = _border(border, wording)
-            yield Pattern(source, cost)
+            yield ValuePattern(source, cost)
             if source.endswith(" "):
-                yield Pattern(source[:-1] + r"\s*", cost + 0.1)
+                yield ValuePattern(source[:-1] + r"\s*", cost + 0.1)
             if len(border) == len(tokens):
-                yield Pattern(f"^{source}", cost + 0.05)
-                yield Pattern(f"^(?:{source})?", cost + 0.6)
+                yield ValuePattern(f"^{source}", cost + 0.05)
+                yield ValuePattern(f"^(?:{source})?", cost + 0.6)
             if not _has_words(border) and (mark := "".join(border)).strip():
-                yield Pattern(f"^.*{source}", cost + 0.4)
+                yield ValuePattern(f"^.*{source}", cost + 0.4)
                 if 1 < (count := cut.before.count(mark)) < 10:
-                    yield Pattern(f"^(?>.*?{source}){{{count}}}", cost + 0.3 + 0.1 * count)
+                    yield ValuePattern(f"^(?>.*?{source}){{{count}}}", cost + 0.3 + 0.1 * count)
         if 0 < (count := len(cut.before.split())) < 6:
-            yield Pattern(r"^\S+ " if count == 1 else rf"^(?:\S+ ){{{count}}}", 1.2 + 0.3 * count)
+            yield ValuePattern(r"^\S+ " if count == 1 else rf"^(?:\S+ ){{{count}}}", 1.2 + 0.3 * count)
         nearest.append(_alternative(borders, wording) if tokens else "^")
-    yield Pattern(f"(?:{'|'.join(sorted(set(nearest), key=lambda s: (s == '^', s)))})", 4.0)
+    yield ValuePattern(f"(?:{'|'.join(sorted(set(nearest), key=lambda s: (s == '^', s)))})", 4.0)
 
 
-def _rights(cuts: list[list[_Cut]], wording: Wording) -> Iterator[Pattern]:
-    yield Pattern("$", 0.0)
-    yield Pattern("", 0.1)
+def _rights(cuts: list[list[_Cut]], wording: Wording) -> Iterator[ValuePattern]:
+    yield ValuePattern("$", 0.0)
+    yield ValuePattern("", 0.1)
     nearest = []
     for cut in itertools.chain.from_iterable(cuts[:4]):
         tokens = _TOKEN.findall(cut.after[:_WINDOW])
         borders = [tokens[:n] for n in range(1, min(len(tokens), _BORDER_TOKENS) + 1)]
         for border in _of_the_template(borders, wording):
             source, cost = _border(border, wording)
-            yield Pattern(source, cost)
+            yield ValuePattern(source, cost)
             # What follows a mark such as ` (` is often an afterthought that other values lack.
             is_mark = not _has_words(border) and bool(source.strip())
-            yield Pattern(f"(?:{source}|$)", cost + (-0.05 if is_mark else 0.5))
+            yield ValuePattern(f"(?:{source}|$)", cost + (-0.05 if is_mark else 0.5))
             if source.startswith(" "):
-                yield Pattern(rf"\s*{source[1:]}", cost + 0.1)
+                yield ValuePattern(rf"\s*{source[1:]}", cost + 0.1)
             if len(border) == len(tokens):
-                yield Pattern(f"{source}$", cost + 0.05)
+                yield ValuePattern(f"{source}$", cost + 0.05)
             if is_mark and len(mark := "".join(border).strip()) == 1:
-                yield Pattern(f"{source}[^{re.escape(mark)}]*$", cost + 0.4)
+                yield ValuePattern(f"{source}[^{re.escape(mark)}]*$", cost + 0.4)
         if 0 < (count := len(cut.after.split())) < 6:
-            yield Pattern(r" \S+$" if count == 1 else rf"(?: \S+){{{count}}}$", 1.2 + 0.3 * count)
+            yield ValuePattern(r" \S+$" if count == 1 else rf"(?: \S+){{{count}}}$", 1.2 + 0.3 * count)
         nearest.append(_alternative(borders, wording) if tokens else "$")
-    yield Pattern(f"(?:{'|'.join(sorted(set(nearest)))})", 4.0)
+    yield ValuePattern(f"(?:{'|'.join(sorted(set(nearest)))})", 4.0)
 
 
 def _of_the_template(borders: list[list[str]], wording: Wording) -> list[list[str]]:
@@ -199,7 +201,7 @@ def _alternative(borders: list[list[str]], wording: Wording) -> str:
     return _literal(borders[0]) if not _has_words(borders[0]) else " "
 
 
-def _border(tokens: list[str], wording: Wording) -> Pattern:
+def _border(tokens: list[str], wording: Wording) -> ValuePattern:
     """A mark or a label is a good border. Other words are good only if they are not data."""
     text = "".join(tokens)
     words = [token for token in tokens if token.isalpha()]
@@ -215,7 +217,7 @@ def _border(tokens: list[str], wording: Wording) -> Pattern:
         cost = (0.1 if is_label else 0.3 if wording.is_confirmed else 0.8) + 0.05 * len(tokens)
     # A short word is also the start or the end of many long ones.
     left, right = (r"\b" if _SHORT_WORD.fullmatch(token) else "" for token in (tokens[0], tokens[-1]))
-    return Pattern(left + _literal(tokens) + right, cost)
+    return ValuePattern(left + _literal(tokens) + right, cost)
 
 
 def _has_words(tokens: list[str]) -> bool:
@@ -231,16 +233,16 @@ def _escaped(token: str) -> str:
     return r"\s+" if token.isspace() and token != " " else _SPECIAL.sub(r"\\\g<0>", token)
 
 
-def _bodies(value: str) -> Iterator[Pattern]:
-    yield Pattern(_ANY, 0.3)
-    yield Pattern(r"\S+", 1.3)
-    yield Pattern(r"\w+", 1.5)
-    yield Pattern(r"\D+", 1.3)
+def _bodies(value: str) -> Iterator[ValuePattern]:
+    yield ValuePattern(_ANY, 0.3)
+    yield ValuePattern(r"\S+", 1.3)
+    yield ValuePattern(r"\w+", 1.5)
+    yield ValuePattern(r"\D+", 1.3)
     tokens = _TOKEN.findall(value)
     if len(tokens) <= 2 * _BORDER_TOKENS and any(map(str.isdecimal, value)):
         shape = "".join(r"[^\W\d]+" if token.isalpha() else _literal([token]) for token in tokens)
-        yield Pattern(shape, 0.25 if len(tokens) <= 2 and not any(map(str.isalpha, value)) else 0.6)
-        yield Pattern(_literal(tokens), 0.8)
-        yield Pattern(re.sub(r"\d+", lambda run: rf"\d{{{len(run[0])}}}", _escaped(value)), 1.0)
+        yield ValuePattern(shape, 0.25 if len(tokens) <= 2 and not any(map(str.isalpha, value)) else 0.6)
+        yield ValuePattern(_literal(tokens), 0.8)
+        yield ValuePattern(re.sub(r"\d+", lambda run: rf"\d{{{len(run[0])}}}", _escaped(value)), 1.0)
     for mark in ",/|":
-        yield Pattern(f"[^{mark}]+", 0.9)
+        yield ValuePattern(f"[^{mark}]+", 0.9)

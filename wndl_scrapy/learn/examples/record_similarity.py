@@ -8,13 +8,12 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from turbohtml import Element, Node, Text
-
 from wndl_scrapy.heuristics.value_profile import spread
 from wndl_scrapy.learn.css import stable_classes, stable_id
-from wndl_scrapy.learn.examples.fields import Scope
+from wndl_scrapy.learn.examples.fields import FieldScope
 from wndl_scrapy.learn.selectors.page_index import Extent, PageIndex, elements_up, holds
 from wndl_scrapy.learn.selectors.steps import address_parts, tag_step
+from wndl_scrapy.web.dom import Element, Node, Text
 
 # What it costs an element to lack the traits of one kind that all the examples share. At 1 it is in doubt.
 _WEIGHTS = {
@@ -43,7 +42,7 @@ class _Trait(NamedTuple):
 
 
 class Resemblance:
-    def __init__(self, examples: Sequence[Scope], indexes: Sequence[PageIndex]) -> None:
+    def __init__(self, examples: Sequence[FieldScope], indexes: Sequence[PageIndex]) -> None:
         self.examples, self.indexes = examples, indexes
         self.elements = [scope.context for scope in examples if isinstance(scope.context, Element)]
         self._places = set(map(_tags_above, self.elements))
@@ -89,10 +88,10 @@ class Resemblance:
             for outer in elements_up(element)[1:]
         )
 
-    def scopes(self) -> tuple[list[Scope], list[Scope]]:
+    def scopes(self) -> tuple[list[FieldScope], list[FieldScope]]:
         """The examples, and some unlabelled records, each with the bounds that its neighbours set."""
         known = set(self.elements)
-        scopes: dict[Node, Scope] = {}
+        scopes: dict[Node, FieldScope] = {}
         for index, elements in self._alike.items():
             numbers = {*spread(range(len(elements)), 3 * _PEERS)}
             for n in sorted(numbers | {n for n, element in enumerate(elements) if element in known}):
@@ -100,7 +99,7 @@ class Resemblance:
                     before = self._first_record(index, elements[max(0, n - 8) : n][::-1])
                     after = self._first_record(index, elements[n + 1 : n + 9])
                     bounds = (before.last if before else -math.inf, after.order if after else math.inf)
-                    scopes[elements[n]] = Scope(index, elements[n], bounds)
+                    scopes[elements[n]] = FieldScope(index, elements[n], bounds)
         peers = [scope for element, scope in scopes.items() if element not in known]
         return [scopes.get(scope.context, scope) for scope in self.examples], spread(peers, _PEERS)
 

@@ -8,16 +8,15 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from turbohtml import Element
-
 from wndl_scrapy.heuristics.value_profile import spread
 from wndl_scrapy.learn.css import css_name
-from wndl_scrapy.learn.examples.fields import LearnedField, Scope, compiled
+from wndl_scrapy.learn.examples.fields import FieldScope, LearnedField, compiled
 from wndl_scrapy.learn.examples.record_similarity import Resemblance
 from wndl_scrapy.learn.rule_text import Query
 from wndl_scrapy.learn.selectors.page_index import PageIndex, elements_up
 from wndl_scrapy.learn.selectors.paths import Path, inside
 from wndl_scrapy.learn.selectors.steps import is_heading_row, steps, tag_step
+from wndl_scrapy.web.dom import Element
 
 # The tags that HTML has for a record.
 _ITEMS = frozenset({"li", "tr", "article", "dt", "item", "entry"})
@@ -126,7 +125,7 @@ class _Search:
     def _worth(self, index: PageIndex, element: Element) -> float:
         """From 1 for a record to -1 for something else."""
         if element not in self._worths:
-            values = [(field.profile, field.read(Scope(index, element))) for field in self._fields]
+            values = [(field.profile, field.read(FieldScope(index, element))) for field in self._fields]
             odd = [profile.oddness(value) for profile, value in values if value]
             required = [value for profile, value in values if profile.is_required]
             worth = _BLANK_WORTH
@@ -145,9 +144,9 @@ class _Search:
         if self._resemblance.is_in_place(element):
             return False
         for field in self._fields:
-            if (node := field.node(Scope(index, element))) is not None:
+            if (node := field.node(FieldScope(index, element))) is not None:
                 records = filter(self._resemblance.is_in_place, elements_up(node))
-                return any(field.node(Scope(index, record)) == node for record in records)
+                return any(field.node(FieldScope(index, record)) == node for record in records)
         return False
 
     def _qualifiers(self, elements: frozenset[Element]) -> Iterator[tuple[str, float]]:

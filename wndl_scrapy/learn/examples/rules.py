@@ -7,15 +7,14 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from turbohtml import Element
-
-from wndl_scrapy.learn.examples.alignment import Labelled, record_elements
-from wndl_scrapy.learn.examples.fields import Case, LearnedField, Scope, learn_field
+from wndl_scrapy.learn.examples.alignment import LabelledRecord, record_elements
+from wndl_scrapy.learn.examples.fields import FieldExample, FieldScope, LearnedField, learn_field
 from wndl_scrapy.learn.examples.record_similarity import Resemblance
 from wndl_scrapy.learn.examples.records import LearnedRecords, learn_records
 from wndl_scrapy.learn.rule_text import write_rule
 from wndl_scrapy.learn.selectors.page_index import PageIndex, elements_up, fork, holds
 from wndl_scrapy.learn.verify import squash
+from wndl_scrapy.web.dom import Element
 
 _DOUBT_WORTH_TRYING = 2.5
 _FAILURES = 3
@@ -26,7 +25,7 @@ _REACH_WORTH = 3.0
 
 
 @dataclass(frozen=True, slots=True)
-class Draft:
+class RuleDraft:
     fields: tuple[LearnedField, ...]
     records: LearnedRecords | None = None
     # Read once for the page.
@@ -63,8 +62,8 @@ class NoSelectorError(Exception):
 
 
 def draft(
-    names: Sequence[str], records: Sequence[Labelled], indexes: Sequence[PageIndex], many: bool | None
-) -> Draft:
+    names: Sequence[str], records: Sequence[LabelledRecord], indexes: Sequence[PageIndex], many: bool | None
+) -> RuleDraft:
     """If `many` is None, a page is a list when its example is hard to single out and others like it fit."""
     drafter = _Drafter(names, records, indexes)
     if many:
@@ -86,7 +85,7 @@ def draft(
 
 
 def fits_plainly(
-    names: Sequence[str], records: Sequence[Labelled], indexes: Sequence[PageIndex], many: bool
+    names: Sequence[str], records: Sequence[LabelledRecord], indexes: Sequence[PageIndex], many: bool
 ) -> bool:
     """Whether the records have a rule with nothing far-fetched in it, which is quick to find out."""
     drafter = _Drafter(names, records, indexes, is_guess=True)
@@ -98,8 +97,8 @@ def fits_plainly(
 
 
 def _plain_list(
-    names: Sequence[str], records: Sequence[Labelled], indexes: Sequence[PageIndex]
-) -> Draft | None:
+    names: Sequence[str], records: Sequence[LabelledRecord], indexes: Sequence[PageIndex]
+) -> RuleDraft | None:
     """The rule for a list, if the page is plainly one."""
     try:
         listing = _Drafter(names, records, indexes, is_guess=True).many_records()
@@ -114,7 +113,7 @@ class _Drafter:
     def __init__(
         self,
         names: Sequence[str],
-        records: Sequence[Labelled],
+        records: Sequence[LabelledRecord],
         indexes: Sequence[PageIndex],
         is_guess: bool = False,
     ) -> None:
@@ -125,7 +124,7 @@ class _Drafter:
         )
         self._page_fields: dict[str, LearnedField | None] = {}
 
-    def one_record(self) -> Draft:
+    def one_record(self) -> RuleDraft:
         scopes = [_whole(record.index) for record in self._records]
         labelled = {record.index for record in self._records}
         peers = [_whole(index) for index in self._indexes if index not in labelled]
@@ -136,10 +135,10 @@ class _Drafter:
             ) is None:
                 raise NoSelectorError(name)
             fields[name] = field
-        return Draft(self._kept_apart(fields, scopes, peers))
+        return RuleDraft(self._kept_apart(fields, scopes, peers))
 
-    def many_records(self) -> Draft:
-        drafts: list[Draft] = []
+    def many_records(self) -> RuleDraft:
+        drafts: list[RuleDraft] = []
         failures: list[NoSelectorError] = []
         for elements, doubt in record_elements(self._records):
             if (drafts or self._is_guess or len(failures) >= _FAILURES) and doubt > _DOUBT_WORTH_TRYING:
@@ -154,9 +153,9 @@ class _Drafter:
             raise failures[0] if failures else NoSelectorError(None)
         return min(drafts, key=lambda each: each.cost)
 
-    def _around(self, elements: Sequence[Element], limit: float) -> Draft:
+    def _around(self, elements: Sequence[Element], limit: float) -> RuleDraft:
         """The rule in which these elements are the example records."""
-        examples = [Scope(r.index, element) for r, element in zip(self._records, elements, strict=True)]
+        examples = [FieldScope(r.index, element) for r, element in zip(self._records, elements, strict=True)]
         resemblance = Resemblance(examples, self._indexes)
         scopes, peers = resemblance.scopes()
         if self._is_guess and not peers:
@@ -181,14 +180,14 @@ class _Drafter:
         learned = learn_records(resemblance, own) if own else None
         if learned is None:
             raise NoSelectorError(None)
-        return Draft(own, learned, tuple(outside))
+        return RuleDraft(own, learned, tuple(outside))
 
-    def _cases(self, name: str, scopes: Sequence[Scope]) -> list[Case]:
+    def _cases(self, name: str, scopes: Sequence[FieldScope]) -> list[FieldExample]:
         pairs = zip(scopes, self._records, strict=True)
-        return [Case(scope, record.values[name]) for scope, record in pairs if name in record.values]
+        return [FieldExample(scope, record.values[name]) for scope, record in pairs if name in record.values]
 
     def _kept_apart(
-        self, fields: dict[str, LearnedField], scopes: Sequence[Scope], peers: Sequence[Scope]
+        self, fields: dict[str, LearnedField], scopes: Sequence[FieldScope], peers: Sequence[FieldScope]
     ) -> tuple[LearnedField, ...]:
         """Two fields that happen to be equal in the examples are two things, if there are two places."""
         cases = {name: self._cases(name, scopes) for name in fields}
@@ -216,7 +215,7 @@ class _Drafter:
         return self._page_fields[name]
 
 
-def _is_apart(of_the_page: LearnedField, of_the_record: LearnedField, example: Scope) -> bool:
+def _is_apart(of_the_page: LearnedField, of_the_record: LearnedField, example: FieldScope) -> bool:
     """Whether both read one element, which has nothing to do with the record."""
     node = of_the_page.node(_whole(example.index))
     own = of_the_record.node(example)
@@ -225,5 +224,5 @@ def _is_apart(of_the_page: LearnedField, of_the_record: LearnedField, example: S
     return fork(node, own) is None or of_the_record.cost > of_the_page.cost + _FAR_FETCHED
 
 
-def _whole(index: PageIndex) -> Scope:
-    return Scope(index, index.page.document)
+def _whole(index: PageIndex) -> FieldScope:
+    return FieldScope(index, index.page.document)

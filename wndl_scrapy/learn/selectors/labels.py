@@ -7,14 +7,13 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from turbohtml import Element, Node, Text
-
 from wndl_scrapy.learn.css import xpath_string
 from wndl_scrapy.learn.rule_text import is_writable
-from wndl_scrapy.learn.selectors.page_index import PageIndex, Sighting, element_of, elements_up, fork, holds
+from wndl_scrapy.learn.selectors.page_index import Occurrence, PageIndex, element_of, elements_up, fork, holds
 from wndl_scrapy.learn.selectors.paths import HEADINGS, Path, hops, tails
 from wndl_scrapy.learn.selectors.steps import steps, tag_step, words_of
 from wndl_scrapy.learn.verify import squash
+from wndl_scrapy.web.dom import Element, Node, Text
 
 _LONGEST_LABEL = 40
 _NEAR_TEXTS = 3
@@ -44,7 +43,7 @@ class Wording:
 
 
 def labelled(
-    target: Element | Text, sighting: Sighting, context: Node, index: PageIndex, wording: Wording
+    target: Element | Text, sighting: Occurrence, context: Node, index: PageIndex, wording: Wording
 ) -> Iterator[Path]:
     """To a node within the context, by the words next to the value."""
     yield from _by_own_words(target, sighting, context, index, wording)
@@ -60,7 +59,7 @@ def labelled(
 
 
 def _by_own_words(
-    target: Element | Text, sighting: Sighting, context: Node, index: PageIndex, wording: Wording
+    target: Element | Text, sighting: Occurrence, context: Node, index: PageIndex, wording: Wording
 ) -> Iterator[Path]:
     """The label stands in the node itself, as in `<li>Phone: 555 0100</li>`."""
     if sighting.attribute or index.extents[target].start == sighting.start or target == context:

@@ -10,12 +10,11 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
-from turbohtml import Element, Node, Text
-
 from wndl_scrapy.extract.rule import TagFilter
 from wndl_scrapy.extract.selector import Match
 from wndl_scrapy.extract.values import ADDRESS_ATTRIBUTES, PageValues
 from wndl_scrapy.learn.verify import forms_of, squash
+from wndl_scrapy.web.dom import Element, Node, Text
 from wndl_scrapy.web.page import Page
 from wndl_scrapy.web.text import UNSEEN
 
@@ -40,7 +39,7 @@ class Extent(NamedTuple):
     last: int
 
 
-class Sighting(NamedTuple):
+class Occurrence(NamedTuple):
     """One place that holds a value."""
 
     # The smallest node that holds all of it.
@@ -67,7 +66,7 @@ class PageIndex:
         # The text nodes that are not blank, and where each begins.
         self.texts: list[Text] = []
         self._starts: list[int] = []
-        self._sightings: dict[str, list[Sighting]] = {}
+        self._sightings: dict[str, list[Occurrence]] = {}
         self._word_starts: dict[int, frozenset[int]] = {}
         self._ranks: dict[Element, int] = {}
         self._lineages: dict[Node, int] = {}
@@ -96,7 +95,7 @@ class PageIndex:
                 pending.append((node, True))
                 pending.extend((child, False) for child in reversed(node.children))
 
-    def sightings(self, value: str) -> list[Sighting]:
+    def sightings(self, value: str) -> list[Occurrence]:
         """In the text, then in attributes. Parts of attributes count only if nothing holds just the value."""
         if value not in self._sightings:
             forms = forms_of(value, self.page)
@@ -109,7 +108,7 @@ class PageIndex:
             self._sightings[value] = found
         return self._sightings[value]
 
-    def doubt(self, sighting: Sighting) -> float:
+    def doubt(self, sighting: Occurrence) -> float:
         """The sighting's cost, and that of its place on the page."""
         element = element_of(sighting.node)
         is_unchosen = element.tag == "option" and "selected" not in element.attrs
@@ -162,7 +161,7 @@ class PageIndex:
                 number = self._lineages[step]
         return self._lineages[node]
 
-    def _in_text(self, wanted: str) -> Iterator[Sighting]:
+    def _in_text(self, wanted: str) -> Iterator[Occurrence]:
         start = self.text.find(wanted)
         while start >= 0:
             end = start + len(wanted)
@@ -173,7 +172,7 @@ class PageIndex:
             is_whole = self.extents[node][:2] == (start, end)
             cuts = self._cuts_a_word(first, start) + self._cuts_a_word(last, end)
             cost = _PART_COST * (not is_whole) + _MID_WORD_COST * cuts
-            yield Sighting(node, None, start, end, is_whole, cost)
+            yield Occurrence(node, None, start, end, is_whole, cost)
             start = self.text.find(wanted, start + 1 if cuts else end)
 
     def _cuts_a_word(self, number: int, offset: int) -> bool:
@@ -195,11 +194,13 @@ class PageIndex:
                     places.setdefault(squash(value), []).append((element, name))
         return places
 
-    def _in_attribute(self, element: Element, name: str, is_whole: bool) -> Sighting:
+    def _in_attribute(self, element: Element, name: str, is_whole: bool) -> Occurrence:
         start = self.extents[element].start
-        return Sighting(element, name, start, start, is_whole, _ATTRIBUTE_COST + _PART_COST * (not is_whole))
+        return Occurrence(
+            element, name, start, start, is_whole, _ATTRIBUTE_COST + _PART_COST * (not is_whole)
+        )
 
-    def _in_parts_of_attributes(self, value: str) -> Iterator[Sighting]:
+    def _in_parts_of_attributes(self, value: str) -> Iterator[Occurrence]:
         wanted = squash(value)
         for text, places in self._attributes.items():
             if wanted in text:

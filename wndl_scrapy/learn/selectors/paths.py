@@ -6,12 +6,11 @@ import itertools
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from turbohtml import Document, Element, Node, Text
-
 from wndl_scrapy.learn.css import css_name, xpath_string
 from wndl_scrapy.learn.rule_text import Query
 from wndl_scrapy.learn.selectors.page_index import element_of, elements_up
-from wndl_scrapy.learn.selectors.steps import Step, positions, rank, steps, tag_step
+from wndl_scrapy.learn.selectors.steps import SelectorStep, positions, rank, steps, tag_step
+from wndl_scrapy.web.dom import Document, Element, Node, Text
 from wndl_scrapy.web.text import BLOCKS
 
 HEADINGS = frozenset({"h1", "h2", "h3", "h4", "h5", "h6", "dt", "th", "legend", "caption"})
@@ -33,7 +32,7 @@ class Path(NamedTuple):
     is_named: bool = False
     is_positional: bool = False
 
-    def then(self, combinator: str, step: Step, cost: float = 0.0) -> Path:
+    def then(self, combinator: str, step: SelectorStep, cost: float = 0.0) -> Path:
         """`combinator` is CSS's: a space or `>`."""
         css = self.css
         if css is not None:

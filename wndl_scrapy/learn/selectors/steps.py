@@ -8,10 +8,9 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-from turbohtml import Element
-
 from wndl_scrapy.learn.css import css_name, css_string, is_stable, xpath_name, xpath_string
 from wndl_scrapy.learn.rule_text import is_writable
+from wndl_scrapy.web.dom import Element
 
 # Tags that say what their content is, and that a page has few of.
 _LANDMARKS = {
@@ -57,7 +56,7 @@ _MOST_CLASSES = 5
 _LONGEST_VALUE = 50
 
 
-class Step(NamedTuple):
+class SelectorStep(NamedTuple):
     css: str
     xpath: str
     cost: float
@@ -71,16 +70,16 @@ def words_of(name: str) -> frozenset[str]:
     return frozenset(word.lower().removesuffix("s") for word in _WORDS.findall(name))
 
 
-def tag_step(element: Element) -> Step:
+def tag_step(element: Element) -> SelectorStep:
     return _tag_step(element.tag)
 
 
-def _tag_step(tag: str) -> Step:
+def _tag_step(tag: str) -> SelectorStep:
     cost = _LANDMARKS.get(tag, 0.2 if tag in ("h2", "h3", "h4", "h5") else 0.3)
-    return Step(css_name(tag), xpath_name(tag), cost, tag in _LANDMARKS)
+    return SelectorStep(css_name(tag), xpath_name(tag), cost, tag in _LANDMARKS)
 
 
-def steps(element: Element, hints: frozenset[str] = frozenset()) -> list[Step]:
+def steps(element: Element, hints: frozenset[str] = frozenset()) -> list[SelectorStep]:
     """Cheapest first. A name that shares a word with `hints`, the field's own name, is cheaper."""
     values = ((name, element.attr(name) or "") for name in element.attrs)
     attributes = tuple(
@@ -90,7 +89,9 @@ def steps(element: Element, hints: frozenset[str] = frozenset()) -> list[Step]:
 
 
 @lru_cache(maxsize=2048)
-def _steps(tag_name: str, attributes: tuple[tuple[str, str], ...], hints: frozenset[str]) -> list[Step]:
+def _steps(
+    tag_name: str, attributes: tuple[tuple[str, str], ...], hints: frozenset[str]
+) -> list[SelectorStep]:
     tag = _tag_step(tag_name)
     found = [tag]
     for css, predicate, cost, name in _marks(dict(attributes)):
@@ -98,22 +99,22 @@ def _steps(tag_name: str, attributes: tuple[tuple[str, str], ...], hints: frozen
             cost -= 0.4 * bool(hints & words_of(name))
             prefix = "" if css.startswith("#") else tag.css
             found.append(
-                Step(prefix + css, f"{tag.xpath}[{predicate}]", cost, bool(name), name[-1:].isdigit())
+                SelectorStep(prefix + css, f"{tag.xpath}[{predicate}]", cost, bool(name), name[-1:].isdigit())
             )
     return sorted(found, key=lambda step: step.cost)
 
 
-def positions(element: Element) -> list[Step]:
+def positions(element: Element) -> list[SelectorStep]:
     """Its place among the siblings of its tag, from the start and, if it is the last of several, as such."""
     tag = tag_step(element)
     number = rank(element)
     # A table's columns are the one place where a position has a meaning.
     cost = 0.9 if element.tag in ("td", "th") else 1.3 if number == 1 else 1.8 + 0.15 * min(number, 30)
     css = ":first-of-type" if number == 1 else f":nth-of-type({number})"
-    found = [Step(tag.css + css, f"{tag.xpath}[{number}]", cost, is_positional=True)]
+    found = [SelectorStep(tag.css + css, f"{tag.xpath}[{number}]", cost, is_positional=True)]
     is_last = not any(isinstance(node, Element) and node.tag == element.tag for node in element.next_siblings)
     if is_last and number > 1:
-        found.append(Step(f"{tag.css}:last-of-type", f"{tag.xpath}[last()]", 2.2, is_positional=True))
+        found.append(SelectorStep(f"{tag.css}:last-of-type", f"{tag.xpath}[last()]", 2.2, is_positional=True))
     return found
 
 

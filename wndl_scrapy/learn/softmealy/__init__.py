@@ -13,12 +13,12 @@ from collections.abc import Iterator, Sequence
 from wndl_scrapy.errors import PageError
 from wndl_scrapy.extract.softmealy.printing import rule_text
 from wndl_scrapy.learn.examples.model import Example, LearnError
-from wndl_scrapy.learn.softmealy.align import Labelled, Placing, alignments
+from wndl_scrapy.learn.softmealy.align import LabelledTokens, Placing, alignments
 from wndl_scrapy.learn.softmealy.candidates import Likeness, best_likeness
-from wndl_scrapy.learn.softmealy.locate import Span
+from wndl_scrapy.learn.softmealy.locate import TokenSpan
 from wndl_scrapy.learn.softmealy.records import transducers
 from wndl_scrapy.learn.softmealy.task import NoContextError
-from wndl_scrapy.learn.softmealy.token_table import Sheet
+from wndl_scrapy.learn.softmealy.token_table import TokenTable
 from wndl_scrapy.learn.verify import first_mismatch, quoted, squash
 
 __all__ = ["learn_softmealy"]
@@ -37,7 +37,7 @@ def learn_softmealy(examples: Sequence[Example], *, many: bool | None = None) ->
             _ = example.page.text
         except PageError as error:
             raise PageError(f"{example.name}: {error}") from None
-    sheet = Sheet([example.page for example in examples])
+    sheet = TokenTable([example.page for example in examples])
     placings = alignments(sheet, examples)
     names = list(dict.fromkeys(name for example in examples for record in example.records for name in record))
     for name in names:
@@ -46,7 +46,7 @@ def learn_softmealy(examples: Sequence[Example], *, many: bool | None = None) ->
         if not any(name in record.spans for record in placings[0].records):
             raise LearnError(f"{quoted(name)} is null in every example; give a record that has it")
     faults: list[str] = []
-    shunned: set[tuple[str, Span]] = set()
+    shunned: set[tuple[str, TokenSpan]] = set()
     tried = []
     while placings := [placing for placing in placings[:_PLACINGS_TRIED] if placing.records not in tried]:
         for records, likeness in _ranked(sheet, placings, names):
@@ -75,8 +75,8 @@ def _fault(text: str, examples: Sequence[Example]) -> str | None:
 
 
 def _ranked(
-    sheet: Sheet, placings: Sequence[Placing], names: Sequence[str]
-) -> Iterator[tuple[list[Labelled], Likeness]]:
+    sheet: TokenTable, placings: Sequence[Placing], names: Sequence[str]
+) -> Iterator[tuple[list[LabelledTokens], Likeness]]:
     """Records may show twice, as in a list and among its best sellers. The longer list is the one meant."""
     is_list = len(placings[0].records) > len(sheet.pages)
     close = [placing for placing in placings if is_list and placing.fit > placings[0].fit - _CLOSE_FIT]

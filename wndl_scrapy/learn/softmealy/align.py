@@ -12,10 +12,10 @@ from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from wndl_scrapy.extract.softmealy.tokens import BLANKS, TAGS, TEXTS, Kind
+from wndl_scrapy.extract.softmealy.tokens import BLANKS, TAGS, TEXTS, TokenKind
 from wndl_scrapy.learn.examples.model import Example, LearnError
-from wndl_scrapy.learn.softmealy.locate import Finder, Span
-from wndl_scrapy.learn.softmealy.token_table import Sheet, common_box
+from wndl_scrapy.learn.softmealy.locate import Finder, TokenSpan
+from wndl_scrapy.learn.softmealy.token_table import TokenTable, common_box
 from wndl_scrapy.learn.verify import quoted, squash
 
 # How many places of a record's rarest value are tried, and of each other value on either side of it.
@@ -27,11 +27,11 @@ _ASIDE = frozenset({"title", "option", "nav", "footer", "noscript"})
 
 
 @dataclass(frozen=True, slots=True)
-class Labelled:
+class LabelledTokens:
     """An example record, placed on the sheet."""
 
     page: int
-    spans: Mapping[str, Span]
+    spans: Mapping[str, TokenSpan]
     # The fields that it says are null. Those that it leaves out may be anything.
     nulls: frozenset[str]
 
@@ -48,7 +48,7 @@ class Placing(NamedTuple):
     # For each value, on average.
     fit: float
     # In page order.
-    records: list[Labelled]
+    records: list[LabelledTokens]
 
 
 class _Wanted(NamedTuple):
@@ -57,17 +57,17 @@ class _Wanted(NamedTuple):
     page: int
     where: str
     values: Mapping[str, str | None]
-    places: dict[str, list[Span]]
+    places: dict[str, list[TokenSpan]]
 
 
 def alignments(
-    sheet: Sheet, examples: Sequence[Example], shunned: Collection[tuple[str, Span]] = ()
+    sheet: TokenTable, examples: Sequence[Example], shunned: Collection[tuple[str, TokenSpan]] = ()
 ) -> list[Placing]:
     """The likely ways to place all the example records, best first. `shunned` places are a field's last resort."""
     return _Aligner(sheet, _wanted(sheet, examples), shunned).alignments()
 
 
-def _wanted(sheet: Sheet, examples: Sequence[Example]) -> list[_Wanted]:
+def _wanted(sheet: TokenTable, examples: Sequence[Example]) -> list[_Wanted]:
     records = []
     for page, example in enumerate(examples):
         finder = Finder(sheet, example.page, sheet.pages[page])
@@ -91,10 +91,12 @@ def _wanted(sheet: Sheet, examples: Sequence[Example]) -> list[_Wanted]:
 
 
 class _Aligner:
-    def __init__(self, sheet: Sheet, records: list[_Wanted], shunned: Collection[tuple[str, Span]]) -> None:
+    def __init__(
+        self, sheet: TokenTable, records: list[_Wanted], shunned: Collection[tuple[str, TokenSpan]]
+    ) -> None:
         self._sheet, self._records, self._shunned = sheet, records, shunned
-        self._looks: dict[Span, tuple[Hashable, ...]] = {}
-        self._merits: dict[tuple[str, Span], float] = {}
+        self._looks: dict[TokenSpan, tuple[Hashable, ...]] = {}
+        self._merits: dict[tuple[str, TokenSpan], float] = {}
         # For each field, how many records have a place with each feature.
         self._support: dict[str, Counter[Hashable]] = {}
         self._givers = Counter(name for record in records for name in record.places)
@@ -128,8 +130,8 @@ class _Aligner:
             raise LearnError(self._clash(self._unplaced or fullest))
         return sorted(found, key=lambda placing: -placing.fit)
 
-    def _placed(self, records: list[_Wanted], model: Mapping[str, Span]) -> Placing | None:
-        total, placed = 0.0, list[Labelled]()
+    def _placed(self, records: list[_Wanted], model: Mapping[str, TokenSpan]) -> Placing | None:
+        total, placed = 0.0, list[LabelledTokens]()
         taken: list[tuple[int, int]] = []
         for record in records:
             best = max(self._placings(record, model, taken), key=lambda placing: placing[0], default=None)
@@ -140,7 +142,7 @@ class _Aligner:
             for twins in self._twins:
                 if spans.keys() >= set(twins):
                     spans |= zip(twins, sorted(spans[name] for name in twins), strict=True)
-            placed.append(Labelled(record.page, spans, frozenset(record.values.keys() - spans.keys())))
+            placed.append(LabelledTokens(record.page, spans, frozenset(record.values.keys() - spans.keys())))
             insort(taken, (placed[-1].start, placed[-1].stop))
             total += fit
         return Placing(total / self._givers.total(), sorted(placed, key=lambda labelled: labelled.start))
@@ -158,8 +160,8 @@ class _Aligner:
         )
 
     def _placings(
-        self, record: _Wanted, model: Mapping[str, Span], taken: list[tuple[int, int]]
-    ) -> list[tuple[float, dict[str, Span]]]:
+        self, record: _Wanted, model: Mapping[str, TokenSpan], taken: list[tuple[int, int]]
+    ) -> list[tuple[float, dict[str, TokenSpan]]]:
         """Ways to place one record outside the `taken` stretches, and how well each follows a model record."""
         lead, *others = sorted(record.places, key=lambda name: len(record.places[name]))
         free = [span for span in record.places[lead] if not _overlaps(taken, span.start, span.stop)]
@@ -192,7 +194,7 @@ class _Aligner:
                 placings.append((total - 0.01 * pivot.start / len(self._sheet.tokens), spans))
         return placings
 
-    def _distance(self, pivot: Span, span: Span) -> float:
+    def _distance(self, pivot: TokenSpan, span: TokenSpan) -> float:
         sheet = self._sheet
         box = sheet.boxes[pivot.start]
         climb = box.depth - common_box([box, sheet.boxes[span.start]]).depth
@@ -203,7 +205,7 @@ class _Aligner:
         gap = math.log2(1 + max(0, span.start - pivot.stop, pivot.start - span.stop))
         return 0.4 * min(climb, 8) + 0.4 * math.log2(1 + lines) + 0.4 * min(gap, 3) + 0.05 * gap
 
-    def _fit(self, name: str, span: Span, model: Mapping[str, Span]) -> float:
+    def _fit(self, name: str, span: TokenSpan, model: Mapping[str, TokenSpan]) -> float:
         if (name, span) not in self._merits:
             support = sum(self._support[name][feature] for feature in self._look(span))
             self._merits[name, span] = (
@@ -214,7 +216,7 @@ class _Aligner:
         shared = set(self._look(span)) & set(self._look(model[name])) if name in model else ()
         return self._merits[name, span] + 0.5 * len(shared)
 
-    def _standing(self, span: Span) -> float:
+    def _standing(self, span: TokenSpan) -> float:
         """How much a place looks like a value of its own, as opposed to a mention of one."""
         box = self._sheet.boxes[span.start]
         if span.attribute:
@@ -222,13 +224,13 @@ class _Aligner:
         tags = {ancestor.tag for ancestor in box.lineage()}
         edges = self._edge(span.start - 1, -1), self._edge(span.stop, 1)
         is_glued = any(
-            self._sheet.tokens[n].kind in TEXTS - {Kind.PUNCTUATION} for n in (span.start - 1, span.stop)
+            self._sheet.tokens[n].kind in TEXTS - {TokenKind.PUNCTUATION} for n in (span.start - 1, span.stop)
         )
         is_split = self._sheet.line_of(span.start) != self._sheet.line_of(span.stop - 1)
         whole = 0.6 * edges.count("tag") + 0.6 * ("h1" in tags)
         return whole - is_glued - 0.5 * is_split - 1.5 * bool(tags & _ASIDE)
 
-    def _look(self, span: Span) -> tuple[Hashable, ...]:
+    def _look(self, span: TokenSpan) -> tuple[Hashable, ...]:
         if span not in self._looks:
             box = self._sheet.boxes[span.start]
             place = box.path, span.attribute
@@ -253,7 +255,7 @@ class _Aligner:
         token = tokens[index]
         if token.kind in TAGS or token.kind not in TEXTS:
             return "tag"
-        return token.key if token.kind is Kind.PUNCTUATION else "word"
+        return token.key if token.kind is TokenKind.PUNCTUATION else "word"
 
 
 def _overlaps(taken: list[tuple[int, int]], start: int, stop: int) -> bool:

@@ -13,10 +13,10 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from wndl_scrapy.learn.softmealy.align import Labelled
-from wndl_scrapy.learn.softmealy.locate import Span
+from wndl_scrapy.learn.softmealy.align import LabelledTokens
+from wndl_scrapy.learn.softmealy.locate import TokenSpan
 from wndl_scrapy.learn.softmealy.surroundings import Mark, Surroundings
-from wndl_scrapy.learn.softmealy.token_table import EMPHASIS, Box, Sheet, common_box
+from wndl_scrapy.learn.softmealy.token_table import EMPHASIS, Box, TokenTable, common_box
 
 _CELLS = ("td", "th")
 _MARKUP = (Mark.LINE, Mark.OWN, Mark.EMPHASIS, Mark.TAG)
@@ -37,7 +37,7 @@ class _Step(NamedTuple):
     rank: int | None
 
 
-def record_boxes(sheet: Sheet, records: Sequence[Labelled]) -> list[Box] | None:
+def record_boxes(sheet: TokenTable, records: Sequence[LabelledTokens]) -> list[Box] | None:
     """An element for each record, if the markup gives them one."""
     boxes = [common_box([sheet.boxes[r.start], sheet.boxes[r.stop - 1]]) for r in records]
     if len(boxes) > 2 and all(a.depth < b.depth for a, b in pairwise(boxes)):
@@ -55,7 +55,7 @@ def record_boxes(sheet: Sheet, records: Sequence[Labelled]) -> list[Box] | None:
     return boxes if all(box.opening is not None and box.depth > 2 for box in boxes) else None
 
 
-def best_likeness(sheet: Sheet, records: Sequence[Labelled], names: Sequence[str]) -> Likeness:
+def best_likeness(sheet: TokenTable, records: Sequence[LabelledTokens], names: Sequence[str]) -> Likeness:
     """The element around a lone record may be its own or the whole list's, whichever shows more records."""
     boxes = record_boxes(sheet, records)
     readings = [Likeness(sheet, records, names, boxes)]
@@ -66,7 +66,11 @@ def best_likeness(sheet: Sheet, records: Sequence[Labelled], names: Sequence[str
 
 class Likeness:
     def __init__(
-        self, sheet: Sheet, records: Sequence[Labelled], names: Sequence[str], boxes: list[Box] | None
+        self,
+        sheet: TokenTable,
+        records: Sequence[LabelledTokens],
+        names: Sequence[str],
+        boxes: list[Box] | None,
     ) -> None:
         self._sheet, self._records, self.boxes = sheet, records, boxes
         if boxes:
@@ -93,7 +97,7 @@ class Likeness:
 
     def _alike(self, name: str) -> Alike:
         spans = [record.spans[name] for record in self._records if name in record.spans]
-        groups: dict[int, list[Span]] = defaultdict(list)
+        groups: dict[int, list[TokenSpan]] = defaultdict(list)
         for span in spans:
             groups[self._sheet.boxes[span.start].path].append(span)
         sure, maybe = {span.start for span in spans}, set[int]()
@@ -118,14 +122,14 @@ class Likeness:
             sure -= self._companions(sorted(sure), spans)
         return self._without_strays(sorted(sure), sorted(maybe - sure))
 
-    def _drifted(self, spans: list[Span], first: Box) -> Iterator[int]:
+    def _drifted(self, spans: list[TokenSpan], first: Box) -> Iterator[int]:
         """A tag that each record leaves open puts the next one deeper, so no two share a path."""
         for path, (index, *_) in self._by_path.items():
             box = self._sheet.boxes[index]
             if box.tag == first.tag and (box.depth > first.depth or index <= spans[0].start):
                 yield from self._texts_like(spans, path).sure
 
-    def _companions(self, likely: list[int], spans: list[Span]) -> set[int]:
+    def _companions(self, likely: list[int], spans: list[TokenSpan]) -> set[int]:
         """Look-alikes that follow every example and differ from them all, such as a record's second row."""
         gaps = [
             {
@@ -202,7 +206,7 @@ class Likeness:
             known[box] = faults
         return known[box]
 
-    def _tags_like(self, spans: list[Span]) -> Alike:
+    def _tags_like(self, spans: list[TokenSpan]) -> Alike:
         sheet, (start, _, attribute) = self._sheet, spans[0]
         path, tag = sheet.boxes[start].path, sheet.tokens[start].key
         return Alike(
@@ -221,7 +225,7 @@ class Likeness:
                 self._by_mark[path][self._around.border(n).mark].append(n)
         return [n for mark in marks for n in self._by_mark[path][mark]]
 
-    def _texts_like(self, spans: list[Span], path: int) -> Alike:
+    def _texts_like(self, spans: list[TokenSpan], path: int) -> Alike:
         borders = {self._around.border(span.start) for span in spans}
         marks = {border.mark for border in borders}
         shapes = {self._around.shape(span.start) for span in spans}
@@ -256,7 +260,7 @@ class Likeness:
 
         return Alike(sure, maybe)
 
-    def _is_fellow_link(self, index: int, spans: list[Span]) -> bool:
+    def _is_fellow_link(self, index: int, spans: list[TokenSpan]) -> bool:
         """In a list of nothing but links, one paragraph may hold one of them and the next several."""
         box, link = self._sheet.boxes[index], self._around.link(index)
         if (

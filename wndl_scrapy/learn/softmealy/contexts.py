@@ -11,21 +11,21 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from wndl_scrapy.extract.softmealy.model import AttributeTest, Context, Pattern
+from wndl_scrapy.extract.softmealy.model import AttributeTest, Context, TokenPattern
 from wndl_scrapy.extract.softmealy.tokens import (
     BLANKS,
     PAGE_EDGE,
     TAGS,
     TEXTS,
     WORDS,
-    Kind,
     Token,
+    TokenKind,
     blank_size,
 )
-from wndl_scrapy.learn.softmealy.align import Labelled
+from wndl_scrapy.learn.softmealy.align import LabelledTokens
 from wndl_scrapy.learn.softmealy.objective import Goal, Score, touched
 from wndl_scrapy.learn.softmealy.surroundings import COLONS, FOLDER
-from wndl_scrapy.learn.softmealy.token_table import EMPHASIS, Sheet
+from wndl_scrapy.learn.softmealy.token_table import EMPHASIS, TokenTable
 
 _BEAM = 6
 _DEPTH = {-1: 8, 1: 4}
@@ -55,7 +55,7 @@ _HEADINGS = frozenset({"th", "dt", "label", "h2", "h3", "h4", "h5", "h6"})
 _SIMPLE_COMMENT = re.compile(r"<!--[A-Za-z\s:_/.-]{3,60}-->")
 
 
-class Candidate(NamedTuple):
+class ContextCandidate(NamedTuple):
     score: Score
     context: Context
     # The separators at which it holds.
@@ -66,7 +66,7 @@ class Candidate(NamedTuple):
 
 
 class _Growth(NamedTuple):
-    pattern: Pattern
+    pattern: TokenPattern
     cost: float
     # The next token outwards.
     following: int
@@ -75,7 +75,7 @@ class _Growth(NamedTuple):
 
 
 class _Side(NamedTuple):
-    patterns: tuple[Pattern, ...]
+    patterns: tuple[TokenPattern, ...]
     following: int
     fires: int
     cost: float = 0
@@ -87,29 +87,29 @@ class _Side(NamedTuple):
 
 
 class ContextSearch:
-    def __init__(self, sheet: Sheet, records: Sequence[Labelled], is_list: bool) -> None:
+    def __init__(self, sheet: TokenTable, records: Sequence[LabelledTokens], is_list: bool) -> None:
         # The tokens of the labelled values, which are data and so are poor literals.
         values = {n for r in records for span in r.spans.values() for n in range(span.start, span.stop)}
         self._examples = max(2, min(len(records), 3))
         self._sheet, self._values, self._is_list = sheet, values, is_list
         self._data_words = {sheet.tokens[n].key for n in values if sheet.tokens[n].kind in WORDS}
         self._wording = _wording(sheet, records)
-        self._fires: dict[tuple[int, tuple[Pattern, ...]], int] = {}
+        self._fires: dict[tuple[int, tuple[TokenPattern, ...]], int] = {}
         self._growths: dict[tuple[int, int], list[_Growth]] = {}
 
     def is_template(self, index: int) -> bool:
         """Whether a text token could be the page's own wording, and not data."""
         token = self._sheet.tokens[index]
-        if token.kind is Kind.NUMBER or index in self._values:
+        if token.kind is TokenKind.NUMBER or index in self._values:
             return False
         least = self._examples if self._is_list else len(self._sheet.pages)
-        occurrences = self._sheet.separators.matching(Pattern(token.kind, token.key)).bit_count()
-        return token.kind is Kind.PUNCTUATION or occurrences >= least
+        occurrences = self._sheet.separators.matching(TokenPattern(token.kind, token.key)).bit_count()
+        return token.kind is TokenKind.PUNCTUATION or occurrences >= least
 
-    def best(self, goal: Goal, seeds: Sequence[int], wants_name: bool = True) -> Candidate:
+    def best(self, goal: Goal, seeds: Sequence[int], wants_name: bool = True) -> ContextCandidate:
         return self.candidates(goal, seeds, wants_name)[0]
 
-    def candidates(self, goal: Goal, seeds: Sequence[int], wants_name: bool = True) -> list[Candidate]:
+    def candidates(self, goal: Goal, seeds: Sequence[int], wants_name: bool = True) -> list[ContextCandidate]:
         """Contexts that hold at one of the `seeds`, best first."""
         if len(self._fires) * len(self._sheet.tokens) > _CACHED_BITS:
             self._fires.clear()
@@ -127,7 +127,9 @@ class ContextSearch:
                     cost += _UNNAMED_COST * (not is_named) + self._commonness(fires, expected)
                 is_consistent, examples, merit = goal.score(fires)
                 score = Score(is_consistent and examples + bool(not goal.wanted) > 0, examples, merit - cost)
-                found.append(Candidate(score, Context(left.patterns, right.patterns), fires, cost, is_named))
+                found.append(
+                    ContextCandidate(score, Context(left.patterns, right.patterns), fires, cost, is_named)
+                )
         return sorted(found, key=lambda candidate: candidate.score, reverse=True)
 
     def _commonness(self, fires: int, expected: int) -> float:
@@ -141,7 +143,7 @@ class ContextSearch:
         kept: dict[int, tuple[tuple[int, float], _Side]] = {}
         solved: tuple[int, float] = (0, -math.inf)
         for _ in range(_DEPTH[step]):
-            level: dict[tuple[Pattern, ...], tuple[tuple[int, float], int, _Side]] = {}
+            level: dict[tuple[TokenPattern, ...], tuple[tuple[int, float], int, _Side]] = {}
             for seed, side in beam:
                 for grown in self._grown(side, step, expected):
                     if not grown.fires >> seed & 1 or grown.patterns in level:
@@ -175,12 +177,12 @@ class ContextSearch:
             patterns = (pattern, *side.patterns) if step < 0 else (*side.patterns, pattern)
             if (step, patterns) not in self._fires:
                 self._fires[step, patterns] = (separators.after if step < 0 else separators.before)(patterns)
-            is_text = pattern.kind in (*TEXTS, Kind.TEXT, Kind.WORD)
+            is_text = pattern.kind in (*TEXTS, TokenKind.TEXT, TokenKind.WORD)
             is_wildcard = is_text and pattern.literal is None
             if is_wildcard or is_data:
                 cost += expected * (_WILDCARD_SHARE if side.wildcards or is_data else _FIRST_WILDCARD_SHARE)
             # In a list, a class further out than a closing tag is a neighbour's.
-            is_past = self._is_list and any(p.kind is Kind.CLOSING for p in side.patterns)
+            is_past = self._is_list and any(p.kind is TokenKind.CLOSING for p in side.patterns)
             yield _Side(
                 patterns,
                 following,
@@ -207,25 +209,29 @@ class ContextSearch:
         tokens, following = self._sheet.tokens, index + step
         token, size = tokens[index], blank_size(tokens[index])
         if self._sheet.boxes[index].is_preformatted:
-            if token.kind is Kind.SPACES:
-                yield _Growth(Pattern(Kind.SPACES), 0.1, following)
+            if token.kind is TokenKind.SPACES:
+                yield _Growth(TokenPattern(TokenKind.SPACES), 0.1, following)
                 if size > 1:
-                    yield _Growth(Pattern(Kind.SPACES, "2+"), 0.04, following)
+                    yield _Growth(TokenPattern(TokenKind.SPACES, "2+"), 0.04, following)
                 return
-            yield _Growth(Pattern(token.kind), 0.05, following)
-            if token.kind is Kind.TABS or size == 1:
+            yield _Growth(TokenPattern(token.kind), 0.05, following)
+            if token.kind is TokenKind.TABS or size == 1:
                 # With an exact count, an empty column is not taken for the next one.
                 yield _Growth(
-                    Pattern(token.kind, str(size)), 0.04 if token.kind is Kind.TABS else 0.2, following
+                    TokenPattern(token.kind, str(size)),
+                    0.04 if token.kind is TokenKind.TABS else 0.2,
+                    following,
                 )
-            if token.kind is Kind.LINES and (size > 1 or token is PAGE_EDGE):
-                yield _Growth(Pattern(Kind.LINES, "2+"), 0.04, following)
-        elif token.kind is not Kind.SPACES:
-            yield _Growth(Pattern(token.kind), 0.4, following)
-        elif token.kind is Kind.SPACES and TEXTS.issuperset((tokens[index - 1].kind, tokens[index + 1].kind)):
-            yield _Growth(Pattern(Kind.SPACES), 0.1, following)
+            if token.kind is TokenKind.LINES and (size > 1 or token is PAGE_EDGE):
+                yield _Growth(TokenPattern(TokenKind.LINES, "2+"), 0.04, following)
+        elif token.kind is not TokenKind.SPACES:
+            yield _Growth(TokenPattern(token.kind), 0.4, following)
+        elif token.kind is TokenKind.SPACES and TEXTS.issuperset(
+            (tokens[index - 1].kind, tokens[index + 1].kind)
+        ):
+            yield _Growth(TokenPattern(TokenKind.SPACES), 0.1, following)
             if size > 1:
-                yield _Growth(Pattern(Kind.SPACES, "2+"), 0.09, following)
+                yield _Growth(TokenPattern(TokenKind.SPACES, "2+"), 0.09, following)
 
     def _texts(self, index: int, step: int) -> Iterator[_Growth]:
         sheet, token = self._sheet, self._sheet.tokens[index]
@@ -238,16 +244,18 @@ class ContextSearch:
                 run.append(end)
             end += step
         if len(run) <= _LONGEST_RUN and not sheet.boxes[index].is_preformatted:
-            yield _Growth(Pattern(Kind.TEXT, repeat="+"), 0.14, run[-1] + step)
-        yield _Growth(Pattern(Kind.TEXT), 0.13, index + step)
-        if token.kind is Kind.NUMBER:
-            yield _Growth(Pattern(Kind.NUMBER), 0.22 if index in self._values else 0.12, index + step)
+            yield _Growth(TokenPattern(TokenKind.TEXT, repeat="+"), 0.14, run[-1] + step)
+        yield _Growth(TokenPattern(TokenKind.TEXT), 0.13, index + step)
+        if token.kind is TokenKind.NUMBER:
+            yield _Growth(
+                TokenPattern(TokenKind.NUMBER), 0.22 if index in self._values else 0.12, index + step
+            )
         elif token.kind in WORDS:
-            yield _Growth(Pattern(Kind.WORD), 0.2, index + step)
-            if token.kind is not Kind.CHINESE:
-                yield _Growth(Pattern(token.kind), 0.3, index + step)
+            yield _Growth(TokenPattern(TokenKind.WORD), 0.2, index + step)
+            if token.kind is not TokenKind.CHINESE:
+                yield _Growth(TokenPattern(token.kind), 0.3, index + step)
         for count, last in enumerate(run[:_LABEL_TOKENS], 1):
-            if sheet.tokens[last].kind is Kind.NUMBER or (count > 1 and last in self._values):
+            if sheet.tokens[last].kind is TokenKind.NUMBER or (count > 1 and last in self._values):
                 break
             is_whole = count == len(run) or run[count] in self._values
             if last in self._values and token.kind in WORDS and last not in self._wording:
@@ -271,18 +279,18 @@ class ContextSearch:
         is_data = is_data and not (text.endswith(COLONS) and last not in self._values)
         if not any(sheet.tokens[n].kind in WORDS for n in indexes):
             cost = 0.16 if is_data else 0.06 if is_whole else 0.08
-            return _Growth(Pattern(Kind.PUNCTUATION, text), cost, following)
+            return _Growth(TokenPattern(TokenKind.PUNCTUATION, text), cost, following)
         if is_data:
-            return _Growth(Pattern(Kind.TEXT, text), 0.6, following, is_data=True)
+            return _Growth(TokenPattern(TokenKind.TEXT, text), 0.6, following, is_data=True)
         is_label = text.endswith(COLONS) or (is_whole and sheet.boxes[first].tag in _HEADINGS)
         # On a page of one record, a word that two pages share is the template's.
         is_shared = is_whole and not self._is_list and len(sheet.pages) > 1
         is_label = is_label or (is_shared and len(indexes) <= 4 and sheet.boxes[first].tag != "a")
         cost = (0.07 if is_label else 0.22) + (0 if is_whole else 0.02 * len(indexes))
-        return _Growth(Pattern(Kind.TEXT, text), cost, following, is_label and step < 0)
+        return _Growth(TokenPattern(TokenKind.TEXT, text), cost, following, is_label and step < 0)
 
 
-def _wording(sheet: Sheet, records: Sequence[Labelled]) -> set[int]:
+def _wording(sheet: TokenTable, records: Sequence[LabelledTokens]) -> set[int]:
     """The tokens of values that every example of their field has, such as the `Was` of `Was $5`."""
     fields: dict[str, list[range]] = {}
     for record in records:
@@ -297,17 +305,19 @@ def _wording(sheet: Sheet, records: Sequence[Labelled]) -> set[int]:
 
 def _tags(token: Token, following: int) -> Iterator[_Growth]:
     if token.key.startswith("<"):
-        yield _Growth(Pattern(Kind.OPENING), 0.2, following)
+        yield _Growth(TokenPattern(TokenKind.OPENING), 0.2, following)
         if _SIMPLE_COMMENT.fullmatch(token.source):
-            yield _Growth(Pattern(Kind.OPENING, " ".join(token.source.split())), 0.15, following)
+            yield _Growth(TokenPattern(TokenKind.OPENING, " ".join(token.source.split())), 0.15, following)
         return
     cost = 0.13 if token.key in EMPHASIS else 0.1
-    yield _Growth(Pattern(token.kind, token.key), cost, following)
+    yield _Growth(TokenPattern(token.kind, token.key), cost, following)
     yield _Growth(
-        Pattern(Kind.BLOCK if token.is_block else token.kind), 0.16 if token.is_block else 0.3, following
+        TokenPattern(TokenKind.BLOCK if token.is_block else token.kind),
+        0.16 if token.is_block else 0.3,
+        following,
     )
     for test, extra, is_name in _attribute_tests(token):
-        yield _Growth(Pattern(token.kind, token.key, (test,)), cost + extra, following, is_name)
+        yield _Growth(TokenPattern(token.kind, token.key, (test,)), cost + extra, following, is_name)
 
 
 def _attribute_tests(tag: Token) -> Iterator[tuple[AttributeTest, float, bool]]:

@@ -9,28 +9,28 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from wndl_scrapy.extract.softmealy.model import Context, Pattern
+from wndl_scrapy.extract.softmealy.model import Context, TokenPattern
 from wndl_scrapy.extract.softmealy.separators import spread
-from wndl_scrapy.extract.softmealy.tokens import BLANKS, TAGS, TEXTS, WORDS, Kind, blank_size
-from wndl_scrapy.learn.softmealy.locate import Span
+from wndl_scrapy.extract.softmealy.tokens import BLANKS, TAGS, TEXTS, WORDS, TokenKind, blank_size
+from wndl_scrapy.learn.softmealy.locate import TokenSpan
 from wndl_scrapy.learn.softmealy.objective import Goal, stretch, touched, union
 from wndl_scrapy.learn.softmealy.surroundings import COLONS
-from wndl_scrapy.learn.softmealy.task import NoContextError, Task
+from wndl_scrapy.learn.softmealy.task import LearningTask, NoContextError
 from wndl_scrapy.learn.softmealy.token_table import EMPHASIS, common_box
 from wndl_scrapy.learn.softmealy.transitions import Router, whole_windows
 
-_AT_BLOCK = Context(right=(Pattern(Kind.BLOCK),))
-_AT_LINE_END = Context(right=(Pattern(Kind.LINES),))
-AT_PAGE_END = Context(right=(Pattern(Kind.END),))
-_SPACE = Pattern(Kind.SPACES)
-_COLUMN_GAP = Pattern(Kind.SPACES, "2+")
+_AT_BLOCK = Context(right=(TokenPattern(TokenKind.BLOCK),))
+_AT_LINE_END = Context(right=(TokenPattern(TokenKind.LINES),))
+AT_PAGE_END = Context(right=(TokenPattern(TokenKind.END),))
+_SPACE = TokenPattern(TokenKind.SPACES)
+_COLUMN_GAP = TokenPattern(TokenKind.SPACES, "2+")
 _DELIMITER_TOKENS = 4
 
 
-class Ending:
+class FieldEndSearch:
     """`begins` are where the field begins, `area` the examples that have it, `stops` where records end."""
 
-    def __init__(self, task: Task, name: str, begins: int, area: int, stops: int) -> None:
+    def __init__(self, task: LearningTask, name: str, begins: int, area: int, stops: int) -> None:
         self._task, self._name, self._sheet, self._separators = task, name, task.sheet, task.sheet.separators
         self._spans, self._begins = task.spans(name), begins
         # Those of the contexts it learned that are text.
@@ -68,7 +68,7 @@ class Ending:
             fires |= union(map(where, route.alternatives))
         return contexts + guards, goal.taken(fires)
 
-    def borrowed(self, other: Ending) -> list[Context]:
+    def borrowed(self, other: FieldEndSearch) -> list[Context]:
         """The delimiters of another field on its line, which follow this one when a field is missing or moved."""
         line_of = self._sheet.line_of
         if {line_of(span.stop - 1) for span in self._spans}.isdisjoint(
@@ -81,11 +81,11 @@ class Ending:
         """Whether it cuts no example short."""
         return not self._separators.where(context) & self._too_early
 
-    def _window(self, span: Span) -> int:
+    def _window(self, span: TokenSpan) -> int:
         """The separators at which the field may end, to give a value."""
         tokens, stop = self._sheet.tokens, span.stop
         while (
-            tokens[stop].kind is Kind.CLOSING
+            tokens[stop].kind is TokenKind.CLOSING
             or tokens[stop].key.startswith("<!")
             or (tokens[stop].kind in BLANKS and not self._sheet.ends_line(stop))
         ):
@@ -111,18 +111,18 @@ class Ending:
         tags = [box.tag for box in boxes if box.closing is not None]
         kind, tag = sheet.tokens[self._next_solid(self._spans[0].stop)][:2]
         if (
-            kind is Kind.CLOSING
+            kind is TokenKind.CLOSING
             and tag in EMPHASIS
             and all(self._is_inside(span, tag) for span in self._spans)
         ):
             tags.append(tag)
-        return [Context(right=(Pattern(Kind.CLOSING, tag),)) for tag in dict.fromkeys(tags)]
+        return [Context(right=(TokenPattern(TokenKind.CLOSING, tag),)) for tag in dict.fromkeys(tags)]
 
-    def _is_inside(self, span: Span, tag: str) -> bool:
+    def _is_inside(self, span: TokenSpan, tag: str) -> bool:
         tokens = self._sheet.tokens
         for n in range(span.start - 1, -1, -1):
             if tokens[n].kind in TAGS and tokens[n].key == tag:
-                return tokens[n].kind is Kind.OPENING
+                return tokens[n].kind is TokenKind.OPENING
         return False
 
     def _next_solid(self, index: int) -> int:
@@ -130,31 +130,31 @@ class Ending:
             index += 1
         return index
 
-    def _delimiters(self, span: Span) -> Iterator[tuple[Pattern, ...]]:
+    def _delimiters(self, span: TokenSpan) -> Iterator[tuple[TokenPattern, ...]]:
         """What follows a value, the least likely to occur inside another value first."""
         sheet, tokens = self._sheet, self._sheet.tokens
         gap, solid = tokens[span.stop], self._next_solid(span.stop)
         token = tokens[solid]
-        if gap.kind is Kind.LINES and sheet.ends_line(span.stop):
+        if gap.kind is TokenKind.LINES and sheet.ends_line(span.stop):
             if blank_size(gap) != 1:
-                yield (Pattern(Kind.LINES, "2+"),)
-        elif gap.kind is Kind.TABS and sheet.boxes[span.stop].is_preformatted:
-            yield (Pattern(Kind.TABS),)
-        elif gap.kind is Kind.SPACES and blank_size(gap) > 1 and sheet.boxes[span.stop].is_preformatted:
+                yield (TokenPattern(TokenKind.LINES, "2+"),)
+        elif gap.kind is TokenKind.TABS and sheet.boxes[span.stop].is_preformatted:
+            yield (TokenPattern(TokenKind.TABS),)
+        elif gap.kind is TokenKind.SPACES and blank_size(gap) > 1 and sheet.boxes[span.stop].is_preformatted:
             yield (_COLUMN_GAP,)
-            if token.kind is Kind.NUMBER:
+            if token.kind is TokenKind.NUMBER:
                 # After one space, a number may be a part of the value.
-                yield _COLUMN_GAP, Pattern(Kind.NUMBER)
+                yield _COLUMN_GAP, TokenPattern(TokenKind.NUMBER)
         if token.kind in TAGS:
             if token.key.startswith("<"):
-                yield (Pattern(Kind.OPENING),)
+                yield (TokenPattern(TokenKind.OPENING),)
             else:
-                yield (Pattern(token.kind, token.key),)
+                yield (TokenPattern(token.kind, token.key),)
             return
-        space = (_SPACE,) if gap.kind is Kind.SPACES else ()
+        space = (_SPACE,) if gap.kind is TokenKind.SPACES else ()
         text = ""
         for n in range(solid, min(solid + 2 * _DELIMITER_TOKENS, len(tokens))):
-            if tokens[n].kind is Kind.SPACES:
+            if tokens[n].kind is TokenKind.SPACES:
                 text += " "
                 continue
             if tokens[n].kind not in TEXTS or not self._task.search.is_template(n):
@@ -164,22 +164,22 @@ class Ending:
                 continue
             is_worded = any(t.kind in WORDS for t in tokens[solid : n + 1])
             if (
-                tokens[n].kind is Kind.CHINESE is tokens[n + 1].kind
+                tokens[n].kind is TokenKind.CHINESE is tokens[n + 1].kind
                 and self._task.search.is_template(n + 1)
                 and n < solid + 2
             ):
                 # One character is in too many words to be a delimiter, if the template offers more.
                 continue
-            literal = Pattern(Kind.TEXT if is_worded else Kind.PUNCTUATION, text)
-            yield from self._spaced(literal, space, tokens[n + 1].kind is Kind.SPACES, is_worded)
-        if token.kind is Kind.NUMBER:
-            yield (*space, Pattern(Kind.NUMBER))
+            literal = TokenPattern(TokenKind.TEXT if is_worded else TokenKind.PUNCTUATION, text)
+            yield from self._spaced(literal, space, tokens[n + 1].kind is TokenKind.SPACES, is_worded)
+        if token.kind is TokenKind.NUMBER:
+            yield (*space, TokenPattern(TokenKind.NUMBER))
         if gap.kind in BLANKS:
-            yield (Pattern(gap.kind),)
+            yield (TokenPattern(gap.kind),)
 
     def _spaced(
-        self, literal: Pattern, before: tuple[Pattern, ...], is_followed: bool, is_worded: bool
-    ) -> Iterator[tuple[Pattern, ...]]:
+        self, literal: TokenPattern, before: tuple[TokenPattern, ...], is_followed: bool, is_worded: bool
+    ) -> Iterator[tuple[TokenPattern, ...]]:
         """A mark with its space, if it always has one: ` - ` ends a value, and `-` joins two words in it."""
         if before and not is_worded:
             yield (*before, literal)

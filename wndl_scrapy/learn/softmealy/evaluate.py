@@ -9,15 +9,15 @@ from typing import NamedTuple
 from wndl_scrapy.extract.softmealy.machine import Stretches, run
 from wndl_scrapy.extract.softmealy.model import ANYWHERE, GB, GE, RB, RE, Context, Move, Transducer
 from wndl_scrapy.extract.softmealy.separators import listed
-from wndl_scrapy.extract.softmealy.tokens import BLANKS, TEXTS, WORDS, Kind
+from wndl_scrapy.extract.softmealy.tokens import BLANKS, TEXTS, WORDS, TokenKind
 from wndl_scrapy.learn.softmealy.objective import Goal, stretch, touched, union
-from wndl_scrapy.learn.softmealy.task import Task
+from wndl_scrapy.learn.softmealy.task import LearningTask
 from wndl_scrapy.learn.softmealy.transitions import first_window
 
 _PLAIN_COST = 0.45
 
 
-class Trial(NamedTuple):
+class TransducerEvaluation(NamedTuple):
     transducer: Transducer
     # Values found that are like the examples, less those that are not.
     merit: float
@@ -34,7 +34,7 @@ class _Row(NamedTuple):
     is_example: bool
 
 
-def fenced(task: Task, transducer: Transducer) -> Trial:
+def fenced(task: LearningTask, transducer: Transducer) -> TransducerEvaluation:
     """Headings and footers may begin as records do. They lack a field, or lie outside the list."""
     judge = _Judge(task)
     rows = judge.rows(transducer)
@@ -51,7 +51,7 @@ def fenced(task: Task, transducer: Transducer) -> Trial:
     return judge.trial(transducer, rows, junk)
 
 
-def _bounded(task: Task, transducer: Transducer, rows: Sequence[_Row], junk: set[int]) -> Transducer:
+def _bounded(task: LearningTask, transducer: Transducer, rows: Sequence[_Row], junk: set[int]) -> Transducer:
     """The transducer, made to skip the junk before the first record and to stop before that after the last."""
     sheet = task.sheet
     heads, tails, before, within, firsts = 0, 0, 0, 0, 0
@@ -91,7 +91,7 @@ def _bounded(task: Task, transducer: Transducer, rows: Sequence[_Row], junk: set
     return replace(transducer, moves=tuple(moves))
 
 
-def _border(task: Task, goal: Goal) -> Context | None:
+def _border(task: LearningTask, goal: Goal) -> Context | None:
     window = listed(first_window(goal.wanted))
     if not window:
         return None
@@ -102,7 +102,7 @@ def _border(task: Task, goal: Goal) -> Context | None:
 
 
 class _Judge:
-    def __init__(self, task: Task) -> None:
+    def __init__(self, task: LearningTask) -> None:
         self._task, self._tokens = task, task.sheet.tokens
         self._sure = {name: set(alike.sure) for name, alike in task.alike.items()}
         self._maybe = {name: set(alike.maybe) for name, alike in task.alike.items()}
@@ -177,9 +177,9 @@ class _Judge:
 
     def _is_ruler(self, row: _Row) -> bool:
         kinds = {token.kind for token in self._tokens[row.start : row.stop]} & TEXTS
-        return kinds == {Kind.PUNCTUATION}
+        return kinds == {TokenKind.PUNCTUATION}
 
-    def trial(self, transducer: Transducer, rows: Sequence[_Row], junk: set[int]) -> Trial:
+    def trial(self, transducer: Transducer, rows: Sequence[_Row], junk: set[int]) -> TransducerEvaluation:
         good = [row for row in rows if row.start not in junk]
         merit = sum(map(self._agreement, good)) - (len(rows) - len(good))
         fewest = min((len(self._sure[name]) for name in self.always), default=0)
@@ -187,4 +187,6 @@ class _Judge:
             len(good) == len(rows) and sum(row.values.keys() >= set(self.always) for row in good) >= fewest
         )
         # A record that is split in two finds as many values, in more rows.
-        return Trial(transducer, merit - 0.1 * len(rows), sum(map(self._is_typical, good)), is_flawless)
+        return TransducerEvaluation(
+            transducer, merit - 0.1 * len(rows), sum(map(self._is_typical, good)), is_flawless
+        )

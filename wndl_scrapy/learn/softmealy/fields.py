@@ -8,19 +8,19 @@ from dataclasses import replace
 from graphlib import CycleError, TopologicalSorter
 from itertools import count, permutations
 
-from wndl_scrapy.extract.softmealy.model import ANYWHERE, RB, Context, Move, Pattern, Role, State
+from wndl_scrapy.extract.softmealy.model import ANYWHERE, RB, Context, Move, State, StateRole, TokenPattern
 from wndl_scrapy.extract.softmealy.separators import listed, spread, spread_back
-from wndl_scrapy.extract.softmealy.tokens import TAGS, Kind
-from wndl_scrapy.learn.softmealy.endings import Ending
+from wndl_scrapy.extract.softmealy.tokens import TAGS, TokenKind
+from wndl_scrapy.learn.softmealy.endings import FieldEndSearch
 from wndl_scrapy.learn.softmealy.objective import Goal, stretch, touched, union
-from wndl_scrapy.learn.softmealy.task import NoContextError, Task
-from wndl_scrapy.learn.softmealy.transitions import Route, Router, whole_windows
+from wndl_scrapy.learn.softmealy.task import LearningTask, NoContextError
+from wndl_scrapy.learn.softmealy.transitions import Router, Transition, whole_windows
 
 
 class FieldLearner:
     """Learns fields in page order, following the transducer so far over the whole sheet."""
 
-    def __init__(self, task: Task, record_contexts: Sequence[Context]) -> None:
+    def __init__(self, task: LearningTask, record_contexts: Sequence[Context]) -> None:
         """With no `record_contexts`, each page is one record."""
         self._task, self._sheet, self._separators = task, task.sheet, task.sheet.separators
         self._record_contexts = record_contexts
@@ -45,7 +45,7 @@ class FieldLearner:
 
         self._dummies = set(task.alike)
         self._windows = {name: self._example_windows(name) for name in task.alike}
-        self._endings: dict[str, Ending] = {}
+        self._endings: dict[str, FieldEndSearch] = {}
         self._order_varies = False
         self.moves: list[Move] = []
 
@@ -61,8 +61,8 @@ class FieldLearner:
         for (n, name), (m, other) in permutations(enumerate(self._endings), 2):
             for context in self._endings[name].borrowed(self._endings[other]):
                 # One character, such as a unit after a price, is a part of too many words.
-                is_label = any(p.kind is Kind.TEXT and len(p.literal or "") > 1 for p in context.right)
-                move = Move(State(Role.FIELD, name), State(Role.DUMMY, name), context)
+                is_label = any(p.kind is TokenKind.TEXT and len(p.literal or "") > 1 for p in context.right)
+                move = Move(State(StateRole.FIELD, name), State(StateRole.DUMMY, name), context)
                 if (self._order_varies or (is_label and m > n)) and move not in self.moves:
                     self.moves.insert(
                         next(k for k, old in enumerate(self.moves) if old[:2] == move[:2]), move
@@ -117,18 +117,18 @@ class FieldLearner:
     def _empty_places(self, name: str) -> int:
         """Where a field could begin and end at once, which gives null."""
         sheet = self._sheet
-        closers = self._separators.matching(Pattern(Kind.CLOSING)) | sheet.line_ends
+        closers = self._separators.matching(TokenPattern(TokenKind.CLOSING)) | sheet.line_ends
         for span in self._task.spans(name):
             token = sheet.tokens[span.stop]
-            if token.kind is Kind.PUNCTUATION:
-                closers |= self._separators.matching(Pattern(token.kind, token.key))
+            if token.kind is TokenKind.PUNCTUATION:
+                closers |= self._separators.matching(TokenPattern(token.kind, token.key))
         return sheet.lead_in(closers)
 
     def _learn_beginning(self, name: str) -> int:
-        goal, field = self._goal(name), State(Role.FIELD, name)
+        goal, field = self._goal(name), State(StateRole.FIELD, name)
         for other in self._ends:
             if self._task.attribute(name) and self._windows[other] == goal.wanted:
-                self.moves.append(Move(State(Role.DUMMY, other), field))
+                self.moves.append(Move(State(StateRole.DUMMY, other), field))
                 return self._begins[other]
         rivals = union(windows for other, windows in self._windows.items() if other != name) & ~goal.wanted
         passed = union(self._ends.values())
@@ -148,14 +148,14 @@ class FieldLearner:
         return union(route.arrivals for route in routes.values())
 
     @staticmethod
-    def _is_distinct(route: Route) -> bool:
+    def _is_distinct(route: Transition) -> bool:
         """Whether a route rests on more than punctuation and spaces, which values hold too."""
         contexts = route.landmarks[:1] or route.alternatives
         return all(
-            any(p.kind in (*TAGS, Kind.TEXT) and p.literal for p in c.left + c.right) for c in contexts
+            any(p.kind in (*TAGS, TokenKind.TEXT) and p.literal for p in c.left + c.right) for c in contexts
         )
 
-    def _chain(self, name: str, goal: Goal) -> dict[State, Route] | None:
+    def _chain(self, name: str, goal: Goal) -> dict[State, Transition] | None:
         """Routes from the states that the transducer is in when it comes to the examples' values."""
         ends = {other: listed(places) for other, places in self._ends.items()}
         sources: dict[str | None, int] = {}
@@ -185,15 +185,15 @@ class FieldLearner:
             route = self._router.route(part, 0, may_count=True)
             if route is None:
                 return None
-            routes[RB if source is None else State(Role.DUMMY, source)] = route
+            routes[RB if source is None else State(StateRole.DUMMY, source)] = route
         return routes
 
-    def _add_route(self, source: State, route: Route, field: State) -> None:
+    def _add_route(self, source: State, route: Transition, field: State) -> None:
         for landmark in route.landmarks:
             name = next(name for n in count(1) if (name := f"{field.name}.{n}") not in self._dummies)
             self._dummies.add(name)
-            self.moves.append(Move(source, State(Role.DUMMY, name), landmark))
-            source = State(Role.DUMMY, name)
+            self.moves.append(Move(source, State(StateRole.DUMMY, name), landmark))
+            source = State(StateRole.DUMMY, name)
         self.moves += [Move(source, field, context) for context in route.alternatives]
 
     def _learn_end(self, name: str) -> None:
@@ -202,11 +202,11 @@ class FieldLearner:
         if not self._task.attribute(name):
             area = self._area(name in record.spans for record in self._task.records)
             stops = self._record_starts & ~begins | self._sheet.page_ends
-            self._endings[name] = Ending(self._task, name, begins, area, stops)
+            self._endings[name] = FieldEndSearch(self._task, name, begins, area, stops)
             contexts, ends = self._endings[name].learn(self._record_contexts)
             # The left context that began an empty value is spent.
             ends = ends & ~begins | (ends & begins) << 1
         self._ends[name] = ends
         self.moves += [
-            Move(State(Role.FIELD, name), State(Role.DUMMY, name), context) for context in contexts
+            Move(State(StateRole.FIELD, name), State(StateRole.DUMMY, name), context) for context in contexts
         ]

@@ -16,20 +16,20 @@ from wndl_scrapy.extract.softmealy.model import (
     Context,
     FieldOptions,
     Move,
-    Pattern,
+    TokenPattern,
     Transducer,
 )
 from wndl_scrapy.extract.softmealy.separators import listed, spread_back
-from wndl_scrapy.extract.softmealy.tokens import Kind
-from wndl_scrapy.learn.softmealy.align import Labelled
+from wndl_scrapy.extract.softmealy.tokens import TokenKind
+from wndl_scrapy.learn.softmealy.align import LabelledTokens
 from wndl_scrapy.learn.softmealy.candidates import Alike, Likeness
 from wndl_scrapy.learn.softmealy.contexts import ContextSearch
 from wndl_scrapy.learn.softmealy.endings import AT_PAGE_END
-from wndl_scrapy.learn.softmealy.evaluate import Trial, fenced
+from wndl_scrapy.learn.softmealy.evaluate import TransducerEvaluation, fenced
 from wndl_scrapy.learn.softmealy.fields import FieldLearner
 from wndl_scrapy.learn.softmealy.objective import Goal, stretch, union
-from wndl_scrapy.learn.softmealy.task import NoContextError, Task
-from wndl_scrapy.learn.softmealy.token_table import Sheet
+from wndl_scrapy.learn.softmealy.task import LearningTask, NoContextError
+from wndl_scrapy.learn.softmealy.token_table import TokenTable
 from wndl_scrapy.learn.softmealy.transitions import Router, first_window, seeds_in, whole_windows
 
 _MOST_EXCEPTIONS = 3
@@ -44,7 +44,7 @@ class _Heads(NamedTuple):
 
 
 def transducers(
-    sheet: Sheet, records: Sequence[Labelled], likeness: Likeness, many: bool | None
+    sheet: TokenTable, records: Sequence[LabelledTokens], likeness: Likeness, many: bool | None
 ) -> Iterator[Transducer]:
     """Transducers for one placing of the examples, best first. Raises NoContextError if there is none."""
     alike = likeness.alike
@@ -54,7 +54,7 @@ def transducers(
     least = 2 if pages == 1 else 3 * pages
     may_be_list = many is None and (pages == 1 or len(alike) > 1) and likeness.fewest >= least
     if is_list or may_be_list:
-        task = Task(sheet, records, alike, ContextSearch(sheet, records, is_list=True))
+        task = LearningTask(sheet, records, alike, ContextSearch(sheet, records, is_list=True))
         try:
             trials = _list_trials(task, likeness)
         except NoContextError:
@@ -64,11 +64,11 @@ def transducers(
         yield from (trial.transducer for trial in trials if is_list or trial.whole_records >= least)
     if not is_list:
         nothing = {name: Alike([], []) for name in alike}
-        task = Task(sheet, records, nothing, ContextSearch(sheet, records, is_list=False))
+        task = LearningTask(sheet, records, nothing, ContextSearch(sheet, records, is_list=False))
         yield _assembled(task, [])
 
 
-def _assembled(task: Task, record_contexts: Sequence[Context]) -> Transducer:
+def _assembled(task: LearningTask, record_contexts: Sequence[Context]) -> Transducer:
     """With no `record_contexts`, each page is one record."""
     opening = [Move(source, RB, context) for source in (GB, ANYWHERE) for context in record_contexts] or [
         Move(GB, RB)
@@ -83,8 +83,8 @@ def _assembled(task: Task, record_contexts: Sequence[Context]) -> Transducer:
     return Transducer(tuple(fields), tuple(moves))
 
 
-def _list_trials(task: Task, likeness: Likeness) -> list[Trial]:
-    trials: list[Trial] = []
+def _list_trials(task: LearningTask, likeness: Likeness) -> list[TransducerEvaluation]:
+    trials: list[TransducerEvaluation] = []
     first = task.records[0]
     failure = NoContextError(min(first.spans, key=first.spans.__getitem__))
     tried = set()
@@ -105,7 +105,7 @@ def _list_trials(task: Task, likeness: Likeness) -> list[Trial]:
     return sorted(trials, key=lambda trial: -trial.merit)
 
 
-def _ways_to_begin(task: Task, likeness: Likeness) -> Iterator[_Heads]:
+def _ways_to_begin(task: LearningTask, likeness: Likeness) -> Iterator[_Heads]:
     """A record begins with its element, with the line of its first value, or with that value."""
     sheet, separators = task.sheet, task.sheet.separators
     if likeness.boxes:
@@ -133,13 +133,15 @@ def _ways_to_begin(task: Task, likeness: Likeness) -> Iterator[_Heads]:
     )
 
 
-def _record_contexts(task: Task, heads: _Heads) -> list[Context] | None:
+def _record_contexts(task: LearningTask, heads: _Heads) -> list[Context] | None:
     separators = task.sheet.separators
     windows = listed(heads.wanted)
     inside = union(stretch(windows[bisect_left(windows, r.start + 1) - 1], r.stop) for r in task.records)
     # A record that began in the midst of its own bullet would take the rest of it as a value.
-    marks = (separators.matching(Pattern(Kind.PUNCTUATION)) | separators.blanks) & ~task.sheet.line_ends
-    bullets = spread_back(heads.wanted, marks) & separators.matching(Pattern(Kind.PUNCTUATION))
+    marks = (
+        separators.matching(TokenPattern(TokenKind.PUNCTUATION)) | separators.blanks
+    ) & ~task.sheet.line_ends
+    bullets = spread_back(heads.wanted, marks) & separators.matching(TokenPattern(TokenKind.PUNCTUATION))
     forbidden = (inside | bullets) & ~heads.wanted
     goal = Goal(
         heads.wanted, forbidden, heads.likely & ~heads.wanted & ~forbidden, heads.possible & ~forbidden

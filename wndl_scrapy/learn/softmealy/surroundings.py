@@ -8,9 +8,9 @@ from collections.abc import Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
-from wndl_scrapy.extract.softmealy.tokens import BLANKS, TAGS, TEXTS, WORDS, Kind, blank_size
-from wndl_scrapy.learn.softmealy.align import Labelled
-from wndl_scrapy.learn.softmealy.token_table import EMPHASIS, Sheet
+from wndl_scrapy.extract.softmealy.tokens import BLANKS, TAGS, TEXTS, WORDS, TokenKind, blank_size
+from wndl_scrapy.learn.softmealy.align import LabelledTokens
+from wndl_scrapy.learn.softmealy.token_table import EMPHASIS, TokenTable
 
 COLONS = (":", "：", "=")
 # The start of an address, up to its first folder.
@@ -38,7 +38,7 @@ class Border(NamedTuple):
 
 
 class Surroundings:
-    def __init__(self, sheet: Sheet, records: Sequence[Labelled]) -> None:
+    def __init__(self, sheet: TokenTable, records: Sequence[LabelledTokens]) -> None:
         self._sheet = sheet
         self._borders: dict[int, Border] = {}
         self._last_tokens = {span.stop - 1 for record in records for span in record.spans.values()}
@@ -51,7 +51,7 @@ class Surroundings:
             return None
         last, before = sheet.texts[place - 1], sheet.texts[place - 2]
         if last in self._last_tokens or any(
-            sheet.tokens[n][:2] == (Kind.OPENING, "li") for n in range(last, index)
+            sheet.tokens[n][:2] == (TokenKind.OPENING, "li") for n in range(last, index)
         ):
             return None
         if sheet.tokens[last].key in COLONS and sheet.tokens[before].kind in WORDS:
@@ -74,18 +74,18 @@ class Surroundings:
             if sheet.ends_line(n):
                 return Border(Mark.LINE, frozenset(emphasis))
             if token.kind in TEXTS:
-                if mark == Mark.SPACE and token.kind is Kind.PUNCTUATION:
+                if mark == Mark.SPACE and token.kind is TokenKind.PUNCTUATION:
                     mark = token.key
                 break
             if token.kind in BLANKS:
-                is_wide = token.kind is Kind.TABS or blank_size(token) > 1
+                is_wide = token.kind is TokenKind.TABS or blank_size(token) > 1
                 if is_wide and sheet.boxes[n].is_preformatted and mark == Mark.SPACE:
                     mark = Mark.WIDE
-            elif token.kind is Kind.OPENING and token.key in EMPHASIS and sheet.boxes[n].opening != n:
+            elif token.kind is TokenKind.OPENING and token.key in EMPHASIS and sheet.boxes[n].opening != n:
                 emphasis.add(token.key)
                 mark = Mark.EMPHASIS
             elif (
-                token.kind is Kind.OPENING
+                token.kind is TokenKind.OPENING
                 and sheet.boxes[n] is sheet.boxes[index]
                 and sheet.boxes[n].opening == n
             ):
@@ -97,7 +97,7 @@ class Surroundings:
     def exact_border(self, index: int) -> tuple[object, ...]:
         """The border with its very tags and spaces."""
         tokens = self._sheet.tokens
-        parts: list[object] = [self.border(index), tokens[index].kind is Kind.NUMBER]
+        parts: list[object] = [self.border(index), tokens[index].kind is TokenKind.NUMBER]
         for n in range(index - 1, max(index - 8, -1), -1):
             if tokens[n].kind in TEXTS:
                 break
@@ -110,8 +110,8 @@ class Surroundings:
     def shape(self, index: int) -> str:
         """How a value begins: with a word, a certain mark, or a number and the mark in it."""
         token, following = self._sheet.tokens[index : index + 2]
-        if token.kind is Kind.NUMBER:
-            return "0" + (following.key if following.kind is Kind.PUNCTUATION else "")
+        if token.kind is TokenKind.NUMBER:
+            return "0" + (following.key if following.kind is TokenKind.PUNCTUATION else "")
         return "word" if token.kind in WORDS else token.key
 
     def link(self, index: int) -> tuple[str, frozenset[str]] | None:

@@ -6,11 +6,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from wndl_scrapy.extract.softmealy.separators import spread_back
-from wndl_scrapy.learn.softmealy.align import Labelled
+from wndl_scrapy.learn.softmealy.align import LabelledTokens
 from wndl_scrapy.learn.softmealy.candidates import Alike
 from wndl_scrapy.learn.softmealy.contexts import ContextSearch
-from wndl_scrapy.learn.softmealy.locate import Span
-from wndl_scrapy.learn.softmealy.token_table import Sheet
+from wndl_scrapy.learn.softmealy.locate import TokenSpan
+from wndl_scrapy.learn.softmealy.token_table import TokenTable
 
 
 class NoContextError(Exception):
@@ -18,14 +18,14 @@ class NoContextError(Exception):
 
 
 @dataclass(frozen=True)
-class Task:
-    sheet: Sheet
-    records: Sequence[Labelled]
+class LearningTask:
+    sheet: TokenTable
+    records: Sequence[LabelledTokens]
     # For every field, in the user's order.
     alike: Mapping[str, Alike]
     search: ContextSearch
 
-    def spans(self, name: str) -> list[Span]:
+    def spans(self, name: str) -> list[TokenSpan]:
         return [record.spans[name] for record in self.records if name in record.spans]
 
     def attribute(self, name: str) -> str:

@@ -10,11 +10,10 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from turbohtml import Element
-
-from wndl_scrapy.extract.softmealy.model import Pattern
+from wndl_scrapy.extract.softmealy.model import TokenPattern
 from wndl_scrapy.extract.softmealy.separators import Separators, listed, spread_back
-from wndl_scrapy.extract.softmealy.tokens import TEXTS, Kind, PageTokens, Token, is_plain_text
+from wndl_scrapy.extract.softmealy.tokens import TEXTS, PageTokens, Token, TokenKind, is_plain_text
+from wndl_scrapy.web.dom import Element
 from wndl_scrapy.web.page import Page
 
 # Tags that may come and go around any word, as when a search engine marks the query.
@@ -65,7 +64,7 @@ def common_box(boxes: Sequence[Box]) -> Box:
     return level.pop()
 
 
-class Sheet:
+class TokenTable:
     def __init__(self, pages: Sequence[Page]) -> None:
         self.tokens: list[Token] = []
         # For each token, the box that it is in, opens or closes.
@@ -78,10 +77,10 @@ class Sheet:
             self._add(page, source)
         self.separators = separators = Separators(self.tokens)
         self.texts = [n for n, token in enumerate(self.tokens) if token.kind in TEXTS]
-        self.page_ends = separators.matching(Pattern(Kind.END))
-        lines = listed(separators.matching(Pattern(Kind.LINES)))
+        self.page_ends = separators.matching(TokenPattern(TokenKind.END))
+        lines = listed(separators.matching(TokenPattern(TokenKind.LINES)))
         breaks = separators.of(n for n in lines if self.boxes[n].is_preformatted)
-        self.line_ends = breaks | separators.matching(Pattern(Kind.BLOCK))
+        self.line_ends = breaks | separators.matching(TokenPattern(TokenKind.BLOCK))
         self._line_ends = listed(self.line_ends)
         self.ends_line = frozenset(self._line_ends).__contains__
         self._leading = self._leading_tokens()
@@ -102,29 +101,31 @@ class Sheet:
     def _leading_tokens(self) -> int:
         """The tokens that add nothing to the front of a value, and that part it from no other."""
         tokens, separators = self.tokens, self.separators
-        tabs, closings = (listed(separators.matching(Pattern(kind))) for kind in (Kind.TABS, Kind.CLOSING))
+        tabs, closings = (
+            listed(separators.matching(TokenPattern(kind))) for kind in (TokenKind.TABS, TokenKind.CLOSING)
+        )
         columns = separators.of(n for n in tabs if self.boxes[n].is_preformatted)
         # Such as <i class="star"></i>.
-        icons = separators.of(n for n in closings if tokens[n - 1][:2] == (Kind.OPENING, tokens[n].key))
-        return (separators.matching(Pattern(Kind.OPENING)) | separators.blanks | icons) & ~(
+        icons = separators.of(n for n in closings if tokens[n - 1][:2] == (TokenKind.OPENING, tokens[n].key))
+        return (separators.matching(TokenPattern(TokenKind.OPENING)) | separators.blanks | icons) & ~(
             self.line_ends | columns
         )
 
     def _add(self, page: Page, source: PageTokens) -> None:
         has_tags = not is_plain_text(page) and any(
-            token.kind is Kind.CLOSING or token.is_block for token in source.tokens
+            token.kind is TokenKind.CLOSING or token.is_block for token in source.tokens
         )
         current = root = Box("", is_preformatted=not has_tags)
         known: dict[Element, Box] = {}
         for n, token in enumerate(source.tokens):
             box, index = current, len(self.boxes)
-            if token.kind is Kind.OPENING and (element := source.element(n)) is not None:
+            if token.kind is TokenKind.OPENING and (element := source.element(n)) is not None:
                 current = box = self._box(element, known, root)
                 if box.tag == token.key and box.opening is None:
                     box.opening = index
                     if token.key in _VOID:
                         current = box.parent or root
-            elif token.kind is Kind.CLOSING and (closed := _closed_by(token.key, current)):
+            elif token.kind is TokenKind.CLOSING and (closed := _closed_by(token.key, current)):
                 box, current = closed, closed.parent or root
                 closed.closing = index
             self.boxes.append(box)

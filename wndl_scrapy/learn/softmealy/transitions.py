@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from wndl_scrapy.extract.softmealy.model import Context
 from wndl_scrapy.extract.softmealy.separators import listed, spread, spread_back
-from wndl_scrapy.extract.softmealy.tokens import TEXTS, Kind
-from wndl_scrapy.learn.softmealy.contexts import Candidate, ContextSearch
+from wndl_scrapy.extract.softmealy.tokens import TEXTS, TokenKind
+from wndl_scrapy.learn.softmealy.contexts import ContextCandidate, ContextSearch
 from wndl_scrapy.learn.softmealy.objective import Goal, Score, touched
-from wndl_scrapy.learn.softmealy.token_table import Sheet
+from wndl_scrapy.learn.softmealy.token_table import TokenTable
 
 _MOST_ALTERNATIVES = 8
 _MOST_HOPS = 40
@@ -18,7 +18,7 @@ _MOST_HOPS = 40
 _DOUBTFUL_COST = 0.4
 
 
-class Route(NamedTuple):
+class Transition(NamedTuple):
     # The contexts of the landmarks on the way, and then the alternatives for the last move.
     landmarks: tuple[Context, ...]
     alternatives: tuple[Context, ...]
@@ -45,15 +45,15 @@ def whole_windows(places: int, windows: int) -> int:
 
 
 class Router:
-    def __init__(self, sheet: Sheet, search: ContextSearch) -> None:
+    def __init__(self, sheet: TokenTable, search: ContextSearch) -> None:
         self._sheet, self._search = sheet, search
 
-    def route(self, goal: Goal, passed: int, may_count: bool) -> Route | None:
+    def route(self, goal: Goal, passed: int, may_count: bool) -> Transition | None:
         """The best way to a goal. No landmark may lie before the `passed` separators of its own record."""
         wanted = touched(goal.wanted, goal.wanted)
         candidates = self._search.candidates(goal, seeds_in(first_window(goal.wanted)))
         best = candidates[0]
-        routes = [Route((), (best.context,), goal.taken(best.fires), best.score, best.is_named)]
+        routes = [Transition((), (best.context,), goal.taken(best.fires), best.score, best.is_named)]
         if best.score[:2] != (True, wanted) or best.cost > _DOUBTFUL_COST:
             fitting = [c for c in candidates if c.context.left and touched(c.fires, goal.wanted) == wanted]
             cheapest = sorted(fitting, key=lambda c: c.cost)[:1]
@@ -65,9 +65,9 @@ class Router:
         found = max(routes, key=lambda route: route.score)
         return found if found.score[:2] == (True, wanted) else self.disjunction(goal)
 
-    def disjunction(self, goal: Goal, wants_name: bool = True) -> Route | None:
+    def disjunction(self, goal: Goal, wants_name: bool = True) -> Transition | None:
         """As few contexts as give every example between them."""
-        chosen: list[Candidate] = []
+        chosen: list[ContextCandidate] = []
         fires, left, likely = 0, goal.wanted, goal.likely
         while left:
             if len(chosen) == _MOST_ALTERNATIVES:
@@ -87,9 +87,9 @@ class Router:
             likely &= ~whole_windows(goal.taken(fires), likely)
         score = _charged(goal.score(fires), sum(c.cost for c in chosen))
         contexts = tuple(c.context for c in chosen)
-        return Route((), contexts, goal.taken(fires), score, all(c.is_named for c in chosen))
+        return Transition((), contexts, goal.taken(fires), score, all(c.is_named for c in chosen))
 
-    def _by_landmark(self, goal: Goal, last: Candidate, passed: int) -> Route | None:
+    def _by_landmark(self, goal: Goal, last: ContextCandidate, passed: int) -> Transition | None:
         clear = self._sheet.separators.everywhere & ~(last.fires | goal.stops | passed >> 1)
         wanted, likely = (
             spread_back((last.fires & w) >> 1 & clear, clear) for w in (goal.wanted, goal.likely)
@@ -108,7 +108,9 @@ class Router:
             replace(onward, rivals=0).score(last.fires),
             landmark.cost + 0.15 * sum(map(len, last.context)) + 0.1,
         )
-        return Route((landmark.context,), (last.context,), onward.taken(last.fires), score, landmark.is_named)
+        return Transition(
+            (landmark.context,), (last.context,), onward.taken(last.fires), score, landmark.is_named
+        )
 
     def _landmarks(self, window: list[int]) -> list[int]:
         """The separators after the elements that the value is in, and after the texts that precede it."""
@@ -116,11 +118,13 @@ class Router:
         tokens, start, stop = sheet.tokens, window[0], window[-1]
         openings = [box.opening + 1 for box in sheet.boxes[stop].lineage() if box.opening is not None]
         texts = [
-            n for n in window if tokens[n - 1].kind in TEXTS and tokens[n].kind not in (*TEXTS, Kind.SPACES)
+            n
+            for n in window
+            if tokens[n - 1].kind in TEXTS and tokens[n].kind not in (*TEXTS, TokenKind.SPACES)
         ]
         return [n for n in openings if start <= n <= stop][:6] + texts[-3:] + [stop]
 
-    def _by_counting(self, goal: Goal, last: Candidate) -> Route | None:
+    def _by_counting(self, goal: Goal, last: ContextCandidate) -> Transition | None:
         step = goal
         for hops in range(1, _MOST_HOPS):
             passed = step.taken(last.fires)
@@ -129,7 +133,9 @@ class Router:
             step = replace(goal, starts=(passed & ~goal.stops) << 1, rivals=0)
             if step.taken(last.fires) & goal.wanted:
                 score = _charged(step.score(last.fires), last.cost + 0.3 + 0.02 * hops)
-                return Route((last.context,) * hops, (last.context,), step.taken(last.fires), score, False)
+                return Transition(
+                    (last.context,) * hops, (last.context,), step.taken(last.fires), score, False
+                )
         return None
 
 

@@ -28,7 +28,7 @@ class Order:
 
 
 @dataclass(frozen=True)
-class Ticket:
+class JobArgument:
     """A job's one argument."""
 
     order: str

@@ -21,22 +21,22 @@ _NO_ROW = 2**63 - 1
 
 
 @dataclass(frozen=True)
-class Scope:
+class RowScope:
     """One agent's rows, or a collection's. `word` stands for it in the index."""
 
     word: str
 
     @classmethod
-    def of_agent(cls, agent: int) -> Scope:
+    def of_agent(cls, agent: int) -> RowScope:
         return cls(f"a{agent}")
 
     @classmethod
-    def of_collection(cls, name: str) -> Scope:
+    def of_collection(cls, name: str) -> RowScope:
         return cls(f"c{name.encode().hex()}")
 
 
 @dataclass(frozen=True)
-class Stored:
+class StoredRow:
     id: int
     agent: str
     first_seen: float
@@ -128,23 +128,23 @@ class Repository:
                 gone = sql.executemany("DELETE FROM rows WHERE id = ?", batch).rowcount
                 sql.execute("UPDATE agents SET rows = rows - ? WHERE id = ?", (gone, agent))
 
-    def newest(self, scope: Scope, search: str, limit: int, before: int | None = None) -> list[Stored]:
+    def newest(self, scope: RowScope, search: str, limit: int, before: int | None = None) -> list[StoredRow]:
         """Raises InputError."""
         order = "words.rowid < ? ORDER BY words.rowid DESC"
         return self._find(_match(scope, search), order, before or _NO_ROW, limit)
 
-    def every(self, scope: Scope, search: str = "") -> Iterator[Stored]:
+    def every(self, scope: RowScope, search: str = "") -> Iterator[StoredRow]:
         """Oldest first. Raises InputError at once."""
         return self._every(_match(scope, search))
 
-    def _every(self, match: str) -> Iterator[Stored]:
+    def _every(self, match: str) -> Iterator[StoredRow]:
         """No cursor stays open between batches, so any thread may take the next."""
         after = 0
         while batch := self._find(match, "words.rowid > ? ORDER BY words.rowid", after, 4 * _BATCH):
             yield from batch
             after = batch[-1].id
 
-    def _find(self, match: str, order: str, bound: int, limit: int) -> list[Stored]:
+    def _find(self, match: str, order: str, bound: int, limit: int) -> list[StoredRow]:
         found: Sequence[sqlite3.Row] = self._database.all(
             "SELECT rows.id, agents.name, first_seen, last_seen, data FROM words "
             "CROSS JOIN rows ON rows.id = words.rowid CROSS JOIN agents ON agents.id = rows.agent "
@@ -153,10 +153,10 @@ class Repository:
             bound,
             limit,
         )
-        return [Stored(*row) for row in found]
+        return [StoredRow(*row) for row in found]
 
 
-def _match(scope: Scope, search: str) -> str:
+def _match(scope: RowScope, search: str) -> str:
     # An empty phrase finds nothing, as a search for punctuation should.
     phrases = phrases_of(search) or ([""] if search.strip() else [])
     return " AND ".join([f"scope:{scope.word}", *(f'text:"{phrase}"' for phrase in phrases)])
@@ -164,5 +164,5 @@ def _match(scope: Scope, search: str) -> str:
 
 def _scopes(agent: int, collection: str | None) -> str:
     return " ".join(
-        [Scope.of_agent(agent).word, *([Scope.of_collection(collection).word] if collection else [])]
+        [RowScope.of_agent(agent).word, *([RowScope.of_collection(collection).word] if collection else [])]
     )

@@ -14,7 +14,7 @@ from wndl_scrapy.errors import ExtractionError
 from wndl_scrapy.manager.job.orders import LOG
 from wndl_scrapy.manager.service import Manager
 from wndl_scrapy.manager.store.export import TIMES
-from wndl_scrapy.manager.store.repository import Scope, iso
+from wndl_scrapy.manager.store.repository import RowScope, iso
 
 View: TypeAlias = dict[str, Any]
 Query: TypeAlias = Mapping[str, str]
@@ -198,14 +198,14 @@ class Views:
         )
         return {"collections": [dict(collection) for collection in found]}
 
-    def table(self, kind: str, name: str) -> tuple[Scope, list[str], int]:
+    def table(self, kind: str, name: str) -> tuple[RowScope, list[str], int]:
         """An agent's or a collection's scope, columns and number of rows."""
         if kind == "agents":
             members = [self.find(name)]
-            scope = Scope.of_agent(members[0]["id"])
+            scope = RowScope.of_agent(members[0]["id"])
         else:
             query = "SELECT columns, sum(rows) AS rows FROM agents WHERE collection = ? GROUP BY columns"
-            members, scope = list(self._database.all(query, name)), Scope.of_collection(name)
+            members, scope = list(self._database.all(query, name)), RowScope.of_collection(name)
         if not members:
             raise RefusalError(404, f"There is no collection {name}")
         columns = dict.fromkeys(column for member in members for column in json.loads(member["columns"]))

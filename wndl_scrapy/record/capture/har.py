@@ -14,7 +14,7 @@ from urllib.parse import urlencode
 
 from wndl_scrapy import limits
 from wndl_scrapy.errors import InputError, PageError
-from wndl_scrapy.record.capture.traffic import Exchange, Role, is_text, joined_headers
+from wndl_scrapy.record.capture.traffic import HttpExchange, RequestRole, is_text, joined_headers
 from wndl_scrapy.record.infer.triggers import actions_of, leads_to
 from wndl_scrapy.web.address import is_web, resolve, split_login, without_fragment
 from wndl_scrapy.web.charset import UTF8, encode
@@ -29,22 +29,22 @@ HOW_TO_SAVE = (
 _FIREFOX_CUT = limits.MEGABYTE
 # By Chrome's _resourceType, or by the Sec-Fetch-Dest header.
 _ROLES = {
-    "document": Role.PAGE,
-    "iframe": Role.FRAME,
-    "frame": Role.FRAME,
-    "xhr": Role.DATA,
-    "fetch": Role.DATA,
-    "empty": Role.DATA,
-    "script": Role.SCRIPT,
+    "document": RequestRole.PAGE,
+    "iframe": RequestRole.FRAME,
+    "frame": RequestRole.FRAME,
+    "xhr": RequestRole.DATA,
+    "fetch": RequestRole.DATA,
+    "empty": RequestRole.DATA,
+    "script": RequestRole.SCRIPT,
 }
 
 
-def read_har(path: Path) -> list[Exchange]:
+def read_har(path: Path) -> list[HttpExchange]:
     """The pages and data requests in the file, in order. Raises InputError."""
     entries = _entries(path)
     with suppress(KeyError, TypeError, ValueError):
         entries = sorted(entries, key=lambda entry: datetime.fromisoformat(entry["startedDateTime"]))
-    traffic: list[Exchange] = []
+    traffic: list[HttpExchange] = []
     for number, entry in enumerate(entries, 1):
         try:
             exchange = _exchange(entry)
@@ -52,7 +52,7 @@ def read_har(path: Path) -> list[Exchange]:
             fault = f"it has no {error}" if isinstance(error, KeyError) else str(error)
             raise InputError(f"{path}: entry {number} is damaged ({fault}); save the HAR again") from None
         traffic += [_with_its_form(exchange, traffic)] if exchange else []
-    pages = [exchange for exchange in traffic if exchange.role is not Role.SCRIPT]
+    pages = [exchange for exchange in traffic if exchange.role is not RequestRole.SCRIPT]
     if not pages:
         raise InputError(f"{path}: it holds no request for a page; {HOW_TO_SAVE}")
     if not any(exchange.page.body for exchange in pages if exchange.status < 300):
@@ -84,7 +84,7 @@ def _entries(path: Path) -> list[Any]:
     raise InputError(f"{path}: it is JSON, but not a HAR file, as it has no log.entries; {HOW_TO_SAVE}")
 
 
-def _exchange(entry: Mapping[str, Any]) -> Exchange | None:
+def _exchange(entry: Mapping[str, Any]) -> HttpExchange | None:
     request, response = entry["request"], entry.get("response") or {}
     url, method = resolve(request["url"]), request.get("method", "GET").upper()
     if not url or not is_web(url) or method not in ("GET", "POST"):
@@ -96,22 +96,26 @@ def _exchange(entry: Mapping[str, Any]) -> Exchange | None:
         answered.setdefault("location", response["redirectURL"])
     content_type = answered.get("content-type") or content.get("mimeType") or ""
     role = _role(entry.get("_resourceType"), asked, content_type)
-    if role is Role.SCRIPT:
-        return Exchange(HttpRequest(method, url), asked, 200, Page(url, _bytes(content), content_type), role)
+    if role is RequestRole.SCRIPT:
+        return HttpExchange(
+            HttpRequest(method, url), asked, 200, Page(url, _bytes(content), content_type), role
+        )
     if role is None or not (is_text(content_type) or "location" in answered):
         return None
     sent = HttpRequest(method, url, *_sent(request.get("postData") or {}, asked))
-    return Exchange(
+    return HttpExchange(
         sent, asked, int(response.get("status") or 0), _page(url, content, content_type, answered), role
     )
 
 
-def _with_its_form(exchange: Exchange, earlier: Sequence[Exchange]) -> Exchange:
+def _with_its_form(exchange: HttpExchange, earlier: Sequence[HttpExchange]) -> HttpExchange:
     """Of a form that was redirected, Safari saves one entry: the last request, with the first one's body."""
     request = exchange.request
     if request.method != "GET" or not request.body:
         return exchange
-    for page in (each.page for each in reversed(earlier) if each.role in (Role.PAGE, Role.FRAME)):
+    for page in (
+        each.page for each in reversed(earlier) if each.role in (RequestRole.PAGE, RequestRole.FRAME)
+    ):
         with suppress(PageError):
             for action in actions_of(page):
                 if leads_to(posted := request._replace(method="POST", url=action), page):
@@ -119,7 +123,7 @@ def _with_its_form(exchange: Exchange, earlier: Sequence[Exchange]) -> Exchange:
     return replace(exchange, request=HttpRequest("GET", request.url))
 
 
-def _role(resource_type: str | None, asked: Mapping[str, str], content_type: str) -> Role | None:
+def _role(resource_type: str | None, asked: Mapping[str, str], content_type: str) -> RequestRole | None:
     if "prefetch" in asked.get("sec-purpose", asked.get("purpose", "")):
         return None
     if stated := asked.get("sec-fetch-dest") or (resource_type != "other" and resource_type):
@@ -128,9 +132,9 @@ def _role(resource_type: str | None, asked: Mapping[str, str], content_type: str
     if accepted.startswith(("image/", "text/css")):
         return None
     if "script" in content_type and "x-requested-with" not in asked:
-        return Role.SCRIPT
+        return RequestRole.SCRIPT
     is_data = "x-requested-with" in asked or ("json" in content_type and "html" not in accepted)
-    return Role.DATA if is_data else Role.PAGE
+    return RequestRole.DATA if is_data else RequestRole.PAGE
 
 
 def _sent(posted: Mapping[str, Any], asked: Mapping[str, str]) -> tuple[bytes, str | None]:

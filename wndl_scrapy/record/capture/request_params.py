@@ -16,7 +16,7 @@ import webencodings
 
 from wndl_scrapy.heuristics.credentials import is_password_name
 from wndl_scrapy.heuristics.names import slug
-from wndl_scrapy.record.infer.draft import Edge, escaped
+from wndl_scrapy.record.infer.draft import DraftEdge, escaped
 from wndl_scrapy.record.infer.words import CURSOR, TOKEN
 from wndl_scrapy.web.address import origin
 from wndl_scrapy.web.charset import UTF8
@@ -39,7 +39,7 @@ _NESTINGS = (
 )
 
 
-class Slot(NamedTuple):
+class ParamSlot(NamedTuple):
     """A place in a request that holds a value."""
 
     part: Literal["path", "query", "form", "json", "text"]
@@ -47,14 +47,14 @@ class Slot(NamedTuple):
     # For a part of the path, the part before it.
     name: str
     # The slot whose value holds this one.
-    outer: Slot | None = None
+    outer: ParamSlot | None = None
 
     @property
     def word(self) -> str:
         return slug(self.name)
 
 
-_TEXT = Slot("text", (), "body")
+_TEXT = ParamSlot("text", (), "body")
 
 
 def leaves(value: Any, place: JsonPlace = ()) -> Iterator[tuple[JsonPlace, Any]]:
@@ -92,21 +92,21 @@ def _is_utf8(data: bytes) -> bool:
     return "\ufffd" not in data.decode(errors="replace")
 
 
-def _nested(slot: Slot, value: str) -> dict[Slot, slice]:
+def _nested(slot: ParamSlot, value: str) -> dict[ParamSlot, slice]:
     """Where the named values inside a value stand."""
     is_opaque = is_password_name(slot.word) or TOKEN.search(slot.word) or CURSOR.search(slot.word)
     if slot.part == "path" or is_opaque:
         return {}
     pattern = next((pattern for shape, pattern in _NESTINGS if shape.fullmatch(value)), None)
-    found: dict[Slot, slice] = {}
+    found: dict[ParamSlot, slice] = {}
     met = Counter[str]()
     for pair in pattern.finditer(value) if pattern else ():
         met[pair[1]] += 1
-        found[Slot(slot.part, (met[pair[1]],), pair[1], slot)] = slice(*pair.span(pair.lastindex or 0))
+        found[ParamSlot(slot.part, (met[pair[1]],), pair[1], slot)] = slice(*pair.span(pair.lastindex or 0))
     return found
 
 
-class Sent:
+class RequestParams:
     """A request that no link or form of a page makes."""
 
     def __init__(self, request: HttpRequest) -> None:
@@ -125,33 +125,33 @@ class Sent:
         self._form = form_pairs(request, UTF8) if is_form else []
 
     @cached_property
-    def values(self) -> dict[Slot, str]:
+    def values(self) -> dict[ParamSlot, str]:
         """A value that holds others gives way to them."""
-        found: dict[Slot, str] = {}
+        found: dict[ParamSlot, str] = {}
         for slot, value in self._whole_values.items():
             found |= {inner: value[span] for inner, span in _nested(slot, value).items()} or {slot: value}
         return found
 
     @cached_property
-    def _whole_values(self) -> dict[Slot, str]:
+    def _whole_values(self) -> dict[ParamSlot, str]:
         """Of a parameter that is repeated, the first."""
         found = {
-            Slot("path", (n,), self._path[n - 2]): unquote(self._path[n])
+            ParamSlot("path", (n,), self._path[n - 2]): unquote(self._path[n])
             for n in range(2, len(self._path), 2)
             if self._path[n]
         }
         for name, _, value in self._query:
-            found.setdefault(Slot("query", (), unquote_plus(name)), unquote_plus(value))
+            found.setdefault(ParamSlot("query", (), unquote_plus(name)), unquote_plus(value))
         for name, value in self._form:
-            found.setdefault(Slot("form", (), name), value)
+            found.setdefault(ParamSlot("form", (), name), value)
         for place, leaf in leaves(self._json) if self._json else ():
             text = leaf if isinstance(leaf, str) else "" if leaf is None else json.dumps(leaf)
-            found[Slot("json", place, last_key(place))] = text
+            found[ParamSlot("json", place, last_key(place))] = text
         if self.request.body and self._json is None and not self._form:
             found[_TEXT] = self.request.body.decode(errors="replace")
         return found
 
-    def edge(self, changes: Mapping[Slot, str]) -> Edge:
+    def edge(self, changes: Mapping[ParamSlot, str]) -> DraftEdge:
         """`changes` may hold references."""
         changes = self._folded(changes)
         left = {
@@ -159,18 +159,18 @@ class Sent:
             for slot, value in changes.items()
         }
         path = [
-            left.get(Slot("path", (n,), self._path[n - 2]), part) if n else part
+            left.get(ParamSlot("path", (n,), self._path[n - 2]), part) if n else part
             for n, part in enumerate(self._path)
         ]
         query = [
             f"{name}={left.pop(slot)}"
-            if (slot := Slot("query", (), unquote_plus(name))) in left
+            if (slot := ParamSlot("query", (), unquote_plus(name))) in left
             else name + is_ + value
             for name, is_, value in self._query
         ]
-        params = [(name, left.pop(Slot("form", (), name), value)) for name, value in self._form]
+        params = [(name, left.pop(ParamSlot("form", (), name), value)) for name, value in self._form]
         query += (f"{quote(slot.name)}={value}" for slot, value in left.items() if slot.part == "query")
-        edge = Edge(self._origin + "".join(path) + "?" * bool(query) + "&".join(query), params=params)
+        edge = DraftEdge(self._origin + "".join(path) + "?" * bool(query) + "&".join(query), params=params)
         if self._json is not None:
             text = json.dumps(_changed(self._json, (), changes), ensure_ascii=False)
             edge.body = text.replace(f'"{_BARE}', "").replace(f'{_BARE}"', "")
@@ -181,7 +181,7 @@ class Sent:
             edge.is_post = self.request.method == "POST"
         return edge
 
-    def _folded(self, changes: Mapping[Slot, str]) -> dict[Slot, str]:
+    def _folded(self, changes: Mapping[ParamSlot, str]) -> dict[ParamSlot, str]:
         """With the changes inside a value as one change of that value."""
         folded = {slot: new for slot, new in changes.items() if slot.outer is None}
         for outer, value in self._whole_values.items():
@@ -191,10 +191,10 @@ class Sent:
         return folded
 
 
-def _changed(value: Any, place: JsonPlace, changes: Mapping[Slot, str]) -> Any:
+def _changed(value: Any, place: JsonPlace, changes: Mapping[ParamSlot, str]) -> Any:
     if isinstance(value, dict):
         return {key: _changed(member, (*place, key), changes) for key, member in value.items()}
     if isinstance(value, list):
         return [_changed(member, (*place, n), changes) for n, member in enumerate(value)]
-    new = changes.get(Slot("json", place, last_key(place)))
+    new = changes.get(ParamSlot("json", place, last_key(place)))
     return value if new is None else new if isinstance(value, str) else f"{_BARE}{new}{_BARE}"

@@ -20,7 +20,7 @@ _NOT_MODIFIED = 304
 _REFRESH_SECONDS = 1
 
 
-class Role(Enum):
+class RequestRole(Enum):
     PAGE = auto()
     FRAME = auto()
     # A script asked for it.
@@ -30,13 +30,13 @@ class Role(Enum):
 
 
 @dataclass(frozen=True, eq=False)
-class Exchange:
+class HttpExchange:
     request: HttpRequest
     # The request's, by lower-case name. The response's are the page's.
     headers: Mapping[str, str]
     status: int
     page: Page
-    role: Role
+    role: RequestRole
     # The page as its scripts left it, where a browser could be asked.
     shown: Page | None = None
     # What had been typed into password boxes, where a browser could be asked.
@@ -52,7 +52,7 @@ class Arrival:
     request: HttpRequest
     headers: Mapping[str, str]
     page: Page
-    role: Role
+    role: RequestRole
     shown: Page | None
     passwords: frozenset[str] = field(repr=False)
     # Where in a JSON response the page was, if it came in one.
@@ -64,7 +64,7 @@ class Arrival:
 
     @property
     def changes_state(self) -> bool:
-        return self.role is not Role.DATA and (self.request.method != "GET" or self.was_marked)
+        return self.role is not RequestRole.DATA and (self.request.method != "GET" or self.was_marked)
 
 
 def joined_headers(listed: Iterable[Mapping[str, object]]) -> dict[str, str]:
@@ -84,7 +84,7 @@ def is_text(content_type: str) -> bool:
     return kind in ("", "text/plain") or kind.endswith(("html", "json", "xml"))
 
 
-def arrivals(traffic: Sequence[Exchange]) -> list[Arrival]:
+def arrivals(traffic: Sequence[HttpExchange]) -> list[Arrival]:
     """Failed requests are left out, and so are pages that cannot be read."""
     found: list[Arrival] = []
     under_way: dict[str, Arrival] = {}
@@ -92,7 +92,7 @@ def arrivals(traffic: Sequence[Exchange]) -> list[Arrival]:
     scripts: dict[str, bytes] = {}
     for number, exchange in enumerate(traffic):
         request, page = exchange.request, exchange.page
-        if exchange.role is Role.SCRIPT:
+        if exchange.role is RequestRole.SCRIPT:
             scripts[request.url] = page.body or scripts.get(request.url, b"")
             continue
         if request.method == "GET" and not page.body and exchange.status in (200, _NOT_MODIFIED):

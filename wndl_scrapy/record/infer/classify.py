@@ -6,33 +6,33 @@ import json
 from urllib.parse import urlsplit
 
 from wndl_scrapy.heuristics.names import slug
-from wndl_scrapy.record.capture.traffic import Role
+from wndl_scrapy.record.capture.traffic import RequestRole
 from wndl_scrapy.record.infer.details import details_of
 from wndl_scrapy.record.infer.json_records import outside_lists
 from wndl_scrapy.record.infer.listing import MOST_FACTS, Listing, listings
-from wndl_scrapy.record.infer.visit_tree import Stop
+from wndl_scrapy.record.infer.visit_tree import VisitedPage
 from wndl_scrapy.record.infer.words import ASIDE, DEED, NOISE, SEARCH, ending_of
 from wndl_scrapy.web.page import Page
 from wndl_scrapy.web.text import visible_text
 
 
-def is_aside(stop: Stop) -> bool:
+def is_aside(stop: VisitedPage) -> bool:
     path = urlsplit(stop.arrival.request.url).path
     if stop.each or (stop.lead and stop.lead.filling and not is_deed(stop)):
         return False
-    if stop.arrival.role is Role.DATA:
+    if stop.arrival.role is RequestRole.DATA:
         return bool(NOISE.search(slug(f"{urlsplit(stop.page.url).hostname} {path}")))
     return is_deed(stop) or bool(
         ASIDE.fullmatch(ending_of(path)) or (stop.lead and ASIDE.fullmatch(slug(stop.lead.words)))
     )
 
 
-def is_deed(stop: Stop) -> bool:
+def is_deed(stop: VisitedPage) -> bool:
     said = f"{urlsplit(stop.arrival.request.url).path} {stop.lead.words if stop.lead else ''}"
     return not stop.is_login and stop.arrival.changes_state and bool(DEED.search(slug(said)))
 
 
-def is_searched(stop: Stop) -> bool:
+def is_searched(stop: VisitedPage) -> bool:
     if stop.lead and stop.lead.filling and stop.lead.filling.typed:
         return not stop.is_login and not is_deed(stop)
     if stop.lead is None and any(
@@ -43,13 +43,13 @@ def is_searched(stop: Stop) -> bool:
     if parent is None or stop.each:
         return False
     # A search's data request, or the same results sorted or narrowed.
-    is_same = stop.arrival.role is Role.DATA or (
+    is_same = stop.arrival.role is RequestRole.DATA or (
         urlsplit(stop.page.url).path == urlsplit(parent.page.url).path and stop.lead is not None
     )
     return is_same and is_searched(parent)
 
 
-def has_facts(stop: Stop) -> bool:
+def has_facts(stop: VisitedPage) -> bool:
     page = stop.page
     if page.is_json:
         own = [value for _, value in outside_lists(page.json) if isinstance(value, str) and value]

@@ -6,8 +6,8 @@ import re
 
 from wndl_scrapy.heuristics.credentials import is_password_name
 from wndl_scrapy.heuristics.names import slug
-from wndl_scrapy.record.capture.request_params import Sent, Slot
-from wndl_scrapy.record.capture.traffic import Arrival, Role
+from wndl_scrapy.record.capture.request_params import ParamSlot, RequestParams
+from wndl_scrapy.record.capture.traffic import Arrival, RequestRole
 from wndl_scrapy.record.infer.words import CODE, CURSOR, TOKEN, USER, looks_generated
 from wndl_scrapy.web.page import Page
 
@@ -22,7 +22,7 @@ TELLING_LENGTH = 6
 
 def own_headers(arrival: Arrival) -> dict[str, str]:
     """The headers that a page's script set."""
-    if arrival.role is not Role.DATA:
+    if arrival.role is not RequestRole.DATA:
         return {name: value for name, value in arrival.headers.items() if name == "authorization"}
     found = {name: value for name, value in arrival.headers.items() if _OWN_HEADER.fullmatch(name)}
     accepted = arrival.headers.get("accept", "")
@@ -36,16 +36,18 @@ def split_scheme(header: str) -> tuple[str, str]:
     return (scheme[0], header[scheme.end() :]) if scheme else ("", header)
 
 
-def passwords_in(arrival: Arrival, asker: Page | None) -> dict[Slot | str, str]:
+def passwords_in(arrival: Arrival, asker: Page | None) -> dict[ParamSlot | str, str]:
     """The password that a slot or a header is, or holds. `asker` is the page whose script made the request."""
     boxes = asker.document.select("input[type=password i]") if asker and not asker.is_json else []
     names = {box.attr(attribute) for box in boxes for attribute in ("name", "id")}
-    slots = {slot: value for slot, value in Sent(arrival.request).values.items() if slot.part != "path"}
+    slots = {
+        slot: value for slot, value in RequestParams(arrival.request).values.items() if slot.part != "path"
+    }
     has_user = arrival.request.method == "POST" and any(
         USER.search(slot.word) and value for slot, value in slots.items()
     )
-    found: dict[Slot | str, str] = {}
-    places: list[tuple[Slot | str, str]] = [*slots.items(), *own_headers(arrival).items()]
+    found: dict[ParamSlot | str, str] = {}
+    places: list[tuple[ParamSlot | str, str]] = [*slots.items(), *own_headers(arrival).items()]
     for place, value in places:
         name = place if isinstance(place, str) else place.name
         if value in ("", "true", "false"):
@@ -82,5 +84,7 @@ def is_private(name: str, value: str, arrival: Arrival) -> bool:
 def tokens_of(arrival: Arrival, is_scripted: bool) -> list[str]:
     """The values in a request that may be good for one visit only."""
     named = [(name, split_scheme(value)[1]) for name, value in own_headers(arrival).items()]
-    named += [(slot.name, value) for slot, value in Sent(arrival.request).values.items()] * is_scripted
+    named += [
+        (slot.name, value) for slot, value in RequestParams(arrival.request).values.items()
+    ] * is_scripted
     return [value for name, value in named if is_token(name, value)]

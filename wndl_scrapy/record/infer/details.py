@@ -8,15 +8,14 @@ from functools import lru_cache
 from itertools import chain, islice
 from typing import NamedTuple
 
-from turbohtml import Element, Text
-
 from wndl_scrapy.heuristics.credentials import is_password_name
 from wndl_scrapy.heuristics.names import slug
 from wndl_scrapy.learn.css import css_name, css_string, stable_classes, xpath_name, xpath_string
 from wndl_scrapy.learn.discover.outline import Outline, Part
 from wndl_scrapy.learn.rule_text import is_writable
-from wndl_scrapy.record.infer.draft import Field, How
+from wndl_scrapy.record.infer.draft import DraftField, How
 from wndl_scrapy.record.infer.words import name_from
+from wndl_scrapy.web.dom import Element, Text
 from wndl_scrapy.web.page import Page
 from wndl_scrapy.web.text import BLOCKS, visible_text
 
@@ -32,7 +31,7 @@ _DATA_NAME = re.compile(
 
 
 class Detail(NamedTuple):
-    field: Field
+    field: DraftField
     value: str
     # The page's words for it, where the markup leaves no doubt that they are a label.
     label: str | None = None
@@ -73,7 +72,7 @@ def _heading(parts: list[Part], content: list[Element], page: Page) -> Iterator[
         css = next((css for css in selectors if page.document.select_one(css) == heading), None)
         rank = page.document.select(heading.tag).index(heading) + 1
         how = ("CSS", css) if css else ("XPath", f"(//{heading.tag})[{rank}]")
-        yield Detail(Field("heading", (how,)), visible_text(heading) or "")
+        yield Detail(DraftField("heading", (how,)), visible_text(heading) or "")
 
 
 def _labelled(element: Element) -> Iterator[Detail]:
@@ -89,7 +88,7 @@ def _labelled(element: Element) -> Iterator[Detail]:
         if len(label.split()) <= 3 and label in children[0].data:
             xpath = f"//{element.tag}[text()[starts-with(normalize-space(), {xpath_string(label)})]]"
             how = (("XPath", xpath), ("Regex", r"[:：]\s*(.*)"))
-            yield Detail(Field(name_from(label, "value"), how), text[len(label) :].strip(), label)
+            yield Detail(DraftField(name_from(label, "value"), how), text[len(label) :].strip(), label)
 
 
 def _after_label(element: Element, text: str) -> Iterator[Detail]:
@@ -128,7 +127,7 @@ def _after_label(element: Element, text: str) -> Iterator[Detail]:
     else:
         how = (("XPath", f"{label}/following-sibling::text()[1]"), ("Regex", r"[:：]?\s*(.*)"))
         value = " ".join(after.data.split()).lstrip(": ")
-    yield Detail(Field(name_from(text, "value"), how), value, text if is_sure else None)
+    yield Detail(DraftField(name_from(text, "value"), how), value, text if is_sure else None)
 
 
 def _has_line_to_itself(label: Element, parent: Element) -> bool:
@@ -146,7 +145,7 @@ def _in_boxes(content: list[Element], page: Page) -> Iterator[Detail]:
         css = (
             f"{box.tag}[name={css_string(box.attr('name') or '')}]{'::text' if is_area else '::attr(value)'}"
         )
-        field = Field(name_from(labels[box.attr("id")], "value"), (("CSS", css),))
+        field = DraftField(name_from(labels[box.attr("id")], "value"), (("CSS", css),))
         yield Detail(field, box.text if is_area else box.attr("value") or "")
 
 
@@ -166,4 +165,4 @@ def _named(element: Element, page: Page) -> Iterator[Detail]:
             css = f"{css} + *"
             value = visible_text(after) or "" if (after := page.document.select_one(css)) else ""
         if value:
-            yield Detail(Field(name_from(name, "value"), (("CSS", css),)), value)
+            yield Detail(DraftField(name_from(name, "value"), (("CSS", css),)), value)

@@ -58,13 +58,13 @@ def element(name: str, attributes: Iterable[tuple[str, str]] = (), children: Ite
 
 
 @dataclass(frozen=True, slots=True)
-class Field:
+class DraftField:
     name: str
     how: How
     is_edge: bool = False
 
     @classmethod
-    def of(cls, text: FieldText) -> Field:
+    def of(cls, text: FieldText) -> DraftField:
         regex = (("Regex", text.regex),) if text.regex else ()
         return cls(text.name, (*how_of(text.query), *regex, *(("Many", "true"),) * text.is_many))
 
@@ -78,8 +78,8 @@ class Field:
 
 def rule_lines(
     records: How | None,
-    fields: Iterable[Field],
-    outside: Iterable[Field] = (),
+    fields: Iterable[DraftField],
+    outside: Iterable[DraftField] = (),
     empty: How | None = None,
     within: str | None = None,
 ) -> list[str]:
@@ -91,7 +91,7 @@ def rule_lines(
 
 
 @dataclass
-class Edge:
+class DraftEdge:
     """Its values may hold `reference`s."""
 
     url: str
@@ -130,22 +130,22 @@ class Edge:
 
 
 @dataclass
-class Node:
+class DraftNode:
     name: str
     records: How | None = None
     # Those in Records, or those of a page that is one record.
-    fields: list[Field] = field(default_factory=list)
+    fields: list[DraftField] = field(default_factory=list)
     # Those that are read once for the page, and only lead somewhere.
-    outside: list[Field] = field(default_factory=list)
+    outside: list[DraftField] = field(default_factory=list)
     within: str | None = None
     empty: How | None = None
     expect: How | None = None
     total: How | None = None
     # Values that are computed for its edges: each one's expression, by name.
     computed: dict[str, str] = field(default_factory=dict)
-    edges: list[Edge] = field(default_factory=list)
+    edges: list[DraftEdge] = field(default_factory=list)
     # An earlier look at its first page, for values that its next pages need and do not repeat.
-    preface: Node | None = None
+    preface: DraftNode | None = None
 
     def lines(self) -> list[str]:
         inner = rule_lines(self.records, self.fields, self.outside, self.empty, self.within)
@@ -158,11 +158,11 @@ class Node:
 
 
 @dataclass
-class Draft:
+class ScriptDraft:
     name: str
-    entrance: Edge = field(default_factory=lambda: Edge(""))
+    entrance: DraftEdge = field(default_factory=lambda: DraftEdge(""))
     # By the number of the first arrival at each.
-    nodes: dict[int, Node] = field(default_factory=dict)
+    nodes: dict[int, DraftNode] = field(default_factory=dict)
     # Each input's default. A secret has none.
     inputs: dict[str, str | None] = field(default_factory=dict)
     # What was typed for each secret. It is never written.
@@ -178,15 +178,15 @@ class Draft:
         self.taken.add(name := unused(stem, self.taken))
         return name
 
-    def new_node(self, stem: str) -> Node:
+    def new_node(self, stem: str) -> DraftNode:
         self.node_names.add(name := unused(stem, self.node_names))
-        return Node(name)
+        return DraftNode(name)
 
-    def lead(self, node: Node, stem: str, how: How) -> str:
+    def lead(self, node: DraftNode, stem: str, how: How) -> str:
         """A reference to a field of the page that only leads somewhere."""
         found = next((each for each in node.outside if each.how == how), None)
         if found is None:
-            node.outside.append(found := Field(self.new_name(stem), how, is_edge=True))
+            node.outside.append(found := DraftField(self.new_name(stem), how, is_edge=True))
         return reference(found.name)
 
     def input(self, stem: str, default: str | None) -> str:

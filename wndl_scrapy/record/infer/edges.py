@@ -7,8 +7,8 @@ from collections.abc import Mapping, Sequence
 from wndl_scrapy.heuristics.credentials import is_password_name
 from wndl_scrapy.heuristics.names import slug
 from wndl_scrapy.learn.css import css_string
-from wndl_scrapy.record.capture.request_params import Sent, Slot, last_key
-from wndl_scrapy.record.capture.traffic import Arrival, Role
+from wndl_scrapy.record.capture.request_params import ParamSlot, RequestParams, last_key
+from wndl_scrapy.record.capture.traffic import Arrival, RequestRole
 from wndl_scrapy.record.infer.credentials import (
     TELLING_LENGTH,
     is_private,
@@ -17,12 +17,20 @@ from wndl_scrapy.record.infer.credentials import (
     passwords_in,
     split_scheme,
 )
-from wndl_scrapy.record.infer.draft import Draft, Edge, How, Node, has_reference, reference, written
+from wndl_scrapy.record.infer.draft import (
+    DraftEdge,
+    DraftNode,
+    How,
+    ScriptDraft,
+    has_reference,
+    reference,
+    written,
+)
 from wndl_scrapy.record.infer.json_records import by_json, outside_lists
 from wndl_scrapy.record.infer.listing import value_of
 from wndl_scrapy.record.infer.sources import in_address, own_source_of, source_of
 from wndl_scrapy.record.infer.triggers import Filling
-from wndl_scrapy.record.infer.visit_tree import Stop
+from wndl_scrapy.record.infer.visit_tree import VisitedPage
 from wndl_scrapy.record.infer.words import SEARCH, USER, name_from
 
 _TEXT_BOXES = frozenset({"input", "text", "search", "textarea", "email"})
@@ -32,7 +40,9 @@ _BEARER_KEYS = ("access_token", "token", "jwt", "auth_token")
 class EdgeWriter:
     """`way` is always the stops before the edge, the nearest first."""
 
-    def __init__(self, draft: Draft, nodes: Mapping[Stop, Node], typed: Mapping[str, str]) -> None:
+    def __init__(
+        self, draft: ScriptDraft, nodes: Mapping[VisitedPage, DraftNode], typed: Mapping[str, str]
+    ) -> None:
         """`typed` has what was typed into boxes outside any form that was sent: the box's name, by value."""
         self._draft, self._nodes, self._typed = draft, nodes, typed
         # The input that each value typed into a form became.
@@ -41,7 +51,7 @@ class EdgeWriter:
         self._controls: dict[tuple[str, str], str] = {}
 
     def filled(
-        self, arrival: Arrival, filling: Filling, way: Sequence[Stop], given: Mapping[str, str]
+        self, arrival: Arrival, filling: Filling, way: Sequence[VisitedPage], given: Mapping[str, str]
     ) -> list[tuple[str, str]]:
         """The parameters that a form needs beyond its own. `given` settles some."""
         draft, params, changes = self._draft, [], filling.changes
@@ -64,7 +74,7 @@ class EdgeWriter:
                 params.append((name, value))
         return params + [(name, value) for name, value in given.items() if name not in changes]
 
-    def spelled_out(self, arrival: Arrival, filling: Filling, way: Sequence[Stop]) -> Edge:
+    def spelled_out(self, arrival: Arrival, filling: Filling, way: Sequence[VisitedPage]) -> DraftEdge:
         """A form's request from its parts, as an edge to the form would send a box that the user unticked."""
         given = dict(self.filled(arrival, filling, way, {}))
         for name, value in filling.sent:
@@ -75,15 +85,17 @@ class EdgeWriter:
                 and value_of(how, way[0].page) == value
             ):
                 given[name] = self._draft.lead(self._nodes[way[0]], name_from(name, "token"), how)
-        slots = Sent(arrival.request).values
+        slots = RequestParams(arrival.request).values
         settled = {
             s: given[s.name] for s in slots if s.part != "path" and has_reference(given.get(s.name, ""))
         }
         return self.scripted(arrival, way, settled)
 
-    def scripted(self, arrival: Arrival, way: Sequence[Stop], given: Mapping[Slot, str]) -> Edge:
+    def scripted(
+        self, arrival: Arrival, way: Sequence[VisitedPage], given: Mapping[ParamSlot, str]
+    ) -> DraftEdge:
         """The edge for a request that no link or form makes. `given` settles some of its values."""
-        sent, changes = Sent(arrival.request), dict(given)
+        sent, changes = RequestParams(arrival.request), dict(given)
         passwords = passwords_in(arrival, way[0].page if way else None)
         for password in passwords.values():
             self._draft.secret("password", password)
@@ -105,7 +117,7 @@ class EdgeWriter:
             value = value.replace(secret, self._draft.secret("password", secret))
         return value
 
-    def _known(self, slot: Slot, value: str, arrival: Arrival, way: Sequence[Stop]) -> str | None:
+    def _known(self, slot: ParamSlot, value: str, arrival: Arrival, way: Sequence[VisitedPage]) -> str | None:
         """A reference to a value that was typed, or that a page gave, earlier on the way."""
         if slot.part != "path" and value in self._draft.secrets.values():
             return self._draft.secret("password", value)
@@ -128,7 +140,7 @@ class EdgeWriter:
                 return self._lead(stop, "key", how)
         return None
 
-    def _asked(self, slot: Slot, value: str, *, is_user: bool) -> str | None:
+    def _asked(self, slot: ParamSlot, value: str, *, is_user: bool) -> str | None:
         """A reference to a new input, for a value that the user seems to have typed."""
         is_search = bool(SEARCH.fullmatch(slot.word)) and "{" not in value and "\ufffd" not in value
         was_typed = value in self._typed and not value.isdecimal()
@@ -138,7 +150,7 @@ class EdgeWriter:
         self._draft.taken.add(self._inputs[value.casefold()])
         return made
 
-    def _lead(self, stop: Stop, stem: str, how: How) -> str:
+    def _lead(self, stop: VisitedPage, stem: str, how: How) -> str:
         """A field is read anew on each page of a list, so one that only the first page has is read before it."""
         node = self._nodes[stop]
         if any(value_of(how, turn.arrival.page) is None for turn in stop.turns):
@@ -154,7 +166,7 @@ class EdgeWriter:
             self._inputs[value.casefold()] = made
         return reference(made)
 
-    def _token(self, name: str, value: str, arrival: Arrival, way: Sequence[Stop]) -> str | None:
+    def _token(self, name: str, value: str, arrival: Arrival, way: Sequence[VisitedPage]) -> str | None:
         """A reference to where a page gives a token, or else to a secret input if it may be the user's own."""
         if not is_token(name, value):
             return None
@@ -173,17 +185,17 @@ class EdgeWriter:
         )
         return token
 
-    def headers(self, arrival: Arrival, way: Sequence[Stop]) -> list[tuple[str, str]]:
+    def headers(self, arrival: Arrival, way: Sequence[VisitedPage]) -> list[tuple[str, str]]:
         headers, passwords = [], passwords_in(arrival, None)
         for name, header in own_headers(arrival).items():
             scheme, value = split_scheme(header)
             token = None if name in passwords else self._token(name, value, arrival, way)
             headers.append((name.title(), scheme + (token or self._masked(value, passwords.get(name)))))
-        if arrival.role is Role.DATA and "authorization" not in arrival.headers:
+        if arrival.role is RequestRole.DATA and "authorization" not in arrival.headers:
             headers += self._bearer(way) if len(headers) < 2 and "cookie" not in arrival.headers else []
         return headers
 
-    def _bearer(self, way: Sequence[Stop]) -> list[tuple[str, str]]:
+    def _bearer(self, way: Sequence[VisitedPage]) -> list[tuple[str, str]]:
         """Browsers leave the Authorization header out of a HAR file, but a login that answers a token means one."""
         for stop in (stop for stop in way if stop.is_login and stop.page.is_json):
             for place, _ in outside_lists(stop.page.json):

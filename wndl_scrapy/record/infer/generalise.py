@@ -11,20 +11,28 @@ from wndl_scrapy.errors import InputError
 from wndl_scrapy.heuristics.names import slug
 from wndl_scrapy.learn.examples.model import LearnError
 from wndl_scrapy.record.capture.har import HOW_TO_SAVE
-from wndl_scrapy.record.capture.request_params import Slot
-from wndl_scrapy.record.capture.traffic import Exchange, Role, arrivals
+from wndl_scrapy.record.capture.request_params import ParamSlot
+from wndl_scrapy.record.capture.traffic import HttpExchange, RequestRole, arrivals
 from wndl_scrapy.record.infer.classify import is_aside
-from wndl_scrapy.record.infer.draft import Draft, Edge, Field, How, Node, how_of, reference
+from wndl_scrapy.record.infer.draft import (
+    DraftEdge,
+    DraftField,
+    DraftNode,
+    How,
+    ScriptDraft,
+    how_of,
+    reference,
+)
 from wndl_scrapy.record.infer.edges import EdgeWriter
 from wndl_scrapy.record.infer.json_records import facts_of
 from wndl_scrapy.record.infer.listing import Listing
 from wndl_scrapy.record.infer.pagination.cursors import first_page
 from wndl_scrapy.record.infer.pagination.detect import next_page
-from wndl_scrapy.record.infer.pagination.loop import Pager
+from wndl_scrapy.record.infer.pagination.loop import PaginationLoop
 from wndl_scrapy.record.infer.pagination.totals import fills_its_limit, more_button, seems_longer, total_for
 from wndl_scrapy.record.infer.route import Route
 from wndl_scrapy.record.infer.triggers import css_for, selector_for, words_on
-from wndl_scrapy.record.infer.visit_tree import Stop, stops_of
+from wndl_scrapy.record.infer.visit_tree import VisitedPage, stops_of
 from wndl_scrapy.record.infer.words import SIGN_OUT, SUCCESS, ending_of, name_from
 from wndl_scrapy.redaction import Redactor
 from wndl_scrapy.web.page import Page
@@ -32,7 +40,7 @@ from wndl_scrapy.web.page import Page
 _NO_PASSWORD_BOX: How = (("XPath", "not(//input[@type='password'])"),)
 
 
-def script_of(traffic: Sequence[Exchange]) -> Draft:
+def script_of(traffic: Sequence[HttpExchange]) -> ScriptDraft:
     """The script for a whole visit, with the best candidates as its choices. Raises InputError and LearnError."""
     stops = stops_of(arrivals(traffic), {}, {})
     if not stops:
@@ -41,7 +49,7 @@ def script_of(traffic: Sequence[Exchange]) -> Draft:
     draft = generalise(route)
     redactor = Redactor(draft.secrets.values())
     for stop in stops:
-        if not stop.page.body and stop.arrival.role is Role.PAGE and not is_aside(stop):
+        if not stop.page.body and stop.arrival.role is RequestRole.PAGE and not is_aside(stop):
             lack = f"the content of {redactor.text(stop.page.url.partition('?')[0])} is missing"
             is_needed = any(s.parent is stop and s.arrival.changes_state for s in route.kept)
             # Without it, one record may pass for the whole of its list.
@@ -50,7 +58,9 @@ def script_of(traffic: Sequence[Exchange]) -> Draft:
                 raise InputError(f"{lack}; {HOW_TO_SAVE}")
             draft.notes.append(f"{lack}, so none of its records or links are in the script")
     failed = (
-        each for each in traffic if each.role is Role.PAGE and each.status >= 400 and each.status != 401
+        each
+        for each in traffic
+        if each.role is RequestRole.PAGE and each.status >= 400 and each.status != 401
     )
     draft.notes += dict.fromkeys(
         f"{redactor.text(each.page.url.partition('?')[0])} answered {each.status}, so it is not in the script"
@@ -69,9 +79,9 @@ def script_of(traffic: Sequence[Exchange]) -> Draft:
     return draft
 
 
-def generalise(route: Route, typed: Mapping[str, str] | None = None) -> Draft:
+def generalise(route: Route, typed: Mapping[str, str] | None = None) -> ScriptDraft:
     """`typed` is the name of the box that each value was typed into."""
-    draft = Draft(urlsplit(route.kept[0].page.url).hostname or "visit")
+    draft = ScriptDraft(urlsplit(route.kept[0].page.url).hostname or "visit")
     draft.taken |= {field.name for stop in route.kept if stop.chosen for field in stop.chosen.columns}
     add_stops(draft, route, {}, typed or {})
     draft.notes += (
@@ -96,7 +106,9 @@ def generalise(route: Route, typed: Mapping[str, str] | None = None) -> Draft:
     return draft
 
 
-def add_stops(draft: Draft, route: Route, known: Mapping[Stop, Node], typed: Mapping[str, str]) -> None:
+def add_stops(
+    draft: ScriptDraft, route: Route, known: Mapping[VisitedPage, DraftNode], typed: Mapping[str, str]
+) -> None:
     """Gives each of the route's stops a node, and the edge to it, but for those that are `known`."""
     nodes = dict(known)
     writer = EdgeWriter(draft, nodes, typed)
@@ -123,7 +135,7 @@ def add_stops(draft: Draft, route: Route, known: Mapping[Stop, Node], typed: Map
         if (shown := stop.as_shown()) and rule.needs_scripts(stop.page, shown.page):
             _finish_rendered(shown, rule, node, edge, draft)
         elif rule.records:
-            pager = Pager(stop, node, rule, draft, writer, {s: v for s, v in given.items() if s})
+            pager = PaginationLoop(stop, node, rule, draft, writer, {s: v for s, v in given.items() if s})
             lists.append((stop, rule, edge, pager))
     # Last, so that a node's way down stands before its way on.
     for stop, rule, edge, pager in lists:
@@ -134,13 +146,13 @@ def add_stops(draft: Draft, route: Route, known: Mapping[Stop, Node], typed: Map
     draft.notes = list(dict.fromkeys(draft.notes))
 
 
-def _put_before(preface: Node, edge: Edge, stop: Stop, draft: Draft) -> None:
+def _put_before(preface: DraftNode, edge: DraftEdge, stop: VisitedPage, draft: ScriptDraft) -> None:
     """Makes the edge lead to the preface, which asks for the same page again."""
     # A page that lacks the values has no next page, but its own records still count.
     draft.lead(preface, "loaded", (("JSON", "`true`"),) if stop.page.is_json else (("XPath", "true()"),))
     again = replace(edge)
     if stop.page.url != stop.arrival.request.url:
-        again = Edge(draft.lead(preface, "address", (("Page", "URL"),)), edge.dest, render=edge.render)
+        again = DraftEdge(draft.lead(preface, "address", (("Page", "URL"),)), edge.dest, render=edge.render)
     preface.edges.append(again)
     edge.dest, edge.render = preface.name, None
 
@@ -156,25 +168,36 @@ def _sign_of_success(page: Page) -> How | None:
     return None
 
 
-def _finish_rendered(shown: Stop, rule: Listing, node: Node, edge: Edge, draft: Draft) -> None:
+def _finish_rendered(
+    shown: VisitedPage, rule: Listing, node: DraftNode, edge: DraftEdge, draft: ScriptDraft
+) -> None:
     edge.render = _render(rule, shown.page)
     draft.notes.append(f"scripts draw node {node.name} from no request that could be used, so it is rendered")
     if not rule.records:
         return
     if onward := next_page(shown.page):
         edge.render = (*(pair for pair in edge.render if pair[0] == "WaitFor"), ("Scroll", "false"))
-        node.edges.append(Edge(draft.lead(node, "next", how_of(onward.query)), node.name, render=edge.render))
+        node.edges.append(
+            DraftEdge(draft.lead(node, "next", how_of(onward.query)), node.name, render=edge.render)
+        )
     node.total = total_for(shown, rule, is_sure=bool(onward) or "Click" in dict(edge.render))
 
 
-def _finish_list(stop: Stop, rule: Listing, node: Node, edge: Edge, pager: Pager, draft: Draft) -> None:
+def _finish_list(
+    stop: VisitedPage,
+    rule: Listing,
+    node: DraftNode,
+    edge: DraftEdge,
+    pager: PaginationLoop,
+    draft: ScriptDraft,
+) -> None:
     """Sees that a run gets all of the list's pages, or fails."""
     assert rule.records
     is_sure = pager.add_loop()
     has_loop = any(own.dest == node.name for own in node.edges)
     if stop.page.is_json:
         node.empty = (("JSON", f"{rule.records[0][1]} == `[]`"),)
-    elif not has_loop and stop.arrival.role is not Role.DATA and more_button(stop.page, rule):
+    elif not has_loop and stop.arrival.role is not RequestRole.DATA and more_button(stop.page, rule):
         edge.render, is_sure = _render(rule, stop.page), True
         draft.notes.append(
             f"node {node.name} has a button for more pages, and no request of it could be used, so it is rendered"
@@ -201,7 +224,7 @@ def _finish_list(stop: Stop, rule: Listing, node: Node, edge: Edge, pager: Pager
         )
 
 
-def _name(stop: Stop, rule: Listing | None, route: Route) -> str:
+def _name(stop: VisitedPage, rule: Listing | None, route: Route) -> str:
     if rule and rule.records:
         return "results" if stop.lead and stop.lead.filling and not stop.is_login else "list"
     if rule:
@@ -214,11 +237,13 @@ def _name(stop: Stop, rule: Listing | None, route: Route) -> str:
     return (name_from(ending, "page") if ending.isalpha() else "page") if stop.parent else "start"
 
 
-def _column(name: str, node: Node, draft: Draft) -> str:
+def _column(name: str, node: DraftNode, draft: ScriptDraft) -> str:
     return draft.new_name(f"{node.name}_{name}" if name in draft.taken else name)
 
 
-def _from_record(stop: Stop, nodes: Mapping[Stop, Node], draft: Draft) -> dict[Slot | None, str]:
+def _from_record(
+    stop: VisitedPage, nodes: Mapping[VisitedPage, DraftNode], draft: ScriptDraft
+) -> dict[ParamSlot | None, str]:
     """References to the fields of the parent's record that the request is made of."""
     if not (stop.each and stop.parent):
         return {}
@@ -226,22 +251,26 @@ def _from_record(stop: Stop, nodes: Mapping[Stop, Node], draft: Draft) -> dict[S
     for slot, wanted in stop.each.fields:
         found = next((field for field in fields if field.how == wanted.how), None)
         if found is None:
-            fields.append(found := Field(draft.new_name(wanted.name), wanted.how, is_edge=True))
+            fields.append(found := DraftField(draft.new_name(wanted.name), wanted.how, is_edge=True))
         given[slot] = reference(found.name)
     return given
 
 
 def _edge_to(
-    stop: Stop, given: Mapping[Slot | None, str], nodes: Mapping[Stop, Node], draft: Draft, writer: EdgeWriter
-) -> Edge:
+    stop: VisitedPage,
+    given: Mapping[ParamSlot | None, str],
+    nodes: Mapping[VisitedPage, DraftNode],
+    draft: ScriptDraft,
+    writer: EdgeWriter,
+) -> DraftEdge:
     way, lead = list(stop.lineage())[1:], stop.lead
     if None in given:
-        edge = Edge(given[None])
+        edge = DraftEdge(given[None])
     elif lead and lead.filling and lead.filling.unticked and not stop.is_login:
         return writer.spelled_out(stop.arrival, lead.filling, way)
     elif lead and stop.parent:
         how = selector_for(lead, is_constant=not stop.parent.varies)
-        edge = Edge(draft.lead(nodes[stop.parent], "form" if lead.filling else "link", how))
+        edge = DraftEdge(draft.lead(nodes[stop.parent], "form" if lead.filling else "link", how))
     else:
         return writer.scripted(stop.arrival, way, {s: v for s, v in given.items() if s} | first_page(stop))
     if lead and lead.filling:

@@ -9,7 +9,7 @@ from typing import Any
 
 from wndl_scrapy.heuristics.names import slug
 from wndl_scrapy.record.capture.request_params import JsonPlace, last_key
-from wndl_scrapy.record.infer.draft import Field, How, unused
+from wndl_scrapy.record.infer.draft import DraftField, How, unused
 from wndl_scrapy.record.infer.words import name_from
 from wndl_scrapy.web.page import Page
 
@@ -67,7 +67,7 @@ def facts_of(page: Page) -> Iterator[tuple[str, How, object]]:
         yield slug(last_key(place)), by_json(place), value
 
 
-def fields_of(records: Sequence[Any]) -> tuple[Field, ...]:
+def fields_of(records: Sequence[Any]) -> tuple[DraftField, ...]:
     """A field for each value that any of the records has."""
     found = list(dict.fromkeys(place for record in records for place in _places(record, ())))
     holders = {place[:n] for place in found for n in range(len(place))}
@@ -76,10 +76,10 @@ def fields_of(records: Sequence[Any]) -> tuple[Field, ...]:
     shared = 0
     while places and all(len(place) > shared + 1 and place[shared] == places[0][shared] for place in places):
         shared += 1
-    fields: dict[str, Field] = {}
+    fields: dict[str, DraftField] = {}
     for place in places:
         name = unused(name_from(" ".join(map(str, place[shared:])), "value"), fields)
-        fields[name] = Field(name, by_json(place))
+        fields[name] = DraftField(name, by_json(place))
     return tuple(fields.values())
 
 

@@ -10,10 +10,8 @@ from functools import lru_cache
 from itertools import islice
 from typing import TypeAlias
 
-from turbohtml import Element
-
 from wndl_scrapy.errors import PageError
-from wndl_scrapy.extract.rule import Plain, Wants, plain
+from wndl_scrapy.extract.rule import Plain, ReadOptions, plain
 from wndl_scrapy.extract.selector import Match, root_of
 from wndl_scrapy.extract.selector_rule import FieldReader, SelectorRule
 from wndl_scrapy.extract.values import PageValues
@@ -26,8 +24,9 @@ from wndl_scrapy.learn.verify import rule_of
 from wndl_scrapy.record.capture.request_params import last_key
 from wndl_scrapy.record.infer import json_records
 from wndl_scrapy.record.infer.details import details_of
-from wndl_scrapy.record.infer.draft import Field, How, how_of, rule_lines
+from wndl_scrapy.record.infer.draft import DraftField, How, how_of, rule_lines
 from wndl_scrapy.record.infer.words import NOISE
+from wndl_scrapy.web.dom import Element
 from wndl_scrapy.web.page import Page
 
 Row: TypeAlias = dict[str, Plain]
@@ -49,7 +48,7 @@ class Listing:
     """A rule. With no `records`, the page is its one record."""
 
     records: How | None
-    fields: tuple[Field, ...]
+    fields: tuple[DraftField, ...]
     # It stands in a menu, a footer or the like.
     is_furniture: bool = False
     # Its records look like what someone would collect.
@@ -60,7 +59,7 @@ class Listing:
         return "JSON" in dict(self.records or (self.fields[0].how if self.fields else ()))
 
     @property
-    def columns(self) -> list[Field]:
+    def columns(self) -> list[DraftField]:
         return [field for field in self.fields if not field.is_edge]
 
     def needs_scripts(self, sent: Page, shown: Page) -> bool:
@@ -93,31 +92,31 @@ class Listing:
 
 
 @lru_cache(maxsize=512)
-def selector_rule(records: How | None, fields: tuple[Field, ...]) -> SelectorRule:
+def selector_rule(records: How | None, fields: tuple[DraftField, ...]) -> SelectorRule:
     rule = rule_of("\n".join(rule_lines(records, fields)))
     assert isinstance(rule, SelectorRule)
     return rule
 
 
 def matches(how: How, page: Page) -> list[Match]:
-    return selector_rule(None, (Field("it", how),)).selected[0].selector.all(root_of(page), page)
+    return selector_rule(None, (DraftField("it", how),)).selected[0].selector.all(root_of(page), page)
 
 
 def value_of(how: How, page: Page) -> Plain:
-    rows = Listing(None, (Field("it", how),)).rows(page)
+    rows = Listing(None, (DraftField("it", how),)).rows(page)
     return rows[0]["it"] if rows else None
 
 
 def value_within(how: How, record: Element, page: Page) -> Plain:
-    field = selector_rule((("CSS", "*"),), (Field("it", how),)).selected[0]
-    return plain(FieldReader(field, page, PageValues(page), Wants()).value(record))
+    field = selector_rule((("CSS", "*"),), (DraftField("it", how),)).selected[0]
+    return plain(FieldReader(field, page, PageValues(page), ReadOptions()).value(record))
 
 
 @lru_cache(maxsize=4096)
 def _rows(listing: Listing, page: Page) -> list[Row]:
     names = [field.name for field in listing.fields]
     try:
-        found = selector_rule(listing.records, listing.fields).read(page, Wants())
+        found = selector_rule(listing.records, listing.fields).read(page, ReadOptions())
     except PageError:
         return []
     return [dict(zip(names, map(plain, values), strict=True)) for values, _ in found]
@@ -175,7 +174,7 @@ def _of_markup(page: Page) -> tuple[Listing, ...]:
     labels = tuple({detail.label for detail in details_of(page) if detail.label})
     found = []
     for candidate in candidates:
-        listing = Listing(how_of(candidate.selector), tuple(map(Field.of, candidate.fields)))
+        listing = Listing(how_of(candidate.selector), tuple(map(DraftField.of, candidate.fields)))
         texts = [record.text for record in candidate.records]
         begun = [label for text in texts for label in labels if text.startswith(label)]
         is_facts = len(texts) <= MOST_FACTS and len(set(begun)) >= max(2, 0.7 * len(texts))

@@ -7,18 +7,17 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
-from turbohtml import Element
-
 from wndl_scrapy.heuristics.names import slug
 from wndl_scrapy.learn.selectors.paths import cheapest, inside
-from wndl_scrapy.record.capture.request_params import Sent, Slot
+from wndl_scrapy.record.capture.request_params import ParamSlot, RequestParams
 from wndl_scrapy.record.capture.traffic import Arrival
 from wndl_scrapy.record.infer import postbacks
-from wndl_scrapy.record.infer.draft import Field, how_of
+from wndl_scrapy.record.infer.draft import DraftField, how_of
 from wndl_scrapy.record.infer.listing import Listing, Row
-from wndl_scrapy.record.infer.triggers import Filling, Lead, leads_to, selector_within, words_on
+from wndl_scrapy.record.infer.triggers import Filling, Trigger, leads_to, selector_within, words_on
 from wndl_scrapy.record.infer.words import ASIDE, DEED, OFFSET, PAGE_NUMBER, ending_of
 from wndl_scrapy.web.address import origin, resolve
+from wndl_scrapy.web.dom import Element
 from wndl_scrapy.web.page import Page
 from wndl_scrapy.web.request import HttpRequest
 
@@ -39,14 +38,14 @@ class Each:
 
     listing: Listing
     # The record's field for each place in the request. Under None it is the whole link or form.
-    fields: tuple[tuple[Slot | None, Field], ...]
+    fields: tuple[tuple[ParamSlot | None, DraftField], ...]
 
     def reaches(self, url: str, page: Page) -> bool:
         links = Listing(self.listing.records, tuple(field for slot, field in self.fields if slot is None))
         return _column_with(url, links, links.rows(page), page) is not None
 
 
-def by_lead(lead: Lead, url: str, listing: Listing, *, is_dashboard: bool) -> Each | None:
+def by_lead(lead: Trigger, url: str, listing: Listing, *, is_dashboard: bool) -> Each | None:
     """None for a lead that is in no record, or in a menu. After a login, a list of bare links is a menu."""
     page = lead.page
     if lead.filling and lead.filling.trigger:
@@ -62,7 +61,7 @@ def by_lead(lead: Lead, url: str, listing: Listing, *, is_dashboard: bool) -> Ea
         )
         if not how:
             return None
-        field = Field("link", how, is_edge=True)
+        field = DraftField("link", how, is_edge=True)
     if listing.is_furniture or (lead.filling and lead.filling.typed):
         return None
     addresses = [str(row[field.name]) for row in Listing(listing.records, (field,)).rows(page)]
@@ -87,7 +86,7 @@ def by_lead(lead: Lead, url: str, listing: Listing, *, is_dashboard: bool) -> Ea
     return Each(listing, ((None, field),))
 
 
-def _is_a_title(lead: Lead) -> bool:
+def _is_a_title(lead: Trigger) -> bool:
     """Whether a link says what no other does, as a house under `/buy/` does and a button "Buy" does not."""
     links = lead.page.document.select("a[href]")
     namesakes = {link.attr("href") for link in links if words_on(link) == lead.words}
@@ -102,12 +101,12 @@ def _by_postback(filling: Filling, link: Element, listing: Listing, page: Page) 
         return None
     readings = postbacks.readings(link, postbacks.names_for(link, filling.changes), how)
     fields = tuple(
-        (Slot("form", (), name), Field("key", way, is_edge=True)) for name, way in readings.items()
+        (ParamSlot("form", (), name), DraftField("key", way, is_edge=True)) for name, way in readings.items()
     )
     return Each(listing, fields)
 
 
-def by_menu(lead: Lead, first: Arrival, second: HttpRequest, listing: Listing) -> Each | None:
+def by_menu(lead: Trigger, first: Arrival, second: HttpRequest, listing: Listing) -> Each | None:
     """For the menu that has both the `lead` to one page of the `listing`, and a link to a second."""
     page = lead.page
     other = next((each.element for each in leads_to(second, page) if not each.filling), None)
@@ -118,7 +117,10 @@ def by_menu(lead: Lead, first: Arrival, second: HttpRequest, listing: Listing) -
         return None
     menu = next(above for above in lead.element.ancestors if above in set(other.ancestors))
     for path in cheapest(inside(lead.element, page.document, frozenset()), _PATHS_TRIED):
-        fields = (Field("group", (("XPath", "."),)), Field("link", (("XPath", "@href"),), is_edge=True))
+        fields = (
+            DraftField("group", (("XPath", "."),)),
+            DraftField("link", (("XPath", "@href"),), is_edge=True),
+        )
         links = Listing(how_of(path.query(in_record=False)), fields)
         found = links.elements(page)
         if {lead.element, other} <= set(found) and all(menu in set(link.ancestors) for link in found):
@@ -134,7 +136,7 @@ def _shape(url: str, listing: Listing) -> tuple[str, int]:
     return parts.netloc, 0 if listing.is_data else parts.path.rstrip("/").count("/")
 
 
-def _column_with(url: str, listing: Listing, rows: Sequence[Row], page: Page) -> Field | None:
+def _column_with(url: str, listing: Listing, rows: Sequence[Row], page: Page) -> DraftField | None:
     for field in listing.fields:
         texts = (value for row in rows if isinstance(value := row[field.name], str) and "/" in value)
         if any((resolve(text, page.base) or "").partition("#")[0] == url for text in texts):
@@ -142,7 +144,7 @@ def _column_with(url: str, listing: Listing, rows: Sequence[Row], page: Page) ->
     return None
 
 
-def by_values(sent: Sent, listing: Listing, page: Page, own: Sent) -> Each | None:
+def by_values(sent: RequestParams, listing: Listing, page: Page, own: RequestParams) -> Each | None:
     """For a request that a script made of a record's values. `own` is the request for the list."""
     rows, url = listing.rows(page), sent.request.url
     if listing.is_furniture or DEED.search(slug(urlsplit(url).path)):
@@ -163,9 +165,9 @@ def by_values(sent: Sent, listing: Listing, page: Page, own: Sent) -> Each | Non
         for field in sorted(fields, key=lambda field: not _KEY.search(field.name))
         if 2 * len({str(row[field.name]) for row in rows}) > len(rows)
     ]
-    best: dict[Slot | None, Field] = {}
+    best: dict[ParamSlot | None, DraftField] = {}
     for row in rows:
-        found: dict[Slot | None, Field] = {}
+        found: dict[ParamSlot | None, DraftField] = {}
         for field in keys:
             text = str(row[field.name])
             if field.is_edge and "/" in text and resolve(text, page.base) == url:
@@ -178,7 +180,7 @@ def by_values(sent: Sent, listing: Listing, page: Page, own: Sent) -> Each | Non
     return Each(listing, tuple(best.items())) if is_key else None
 
 
-def _attributes(listing: Listing, page: Page, values: set[str], url: str) -> Iterator[Field]:
+def _attributes(listing: Listing, page: Page, values: set[str], url: str) -> Iterator[DraftField]:
     """The attribute of a record, such as `data-id` or `onclick`, that holds one of the values or the address."""
     records = listing.elements(page)
     for record in records:
@@ -190,5 +192,7 @@ def _attributes(listing: Listing, page: Page, values: set[str], url: str) -> Ite
                 if text in values or ("/" in text and resolve(text, page.base) == url):
                     how = selector_within(element, record, records, page, name)
                     if how:
-                        yield Field("key", (*how, *(("Regex", "'([^']*)'"),) * bool(quoted)), is_edge=True)
+                        yield DraftField(
+                            "key", (*how, *(("Regex", "'([^']*)'"),) * bool(quoted)), is_edge=True
+                        )
                         return

@@ -5,10 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping, Sequence
 
-from turbohtml import Element
-
 from wndl_scrapy.learn.css import xpath_string
 from wndl_scrapy.record.infer.draft import How
+from wndl_scrapy.web.dom import Element
 from wndl_scrapy.web.page import Page
 
 # The controls that ASP.NET's function fills, in the order of its arguments.

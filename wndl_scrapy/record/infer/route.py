@@ -8,14 +8,14 @@ from dataclasses import replace
 from wndl_scrapy.record.infer.classify import has_facts, is_aside, is_deed, is_mostly, is_searched, site_of
 from wndl_scrapy.record.infer.credentials import tokens_of
 from wndl_scrapy.record.infer.details import details_of
-from wndl_scrapy.record.infer.draft import Field, unused
+from wndl_scrapy.record.infer.draft import DraftField, unused
 from wndl_scrapy.record.infer.json_records import fields_of
 from wndl_scrapy.record.infer.listing import Listing, listings
 from wndl_scrapy.record.infer.pagination import detect
 from wndl_scrapy.record.infer.sources import own_source_of, source_of
 from wndl_scrapy.record.infer.target_page import goal_of
 from wndl_scrapy.record.infer.triggers import leads_to
-from wndl_scrapy.record.infer.visit_tree import Stop, rendered
+from wndl_scrapy.record.infer.visit_tree import VisitedPage, rendered
 
 _PAGES_COMPARED = 4
 
@@ -23,7 +23,7 @@ _PAGES_COMPARED = 4
 class Route:
     """`kept` are the stops that become nodes, each after its parent. `rules` has those that give columns."""
 
-    def __init__(self, stops: Sequence[Stop], wanted: Sequence[int] = ()) -> None:
+    def __init__(self, stops: Sequence[VisitedPage], wanted: Sequence[int] = ()) -> None:
         """`wanted` are the numbers of the stops that the user asked for, the latest last."""
         self._stops = stops
         self._wanted = [stop for number in wanted for stop in stops if stop.number == number]
@@ -37,14 +37,14 @@ class Route:
         way = [*self.goal.lineage()][::-1]
         top = next((stop.parent for stop in way if stop.each and stop.parent), self.goal)
         self.kept = way[: way.index(top)]
-        self.rules: dict[Stop, Listing] = {}
+        self.rules: dict[VisitedPage, Listing] = {}
         self._keep(top, way)
         rule = self.rules[top]
         if len(self.rules) == 1 and not (top.chosen or rule.records or len(rule.fields) > 1):
             # A heading alone is nobody's goal.
             self.rules = {}
 
-    def rivals(self) -> list[Stop]:
+    def rivals(self) -> list[VisitedPage]:
         """The stops that are left out, though they have other records of the goal's list."""
         goal, rule = self.goal, self.rules.get(self.goal)
         return [
@@ -56,7 +56,7 @@ class Route:
             if detect.is_new(rule, goal.page, stop.page)
         ]
 
-    def _children(self, stop: Stop) -> list[Stop]:
+    def _children(self, stop: VisitedPage) -> list[VisitedPage]:
         return [other for other in self._stops if other.parent is stop]
 
     def _shorten(self) -> None:
@@ -101,7 +101,7 @@ class Route:
                     if giver := next((s for s in givers if source_of(token, s.page)), None):
                         self._put_on_the_way(giver)
 
-    def _put_on_the_way(self, needed: Stop) -> None:
+    def _put_on_the_way(self, needed: VisitedPage) -> None:
         way = [*self.goal.lineage()][::-1]
         if needed in way:
             return
@@ -115,7 +115,7 @@ class Route:
         else:
             after.parent, after.lead = needed, next(iter(leads), None)
 
-    def _keep(self, stop: Stop, way: list[Stop]) -> None:
+    def _keep(self, stop: VisitedPage, way: list[VisitedPage]) -> None:
         children = self._children(stop)
         onward = next((child for child in children if child in way), None)
         rule = onward.each.listing if onward and onward.each else self._rule(stop)
@@ -135,7 +135,7 @@ class Route:
         if not self.rules[stop].fields and self.kept[-1] is stop and stop not in way:
             del self.rules[self.kept.pop()]
 
-    def _belongs(self, child: Stop, stop: Stop, rule: Listing) -> bool:
+    def _belongs(self, child: VisitedPage, stop: VisitedPage, rule: Listing) -> bool:
         if child.each:
             return child.each.listing.records == rule.records and not _leads_back(child, stop, rule)
         if rule.records or not stop.each or not stop.parent or is_aside(child):
@@ -149,7 +149,7 @@ class Route:
         is_wanted = not self._rule(child).records or len(rule.fields) < 2 or child in self._wanted
         return child.page.is_json and is_wanted and _shares_a_key(child, stop)
 
-    def _rule(self, stop: Stop) -> Listing:
+    def _rule(self, stop: VisitedPage) -> Listing:
         """The list that a page is about, or else its one record."""
         if settled := stop.chosen or stop.paged:
             return settled
@@ -168,7 +168,7 @@ class Route:
         return rendered(stop) or one_record(stop)
 
 
-def _leads_back(child: Stop, stop: Stop, rule: Listing) -> bool:
+def _leads_back(child: VisitedPage, stop: VisitedPage, rule: Listing) -> bool:
     """Whether a record's link, such as a tag, only shows the same kind of list again."""
     return (
         not child.page.is_json
@@ -182,7 +182,7 @@ def _leads_back(child: Stop, stop: Stop, rule: Listing) -> bool:
     )
 
 
-def one_record(stop: Stop) -> Listing:
+def one_record(stop: VisitedPage) -> Listing:
     """The fields that any of a stop's pages has."""
     if stop.page.is_json:
         return Listing(None, fields_of([page.json for page in stop.pages if isinstance(page.json, dict)]))
@@ -191,15 +191,15 @@ def one_record(stop: Stop) -> Listing:
     common = {(d.field, d.value) for d in details_of(above)} if above and stop.each else set()
     found = (d for page in stop.pages[:_PAGES_COMPARED] for d in details_of(page))
     own = dict.fromkeys(d.field for d in found if (d.field, d.value) not in common or d.label)
-    fields: dict[str, Field] = {}
+    fields: dict[str, DraftField] = {}
     for field in own:
         name = unused(field.name, fields)
         if field.name != "heading" or name == "heading":
-            fields[name] = Field(name, field.how)
+            fields[name] = DraftField(name, field.how)
     return Listing(None, tuple(fields.values()))
 
 
-def _widest(rule: Listing, stop: Stop) -> Listing:
+def _widest(rule: Listing, stop: VisitedPage) -> Listing:
     """The rule that gets the most from the list's pages, of those that each of them suggests."""
     pages = stop.pages[:_PAGES_COMPARED]
     if rule.is_json:
@@ -210,10 +210,10 @@ def _widest(rule: Listing, stop: Stop) -> Listing:
             if own.records == rule.records
             for f in own.fields
         }
-        named: dict[str, Field] = {}
+        named: dict[str, DraftField] = {}
         for field in {**{f.how: f for f in rule.fields}, **fields}.values():
             name = unused(field.name, named)
-            named[name] = Field(name, field.how)
+            named[name] = DraftField(name, field.how)
         return Listing(rule.records, tuple(named.values()), is_data=rule.is_data)
 
     def rivals() -> Iterator[Listing]:
@@ -230,7 +230,7 @@ def _widest(rule: Listing, stop: Stop) -> Listing:
     return max(rivals(), key=gain)
 
 
-def _ignores_its_record(stop: Stop) -> bool:
+def _ignores_its_record(stop: VisitedPage) -> bool:
     """Whether a request from a record's page would be the same for every record."""
     page = stop.parent
     if stop.lead or stop.each or page is None or not page.each or _shares_a_key(stop, page):
@@ -239,7 +239,7 @@ def _ignores_its_record(stop: Stop) -> bool:
     return not any(own_source_of(slot, value, page.page, before) for slot, value in stop.sent.values.items())
 
 
-def _shares_a_key(child: Stop, stop: Stop) -> bool:
+def _shares_a_key(child: VisitedPage, stop: VisitedPage) -> bool:
     """Whether a request names the record that its page is about."""
     common = set(stop.parent.sent.values.values()) if stop.parent else set()
     keys = [value for value in stop.sent.values.values() if value not in common][-1:]

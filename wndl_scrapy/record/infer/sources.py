@@ -6,16 +6,15 @@ import re
 from collections.abc import Iterator
 from urllib.parse import unquote
 
-from turbohtml import Element
-
 from wndl_scrapy.heuristics.names import slug
 from wndl_scrapy.learn.css import css_name, css_string, stable_id, xpath_string
 from wndl_scrapy.learn.rule_text import is_writable
-from wndl_scrapy.record.capture.request_params import Slot, last_key
+from wndl_scrapy.record.capture.request_params import ParamSlot, last_key
 from wndl_scrapy.record.infer.draft import How
 from wndl_scrapy.record.infer.json_records import by_json, outside_lists
 from wndl_scrapy.record.infer.listing import value_of
 from wndl_scrapy.record.infer.words import OFFSET, OFFSET_END, PAGE_NUMBER, PAGE_SIZE, TALLY
+from wndl_scrapy.web.dom import Element
 from wndl_scrapy.web.page import Page
 
 _ASSIGNED = re.compile(r"""[\w$-]{2,40}["']?\s*[:=,(]\s*["']$""")
@@ -27,7 +26,7 @@ def source_of(value: str, page: Page) -> How | None:
     return next((how for how in ways if str(value_of(how, page)) == value), None) if value else None
 
 
-def own_source_of(slot: Slot, value: str, page: Page, before: Page | None) -> How | None:
+def own_source_of(slot: ParamSlot, value: str, page: Page, before: Page | None) -> How | None:
     """For a value that tells this page from others of its kind, such as its category's number.
 
     What the page `before` says too is the site's, and what the page says in several ways is its records'.

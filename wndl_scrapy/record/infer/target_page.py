@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from wndl_scrapy.record.capture.traffic import Role
+from wndl_scrapy.record.capture.traffic import RequestRole
 from wndl_scrapy.record.infer.classify import has_facts, is_aside, is_searched, site_of
 from wndl_scrapy.record.infer.listing import Listing
 from wndl_scrapy.record.infer.pagination import detect
-from wndl_scrapy.record.infer.visit_tree import Stop, rendered
+from wndl_scrapy.record.infer.visit_tree import VisitedPage, rendered
 from wndl_scrapy.web.page import Page
 from wndl_scrapy.web.text import visible_text
 
@@ -18,14 +18,16 @@ _PAGED, _SEARCHED, _OPENED, _SIGNED_IN, _LAST = 3.0, 3.0, 2.0, 1.0, 0.9
 _ASIDE, _OUTING, _FOREIGN, _WIDGET = -4.0, -2.0, -1.5, -1.5
 
 
-def goal_of(stops: Sequence[Stop]) -> Stop:
-    last = next((s for s in reversed(stops) if s.arrival.role is Role.PAGE and not is_aside(s)), None)
+def goal_of(stops: Sequence[VisitedPage]) -> VisitedPage:
+    last = next((s for s in reversed(stops) if s.arrival.role is RequestRole.PAGE and not is_aside(s)), None)
     return max(stops, key=lambda stop: _merit(stop, stops, last))
 
 
-def _merit(stop: Stop, stops: Sequence[Stop], last: Stop | None) -> tuple[float, int, int]:
+def _merit(
+    stop: VisitedPage, stops: Sequence[VisitedPage], last: VisitedPage | None
+) -> tuple[float, int, int]:
     best = next((listing for listing in stop.listings if not listing.is_furniture), None)
-    is_data = stop.arrival.role is Role.DATA
+    is_data = stop.arrival.role is RequestRole.DATA
     merit = (
         _DATA if best and best.is_data else _FACTS if has_facts(stop) else _PLAIN_LIST if best else _NOTHING
     )
@@ -46,7 +48,7 @@ def _merit(stop: Stop, stops: Sequence[Stop], last: Stop | None) -> tuple[float,
     return merit, len(stop.page.body) * is_data * (not is_searched(stop)), stop.number
 
 
-def _as_source(stop: Stop, page: Stop, listing: Listing | None) -> float:
+def _as_source(stop: VisitedPage, page: VisitedPage, listing: Listing | None) -> float:
     """How likely a data request is to hold its page's list."""
     if stop.is_login or (listing is None and page.listings and page.listings[0].is_data):
         return _NOTHING
@@ -67,12 +69,12 @@ def _is_shown(listing: Listing, data: Page, shown: Page) -> bool:
     return any(isinstance(v, str) and len(v) > 2 and v in text for row in rows for v in row.values())
 
 
-def _is_from_lesser_list(stop: Stop) -> bool:
+def _is_from_lesser_list(stop: VisitedPage) -> bool:
     lists = [own for own in stop.parent.listings if not own.is_furniture] if stop.parent else []
     return bool(stop.each and lists and lists[0].records != stop.each.listing.records)
 
 
-def _is_outing(stop: Stop) -> bool:
+def _is_outing(stop: VisitedPage) -> bool:
     """Whether one record led here, as a search result does to another site, and the others lead to no such page."""
     if not stop.lead or stop.lead.filling or stop.each or not stop.parent or stop.parent.is_login:
         return False

@@ -7,18 +7,17 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
-from turbohtml import Element, Node
-
 from wndl_scrapy.heuristics.names import slug
 from wndl_scrapy.learn.css import css_name, css_string, stable_id, xpath_name, xpath_string
 from wndl_scrapy.learn.rule_text import is_writable
 from wndl_scrapy.learn.selectors.paths import cheapest, inside
 from wndl_scrapy.record.capture.request_params import form_pairs
 from wndl_scrapy.record.infer import postbacks
-from wndl_scrapy.record.infer.draft import Field, How, how_of
+from wndl_scrapy.record.infer.draft import DraftField, How, how_of
 from wndl_scrapy.record.infer.listing import matches, selector_rule
 from wndl_scrapy.record.infer.words import OFFSET, PAGE_NUMBER, TOKEN, looks_generated
 from wndl_scrapy.web.address import resolve, without_fragment
+from wndl_scrapy.web.dom import Element, Node
 from wndl_scrapy.web.form import BUTTONS, Form, PageForms
 from wndl_scrapy.web.page import Page
 from wndl_scrapy.web.request import HttpRequest, submit
@@ -80,7 +79,7 @@ class Filling:
 
 
 @dataclass(frozen=True)
-class Lead:
+class Trigger:
     page: Page
     # A link, a frame or a form.
     element: Element
@@ -100,17 +99,17 @@ def words_on(element: Element) -> str:
     return visible_text(element) or next(filter(None, captions), "")
 
 
-def leads_to(request: HttpRequest, page: Page) -> list[Lead]:
+def leads_to(request: HttpRequest, page: Page) -> list[Trigger]:
     """The page's links to the request's address, or else the form that is likeliest to have made it."""
     return [] if page.is_json or not page.body else _leads_to(request, page, id(page))
 
 
 @lru_cache(maxsize=16384)
-def _leads_to(request: HttpRequest, page: Page, identity: int) -> list[Lead]:
+def _leads_to(request: HttpRequest, page: Page, identity: int) -> list[Trigger]:
     """`identity` keeps equal pages apart, as each has a tree of its own."""
     links = _links(page, identity).get(request.url, []) if request.method == "GET" else []
     if links:
-        return [Lead(page, link) for link in links]
+        return [Trigger(page, link) for link in links]
     forms = _forms(page, identity)
     fits = [fit for element in page.document.select("form") for fit in _fits(request, element, forms, page)]
     return [max(fits, key=lambda fit: fit[0])[1]] if fits else []
@@ -131,7 +130,9 @@ def _links(page: Page, identity: int) -> dict[str, list[Element]]:
     return links
 
 
-def _fits(request: HttpRequest, element: Element, forms: PageForms, page: Page) -> Iterator[tuple[int, Lead]]:
+def _fits(
+    request: HttpRequest, element: Element, forms: PageForms, page: Page
+) -> Iterator[tuple[int, Trigger]]:
     form = forms.read(element)
     sent = form_pairs(request, form.charset)
     names, own = {name for name, _ in sent}, {control.name for control in form.controls}
@@ -166,7 +167,7 @@ def _fits(request: HttpRequest, element: Element, forms: PageForms, page: Page) 
             filling = Filling(form, tuple(sent), types, button, is_default)
             hidden = {name: values for name, values in filling.changes.items() if name not in filling.typed}
             trigger = None if is_sent or not hidden else postbacks.trigger_of(hidden, page)
-            yield merit, Lead(page, element, replace(filling, trigger=trigger))
+            yield merit, Trigger(page, element, replace(filling, trigger=trigger))
 
 
 def actions_of(page: Page) -> list[str]:
@@ -185,13 +186,13 @@ def is_lasting(address: str) -> bool:
     return not (looks_generated(address) or ";" in path or TOKEN.search(slug(query)))
 
 
-def selector_for(lead: Lead, *, is_constant: bool) -> How:
+def selector_for(lead: Trigger, *, is_constant: bool) -> How:
     """`is_constant` says that the page is always the same one, so that a link's address can name it."""
     is_plain_form = lead.filling is not None and lead.filling.is_default_button
     if lead.filling and lead.filling.spares_its_button:
         # An edge to a control that is no button clicks none.
         controls = lead.element.select(f":is(input, select)[name]:not({BUTTONS}, :disabled, [type=button i])")
-        lead, is_plain_form = Lead(lead.page, next(iter(controls), lead.element)), False
+        lead, is_plain_form = Trigger(lead.page, next(iter(controls), lead.element)), False
     element = lead.element if is_plain_form else lead.clicked
     ways = [*_by_name(element, is_constant), *by_words(element)]
     paths = cheapest(inside(element, lead.page.document, frozenset()), _PATHS_TRIED)
@@ -245,7 +246,7 @@ def selector_within(
     """One that finds the element in its record, and its like in the most records."""
 
     def merit(how: How) -> int:
-        selector = selector_rule((("CSS", "*"),), (Field("it", how),)).selected[0].selector
+        selector = selector_rule((("CSS", "*"),), (DraftField("it", how),)).selected[0].selector
         first = selector.first(record, page)
         if (first if isinstance(first, Node) else getattr(first, "element", None)) != element:
             return 0

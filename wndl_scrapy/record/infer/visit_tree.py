@@ -10,14 +10,14 @@ from urllib.parse import urlsplit
 
 from wndl_scrapy.heuristics.names import slug
 from wndl_scrapy.heuristics.pagination.links import says_next
-from wndl_scrapy.record.capture.request_params import Sent, Slot
-from wndl_scrapy.record.capture.traffic import Arrival, Role
+from wndl_scrapy.record.capture.request_params import ParamSlot, RequestParams
+from wndl_scrapy.record.capture.traffic import Arrival, RequestRole
 from wndl_scrapy.record.infer.credentials import passwords_in
 from wndl_scrapy.record.infer.draft import How
 from wndl_scrapy.record.infer.listing import Listing, listings, matches
 from wndl_scrapy.record.infer.pagination import detect
 from wndl_scrapy.record.infer.per_record import Each, by_lead, by_menu, by_values
-from wndl_scrapy.record.infer.triggers import Lead, leads_to
+from wndl_scrapy.record.infer.triggers import Trigger, leads_to
 from wndl_scrapy.record.infer.words import DEED, NOISE, SEARCH, WRITE
 from wndl_scrapy.web.address import origin
 from wndl_scrapy.web.page import Page
@@ -32,19 +32,19 @@ class Turn(NamedTuple):
 
     source: Arrival
     arrival: Arrival
-    lead: Lead | None
+    lead: Trigger | None
 
     @property
-    def changes(self) -> dict[Slot, str]:
+    def changes(self) -> dict[ParamSlot, str]:
         return detect.changes(self.source.request, self.arrival.request, self.source.page)
 
 
 @dataclass(eq=False)
-class Stop:
+class VisitedPage:
     arrival: Arrival
-    parent: Stop | None = None
+    parent: VisitedPage | None = None
     # None for an address that was typed, or that a script made.
-    lead: Lead | None = None
+    lead: Trigger | None = None
     each: Each | None = None
     # The rule that the user chose for it, whose fields keep their names.
     chosen: Listing | None = None
@@ -67,8 +67,8 @@ class Stop:
         return list(dict.fromkeys(arrival.page for arrival in self.arrivals if arrival.page.body))
 
     @cached_property
-    def sent(self) -> Sent:
-        return Sent(self.arrival.request)
+    def sent(self) -> RequestParams:
+        return RequestParams(self.arrival.request)
 
     @property
     def listings(self) -> tuple[Listing, ...]:
@@ -90,14 +90,16 @@ class Stop:
             for stop in self.lineage()
         )
 
-    def as_shown(self) -> Stop | None:
+    def as_shown(self) -> VisitedPage | None:
         """As if its server had sent the first page as scripts left it."""
         arrival = self.arrival.shown and replace(self.arrival, page=self.arrival.shown)
-        return Stop(arrival, self.parent, self.lead, self.each, arrivals=[arrival]) if arrival else None
+        return (
+            VisitedPage(arrival, self.parent, self.lead, self.each, arrivals=[arrival]) if arrival else None
+        )
 
-    def lineage(self) -> Iterator[Stop]:
+    def lineage(self) -> Iterator[VisitedPage]:
         """Itself, then the stops on the way to it."""
-        stop: Stop | None = self
+        stop: VisitedPage | None = self
         while stop:
             yield stop
             stop = stop.parent
@@ -105,7 +107,7 @@ class Stop:
 
 def stops_of(
     arrivals: Sequence[Arrival], chosen: Mapping[int, Listing], marked: Mapping[int, How]
-) -> list[Stop]:
+) -> list[VisitedPage]:
     """In the order in which they were first reached. `chosen` rules and `marked` next links are by a stop's number."""
     tree = _Tree(marked)
     for arrival in arrivals:
@@ -119,9 +121,9 @@ def stops_of(
 class _Tree:
     def __init__(self, marked: Mapping[int, How]) -> None:
         self._marked = marked
-        self.places: dict[Arrival, Stop] = {}
+        self.places: dict[Arrival, VisitedPage] = {}
 
-    def place(self, arrival: Arrival) -> Stop:
+    def place(self, arrival: Arrival) -> VisitedPage:
         if stop := self._revisited(arrival):
             return stop
         recent = self._recent(arrival)
@@ -132,13 +134,13 @@ class _Tree:
                     return self.place(replace(arrival, request=HttpRequest("GET", arrival.page.url)))
                 return self._led(arrival, source, leads)
         stop = self._unled(arrival, recent)
-        if stop.arrival is arrival and not stop.each and arrival.role is Role.PAGE:
+        if stop.arrival is arrival and not stop.each and arrival.role is RequestRole.PAGE:
             return self._drawn(arrival, recent) or stop
         return stop
 
-    def _drawn(self, arrival: Arrival, recent: list[Arrival]) -> Stop | None:
+    def _drawn(self, arrival: Arrival, recent: list[Arrival]) -> VisitedPage | None:
         """For a link that only a page's scripts put there."""
-        for source in (source for source in recent if source.role is Role.PAGE):
+        for source in (source for source in recent if source.role is RequestRole.PAGE):
             parent = self.places[source]
             listing = rendered(parent)
             onward = listing and source.shown and detect.next_page(source.shown)
@@ -151,20 +153,24 @@ class _Tree:
 
     def _recent(self, arrival: Arrival) -> list[Arrival]:
         """The pages that the request may have come from, the likeliest first."""
-        latest = [a for a in reversed(self.places) if a.role is not Role.DATA or listings(a.page)][:_MEMORY]
+        latest = [a for a in reversed(self.places) if a.role is not RequestRole.DATA or listings(a.page)][
+            :_MEMORY
+        ]
         referrer = arrival.headers.get("referer", "")
         # To another site a browser names only the origin, which reads like the home page's address.
         is_exact = referrer.startswith(f"{origin(arrival.request.url)}/")
         return sorted(latest, key=lambda earlier: not (is_exact and earlier.page.url == referrer))
 
-    def _revisited(self, arrival: Arrival) -> Stop | None:
+    def _revisited(self, arrival: Arrival) -> VisitedPage | None:
         """Back and Reload lead to a stop that is known, unless a form may have changed the site since."""
         for earlier, stop in reversed(self.places.items()):
             if earlier.request == arrival.request and earlier.page.url == arrival.page.url:
                 first = next(iter(stop.listings), None)
                 # A server that keeps a cursor answers one request with a new page each time.
                 if first and earlier is stop.arrival:
-                    is_turned = arrival.role is Role.DATA and detect.is_new(first, earlier.page, arrival.page)
+                    is_turned = arrival.role is RequestRole.DATA and detect.is_new(
+                        first, earlier.page, arrival.page
+                    )
                 else:
                     is_turned = bool(first and first.rows(earlier.page) != first.rows(arrival.page))
                 return None if is_turned else stop
@@ -172,7 +178,7 @@ class _Tree:
                 break
         return None
 
-    def _led(self, arrival: Arrival, source: Arrival, leads: list[Lead]) -> Stop:
+    def _led(self, arrival: Arrival, source: Arrival, leads: list[Trigger]) -> VisitedPage:
         parent = self.places[source]
         if (mark := self._marked.get(parent.number)) and parent.chosen:
             for lead in (lead for lead in leads if lead.clicked in matches(mark, source.page)):
@@ -197,10 +203,10 @@ class _Tree:
             # A second try at a search or a login takes the place of the first.
             again = leads_to(arrival.request, parent.lead.page)
             if again and again[0].element == parent.lead.element and lead.filling.typed:
-                return Stop(arrival, parent.parent, again[0])
-        return Stop(arrival, parent, lead)
+                return VisitedPage(arrival, parent.parent, again[0])
+        return VisitedPage(arrival, parent, lead)
 
-    def _of_one_menu(self, arrival: Arrival, source: Stop) -> Stop | None:
+    def _of_one_menu(self, arrival: Arrival, source: VisitedPage) -> VisitedPage | None:
         """A second list of one kind from the same menu makes the first one's stop that of all the menu's links."""
         way = set(source.lineage())
         for stop in dict.fromkeys(reversed(self.places.values())):
@@ -216,36 +222,38 @@ class _Tree:
                         return stop
         return None
 
-    def _unled(self, arrival: Arrival, recent: list[Arrival]) -> Stop:
-        sent = Sent(arrival.request)
+    def _unled(self, arrival: Arrival, recent: list[Arrival]) -> VisitedPage:
+        sent = RequestParams(arrival.request)
         lists = [(a, self.places[a]) for a in sorted(recent, key=lambda earlier: -earlier.number)]
         for source, stop in lists:
             for listing in stop.listings[:1]:
                 if detect.is_scripted_turn(source, listing, arrival):
                     return _turned(stop, listing, Turn(source, arrival, None))
-        is_noise = arrival.role is Role.DATA and NOISE.search(slug(urlsplit(arrival.request.url).path))
+        is_noise = arrival.role is RequestRole.DATA and NOISE.search(slug(urlsplit(arrival.request.url).path))
         for source, stop in () if is_noise or not arrival.page.body else lists:
             for listing in stop.listings[:1]:
-                if each := by_values(sent, listing, source.page, Sent(source.request)):
+                if each := by_values(sent, listing, source.page, RequestParams(source.request)):
                     return self._for_each(arrival, stop, None, each)
-        return Stop(arrival, self._opener(arrival, recent))
+        return VisitedPage(arrival, self._opener(arrival, recent))
 
-    def _opener(self, arrival: Arrival, recent: list[Arrival]) -> Stop | None:
+    def _opener(self, arrival: Arrival, recent: list[Arrival]) -> VisitedPage | None:
         """The page whose script made the request. For a typed address, the page that gave the site's cookie."""
-        pages = [earlier for earlier in recent if earlier.role is not Role.DATA]
+        pages = [earlier for earlier in recent if earlier.role is not RequestRole.DATA]
         home = origin(arrival.headers.get("referer") or arrival.request.url)
         near = [earlier for earlier in pages if origin(earlier.page.url) == home]
-        if arrival.role is Role.DATA or arrival.request.method == "POST":
+        if arrival.role is RequestRole.DATA or arrival.request.method == "POST":
             near = near or pages
         elif "referer" not in arrival.headers:
             near = [e for e in reversed(near) if "set-cookie" in e.page.headers or e.was_marked]
         return self.places[near[0]] if near else None
 
-    def _for_each(self, arrival: Arrival, parent: Stop, lead: Lead | None, each: Each) -> Stop:
+    def _for_each(
+        self, arrival: Arrival, parent: VisitedPage, lead: Trigger | None, each: Each
+    ) -> VisitedPage:
         """Pages that one field of a list leads to are one stop."""
-        stop = Stop(arrival, parent, lead, each)
+        stop = VisitedPage(arrival, parent, lead, each)
 
-        def rest(other: Stop) -> list[str]:
+        def rest(other: VisitedPage) -> list[str]:
             varied = dict(each.fields)
             return (
                 []
@@ -259,14 +267,14 @@ class _Tree:
         return next(known, stop)
 
 
-def rendered(stop: Stop) -> Listing | None:
+def rendered(stop: VisitedPage) -> Listing | None:
     """The list that only the page's scripts put there."""
-    shown = stop.arrival.shown if stop.arrival.role is Role.PAGE else None
+    shown = stop.arrival.shown if stop.arrival.role is RequestRole.PAGE else None
     best = next(iter(listings(shown)), None) if shown else None
     return best if best and best.is_data and not best.rows(stop.page) else None
 
 
-def _writes(lead: Lead, arrival: Arrival) -> bool:
+def _writes(lead: Trigger, arrival: Arrival) -> bool:
     """Whether a form saved, bought or deleted something."""
     words = slug(lead.words)
     is_search = any(SEARCH.fullmatch(word) for word in words.split("_"))
@@ -275,15 +283,15 @@ def _writes(lead: Lead, arrival: Arrival) -> bool:
     )
 
 
-def _turned(stop: Stop, listing: Listing, turn: Turn) -> Stop:
+def _turned(stop: VisitedPage, listing: Listing, turn: Turn) -> VisitedPage:
     stop.paged = listing
     stop.turns.append(turn)
     return stop
 
 
-def _is_sibling(arrival: Arrival, stop: Stop, lead: Lead) -> bool:
+def _is_sibling(arrival: Arrival, stop: VisitedPage, lead: Trigger) -> bool:
     """Whether a link on one record's page, such as "You may also like", leads to another record's."""
-    mine, theirs = stop.sent.values, Sent(arrival.request).values
+    mine, theirs = stop.sent.values, RequestParams(arrival.request).values
     changed = [slot for slot in mine if mine[slot] != theirs.get(slot)]
     is_same_folder = all(slot.part != "path" or slot.name for slot in changed)
     return list(mine) == list(theirs) and len(changed) == 1 and is_same_folder and not says_next(lead.words)

@@ -4,15 +4,13 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from turbohtml import Element
-
 from wndl_scrapy.errors import InputError
-from wndl_scrapy.record.infer.draft import Field, how_of, unused
+from wndl_scrapy.record.infer.draft import DraftField, how_of, unused
 from wndl_scrapy.record.infer.listing import Listing, matches
 from wndl_scrapy.record.infer.pagination import detect
 from wndl_scrapy.record.infer.route import Route
-from wndl_scrapy.record.infer.triggers import Lead, by_words, css_for, selector_for, words_on
-from wndl_scrapy.record.infer.visit_tree import Stop
+from wndl_scrapy.record.infer.triggers import Trigger, by_words, css_for, selector_for, words_on
+from wndl_scrapy.record.infer.visit_tree import VisitedPage
 from wndl_scrapy.record.panel.editing import ScriptText
 from wndl_scrapy.record.panel.existing_script import grafted
 from wndl_scrapy.record.panel.pick_field import (
@@ -23,13 +21,14 @@ from wndl_scrapy.record.panel.pick_field import (
     lesson_of,
     pointed_at,
 )
-from wndl_scrapy.record.panel.recording import Onward, State
+from wndl_scrapy.record.panel.recording import NextPageChoice, RecordingState
 from wndl_scrapy.web.address import is_web, resolve
+from wndl_scrapy.web.dom import Element
 from wndl_scrapy.web.form import BUTTONS, PageForms
 from wndl_scrapy.web.page import Page
 
 
-def take(state: State, number: int) -> State:
+def take(state: RecordingState, number: int) -> RecordingState:
     """Collects one of the current page's candidates."""
     if number not in range(len(state.candidates)):
         raise InputError("The page has changed. Choose again.")
@@ -37,7 +36,7 @@ def take(state: State, number: int) -> State:
     return replace(_collecting(state, stop, rule), focus=stop.number, lessons={})
 
 
-def _collecting(state: State, stop: Stop, rule: Listing) -> State:
+def _collecting(state: RecordingState, stop: VisitedPage, rule: Listing) -> RecordingState:
     text, old = _text(state), state.rule_of(stop)
     taken = text.names - {field.name for field in (old.fields if old else ())}
     if not state.opened and not stop.each:
@@ -59,7 +58,7 @@ def _collecting(state: State, stop: Stop, rule: Listing) -> State:
     return replace(state, opened=grafted(text, Route(copy.stops, [stop.number]), copy.nodes, state.typed))
 
 
-def rename(state: State, name: str, new: str) -> State:
+def rename(state: RecordingState, name: str, new: str) -> RecordingState:
     stop, rule, field = _column(state, name)
     new = "_".join(new.split())
     if not new.isidentifier():
@@ -74,7 +73,7 @@ def rename(state: State, name: str, new: str) -> State:
     return _chosen(state, stop, _swapped(rule, field, replace(field, name=new)))
 
 
-def drop(state: State, name: str) -> State:
+def drop(state: RecordingState, name: str) -> RecordingState:
     stop, rule, field = _column(state, name)
     if state.opened:
         _refuse_program(state.opened)
@@ -87,7 +86,7 @@ def drop(state: State, name: str) -> State:
     return _chosen(state, stop, _swapped(rule, field, replace(field, is_edge=True)))
 
 
-def teach(state: State, pointer: Pointer, shown: Page, name: str | None) -> State:
+def teach(state: RecordingState, pointer: Pointer, shown: Page, name: str | None) -> RecordingState:
     """Adds a column for the value, or with a `name` corrects that column."""
     stop = _current(state)
     rule = state.rule_of(stop) or Listing(None, ())
@@ -108,7 +107,9 @@ def teach(state: State, pointer: Pointer, shown: Page, name: str | None) -> Stat
     return replace(taught, lessons={**state.lessons, (stop.number, field.name): lessons})
 
 
-def _with_field(state: State, stop: Stop, rule: Listing, old: Field | None, field: Field) -> State:
+def _with_field(
+    state: RecordingState, stop: VisitedPage, rule: Listing, old: DraftField | None, field: DraftField
+) -> RecordingState:
     if state.opened and stop in state.nodes:
         if old is None:
             _refuse_program(state.opened)
@@ -122,13 +123,15 @@ def _with_field(state: State, stop: Stop, rule: Listing, old: Field | None, fiel
     return _collecting(state, stop, rule) if state.opened else _chosen(state, stop, rule)
 
 
-def mark_next(state: State, pointer: Pointer | None, shown: Page) -> State:
+def mark_next(state: RecordingState, pointer: Pointer | None, shown: Page) -> RecordingState:
     """With no pointer, the list has no next page."""
     stop = _current(state)
     rule = state.rule_of(stop)
     if rule is None or not rule.records:
         raise InputError("Only a list has next pages. Take one of this page's lists first.")
-    onward = _onward(state, stop, rule, pointed_at(pointer, shown)[0][0], shown) if pointer else Onward()
+    onward = (
+        _onward(state, stop, rule, pointed_at(pointer, shown)[0][0], shown) if pointer else NextPageChoice()
+    )
     if state.opened:
         _refuse_program(state.opened)
         return replace(
@@ -137,7 +140,9 @@ def mark_next(state: State, pointer: Pointer | None, shown: Page) -> State:
     return replace(_chosen(state, stop, rule), onward={**state.onward, stop.number: onward})
 
 
-def _onward(state: State, stop: Stop, rule: Listing, pointed: Element, shown: Page) -> Onward:
+def _onward(
+    state: RecordingState, stop: VisitedPage, rule: Listing, pointed: Element, shown: Page
+) -> NextPageChoice:
     page = state.arrival_at(stop).page
     if page.is_json:
         raise InputError(
@@ -151,18 +156,18 @@ def _onward(state: State, stop: Stop, rule: Listing, pointed: Element, shown: Pa
             raise InputError(
                 "A number leads to one page only. Click it as usual, and the recorder counts on."
             )
-        return Onward(how_of(found.query))
+        return NextPageChoice(how_of(found.query))
     own = None if _is_rendered(state, stop) else counterpart(control, shown, page)
     if own is None or not _leads_somewhere(own, page):
         waits = [("WaitFor", text) for kind, text in rule.records or () if kind == "CSS" and not rule.is_json]
-        return Onward(render=(*waits, ("Click", css_for(control, shown))))
+        return NextPageChoice(render=(*waits, ("Click", css_for(control, shown))))
     # Its words hold on later pages, where its place may be that of "previous".
     worded = (
         how
         for how in by_words(own)
         if {e.attr("href") for e in matches(how, page) if isinstance(e, Element)} == {own.attr("href")}
     )
-    return Onward(next(worded, None) or selector_for(Lead(page, own), is_constant=False))
+    return NextPageChoice(next(worded, None) or selector_for(Trigger(page, own), is_constant=False))
 
 
 def _leads_somewhere(control: Element, page: Page) -> bool:
@@ -171,7 +176,7 @@ def _leads_somewhere(control: Element, page: Page) -> bool:
     return is_link or (control.matches(BUTTONS) and PageForms(page).clicked(control) is not None)
 
 
-def switch_input(state: State, name: str, *, is_input: bool) -> State:
+def switch_input(state: RecordingState, name: str, *, is_input: bool) -> RecordingState:
     text = _text(state)
     if name not in (text.constants if is_input else text.script.inputs):
         raise InputError("The script has changed. Choose again.")
@@ -182,19 +187,19 @@ def switch_input(state: State, name: str, *, is_input: bool) -> State:
     return replace(state, switched=(*state.switched, (name, is_input)))
 
 
-def _text(state: State) -> ScriptText:
+def _text(state: RecordingState) -> ScriptText:
     if state.text is None:
         raise InputError("Open a page first.")
     return state.text
 
 
-def _current(state: State) -> Stop:
+def _current(state: RecordingState) -> VisitedPage:
     if state.current is None:
         raise InputError("Open a page first.")
     return state.current
 
 
-def _column(state: State, name: str) -> tuple[Stop, Listing, Field]:
+def _column(state: RecordingState, name: str) -> tuple[VisitedPage, Listing, DraftField]:
     stop = _current(state)
     rule = state.rule_of(stop)
     field = next((field for field in rule.columns if field.name == name), None) if rule else None
@@ -203,18 +208,18 @@ def _column(state: State, name: str) -> tuple[Stop, Listing, Field]:
     return stop, rule, field
 
 
-def _swapped(rule: Listing, old: Field, new: Field) -> Listing:
+def _swapped(rule: Listing, old: DraftField, new: DraftField) -> Listing:
     kept = (field for field in rule.fields if field == old or field.name != new.name)
     return replace(rule, fields=tuple(new if field == old else field for field in kept))
 
 
-def _chosen(state: State, stop: Stop, rule: Listing) -> State:
+def _chosen(state: RecordingState, stop: VisitedPage, rule: Listing) -> RecordingState:
     """The latest choice comes last."""
     others = {number: other for number, other in state.chosen.items() if number != stop.number}
     return replace(state, chosen={**others, stop.number: rule})
 
 
-def _is_rendered(state: State, stop: Stop) -> bool:
+def _is_rendered(state: RecordingState, stop: VisitedPage) -> bool:
     return any(edge.render and edge.dest == state.nodes.get(stop) for edge in _text(state).script.edges)
 
 

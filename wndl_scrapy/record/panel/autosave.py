@@ -7,7 +7,7 @@ from itertools import count
 from pathlib import Path
 
 
-class Keeper:
+class Autosave:
     def __init__(self, script: Path, saved: str | None, write: Callable[[Path, str], None]) -> None:
         """`saved` is what the script holds now. `write` raises InputError."""
         self.script, self.saved, self._write = script, saved, write

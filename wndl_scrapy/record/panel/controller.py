@@ -7,19 +7,19 @@ from dataclasses import replace
 from typing import Any
 
 from wndl_scrapy.errors import InputError, WndlError
-from wndl_scrapy.record.capture.traffic import Exchange, Role
+from wndl_scrapy.record.capture.traffic import HttpExchange, RequestRole
 from wndl_scrapy.record.panel import actions
-from wndl_scrapy.record.panel.autosave import Keeper
+from wndl_scrapy.record.panel.autosave import Autosave
 from wndl_scrapy.record.panel.editing import ScriptText
 from wndl_scrapy.record.panel.pick_field import Pointer
-from wndl_scrapy.record.panel.preview import Trial
+from wndl_scrapy.record.panel.preview import Preview
 from wndl_scrapy.record.panel.recording import Recording
 from wndl_scrapy.record.panel.view import outlines, table_of, view_of
 from wndl_scrapy.web.page import Page
 
 
-class Desk:
-    def __init__(self, recording: Recording, keeper: Keeper) -> None:
+class PanelController:
+    def __init__(self, recording: Recording, keeper: Autosave) -> None:
         self.recording, self._keeper = recording, keeper
         self._shown = Page("about:blank", b"", "text/html")
         # What the next click in the page is for: "column" (with a `name`, to correct it) or "next".
@@ -29,7 +29,7 @@ class Desk:
         # Where the browser should go back to.
         self.way_back: str | None = None
 
-    def hear(self, exchange: Exchange) -> None:
+    def hear(self, exchange: HttpExchange) -> None:
         self.recording.heard(exchange)
 
     def warn(self, text: str) -> None:
@@ -69,7 +69,7 @@ class Desk:
             case {"do": "point"} if self._picking:
                 pointer = Pointer(order.get("path"), order.get("text", ""))
                 arrival = state.current and state.arrival_at(state.current)
-                is_framed = pointer.path is None and arrival and arrival.role is Role.FRAME
+                is_framed = pointer.path is None and arrival and arrival.role is RequestRole.FRAME
                 shown = arrival.page if arrival and is_framed else self._shown
                 if self._picking["what"] == "next":
                     recording.change(actions.mark_next(state, pointer, shown))
@@ -112,7 +112,7 @@ class Desk:
         self._trial = {"isRunning": True, "script": text.text}
         return text, self.recording.state.secrets
 
-    def end_trial(self, trial: Trial) -> None:
+    def end_trial(self, trial: Preview) -> None:
         table = table_of(list(trial.rows[0]) if trial.rows else [], trial.rows)
         outcome = {"isRunning": False, "hasWorked": trial.has_worked, "lines": trial.lines, "table": table}
         self._trial = (self._trial or {}) | outcome

@@ -17,7 +17,16 @@ from wndl_scrapy.language.source import Source
 from wndl_scrapy.language.validate import conform
 from wndl_scrapy.learn.rule_text import xml_attribute
 from wndl_scrapy.plan.compile import compile_script
-from wndl_scrapy.record.infer.draft import Edge, Field, How, element, reference, rule_lines, unused, written
+from wndl_scrapy.record.infer.draft import (
+    DraftEdge,
+    DraftField,
+    How,
+    element,
+    reference,
+    rule_lines,
+    unused,
+    written,
+)
 from wndl_scrapy.record.infer.listing import Listing
 from wndl_scrapy.record.infer.words import name_from
 
@@ -77,7 +86,7 @@ class ScriptText:
             return None
         records = rule.first("Records")
         fields = (
-            Field(tag.attributes["Name"], _how(tag), tag.get("Type") == "Edge")
+            DraftField(tag.attributes["Name"], _how(tag), tag.get("Type") == "Edge")
             for tag in (records or rule).all("Field")
         )
         return Listing(_how(records) if records else None, tuple(fields), is_data=True)
@@ -119,7 +128,7 @@ class ScriptText:
             done = done._replaced(attr, [])
         return done
 
-    def with_field(self, node: str, field: Field) -> ScriptText:
+    def with_field(self, node: str, field: DraftField) -> ScriptText:
         """A field of the same name gets the new selector, and keeps its conversion."""
         if old := next((tag for tag in self._fields(node) if tag.get("Name") == field.name), None):
             kept = tuple(pair for pair in _how(old) if pair[0] in ("As", "Decimal", "Format", "TagFilter"))
@@ -137,7 +146,7 @@ class ScriptText:
             f for f in (old.fields if old else ()) if f.name not in new and _mention(f.name).search(self.text)
         ]
         beside = rule.all("Field") if rule and rule.first("Records") else []
-        outside = [Field(tag.attributes["Name"], _how(tag), tag.get("Type") == "Edge") for tag in beside]
+        outside = [DraftField(tag.attributes["Name"], _how(tag), tag.get("Type") == "Edge") for tag in beside]
         inside = used if old and old.records else []
         empty = rule and rule.first("Empty")
         lines = rule_lines(
@@ -149,14 +158,14 @@ class ScriptText:
         )
         return self._replaced(rule, lines) if rule else self._added(self._node(node), lines)
 
-    def with_lead(self, node: str, field: Field) -> ScriptText:
+    def with_lead(self, node: str, field: DraftField) -> ScriptText:
         """With a field that is read once for the page."""
         rule = self._rule(node)
         if rule and rule.children:
             return self._added(rule, field.lines())
         return self._added(self._node(node), rule_lines(None, [field]))
 
-    def with_edge(self, node: str, edge: Edge) -> ScriptText:
+    def with_edge(self, node: str, edge: DraftEdge) -> ScriptText:
         return self._added(self._node(node), edge.lines())
 
     def with_node(self, lines: Sequence[str]) -> ScriptText:
@@ -173,8 +182,8 @@ class ScriptText:
             total = done._node(node).first("Total")
             return done._replaced(total, []) if total else done
         name = unused("next", done.names)
-        return done.with_lead(node, Field(name, how, is_edge=True)).with_edge(
-            node, Edge(reference(name), node)
+        return done.with_lead(node, DraftField(name, how, is_edge=True)).with_edge(
+            node, DraftEdge(reference(name), node)
         )
 
     def _is_spare(self, field: Tag, changed: ScriptText) -> bool:

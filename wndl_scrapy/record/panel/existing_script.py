@@ -10,7 +10,7 @@ from urllib.parse import quote, urlsplit
 
 from wndl_scrapy.diagnostics import Diagnostics
 from wndl_scrapy.errors import InputError, PageError, ScriptError
-from wndl_scrapy.extract.rule import Lead, Wants, is_blank, plain
+from wndl_scrapy.extract.rule import LinkValue, ReadOptions, is_blank, plain
 from wndl_scrapy.language.dialect_2003 import is_2003
 from wndl_scrapy.language.model import Edge, Node, Script
 from wndl_scrapy.language.source import open_source
@@ -19,7 +19,7 @@ from wndl_scrapy.record.infer import draft
 from wndl_scrapy.record.infer.generalise import add_stops
 from wndl_scrapy.record.infer.listing import Row
 from wndl_scrapy.record.infer.route import Route
-from wndl_scrapy.record.infer.visit_tree import Stop
+from wndl_scrapy.record.infer.visit_tree import VisitedPage
 from wndl_scrapy.record.panel.editing import ScriptText
 from wndl_scrapy.web.address import resolve, without_fragment
 from wndl_scrapy.web.form import Form
@@ -58,7 +58,7 @@ def start_of(script: Script) -> str | None:
 def rows_of(node: Node, page: Page) -> list[Row]:
     """What the node's rules give, as the executor reads them."""
     try:
-        records = node.passes.read(page, Wants())
+        records = node.passes.read(page, ReadOptions())
     except PageError:
         return []
     return [dict(zip(node.passes.names, map(plain, record.values), strict=True)) for record in records]
@@ -95,11 +95,11 @@ def _is_taken(edge: Edge, node: Node, source: Arrival, arrival: Arrival) -> bool
     if name not in node.passes.names:
         return False
     try:
-        records = node.passes.read(source.page, Wants(leads=frozenset({name})))
+        records = node.passes.read(source.page, ReadOptions(leads=frozenset({name})))
     except PageError:
         return False
     for value in (record.values[node.passes.names.index(name)] for record in records):
-        target = value.target if isinstance(value, Lead) else None
+        target = value.target if isinstance(value, LinkValue) else None
         if isinstance(target, Link) and without_fragment(resolve(*target) or "") == url:
             return True
         made = submit(target) if isinstance(target, Form) else None
@@ -119,7 +119,7 @@ def _fits(edge: Edge, url: str) -> bool:
 
 
 def grafted(
-    text: ScriptText, route: Route, known: Mapping[Stop, str], typed: Mapping[str, str]
+    text: ScriptText, route: Route, known: Mapping[VisitedPage, str], typed: Mapping[str, str]
 ) -> ScriptText:
     """With nodes for the route's goal, and for the stops between it and one that the script knows."""
     way = list(route.goal.lineage())
@@ -131,10 +131,10 @@ def grafted(
     name = known[branch]
     text = text.inlined(name)
     rule = text.listing(name)
-    stub = draft.Node(name, fields=list(rule.fields if rule else ()))
-    new = draft.Draft("", taken=text.names, node_names=set(text.script.nodes))
+    stub = draft.DraftNode(name, fields=list(rule.fields if rule else ()))
+    new = draft.ScriptDraft("", taken=text.names, node_names=set(text.script.nodes))
     route.kept = way[: way.index(branch)][::-1]
-    above = {stop: draft.Node("") for stop in way[way.index(branch) + 1 :]}
+    above = {stop: draft.DraftNode("") for stop in way[way.index(branch) + 1 :]}
     add_stops(new, route, {**above, branch: stub}, typed)
     if new.is_stateful and not text.script.is_stateful:
         raise InputError('This list needs Stateful="true" on the script\'s Map. Add it in an editor first.')

@@ -7,8 +7,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from turbohtml import Element
-
 from wndl_scrapy.errors import InputError
 from wndl_scrapy.learn.css import stable_classes
 from wndl_scrapy.learn.examples.learner import learn_selectors
@@ -16,12 +14,13 @@ from wndl_scrapy.learn.examples.model import Example, LearnError
 from wndl_scrapy.learn.verify import squash
 from wndl_scrapy.record.capture.request_params import last_key, leaves
 from wndl_scrapy.record.infer.details import details_of
-from wndl_scrapy.record.infer.draft import Field, How
+from wndl_scrapy.record.infer.draft import DraftField, How
 from wndl_scrapy.record.infer.json_records import by_json
 from wndl_scrapy.record.infer.listing import Listing, matches, value_of, value_within
 from wndl_scrapy.record.infer.triggers import selector_within, words_on
 from wndl_scrapy.record.infer.words import name_from
 from wndl_scrapy.web.address import resolve
+from wndl_scrapy.web.dom import Element
 from wndl_scrapy.web.page import Page
 from wndl_scrapy.web.text import visible_text
 
@@ -36,7 +35,7 @@ class Pointer(NamedTuple):
     text: str = ""
 
 
-class Lesson(NamedTuple):
+class PickedValue(NamedTuple):
     page: Page
     # None on a page that is one record.
     record: Element | None
@@ -95,7 +94,7 @@ def counterpart(element: Element, shown: Page, page: Page) -> Element | None:
     return theirs[min(mine.index(element), len(theirs) - 1)] if theirs else None
 
 
-def lesson_of(pointer: Pointer, rule: Listing, shown: Page, sent: Page) -> Lesson:
+def lesson_of(pointer: Pointer, rule: Listing, shown: Page, sent: Page) -> PickedValue:
     """It is on the page as it was sent, unless only scripts put the value there."""
     elements, value = pointed_at(pointer, shown)
     if not value:
@@ -103,7 +102,7 @@ def lesson_of(pointer: Pointer, rule: Listing, shown: Page, sent: Page) -> Lesso
     for pointed in elements:
         for page, element in (sent, counterpart(pointed, shown, sent)), (shown, pointed):
             if element is not None and ((record := _record_of(element, rule, page)) or not rule.records):
-                return Lesson(page, record, element, value)
+                return PickedValue(page, record, element, value)
     raise InputError(
         "That value is in none of the outlined records. Pick one inside a record, or take another list."
     )
@@ -122,7 +121,7 @@ def _record_of(element: Element, rule: Listing, page: Page) -> Element | None:
     return next((node for node in (*around, *(before if has_siblings else ())) if node in records), None)
 
 
-def learned(rule: Listing, lessons: Sequence[Lesson], old: Field | None) -> Field:
+def learned(rule: Listing, lessons: Sequence[PickedValue], old: DraftField | None) -> DraftField:
     """A field that gives every lesson. Where `old` only lacked a value, it gives what `old` gave too."""
     latest = lessons[-1]
     attempts = [list(lessons), [latest]]
@@ -131,17 +130,19 @@ def learned(rule: Listing, lessons: Sequence[Lesson], old: Field | None) -> Fiel
             (record, value_within(old.how, record, latest.page)) for record in rule.elements(latest.page)
         )
         kept = [
-            Lesson(latest.page, record, record, value) for record, value in values if isinstance(value, str)
+            PickedValue(latest.page, record, record, value)
+            for record, value in values
+            if isinstance(value, str)
         ]
         attempts.insert(0, [*kept[:_KEPT_EXAMPLES], *lessons])
     for attempt in attempts:
         for how in _ways(rule, attempt):
             if all(_gives(how, lesson) for lesson in attempt):
-                return Field(old.name if old else _name(latest), how)
+                return DraftField(old.name if old else _name(latest), how)
     raise InputError("No rule gives that value. Try the same value in another record.")
 
 
-def _ways(rule: Listing, lessons: Sequence[Lesson]) -> Iterator[How]:
+def _ways(rule: Listing, lessons: Sequence[PickedValue]) -> Iterator[How]:
     page, record, element, value = lessons[-1]
     own = selector_within(element, record, rule.elements(page), page) if record else None
     labelled = [detail.field.how for detail in details_of(page) if detail.value == value and not record]
@@ -153,11 +154,11 @@ def _ways(rule: Listing, lessons: Sequence[Lesson]) -> Iterator[How]:
     ]
     with suppress(LearnError):
         draft = learn_selectors(examples, many=bool(rule.records))
-        yield from (Field.of(field.text).how for field in draft.fields if field.text.name == "it")
+        yield from (DraftField.of(field.text).how for field in draft.fields if field.text.name == "it")
     yield from filter(None, [own])
 
 
-def _example(rule: Listing, lesson: Lesson) -> dict[str, str | None]:
+def _example(rule: Listing, lesson: PickedValue) -> dict[str, str | None]:
     """Another of the record's values shows the learner which record is meant."""
     record = lesson.record
     others = (value_within(field.how, record, lesson.page) for field in rule.fields) if record else ()
@@ -165,12 +166,12 @@ def _example(rule: Listing, lesson: Lesson) -> dict[str, str | None]:
     return {"it": lesson.value, "anchor": anchor} if anchor else {"it": lesson.value}
 
 
-def _gives(how: How, lesson: Lesson) -> bool:
+def _gives(how: How, lesson: PickedValue) -> bool:
     value = value_within(how, lesson.record, lesson.page) if lesson.record else value_of(how, lesson.page)
     return squash(str(value or "")) == squash(lesson.value)
 
 
-def _name(lesson: Lesson) -> str:
+def _name(lesson: PickedValue) -> str:
     labels = [detail.field.name for detail in details_of(lesson.page) if detail.value == lesson.value]
     names = [
         *labels * (lesson.record is None),
@@ -180,7 +181,7 @@ def _name(lesson: Lesson) -> str:
     return name_from(next(filter(None, names), ""), "image" if lesson.element.tag == "img" else "value")
 
 
-def json_field(rule: Listing, data: Page, text: str) -> Field:
+def json_field(rule: Listing, data: Page, text: str) -> DraftField:
     """The member of the records that a page shows as this text, perhaps with a currency sign or the like."""
     lists = (
         [getattr(match, "value", None) for match in matches(rule.records, data)]
@@ -197,4 +198,4 @@ def json_field(rule: Listing, data: Page, text: str) -> Field:
     length, place = max(fitting, key=lambda pair: pair[0], default=(0, ()))
     if 2 * length < len(wanted) or not place:
         raise InputError("That value is not in the data that these records come from. Take another list.")
-    return Field(name_from(last_key(place), "value"), by_json(place))
+    return DraftField(name_from(last_key(place), "value"), by_json(place))

@@ -17,14 +17,14 @@ _FEW = {"CLOSESPIDER_PAGECOUNT": 16, "CONCURRENT_REQUESTS": 2, "RETRY_TIMES": 1,
 _STOPPED = "closespider_pagecount"
 
 
-class Trial(NamedTuple):
+class Preview(NamedTuple):
     rows: list[Row]
     has_worked: bool
     # The run's summary.
     lines: list[str]
 
 
-def try_script(text: ScriptText, secrets: Mapping[str, str], settings: Mapping[str, Any]) -> Trial:
+def try_script(text: ScriptText, secrets: Mapping[str, str], settings: Mapping[str, Any]) -> Preview:
     rows: list[Row] = []
     given = {name: value for name, value in secrets.items() if name in text.script.inputs}
     session = next(iter(text.script.sessions), None)
@@ -41,5 +41,5 @@ def try_script(text: ScriptText, secrets: Mapping[str, str], settings: Mapping[s
             error.report, errors=[reason for reason in error.report.errors if _STOPPED not in reason]
         )
     except WndlError as error:
-        return Trial([], False, redactor.text(str(error)).splitlines())
-    return Trial(rows, not report.status and bool(rows), redactor.text(str(report)).splitlines()[1:])
+        return Preview([], False, redactor.text(str(error)).splitlines())
+    return Preview(rows, not report.status and bool(rows), redactor.text(str(report)).splitlines()[1:])

@@ -9,24 +9,24 @@ from typing import NamedTuple
 
 from wndl_scrapy.errors import InputError, ScriptError
 from wndl_scrapy.language.source import Source
-from wndl_scrapy.record.capture.traffic import Arrival, Exchange, Role, arrivals
-from wndl_scrapy.record.infer.draft import Draft, How
+from wndl_scrapy.record.capture.traffic import Arrival, HttpExchange, RequestRole, arrivals
+from wndl_scrapy.record.infer.draft import How, ScriptDraft
 from wndl_scrapy.record.infer.generalise import generalise
 from wndl_scrapy.record.infer.listing import Listing, listings
 from wndl_scrapy.record.infer.route import Route, one_record
-from wndl_scrapy.record.infer.visit_tree import Stop, rendered, stops_of
+from wndl_scrapy.record.infer.visit_tree import VisitedPage, rendered, stops_of
 from wndl_scrapy.record.panel.editing import ScriptText
 from wndl_scrapy.record.panel.existing_script import nodes_of
-from wndl_scrapy.record.panel.pick_field import Lesson
+from wndl_scrapy.record.panel.pick_field import PickedValue
 from wndl_scrapy.web.page import Page
 
 
-class Candidate(NamedTuple):
-    stop: Stop
+class ListOption(NamedTuple):
+    stop: VisitedPage
     rule: Listing
 
 
-class Onward(NamedTuple):
+class NextPageChoice(NamedTuple):
     """The way to a list's next page: a link, or a `<Render>` that clicks. With neither, there is no next page."""
 
     link: How | None = None
@@ -38,21 +38,21 @@ class Onward(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class State:
+class RecordingState:
     """All else follows from these fields, so to undo is to take an earlier state. Numbers are those of stops."""
 
-    traffic: tuple[Exchange, ...] = ()
+    traffic: tuple[HttpExchange, ...] = ()
     # The name of the box that each value was typed into.
     typed: Mapping[str, str] = field(default_factory=dict)
     # The address that the page in front of the user was loaded from.
     address: str | None = None
     # The stop that the user asked to see.
     focus: int | None = None
-    lessons: Mapping[tuple[int, str], tuple[Lesson, ...]] = field(default_factory=dict)
+    lessons: Mapping[tuple[int, str], tuple[PickedValue, ...]] = field(default_factory=dict)
     # A script that existed before. Choices change its text at once; those below are for a new one.
     opened: ScriptText | None = None
     chosen: Mapping[int, Listing] = field(default_factory=dict)
-    onward: Mapping[int, Onward] = field(default_factory=dict)
+    onward: Mapping[int, NextPageChoice] = field(default_factory=dict)
     # In order: a parameter that became an input, or an input that became a constant.
     switched: tuple[tuple[str, bool], ...] = ()
 
@@ -65,7 +65,7 @@ class State:
         return nodes_of(self.opened.script, self.arrivals) if self.opened else {}
 
     @cached_property
-    def stops(self) -> list[Stop]:
+    def stops(self) -> list[VisitedPage]:
         if self.opened is None:
             marked = {number: way.link for number, way in self.onward.items() if way.link}
             return stops_of(self.arrivals, self.chosen, marked)
@@ -74,14 +74,14 @@ class State:
         return stops_of(self.arrivals, chosen, {})
 
     @cached_property
-    def _generalised(self) -> tuple[Route, Draft] | None:
+    def _generalised(self) -> tuple[Route, ScriptDraft] | None:
         if self.opened or not self.stops:
             return None
         route = Route(self.stops, list(self.chosen))
         return route, generalise(route, self.typed)
 
     @cached_property
-    def nodes(self) -> dict[Stop, str]:
+    def nodes(self) -> dict[VisitedPage, str]:
         """The stops that are in the script."""
         if self._generalised:
             route, draft = self._generalised
@@ -125,30 +125,30 @@ class State:
     @cached_property
     def here(self) -> list[Arrival]:
         """The page in front of the user, and then what it has asked for."""
-        pages = [n for n, arrival in enumerate(self.arrivals) if arrival.role is Role.PAGE]
+        pages = [n for n, arrival in enumerate(self.arrivals) if arrival.role is RequestRole.PAGE]
         start = next(
             (n for n in reversed(pages) if self.arrivals[n].page.url == self.address), max(pages, default=0)
         )
         return self.arrivals[start : next((n for n in pages if n > start), None)]
 
-    def stop_of(self, arrival: Arrival) -> Stop:
+    def stop_of(self, arrival: Arrival) -> VisitedPage:
         return next(stop for stop in self.stops if arrival in stop.arrivals)
 
     @cached_property
-    def current(self) -> Stop | None:
+    def current(self) -> VisitedPage | None:
         """The stop whose records the panel shows."""
         if focused := next((stop for stop in self.stops if stop.number == self.focus), None):
             return focused
         stops = [self.stop_of(arrival) for arrival in self.here]
         return next((stop for stop in reversed(stops) if self.rule_of(stop)), next(iter(stops), None))
 
-    def arrival_at(self, stop: Stop) -> Arrival:
+    def arrival_at(self, stop: VisitedPage) -> Arrival:
         """The stop's page that the user sees, or else saw last."""
         return next(
             (arrival for arrival in reversed(self.here) if arrival in stop.arrivals), stop.arrivals[-1]
         )
 
-    def rule_of(self, stop: Stop) -> Listing | None:
+    def rule_of(self, stop: VisitedPage) -> Listing | None:
         """With the names that the script gives its fields. None if the script takes no column from the stop."""
         rule = self.text.listing(self.nodes[stop]) if self.text and stop in self.nodes else None
         if rule is None or (not rule.records and not rule.columns):
@@ -159,14 +159,14 @@ class State:
         return replace(rule, fields=(*own, *(each for each in dropped if each.how not in known)))
 
     @cached_property
-    def candidates(self) -> list[Candidate]:
+    def candidates(self) -> list[ListOption]:
         """What the user could collect from the current page."""
         stops = list(dict.fromkeys(map(self.stop_of, self.here)))
         stops = stops if self.current is None or self.current in stops else [self.current]
-        found = [Candidate(stop, rule) for stop in stops for rule in listings(stop.page)]
-        found += (Candidate(stop, rule) for stop in stops if (rule := rendered(stop)))
+        found = [ListOption(stop, rule) for stop in stops for rule in listings(stop.page)]
+        found += (ListOption(stop, rule) for stop in stops if (rule := rendered(stop)))
         found += (
-            Candidate(stop, one_record(stop))
+            ListOption(stop, one_record(stop))
             for stop in stops
             if stop.page.body and (not stop.page.is_json or stop.each)
         )
@@ -176,8 +176,8 @@ class State:
 
 class Recording:
     def __init__(self, opened: ScriptText | None = None) -> None:
-        self.state = State(opened=opened)
-        self._earlier: list[State] = []
+        self.state = RecordingState(opened=opened)
+        self._earlier: list[RecordingState] = []
         # The last state whose script the user has seen.
         self._seen = self.state
         # The exchanges from here on came after the user last touched the page.
@@ -188,9 +188,9 @@ class Recording:
     def can_undo(self) -> bool:
         return bool(self._earlier)
 
-    def heard(self, exchange: Exchange) -> None:
+    def heard(self, exchange: HttpExchange) -> None:
         state = self.state
-        if exchange.role is Role.PAGE:
+        if exchange.role is RequestRole.PAGE:
             self._fresh, state = len(state.traffic), replace(state, address=exchange.page.url, focus=None)
         exchange = replace(exchange, passwords=frozenset(self._passwords.values()))
         self.state = replace(state, traffic=(*state.traffic, exchange))
@@ -198,7 +198,7 @@ class Recording:
     def saw(self, shown: Page) -> None:
         """The page as its scripts have left it belongs to the requests that made it so."""
         state = replace(self.state, address=shown.url)
-        latest = next((e for e in reversed(state.traffic) if e.role is Role.PAGE), None)
+        latest = next((e for e in reversed(state.traffic) if e.role is RequestRole.PAGE), None)
         if latest and latest.page.url == shown.url:
             fresh = (replace(exchange, shown=shown) for exchange in state.traffic[self._fresh :])
             state = replace(state, traffic=(*state.traffic[: self._fresh], *fresh))
@@ -233,7 +233,7 @@ class Recording:
                 self._earlier.pop()
         self._seen = now
 
-    def change(self, state: State) -> None:
+    def change(self, state: RecordingState) -> None:
         """Raises InputError, and changes nothing, if the script would be wrong."""
         try:
             _ = state.text and state.text.script

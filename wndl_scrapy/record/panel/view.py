@@ -10,13 +10,13 @@ from wndl_scrapy.language.model import Edge, Script
 from wndl_scrapy.record.infer.listing import Listing, Row, listings
 from wndl_scrapy.record.panel.existing_script import rows_of
 from wndl_scrapy.record.panel.pick_field import path_of
-from wndl_scrapy.record.panel.recording import Candidate, State
+from wndl_scrapy.record.panel.recording import ListOption, RecordingState
 from wndl_scrapy.web.page import Page
 
 _ROWS_SHOWN, _LONGEST_CELL, _MOST_OUTLINED = 50, 200, 300
 
 
-def view_of(state: State) -> dict[str, Any]:
+def view_of(state: RecordingState) -> dict[str, Any]:
     text = state.text
     if text is None:
         return {}
@@ -44,7 +44,7 @@ def _cell(value: object) -> str | None:
 
 
 def _steps(
-    state: State, script: Script, edges: Sequence[Edge], depth: int, drawn: set[str]
+    state: RecordingState, script: Script, edges: Sequence[Edge], depth: int, drawn: set[str]
 ) -> Iterator[dict[str, Any]]:
     """Each node with the edge that leads to it, and then those below it."""
     for edge in (edge for edge in edges if edge.source != edge.dest):
@@ -88,7 +88,7 @@ def _way(edge: Edge, script: Script) -> str:
     return way + ", in a browser" * bool(edge.render)
 
 
-def _page(state: State, script: Script) -> dict[str, Any] | None:
+def _page(state: RecordingState, script: Script) -> dict[str, Any] | None:
     stop = state.current
     if stop is None:
         return None
@@ -118,7 +118,7 @@ def _page(state: State, script: Script) -> dict[str, Any] | None:
     }
 
 
-def _rows(state: State, candidate: Candidate) -> list[Row]:
+def _rows(state: RecordingState, candidate: ListOption) -> list[Row]:
     rule, arrival = candidate.rule, state.arrival_at(candidate.stop)
     return rule.rows(
         arrival.shown if arrival.shown and rule.needs_scripts(arrival.page, arrival.shown) else arrival.page
@@ -131,7 +131,7 @@ def _described(rule: Listing, rows: Sequence[Row]) -> str:
     return f"{kind}{' from data' * rule.is_json}: {first[:40]}"
 
 
-def outlines(state: State, shown: Page) -> list[str]:
+def outlines(state: RecordingState, shown: Page) -> list[str]:
     """Selectors for the current records in the page as it is shown."""
     rule = state.current and state.rule_of(state.current)
     if rule and rule.is_json and rule.records:

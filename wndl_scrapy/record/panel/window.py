@@ -26,8 +26,8 @@ from scrapy.settings import Settings
 from wndl_scrapy.demo.server import DemoServer
 from wndl_scrapy.errors import InputError
 from wndl_scrapy.record.capture.chromium import listen
-from wndl_scrapy.record.capture.traffic import Role
-from wndl_scrapy.record.panel.controller import Desk
+from wndl_scrapy.record.capture.traffic import RequestRole
+from wndl_scrapy.record.panel.controller import PanelController
 from wndl_scrapy.record.panel.preview import try_script
 
 logger = logging.getLogger("wndl.record")
@@ -42,7 +42,7 @@ def _file(name: str) -> str:
     return files(__package__).joinpath(name).read_text("utf-8")
 
 
-def record(desk: Desk, url: str, program: str, settings: Mapping[str, Any]) -> None:
+def record(desk: PanelController, url: str, program: str, settings: Mapping[str, Any]) -> None:
     """Returns when the user has closed the browser. Raises InputError if it cannot start."""
     options = Settings(dict(settings)).getdict("PLAYWRIGHT_LAUNCH_OPTIONS")
     # The user may browse anywhere, but Chromium's sandbox refuses root.
@@ -69,7 +69,9 @@ def record(desk: Desk, url: str, program: str, settings: Mapping[str, Any]) -> N
 
 
 class _Window:
-    def __init__(self, desk: Desk, worker: ThreadPoolExecutor, settings: Mapping[str, Any]) -> None:
+    def __init__(
+        self, desk: PanelController, worker: ThreadPoolExecutor, settings: Mapping[str, Any]
+    ) -> None:
         """The desk works in the `worker`'s thread, in order, so that finding records never holds up a page."""
         self._desk, self._worker, self._settings = desk, worker, settings
         self._is_stale, self._is_over = asyncio.Event(), asyncio.Event()
@@ -112,7 +114,8 @@ class _Window:
         panel.on("close", lambda _: self._is_over.set())
 
         await listen(
-            browser, lambda heard: self._tell(self._desk.hear, heard, shows=heard.role is not Role.SCRIPT)
+            browser,
+            lambda heard: self._tell(self._desk.hear, heard, shows=heard.role is not RequestRole.SCRIPT),
         )
         site = await browser.new_context(no_viewport=True, service_workers="block")
         tab = await site.new_page()
@@ -191,7 +194,9 @@ class _Window:
         while await self._is_stale.wait():
             await asyncio.sleep(_SETTLE_SECONDS)
             self._is_stale.clear()
-            settled = await self._loop.run_in_executor(self._worker, self._guarded, Desk.settle, self._desk)
+            settled = await self._loop.run_in_executor(
+                self._worker, self._guarded, PanelController.settle, self._desk
+            )
             view, outlined = settled or (self._desk.status(), [])
             if self._front:
                 with suppress(Error, TimeoutError):

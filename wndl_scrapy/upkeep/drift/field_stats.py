@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from wndl_scrapy.extract.rule import Plain, is_blank
-from wndl_scrapy.heuristics.value_types import Kind, kind_of
+from wndl_scrapy.heuristics.value_types import ValueType, kind_of
 from wndl_scrapy.phrases import shortened
 
 # From each page. Looking at more would cost time and tell nothing.
@@ -34,8 +34,8 @@ class Profile:
     records: int = 0
     filled: int = 0
     filled_pages: int = 0
-    kinds: Counter[Kind] = field(default_factory=Counter)
-    examples: dict[Kind, str] = field(default_factory=dict)
+    kinds: Counter[ValueType] = field(default_factory=Counter)
+    examples: dict[ValueType, str] = field(default_factory=dict)
     first: Plain = None
     # The hashes of the first values.
     values: set[int] = field(default_factory=set)
@@ -57,24 +57,24 @@ class Profile:
                 self.examples[kind] = f'"{shortened(text, _SHOWN)}"'
 
 
-class Change(NamedTuple):
+class FieldChange(NamedTuple):
     field: str
     # What happened, to follow the field's name.
     what: str
 
 
-def changes(before: Mapping[str, Profile], after: Mapping[str, Profile]) -> Iterator[Change]:
+def changes(before: Mapping[str, Profile], after: Mapping[str, Profile]) -> Iterator[FieldChange]:
     """Among the fields of one node."""
     names = [name for name in before if name in after and after[name].records]
     for name in names:
         old, new = before[name], after[name]
         if what := change_of(old, new):
-            yield Change(name, what)
+            yield FieldChange(name, what)
         elif not old.values & new.values:
             for other in names:
                 is_vacated = not before[other].values & after[other].values
                 if is_vacated and len(before[other].values & new.values) >= _MOVED_VALUES:
-                    yield Change(name, f"now holds the values that the field {other} had")
+                    yield FieldChange(name, f"now holds the values that the field {other} had")
                     break
 
 
@@ -126,7 +126,7 @@ def _changed_kind(old: Profile, new: Profile) -> str | None:
     if count < 0.7 * had or new.kinds[usual] > min(has / 10, count / 2):
         return None
     # A book may be called 1984, and a code may lack digits.
-    is_weak = {usual, now} <= {Kind.WORDS, Kind.NUMBER, Kind.DATE} and usual is Kind.WORDS
+    is_weak = {usual, now} <= {ValueType.WORDS, ValueType.NUMBER, ValueType.DATE} and usual is ValueType.WORDS
     is_sure = (count == had and not is_weak) or (count == had and has >= 3 and had >= 3)
     if is_sure or _chance_of_none(count, had, has - new.kinds[usual]) < _CHANCE / 10:
         return (

@@ -6,30 +6,30 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 
-from wndl_scrapy.engine.fetch import Fetch, Outcome, Read
+from wndl_scrapy.engine.fetch import Extracted, Fetch, Outcome
 from wndl_scrapy.engine.report import Report
 from wndl_scrapy.engine.scheduler import Engine, Output
 from wndl_scrapy.extract.conversion import Conversion
-from wndl_scrapy.extract.rule import Lead, Plain, TagFilter, Value, Wants, plain
+from wndl_scrapy.extract.rule import LinkValue, Plain, ReadOptions, TagFilter, Value, plain
 from wndl_scrapy.extract.selector_rule import Field, SelectorRule
 from wndl_scrapy.language.model import Node
 from wndl_scrapy.plan.model import Plan, hops
 from wndl_scrapy.upkeep.drift.field_stats import Profile, changes
-from wndl_scrapy.upkeep.drift.pagination import Pager, leads_on, next_fields
+from wndl_scrapy.upkeep.drift.pagination import PaginationMonitor, leads_on, next_fields
 from wndl_scrapy.upkeep.snapshot.mask import STAND_IN
-from wndl_scrapy.upkeep.snapshot.store import Sheet
-from wndl_scrapy.upkeep.snapshot.values import Reading, Sketch, Way, bare_field, destination, unwrapped
+from wndl_scrapy.upkeep.snapshot.store import PageTables
+from wndl_scrapy.upkeep.snapshot.values import FormSignature, Reading, Way, bare_field, destination, unwrapped
 from wndl_scrapy.web.page import Page
 
 REMEDY = "wndl repair may mend the script; if the change is as it should be, run wndl snapshot --accept"
 
 
-class Lookout:
+class NodeMonitor:
     """One node, as it was and as it is."""
 
-    def __init__(self, node: Node, wants: Wants, nexts: Iterable[str]) -> None:
+    def __init__(self, node: Node, wants: ReadOptions, nexts: Iterable[str]) -> None:
         self._node = node
-        self.pagers = {name: Pager() for name in nexts}
+        self.pagers = {name: PaginationMonitor() for name in nexts}
         rules = [rule for rule in map(unwrapped, node.passes.rules) if isinstance(rule, SelectorRule)]
         self._selected: dict[str, Field] = {f.declared.name: f for rule in rules for f in rule.selected}
         # A snapshot has these without their markup or conversion, or masked, so only their presence compares.
@@ -48,7 +48,7 @@ class Lookout:
         self._before: dict[str, Profile] = defaultdict(Profile)
         self._after: dict[str, Profile] = defaultdict(Profile)
 
-    def learn(self, sheet: Sheet) -> None:
+    def learn(self, sheet: PageTables) -> None:
         size = max(map(len, sheet.tables), default=0)
         self._trusts_empty = self._trusts_empty and not sheet.is_falsely_empty
         known = {name for table in sheet.tables for record in table[:1] for name in record}
@@ -60,7 +60,7 @@ class Lookout:
                 for record in table[: 1 if declared.is_repeated else None]
                 if name in record
             ]
-            for form in (v.to for v in values if isinstance(v, Way) and isinstance(v.to, Sketch)):
+            for form in (v.to for v in values if isinstance(v, Way) and isinstance(v.to, FormSignature)):
                 self._controls_before[name] |= self._filled_in.intersection(form.controls)
             if name in self.pagers:
                 self.pagers[name].learn(sheet.url, next(filter(None, values), None), size)
@@ -73,18 +73,20 @@ class Lookout:
                     self._before, name, [_converted(t, conversion) for t in texts] if conversion else texts
                 )
 
-    def watch(self, read: Read) -> None:
+    def watch(self, read: Extracted) -> None:
         for n, name in enumerate(self._node.passes.names):
             values = _values(read, n)
             for value in values if self._controls_before.get(name) else ():
-                if isinstance(value, Lead) and isinstance(form := destination(value.target), Sketch):
+                if isinstance(value, LinkValue) and isinstance(
+                    form := destination(value.target), FormSignature
+                ):
                     self._controls_after[name] |= self._filled_in.intersection(form.controls)
             if pager := self.pagers.get(name):
                 self._watch_pager(pager, name, values, read)
             elif name in self._before and (any(values) or not (read.says_empty and self._trusts_empty)):
                 self._add(self._after, name, [self._live(name, value) for value in values])
 
-    def with_doubts(self, fetch: Fetch, page: Page, read: Read) -> Read:
+    def with_doubts(self, fetch: Fetch, page: Page, read: Extracted) -> Extracted:
         """What only the page can tell goes into its outcome, which is all that a job folder keeps."""
         missed, strayed = [], []
         for name, pager in self.pagers.items() if read.records else ():
@@ -109,7 +111,7 @@ class Lookout:
             for control in sorted(self._controls_before[form] - controls):
                 yield f"node {name}: the field {form} is a form that no longer has the control {control}"
 
-    def _watch_pager(self, pager: Pager, name: str, values: list[Value], read: Read) -> None:
+    def _watch_pager(self, pager: PaginationMonitor, name: str, values: list[Value], read: Extracted) -> None:
         pager.is_found = pager.is_found or any(map(leads_on, values))
         if name in read.missed_links:
             pager.missed_on = pager.missed_on or read.page.url
@@ -129,10 +131,12 @@ class Lookout:
             return value
         if value.text is not None and not self._node.fields[name].is_edge:
             return value.text
-        return value.to.action if isinstance(value.to, Sketch) else value.to
+        return value.to.action if isinstance(value.to, FormSignature) else value.to
 
     def _live(self, name: str, value: Value) -> Plain:
-        if not isinstance(value, Lead) or (value.text is not None and not self._node.fields[name].is_edge):
+        if not isinstance(value, LinkValue) or (
+            value.text is not None and not self._node.fields[name].is_edge
+        ):
             return plain(value)
         return self._compared(name, Way(value.text, destination(value.target)))
 
@@ -145,35 +149,39 @@ def _converted(value: Plain, conversion: Conversion) -> Plain:
     )
 
 
-def _values(read: Read, n: int) -> list[Value]:
+def _values(read: Extracted, n: int) -> list[Value]:
     """A value that is repeated on each record counts once."""
     return list({record.findings[n]: record.values[n] for record in read.records}.values())
 
 
-class Watcher(Engine):
+class DriftMonitor(Engine):
     """An engine that adds a run's drift to its report. It needs only outcomes, so it can resume from them."""
 
     def __init__(
-        self, plan: Plan, inputs: Iterable[Mapping[str, str]], sheets: Iterable[Sheet], window: int = 1000
+        self,
+        plan: Plan,
+        inputs: Iterable[Mapping[str, str]],
+        sheets: Iterable[PageTables],
+        window: int = 1000,
     ) -> None:
         super().__init__(plan, inputs, window)
         nexts = next_fields(plan)
         nodes = {hop.node.name: hop.node for hop in hops(plan.steps)}
-        self._lookouts: dict[str, Lookout] = {}
+        self._lookouts: dict[str, NodeMonitor] = {}
         for sheet in sheets:
             if node := nodes.get(sheet.node):
                 if node.name not in self._lookouts:
-                    self._lookouts[node.name] = Lookout(node, plan.wants[node.name], nexts[node.name])
+                    self._lookouts[node.name] = NodeMonitor(node, plan.wants[node.name], nexts[node.name])
                 self._lookouts[node.name].learn(sheet)
 
     def see(self, fetch: Fetch, page: Page, outcome: Outcome, was_redirected: bool) -> Outcome:
         lookout = self._lookouts.get(fetch.hop.node.name)
-        if lookout and lookout.pagers and isinstance(outcome, Read):
+        if lookout and lookout.pagers and isinstance(outcome, Extracted):
             return lookout.with_doubts(fetch, page, outcome)
         return outcome
 
     def deliver(self, fetch: Fetch, outcome: Outcome) -> None:
-        if isinstance(outcome, Read) and (lookout := self._lookouts.get(fetch.hop.node.name)):
+        if isinstance(outcome, Extracted) and (lookout := self._lookouts.get(fetch.hop.node.name)):
             lookout.watch(outcome)
         super().deliver(fetch, outcome)
 

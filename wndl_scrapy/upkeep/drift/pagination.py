@@ -9,10 +9,10 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from wndl_scrapy.errors import PageError
-from wndl_scrapy.extract.rule import Lead, Value
+from wndl_scrapy.extract.rule import LinkValue, Value
 from wndl_scrapy.extract.selector_rule import SelectorRule
 from wndl_scrapy.plan.model import Follow, Plan, hops, walk
-from wndl_scrapy.upkeep.snapshot.values import Reading, Sketch, Way, destination
+from wndl_scrapy.upkeep.snapshot.values import FormSignature, Reading, Way, destination
 from wndl_scrapy.web.address import is_web, resolve
 from wndl_scrapy.web.page import Page
 from wndl_scrapy.web.text import visible_text
@@ -55,15 +55,15 @@ def _is_list(rule: object) -> bool:
 
 
 def leads_on(value: Value) -> bool:
-    return value.target is not None if isinstance(value, Lead) else value is not None
+    return value.target is not None if isinstance(value, LinkValue) else value is not None
 
 
 @dataclass
-class Pager:
+class PaginationMonitor:
     """What a snapshot says of one next-page field, and what a run has shown."""
 
     # Where it led, by the address of its page.
-    ways: dict[str, str | Sketch | None] = field(default_factory=dict)
+    ways: dict[str, str | FormSignature | None] = field(default_factory=dict)
     # How many records the pages that had it held.
     sizes: set[int] = field(default_factory=set)
     is_found: bool = False
@@ -86,7 +86,7 @@ class Pager:
         with suppress(PageError):
             if page.is_json:
                 return _json_goes_on(page, known, is_full)
-            if isinstance(known, Sketch):
+            if isinstance(known, FormSignature):
                 controls = (form.select("[name]") for form in page.document.select("form"))
                 named = ({control.attr("name") or "" for control in form} for form in controls)
                 return is_full and not known.button and any(names == set(known.controls) for names in named)
@@ -99,7 +99,7 @@ class Pager:
     def strays(self, page: Page, values: Sequence[Value], size: int, came_from: str | None) -> bool:
         """Whether it passes over a next link that it once took, or leads only back. One such page is proof."""
         known = self.ways.get(page.url)
-        targets = {destination(value.target) for value in values if isinstance(value, Lead)} - {None}
+        targets = {destination(value.target) for value in values if isinstance(value, LinkValue)} - {None}
         is_judged = bool(targets) or (not any(map(leads_on, values)) and size >= min(self.sizes, default=0))
         has_turned = isinstance(known, str) and is_web(known) and known not in targets
         goes_back = bool(self.ways) and targets == {came_from}
@@ -126,7 +126,7 @@ class Pager:
         return None
 
 
-def _are_links(targets: Set[str | Sketch | None]) -> bool:
+def _are_links(targets: Set[str | FormSignature | None]) -> bool:
     return all(isinstance(target, str) for target in targets)
 
 
@@ -156,7 +156,7 @@ def _still_offers(page: Page, known: str) -> bool:
     return False
 
 
-def _json_goes_on(page: Page, known: str | Sketch | None, is_full: bool) -> bool:
+def _json_goes_on(page: Page, known: str | FormSignature | None, is_full: bool) -> bool:
     members = dict(_members(page.json))
     flags = [value for path, value in members.items() if isinstance(value, bool) and _HAS_MORE.search(path)]
     if flags:

@@ -5,7 +5,24 @@ value shows where the field stands now (`clues`). A selector is learned from a f
 `navigation`), and accepted only if the rest bear it out and nothing speaks against it (`trial`).
 """
 
-from wndl_scrapy.upkeep.repair.model import RECORDS, After, Before, Choice, Lesson, Mend, Refusal
+from wndl_scrapy.upkeep.repair.model import (
+    RECORDS,
+    After,
+    Before,
+    Refusal,
+    RepairedPart,
+    RepairTask,
+    WrittenSelector,
+)
 from wndl_scrapy.upkeep.repair.rules import mend_rule
 
-__all__ = ["RECORDS", "After", "Before", "Choice", "Lesson", "Mend", "Refusal", "mend_rule"]
+__all__ = [
+    "RECORDS",
+    "After",
+    "Before",
+    "Refusal",
+    "RepairTask",
+    "RepairedPart",
+    "WrittenSelector",
+    "mend_rule",
+]

@@ -10,30 +10,39 @@ from typing import NamedTuple
 
 from wndl_scrapy.diagnostics import Place
 from wndl_scrapy.errors import PageError
-from wndl_scrapy.extract.rule import Declared, Rule, Wants
+from wndl_scrapy.extract.rule import Declared, ReadOptions, Rule
 from wndl_scrapy.extract.selector import Selector, holds
 from wndl_scrapy.extract.selector_rule import Field, SelectorRule
 from wndl_scrapy.language.model import Node
 from wndl_scrapy.plan.model import Follow, Plan, hops, walk
 from wndl_scrapy.upkeep.drift.pagination import next_fields
-from wndl_scrapy.upkeep.repair import RECORDS, After, Before, Choice, Lesson, Mend, Refusal, mend_rule
-from wndl_scrapy.upkeep.repair.patch import Change, Texts
+from wndl_scrapy.upkeep.repair import (
+    RECORDS,
+    After,
+    Before,
+    Refusal,
+    RepairedPart,
+    RepairTask,
+    WrittenSelector,
+    mend_rule,
+)
+from wndl_scrapy.upkeep.repair.patch import ScriptChange, Texts
 from wndl_scrapy.upkeep.snapshot.mask import STAND_IN
-from wndl_scrapy.upkeep.snapshot.store import Sheet, Snapshot
+from wndl_scrapy.upkeep.snapshot.store import PageTables, Snapshot
 from wndl_scrapy.upkeep.snapshot.traffic import Traffic
 from wndl_scrapy.upkeep.snapshot.values import Table, table_of, unwrapped
 from wndl_scrapy.web.page import Page
 
 
 @dataclass(frozen=True)
-class Finding:
+class Diagnosis:
     """A part of the script that no longer fits the site."""
 
     node: str
     place: Place
-    verdict: Mend | Refusal
+    verdict: RepairedPart | Refusal
     # For a Mend.
-    change: Change | None = None
+    change: ScriptChange | None = None
 
 
 class _Visit(NamedTuple):
@@ -41,16 +50,16 @@ class _Visit(NamedTuple):
     page: Page
 
 
-def examine(texts: Texts, plan: Plan, snapshot: Snapshot, today: Traffic) -> list[Finding]:
+def examine(texts: Texts, plan: Plan, snapshot: Snapshot, today: Traffic) -> list[Diagnosis]:
     nodes = {hop.node.name: hop.node for hop in hops(plan.steps)}
     then, now = _visits(snapshot.traffic, nodes), _visits(today, nodes)
     pagers, columns = next_fields(plan), _columns(plan)
-    sheets: dict[str, list[Sheet]] = defaultdict(list)
+    sheets: dict[str, list[PageTables]] = defaultdict(list)
     for sheet in snapshot.sheets:
         sheets[sheet.node] += [sheet] if sheet.trip in then[sheet.node] else []
     # Nodes may share a rule file, and one rule must then fit the pages of all.
-    lessons: dict[Place, tuple[Node, Rule, Lesson]] = {}
-    findings: list[Finding] = []
+    lessons: dict[Place, tuple[Node, Rule, RepairTask]] = {}
+    findings: list[Diagnosis] = []
     for name, node in nodes.items():
         old, new = then[name], list(now[name].values())
         empties = {sheet.trip for sheet in sheets[name] if sheet.says_empty and not sheet.is_falsely_empty}
@@ -70,7 +79,9 @@ def examine(texts: Texts, plan: Plan, snapshot: Snapshot, today: Traffic) -> lis
                 for s in sheets[name]
                 if s.trip not in empties
             ]
-            lesson = Lesson(before, full, plan.wants[name], frozenset(columns[name]), frozenset(pagers[name]))
+            lesson = RepairTask(
+                before, full, plan.wants[name], frozenset(columns[name]), frozenset(pagers[name])
+            )
             shared = lessons.get(rule.place)
             lessons[rule.place] = (
                 (shared[0], rule, _joined(shared[2], lesson)) if shared else (node, rule, lesson)
@@ -87,7 +98,7 @@ def _visits(traffic: Traffic, nodes: dict[str, Node]) -> dict[str, dict[int, _Vi
     turns = Counter[Hashable]()
     for number, trip in enumerate(traffic.trips):
         if trip.page and trip.node in nodes:
-            request = trip.node, trip.sent.jar, trip.sent.method, STAND_IN.sub("", trip.sent.url)
+            request = trip.node, trip.sent.input_index, trip.sent.method, STAND_IN.sub("", trip.sent.url)
             turns[request] += 1
             page = replace(trip.page, forced_charset=nodes[trip.node].charset)
             visits[trip.node][number] = _Visit((request, turns[request]), page)
@@ -103,7 +114,7 @@ def _columns(plan: Plan) -> dict[str, set[str]]:
     return found
 
 
-def _table(sheet: Sheet, number: int, rule: Rule, node: Node) -> Table:
+def _table(sheet: PageTables, number: int, rule: Rule, node: Node) -> Table:
     """The node may have gained or lost a rule since the snapshot."""
     if len(sheet.tables) == len(node.passes.rules):
         return sheet.tables[number]
@@ -111,10 +122,10 @@ def _table(sheet: Sheet, number: int, rule: Rule, node: Node) -> Table:
     return next((table for table in sheet.tables if table and names & table[0].keys()), [])
 
 
-def _joined(one: Lesson, other: Lesson) -> Lesson:
+def _joined(one: RepairTask, other: RepairTask) -> RepairTask:
     wants = replace(one.wants, leads=one.wants.leads | other.wants.leads)
     before, after = [*one.before, *other.before], [*one.after, *other.after]
-    return Lesson(before, after, wants, one.columns | other.columns, one.pagers | other.pagers)
+    return RepairTask(before, after, wants, one.columns | other.columns, one.pagers | other.pagers)
 
 
 def _holds(selector: Selector, page: Page) -> bool:
@@ -134,7 +145,7 @@ def _is_expected(node: Node, page: Page) -> bool:
 
 
 def _is_bare(node: Node, page: Page) -> bool:
-    return not any(table_of(rule, page, Wants()) for rule in node.passes.rules)
+    return not any(table_of(rule, page, ReadOptions()) for rule in node.passes.rules)
 
 
 def _place(texts: Texts, rule: Rule, name: str) -> Place:
@@ -144,17 +155,19 @@ def _place(texts: Texts, rule: Rule, name: str) -> Place:
     return next((field.place for field in rule.fields if field.name == name and is_selected), rule.place)
 
 
-def _finding(texts: Texts, node: Node, place: Place, verdict: Mend | Refusal) -> Finding:
+def _finding(texts: Texts, node: Node, place: Place, verdict: RepairedPart | Refusal) -> Diagnosis:
     if isinstance(verdict, Refusal):
-        return Finding(node.name, place, verdict)
+        return Diagnosis(node.name, place, verdict)
     choice = verdict.choice
-    change = texts.reselect(place, choice) if isinstance(choice, Choice) else texts.rewrite(place, choice)
-    return Finding(node.name, place, verdict, change)
+    change = (
+        texts.reselect(place, choice) if isinstance(choice, WrittenSelector) else texts.rewrite(place, choice)
+    )
+    return Diagnosis(node.name, place, verdict, change)
 
 
 def _of_the_marks(
     texts: Texts, node: Node, old: Sequence[_Visit], new: Sequence[_Visit], emptied: set[Hashable]
-) -> Iterator[Finding]:
+) -> Iterator[Diagnosis]:
     """`<Total>`, `<Expect>` and `<Empty>` that match no page. Each is mended as a field that reads its text."""
     marks = [("<Total>", node.total, new)] if node.total else []
     for place, selector in zip(texts.children(node.place, "Expect"), node.expects, strict=False):
@@ -171,11 +184,11 @@ def _of_the_marks(
             continue
         place = field.declared.place
         rule = SelectorRule(place, (replace(field, declared=Declared(name, place)),))
-        before = [Before(*visit, table_of(rule, visit.page, Wants())) for visit in old]
-        for verdict in mend_rule(rule, Lesson(before, [After(*visit) for visit in pages])):
+        before = [Before(*visit, table_of(rule, visit.page, ReadOptions())) for visit in old]
+        for verdict in mend_rule(rule, RepairTask(before, [After(*visit) for visit in pages])):
             if (
-                isinstance(verdict, Mend)
-                and isinstance(verdict.choice, Choice)
+                isinstance(verdict, RepairedPart)
+                and isinstance(verdict.choice, WrittenSelector)
                 and verdict.choice.regex
                 and field is not node.total
             ):

@@ -6,17 +6,23 @@ import re
 from collections.abc import Iterator
 from functools import cached_property
 
-from turbohtml import Element, Node, Text
-
 from wndl_scrapy.extract.rule import TagFilter
 from wndl_scrapy.extract.selector import Json
 from wndl_scrapy.extract.selector_rule import Field
-from wndl_scrapy.heuristics.value_types import Kind, kind_of
+from wndl_scrapy.heuristics.value_types import ValueType, kind_of
 from wndl_scrapy.learn.selectors.page_index import element_of, elements_up
-from wndl_scrapy.upkeep.repair.model import Witness, folded, is_telling, is_unmistakable, sought, text_sought
-from wndl_scrapy.upkeep.repair.page_view import Place, View
+from wndl_scrapy.upkeep.repair.model import (
+    MatchedRecord,
+    folded,
+    is_telling,
+    is_unmistakable,
+    sought,
+    text_sought,
+)
+from wndl_scrapy.upkeep.repair.page_view import PageView, ValuePlace
 from wndl_scrapy.upkeep.snapshot.values import Reading, Way, text_of
 from wndl_scrapy.web.address import resolve
+from wndl_scrapy.web.dom import Element, Node, Text
 from wndl_scrapy.web.text import visible_text
 
 _STRUCK = "del, s, strike, [style*=line-through]"
@@ -29,7 +35,7 @@ _LONGEST_FIGURE = 40
 ATTRIBUTE = re.compile(r"::attr\(|/@[\w-]+$")
 
 
-def is_former(view: View, node: Node | Json | None) -> bool:
+def is_former(view: PageView, node: Node | Json | None) -> bool:
     """Whether a page shows a figure as one that no longer holds, as it does the price before a sale."""
     if isinstance(node, Json) or not isinstance(node, Element | Text):
         return isinstance(node, Json) and bool(_FORMER.search(_CAMEL.sub(" ", view.label(node) or "")))
@@ -41,7 +47,7 @@ def is_former(view: View, node: Node | Json | None) -> bool:
 
 
 class Clue:
-    def __init__(self, witness: Witness, field: Field, is_column: bool) -> None:
+    def __init__(self, witness: MatchedRecord, field: Field, is_column: bool) -> None:
         self.witness, self.frame, self._field, self._is_column = witness, witness.today, field, is_column
         self.old = witness.entry.get(field.declared.name)
         self.old_text = text_sought(self.old)
@@ -61,7 +67,7 @@ class Clue:
         return self._found[0]
 
     @property
-    def places(self) -> list[Place]:
+    def places(self) -> list[ValuePlace]:
         return self._found[1]
 
     @property
@@ -74,7 +80,7 @@ class Clue:
         return self.text is not None and self.text != self.old_text and self._is_address
 
     @cached_property
-    def barred(self) -> list[Place]:
+    def barred(self) -> list[ValuePlace]:
         """Where the value stands as something else."""
         return [place for place in self.frame.places(self.text or "") if place not in self.places]
 
@@ -121,7 +127,7 @@ class Clue:
         view, then = self.frame.view, self.witness.then
         if node is None or self.old_text is None:
             return False
-        if kind_of(self.old_text) in (Kind.PRICE, Kind.NUMBER) and is_former(view, node):
+        if kind_of(self.old_text) in (ValueType.PRICE, ValueType.NUMBER) and is_former(view, node):
             name = _CAMEL.sub(" ", self._field.declared.name)
             if not (_FORMER.search(name) or is_former(then.view, self.old_node)):
                 return True
@@ -150,11 +156,11 @@ class Clue:
 
     @property
     def _is_address(self) -> bool:
-        return self.old_text is not None and kind_of(self.old_text) is Kind.ADDRESS
+        return self.old_text is not None and kind_of(self.old_text) is ValueType.ADDRESS
 
     @cached_property
-    def _found(self) -> tuple[str | None, list[Place]]:
-        partly: tuple[str | None, list[Place]] = None, []
+    def _found(self) -> tuple[str | None, list[ValuePlace]]:
+        partly: tuple[str | None, list[ValuePlace]] = None, []
         for text in self._spellings() if self.old_text else ():
             places = [place for place in self.frame.places(text) if not self.is_misnamed(place.node)]
             if self._is_address:

@@ -7,15 +7,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from turbohtml import Element, Node
-
 from wndl_scrapy.extract.selector_rule import Field, SelectorRule
 from wndl_scrapy.heuristics.value_profile import spread
-from wndl_scrapy.learn.selectors.page_index import Sighting, element_of, holds
-from wndl_scrapy.upkeep.repair.model import Lesson, Witness, folded, is_telling, text_sought
-from wndl_scrapy.upkeep.repair.page_view import Frame, View
+from wndl_scrapy.learn.selectors.page_index import Occurrence, element_of, holds
+from wndl_scrapy.upkeep.repair.model import MatchedRecord, RepairTask, folded, is_telling, text_sought
+from wndl_scrapy.upkeep.repair.page_view import Frame, PageView
 from wndl_scrapy.upkeep.repair.renaming import Renaming
 from wndl_scrapy.upkeep.snapshot.values import Entry, Way
+from wndl_scrapy.web.dom import Element, Node
 
 # More would cost time and prove no more.
 _MOST_RECORDS = 300
@@ -34,16 +33,16 @@ class Known:
     keys: tuple[tuple[str, str], ...]
 
 
-class Views:
+class PageViews:
     """The pages of then and of today."""
 
-    def __init__(self, lesson: Lesson) -> None:
+    def __init__(self, lesson: RepairTask) -> None:
         before = spread(lesson.before, _MOST_PAGES)
         asked = {each.request for each in before}
         ranked = sorted(range(len(lesson.after)), key=lambda n: lesson.after[n].request not in asked)
         after = [lesson.after[n] for n in sorted(ranked[: 2 * _MOST_PAGES])]
-        self.then = {View(each.page, lesson.wants): each.table for each in before}
-        self.today = [View(each.page, lesson.wants) for each in after]
+        self.then = {PageView(each.page, lesson.wants): each.table for each in before}
+        self.today = [PageView(each.page, lesson.wants) for each in after]
         self.renaming = Renaming(self.then, self.today)
         by_request = {each.request: view for each, view in zip(after, self.today, strict=True)}
         # For each old page, today's answer to its request.
@@ -54,7 +53,7 @@ class Views:
         }
 
 
-def pages_again(views: Views, names: Sequence[str], *, are_records: bool) -> list[Witness]:
+def pages_again(views: PageViews, names: Sequence[str], *, are_records: bool) -> list[MatchedRecord]:
     """For the fields that a page has once. A page that is a record may have moved, or show another by now."""
     entries = {
         view: {name: table[0].get(name) if table else None for name in names}
@@ -76,10 +75,10 @@ def pages_again(views: Views, names: Sequence[str], *, are_records: bool) -> lis
         ]
         if len(replaced) < len(pairs):
             pairs = {old: new for old, new in pairs.items() if old not in replaced}
-    return [Witness(entries[old], new.whole, old.whole) for old, new in pairs.items()]
+    return [MatchedRecord(entries[old], new.whole, old.whole) for old, new in pairs.items()]
 
 
-def _home(known: Known, views: Sequence[View]) -> View | None:
+def _home(known: Known, views: Sequence[PageView]) -> PageView | None:
     """The one page that is about a record. Others may mention it."""
     for _, text in known.keys:
         showing = {view: found for view in views if (found := _whole(view, text))}
@@ -93,7 +92,7 @@ def _home(known: Known, views: Sequence[View]) -> View | None:
     return None
 
 
-def _whole(view: View, text: str) -> list[Sighting]:
+def _whole(view: PageView, text: str) -> list[Occurrence]:
     return [s for s in view.index.sightings(text) if s.is_whole] if view.index.has(text) else []
 
 
@@ -130,7 +129,7 @@ def _known(
 class Roll:
     """The records of a list, as the snapshot has them."""
 
-    def __init__(self, views: Views, names: Sequence[str], rule: SelectorRule | None = None) -> None:
+    def __init__(self, views: PageViews, names: Sequence[str], rule: SelectorRule | None = None) -> None:
         self.views, self.names = views, names
         records = [
             pair
@@ -141,9 +140,9 @@ class Roll:
         self.known = spread([each for each in self.everyone if each.keys], _MOST_RECORDS)
 
     @cached_property
-    def sightings(self) -> dict[Known, list[tuple[View, Sighting]]]:
+    def sightings(self) -> dict[Known, list[tuple[PageView, Occurrence]]]:
         """Where today's pages show what identifies a record."""
-        found: dict[Known, list[tuple[View, Sighting]]] = defaultdict(list)
+        found: dict[Known, list[tuple[PageView, Occurrence]]] = defaultdict(list)
         for view in self.views.today:
             for known in [] if view.page.is_json else self.known:
                 for _, text in known.keys:
@@ -181,7 +180,7 @@ class Roll:
         )
         return any(inside.isdisjoint([node, *node.ancestors]) for node in found)
 
-    def witnesses(self, frames: Sequence[Frame], fields: Iterable[Field]) -> dict[Known, Witness]:
+    def witnesses(self, frames: Sequence[Frame], fields: Iterable[Field]) -> dict[Known, MatchedRecord]:
         """Each record with the frame that is most like it. `fields` are for values that lie outside a frame."""
         fields = list(fields)
         by_key = {(name, folded(text)): known for known in self.known for name, text in known.keys}
@@ -197,12 +196,12 @@ class Roll:
             pairs |= {(by_key[read], frame): None for read in reads if read in by_key}
             leaves = (folded(leaf.value) for leaf in frame.leaves if isinstance(leaf.value, str | int))
             pairs |= {(by_text[leaf], frame): None for leaf in leaves if leaf in by_text}
-        chosen: dict[Known, Witness] = {}
+        chosen: dict[Known, MatchedRecord] = {}
         taken: set[Frame] = set()
         likeness = {pair: self._likeness(*pair) for pair in pairs}
         for known, frame in sorted(pairs, key=lambda pair: -likeness[pair]):
             if known not in chosen and frame not in taken and likeness[known, frame] >= 1:
-                chosen[known] = Witness(known.entry, frame, known.then)
+                chosen[known] = MatchedRecord(known.entry, frame, known.then)
                 taken.add(frame)
         return {known: chosen[known] for known in self.known if known in chosen}
 
@@ -234,6 +233,6 @@ def own_fields(rule: SelectorRule) -> list[Field]:
     return [field for field in rule.selected if not (field.declared.is_repeated or field.declared.is_ambient)]
 
 
-def _frames(view: View, count: int, rule: SelectorRule | None) -> list[Frame]:
+def _frames(view: PageView, count: int, rule: SelectorRule | None) -> list[Frame]:
     frames = alive(view.frames(rule.records), own_fields(rule)) if rule and rule.records else []
     return frames if len(frames) == count else [view.whole] * count

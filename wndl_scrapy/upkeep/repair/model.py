@@ -6,13 +6,13 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from wndl_scrapy.extract.rule import Plain, Wants, is_blank
+from wndl_scrapy.extract.rule import Plain, ReadOptions, is_blank
 from wndl_scrapy.extract.selector import Selector, XPath, css
 from wndl_scrapy.extract.sources import JsonPath
-from wndl_scrapy.heuristics.value_types import Kind, kind_of
+from wndl_scrapy.heuristics.value_types import ValueType, kind_of
 from wndl_scrapy.learn.verify import squash
 from wndl_scrapy.upkeep.repair.page_view import Frame
-from wndl_scrapy.upkeep.snapshot.values import Entry, Reading, Sketch, Table, Way
+from wndl_scrapy.upkeep.snapshot.values import Entry, FormSignature, Reading, Table, Way
 from wndl_scrapy.web.page import Page
 
 RECORDS = "<Records>"
@@ -33,16 +33,16 @@ class After(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Lesson:
+class RepairTask:
     before: Sequence[Before]
     after: Sequence[After]
-    wants: Wants = field(default_factory=Wants)
+    wants: ReadOptions = field(default_factory=ReadOptions)
     # The fields whose text goes into rows, and those that only lead to the next page.
     columns: frozenset[str] = frozenset()
     pagers: frozenset[str] = frozenset()
 
 
-class Choice(NamedTuple):
+class WrittenSelector(NamedTuple):
     """A selector as it is written."""
 
     language: Literal["CSS", "XPath", "JSON"]
@@ -56,11 +56,11 @@ class Choice(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Mend:
+class RepairedPart:
     # A field's name, or RECORDS.
     name: str
     # A text replaces a whole SoftMealy rule.
-    choice: Choice | str
+    choice: WrittenSelector | str
     evidence: str
     # It leads to other addresses than it did, so only the pages there can prove it.
     leads_elsewhere: bool = False
@@ -73,7 +73,7 @@ class Refusal:
 
 
 @dataclass(frozen=True, eq=False)
-class Witness:
+class MatchedRecord:
     """A record of the snapshot, found again."""
 
     entry: Entry
@@ -85,7 +85,7 @@ class Witness:
 def sought(value: Reading) -> Plain:
     """What stands for a value on a page. A link is known by its address."""
     if isinstance(value, Way):
-        return value.to.action if isinstance(value.to, Sketch) else value.to
+        return value.to.action if isinstance(value.to, FormSignature) else value.to
     return None if is_blank(value) else value
 
 
@@ -103,10 +103,12 @@ def folded(value: Plain) -> str:
 def is_telling(text: str) -> bool:
     """Whether a value can tell its record from others, as a price or a rank cannot."""
     kind = kind_of(text)
-    return kind is not Kind.PRICE and len(text) >= (5 if kind is Kind.NUMBER else 2 + text.isascii())
+    return kind is not ValueType.PRICE and len(text) >= (
+        5 if kind is ValueType.NUMBER else 2 + text.isascii()
+    )
 
 
 def is_unmistakable(text: str) -> bool:
     """Whether a value is the same thing wherever it stands."""
     kind = kind_of(text)
-    return kind is Kind.ADDRESS or (kind is Kind.WORDS and len(text.encode(errors="replace")) >= 16)
+    return kind is ValueType.ADDRESS or (kind is ValueType.WORDS and len(text.encode(errors="replace")) >= 16)

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from turbohtml import Element, Node
-
 from wndl_scrapy.extract.selector_rule import Field
 from wndl_scrapy.heuristics.pagination.links import find_next_page
 from wndl_scrapy.learn.css import xpath_string
@@ -14,19 +12,20 @@ from wndl_scrapy.learn.selectors.paths import inside
 from wndl_scrapy.learn.selectors.steps import words_of
 from wndl_scrapy.phrases import counted
 from wndl_scrapy.upkeep.repair.locate_values import Clue
-from wndl_scrapy.upkeep.repair.model import Choice, Mend, Refusal, sought
+from wndl_scrapy.upkeep.repair.model import Refusal, RepairedPart, WrittenSelector, sought
 from wndl_scrapy.upkeep.repair.page_view import Frame
 from wndl_scrapy.upkeep.repair.relearning import TO_THE_ADDRESS, Relearned, with_choice
-from wndl_scrapy.upkeep.repair.validate import Case
-from wndl_scrapy.upkeep.snapshot.values import Sketch, Way, destination
+from wndl_scrapy.upkeep.repair.validate import FieldEvidence
+from wndl_scrapy.upkeep.snapshot.values import FormSignature, Way, destination
 from wndl_scrapy.web.address import origin
+from wndl_scrapy.web.dom import Element, Node
 from wndl_scrapy.web.form import BUTTONS, Form
 from wndl_scrapy.web.text import visible_text
 
 _PATHS = 60
 
 
-def mend_next_link(case: Case) -> Relearned | Refusal | None:
+def mend_next_link(case: FieldEvidence) -> Relearned | Refusal | None:
     """None if the field works, or if the list is one page long today."""
     linked = [clue for clue in case.clues if clue.old_text and clue.frame.places(clue.old_text)]
     frames = [*(clue.frame for clue in case.clues), *case.others]
@@ -51,11 +50,11 @@ def mend_next_link(case: Case) -> Relearned | Refusal | None:
             evidence = "leads to new addresses, whose pages have the records of the old ones"
         else:
             continue
-        return Relearned(Mend(case.name, choice, evidence, leads_elsewhere=not linked), field)
+        return Relearned(RepairedPart(case.name, choice, evidence, leads_elsewhere=not linked), field)
     return Refusal(case.name, "no selector gives the next page, and only that, on every page")
 
 
-def _goes_astray(case: Case, field: Field) -> bool:
+def _goes_astray(case: FieldEvidence, field: Field) -> bool:
     """Whether it leads to a page that the snapshot has, other than the one that came next."""
     known = {clue.old_text for clue in case.clues} | {clue.witness.then.view.page.url for clue in case.clues}
     for clue in case.clues:
@@ -66,14 +65,16 @@ def _goes_astray(case: Case, field: Field) -> bool:
     return False
 
 
-def _next_links(case: Case, linked: Sequence[Clue], going_on: Sequence[Frame]) -> Iterator[Choice]:
+def _next_links(
+    case: FieldEvidence, linked: Sequence[Clue], going_on: Sequence[Frame]
+) -> Iterator[WrittenSelector]:
     """Each rests on what the link says or is called, never on its place, which "previous" takes in the end."""
     models = [clue for clue in case.clues if isinstance(clue.old, Way) and clue.old_text]
     is_element = any(isinstance(clue.old, Way) and clue.old.text != clue.old.to for clue in models)
     choices = []
     for frame in going_on[:3]:
         if page := find_next_page(frame.view.page):
-            choices.append(Choice(page.query.language, page.query.source))
+            choices.append(WrittenSelector(page.query.language, page.query.source))
     for clue in linked[:2] or models[:1]:
         links = [
             element_of(p.sighting.node) for p in clue.places if p.sighting and p.sighting.attribute == "href"
@@ -82,26 +83,34 @@ def _next_links(case: Case, linked: Sequence[Clue], going_on: Sequence[Frame]) -
         links = [link for link in links if not (visible_text(link) or "").isdecimal()]
         for link in links:
             if words := str(link.xpath("normalize-space()")):
-                choices.append(Choice("XPath", f"//a[normalize-space() = {xpath_string(words)}]/@href"))
+                choices.append(
+                    WrittenSelector("XPath", f"//a[normalize-space() = {xpath_string(words)}]/@href")
+                )
         for link in links if len(linked) > 1 else ():
             ways = _ways_to(link, clue.frame, case.name)
             choices += (
-                Choice("CSS", f"{way.source}::attr(href)") for way in ways if "href" not in way.source
+                WrittenSelector("CSS", f"{way.source}::attr(href)")
+                for way in ways
+                if "href" not in way.source
             )
     return (c._replace(source=TO_THE_ADDRESS.sub("", c.source)) if is_element else c for c in choices)
 
 
-def _ways_to(element: Element, frame: Frame, name: str) -> Iterator[Choice]:
+def _ways_to(element: Element, frame: Frame, name: str) -> Iterator[WrittenSelector]:
     assert isinstance(frame.context, Node)
     paths = sorted(
         inside(element, frame.context, words_of(name)), key=lambda path: path.cost + (not path.is_named)
     )
-    return (Choice("CSS", path.css) for path in paths[:_PATHS] if path.css and not path.is_positional)
+    return (
+        WrittenSelector("CSS", path.css) for path in paths[:_PATHS] if path.css and not path.is_positional
+    )
 
 
-def mend_form(case: Case, is_pager: bool) -> Relearned | Refusal | None:
+def mend_form(case: FieldEvidence, is_pager: bool) -> Relearned | Refusal | None:
     """None if the field works."""
-    had = [clue for clue in case.clues if isinstance(clue.old, Way) and isinstance(clue.old.to, Sketch)]
+    had = [
+        clue for clue in case.clues if isinstance(clue.old, Way) and isinstance(clue.old.to, FormSignature)
+    ]
     targets = {clue: _same_form(clue) for clue in had}
     found = {clue: elements[0] for clue, elements in targets.items() if elements}
     is_filled = any(
@@ -125,7 +134,7 @@ def mend_form(case: Case, is_pager: bool) -> Relearned | Refusal | None:
         ):
             has_moved = any(sought(clue.frame.read(field)) != clue.old_text for clue in found)
             evidence = f"picks the form with the old {'controls' if has_moved else 'action and controls'}"
-            return Relearned(Mend(case.name, choice, evidence, has_moved), field)
+            return Relearned(RepairedPart(case.name, choice, evidence, has_moved), field)
     return Refusal(case.name, "no selector picks its form, and only that, on every page")
 
 
@@ -136,14 +145,14 @@ def _picks(clue: Clue, field: Field, elements: Sequence[Element]) -> bool:
 
 def _same_form(clue: Clue) -> list[Element]:
     """The forms, or buttons, that are most like the old one. Several count only if they send the same."""
-    assert isinstance(clue.old, Way) and isinstance(clue.old.to, Sketch)
+    assert isinstance(clue.old, Way) and isinstance(clue.old.to, FormSignature)
     sketch, context, values = clue.old.to, clue.frame.context, clue.frame.view.values
     old = clue.witness.then.view.values.target(clue.old_node) if isinstance(clue.old_node, Element) else None
     rated: dict[Element, tuple[tuple[float, ...], Form]] = {}
     for element in context.select(BUTTONS if sketch.button else "form") if isinstance(context, Node) else ():
         form = values.target(element)
         new = destination(form)
-        if not isinstance(form, Form) or not isinstance(new, Sketch) or new.button != sketch.button:
+        if not isinstance(form, Form) or not isinstance(new, FormSignature) or new.button != sketch.button:
             continue
         names, had = set(new.controls), set(sketch.controls)
         share = len(names & had) / (len(names | had) or 1) if names or had else 1.0

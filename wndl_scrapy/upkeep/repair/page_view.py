@@ -9,17 +9,16 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from turbohtml import Element, Node, Text
-
 from wndl_scrapy.errors import PageError
-from wndl_scrapy.extract.rule import Wants
+from wndl_scrapy.extract.rule import ReadOptions
 from wndl_scrapy.extract.selector import Context, Json, Match, Piece, Selector, root_of
 from wndl_scrapy.extract.selector_rule import Field, FieldReader, records_of
 from wndl_scrapy.extract.values import PageValues
-from wndl_scrapy.learn.examples.fields import Scope
-from wndl_scrapy.learn.selectors.page_index import PageIndex, Sighting, element_of
+from wndl_scrapy.learn.examples.fields import FieldScope
+from wndl_scrapy.learn.selectors.page_index import Occurrence, PageIndex, element_of
 from wndl_scrapy.learn.verify import squash
 from wndl_scrapy.upkeep.snapshot.values import Reading, bare_field, reading
+from wndl_scrapy.web.dom import Element, Node, Text
 from wndl_scrapy.web.page import Page
 from wndl_scrapy.web.text import visible_text
 
@@ -32,12 +31,12 @@ _PLAIN_KEY = re.compile(r"[A-Za-z_]\w*", re.ASCII)
 _MEMBERS_BY_NUMBER = 8
 
 
-class Place(NamedTuple):
+class ValuePlace(NamedTuple):
     """One place that holds a value."""
 
     node: Element | Text | Json
     is_whole: bool = True
-    sighting: Sighting | None = None
+    sighting: Occurrence | None = None
 
 
 class Index(PageIndex):
@@ -45,9 +44,9 @@ class Index(PageIndex):
 
     def __init__(self, page: Page) -> None:
         super().__init__(page)
-        self.barred: set[Sighting] = set()
+        self.barred: set[Occurrence] = set()
 
-    def sightings(self, value: str) -> list[Sighting]:
+    def sightings(self, value: str) -> list[Occurrence]:
         return [sighting for sighting in super().sightings(value) if sighting not in self.barred]
 
     def has(self, value: str) -> bool:
@@ -55,8 +54,8 @@ class Index(PageIndex):
         return squash(value) in self.text or squash(value) in self._attributes
 
 
-class View:
-    def __init__(self, page: Page, wants: Wants) -> None:
+class PageView:
+    def __init__(self, page: Page, wants: ReadOptions) -> None:
         self.page, self.wants, self.values = page, wants, PageValues(page)
 
     @cached_property
@@ -130,7 +129,7 @@ def _heading(cell: Element) -> str:
 class Frame:
     """A record, or a whole page."""
 
-    view: View
+    view: PageView
     context: Context
     # The ranks of the neighbouring records. A record of several siblings has values between them.
     bounds: tuple[float, float] = (-math.inf, math.inf)
@@ -140,9 +139,9 @@ class Frame:
         return isinstance(self.context, Json)
 
     @property
-    def scope(self) -> Scope:
+    def scope(self) -> FieldScope:
         assert not isinstance(self.context, Json)
-        return Scope(self.view.index, self.context, self.bounds)
+        return FieldScope(self.view.index, self.context, self.bounds)
 
     def read(self, field: Field) -> Reading:
         view = self.view
@@ -158,19 +157,19 @@ class Frame:
         except PageError:
             return None
 
-    def places(self, text: str, *, looks_beside: bool = True) -> list[Place]:
+    def places(self, text: str, *, looks_beside: bool = True) -> list[ValuePlace]:
         """Those in the record; if none of them is whole, also those between it and its neighbours."""
         if isinstance(self.context, Json):
-            return [Place(leaf) for leaf in self.leaves if str(leaf.value) == text]
+            return [ValuePlace(leaf) for leaf in self.leaves if str(leaf.value) == text]
         index = self.view.index
         own = index.extents[self.context]
         found = [s for s in index.sightings(text) if s.cost <= _MID_WORD] if text.strip() else []
         near = [s for s in found if own.order <= index.order(s.node) <= own.last]
         if looks_beside and not any(s.is_whole for s in near) and isinstance(self.context, Element):
             near += (s for s in found if s not in near and self._is_beside(s))
-        return [Place(sighting.node, sighting.is_whole, sighting) for sighting in near]
+        return [ValuePlace(sighting.node, sighting.is_whole, sighting) for sighting in near]
 
-    def _is_beside(self, sighting: Sighting) -> bool:
+    def _is_beside(self, sighting: Occurrence) -> bool:
         assert isinstance(self.context, Element)
         index = self.view.index
         if not self.bounds[0] < index.order(sighting.node) < self.bounds[1]:

@@ -18,7 +18,7 @@ from wndl_scrapy.language.markup import Tag, parse_markup
 from wndl_scrapy.language.source import Source, open_source
 from wndl_scrapy.learn.rule_text import xml_attribute
 from wndl_scrapy.plan.compile import compile_script
-from wndl_scrapy.upkeep.repair import Choice
+from wndl_scrapy.upkeep.repair import WrittenSelector
 
 _SELECTING = ("css", "xpath", "json", "column", "after", "header", "rel")
 _START_TAG = re.compile(r"""<(?:[^>"']|"[^"]*"|'[^']*')*>""")
@@ -31,7 +31,7 @@ _MARKS = {
 
 
 @dataclass(frozen=True, slots=True)
-class Draft(Source):
+class PatchedScript(Source):
     """A script whose rule files may have other texts than those on disk. It keeps those that it is asked for."""
 
     files: dict[str, Source] = field(default_factory=dict)
@@ -48,7 +48,7 @@ class Edit(NamedTuple):
     text: str
 
 
-class Change(NamedTuple):
+class ScriptChange(NamedTuple):
     place: Place
     before: str
     after: str
@@ -59,7 +59,7 @@ class Texts:
     """A script and its rule files, as they were read."""
 
     def __init__(self, source: Source) -> None:
-        self._script = Draft(source.name, source.text, source.folder, source.encoding)
+        self._script = PatchedScript(source.name, source.text, source.folder, source.encoding)
         self.compiled = compile_script(self._script)
         self._sources = {source.name: source, **self._script.files}
 
@@ -74,7 +74,7 @@ class Texts:
             [child.place for child in tag.children if child.name.casefold() == name.casefold()] if tag else []
         )
 
-    def reselect(self, place: Place, choice: Choice) -> Change:
+    def reselect(self, place: Place, choice: WrittenSelector) -> ScriptChange:
         tag, text = self.tag(place), self._sources[place.file].text
         assert tag
         places = {name.casefold(): at for name, at in tag.attribute_places.items()}
@@ -87,11 +87,11 @@ class Texts:
             written += [xml_attribute("Regex", choice.regex)] if choice.regex else []
         removals = (Edit(place.file, len(text[: at.start].rstrip()), at.end, "") for at in rest)
         edits = (Edit(place.file, first.start, first.end, " ".join(written)), *removals)
-        return Change(
+        return ScriptChange(
             first, " ".join(text[at.start : at.end] for at in [first, *rest]), " ".join(written), edits
         )
 
-    def rewrite(self, place: Place, rule: str) -> Change:
+    def rewrite(self, place: Place, rule: str) -> ScriptChange:
         """A SoftMealy rule, in a file of its own or in the element that holds the line of `place`."""
         source = self._sources[place.file]
         text, newline = source.text, "\r\n" if "\r\n" in source.text else "\n"
@@ -117,16 +117,16 @@ class Texts:
                 f"<![CDATA[{body}]]>" if "<![CDATA[" in text[start:end] else escape(body)
             )
         edit = Edit(place.file, start, end, rule.replace("\r\n", "\n").replace("\n", newline))
-        return Change(place, "the SoftMealy rule", "a new one", (edit,))
+        return ScriptChange(place, "the SoftMealy rule", "a new one", (edit,))
 
-    def edited(self, edits: Iterable[Edit]) -> Draft:
+    def edited(self, edits: Iterable[Edit]) -> PatchedScript:
         sources = dict(self._sources)
         for file, start, end, text in sorted(set(edits), reverse=True):
             old = sources[file].text
             sources[file] = replace(sources[file], text=old[:start] + text + old[end:])
         return replace(self._script, text=sources.pop(self._script.name).text, files=sources)
 
-    def diff(self, draft: Draft) -> str:
+    def diff(self, draft: PatchedScript) -> str:
         lines = (
             line
             for name, new in self._changed(draft).items()
@@ -136,7 +136,7 @@ class Texts:
         )
         return "".join(f"{line}\n" for line in lines)
 
-    def files(self, draft: Draft) -> dict[Path, bytes]:
+    def files(self, draft: PatchedScript) -> dict[Path, bytes]:
         """Those that change, each in its own encoding. Raises InputError if one was edited meanwhile."""
         contents = {}
         for name, old in self._sources.items():
@@ -151,7 +151,7 @@ class Texts:
             contents[Path(name)] = mark + new.text.encode(new.encoding, "xmlcharrefreplace")
         return contents
 
-    def _changed(self, draft: Draft) -> Mapping[str, Source]:
+    def _changed(self, draft: PatchedScript) -> Mapping[str, Source]:
         sources = {draft.name: draft, **draft.files}
         return {name: source for name, source in sources.items() if source.text != self._sources[name].text}
 

@@ -10,25 +10,31 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TypeAlias
 
-from turbohtml import Element
-
 from wndl_scrapy.errors import PageError
 from wndl_scrapy.extract.selector import Selector, SelectorError
 from wndl_scrapy.extract.selector_rule import Field
 from wndl_scrapy.heuristics.value_profile import spread
-from wndl_scrapy.heuristics.value_types import Kind, kind_of
+from wndl_scrapy.heuristics.value_types import ValueType, kind_of
 from wndl_scrapy.learn.css import stable_classes
 from wndl_scrapy.learn.discover import discover
 from wndl_scrapy.learn.examples.learner import learn_selectors
 from wndl_scrapy.learn.examples.model import Example, LearnError
-from wndl_scrapy.learn.selectors.page_index import Sighting, element_of, elements_up, holds
+from wndl_scrapy.learn.selectors.page_index import Occurrence, element_of, elements_up, holds
 from wndl_scrapy.learn.selectors.paths import inside
 from wndl_scrapy.learn.verify import quoted
 from wndl_scrapy.upkeep.repair.locate_values import is_former
 from wndl_scrapy.upkeep.repair.match_records import Known, Roll, alive, is_nested
-from wndl_scrapy.upkeep.repair.model import Choice, Witness, folded, is_telling, sought, text_sought
-from wndl_scrapy.upkeep.repair.page_view import Frame, View
+from wndl_scrapy.upkeep.repair.model import (
+    MatchedRecord,
+    WrittenSelector,
+    folded,
+    is_telling,
+    sought,
+    text_sought,
+)
+from wndl_scrapy.upkeep.repair.page_view import Frame, PageView
 from wndl_scrapy.upkeep.repair.relearning import with_choice
+from wndl_scrapy.web.dom import Element
 
 _EXAMPLES = 4
 _PAGES = 3
@@ -38,11 +44,11 @@ _LEVELS = 8
 _NEAR = 25
 _ASIDES = "head, nav, aside, footer, select"
 # Example records, each with its page and its values there.
-Chosen: TypeAlias = dict[Known, tuple[View, dict[str, str]]]
+Chosen: TypeAlias = dict[Known, tuple[PageView, dict[str, str]]]
 
 
 @dataclass(frozen=True)
-class Listing:
+class CurrentRecords:
     """Today's records, as one selector cuts them."""
 
     roll: Roll
@@ -50,7 +56,7 @@ class Listing:
     # Those that read values, as far as is known yet.
     fields: Sequence[Field]
     # None for the script's own.
-    choice: Choice | None = None
+    choice: WrittenSelector | None = None
     learned_from: Sequence[Known] = ()
     # It is the script's own, with the names that today's pages use.
     is_renamed: bool = False
@@ -60,7 +66,7 @@ class Listing:
         return [frame for view in self.roll.views.today for frame in view.frames(self.selector)]
 
     @cached_property
-    def witnesses(self) -> dict[Known, Witness]:
+    def witnesses(self) -> dict[Known, MatchedRecord]:
         return self.roll.witnesses(self.frames, self.fields)
 
     @cached_property
@@ -81,7 +87,7 @@ class Listing:
             and (not roll.has_side_list or any(self._is_among_them(*pair) for pair in sightings))
         ]
 
-    def _is_among_them(self, view: View, sighting: Sighting) -> bool:
+    def _is_among_them(self, view: PageView, sighting: Occurrence) -> bool:
         own = [
             frame.context
             for frame in self.frames
@@ -142,7 +148,7 @@ class Listing:
             odd = [
                 name
                 for name in required
-                if (value := values[name]) is None or not kinds[name] & {kind_of(value), Kind.WORDS}
+                if (value := values[name]) is None or not kinds[name] & {kind_of(value), ValueType.WORDS}
             ]
             texts = [str(value) for value in values.values() if value is not None]
             was_there = any(is_telling(text) and folded(text) not in recorded for text in texts) and any(
@@ -161,13 +167,13 @@ def _home(frame: Frame) -> tuple[tuple[str, str | None], ...]:
     return tuple((each.tag, next(iter(stable_classes(each)), None)) for each in named)
 
 
-def _shows(view: View, text: str) -> bool:
+def _shows(view: PageView, text: str) -> bool:
     return not view.page.is_json and view.index.has(text) and any(p.is_whole for p in view.whole.places(text))
 
 
-def located(roll: Roll, known: Known, *, is_whole: bool = False) -> tuple[View | None, dict[str, str]]:
+def located(roll: Roll, known: Known, *, is_whole: bool = False) -> tuple[PageView | None, dict[str, str]]:
     """The page on which most of a record's values stand together, and those values."""
-    best: tuple[View | None, dict[str, str]] = None, {}
+    best: tuple[PageView | None, dict[str, str]] = None, {}
     for view, key in roll.sightings[known][:_NEAR]:
         if element_of(key.node).closest(_ASIDES) or (is_whole and not key.is_whole):
             continue
@@ -177,11 +183,11 @@ def located(roll: Roll, known: Known, *, is_whole: bool = False) -> tuple[View |
     return best
 
 
-def _is_near(view: View, text: str, key: Sighting) -> bool:
+def _is_near(view: PageView, text: str, key: Occurrence) -> bool:
     sightings = (place.sighting for place in view.whole.places(text)) if view.index.has(text) else ()
     return any(
         view.index.texts_between(s.start, key.start) < _NEAR
-        and not (kind_of(text) is Kind.PRICE and is_former(view, s.node))
+        and not (kind_of(text) is ValueType.PRICE and is_former(view, s.node))
         for s in sightings
         if s
     )
@@ -215,7 +221,7 @@ def as_examples(roll: Roll, chosen: Chosen) -> list[Example]:
     ]
 
 
-def listings(roll: Roll, records: Selector, fields: Sequence[Field]) -> Iterator[Listing]:
+def listings(roll: Roll, records: Selector, fields: Sequence[Field]) -> Iterator[CurrentRecords]:
     """The other ways to cut today's pages into records."""
     if any(view.page.is_json for view in roll.views.today):
         yield from _json_listings(roll, fields)
@@ -233,7 +239,7 @@ def listings(roll: Roll, records: Selector, fields: Sequence[Field]) -> Iterator
     ]
     for choice in renaming.of(records):
         with suppress(SelectorError):
-            listing = Listing(
+            listing = CurrentRecords(
                 roll, choice.selector(False), list(filter(None, renamed)), choice, is_renamed=True
             )
             if listing.holds:
@@ -248,13 +254,15 @@ def listings(roll: Roll, records: Selector, fields: Sequence[Field]) -> Iterator
             except LearnError:
                 break
             assert draft.records
-            choice = Choice(draft.records.query.language, draft.records.query.source)
+            choice = WrittenSelector(draft.records.query.language, draft.records.query.source)
             texts = (field.text for field in draft.fields)
             drafted = (
-                with_choice(by_name[t.name], Choice(t.query.language, t.query.source, t.regex), True)
+                with_choice(by_name[t.name], WrittenSelector(t.query.language, t.query.source, t.regex), True)
                 for t in texts
             )
-            listing = Listing(roll, choice.selector(False), list(filter(None, drafted)), choice, list(chosen))
+            listing = CurrentRecords(
+                roll, choice.selector(False), list(filter(None, drafted)), choice, list(chosen)
+            )
             if choice not in tried:
                 tried.add(choice)
                 yield listing
@@ -270,10 +278,10 @@ def listings(roll: Roll, records: Selector, fields: Sequence[Field]) -> Iterator
             }
         for choice in itertools.islice((choice for choice in _plain(roll, chosen) if choice not in tried), 1):
             tried.add(choice)
-            yield Listing(roll, choice.selector(False), fields, choice, list(chosen))
+            yield CurrentRecords(roll, choice.selector(False), fields, choice, list(chosen))
 
 
-def _plain(roll: Roll, chosen: Chosen) -> Iterator[Choice]:
+def _plain(roll: Roll, chosen: Chosen) -> Iterator[WrittenSelector]:
     """By the names of the smallest elements that hold all the examples' values."""
     elements = []
     for known, (view, values) in chosen.items():
@@ -294,13 +302,13 @@ def _plain(roll: Roll, chosen: Chosen) -> Iterator[Choice]:
                 and not path.is_positional
                 and all(e and e.matches(path.css) for e in elements)
             ):
-                yield Choice("CSS", path.css)
+                yield WrittenSelector("CSS", path.css)
 
 
-def _json_listings(roll: Roll, fields: Sequence[Field]) -> list[Listing]:
+def _json_listings(roll: Roll, fields: Sequence[Field]) -> list[CurrentRecords]:
     leaves = (leaf for view in roll.views.today for leaf in view.whole.leaves)
     paths = {leaf.path for leaf in leaves if isinstance(leaf.value, list) and "[" not in leaf.path}
-    choices = [Choice("JSON", path) for path in sorted(paths)]
-    found = (Listing(roll, choice.selector(False), fields, choice) for choice in choices)
+    choices = [WrittenSelector("JSON", path) for path in sorted(paths)]
+    found = (CurrentRecords(roll, choice.selector(False), fields, choice) for choice in choices)
     # A list of best sellers may hold some of the records too, so only the fullest list counts.
     return sorted(found, key=lambda listing: -len(listing.witnesses))[:1]

@@ -8,8 +8,6 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import NamedTuple
 
-from turbohtml import Element, Node, Text
-
 from wndl_scrapy.extract.selector import Json, SelectorError
 from wndl_scrapy.extract.selector_rule import Field
 from wndl_scrapy.heuristics.value_profile import spread
@@ -20,10 +18,18 @@ from wndl_scrapy.learn.selectors.steps import words_of
 from wndl_scrapy.learn.verify import quoted, squash
 from wndl_scrapy.phrases import counted
 from wndl_scrapy.upkeep.repair.locate_values import Clue
-from wndl_scrapy.upkeep.repair.model import Choice, Mend, Refusal, folded, sought, text_sought
+from wndl_scrapy.upkeep.repair.model import (
+    Refusal,
+    RepairedPart,
+    WrittenSelector,
+    folded,
+    sought,
+    text_sought,
+)
 from wndl_scrapy.upkeep.repair.page_view import Frame
-from wndl_scrapy.upkeep.repair.validate import ENOUGH, Case, Trial
+from wndl_scrapy.upkeep.repair.validate import ENOUGH, FieldEvidence, SelectorValidator
 from wndl_scrapy.upkeep.snapshot.values import Way
+from wndl_scrapy.web.dom import Element, Node, Text
 
 _EXAMPLES = 4
 _PEERS = 12
@@ -35,12 +41,12 @@ TO_THE_ADDRESS = re.compile(r"::attr\((?:href|src)\)|/@(?:href|src)")
 
 
 class Relearned(NamedTuple):
-    mend: Mend
+    mend: RepairedPart
     field: Field
 
 
 def relearn(
-    case: Case, rivals: Sequence[Field] = (), seen: frozenset[int] = frozenset()
+    case: FieldEvidence, rivals: Sequence[Field] = (), seen: frozenset[int] = frozenset()
 ) -> Relearned | Refusal:
     """It must not read what `rivals` do. `seen` has the ids of the entries that `<Records>` was learned from."""
     there = [clue for clue in case.clues if clue.text]
@@ -55,7 +61,7 @@ def relearn(
         for _ in range(_ROUNDS):
             trials = []
             for choice, field in _candidates(case, examples, rivals):
-                trial = Trial(case, field)
+                trial = SelectorValidator(case, field)
                 if trial.fault is None and not any(
                     collide(field, rival, list(trial.readings)) for rival in rivals
                 ):
@@ -89,7 +95,7 @@ def _spread(clues: Sequence[Clue], count: int) -> list[Clue]:
     return spread(clues, count) if count > 1 else list(clues[:1])
 
 
-def _absence(case: Case) -> str:
+def _absence(case: FieldEvidence) -> str:
     had = [clue for clue in case.clues if clue.old_text]
     if not had:
         return "the evidence is thin: no record that had it in the snapshot is on today's pages"
@@ -99,14 +105,16 @@ def _absence(case: Case) -> str:
     return f"it has gone, or all its values have changed: {what} (it was {quoted(had[0].old_text)})"
 
 
-def _mend(case: Case, choice: Choice, trial: Trial, learned_from: set[int]) -> Mend:
+def _mend(
+    case: FieldEvidence, choice: WrittenSelector, trial: SelectorValidator, learned_from: set[int]
+) -> RepairedPart:
     checked = sum(id(clue.witness.entry) not in learned_from for clue in trial.agreeing)
     parts = [f"gives the old value in {counted(len(trial.agreeing), 'record')}"]
     parts[0] += f", {checked:,} of them not learned from" if checked else ", with no other to check it on"
     rest = sum(sought(got) is not None for got in trial.readings.values()) - len(trial.agreeing)
     parts += [f"and a value like it in {rest:,} more"] if rest else []
     is_relinked = any(clue.is_relinked and isinstance(clue.old, Way) for clue in trial.agreeing)
-    return Mend(case.name, choice, ", ".join(parts), is_relinked)
+    return RepairedPart(case.name, choice, ", ".join(parts), is_relinked)
 
 
 def collide(field: Field, rival: Field, frames: Sequence[Frame]) -> bool:
@@ -120,7 +128,7 @@ def collide(field: Field, rival: Field, frames: Sequence[Frame]) -> bool:
     return False
 
 
-def with_choice(field: Field, choice: Choice, in_record: bool) -> Field | None:
+def with_choice(field: Field, choice: WrittenSelector, in_record: bool) -> Field | None:
     if is_writable(choice.source):
         with suppress(SelectorError):
             regex = re.compile(choice.regex) if choice.regex else None
@@ -129,8 +137,8 @@ def with_choice(field: Field, choice: Choice, in_record: bool) -> Field | None:
 
 
 def _candidates(
-    case: Case, examples: Sequence[Clue], rivals: Sequence[Field]
-) -> Iterator[tuple[Choice, Field]]:
+    case: FieldEvidence, examples: Sequence[Clue], rivals: Sequence[Field]
+) -> Iterator[tuple[WrittenSelector, Field]]:
     """Best first. The field's own Regex stays if it can."""
     model, regex = examples[0], case.field.regex
     in_record = model.frame is not model.frame.view.whole
@@ -156,7 +164,7 @@ def _fits(clue: Clue, field: Field) -> bool:
     return clue.agrees(clue.frame.read(field)) and not clue.is_misnamed(clue.frame.node(field))
 
 
-def _json_paths(model: Clue) -> Iterator[Choice]:
+def _json_paths(model: Clue) -> Iterator[WrittenSelector]:
     whole = [leaf for leaf in model.frame.leaves if leaf.value == sought(model.old)]
     leaves = [*whole, *(place.node for place in model.places if isinstance(place.node, Json))]
     leaves += (
@@ -165,12 +173,12 @@ def _json_paths(model: Clue) -> Iterator[Choice]:
         if isinstance(leaf.value, str) and (model.text or "") in leaf.value
     )
     for path in sorted({leaf.path for leaf in leaves}, key=lambda path: (path.count("["), len(path), path)):
-        yield Choice("JSON", path)
+        yield WrittenSelector("JSON", path)
 
 
 def _selectors(
-    case: Case, examples: Sequence[Clue], rivals: Sequence[Field], in_record: bool
-) -> Iterator[Choice]:
+    case: FieldEvidence, examples: Sequence[Clue], rivals: Sequence[Field], in_record: bool
+) -> Iterator[WrittenSelector]:
     """What the learner finds, then the plain ways to the first example's value."""
     model = examples[0]
     assert isinstance(model.frame.context, Node)
@@ -181,12 +189,12 @@ def _selectors(
             [clue.frame for clue in case.clues if clue not in examples] if len(case.others) < ENOUGH else []
         )
         peers = [frame.scope for frame in spread([*case.others, *spare], _PEERS) if not frame.is_json]
-        cases = [fields.Case(clue.frame.scope, clue.text, _taken(clue, rivals)) for clue in examples]
+        cases = [fields.FieldExample(clue.frame.scope, clue.text, _taken(clue, rivals)) for clue in examples]
         texts = (text_sought(value) for clue in examples for value in clue.witness.entry.values())
         with _keeping_to_their_places(examples):
             learned = fields.learn_field(case.name, cases, peers, frozenset(map(squash, texts)), _FAR_FETCHED)
         if learned:
-            yield Choice(learned.text.query.language, learned.text.query.source, learned.text.regex)
+            yield WrittenSelector(learned.text.query.language, learned.text.query.source, learned.text.regex)
     paths = []
     for place in model.places[:_EXAMPLES]:
         assert isinstance(place.node, Element | Text) and place.sighting
@@ -198,7 +206,7 @@ def _selectors(
                     paths.append((path.cost + doubt, path.to_attribute(attribute) if attribute else path))
     for _, path in sorted(paths, key=lambda pair: pair[0])[:_PLAIN_PATHS]:
         query = path.query(in_record)
-        yield Choice(query.language, query.source)
+        yield WrittenSelector(query.language, query.source)
 
 
 def _taken(clue: Clue, rivals: Sequence[Field]) -> Node | None:

@@ -12,15 +12,14 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 
-from turbohtml import Element
-
 from wndl_scrapy.extract.selector import Selector, XPath
 from wndl_scrapy.extract.sources import ColumnCell, JsonPath
 from wndl_scrapy.learn.css import css_name
 from wndl_scrapy.learn.selectors.page_index import element_of, elements_up
 from wndl_scrapy.learn.verify import squash
-from wndl_scrapy.upkeep.repair.model import Choice
-from wndl_scrapy.upkeep.repair.page_view import View
+from wndl_scrapy.upkeep.repair.model import WrittenSelector
+from wndl_scrapy.upkeep.repair.page_view import PageView
+from wndl_scrapy.web.dom import Element
 
 _NAMING = ("class", "id", "itemprop", "rel", "data-testid", "data-test")
 _IN_CSS = re.compile(r"(?:(?<=[.#])|(?<==)|(?<==['\"]))[A-Za-z_][\w-]*(?![\w\\-])")
@@ -32,7 +31,7 @@ _FEWEST_NAMES = 5
 
 
 class Renaming:
-    def __init__(self, then: Iterable[View], today: Iterable[View]) -> None:
+    def __init__(self, then: Iterable[PageView], today: Iterable[PageView]) -> None:
         self._then, self._today = (
             [view for view in views if not view.page.is_json][:_PAGES] for views in (then, today)
         )
@@ -42,7 +41,7 @@ class Renaming:
         """Whether most of the old names have gone, so that the template is another."""
         return len(self._old_names) >= _FEWEST_NAMES and 2 * len(self._gone) > len(self._old_names)
 
-    def of(self, selector: Selector) -> Iterator[Choice]:
+    def of(self, selector: Selector) -> Iterator[WrittenSelector]:
         """The selector with today's names, likeliest first. Nothing if it has no name that has gone."""
         if isinstance(selector, JsonPath | ColumnCell):
             return
@@ -53,7 +52,7 @@ class Renaming:
         options = [[new for new, _ in self._votes[name].most_common(_READINGS)] for name in names]
         for news in itertools.islice(itertools.product(*options), _COMBINATIONS) if names else ():
             spelt = {old: new if is_xpath else css_name(new) for old, new in zip(names, news, strict=True)}
-            yield Choice("XPath" if is_xpath else "CSS", _respelt(source, spelt, is_xpath))
+            yield WrittenSelector("XPath" if is_xpath else "CSS", _respelt(source, spelt, is_xpath))
 
     @cached_property
     def _old_names(self) -> set[str]:
@@ -86,7 +85,7 @@ def _respelt(source: str, spelt: dict[str, str], is_xpath: bool) -> str:
     return re.sub(r"""'[^']*'|"[^"]*\"""", lambda text: re.sub(r"""[^\s'"]+""", word, text[0]), source)
 
 
-def _names_in(views: Iterable[View]) -> set[str]:
+def _names_in(views: Iterable[PageView]) -> set[str]:
     elements = (element for view in views for element in view.page.document.select("*"))
     return {
         name
@@ -96,7 +95,7 @@ def _names_in(views: Iterable[View]) -> set[str]:
     }
 
 
-def _by_text(views: Iterable[View]) -> dict[tuple[str, str, int], Element]:
+def _by_text(views: Iterable[PageView]) -> dict[tuple[str, str, int], Element]:
     """The first element with each text. One that has none, such as a form, is known by where it leads."""
     found: dict[tuple[str, str, int], Element] = {}
     for view in views:

@@ -16,30 +16,36 @@ from wndl_scrapy.extract.within import Within
 from wndl_scrapy.phrases import counted
 from wndl_scrapy.upkeep.drift.field_stats import Profile
 from wndl_scrapy.upkeep.repair.locate_values import Clue
-from wndl_scrapy.upkeep.repair.match_records import Roll, Views, alive, own_fields, pages_again
+from wndl_scrapy.upkeep.repair.match_records import PageViews, Roll, alive, own_fields, pages_again
 from wndl_scrapy.upkeep.repair.model import (
     RECORDS,
-    Lesson,
-    Mend,
+    MatchedRecord,
     Refusal,
-    Witness,
+    RepairedPart,
+    RepairTask,
     sought,
     text_sought,
 )
 from wndl_scrapy.upkeep.repair.navigation import mend_form, mend_next_link
 from wndl_scrapy.upkeep.repair.page_view import Frame
-from wndl_scrapy.upkeep.repair.records import Listing, listings
+from wndl_scrapy.upkeep.repair.records import CurrentRecords, listings
 from wndl_scrapy.upkeep.repair.relearning import Relearned, collide, relearn
 from wndl_scrapy.upkeep.repair.softmealy import mend_softmealy
-from wndl_scrapy.upkeep.repair.validate import ENOUGH, Case, Trial, is_by_position, needed_of
-from wndl_scrapy.upkeep.snapshot.values import Sketch, Way
+from wndl_scrapy.upkeep.repair.validate import (
+    ENOUGH,
+    FieldEvidence,
+    SelectorValidator,
+    is_by_position,
+    needed_of,
+)
+from wndl_scrapy.upkeep.snapshot.values import FormSignature, Way
 from wndl_scrapy.web.page import Page
 
-Findings: TypeAlias = list[Mend | Refusal]
+Findings: TypeAlias = list[RepairedPart | Refusal]
 _LISTINGS_TRIED = 6
 
 
-def mend_rule(rule: Rule, lesson: Lesson) -> Findings:
+def mend_rule(rule: Rule, lesson: RepairTask) -> Findings:
     """Nothing, if the rule reads today's pages as it read the snapshot's."""
     if isinstance(rule, Within):
         before = [each._replace(page=rule.html(each.page)) for each in lesson.before]
@@ -62,8 +68,8 @@ def _is_readable(page: Page) -> bool:
 
 
 class _Examination:
-    def __init__(self, rule: SelectorRule, lesson: Lesson) -> None:
-        self._rule, self._lesson, self._views = rule, lesson, Views(lesson)
+    def __init__(self, rule: SelectorRule, lesson: RepairTask) -> None:
+        self._rule, self._lesson, self._views = rule, lesson, PageViews(lesson)
         # A field that was added since the snapshot has no evidence.
         known = {name for each in lesson.before for entry in each.table[:1] for name in entry}
         self._fields = [f for f in rule.selected if f.declared.name in known and not f.declared.is_ambient]
@@ -85,7 +91,7 @@ class _Examination:
     def _of_the_list(self, fields: Sequence[Field]) -> Findings:
         assert self._rule.records
         roll = Roll(self._views, [field.declared.name for field in fields], self._rule)
-        current = Listing(roll, self._rule.records, fields)
+        current = CurrentRecords(roll, self._rule.records, fields)
         attempts: list[Findings] = []
         if current.holds:
             findings = self._with(current, fields)
@@ -110,7 +116,7 @@ class _Examination:
             )
         ]
 
-    def _with(self, listing: Listing, fields: Sequence[Field]) -> Findings:
+    def _with(self, listing: CurrentRecords, fields: Sequence[Field]) -> Findings:
         witnesses, roll = list(listing.witnesses.values()), listing.roll
         if listing.choice and len(witnesses) < (needed := needed_of(len(roll.everyone))):
             found = f"{len(witnesses):,} of the snapshot's {counted(len(roll.everyone), 'record')}"
@@ -139,12 +145,12 @@ class _Examination:
         if listing.choice:
             evidence = f"picks all {counted(len(witnesses), 'record')} found again"
             evidence += f", and {len(others):,} more like them" if others else ""
-            findings.insert(0, Mend(RECORDS, listing.choice, evidence))
+            findings.insert(0, RepairedPart(RECORDS, listing.choice, evidence))
         return findings
 
     def _case(
-        self, field: Field, witnesses: Sequence[Witness], others: Sequence[Frame], roll: Roll | None
-    ) -> Case:
+        self, field: Field, witnesses: Sequence[MatchedRecord], others: Sequence[Frame], roll: Roll | None
+    ) -> FieldEvidence:
         name, profile = field.declared.name, Profile()
         for each in self._lesson.before:
             if each.table or not self._rule.records:
@@ -160,17 +166,17 @@ class _Examination:
             for entry in each.table
             if (text := text_sought(entry.get(name)))
         ]
-        return Case(
+        return FieldEvidence(
             field, clues, others, profile, possible, texts, list(self._views.renaming.of(field.selector))
         )
 
     def _of_the_fields(
-        self, cases: Sequence[Case], is_redesigned: bool, seen: frozenset[int] = frozenset()
+        self, cases: Sequence[FieldEvidence], is_redesigned: bool, seen: frozenset[int] = frozenset()
     ) -> tuple[Findings, list[Field]]:
         """Also the fields as they would be, without those that cannot be mended."""
         cases = [case for case in cases if case.profile.filled]
         ways = {case.name: self._of_a_way(case) for case in cases if self._is_a_way(case)}
-        trials = {case.name: Trial(case, case.field) for case in cases if case.name not in ways}
+        trials = {case.name: SelectorValidator(case, case.field) for case in cases if case.name not in ways}
         broken = {
             case.name for case in cases if case.name in trials and self._is_broken(case, trials[case.name])
         }
@@ -190,13 +196,13 @@ class _Examination:
         found = (results.get(case.name) for case in cases)
         return [r.mend if isinstance(r, Relearned) else r for r in found if r], list(final.values())
 
-    def _is_broken(self, case: Case, trial: Trial) -> bool:
+    def _is_broken(self, case: FieldEvidence, trial: SelectorValidator) -> bool:
         if case.name in self._lesson.pagers:
             # The last page rightly has none.
             return trial.has_moved
         return bool(trial.drift) or trial.has_moved or trial.reads_another_thing
 
-    def _is_suspect(self, case: Case, trial: Trial, needs_proof: bool) -> bool:
+    def _is_suspect(self, case: FieldEvidence, trial: SelectorValidator, needs_proof: bool) -> bool:
         """On a page that has been redesigned, a selector that still finds something may find the wrong thing."""
         if case.name in self._lesson.pagers:
             return False
@@ -206,7 +212,7 @@ class _Examination:
             return True
         return len(trial.counterexamples) > 0.1 * len(case.clues) or trial.is_out_of_step
 
-    def _is_a_way(self, case: Case) -> bool:
+    def _is_a_way(self, case: FieldEvidence) -> bool:
         return _is_a_form(case, self._lesson) or (
             case.name in self._lesson.pagers
             and case.name in self._lesson.wants.leads
@@ -214,26 +220,26 @@ class _Examination:
             and all(frame is frame.view.whole and not frame.is_json for frame in _frames(case))
         )
 
-    def _of_a_way(self, case: Case) -> Relearned | Refusal | None:
+    def _of_a_way(self, case: FieldEvidence) -> Relearned | Refusal | None:
         if _is_a_form(case, self._lesson):
             return mend_form(case, case.name in self._lesson.pagers)
         return mend_next_link(case)
 
 
-def _frames(case: Case) -> Iterator[Frame]:
+def _frames(case: FieldEvidence) -> Iterator[Frame]:
     return itertools.chain((clue.frame for clue in case.clues), case.others)
 
 
-def _is_a_form(case: Case, lesson: Lesson) -> bool:
+def _is_a_form(case: FieldEvidence, lesson: RepairTask) -> bool:
     values = (entry.get(case.name) for each in lesson.before for entry in each.table)
-    return any(isinstance(value, Way) and isinstance(value.to, Sketch) for value in values)
+    return any(isinstance(value, Way) and isinstance(value.to, FormSignature) for value in values)
 
 
-def _were_one(case: Case, other: Case) -> bool:
+def _were_one(case: FieldEvidence, other: FieldEvidence) -> bool:
     return collide(case.field, other.field, [clue.witness.then for clue in case.clues[:ENOUGH]])
 
 
-def _uncertainty(case: Case) -> tuple[float, float]:
+def _uncertainty(case: FieldEvidence) -> tuple[float, float]:
     given = [clue for clue in case.clues if clue.old_text]
     labelled = sum(
         any(c.frame.view.label(p.node) == c.old_label for p in c.places) for c in given if c.old_label

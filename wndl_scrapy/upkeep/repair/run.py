@@ -10,30 +10,30 @@ from wndl_scrapy.errors import ExtractionError, FetchError, IncompleteError
 from wndl_scrapy.language.source import Source
 from wndl_scrapy.plan.compile import Compiled, compile_script
 from wndl_scrapy.plan.model import Plan
-from wndl_scrapy.upkeep.repair import Mend, Refusal
-from wndl_scrapy.upkeep.repair.diagnose import Finding, examine
+from wndl_scrapy.upkeep.repair import Refusal, RepairedPart
+from wndl_scrapy.upkeep.repair.diagnose import Diagnosis, examine
 from wndl_scrapy.upkeep.repair.model import folded, is_telling, text_sought
-from wndl_scrapy.upkeep.repair.patch import Draft, Texts
+from wndl_scrapy.upkeep.repair.patch import PatchedScript, Texts
 from wndl_scrapy.upkeep.snapshot.create import UnfitError, sheets_of, take_snapshot
 from wndl_scrapy.upkeep.snapshot.mask import STAND_IN
 from wndl_scrapy.upkeep.snapshot.replay import Replay, Row, replay
-from wndl_scrapy.upkeep.snapshot.store import Sheet, Snapshot
-from wndl_scrapy.upkeep.snapshot.traffic import Recording, Sent, Traffic
+from wndl_scrapy.upkeep.snapshot.store import PageTables, Snapshot
+from wndl_scrapy.upkeep.snapshot.traffic import RecordedRun, SentRequest, Traffic
 from wndl_scrapy.upkeep.snapshot.values import Way
 
 # A live sample of a script, which also asks for some addresses again.
-Sample = Callable[[Source, Sequence[tuple[str, Sent]]], Recording]
+Sample = Callable[[Source, Sequence[tuple[str, SentRequest]]], RecordedRun]
 _REVISITS = 30
 
 
 @dataclass(frozen=True)
 class Repair:
-    findings: Sequence[Finding]
+    findings: Sequence[Diagnosis]
     # What else stands in the way.
     problems: Sequence[str] = ()
     status: int = 0
     # The rest is set only if the repair is proved.
-    draft: Draft | None = None
+    draft: PatchedScript | None = None
     diff: str = ""
     snapshot: Snapshot | None = None
     rows: Sequence[Row] = field(default_factory=list)
@@ -68,10 +68,10 @@ def repair(texts: Texts, session: str | None, snapshot: Snapshot, sample: Sample
 
 def _concluded(
     texts: Texts,
-    draft: Draft,
+    draft: PatchedScript,
     compiled: Compiled,
     plan: Plan,
-    findings: Sequence[Finding],
+    findings: Sequence[Diagnosis],
     today: Traffic,
     result: Replay,
 ) -> Repair:
@@ -85,22 +85,22 @@ def _concluded(
     if not findings:
         return Repair([], rows=result.rows)
     try:
-        fresh = take_snapshot(compiled, plan, Recording(today, report))
+        fresh = take_snapshot(compiled, plan, RecordedRun(today, report))
     except UnfitError as error:
         return Repair(findings, [str(error)], error.status)
     return Repair(findings, draft=draft, diff=texts.diff(draft), snapshot=fresh, rows=result.rows)
 
 
-def _revisits(snapshot: Snapshot) -> list[tuple[str, Sent]]:
+def _revisits(snapshot: Snapshot) -> list[tuple[str, SentRequest]]:
     """A list may have moved on, while the pages of the snapshot's records are still there."""
-    by_node: dict[str, list[tuple[str, Sent]]] = {}
+    by_node: dict[str, list[tuple[str, SentRequest]]] = {}
     for trip in snapshot.traffic.trips:
         if trip.page and trip.sent.method == "GET" and not STAND_IN.search(trip.sent.url):
             by_node.setdefault(trip.node, []).append((trip.node, trip.sent))
     return [revisit for revisits in by_node.values() for revisit in revisits[:_REVISITS]]
 
 
-def _that_matter(findings: list[Finding], recording: Recording) -> list[Finding]:
+def _that_matter(findings: list[Diagnosis], recording: RecordedRun) -> list[Diagnosis]:
     """A node that cannot be mended is left alone while another way of its fallback works."""
     nodes = recording.report.nodes
     refused = {finding.node for finding in findings if isinstance(finding.verdict, Refusal)}
@@ -109,11 +109,11 @@ def _that_matter(findings: list[Finding], recording: Recording) -> list[Finding]
 
 
 def _if_it_arrives(
-    finding: Finding, compiled: Compiled, session: str | None, snapshot: Snapshot, today: Traffic
-) -> Finding:
+    finding: Diagnosis, compiled: Compiled, session: str | None, snapshot: Snapshot, today: Traffic
+) -> Diagnosis:
     """A way to new addresses is proved by the pages there, which must have what the old ones had."""
     mend = finding.verdict
-    if not (isinstance(mend, Mend) and mend.leads_elsewhere):
+    if not (isinstance(mend, RepairedPart) and mend.leads_elsewhere):
         return finding
     sheets = sheets_of(compiled, compiled.plan(session), today)
     old = set(_values_beyond(finding, snapshot.sheets, snapshot.traffic))
@@ -124,7 +124,9 @@ def _if_it_arrives(
     return replace(finding, verdict=Refusal(mend.name, reason), change=None)
 
 
-def _values_beyond(finding: Finding, sheets: Sequence[Sheet], traffic: Traffic) -> Iterator[tuple[str, str]]:
+def _values_beyond(
+    finding: Diagnosis, sheets: Sequence[PageTables], traffic: Traffic
+) -> Iterator[tuple[str, str]]:
     """The telling values of the pages that a field leads to."""
     own = (
         entry for sheet in sheets if sheet.node == finding.node for table in sheet.tables for entry in table

@@ -17,8 +17,8 @@ from wndl_scrapy.learn.softmealy import learn_softmealy
 from wndl_scrapy.learn.verify import quoted, rule_of
 from wndl_scrapy.phrases import counted
 from wndl_scrapy.upkeep.drift.field_stats import Profile, changes
-from wndl_scrapy.upkeep.repair.match_records import Roll, Views
-from wndl_scrapy.upkeep.repair.model import Lesson, Mend, Refusal, folded, sought, text_sought
+from wndl_scrapy.upkeep.repair.match_records import PageViews, Roll
+from wndl_scrapy.upkeep.repair.model import Refusal, RepairedPart, RepairTask, folded, sought, text_sought
 from wndl_scrapy.upkeep.repair.records import as_examples, example_sets, located
 from wndl_scrapy.upkeep.repair.validate import ENOUGH
 from wndl_scrapy.upkeep.snapshot.values import Entry, Table, table_of, text_of
@@ -26,9 +26,9 @@ from wndl_scrapy.upkeep.snapshot.values import Entry, Table, table_of, text_of
 WHOLE_RULE = "<ExtractRule>"
 
 
-def mend_softmealy(rule: Rule, lesson: Lesson) -> list[Mend | Refusal]:
+def mend_softmealy(rule: Rule, lesson: RepairTask) -> list[RepairedPart | Refusal]:
     assert isinstance(rule, SoftMealyRule)
-    views, names = Views(lesson), [field.name for field in rule.fields]
+    views, names = PageViews(lesson), [field.name for field in rule.fields]
     if not _drift(rule, lesson):
         return []
     if any(field.is_many for field in rule.fields):
@@ -65,7 +65,7 @@ def mend_softmealy(rule: Rule, lesson: Lesson) -> list[Mend | Refusal]:
             evidence = (
                 f"gives all {len(shown):,} records found again, {len(shown) - len(chosen):,} not learned from"
             )
-            return [Mend(WHOLE_RULE, text, evidence)]
+            return [RepairedPart(WHOLE_RULE, text, evidence)]
         fault = f"with the nearest rule, {problem}"
     return [Refusal(WHOLE_RULE, fault)]
 
@@ -83,7 +83,7 @@ def _profiles(tables: Iterable[Table], names: Sequence[str]) -> dict[str, Profil
     return profiles
 
 
-def _drift(rule: Rule, lesson: Lesson) -> str | None:
+def _drift(rule: Rule, lesson: RepairTask) -> str | None:
     names = [field.name for field in rule.fields if field.name not in lesson.pagers]
     before = _profiles((each.table for each in lesson.before), names)
     after = _profiles((table_of(rule, each.page, lesson.wants) for each in lesson.after), names)

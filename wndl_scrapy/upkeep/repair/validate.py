@@ -9,21 +9,20 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from turbohtml import Element, Node, Text
-
 from wndl_scrapy.extract.selector import Json
 from wndl_scrapy.extract.selector_rule import Field
 from wndl_scrapy.extract.sources import ColumnCell, JsonPath
-from wndl_scrapy.heuristics.value_types import Kind, kind_of
+from wndl_scrapy.heuristics.value_types import ValueType, kind_of
 from wndl_scrapy.learn.selectors.page_index import element_of, elements_up
 from wndl_scrapy.learn.selectors.steps import words_of
 from wndl_scrapy.learn.verify import quoted
 from wndl_scrapy.phrases import counted
 from wndl_scrapy.upkeep.drift.field_stats import Profile, change_of, has_collapsed
 from wndl_scrapy.upkeep.repair.locate_values import ATTRIBUTE, Clue, is_former
-from wndl_scrapy.upkeep.repair.model import Choice, folded, is_unmistakable, sought, text_sought
+from wndl_scrapy.upkeep.repair.model import WrittenSelector, folded, is_unmistakable, sought, text_sought
 from wndl_scrapy.upkeep.repair.page_view import Frame
 from wndl_scrapy.upkeep.snapshot.values import Reading, Way
+from wndl_scrapy.web.dom import Element, Node, Text
 
 # So many different values that all agree are no coincidence.
 ENOUGH = 3
@@ -37,7 +36,7 @@ _DIGITS = re.compile(r"\d[\d.,]*")
 
 
 @dataclass(frozen=True)
-class Case:
+class FieldEvidence:
     """The evidence on one field."""
 
     field: Field
@@ -51,7 +50,7 @@ class Case:
     # Its values there.
     texts: Sequence[str]
     # Its own selector, with the names that today's pages use.
-    renamed: Sequence[Choice] = ()
+    renamed: Sequence[WrittenSelector] = ()
 
     @property
     def name(self) -> str:
@@ -98,8 +97,8 @@ def _breadths(node: Node | Json | None, frame: Frame) -> list[int]:
     return [sum(isinstance(child, Element) for child in parent.children) for parent in parents if parent]
 
 
-class Trial:
-    def __init__(self, case: Case, field: Field) -> None:
+class SelectorValidator:
+    def __init__(self, case: FieldEvidence, field: Field) -> None:
         self._case, self._field = case, field
         self._reads = {clue: clue.frame.read(field) for clue in case.clues}
         self._given = [clue for clue in case.clues if clue.old_text]
@@ -122,7 +121,7 @@ class Trial:
             profile.add(list(map(sought, values)))
         old = self._case.profile
         # A run may search for one author, but a repair has the snapshot's inputs.
-        if has_collapsed(old, profile) and set(old.kinds) <= {Kind.WORDS, Kind.ADDRESS}:
+        if has_collapsed(old, profile) and set(old.kinds) <= {ValueType.WORDS, ValueType.ADDRESS}:
             return f"gives {quoted(str(profile.first))} in every record, and the field's values differed"
         return change_of(old, profile) if profile.records else None
 
@@ -163,7 +162,7 @@ class Trial:
     def _is_lasting(self) -> bool:
         """Whether its values belong to their records as names do."""
         texts = [clue.old_text or "" for clue in self._given]
-        names = {text for text in texts if kind_of(text) in (Kind.WORDS, Kind.ADDRESS)}
+        names = {text for text in texts if kind_of(text) in (ValueType.WORDS, ValueType.ADDRESS)}
         return len(names) >= 0.8 * len(texts)
 
     @cached_property
@@ -316,7 +315,7 @@ class Trial:
                 any(home & own for own in homes) for home in always
             )
             is_at_home = bool(names) or label in labels - {None} or tag == "h1" or is_within
-            is_odd = kind_of(value) not in profile.kinds and Kind.WORDS not in profile.kinds
+            is_odd = kind_of(value) not in profile.kinds and ValueType.WORDS not in profile.kinds
             is_own_place = (tag, names) in usual and (bool(names) or tag in ("td", "") or label is not None)
             is_relabelled = len(labels) == 1 and None not in labels and label not in (None, *labels)
             if (
@@ -325,7 +324,9 @@ class Trial:
                 or (is_by_position(self._field) and (not is_alike or is_relabelled))
             ):
                 yield f"also takes {quoted(str(value))}, which is something else"
-            elif kind_of(value) is Kind.PRICE and is_former(frame.view, node) and model.is_misnamed(node):
+            elif (
+                kind_of(value) is ValueType.PRICE and is_former(frame.view, node) and model.is_misnamed(node)
+            ):
                 yield f"also takes {quoted(str(value))}, which the page gives as a former price"
 
     def _stand_ins(self) -> Iterator[str]:
@@ -354,7 +355,11 @@ class Trial:
         """An old price that stands beside a new and lower one is most likely the price before a sale."""
         for clue in self.agreeing:
             node, index, text = clue.frame.node(self._field), clue.frame.view.index, clue.text or ""
-            if kind_of(text) is not Kind.PRICE or not isinstance(node, Element) or node not in index.extents:
+            if (
+                kind_of(text) is not ValueType.PRICE
+                or not isinstance(node, Element)
+                or node not in index.extents
+            ):
                 continue
             if clue.old_label and clue.old_label == clue.frame.view.label(node):
                 continue
@@ -389,7 +394,7 @@ class Trial:
             is_alone = (
                 len({place.node for place in clue.places if place.is_whole and not clue.frame.is_json}) <= 1
             )
-            is_figure = kind_of(text) is not Kind.WORDS and len(text) >= 4
+            is_figure = kind_of(text) is not ValueType.WORDS and len(text) >= 4
             is_in_place = _marks(node)[0] == _marks(clue.old_node)[0] == "h1" or clue.has_old_neighbours(node)
             if not (
                 is_unmistakable(text)

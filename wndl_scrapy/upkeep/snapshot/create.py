@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from wndl_scrapy.errors import PageError, WndlError
-from wndl_scrapy.extract.rule import Wants
+from wndl_scrapy.extract.rule import ReadOptions
 from wndl_scrapy.extract.selector import holds
 from wndl_scrapy.extract.selector_rule import SelectorRule
 from wndl_scrapy.extract.sources import ResponseHeader
@@ -15,8 +15,8 @@ from wndl_scrapy.language.model import Node
 from wndl_scrapy.plan.compile import Compiled
 from wndl_scrapy.plan.model import Plan
 from wndl_scrapy.upkeep.snapshot.replay import replay
-from wndl_scrapy.upkeep.snapshot.store import Sheet, Snapshot, row_text
-from wndl_scrapy.upkeep.snapshot.traffic import Recording, Traffic, Trip
+from wndl_scrapy.upkeep.snapshot.store import PageTables, Snapshot, row_text
+from wndl_scrapy.upkeep.snapshot.traffic import RecordedRequest, RecordedRun, Traffic
 from wndl_scrapy.upkeep.snapshot.values import table_of, unwrapped
 from wndl_scrapy.web.page import Page
 
@@ -33,7 +33,7 @@ class UnfitError(WndlError):
     status = 4
 
 
-def take_snapshot(compiled: Compiled, plan: Plan, recording: Recording) -> Snapshot:
+def take_snapshot(compiled: Compiled, plan: Plan, recording: RecordedRun) -> Snapshot:
     """Its rows are those of its own replay. Raises UnfitError."""
     nodes, name = compiled.script.nodes, compiled.script.place.file
     trips = (trip for trip in recording.traffic.trips if not trip.is_revisit)
@@ -57,7 +57,7 @@ def take_snapshot(compiled: Compiled, plan: Plan, recording: Recording) -> Snaps
     return Snapshot(plan.session, traffic, sheets_of(compiled, plan, traffic), tuple(result.rows))
 
 
-def sheets_of(compiled: Compiled, plan: Plan, traffic: Traffic) -> tuple[Sheet, ...]:
+def sheets_of(compiled: Compiled, plan: Plan, traffic: Traffic) -> tuple[PageTables, ...]:
     sheets = []
     for number, trip in enumerate(traffic.trips):
         if trip.page:
@@ -67,11 +67,11 @@ def sheets_of(compiled: Compiled, plan: Plan, traffic: Traffic) -> tuple[Sheet, 
                 says_empty = node.passes.says_empty(page)
                 if says_empty or all(holds(expected, page) for expected in node.expects):
                     tables = tuple(table_of(rule, page, plan.wants[node.name]) for rule in node.passes.rules)
-                    sheets.append(Sheet(number, node.name, page.url, says_empty, tables))
+                    sheets.append(PageTables(number, node.name, page.url, says_empty, tables))
     return tuple(sheets)
 
 
-def _with_needed_headers(trip: Trip, node: Node) -> Trip:
+def _with_needed_headers(trip: RecordedRequest, node: Node) -> RecordedRequest:
     if trip.page is None:
         return trip
     rules = [rule for rule in map(unwrapped, node.passes.rules) if isinstance(rule, SelectorRule)]
@@ -86,7 +86,7 @@ def _with_needed_headers(trip: Trip, node: Node) -> Trip:
     return replace(trip, answer=replace(trip.page, headers=headers))
 
 
-def _slimmed(trip: Trip, node: Node, plan: Plan) -> Trip:
+def _slimmed(trip: RecordedRequest, node: Node, plan: Plan) -> RecordedRequest:
     """Without its bulk, unless a rule reads that. Every line keeps its number."""
     if trip.page is None or trip.page.is_json or trip.page.is_xml:
         return trip
@@ -98,5 +98,5 @@ def _slimmed(trip: Trip, node: Node, plan: Plan) -> Trip:
     return replace(trip, answer=replace(slim))
 
 
-def _reading(node: Node, page: Page, wants: Wants) -> object:
+def _reading(node: Node, page: Page, wants: ReadOptions) -> object:
     return [table_of(rule, page, wants) for rule in node.passes.rules]

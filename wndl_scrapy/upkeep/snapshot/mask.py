@@ -21,7 +21,7 @@ from wndl_scrapy.extract.rule import Value
 from wndl_scrapy.heuristics.credentials import is_credential_name
 from wndl_scrapy.plan.model import Plan, hops
 from wndl_scrapy.redaction import MASK, Redactor
-from wndl_scrapy.upkeep.snapshot.traffic import Recording, Trip
+from wndl_scrapy.upkeep.snapshot.traffic import RecordedRequest, RecordedRun
 from wndl_scrapy.web.address import is_web, split_login
 from wndl_scrapy.web.page import Page
 
@@ -102,7 +102,7 @@ class Masker:
         members += re.findall(r"[?&]([^=&]+)=([^&]+)", fetch.request.url)
         self._add(*(unquote(value) for name, value in members if is_credential_name(name)))
 
-    def masked(self, recording: Recording) -> Recording:
+    def masked(self, recording: RecordedRun) -> RecordedRun:
         traffic = recording.traffic
         stand_ins: dict[str, str] = {}
         for row in traffic.inputs:
@@ -122,7 +122,7 @@ class Masker:
             if old[name] != new[name]
         )
         trips = tuple(map(mask.trip, traffic.trips))
-        return Recording(
+        return RecordedRun(
             replace(traffic, inputs=inputs, trips=trips, masked=frozenset(changed)),
             Redactor(stand_ins).data(recording.report),
         )
@@ -153,7 +153,7 @@ class _Mask:
                 text = "".join(parts)
         return text
 
-    def trip(self, trip: Trip) -> Trip:
+    def trip(self, trip: RecordedRequest) -> RecordedRequest:
         sent, answer = trip.sent, trip.answer
         headers = tuple(map(self.text, sent.headers))
         sent = replace(sent, url=self.text(sent.url), body=self.text(sent.body), headers=headers)

@@ -13,11 +13,11 @@ from wndl_scrapy.engine.scheduler import Engine
 from wndl_scrapy.errors import InputError
 from wndl_scrapy.extract.rule import Plain
 from wndl_scrapy.plan.model import Plan
-from wndl_scrapy.upkeep.drift.monitor import Watcher
+from wndl_scrapy.upkeep.drift.monitor import DriftMonitor
 from wndl_scrapy.upkeep.snapshot.mask import STAND_IN
-from wndl_scrapy.upkeep.snapshot.sample import LEFT_OUT, Answer, drive, without_left_out
-from wndl_scrapy.upkeep.snapshot.store import Sheet, Snapshot, row_text
-from wndl_scrapy.upkeep.snapshot.traffic import Sent, Traffic, Trip
+from wndl_scrapy.upkeep.snapshot.sample import LEFT_OUT, SampledResponse, drive, without_left_out
+from wndl_scrapy.upkeep.snapshot.store import PageTables, Snapshot, row_text
+from wndl_scrapy.upkeep.snapshot.traffic import RecordedRequest, SentRequest, Traffic
 
 Row = dict[str, Plain]
 _LISTED_REQUESTS = 3
@@ -28,39 +28,39 @@ class Player:
 
     def __init__(self, plan: Plan, traffic: Traffic) -> None:
         self._nodes = plan.wants.keys()
-        self._unused: dict[Sent, list[Trip]] = defaultdict(list)
+        self._unused: dict[SentRequest, list[RecordedRequest]] = defaultdict(list)
         for trip in traffic.trips:
             if not trip.is_revisit:
                 self._unused[trip.sent].append(trip)
         self._masked = {sent: _pattern(sent) for sent in self._unused if STAND_IN.search(_spelt(sent))}
-        self.unanswered: dict[str, list[Sent]] = defaultdict(list)
+        self.unanswered: dict[str, list[SentRequest]] = defaultdict(list)
 
     @property
-    def unused(self) -> list[Trip]:
+    def unused(self) -> list[RecordedRequest]:
         return [trip for trips in self._unused.values() for trip in trips]
 
-    def answer(self, fetch: Fetch) -> Answer:
-        sent, node = Sent.of(fetch), fetch.hop.node.name
+    def answer(self, fetch: Fetch) -> SampledResponse:
+        sent, node = SentRequest.of(fetch), fetch.hop.node.name
         for stored in self._like(sent):
             for trip in self._unused.get(stored, ()):
                 # A node that the script no longer has may have been renamed.
                 if trip.node == node or trip.node not in self._nodes:
                     self._unused[stored].remove(trip)
-                    return Answer(trip.answer, trip.was_redirected)
+                    return SampledResponse(trip.answer, trip.was_redirected)
         self.unanswered[node].append(sent)
-        return Answer(LEFT_OUT)
+        return SampledResponse(LEFT_OUT)
 
-    def _like(self, sent: Sent) -> Iterator[Sent]:
+    def _like(self, sent: SentRequest) -> Iterator[SentRequest]:
         yield sent
         # A password that is written in the script has its stand-in only in what was stored.
         yield from (stored for stored, pattern in self._masked.items() if pattern.fullmatch(_spelt(sent)))
 
 
-def _spelt(sent: Sent) -> str:
-    return "\n".join([str(sent.jar), sent.method, sent.url, *sent.headers, sent.body])
+def _spelt(sent: SentRequest) -> str:
+    return "\n".join([str(sent.input_index), sent.method, sent.url, *sent.headers, sent.body])
 
 
-def _pattern(sent: Sent) -> re.Pattern[str]:
+def _pattern(sent: SentRequest) -> re.Pattern[str]:
     """A stand-in takes any value but another stand-in."""
     first, *rest = re.split(f"({STAND_IN.pattern})", _spelt(sent))
     pairs = list(zip(rest[::2], rest[1::2], strict=True))
@@ -98,10 +98,10 @@ class Replay:
     strays: list[str]
 
 
-def replay(plan: Plan, traffic: Traffic, sheets: Sequence[Sheet] = ()) -> Replay:
+def replay(plan: Plan, traffic: Traffic, sheets: Sequence[PageTables] = ()) -> Replay:
     """With `sheets`, the report has the drift from them."""
     inputs, player = inputs_for(plan, traffic), Player(plan, traffic)
-    engine = Watcher(plan, inputs, sheets) if sheets else Engine(plan, inputs)
+    engine = DriftMonitor(plan, inputs, sheets) if sheets else Engine(plan, inputs)
     rows = drive(engine, player.answer)
     strays = _listed((f"{trip.sent} (node {trip.node})" for trip in player.unused), "no longer asks for")
     # The left-out requests were only counted, and a node that was renamed keeps its share.

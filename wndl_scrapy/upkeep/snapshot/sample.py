@@ -10,11 +10,11 @@ from typing import NamedTuple
 
 from wndl_scrapy.engine.fetch import Failed, Fetch, Gone, Outcome, read_page
 from wndl_scrapy.engine.report import Report
-from wndl_scrapy.engine.scheduler import Engine, JarDone, Output
+from wndl_scrapy.engine.scheduler import Engine, InputDone, Output
 from wndl_scrapy.extract.rule import Plain
 from wndl_scrapy.plan.model import Plan, hops
 from wndl_scrapy.upkeep.snapshot.mask import Masker
-from wndl_scrapy.upkeep.snapshot.traffic import Recording, Sent, Traffic, Trip, answer_of
+from wndl_scrapy.upkeep.snapshot.traffic import RecordedRequest, RecordedRun, SentRequest, Traffic, answer_of
 from wndl_scrapy.web.address import origin
 from wndl_scrapy.web.page import Page
 from wndl_scrapy.web.request import HttpRequest
@@ -24,12 +24,12 @@ LEFT_OUT = Failed("it is not in the sample")
 USUAL_LIMIT = 10
 
 
-class Answer(NamedTuple):
+class SampledResponse(NamedTuple):
     content: Page | Gone | Failed
     was_redirected: bool = False
 
 
-def drive(engine: Engine, answer: Callable[[Fetch], Answer]) -> list[dict[str, Plain]]:
+def drive(engine: Engine, answer: Callable[[Fetch], SampledResponse]) -> list[dict[str, Plain]]:
     """Runs an engine with no network, and returns its rows."""
     rows = []
     waiting = deque[Fetch]()
@@ -61,7 +61,7 @@ class Sampler(Engine):
         inputs: Iterable[Mapping[str, str]],
         limit: int | None,
         masker: Masker,
-        revisits: Sequence[tuple[str, Sent]] = (),
+        revisits: Sequence[tuple[str, SentRequest]] = (),
     ) -> None:
         """`revisits` are nodes' addresses to fetch as well, if no link leads to them. They give no rows."""
         self._given = tuple(itertools.islice(inputs, limit))
@@ -69,7 +69,7 @@ class Sampler(Engine):
         self._masker = masker
         self._limit = limit
         self._made, self._left_out = Counter[str](), Counter[str]()
-        self._trips: list[tuple[int, Trip]] = []
+        self._trips: list[tuple[int, RecordedRequest]] = []
         self._seen: dict[int, tuple[Page, bool]] = {}
         # With a cursor on the server, an address does not say which page is meant.
         self._wanted = [] if any(hop.is_stateful for hop in hops(plan.steps)) else list(revisits)
@@ -77,7 +77,7 @@ class Sampler(Engine):
         self._revisiting: dict[int, Fetch] = {}
         self._revisit_ids = itertools.count(-1, -1)
         self._ready = deque[Fetch]()
-        self._closing: list[JarDone] = []
+        self._closing: list[InputDone] = []
 
     @property
     def outstanding(self) -> list[Fetch]:
@@ -91,8 +91,8 @@ class Sampler(Engine):
             if self._closing and not self._revisiting:
                 return self._closing.pop()
             output = super().take()
-            if isinstance(output, JarDone):
-                self._revisit(output.jar)
+            if isinstance(output, InputDone):
+                self._revisit(output.input_index)
                 self._closing.append(output)
             elif not isinstance(output, Fetch):
                 self.has_finished = self.has_finished and not self._revisiting
@@ -102,7 +102,7 @@ class Sampler(Engine):
                 super().deliver(output, LEFT_OUT)
             else:
                 self._made[node] += 1
-                self._models.setdefault((output.jar, node), output)
+                self._models.setdefault((output.input_index, node), output)
                 return output
         return self._ready.popleft()
 
@@ -118,22 +118,27 @@ class Sampler(Engine):
         is_revisit = self._revisiting.pop(fetch.id, None) is not None
         answer = answer_of(outcome, page)
         self._trips.append(
-            (fetch.id, Trip(fetch.hop.node.name, Sent.of(fetch), answer, was_redirected, is_revisit))
+            (
+                fetch.id,
+                RecordedRequest(
+                    fetch.hop.node.name, SentRequest.of(fetch), answer, was_redirected, is_revisit
+                ),
+            )
         )
         if not is_revisit:
             super().deliver(fetch, outcome)
 
-    def recording(self, report: Report) -> Recording:
+    def recording(self, report: Report) -> RecordedRun:
         """`report` is the host's, which knows of more than the engine's does."""
         trips = (trip for _, trip in sorted(self._trips, key=lambda pair: (pair[0] < 0, abs(pair[0]))))
         traffic = Traffic(self._given, tuple(trips), self._limit, dict(self._left_out))
-        return self._masker.masked(Recording(traffic, without_left_out(report)))
+        return self._masker.masked(RecordedRun(traffic, without_left_out(report)))
 
-    def _revisit(self, jar: int) -> None:
-        made = {(trip.node, trip.sent.url) for _, trip in self._trips if trip.sent.jar == jar}
+    def _revisit(self, input_index: int) -> None:
+        made = {(trip.node, trip.sent.url) for _, trip in self._trips if trip.sent.input_index == input_index}
         for node, sent in self._wanted:
-            model = self._models.get((jar, node))
-            if sent.jar != jar or model is None or (node, sent.url) in made:
+            model = self._models.get((input_index, node))
+            if sent.input_index != input_index or model is None or (node, sent.url) in made:
                 continue
             if origin(sent.url) == origin(model.request.url):
                 made.add((node, sent.url))

@@ -26,8 +26,8 @@ from wndl_scrapy.extract.rule import Plain
 from wndl_scrapy.language.lookup import snapshot_folders, snapshot_name
 from wndl_scrapy.language.source import Source
 from wndl_scrapy.plan.compile import Compiled
-from wndl_scrapy.upkeep.snapshot.traffic import Sent, Traffic, Trip
-from wndl_scrapy.upkeep.snapshot.values import Reading, Sketch, Table, Way
+from wndl_scrapy.upkeep.snapshot.traffic import RecordedRequest, SentRequest, Traffic
+from wndl_scrapy.upkeep.snapshot.values import FormSignature, Reading, Table, Way
 from wndl_scrapy.web.page import Page
 
 VERSION = 1
@@ -41,7 +41,7 @@ class SnapshotError(InputError):
 
 
 @dataclass(frozen=True, slots=True)
-class Sheet:
+class PageTables:
     """What a node's rules found on one page: a table for each rule, in script order."""
 
     # The number of the page's trip.
@@ -61,7 +61,7 @@ class Sheet:
 class Snapshot:
     session: str | None
     traffic: Traffic
-    sheets: tuple[Sheet, ...]
+    sheets: tuple[PageTables, ...]
     rows: tuple[dict[str, Plain], ...]
     # The page files that are not as they were saved.
     edited: tuple[str, ...] = ()
@@ -80,16 +80,16 @@ def snapshot_path(source: Source, compiled: Compiled, session: str | None) -> Pa
     return own
 
 
-def find_snapshot(source: Source, compiled: Compiled, session: str | None) -> Stored | None:
+def find_snapshot(source: Source, compiled: Compiled, session: str | None) -> StoredSnapshot | None:
     """Raises SnapshotError."""
     for folder in snapshot_folders(source, session):
-        stored = Stored(folder, str(Path(source.name).with_name(folder.name)))
+        stored = StoredSnapshot(folder, str(Path(source.name).with_name(folder.name)))
         if len(compiled.plans) == 1 or stored.session == session:
             return stored
     return None
 
 
-def need_snapshot(source: Source, compiled: Compiled, session: str | None) -> Stored:
+def need_snapshot(source: Source, compiled: Compiled, session: str | None) -> StoredSnapshot:
     stored = find_snapshot(source, compiled, session)
     if stored is None:
         which = f" session={session}" if len(compiled.plans) > 1 else ""
@@ -107,7 +107,7 @@ def check_replaceable(path: Path) -> None:
             raise InputError(f"{entry} is no part of a snapshot, and would be lost; move it elsewhere")
 
 
-class Stored:
+class StoredSnapshot:
     """A snapshot on disk or in an egg. Every method raises SnapshotError."""
 
     def __init__(self, folder: Traversable, name: str) -> None:
@@ -124,7 +124,7 @@ class Stored:
             self.session = None if session is None else _of(str, session)
             self._counts = {file: _of(int, self._index["lines"][file]) for file in (_ROWS, _RECORDS)}
 
-    def sheets(self) -> Iterator[Sheet]:
+    def sheets(self) -> Iterator[PageTables]:
         """One at a time, and without opening a page."""
         with self._reading(_RECORDS):
             sheet = None
@@ -133,13 +133,13 @@ class Stored:
                     yield from [sheet] if sheet else []
                     tables: tuple[Table, ...] = tuple([] for _ in range(min(_of(int, line["rules"]), 10_000)))
                     trip, node, url = _of(int, line["request"]), _of(str, line["node"]), _of(str, line["url"])
-                    sheet = Sheet(trip - 1, node, url, line.get("empty") is True, tables)
+                    sheet = PageTables(trip - 1, node, url, line.get("empty") is True, tables)
                     if not 0 < trip <= len(self._index["requests"]):
                         raise ValueError(f"there is no request {trip}")
                     continue
                 record, leads = _of(dict, line["record"]), _of(dict, line.get("leads", {}))
                 record |= {name: Way(record[name], _destination(to)) for name, to in leads.items()}
-                _of(Sheet, sheet).tables[line.get("rule", 1) - 1].append(record)
+                _of(PageTables, sheet).tables[line.get("rule", 1) - 1].append(record)
             yield from [sheet] if sheet else []
 
     def load(self) -> Snapshot:
@@ -157,17 +157,17 @@ class Stored:
             rows = tuple(self._lines(_ROWS))
         return Snapshot(self.session, traffic, tuple(self.sheets()), rows, tuple(dict.fromkeys(edited)))
 
-    def _trip(self, entry: dict[str, Any], edited: list[str]) -> Trip:
+    def _trip(self, entry: dict[str, Any], edited: list[str]) -> RecordedRequest:
         headers = tuple(_of(str, header) for header in entry.get("headers", ()))
         method, url, body = _of(str, entry["method"]), _of(str, entry["url"]), _of(str, entry.get("body", ""))
         node, sent = (
             _of(str, entry["node"]),
-            Sent(_of(int, entry.get("input", 1)) - 1, method, url, body, headers),
+            SentRequest(_of(int, entry.get("input", 1)) - 1, method, url, body, headers),
         )
         if "status" in entry:
-            return Trip(node, sent, Gone(_of(int, entry["status"])))
+            return RecordedRequest(node, sent, Gone(_of(int, entry["status"])))
         if "failure" in entry:
-            return Trip(node, sent, Failed(_of(str, entry["failure"])))
+            return RecordedRequest(node, sent, Failed(_of(str, entry["failure"])))
         if not _PAGE_NAME.fullmatch(name := entry["page"]):
             raise ValueError(f"{name} is no name for a page")
         with (
@@ -178,7 +178,7 @@ class Stored:
         edited += [] if _checksum(data) == entry["sha256"] else [f"pages/{name}"]
         kept = {name: _of(str, value) for name, value in entry.get("response_headers", {}).items()}
         page = Page(_of(str, entry.get("ended_at", url)), data, _of(str, entry["type"]), None, kept)
-        return Trip(node, sent, page, "ended_at" in entry)
+        return RecordedRequest(node, sent, page, "ended_at" in entry)
 
     def _lines(self, file: str) -> Iterator[dict[str, Any]]:
         count = 0
@@ -222,9 +222,11 @@ def _of(kind: type[_T], value: object) -> _T:
     return value
 
 
-def _destination(to: Any) -> str | Sketch | None:
+def _destination(to: Any) -> str | FormSignature | None:
     if isinstance(to, dict):
-        return Sketch(_of(str, to["action"]), tuple(_of(str, name) for name in to["controls"]), to["button"])
+        return FormSignature(
+            _of(str, to["action"]), tuple(_of(str, name) for name in to["controls"]), to["button"]
+        )
     return None if to is None else _of(str, to)
 
 
@@ -260,10 +262,14 @@ def files_of(snapshot: Snapshot) -> dict[str, bytes]:
     }
 
 
-def _entry(trip: Trip, pages: dict[bytes, str]) -> dict[str, Any]:
+def _entry(trip: RecordedRequest, pages: dict[bytes, str]) -> dict[str, Any]:
     sent, answer = trip.sent, trip.answer
     entry: dict[str, Any] = {"node": trip.node, "method": sent.method, "url": sent.url}
-    optional = {"body": sent.body, "headers": sent.headers, "input": sent.jar and sent.jar + 1}
+    optional = {
+        "body": sent.body,
+        "headers": sent.headers,
+        "input": sent.input_index and sent.input_index + 1,
+    }
     entry |= {key: value for key, value in optional.items() if value}
     if not isinstance(answer, Page):
         return entry | ({"status": answer.status} if isinstance(answer, Gone) else {"failure": answer.reason})
@@ -277,7 +283,7 @@ def _entry(trip: Trip, pages: dict[bytes, str]) -> dict[str, Any]:
     return entry | {"type": answer.content_type, "page": pages[answer.body], "sha256": _checksum(answer.body)}
 
 
-def _sheet_lines(sheet: Sheet) -> Iterator[dict[str, Any]]:
+def _sheet_lines(sheet: PageTables) -> Iterator[dict[str, Any]]:
     heading = {"request": sheet.trip + 1, "node": sheet.node, "url": sheet.url, "rules": len(sheet.tables)}
     yield heading | ({"empty": True} if sheet.says_empty else {})
     for number, table in enumerate(sheet.tables, 1):
@@ -289,7 +295,7 @@ def _sheet_lines(sheet: Sheet) -> Iterator[dict[str, Any]]:
 
 
 def _lead(way: Way) -> Reading:
-    return way.to._asdict() if isinstance(way.to, Sketch) else way.to
+    return way.to._asdict() if isinstance(way.to, FormSignature) else way.to
 
 
 def _json(value: object, indent: int | None = None) -> str:

@@ -22,7 +22,7 @@ from wndl_scrapy.plan.model import Plan
 from wndl_scrapy.storage.atomic import save
 from wndl_scrapy.upkeep.snapshot.create import sheets_of
 from wndl_scrapy.upkeep.snapshot.replay import Difference, Row, compare, replay
-from wndl_scrapy.upkeep.snapshot.store import Stored, check_replaceable, files_of, find_snapshot
+from wndl_scrapy.upkeep.snapshot.store import StoredSnapshot, check_replaceable, files_of, find_snapshot
 
 _SCRIPT_SUFFIXES = (".xml", ".wndl")
 _IS_A_SCRIPT = re.compile(r"<WNDL[\s>]", re.IGNORECASE)
@@ -30,7 +30,7 @@ _NOT_IN_XML = re.compile("[^\t\n\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
 _LONGEST_VALUE = 120
 
 
-class Verdict(StrEnum):
+class ReplayVerdict(StrEnum):
     PASSED = "passed"
     UPDATED = "updated"
     SKIPPED = "skipped"
@@ -41,7 +41,7 @@ class Verdict(StrEnum):
 @dataclass(frozen=True)
 class Result:
     name: str
-    verdict: Verdict
+    verdict: ReplayVerdict
     summary: str
     details: Sequence[str] = ()
     seconds: float = 0.0
@@ -51,7 +51,7 @@ def results(paths: Iterable[str], *, is_strict: bool, updates: bool) -> Iterator
     """One for each snapshot, and for each script that has none. Only one in a folder may have none."""
     for path in dict.fromkeys(paths):
         if not os.path.isdir(path):  # noqa: PTH112 - unlike Path's, it takes a name that is too long
-            yield from _of_script(path, Verdict.UNREADABLE, updates)
+            yield from _of_script(path, ReplayVerdict.UNREADABLE, updates)
             continue
         for folder, folders, files in os.walk(path):
             snapshots = sorted(name for name in folders if name.endswith(SNAPSHOT_SUFFIX))
@@ -59,12 +59,12 @@ def results(paths: Iterable[str], *, is_strict: bool, updates: bool) -> Iterator
             scripts = [file for name in sorted(files) if _is_script(file := Path(folder, name), snapshots)]
             for script in scripts:
                 yield from _of_script(
-                    str(script), Verdict.UNREADABLE if is_strict else Verdict.SKIPPED, updates
+                    str(script), ReplayVerdict.UNREADABLE if is_strict else ReplayVerdict.SKIPPED, updates
                 )
             for name in snapshots:
                 if not any(name.startswith(f"{script.stem}.") for script in scripts):
                     what = "no script has this snapshot's name; rename it after its script, or remove it"
-                    yield Result(str(Path(folder, name)), Verdict.UNREADABLE, what)
+                    yield Result(str(Path(folder, name)), ReplayVerdict.UNREADABLE, what)
 
 
 def _is_script(file: Path, snapshots: Sequence[str]) -> bool:
@@ -77,7 +77,7 @@ def _is_script(file: Path, snapshots: Sequence[str]) -> bool:
     return bool(source and _IS_A_SCRIPT.search(source.text))
 
 
-def _of_script(name: str, if_none: Verdict, updates: bool) -> Iterator[Result]:
+def _of_script(name: str, if_none: ReplayVerdict, updates: bool) -> Iterator[Result]:
     start = time.perf_counter()
     try:
         source = find_script(name)
@@ -90,27 +90,27 @@ def _of_script(name: str, if_none: Verdict, updates: bool) -> Iterator[Result]:
                 # Naming a script does not ask for a snapshot of each of its sessions.
                 has_one = any(find_snapshot(source, compiled, other) for other in compiled.plans)
                 what = f"there is no snapshot; take one with wndl snapshot {name}{which}"
-                result = Result(name + which, Verdict.SKIPPED if has_one else if_none, what)
+                result = Result(name + which, ReplayVerdict.SKIPPED if has_one else if_none, what)
             yield replace(result, seconds=time.perf_counter() - start)
             start = time.perf_counter()
     except WndlError as error:
-        yield Result(name, Verdict.UNREADABLE, "it cannot be tested", str(error).splitlines())
+        yield Result(name, ReplayVerdict.UNREADABLE, "it cannot be tested", str(error).splitlines())
 
 
-def _of_snapshot(name: str, compiled: Compiled, plan: Plan, stored: Stored, updates: bool) -> Result:
+def _of_snapshot(name: str, compiled: Compiled, plan: Plan, stored: StoredSnapshot, updates: bool) -> Result:
     snapshot = stored.load()
     difference = compare(plan, snapshot)
     if not difference:
-        return Result(name, Verdict.PASSED, f"{len(snapshot.rows):,} rows")
+        return Result(name, ReplayVerdict.PASSED, f"{len(snapshot.rows):,} rows")
     counts = {"changed": len(difference.changed), "lost": len(difference.lost), "new": len(difference.gained)}
     told = ", ".join(f"{count:,} {what}" for what, count in counts.items() if count)
     summary = f"of {len(snapshot.rows):,} rows, {told}" if told else "the rows are the same, but not the run"
     if not updates or difference.problems:
-        return Result(name, Verdict.FAILED, summary, list(_lines(difference)))
+        return Result(name, ReplayVerdict.FAILED, summary, list(_lines(difference)))
     rows, sheets = replay(plan, snapshot.traffic).rows, sheets_of(compiled, plan, snapshot.traffic)
     check_replaceable(Path(stored.name))
     save({Path(stored.name): files_of(replace(snapshot, rows=tuple(rows), sheets=sheets))})
-    return Result(name, Verdict.UPDATED, summary, list(_lines(difference)))
+    return Result(name, ReplayVerdict.UPDATED, summary, list(_lines(difference)))
 
 
 def _lines(difference: Difference) -> Iterator[str]:
@@ -130,7 +130,11 @@ def _cell(row: Row, name: str, longest: int | None = _LONGEST_VALUE) -> str:
 
 
 def junit(done: Sequence[Result]) -> str:
-    tags = {Verdict.FAILED: "failure", Verdict.UNREADABLE: "error", Verdict.SKIPPED: "skipped"}
+    tags = {
+        ReplayVerdict.FAILED: "failure",
+        ReplayVerdict.UNREADABLE: "error",
+        ReplayVerdict.SKIPPED: "skipped",
+    }
     root = ElementTree.Element("testsuites")
     suite = ElementTree.SubElement(root, "testsuite", name="wndl", tests=str(len(done)))
     for verdict, name in zip(tags, ("failures", "errors", "skipped"), strict=True):

@@ -16,33 +16,33 @@ _BOUNDARY = re.compile("----wndl[0-9a-f]{32}")
 
 
 @dataclass(frozen=True, slots=True)
-class Sent:
+class SentRequest:
     """A request, without the headers that hold credentials."""
 
     # The number of the input row.
-    jar: int
+    input_index: int
     method: str
     url: str
     body: str = ""
     headers: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, fetch: Fetch) -> Sent:
+    def of(cls, fetch: Fetch) -> SentRequest:
         request = fetch.request
         body = _BOUNDARY.sub("----wndl", request.body.decode(errors="backslashreplace"))
         headers = (f"{h.name}: {h.value}" for h in fetch.private_headers if not is_credential_name(h.name))
-        return cls(fetch.jar, request.method, request.url, body, tuple(headers))
+        return cls(fetch.input_index, request.method, request.url, body, tuple(headers))
 
     def __str__(self) -> str:
         return f"{self.method} {self.url}"
 
 
 @dataclass(frozen=True, slots=True)
-class Trip:
+class RecordedRequest:
     """One request for a node, and what came back."""
 
     node: str
-    sent: Sent
+    sent: SentRequest
     answer: Page | Gone | Failed
     was_redirected: bool = False
     # No link led here: it was asked for again because a snapshot has it.
@@ -56,7 +56,7 @@ class Trip:
 @dataclass(frozen=True)
 class Traffic:
     inputs: tuple[Mapping[str, str], ...]
-    trips: tuple[Trip, ...]
+    trips: tuple[RecordedRequest, ...]
     # The most pages that a node was allowed, or None for all.
     limit: int | None
     # For each node, how many requests that kept from being made.
@@ -66,7 +66,7 @@ class Traffic:
 
 
 @dataclass(frozen=True)
-class Recording:
+class RecordedRun:
     """A live run, with its secrets masked."""
 
     traffic: Traffic

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import NamedTuple, TypeAlias
 
 from wndl_scrapy.errors import PageError
-from wndl_scrapy.extract.rule import Lead, Plain, Rule, TagFilter, Value, Wants, plain
+from wndl_scrapy.extract.rule import LinkValue, Plain, ReadOptions, Rule, TagFilter, Value, plain
 from wndl_scrapy.extract.selector_rule import Field, SelectorRule
 from wndl_scrapy.extract.within import Within
 from wndl_scrapy.web.address import resolve
@@ -15,7 +15,7 @@ from wndl_scrapy.web.page import Page
 from wndl_scrapy.web.request import Link
 
 
-class Sketch(NamedTuple):
+class FormSignature(NamedTuple):
     """What tells a form from the others."""
 
     action: str
@@ -28,7 +28,7 @@ class Way(NamedTuple):
     """A value that an edge follows."""
 
     text: Plain
-    to: str | Sketch | None
+    to: str | FormSignature | None
 
 
 Reading: TypeAlias = Plain | Way
@@ -36,7 +36,7 @@ Entry: TypeAlias = dict[str, Reading]
 Table: TypeAlias = list[Entry]
 
 
-def table_of(rule: Rule, page: Page, wants: Wants) -> Table:
+def table_of(rule: Rule, page: Page, wants: ReadOptions) -> Table:
     """A page that cannot be read has no records."""
     names = [field.name for field in rule.fields]
     try:
@@ -47,25 +47,25 @@ def table_of(rule: Rule, page: Page, wants: Wants) -> Table:
 
 
 def reading(value: Value) -> Reading:
-    if not isinstance(value, Lead):
+    if not isinstance(value, LinkValue):
         return plain(value)
     return Way(value.text, destination(value.target))
 
 
-def destination(target: Link | Form | None) -> str | Sketch | None:
+def destination(target: Link | Form | None) -> str | FormSignature | None:
     if not isinstance(target, Form):
         return None if target is None else resolve(*target)
     action = resolve(target.action.strip() or target.page_url, target.base) or ""
     names = dict.fromkeys(control.name for control in target.controls if control.name)
     button = f"{target.button.name}={''.join(target.button.values)}" if target.button else None
-    return Sketch(action, tuple(names), button)
+    return FormSignature(action, tuple(names), button)
 
 
 def text_of(value: Reading) -> Plain:
     return value.text if isinstance(value, Way) else value
 
 
-def bare_field(field: Field, wants: Wants) -> Field:
+def bare_field(field: Field, wants: ReadOptions) -> Field:
     """A Regex was written for the markup that its filter leaves, so it keeps that filter."""
     tag_filter = (field.tag_filter or wants.tag_filters.get(field.declared.name)) if field.regex else None
     return replace(field, conversion=None, tag_filter=tag_filter or TagFilter.NO_TAG)
@@ -75,7 +75,7 @@ def unwrapped(rule: Rule) -> Rule:
     return rule.rule if isinstance(rule, Within) else rule
 
 
-def _bare(rule: Rule, wants: Wants) -> Rule:
+def _bare(rule: Rule, wants: ReadOptions) -> Rule:
     if isinstance(rule, Within):
         return replace(rule, rule=_bare(rule.rule, wants))
     if isinstance(rule, SelectorRule):

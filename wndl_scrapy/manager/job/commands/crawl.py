@@ -28,7 +28,17 @@ from wndl_scrapy.engine.report import Report, Sample
 from wndl_scrapy.errors import InputError, ScriptError, WndlError
 from wndl_scrapy.language.source import read_source
 from wndl_scrapy.manager.job.egg import unpacked
-from wndl_scrapy.manager.job.orders import FORMAT, LOG, OUTCOME, RESULTS, ROWS, SPIDER, Order, Outcome, Ticket
+from wndl_scrapy.manager.job.orders import (
+    FORMAT,
+    LOG,
+    OUTCOME,
+    RESULTS,
+    ROWS,
+    SPIDER,
+    JobArgument,
+    Order,
+    Outcome,
+)
 from wndl_scrapy.manager.lifeline import when_the_parent_ends
 
 logger = logging.getLogger("wndl.job")
@@ -50,7 +60,7 @@ class Command(crawl.Command):
         ticket = json.loads(opts.spargs["ticket"])
         if ticket["format"] != FORMAT:
             raise SystemExit("this node and the manager have different releases of wndl-scrapy")
-        self._ticket = Ticket(**ticket)
+        self._ticket = JobArgument(**ticket)
         self._order = Order(**json.loads(unpacked(self._ticket.order).read_bytes()))
         self._results = Path(self.settings["LOG_FILE"]).parents[1] / RESULTS / opts.spargs["_job"]
         self._clear_collected()
@@ -140,7 +150,7 @@ class Command(crawl.Command):
 class _Hosts:
     """Notes which hosts a job asks, and shares a Crawl-delay as the manager shares the rest of the limit."""
 
-    def __init__(self, crawler: Crawler, ticket: Ticket) -> None:
+    def __init__(self, crawler: Crawler, ticket: JobArgument) -> None:
         self._crawler, self._ticket = crawler, ticket
         self._requests = Counter[str]()
         self._delays: dict[str, float] = {}

@@ -6,15 +6,15 @@ import re
 from collections.abc import Mapping
 
 from wndl_scrapy.heuristics.names import slug
-from wndl_scrapy.record.capture.request_params import Sent, Slot
-from wndl_scrapy.record.capture.traffic import Role
-from wndl_scrapy.record.infer.draft import Draft, Edge, How, Node, reference
+from wndl_scrapy.record.capture.request_params import ParamSlot, RequestParams
+from wndl_scrapy.record.capture.traffic import RequestRole
+from wndl_scrapy.record.infer.draft import DraftEdge, DraftNode, How, ScriptDraft, reference
 from wndl_scrapy.record.infer.edges import EdgeWriter
 from wndl_scrapy.record.infer.json_records import by_json, facts_of, outside_lists
 from wndl_scrapy.record.infer.listing import Listing, matches, value_of
 from wndl_scrapy.record.infer.pagination import detect
 from wndl_scrapy.record.infer.sources import source_of
-from wndl_scrapy.record.infer.visit_tree import Stop
+from wndl_scrapy.record.infer.visit_tree import VisitedPage
 from wndl_scrapy.record.infer.words import (
     CURSOR,
     HAS_MORE,
@@ -28,7 +28,7 @@ from wndl_scrapy.record.infer.words import (
 )
 
 
-def first_page(stop: Stop) -> dict[Slot, str]:
+def first_page(stop: VisitedPage) -> dict[ParamSlot, str]:
     """What to change in a request that began past the start, as "Load more" does."""
     if stop.each or stop.lead or not stop.listings or detect.next_page(stop.page):
         return {}
@@ -49,7 +49,13 @@ def first_page(stop: Stop) -> dict[Slot, str]:
 
 class Repeater:
     def __init__(
-        self, stop: Stop, node: Node, rule: Listing, draft: Draft, writer: EdgeWriter, given: dict[Slot, str]
+        self,
+        stop: VisitedPage,
+        node: DraftNode,
+        rule: Listing,
+        draft: ScriptDraft,
+        writer: EdgeWriter,
+        given: dict[ParamSlot, str],
     ) -> None:
         """`given` are the references that the stop's own request is made with."""
         self._stop, self._node, self._rule = stop, node, rule
@@ -58,11 +64,11 @@ class Repeater:
         # Its edge rests on no page that the visit turned.
         self.is_guessing = False
 
-    def edge(self) -> Edge | None:
+    def edge(self) -> DraftEdge | None:
         """None unless every value that changes from page to page can be worked out."""
         stop, turn = self._stop, self._turn
         model = turn.arrival if turn else stop.arrival
-        values, given, counter, condition = Sent(model.request).values, dict(self._given), None, None
+        values, given, counter, condition = RequestParams(model.request).values, dict(self._given), None, None
         for slot in self._moving_slots(values) or self._unsent_slots():
             value = values.get(slot, "")
             is_count = (value.isdecimal() or slot not in values) and not CURSOR.search(slot.word)
@@ -83,7 +89,7 @@ class Repeater:
         edge.counter, edge.condition = counter, self._has_more() or condition
         return edge
 
-    def _moving_slots(self, values: Mapping[Slot, str]) -> list[Slot]:
+    def _moving_slots(self, values: Mapping[ParamSlot, str]) -> list[ParamSlot]:
         """Those of the `values` that differ from page to page."""
         turns, size = self._stop.turns, len(self._rule.rows(self._stop.page))
         if turns:
@@ -97,7 +103,9 @@ class Repeater:
             slots = [s for s in slots if s in self._stop.sent.values or not PAGE_SIZE.fullmatch(s.word)]
         else:
             slots = [
-                slot for slot in values if detect.is_paging(slot) and self._stop.arrival.role is Role.DATA
+                slot
+                for slot in values
+                if detect.is_paging(slot) and self._stop.arrival.role is RequestRole.DATA
             ]
         starts = [
             int(values[slot]) for slot in slots if OFFSET.fullmatch(slot.word) and values[slot].isdecimal()
@@ -107,7 +115,7 @@ class Repeater:
                 slots += [slot] * any(0 < int(value) - start <= size for start in starts)
         return list(dict.fromkeys(slots))
 
-    def _follower(self, slot: Slot, value: str) -> str | None:
+    def _follower(self, slot: ParamSlot, value: str) -> str | None:
         """An edge has one counter, so a second number goes on from what the page's own address says."""
         stop = self._stop
         if slot.part != "query" or slot.outer or not stop.sent.values.get(slot, "").isdecimal():
@@ -123,22 +131,24 @@ class Repeater:
         self._node.computed[name := self._draft.new_name(f"next_{own}")] = f"${own} + {step}"
         return reference(name)
 
-    def _unsent_slots(self) -> list[Slot]:
+    def _unsent_slots(self) -> list[ParamSlot]:
         """The first request often leaves out the page number or cursor that its answer speaks of."""
         if self._stop.arrival.request.method != "GET" or self._turn:
             return []
         for word, _, value in facts_of(self._stop.page):
             if value and word in ("next_cursor", "next_page_token", "next_page", "next_offset"):
                 return [
-                    Slot("query", (), {"next_page_token": "pageToken"}.get(word, word.removeprefix("next_")))
+                    ParamSlot(
+                        "query", (), {"next_page_token": "pageToken"}.get(word, word.removeprefix("next_"))
+                    )
                 ]
         return [
-            Slot("query", (), word)
+            ParamSlot("query", (), word)
             for word, _, v in facts_of(self._stop.page)
             if (word, v) in (("page", 1), ("offset", 0))
         ][:1]
 
-    def _cursor(self, slot: Slot, value: str) -> How | None:
+    def _cursor(self, slot: ParamSlot, value: str) -> How | None:
         turn = self._turn
         if turn is None:
             named = [
@@ -165,7 +175,7 @@ class Repeater:
                 return (("JSON", f"{self._rule.records[0][1]} | [-1] | {field.how[0][1]}"),)
         return None
 
-    def _numbers(self, slot: Slot, value: str) -> tuple[int | None, int | None]:
+    def _numbers(self, slot: ParamSlot, value: str) -> tuple[int | None, int | None]:
         """A counter's value on the first page and on the second, where the visit shows them."""
         own = first_page(self._stop).get(slot) or self._stop.sent.values.get(slot, "")
         is_next = self._turn is not None and not first_page(self._stop)
@@ -187,7 +197,7 @@ class Repeater:
 
     def _limits(self) -> list[int]:
         """How many records the request for the second page asks for."""
-        values = Sent(self._turn.arrival.request).values if self._turn else {}
+        values = RequestParams(self._turn.arrival.request).values if self._turn else {}
         return [int(v) for slot, v in values.items() if PAGE_SIZE.fullmatch(slot.word) and v.isdecimal()]
 
     def _field(self, stem: str, how: How) -> str:
@@ -219,7 +229,7 @@ class Repeater:
 
     def goes_on(self, how: How) -> bool:
         """Whether the way to the second page can lead on from it. What a script fetches often has records alone."""
-        if self._turn is None or self._turn.arrival.role is not Role.DATA:
+        if self._turn is None or self._turn.arrival.role is not RequestRole.DATA:
             return True
         first, second = self._turn.source.page, self._turn.arrival.page
         return bool(matches(how, second)) or len(self._rule.rows(second)) < len(self._rule.rows(first))

@@ -7,14 +7,12 @@ from collections.abc import Mapping
 from functools import lru_cache
 from urllib.parse import urlsplit
 
-from turbohtml import Element
-
 from wndl_scrapy.heuristics.names import slug
 from wndl_scrapy.heuristics.pagination.links import NextPage, find_next_page, says_next
-from wndl_scrapy.record.capture.request_params import Sent, Slot
-from wndl_scrapy.record.capture.traffic import Arrival, Role
+from wndl_scrapy.record.capture.request_params import ParamSlot, RequestParams
+from wndl_scrapy.record.capture.traffic import Arrival, RequestRole
 from wndl_scrapy.record.infer.listing import Listing, matches
-from wndl_scrapy.record.infer.triggers import Lead, by_words
+from wndl_scrapy.record.infer.triggers import Trigger, by_words
 from wndl_scrapy.record.infer.words import (
     CHOICE,
     CURSOR,
@@ -26,6 +24,7 @@ from wndl_scrapy.record.infer.words import (
     TOKEN,
 )
 from wndl_scrapy.web.address import origin, resolve, without_fragment
+from wndl_scrapy.web.dom import Element
 from wndl_scrapy.web.page import Page
 from wndl_scrapy.web.request import HttpRequest
 
@@ -37,7 +36,7 @@ def next_page(page: Page) -> NextPage | None:
     return None if page.is_json else find_next_page(page)
 
 
-def is_paging(slot: Slot) -> bool:
+def is_paging(slot: ParamSlot) -> bool:
     """Whether its name says that it holds a place in a list."""
     word = slot.word
     if slot.part == "path":
@@ -45,24 +44,24 @@ def is_paging(slot: Slot) -> bool:
     return bool(PAGE_NUMBER.fullmatch(word) or OFFSET.fullmatch(word) or CURSOR.search(word))
 
 
-def changes(before: HttpRequest, after: HttpRequest, page: Page) -> dict[Slot, str]:
+def changes(before: HttpRequest, after: HttpRequest, page: Page) -> dict[ParamSlot, str]:
     """The values that are new in a request, but for time stamps and tokens. `page` answered the one before."""
-    old = Sent(before).values
+    old = RequestParams(before).values
     return {
         slot: value
-        for slot, value in Sent(after).values.items()
+        for slot, value in RequestParams(after).values.items()
         if old.get(slot, "") != value
         and (is_paging(slot) or not (_is_stamp(slot, value, page) or TOKEN.search(slot.word)))
     }
 
 
-def _is_stamp(slot: Slot, value: str, page: Page) -> bool:
+def _is_stamp(slot: ParamSlot, value: str, page: Page) -> bool:
     """A count of requests or the time in milliseconds, which scripts add to get past a cache."""
     is_time = value.isdecimal() and len(value) == 13 and value not in page.text
     return is_time or (slot.part != "path" and bool(TALLY.fullmatch(slot.word)) and value[:1].isdecimal())
 
 
-def _counts_on(slot: Slot, old: str, new: str, size: int) -> bool:
+def _counts_on(slot: ParamSlot, old: str, new: str, size: int) -> bool:
     """Whether a value's first number has gone from that of a first page to the next, or on by a page's records."""
     before, after = _NUMBER.search(old or "0"), _NUMBER.search(new)
     if not before or not after or CHOICE.search(slot.word):
@@ -72,7 +71,7 @@ def _counts_on(slot: Slot, old: str, new: str, size: int) -> bool:
     return is_second_page or (second - first == size and slot.part != "path")
 
 
-def is_turn(lead: Lead, listing: Listing, arrival: Arrival) -> bool:
+def is_turn(lead: Trigger, listing: Listing, arrival: Arrival) -> bool:
     """Whether a link or a form led to another page of the list."""
     page, url, words = lead.page, arrival.request.url, lead.words
     if listing.is_furniture or not listing.continues_on(page, arrival.page):
@@ -117,7 +116,7 @@ def is_scripted_turn(source: Arrival, listing: Listing, arrival: Arrival) -> boo
     ):
         return False
     is_same_path = urlsplit(source.request.url).path == urlsplit(arrival.request.url).path
-    changed, old = changes(source.request, arrival.request, source.page), Sent(source.request).values
+    changed, old = changes(source.request, arrival.request, source.page), RequestParams(source.request).values
     if arrival.page.is_json and not listing.rows(arrival.page):
         # The request after the last page.
         return is_same_path and bool(changed) and all(map(is_paging, changed))
@@ -125,11 +124,11 @@ def is_scripted_turn(source: Arrival, listing: Listing, arrival: Arrival) -> boo
         return False
     if not is_new(listing, source.page, arrival.page):
         return False
-    if arrival.role is Role.DATA and source.role is not Role.DATA:
+    if arrival.role is RequestRole.DATA and source.role is not RequestRole.DATA:
         return not _narrows(source, listing, arrival, changed)
     if not changed:
         # A header or the server keeps the place.
-        return arrival.role is Role.DATA and old.keys() == Sent(arrival.request).values.keys()
+        return arrival.role is RequestRole.DATA and old.keys() == RequestParams(arrival.request).values.keys()
     if _resizes(changed) and any(map(is_paging, old)):
         return False
     size = len(listing.rows(source.page))
@@ -138,7 +137,9 @@ def is_scripted_turn(source: Arrival, listing: Listing, arrival: Arrival) -> boo
         slot for slot in changed if slot.part == "path" and not is_paging(slot) and changed[slot] != "page"
     ]
     if moved:
-        return arrival.role is Role.DATA and changed.keys() == counted and changed[moved[0]].isdecimal()
+        return (
+            arrival.role is RequestRole.DATA and changed.keys() == counted and changed[moved[0]].isdecimal()
+        )
     if any(map(is_paging, changed)):
         return not any(
             old.get(s) and not is_paging(s) and not value.isdecimal() for s, value in changed.items()
@@ -151,20 +152,20 @@ def is_scripted_turn(source: Arrival, listing: Listing, arrival: Arrival) -> boo
     return is_same_path and bool(changed) and changed.keys() == counted | said
 
 
-def is_past_the_start(values: Mapping[Slot, str]) -> bool:
+def is_past_the_start(values: Mapping[ParamSlot, str]) -> bool:
     return any(is_paging(slot) and value not in ("", "0", "1") for slot, value in values.items())
 
 
-def _resizes(changed: Mapping[Slot, str]) -> bool:
+def _resizes(changed: Mapping[ParamSlot, str]) -> bool:
     """Whether the user chose how many records a page has."""
     return not is_past_the_start(changed) and any(PAGE_SIZE.fullmatch(slot.word) for slot in changed)
 
 
-def _narrows(source: Arrival, listing: Listing, arrival: Arrival, changed: Mapping[Slot, str]) -> bool:
+def _narrows(source: Arrival, listing: Listing, arrival: Arrival, changed: Mapping[ParamSlot, str]) -> bool:
     """Whether a page's request for records searched or filtered its list, and did not go on with it."""
     if is_past_the_start(changed):
         return False
-    asked = {value.casefold() for value in Sent(source.request).values.values()}
+    asked = {value.casefold() for value in RequestParams(source.request).values.values()}
     is_search = any(
         slot.part != "path" and SEARCH.fullmatch(slot.word) and value and value.casefold() not in asked
         for slot, value in changed.items()

@@ -6,24 +6,23 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from turbohtml import Element
-
 from wndl_scrapy.heuristics.names import slug
 from wndl_scrapy.heuristics.pagination.links import says_next
 from wndl_scrapy.learn.css import css_string
-from wndl_scrapy.record.capture.request_params import Slot
+from wndl_scrapy.record.capture.request_params import ParamSlot
 from wndl_scrapy.record.capture.traffic import Arrival
 from wndl_scrapy.record.infer import postbacks
-from wndl_scrapy.record.infer.draft import Draft, Edge, How, Node, how_of
+from wndl_scrapy.record.infer.draft import DraftEdge, DraftNode, How, ScriptDraft, how_of
 from wndl_scrapy.record.infer.edges import EdgeWriter
 from wndl_scrapy.record.infer.json_records import by_json, outside_lists
 from wndl_scrapy.record.infer.listing import Listing, matches, value_of
 from wndl_scrapy.record.infer.pagination import detect
 from wndl_scrapy.record.infer.pagination.cursors import Repeater
 from wndl_scrapy.record.infer.sources import source_of
-from wndl_scrapy.record.infer.triggers import Filling, Lead, by_words, leads_to, selector_for, words_on
-from wndl_scrapy.record.infer.visit_tree import Stop, Turn
+from wndl_scrapy.record.infer.triggers import Filling, Trigger, by_words, leads_to, selector_for, words_on
+from wndl_scrapy.record.infer.visit_tree import Turn, VisitedPage
 from wndl_scrapy.web.address import resolve
+from wndl_scrapy.web.dom import Element
 from wndl_scrapy.web.form import BUTTONS, PageForms
 from wndl_scrapy.web.page import Page
 
@@ -40,9 +39,15 @@ _USUAL_NUMBER = (
 )
 
 
-class Pager:
+class PaginationLoop:
     def __init__(
-        self, stop: Stop, node: Node, rule: Listing, draft: Draft, writer: EdgeWriter, given: dict[Slot, str]
+        self,
+        stop: VisitedPage,
+        node: DraftNode,
+        rule: Listing,
+        draft: ScriptDraft,
+        writer: EdgeWriter,
+        given: dict[ParamSlot, str],
     ) -> None:
         """`given` are the references that the stop's own request is made with."""
         self._stop, self._node, self._rule = stop, node, rule
@@ -95,16 +100,16 @@ class Pager:
             return True
         return url is not None and not self._stop.page.is_json and not re.search(r"\d", url.split("/", 3)[3])
 
-    def _add(self, edge: Edge) -> None:
+    def _add(self, edge: DraftEdge) -> None:
         self._node.edges.append(replace(edge, dest=self._node.name))
 
-    def _follow(self, how: How, stem: str = "next") -> Edge:
-        edge = Edge(self._draft.lead(self._node, stem, how))
+    def _follow(self, how: How, stem: str = "next") -> DraftEdge:
+        edge = DraftEdge(self._draft.lead(self._node, stem, how))
         model = self._turn.arrival if self._turn else self._stop.arrival
         edge.headers = self._writer.headers(model, self._way)
         return edge
 
-    def _by_link(self) -> Edge | None:
+    def _by_link(self) -> DraftEdge | None:
         """The selector that leads on from the most pages. It must lead on from the first."""
         pages = self._stop.pages
         ways = [how_of(found.query) for page in pages if (found := detect.next_page(page))]
@@ -118,7 +123,7 @@ class Pager:
         best = max(fitting, key=lambda how: sum(bool(matches(how, page)) for page in pages), default=None)
         return self._follow(best) if best else None
 
-    def _by_button(self) -> Edge | None:
+    def _by_button(self) -> DraftEdge | None:
         page = self._stop.page
         for button in page.document.select(BUTTONS):
             if says_next(words_on(button)) and PageForms(page).clicked(button):
@@ -126,7 +131,7 @@ class Pager:
                 return self._follow(how) if how else None
         return None
 
-    def _by_postback(self) -> Edge | None:
+    def _by_postback(self) -> DraftEdge | None:
         """By the link that says "next", else by the next number, else by the link that was clicked."""
         page, turn = self._stop.page, self._turn
         filling = turn.lead.filling if turn and turn.lead else None
@@ -149,7 +154,7 @@ class Pager:
                 return edge
         return None
 
-    def _by_form(self, arrival: Arrival, lead: Lead, filling: Filling) -> Edge | None:
+    def _by_form(self, arrival: Arrival, lead: Trigger, filling: Filling) -> DraftEdge | None:
         """The page's own form, with a counter for a number that the user or a script set."""
         named = {name: values[0] for name, values in filling.changes.items()}
         button = filling.button
@@ -165,7 +170,7 @@ class Pager:
         if (filling.trigger and not counted) or is_of_one_page:
             # It would ask for the second page again and again.
             return None
-        whole = lead if filling.spares_its_button else Lead(lead.page, lead.element)
+        whole = lead if filling.spares_its_button else Trigger(lead.page, lead.element)
         edge = self._follow(how or selector_for(whole if counted else lead, is_constant=False))
         given = {}
         for name, found in counted[:1]:
@@ -174,7 +179,7 @@ class Pager:
         edge.params = self._writer.filled(arrival, filling, self._way, given)
         return edge
 
-    def _by_address(self) -> Edge | None:
+    def _by_address(self) -> DraftEdge | None:
         """The response names the next page's address."""
         page, turn = self._stop.page, self._turn
         ways = [_LINK_HEADER]

@@ -6,8 +6,6 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
-from turbohtml import Element
-
 from wndl_scrapy.heuristics.pagination.links import says_next
 from wndl_scrapy.heuristics.pagination.numbers import following_numbers
 from wndl_scrapy.learn.css import (
@@ -23,8 +21,9 @@ from wndl_scrapy.record.infer.json_records import facts_of
 from wndl_scrapy.record.infer.listing import Listing, listings, value_of
 from wndl_scrapy.record.infer.pagination.detect import next_page
 from wndl_scrapy.record.infer.triggers import words_on
-from wndl_scrapy.record.infer.visit_tree import Stop
+from wndl_scrapy.record.infer.visit_tree import VisitedPage
 from wndl_scrapy.record.infer.words import CURSOR, HAS_MORE, PAGE_COUNT, PAGE_SIZE, TOTAL
+from wndl_scrapy.web.dom import Element
 from wndl_scrapy.web.page import Page
 from wndl_scrapy.web.text import visible_text
 
@@ -41,7 +40,7 @@ _LONGEST_STATEMENT = 80
 _NEAR = 3
 
 
-def total_for(stop: Stop, rule: Listing, *, is_sure: bool) -> How | None:
+def total_for(stop: VisitedPage, rule: Listing, *, is_sure: bool) -> How | None:
     """A `<Total>`. `is_sure` says that the script has a way through the pages that is more than a guess."""
     size, seen = len(rule.rows(stop.page)), _seen(stop, rule)
     if stop.page.is_json:
@@ -61,7 +60,7 @@ def total_for(stop: Stop, rule: Listing, *, is_sure: bool) -> How | None:
     return None
 
 
-def seems_longer(stop: Stop, rule: Listing) -> bool:
+def seems_longer(stop: VisitedPage, rule: Listing) -> bool:
     """Whether the list goes on after its first page."""
     page, size = stop.page, len(rule.rows(stop.page))
     if page.is_json:
@@ -72,7 +71,7 @@ def seems_longer(stop: Stop, rule: Listing) -> bool:
     return says_more or _has_pager(stop) or (bool(stop.turns) and _seen(stop, rule) > size)
 
 
-def _has_pager(stop: Stop) -> bool:
+def _has_pager(stop: VisitedPage) -> bool:
     """Whether the user saw a control for the next page, be it only for a script to follow."""
     page = stop.arrival.shown if stop.page.is_json else stop.page
     if page is None:
@@ -83,13 +82,13 @@ def _has_pager(stop: Stop) -> bool:
     return is_stated or any(following_numbers(links)) or any(more_button(page, own) for own in drawn)
 
 
-def fills_its_limit(stop: Stop, rule: Listing) -> bool:
+def fills_its_limit(stop: VisitedPage, rule: Listing) -> bool:
     """Whether the list is exactly as long as its request allowed."""
     size = str(len(rule.rows(stop.page)))
     return any(PAGE_SIZE.fullmatch(slot.word) and value == size for slot, value in stop.sent.values.items())
 
 
-def _seen(stop: Stop, rule: Listing) -> int:
+def _seen(stop: VisitedPage, rule: Listing) -> int:
     pages = {str(rows): len(rows) for page in stop.pages if (rows := rule.rows(page))}
     return sum(pages.values())
 

@@ -1,0 +1,38 @@
+"""The HTML parser's names. Only this module imports turbohtml, so that replacing it has one place to start."""
+
+import turbohtml.detect  # noqa: F401  Registers the whatwg-* codecs, which decode as the parser does.
+from turbohtml import (
+    CData,
+    Comment,
+    Document,
+    Element,
+    HTMLParseError,
+    Node,
+    Text,
+    Token,
+    TokenType,
+    XPath,
+    XPathString,
+    escape,
+    parse,
+    parse_xml,
+    tokenize,
+)
+
+__all__ = [
+    "CData",
+    "Comment",
+    "Document",
+    "Element",
+    "HTMLParseError",
+    "Node",
+    "Text",
+    "Token",
+    "TokenType",
+    "XPath",
+    "XPathString",
+    "escape",
+    "parse",
+    "parse_xml",
+    "tokenize",
+]
