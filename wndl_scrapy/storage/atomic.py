@@ -1,4 +1,8 @@
-"""Replacing several files and folders together: all of them, or none."""
+"""Atomic writes: a failure or a kill leaves the old content or the new, and never a part of it.
+
+`replacing` streams one file. `write_file` and `save` write what a user asked for, and report a
+failure as an InputError that names the path.
+"""
 
 from __future__ import annotations
 
@@ -8,14 +12,62 @@ import signal
 import tempfile
 import threading
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from typing import IO
 
 from wndl_scrapy.errors import InputError
 
+# The permissions of an ordinary new file, before the umask is applied.
+_DEFAULT_MODE = 0o666
+# A draft's name holds only the start of its target's, which may already be as long as a name can be.
+_DRAFT_NAME_CHARACTERS = 50
+
+
+@contextmanager
+def replacing(path: Path, *, mode: int | None = None, fsync: bool = True) -> Iterator[IO[bytes]]:
+    """Yields a draft that takes the place of `path` when the block ends without an error.
+
+    The file gets the permissions `mode`, or else keeps those that it had. With `fsync`, it also
+    survives a power cut.
+    """
+    # The name is random because runs in two containers may have the same process ID.
+    draft = path.with_name(f".{os.urandom(4).hex()}-{path.name[:_DRAFT_NAME_CHARACTERS]}")
+    try:
+        draft.touch(_DEFAULT_MODE if mode is None else mode, exist_ok=False)
+        with draft.open("wb") as file:
+            if mode is None and path.exists():
+                shutil.copymode(path, draft)
+            yield file
+            if fsync:
+                file.flush()
+                os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+    if fsync:
+        _sync_folder(path.parent)
+
+
+def write_file(path: Path, text: str) -> None:
+    """Writes UTF-8 text. A symbolic link, a pipe or a device is written through, not replaced."""
+    data = text.encode()
+    try:
+        if path.exists() and not path.is_file():
+            path.write_bytes(data)
+            return
+        with replacing(path.resolve()) as file:
+            file.write(data)
+    except OSError as error:
+        raise InputError(f"{path}: cannot write the file: {error.strerror}; check the path") from None
+
 
 def save(contents: Mapping[Path, bytes | Mapping[str, bytes]]) -> None:
-    """A mapping is a whole folder. Everything is written beside its place first, and then renamed."""
+    """Replaces several files and folders together: all of them, or none.
+
+    A folder is given as a mapping from relative names to contents. Everything is written beside
+    its place first, and then renamed.
+    """
     path = Path()
     try:
         with ExitStack() as stack:
@@ -23,8 +75,9 @@ def save(contents: Mapping[Path, bytes | Mapping[str, bytes]]) -> None:
             for path, content in contents.items():
                 target = path.resolve()
                 work = stack.enter_context(tempfile.TemporaryDirectory(dir=target.parent, prefix=".wndl-"))
-                drafts[target] = _draft(Path(work, "new"), target, content)
-            with _uninterrupted(), ExitStack() as undo:
+                drafts[target] = Path(work, "new")
+                _write_draft(drafts[target], target, content)
+            with _signals_deferred(), ExitStack() as undo:
                 for path, draft in drafts.items():
                     _swap(draft, path, undo)
                 undo.pop_all()
@@ -32,31 +85,38 @@ def save(contents: Mapping[Path, bytes | Mapping[str, bytes]]) -> None:
         raise InputError(f"{path}: cannot write it: {error.strerror or error}; nothing was changed") from None
 
 
-def _draft(draft: Path, target: Path, content: bytes | Mapping[str, bytes]) -> Path:
-    files = (
-        {draft: content} if isinstance(content, bytes) else {draft / n: data for n, data in content.items()}
-    )
-    for file, data in files.items():
-        file.parent.mkdir(parents=True, exist_ok=True)
-        with file.open("wb") as stream:
-            stream.write(data)
-            if file == draft:
-                stream.flush()
-                os.fsync(stream.fileno())
-    if target.exists() and target.is_dir() != draft.is_dir():
-        raise OSError("something else has its name")
+def _sync_folder(folder: Path) -> None:
+    """Makes a rename durable, on the systems that can flush a folder."""
+    with suppress(OSError):
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+def _write_draft(draft: Path, target: Path, content: bytes | Mapping[str, bytes]) -> None:
+    if isinstance(content, bytes):
+        with replacing(draft) as file:
+            file.write(content)
+    else:
+        for name, data in content.items():
+            (draft / name).parent.mkdir(parents=True, exist_ok=True)
+            (draft / name).write_bytes(data)
     if target.exists():
+        if target.is_dir() != draft.is_dir():
+            raise OSError("something else has its name")
         shutil.copymode(target, draft)
-    return draft
 
 
 def _swap(draft: Path, target: Path, undo: ExitStack) -> None:
+    """Puts the draft in the target's place, and adds to `undo` the steps that take it back."""
     old = draft.with_name("old")
     if target.is_dir():
         target.rename(old)
         undo.callback(old.rename, target)
     elif target.exists():
-        # A copy, so that there is no moment without the file.
+        # The old file is copied rather than moved, so that there is no moment without it.
         shutil.copy2(target, old)
         draft.replace(target)
         undo.callback(old.replace, target)
@@ -66,15 +126,18 @@ def _swap(draft: Path, target: Path, undo: ExitStack) -> None:
 
 
 @contextmanager
-def _uninterrupted() -> Iterator[None]:
-    """The renames take a moment, and a request to stop waits for them."""
-    stops = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
+def _signals_deferred() -> Iterator[None]:
+    """Holds back a request to stop until the block has ended."""
+    is_main_thread = threading.current_thread() is threading.main_thread()
+    stop_signals = (signal.SIGINT, signal.SIGTERM) if is_main_thread else ()
     caught: list[int] = []
-    handlers = {stop: signal.signal(stop, lambda number, _: caught.append(number)) for stop in stops}
+    previous_handlers = {}
+    for stop_signal in stop_signals:
+        previous_handlers[stop_signal] = signal.signal(stop_signal, lambda number, _: caught.append(number))
     try:
         yield
     finally:
-        for stop, handler in handlers.items():
-            signal.signal(stop, handler)
-        for number in caught[:1]:
-            signal.raise_signal(number)
+        for stop_signal, handler in previous_handlers.items():
+            signal.signal(stop_signal, handler)
+        if caught:
+            signal.raise_signal(caught[0])
