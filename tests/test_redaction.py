@@ -1,3 +1,5 @@
+import html
+import json
 import logging
 from urllib.parse import quote, quote_plus
 
@@ -20,6 +22,10 @@ def test_a_secret_is_found_however_it_is_escaped(middle):
         quote_plus(secret, encoding="big5"),
         repr(secret)[1:-1],
         in_query,
+        json.dumps(secret)[1:-1],
+        html.escape(secret),
+        html.escape(secret).replace("&#x27;", "&#39;"),
+        html.escape(secret).encode("ascii", "xmlcharrefreplace").decode(),
     ):
         assert Redactor([secret]).text(f"<{spelling}>") == f"<{MASK}>"
 

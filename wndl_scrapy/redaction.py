@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import dataclasses
+import html
+import json
 import logging
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TypeVar
 
 MASK = "[secret]"
@@ -15,12 +17,15 @@ _T = TypeVar("_T")
 
 
 class Redactor:
-    """Finds a secret as it is, inside an address, and inside a quoted string."""
+    """Finds a secret as it is, and as an address, a quoted string, markup or JSON escapes it."""
 
     def __init__(self, secrets: Iterable[str]) -> None:
-        longest_first = sorted(filter(None, secrets), key=len, reverse=True)
-        spellings = ("".join(map(_spellings, secret)) for secret in longest_first)
-        self._pattern = re.compile("|".join(spellings), re.IGNORECASE) if longest_first else None
+        spellings: set[str] = set()
+        for secret in filter(None, secrets):
+            spellings.update(_spellings(secret))
+        # The longest comes first, so that a secret that begins with another is masked whole.
+        patterns = [_pattern(spelling) for spelling in sorted(spellings, key=len, reverse=True)]
+        self._pattern = re.compile("|".join(patterns), re.IGNORECASE) if patterns else None
 
     def text(self, text: str) -> str:
         return self._pattern.sub(MASK, text) if self._pattern else text
@@ -90,7 +95,23 @@ def _redact_record(record: logging.LogRecord, redactor: Redactor) -> None:
         record.exc_text = redactor.text(record.exc_text)
 
 
-def _spellings(character: str) -> str:
+def _spellings(secret: str) -> Iterator[str]:
+    """The secret as markup and JSON write it."""
+    escaped = html.escape(secret)
+    yield secret
+    yield json.dumps(secret)[1:-1]
+    yield html.escape(secret, quote=False)
+    yield escaped.encode("ascii", "xmlcharrefreplace").decode()
+    for apostrophe in "&#x27;", "&#39;", "&#039;", "&apos;", "'":
+        yield escaped.replace("&#x27;", apostrophe)
+
+
+def _pattern(spelling: str) -> str:
+    """Matches the text with any of its characters escaped by a percent sign or a backslash."""
+    return "".join(map(_character_pattern, spelling))
+
+
+def _character_pattern(character: str) -> str:
     if not character.isascii():
         # In Big5 and its kin, a character's second byte can be a letter, which is not escaped.
         return rf"(?:{character}|(?:{_ESCAPED_BYTE}){{1,4}}?[ -~]??|(?:\\[xu][0-9a-f]{{2,4}})+)"
