@@ -1,29 +1,81 @@
-"""What kind of thing a value is, coarsely enough that new data of one field keeps its kind."""
+"""What type of thing a value is. The patterns for prices, numbers and dates are all here."""
 
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from enum import StrEnum
 
 from wndl_scrapy.extract.rule import Plain
 
-_LONGEST_FIGURE = 48
+# A price or a date may come with a few words, as in "From $5 a month". A longer text is prose.
+_LONGEST_PRICE_OR_DATE = 48
+_MOST_WORDS_IN_PRICE_OR_DATE = 3
+_LONGEST_FORMATTED_VALUE = 200
+_SHARE_IN_FORMAT = 0.8
+
 _ADDRESS = re.compile(r"(?:https?://|/)\S+")
-_CODES = "USD|EUR|GBP|JPY|CNY|RMB|TWD|NTD|HKD|CHF|CAD|AUD|INR|SEK|NOK|DKK|PLN|BRL|Rs\\.?|kr|zł|Kč|元|円|원"
-_SIGN = rf"(?:[$¢£¤¥\u20a0-\u20bf￥]|(?<![A-Za-z])(?:{_CODES})(?![A-Za-z]))"
-_PRICE = re.compile(rf"{_SIGN}\s?\d|\d\s?{_SIGN}")
-_MONTH = r"\b(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\b\.?"
-_DATE = re.compile(
-    r"(?<![\d./-])(?:(?:19|20)\d\d([-/.])\d\d?\1\d\d?|\d\d?([-/.])\d\d?\2(?:19|20)\d\d|\d\d?/\d\d?/\d\d)(?![\d/-])"
-    rf"|{_MONTH},? \d|\d(?:st|nd|rd|th)?[ -]{_MONTH}"
-    r"|\d\s?年\s?\d|\b\d\d?:\d\d\b|\bago$|^(?:today|yesterday|just now)\b",
-    re.IGNORECASE,
-)
+# Letters that are no part of a code such as "AB-123".
 _WORD = re.compile(r"(?<![\w-])[^\W\d_]{3,}(?![\w-]*\d)|[\u2e80-\ud7af]{2}")
+
+# A number with its separators, for use within other patterns.
+NUMBER = r"\d+(?:[.,]\d+)*"
+_DIGITS = r"\d[\d.,]*"
+
+_CURRENCY_CODES = (
+    r"USD|EUR|GBP|JPY|CNY|RMB|TWD|NTD|HKD|CHF|CAD|AUD|INR|SEK|NOK|DKK|PLN|BRL|Rs\.?|kr|zł|Kč|元|円|원"
+)
+_CURRENCY = rf"(?:[$¢£¤¥\u20a0-\u20bf￥]|(?<![A-Za-z])(?:{_CURRENCY_CODES})(?![A-Za-z]))"
+_PRICE = re.compile(rf"{_CURRENCY}\s?\d|\d\s?{_CURRENCY}")
+_AMOUNT = re.compile(rf"\s*(?:{_CURRENCY}\s*{_DIGITS}|{_DIGITS}\s*(?:{_CURRENCY}|%))\s*")
+
+# Months are spelt out, because many other words begin as they do: "Marathon", "Decking", "Junior".
+_ENGLISH_MONTHS = (
+    "january february march april may june july august september october november december "
+    "jan feb mar apr jun jul aug sep sept oct nov dec"
+)
+# Those of German, Dutch, Swedish, Danish, French, Spanish, Italian and Portuguese that differ.
+_OTHER_MONTHS = (
+    "januar februar märz mai juni juli oktober dezember januari februari maart mei augustus maj augusti marts "
+    "janvier janv février mars avril juin juillet août septembre octobre novembre décembre "
+    "enero febrero marzo abril mayo junio julio agosto septiembre octubre noviembre diciembre "
+    "gennaio febbraio aprile maggio giugno luglio settembre ottobre dicembre "
+    "janeiro fevereiro março maio junho julho setembro outubro novembro dezembro"
+)
+_ENGLISH_MONTH = rf"\b(?:{'|'.join(_ENGLISH_MONTHS.split())})\b\.?"
+_MONTH = rf"\b(?:{'|'.join(_ENGLISH_MONTHS.split() + _OTHER_MONTHS.split())})\b\.?"
+_YEAR = r"(?:19|20)\d\d"
+_DATE_FORMS = (
+    # 2024-03-05, 5.3.2024 and 3/5/24, but no part of a longer code.
+    rf"(?<![\d./-])(?:{_YEAR}([-/.])\d\d?\1\d\d?|\d\d?([-/.])\d\d?\2{_YEAR}|\d\d?/\d\d?/\d\d)(?![\d/-])",
+    # Only English puts the month before the day, so "Mars 6 pack" is no date.
+    rf"{_ENGLISH_MONTH},? \d",
+    rf"\b(?=\w+\.?,? {_YEAR}){_MONTH}",
+    rf"\d(?:st|nd|rd|th)?[ -]{_MONTH}",
+    r"\d\s?年\s?\d",
+    r"\b\d\d?:\d\d\b",
+    r"\bago$|^(?:today|yesterday|just now)\b",
+)
+_DATE = re.compile("|".join(_DATE_FORMS), re.IGNORECASE)
+
+_WHOLE_DATE = r"\d{1,4}([-/.])\d\d?\1\d{2,4}" + (
+    rf"|\d\d?[ -]{_MONTH}[ ,-]+\d{{2,4}}|{_MONTH} (?:\d\d?,? )?\d{{4}}"
+)
+# Each describes a whole value. The first that fits counts.
+_FORMATS = {
+    "price": re.compile(rf"\D{{0,8}}{_CURRENCY} ?{_DIGITS}\D{{0,8}}|\d[\d., ]*{_CURRENCY}\.?", re.IGNORECASE),
+    "date": re.compile(rf"\W*(?:{_WHOLE_DATE}).{{0,15}}", re.IGNORECASE),
+    "year": re.compile(r"\(?(?:1[89]|20)\d\d\)?"),
+    "percent": re.compile(r"\W*[\d.,]+ ?%\W*"),
+    "size": re.compile(r"\W*[\d.,]+ ?(?:[KMG]B?|bytes)\W*", re.IGNORECASE),
+    "number": re.compile(rf"\W*{_DIGITS}\W*"),
+    "email": re.compile(r"[^@\s]+@[^@\s]+"),
+    "url_text": re.compile(r"(?:https?://|www\.)\S+", re.IGNORECASE),
+}
 
 
 class ValueType(StrEnum):
-    """Named as messages use them."""
+    """Coarse enough that a field's new values keep their type. Messages show these names, and snapshots store them."""
 
     WORDS = "words"
     NUMBER = "numbers"
@@ -35,24 +87,47 @@ class ValueType(StrEnum):
 
 
 def kind_of(value: Plain) -> ValueType:
-    """A list is of its first member's kind."""
+    """The type of a value. A list has the type of its first member."""
+    if isinstance(value, str):
+        return _kind_of_text(value)
     if isinstance(value, list):
         return kind_of(value[0]) if value else ValueType.OBJECT
-    if not isinstance(value, str):
-        return (
-            ValueType.FLAG
-            if isinstance(value, bool)
-            else ValueType.OBJECT
-            if isinstance(value, dict)
-            else ValueType.NUMBER
-        )
-    if _ADDRESS.fullmatch(value):
+    if isinstance(value, bool):
+        return ValueType.FLAG
+    return ValueType.OBJECT if isinstance(value, dict) else ValueType.NUMBER
+
+
+def _kind_of_text(text: str) -> ValueType:
+    if _ADDRESS.fullmatch(text):
         return ValueType.ADDRESS
-    if len(value) > _LONGEST_FIGURE:
+    if len(text) > _LONGEST_PRICE_OR_DATE:
         return ValueType.WORDS
-    words = len(_WORD.findall(value))
-    if words <= 3 and _PRICE.search(value):
+    word_count = len(_WORD.findall(text))
+    if word_count > _MOST_WORDS_IN_PRICE_OR_DATE:
+        return ValueType.WORDS
+    if has_price(text):
         return ValueType.PRICE
-    if words <= 3 and _DATE.search(value):
+    if _DATE.search(text):
         return ValueType.DATE
-    return ValueType.NUMBER if not words and any(map(str.isdecimal, value)) else ValueType.WORDS
+    has_digit = any(map(str.isdecimal, text))
+    return ValueType.NUMBER if has_digit and not word_count else ValueType.WORDS
+
+
+def has_price(text: str) -> bool:
+    """Whether a currency stands next to a digit anywhere in the text."""
+    return _PRICE.search(text) is not None
+
+
+def is_amount(text: str) -> bool:
+    """Whether the whole text is a sum of money or a percentage."""
+    return _AMOUNT.fullmatch(text) is not None
+
+
+def common_format(values: Sequence[str]) -> str | None:
+    """The format that most of the values have, such as "price" or "email". It can serve as their column's name."""
+    short = [value for value in values if len(value) < _LONGEST_FORMATTED_VALUE]
+    for name, pattern in _FORMATS.items():
+        matching = sum(pattern.fullmatch(value) is not None for value in short)
+        if matching and matching >= _SHARE_IN_FORMAT * len(values):
+            return name
+    return None

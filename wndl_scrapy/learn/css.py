@@ -3,22 +3,13 @@
 from __future__ import annotations
 
 import re
-from functools import lru_cache
 
-from wndl_scrapy.web.dom import Element
+from wndl_scrapy.heuristics.names import is_stable as is_stable
+from wndl_scrapy.heuristics.names import stable_classes as stable_classes
+from wndl_scrapy.heuristics.names import stable_id as stable_id
 
 _PLAIN_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_-]*")
 _NEEDS_ESCAPE = re.compile(r"^-?[0-9]|^-$|[^A-Za-z0-9_-]")
-_WORD = re.compile(r"[^\W_]+")
-# A record's key, a hash from a build tool, or a utility class with its arguments.
-_GENERATED = re.compile(r"\d{3}|^(?:css|sc|jsx|svelte|emotion|astro)-(?!.*-)|[^\w-]")
-_HASH = re.compile(r"\d[a-zA-Z]+\d|\d[a-zA-Z]{3}|(?:[a-z][A-Z]+[a-z]?){2}[A-Z]")
-# What an element is at the moment, or where it stands among its like.
-_STATE = re.compile(
-    r"(?:^|[_-])(?:odd|even|alt|alternate|first|last|active|selected|current|hover|focus|open|loaded)\d*$"
-    r"|^(?:is|has)[_-]",
-    re.IGNORECASE,
-)
 
 
 def css_name(name: str) -> str:
@@ -59,21 +50,3 @@ def xpath_name(tag: str) -> str:
 def xpath_has_class(name: str) -> str:
     """A predicate that means what CSS's `.name` does."""
     return f"contains(concat(' ', normalize-space(@class), ' '), {xpath_string(f' {name} ')})"
-
-
-@lru_cache(maxsize=8192)
-def is_stable(name: str) -> bool:
-    """Whether an id or a class looks chosen by a person for a part of the template."""
-    if not _WORD.search(name) or _GENERATED.search(name) or _STATE.search(name):
-        return False
-    return not any(_HASH.search(word) for word in _WORD.findall(name))
-
-
-def stable_classes(element: Element) -> list[str]:
-    """In the order written."""
-    return [name for name in dict.fromkeys((element.attr("class") or "").split()) if is_stable(name)]
-
-
-def stable_id(element: Element) -> str | None:
-    name = element.attr("id")
-    return name if name and is_stable(name) else None
