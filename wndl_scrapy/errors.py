@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 if TYPE_CHECKING:
     from wndl_scrapy.diagnostics import Problem
-    from wndl_scrapy.engine.report import Report
 
 
 class WndlError(Exception):
@@ -42,9 +41,9 @@ class PageError(WndlError):
 
 
 class RunError(WndlError):
-    """A run did not give the whole table. Its `report` says why."""
+    """A run did not give the whole table. Its `report`, a `wndl_scrapy.Report`, says why."""
 
-    def __init__(self, report: Report) -> None:
+    def __init__(self, report: Any) -> None:
         super().__init__(report)
         self.report = report
 

@@ -6,9 +6,11 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from tests.support.scripts import HOST
-from wndl_scrapy.engine.fetch import Failed, Fetch, Gone, read_page
+from wndl_scrapy.engine.fetch import Failed, FailureKind, Fetch, Gone
+from wndl_scrapy.engine.host import InputDone
 from wndl_scrapy.engine.inputs import Inputs
-from wndl_scrapy.engine.scheduler import Engine, InputDone
+from wndl_scrapy.engine.read_page import read_page
+from wndl_scrapy.engine.scheduler import Engine
 from wndl_scrapy.language.source import Source
 from wndl_scrapy.plan.compile import compile_script
 from wndl_scrapy.web.page import Page
@@ -84,7 +86,7 @@ def _answer(fetch, site):
     if was_redirected := isinstance(page, Moved):
         url, page = HOST + page.to, "" if callable(site) else site[page.to]
     if isinstance(page, int):
-        return Gone(page) if page in (404, 410) else Failed(f"HTTP {page}")
+        return Gone(page) if page in (404, 410) else Failed(f"HTTP {page}", FailureKind.HTTP_STATUS, page)
     if not isinstance(page, Page):
         is_json = isinstance(page, dict | list)
         body = json.dumps(page) if is_json else page

@@ -2,26 +2,17 @@
 
 from __future__ import annotations
 
-import json
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from enum import Enum, auto
 from typing import Any, NamedTuple, TypeAlias
 
-from wndl_scrapy.engine.rows import PageRef, contents, digest
-from wndl_scrapy.errors import PageError
-from wndl_scrapy.extract.packed import packed
-from wndl_scrapy.extract.rule import Plain, ReadOptions, Unreadable, plain
+from wndl_scrapy.engine.rows import PageRef
+from wndl_scrapy.extract.rule import Plain, ReadOptions, plain
 from wndl_scrapy.extract.rule_set import Record
-from wndl_scrapy.extract.selector import holds, root_of
-from wndl_scrapy.extract.selector_rule import FieldReader
-from wndl_scrapy.extract.values import PageValues
-from wndl_scrapy.language.model import Node
 from wndl_scrapy.plan.model import Hop, shown
 from wndl_scrapy.web.page import Page
 from wndl_scrapy.web.request import HttpRequest
-
-_ERROR_KEY = re.compile(r"errors?|error_?(?:message|msg)|exception|fault", re.IGNORECASE)
 
 
 class PrivateHeader(NamedTuple):
@@ -96,76 +87,44 @@ class Gone:
     status: int
 
 
+class FailureKind(Enum):
+    """Why a fetch failed. Code decides by this, and never by the wording of a reason."""
+
+    # The server answered with a status that is neither a page nor a dead link.
+    HTTP_STATUS = auto()
+    # A page came, but not the one that was asked for: it lacks an Expect, or it is an API's error.
+    REFUSED = auto()
+    # A page came, but it is malformed or past a limit.
+    UNREADABLE = auto()
+    # Redirects or refreshes did not end.
+    REDIRECT_LOOP = auto()
+    # No answer came: the download or the browser failed, or timed out.
+    NO_ANSWER = auto()
+    # Our own side forbade or dropped the request: robots.txt, the address guard, a setting or a component.
+    BLOCKED = auto()
+    # The request was not made, because a sample is full.
+    LEFT_OUT = auto()
+    # The request was not made, because something that it depends on is missing.
+    NOT_TRIED = auto()
+    # Only the reason is known, as for a failure that a snapshot stored.
+    UNKNOWN = auto()
+
+
 @dataclass(frozen=True, slots=True)
 class Failed:
+    """The fetch gave no usable page, and will not be tried again."""
+
+    # For the user to read.
     reason: str
+    kind: FailureKind = FailureKind.UNKNOWN
+    # The response's status, where the kind is HTTP_STATUS.
+    status: int | None = None
 
 
 Outcome: TypeAlias = Extracted | Gone | Failed
 
 
 def read_page(fetch: Fetch, page: Page, *, was_redirected: bool = False) -> Extracted | Failed:
-    """Runs the rules of the fetch's node."""
-    node = fetch.hop.node
-    try:
-        says_empty = node.passes.says_empty(page)
-        for expected in () if says_empty else node.expects:
-            if not holds(expected, page):
-                return Failed(f"the page at {page.url} lacks the expected {expected.source}")
-        records = node.passes.read(page, fetch.wants)
-        members = node.passes.members(page)
-        is_next_page = fetch.hop.edge.source == node.name
-        if is_next_page and not (records or members or says_empty) and (complaint := _complaint(page)):
-            remedy = "if that only ends the list, give the rule an <Empty> for it"
-            return Failed(f"the next page has no record, and says {complaint}; {remedy}")
-        total = (
-            FieldReader(node.total, page, PageValues(page), ReadOptions()).value(root_of(page))
-            if node.total
-            else None
-        )
-        whereabouts = PageRef(page.url, page.base, page.charset, fetch.depth)
-    except PageError as error:
-        return Failed(str(error))
-    records, misreads = _settled(node, records) if node.passes.converts else (records, [])
-    if node.total and records and not isinstance(total, int | float) and fetch.hop.edge.source != node.name:
-        misreads.append(f"the Total {total or 'is not on the page'}")
-    final = ("GET", page.url, b"") if was_redirected else fetch.request[:3]
-    identity = digest((node.name, final, len(records), [column.digest for column in contents(records)]))
-    stated = total if isinstance(total, int | float) else None
-    return Extracted(
-        whereabouts,
-        identity,
-        records,
-        says_empty,
-        node.passes.size(records),
-        stated,
-        tuple(misreads),
-        page.has_guessed_charset,
-        members=members,
-    )
+    from wndl_scrapy.engine import read_page as moved
 
-
-def _complaint(page: Page) -> str | None:
-    """Many APIs answer 200 to a request that they refuse, and that is no end of a list."""
-    answer = page.json if page.is_json else None
-    for key, value in answer.items() if isinstance(answer, dict) else ():
-        is_refusal = value is False if key in ("ok", "success") else value and _ERROR_KEY.fullmatch(key)
-        if is_refusal or (key == "status" and value in ("error", "fail")):
-            return json.dumps({key: value})[:200]
-    return None
-
-
-def _settled(node: Node, records: Sequence[Record]) -> tuple[Sequence[Record], list[str]]:
-    """The records with null for each unreadable value, and what was wrong with those."""
-    misreads = {
-        (record.findings[n], n): f"the field {node.passes.names[n]}: {value}"
-        for record in records
-        for n, value in enumerate(record.values)
-        if isinstance(value, Unreadable)
-    }
-    if misreads:
-        records = packed(
-            record._replace(values=tuple(None if isinstance(v, Unreadable) else v for v in record.values))
-            for record in records
-        )
-    return records, list(misreads.values())
+    return moved.read_page(fetch, page, was_redirected=was_redirected)

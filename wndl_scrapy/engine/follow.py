@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Protocol, TypeAlias
 
 from wndl_scrapy.engine.compute import Computer
-from wndl_scrapy.engine.fetch import Extracted, Gone
+from wndl_scrapy.engine.fetch import Extracted, FailureKind, Gone
 from wndl_scrapy.engine.pagination.chain import Chain, ChainEnd, PageRequest
 from wndl_scrapy.engine.pagination.frontier import Frontier
 from wndl_scrapy.engine.report import Failure
@@ -96,7 +96,9 @@ class Follower:
             yield ticket
             outcome = ticket.outcome
             if leg.hop.may_keep_cursor and leg.came_from != ticket.came_from:
-                outcome = Failure(step.hop.node.name, *leg.asked.request[:2], _SHARED_CURSOR)
+                outcome = Failure(
+                    step.hop.node.name, *leg.asked.request[:2], _SHARED_CURSOR, FailureKind.REFUSED
+                )
             if not isinstance(outcome, Extracted):
                 if isinstance(outcome, Failure):
                     visit.failed = True

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from wndl_scrapy.engine.fetch import FailureKind
 from wndl_scrapy.errors import ExtractionError, FetchError, IncompleteError, RunError
 from wndl_scrapy.extract.rule import Plain
 from wndl_scrapy.phrases import counted
@@ -66,6 +67,8 @@ class Failure:
     method: str
     url: str
     reason: str
+    kind: FailureKind = FailureKind.UNKNOWN
+    status: int | None = None
     held_back: int = 0
     # The columns so far of the first few rows held back.
     rows: list[dict[str, Plain]] = field(default_factory=list)

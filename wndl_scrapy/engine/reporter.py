@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 
-from wndl_scrapy.engine.fetch import Extracted, Failed, Fetch, Gone, Outcome
+from wndl_scrapy.engine.fetch import Extracted, Failed, FailureKind, Fetch, Gone, Outcome
 from wndl_scrapy.engine.report import Failure, NodeReport, Report
 from wndl_scrapy.engine.rows import Row
 from wndl_scrapy.engine.scope import Loss
@@ -47,8 +47,10 @@ class Reporter:
             node.dead_links.add(fetch.request.url)
             return outcome
         node.failures += 1
-        reason = outcome.reason if isinstance(outcome, Failed) else f"HTTP {outcome.status}"
-        return Failure(name, fetch.request.method, fetch.request.url, reason)
+        if isinstance(outcome, Gone):
+            outcome = Failed(f"HTTP {outcome.status}", FailureKind.HTTP_STATUS, outcome.status)
+        request = fetch.request
+        return Failure(name, request.method, request.url, outcome.reason, outcome.kind, outcome.status)
 
     def reach_max(self, what: str) -> None:
         self.report.has_reached_max = True

@@ -24,8 +24,10 @@ class PageRef:
     url: str
     base: str
     charset: str
-    # How a row came to a page is no part of what tells it from other rows.
+    # The rest says how a row came to the page, which must not make two rows differ.
     depth: int = field(default=0, repr=False, compare=False)
+    # The fetch that gave the page. Waiting rows are stored as copies, so an observer cannot go by `id()`.
+    fetch_id: int = field(default=0, repr=False, compare=False)
 
 
 class Row(NamedTuple):

@@ -12,10 +12,10 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
-from typing import TypeAlias
+from dataclasses import replace
 
-from wndl_scrapy.engine.fetch import Fetch, Outcome
+from wndl_scrapy.engine.fetch import Extracted, Fetch, Outcome
+from wndl_scrapy.engine.host import InputDone, Observer, Observers, Output
 from wndl_scrapy.engine.operators import Operators
 from wndl_scrapy.engine.pagination.chain import PageRequest
 from wndl_scrapy.engine.report import Failure
@@ -24,30 +24,28 @@ from wndl_scrapy.engine.request_builder import RequestBuilder, source_page
 from wndl_scrapy.engine.rows import Row, digest
 from wndl_scrapy.engine.scope import InputRun, PendingFetch, Scope, Task, Work
 from wndl_scrapy.engine.spill import SpillStore
-from wndl_scrapy.extract.rule import Plain
 from wndl_scrapy.plan.dataflow import Dataflow
 from wndl_scrapy.plan.model import Plan
 from wndl_scrapy.web.page import Page
 
-
-@dataclass(frozen=True, slots=True)
-class InputDone:
-    """An input row has finished, and its cookie jar is no longer needed."""
-
-    input_index: int
-
-
-Output: TypeAlias = Fetch | dict[str, Plain] | InputDone
+__all__ = ["Engine", "InputDone", "Output"]
 
 
 class Engine:
-    def __init__(self, plan: Plan, inputs: Iterable[Mapping[str, str]], window: int = 1000) -> None:
+    def __init__(
+        self,
+        plan: Plan,
+        inputs: Iterable[Mapping[str, str]],
+        window: int = 1000,
+        observers: Iterable[Observer] = (),
+    ) -> None:
         """`inputs` is read lazily. No new work begins while `window` fetches or rows are waiting."""
         self._plan, self._window = plan, window
         self._inputs = enumerate(inputs)
         self._routes = Dataflow(plan)
         self._tally = Reporter(plan, self._routes)
         self.report = self._tally.report
+        self.observers = Observers(observers)
         self._outputs: deque[Output] = deque()
         self._stations = Operators(plan, self._routes, self._tally, self._ask, self._emit)
         self._agenda: list[Task] = []
@@ -79,12 +77,18 @@ class Engine:
             elif (entry := next(self._inputs, None)) is not None:
                 self._begin(*entry)
             else:
-                self.has_finished = not self._outstanding
+                if not (self._outstanding or self.has_finished):
+                    self.has_finished = True
+                    self.observers.on_finish(self.report)
                 return None
         return self._outputs.popleft()
 
     def deliver(self, fetch: Fetch, outcome: Outcome) -> None:
         _, ticket, run, key = self._outstanding.pop(fetch.id)
+        if isinstance(outcome, Extracted) and outcome.page.fetch_id != fetch.id:
+            # A wrapper has answered with a page that was stored, or that it fetched for itself.
+            outcome = replace(outcome, page=replace(outcome.page, fetch_id=fetch.id))
+        self.observers.on_outcome(fetch, outcome)
         ticket.outcome = self._tally.count(fetch, outcome)
         if not (fetch.hop.is_stateful or isinstance(ticket.outcome, Failure)):
             del run.tickets[key]
@@ -95,10 +99,12 @@ class Engine:
 
     def see(self, fetch: Fetch, page: Page, outcome: Outcome, was_redirected: bool) -> Outcome:
         """A host shows each page before it delivers the outcome. A subclass may keep it, or add to the outcome."""
-        return outcome
+        return self.observers.on_page(fetch, page, outcome, was_redirected)
 
     def _emit(self, row: Row) -> None:
-        self._outputs.append(self._tally.deliver(row))
+        columns = self._tally.deliver(row)
+        self.observers.on_row(row, columns)
+        self._outputs.append(columns)
 
     def _begin(self, input_index: int, inputs: Mapping[str, str]) -> None:
         given = {**self._plan.constants, **inputs}

@@ -1,0 +1,122 @@
+"""From a fetched page to its outcome: the records that the node's rules find, or why it is no use."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from wndl_scrapy.engine.fetch import Extracted, Failed, FailureKind, Fetch
+from wndl_scrapy.engine.rows import PageRef, contents, digest
+from wndl_scrapy.errors import PageError
+from wndl_scrapy.extract.packed import packed
+from wndl_scrapy.extract.rule import ReadOptions, Unreadable, Value
+from wndl_scrapy.extract.rule_set import Record
+from wndl_scrapy.extract.selector import holds, root_of
+from wndl_scrapy.extract.selector_rule import FieldReader
+from wndl_scrapy.extract.values import PageValues
+from wndl_scrapy.language.model import Node
+from wndl_scrapy.web.page import Page
+
+_ERROR_KEY = re.compile(r"errors?|error_?(?:message|msg)|exception|fault", re.IGNORECASE)
+_LONGEST_QUOTED_ERROR = 200
+
+
+def read_page(fetch: Fetch, page: Page, *, was_redirected: bool = False) -> Extracted | Failed:
+    """Runs the rules of the fetch's node on a page."""
+    try:
+        return _read(fetch, page, was_redirected)
+    except PageError as error:
+        return Failed(str(error), FailureKind.UNREADABLE)
+
+
+def _read(fetch: Fetch, page: Page, was_redirected: bool) -> Extracted | Failed:
+    node = fetch.hop.node
+    says_empty = node.passes.says_empty(page)
+    if not says_empty and (failed := _unmet_expectation(node, page)):
+        return failed
+    records = node.passes.read(page, fetch.wants)
+    members = node.passes.members(page)
+    is_next_page = fetch.hop.edge.source == node.name
+    is_explained = records or members or says_empty
+    if is_next_page and not is_explained and (failed := _api_refusal(page)):
+        return failed
+    records, misreads = _without_unreadable_values(node, records)
+    total, problem = _stated_total(node, page)
+    if problem and records and not is_next_page:
+        misreads.append(problem)
+    return Extracted(
+        page=PageRef(page.url, page.base, page.charset, fetch.depth, fetch.id),
+        identity=_identity(fetch, page, records, was_redirected),
+        records=records,
+        says_empty=says_empty,
+        size=node.passes.size(records),
+        total=total,
+        misreads=tuple(misreads),
+        has_guessed_charset=page.has_guessed_charset,
+        members=members,
+    )
+
+
+def _unmet_expectation(node: Node, page: Page) -> Failed | None:
+    for expected in node.expects:
+        if not holds(expected, page):
+            return Failed(f"the page at {page.url} lacks the expected {expected.source}", FailureKind.REFUSED)
+    return None
+
+
+def _api_refusal(page: Page) -> Failed | None:
+    """Many APIs answer 200 to a request that they refuse, which must not pass for the end of a list."""
+    if not (page.is_json and isinstance(page.json, dict)):
+        return None
+    for key, value in page.json.items():
+        if _reports_an_error(key, value):
+            quoted = json.dumps({key: value})[:_LONGEST_QUOTED_ERROR]
+            remedy = "if that only ends the list, give the rule an <Empty> for it"
+            return Failed(f"the next page has no record, and says {quoted}; {remedy}", FailureKind.REFUSED)
+    return None
+
+
+def _reports_an_error(key: str, value: Any) -> bool:
+    if key in ("ok", "success"):
+        return value is False
+    if key == "status":
+        return value in ("error", "fail")
+    return bool(value and _ERROR_KEY.fullmatch(key))
+
+
+def _stated_total(node: Node, page: Page) -> tuple[float | None, str | None]:
+    """The number that the node's `<Total>` finds, or else what is wrong with it."""
+    if not node.total:
+        return None, None
+    total = FieldReader(node.total, page, PageValues(page), ReadOptions()).value(root_of(page))
+    if isinstance(total, int | float):
+        return total, None
+    return None, f"the Total {total or 'is not on the page'}"
+
+
+def _without_unreadable_values(node: Node, records: Sequence[Record]) -> tuple[Sequence[Record], list[str]]:
+    """The records with null for each value that could not be converted, and a message about each of those."""
+    if not node.passes.converts:
+        return records, []
+    # A value that is repeated on several records has one finding, and so gets one message.
+    messages = {}
+    for record in records:
+        for n, value in enumerate(record.values):
+            if isinstance(value, Unreadable):
+                messages[record.findings[n], n] = f"the field {node.passes.names[n]}: {value}"
+    if messages:
+        records = packed(record._replace(values=_readable(record.values)) for record in records)
+    return records, list(messages.values())
+
+
+def _readable(values: Sequence[Value]) -> tuple[Value, ...]:
+    return tuple(None if isinstance(value, Unreadable) else value for value in values)
+
+
+def _identity(fetch: Fetch, page: Page, records: Sequence[Record], was_redirected: bool) -> bytes:
+    request = fetch.request
+    last_request = ("GET", page.url, b"") if was_redirected else (request.method, request.url, request.body)
+    columns = [column.digest for column in contents(records)]
+    return digest((fetch.hop.node.name, last_request, len(records), columns))
