@@ -3,17 +3,21 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
-from typing import Any, NamedTuple, Protocol, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeAlias
 
 from wndl_scrapy.diagnostics import Place
 from wndl_scrapy.web.address import resolve
 from wndl_scrapy.web.form import Form
 from wndl_scrapy.web.page import Page
 from wndl_scrapy.web.request import Link
+
+if TYPE_CHECKING:
+    from wndl_scrapy.extract.selector import Selector
+    from wndl_scrapy.extract.selector_rule import Field
 
 _LONGEST_KEY = 200
 
@@ -120,14 +124,54 @@ class Found(NamedTuple):
 
 
 class Rule(Protocol):
+    """Everything that the rest of the program may ask of a rule, so that it need not know the rule's kind."""
+
     @property
     def place(self) -> Place: ...
 
     @property
     def fields(self) -> tuple[Declared, ...]: ...
 
-    def read(self, page: Page, wants: ReadOptions) -> list[Found]:
+    @property
+    def is_list(self) -> bool:
+        """Whether a page can give many records. If not, the whole page is the one record."""
+
+    @property
+    def needs_json(self) -> bool:
+        """Whether it can find records only in a JSON response."""
+
+    @property
+    def records(self) -> Selector | None:
+        """The selector of its `<Records>`, if it has one. Like all its selectors, it applies to `content_of`."""
+
+    @property
+    def selected(self) -> tuple[Field, ...]:
+        """Its `<Field>`s in script order. A rule that is not made of selectors has none."""
+
+    @property
+    def empty(self) -> tuple[Selector, ...]:
+        """The selectors of its `<Empty>`s."""
+
+    def each(self, page: Page, options: ReadOptions) -> Iterator[Found]:
         """The page's records in page order, none of them all null. Raises PageError."""
+
+    def read(self, page: Page, options: ReadOptions) -> list[Found]:
+        """All the records of `each`."""
 
     def says_empty(self, page: Page) -> bool:
         """Whether the page says that having no record is the right answer."""
+
+    def count_members(self, page: Page) -> int | None:
+        """The length of the JSON list that it reads, with the members that give no record, if there is one."""
+
+    def selector_of(self, name: str) -> Selector | None:
+        """The selector of one of its fields, if the field has one of its own."""
+
+    def unconverted(self, options: ReadOptions) -> Rule:
+        """The same rule with each `<Field>` giving the page's plain text. See `Field.unconverted`."""
+
+    def content_of(self, page: Page) -> Page:
+        """The part of the response that `unwrapped()` reads. Without `Within`, that is all of it."""
+
+    def unwrapped(self) -> Rule:
+        """The rule without its `Within`."""

@@ -13,8 +13,6 @@ from wndl_scrapy import limits
 from wndl_scrapy.errors import PageError
 from wndl_scrapy.extract.packed import packed
 from wndl_scrapy.extract.rule import Declared, ReadOptions, Rule, SourceLocation, Value
-from wndl_scrapy.extract.selector import holds
-from wndl_scrapy.extract.selector_rule import SelectorRule, records_of
 from wndl_scrapy.web.page import Page
 
 
@@ -57,7 +55,7 @@ class RuleSet:
     @cached_property
     def _needs_json(self) -> bool:
         rules = [rule for rule in self.rules if not all(field.is_ambient for field in rule.fields)]
-        return bool(rules) and all(isinstance(rule, SelectorRule) and rule.needs_json for rule in rules)
+        return bool(rules) and all(rule.needs_json for rule in rules)
 
     def read(self, page: Page, wants: ReadOptions) -> Sequence[Record]:
         if self._needs_json and not page.is_json and page.body.strip():
@@ -83,10 +81,8 @@ class RuleSet:
 
     def members(self, page: Page) -> int | None:
         """How long a JSON response's list is, with the members that give no record. None if it has none."""
-        rule = next((r for r in self.rules if isinstance(r, SelectorRule) and r.records), None)
-        if not (page.is_json and rule and rule.records and holds(rule.records, page)):
-            return None
-        return len(records_of(rule.records, page))
+        counts = (rule.count_members(page) for rule in self.rules if rule.records)
+        return next(counts, None)
 
     def size(self, records: Sequence[Record]) -> int:
         """How many records the node's list has, however many times joining has repeated them."""
@@ -97,7 +93,7 @@ class RuleSet:
     @cached_property
     def _listed(self) -> int:
         """A field of the first rule that has Records."""
-        lists = (rule for rule in self.rules if not isinstance(rule, SelectorRule) or rule.records)
+        lists = (rule for rule in self.rules if rule.is_list)
         own = (field.name for rule in lists for field in rule.fields if not field.is_repeated)
         return self.names.index(next(own, self.names[0]))
 
@@ -114,7 +110,7 @@ def _appended(
         is_reordered = order != sorted(order)
         repeated = [rule.fields[n].is_repeated for n in order]
         of_the_page = next(numbers)
-        for values, spots in (rule.each if isinstance(rule, SelectorRule) else rule.read)(page, wants):
+        for values, spots in rule.each(page, wants):
             if is_reordered:
                 values = tuple(values[n] for n in order)
                 spots = spots and tuple(spots[n] for n in order)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from wndl_scrapy.diagnostics import Place
@@ -38,6 +38,17 @@ class Field:
     regex: re.Pattern[str] | None = None
     conversion: Conversion | None = None
 
+    def unconverted(self, options: ReadOptions) -> Field:
+        """The field without its conversion, and giving text in place of markup.
+
+        A Regex was written for the markup that its TagFilter leaves, so a field with one keeps that filter.
+        """
+        tag_filter = self.effective_tag_filter(options) if self.regex else TagFilter.NO_TAG
+        return replace(self, conversion=None, tag_filter=tag_filter)
+
+    def effective_tag_filter(self, options: ReadOptions) -> TagFilter:
+        return self.tag_filter or options.tag_filters.get(self.declared.name, TagFilter.NO_TAG)
+
 
 @dataclass(frozen=True)
 class SelectorRule:
@@ -51,47 +62,75 @@ class SelectorRule:
     def fields(self) -> tuple[Declared, ...]:
         return tuple(field.declared for field in self.selected)
 
+    @property
+    def is_list(self) -> bool:
+        return self.records is not None
+
     @cached_property
     def needs_json(self) -> bool:
-        """Whether it can find records only in a JSON response."""
-        own = [self.records] if self.records else [field.selector for _, field in self._vital]
+        own = [self.records] if self.records else [self.selected[n].selector for n in self._per_record]
         return all(isinstance(selector, JsonPath) and not selector.inside for selector in own)
 
     @cached_property
-    def _vital(self) -> list[tuple[int, Field]]:
-        """The fields that make a record count. An address or a header is there even if the rule fits nothing."""
-        own = [(n, field) for n, field in enumerate(self.selected) if not field.declared.is_repeated]
-        return [(n, field) for n, field in own if not field.declared.is_ambient] or own
+    def _per_record(self) -> list[int]:
+        """The indexes of the fields that are read for each record. If all are blank, the record does not count.
 
-    def read(self, page: Page, wants: ReadOptions) -> list[Found]:
-        return list(self.each(page, wants))
+        The page's address or a header is there even if the rule fits nothing, so it counts only on its own.
+        """
+        own = [n for n, field in enumerate(self.fields) if not field.is_repeated]
+        return [n for n in own if not self.fields[n].is_ambient] or own
 
-    def each(self, page: Page, wants: ReadOptions) -> Iterator[Found]:
+    @cached_property
+    def _per_page(self) -> list[int]:
+        return [n for n in range(len(self.fields)) if n not in self._per_record]
+
+    def each(self, page: Page, options: ReadOptions) -> Iterator[Found]:
         root, values = root_of(page), PageValues(page)
         contexts = [root] if self.records is None else records_of(self.records, page)
         if not contexts:
             return
-        readers = [FieldReader(field, page, values, wants) for field in self.selected]
-        vital = [(n, readers[n]) for n, _ in self._vital]
+        readers = [FieldReader(field, page, values, options) for field in self.selected]
         record: list[Value] = [None] * len(readers)
-        spots: list[SourceLocation | None] = [None] * len(readers)
-        for n in set(range(len(readers))).difference(n for n, _ in vital):
+        locations: list[SourceLocation | None] = [None] * len(readers)
+        with_locations = options.spots
+        for n in self._per_page:
             record[n] = readers[n].value(root)
-            spots[n] = readers[n].spot(root) if wants.spots else None
+            locations[n] = readers[n].spot(root) if with_locations else None
+        per_record = [(n, readers[n]) for n in self._per_record]
         contexts.reverse()
         while contexts:
-            # An element grows when it is read, so each is let go at once.
-            context, alive = contexts.pop(), False
-            for n, reader in vital:
+            # An element takes more memory once it has been read, so each is let go at once.
+            context, has_value = contexts.pop(), False
+            for n, reader in per_record:
                 record[n] = value = reader.value(context)
-                alive = alive or not is_blank(value)
-                if wants.spots:
-                    spots[n] = reader.spot(context)
-            if alive:
-                yield Found(tuple(record), tuple(spots) if wants.spots else None)
+                has_value = has_value or not is_blank(value)
+                if with_locations:
+                    locations[n] = reader.spot(context)
+            if has_value:
+                yield Found(tuple(record), tuple(locations) if with_locations else None)
+
+    def read(self, page: Page, options: ReadOptions) -> list[Found]:
+        return list(self.each(page, options))
 
     def says_empty(self, page: Page) -> bool:
         return any(holds(selector, page) for selector in self.empty)
+
+    def count_members(self, page: Page) -> int | None:
+        if self.records and page.is_json and holds(self.records, page):
+            return len(records_of(self.records, page))
+        return None
+
+    def selector_of(self, name: str) -> Selector | None:
+        return next((field.selector for field in self.selected if field.declared.name == name), None)
+
+    def unconverted(self, options: ReadOptions) -> SelectorRule:
+        return replace(self, selected=tuple(field.unconverted(options) for field in self.selected))
+
+    def content_of(self, page: Page) -> Page:
+        return page
+
+    def unwrapped(self) -> SelectorRule:
+        return self
 
 
 def records_of(selector: Selector, page: Page) -> list[Context]:
@@ -109,11 +148,10 @@ def records_of(selector: Selector, page: Page) -> list[Context]:
 class FieldReader:
     """One field, on one page."""
 
-    def __init__(self, field: Field, page: Page, values: PageValues, wants: ReadOptions) -> None:
+    def __init__(self, field: Field, page: Page, values: PageValues, options: ReadOptions) -> None:
         self._field, self._page, self._values = field, page, values
-        name = field.declared.name
-        self._tag_filter = field.tag_filter or wants.tag_filters.get(name, TagFilter.NO_TAG)
-        self._leads = name in wants.leads
+        self._tag_filter = field.effective_tag_filter(options)
+        self._is_link = field.declared.name in options.leads
 
     def value(self, context: Context) -> Value:
         field = self._field
@@ -128,7 +166,7 @@ class FieldReader:
         if match is None:
             return None
         text = self._text(match)
-        if not self._leads:
+        if not self._is_link:
             return self._convert(match, text)
         target = self._values.link(str(text or "")) if field.regex else self._values.target(match)
         return None if text is None and target is None else LinkValue(text, target, field.declared.is_edge)

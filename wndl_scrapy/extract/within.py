@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from wndl_scrapy.diagnostics import Place
 from wndl_scrapy.errors import PageError
 from wndl_scrapy.extract.rule import Declared, Found, ReadOptions, Rule
 from wndl_scrapy.extract.selector import Json, Selector, root_of
+from wndl_scrapy.extract.selector_rule import Field
 from wndl_scrapy.web.page import Page
 
 
@@ -26,11 +28,49 @@ class Within:
     def fields(self) -> tuple[Declared, ...]:
         return self.rule.fields
 
-    def read(self, page: Page, wants: ReadOptions) -> list[Found]:
-        return self.rule.read(self.html(page), wants)
+    @property
+    def is_list(self) -> bool:
+        return self.rule.is_list
+
+    @property
+    def needs_json(self) -> bool:
+        return False
+
+    @property
+    def records(self) -> Selector | None:
+        return self.rule.records
+
+    @property
+    def selected(self) -> tuple[Field, ...]:
+        return self.rule.selected
+
+    @property
+    def empty(self) -> tuple[Selector, ...]:
+        return self.rule.empty
+
+    def each(self, page: Page, options: ReadOptions) -> Iterator[Found]:
+        return self.rule.each(self.html(page), options)
+
+    def read(self, page: Page, options: ReadOptions) -> list[Found]:
+        return list(self.each(page, options))
 
     def says_empty(self, page: Page) -> bool:
         return self.rule.says_empty(page) or self.rule.says_empty(self.html(page))
+
+    def count_members(self, page: Page) -> int | None:
+        return None
+
+    def selector_of(self, name: str) -> Selector | None:
+        return self.rule.selector_of(name)
+
+    def unconverted(self, options: ReadOptions) -> Within:
+        return replace(self, rule=self.rule.unconverted(options))
+
+    def content_of(self, page: Page) -> Page:
+        return self.rule.content_of(self.html(page))
+
+    def unwrapped(self) -> Rule:
+        return self.rule.unwrapped()
 
     def html(self, page: Page) -> Page:
         if not page.is_json:

@@ -3,7 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from enum import Enum, auto
+
+
+class AttributeRole(Enum):
+    """What an attribute of a `<Field>` or a like element does, for the tools that rewrite rules."""
+
+    # It is a selector: it says where the value is.
+    SELECTS = auto()
+    # It belongs to the selector beside it, and is replaced with that selector.
+    REFINES = auto()
+    # It says what to make of the selected value, and stays when the selector is replaced.
+    CONVERTS = auto()
 
 
 @dataclass(frozen=True, slots=True)
@@ -13,10 +25,23 @@ class AttributeType:
     description: str = "text"
     pattern: str | None = None
     choices: tuple[str, ...] = ()
+    role: AttributeRole | None = None
 
 
 def one_of(*choices: str) -> AttributeType:
     return AttributeType(f"{', '.join(choices[:-1])} or {choices[-1]}", choices=choices)
+
+
+def selecting(kind: AttributeType) -> AttributeType:
+    return replace(kind, role=AttributeRole.SELECTS)
+
+
+def refining(kind: AttributeType) -> AttributeType:
+    return replace(kind, role=AttributeRole.REFINES)
+
+
+def converting(kind: AttributeType) -> AttributeType:
+    return replace(kind, role=AttributeRole.CONVERTS)
 
 
 TEXT = AttributeType()
@@ -52,12 +77,17 @@ class Shape:
         return {word.rstrip("?+*"): marks.get(word[-1], (1, 1)) for word in self.children.split()}
 
 
-_SELECTOR = {"CSS": TEXT, "XPath": TEXT, "JSON": TEXT, "After": TEXT}
+_SELECTOR = {
+    "CSS": selecting(TEXT),
+    "XPath": selecting(TEXT),
+    "JSON": selecting(TEXT),
+    "After": refining(TEXT),
+}
 _VALUE = {
     **_SELECTOR,
-    "Header": HEADER_NAME,
+    "Header": selecting(HEADER_NAME),
     "Regex": TEXT,
-    "Decimal": AttributeType("a point or a comma", choices=(".", ",")),
+    "Decimal": converting(AttributeType("a point or a comma", choices=(".", ","))),
 }
 _STEPS = "Request* Loop* Set* Where* Try*"
 
@@ -95,14 +125,14 @@ GRAMMAR: dict[str, Shape] = {
         {"Name": NAME},
         {
             **_VALUE,
-            "Column": NAME,
-            "Page": AttributeType("URL", choices=("URL",)),
-            "Rel": NAME,
+            "Column": selecting(NAME),
+            "Page": selecting(AttributeType("URL", choices=("URL",))),
+            "Rel": refining(NAME),
             "Type": FIELD_TYPE,
-            "TagFilter": TAG_FILTER,
+            "TagFilter": converting(TAG_FILTER),
             "Many": FLAG,
-            "As": one_of("Number", "Date"),
-            "Format": TEXT,
+            "As": converting(one_of("Number", "Date")),
+            "Format": converting(TEXT),
         },
     ),
     "Empty": Shape("Matches a page that rightly has no record.", {}, _SELECTOR),
@@ -184,3 +214,13 @@ GRAMMAR: dict[str, Shape] = {
     "Else": Shape("The steps to fall back to.", children=_STEPS),
     "Loop": Shape("Repeats its steps until they find nothing new.", {}, {"Max": COUNT}, _STEPS),
 }
+
+
+def _field_attributes(*roles: AttributeRole) -> tuple[str, ...]:
+    return tuple(name for name, kind in GRAMMAR["Field"].attributes.items() if kind.role in roles)
+
+
+# A selector that narrows another, as JSON does CSS, comes after it.
+SELECTOR_KINDS = _field_attributes(AttributeRole.SELECTS)
+SELECTING_ATTRIBUTES = _field_attributes(AttributeRole.SELECTS, AttributeRole.REFINES)
+CONVERTING_ATTRIBUTES = _field_attributes(AttributeRole.CONVERTS)

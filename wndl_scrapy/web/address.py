@@ -6,11 +6,13 @@ import ipaddress
 import re
 from enum import StrEnum
 from functools import lru_cache
-from urllib.parse import quote, unquote
+from urllib.parse import quote, unquote, urlsplit
 
 import ada_url
 
 from wndl_scrapy.web.charset import UTF8, encode
+
+DEMO_SUFFIX = ".demo.localhost"
 
 _QUERY = re.compile(r"([^?#]*\?)([^#]*)(.*)", re.DOTALL)
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
@@ -31,6 +33,12 @@ def resolve(reference: str, base: str | None = None, charset: str = UTF8) -> str
 
 def is_web(url: str) -> bool:
     return url.startswith(("http://", "https://"))
+
+
+def is_demo(url: str) -> bool:
+    """Whether the address is on one of the built-in demo sites. With a port, it is the user's own server."""
+    # Every request is asked about, so the cheap test comes first.
+    return DEMO_SUFFIX in url and urlsplit(url).netloc.endswith(DEMO_SUFFIX)
 
 
 def without_fragment(url: str) -> str:

@@ -1,12 +1,13 @@
-"""The rule that is SoftMealy text: from a record's stretches of tokens to its values."""
+"""The rule that is SoftMealy text: from a record's spans of tokens to its values."""
 
 from __future__ import annotations
 
 import html
 from bisect import bisect_left
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import ClassVar
 
 from wndl_scrapy import limits
 from wndl_scrapy.diagnostics import Place
@@ -43,9 +44,19 @@ class SoftMealyRule:
     fields: tuple[Declared, ...]
     transducer: Transducer
 
-    def read(self, page: Page, wants: ReadOptions) -> list[Found]:
+    # It reads any page as a list, and has no selectors.
+    is_list: ClassVar[bool] = True
+    needs_json: ClassVar[bool] = False
+    records: ClassVar[None] = None
+    selected: ClassVar[tuple[()]] = ()
+    empty: ClassVar[tuple[()]] = ()
+
+    def each(self, page: Page, options: ReadOptions) -> Iterator[Found]:
+        return iter(self.read(page, options))
+
+    def read(self, page: Page, options: ReadOptions) -> list[Found]:
         source = PageTokens(page)
-        reader = _Reader(page, source, wants)
+        reader = _Reader(page, source, options)
         fields = self.transducer.fields
         required = [n for n, field in enumerate(fields) if field.is_required]
         found: list[Found] = []
@@ -55,70 +66,98 @@ class SoftMealyRule:
                 continue
             if not is_finished:
                 # A footer may begin as a record does, but does not go on to have all that records have.
-                usual = (n for n in range(len(fields)) if not any(is_blank(f.values[n]) for f in found))
-                if any(is_blank(values[n]) for n in usual):
+                if _lacks_a_usual_field(values, found):
                     continue
-                first = min((stretches[0] for stretches in record.values()), key=lambda s: s.start)
-                raise PageError(
-                    f"the page ends inside the record at line {reader.spot(first).line}; if the page is whole, "
-                    "let End(_) end the record's last field, or add a move to GE before that line"
-                )
+                raise _cut_short(record, reader)
             if len(found) == limits.PAGE_RECORDS:
                 raise PageError(
                     f"the rule gives more than the {limits.PAGE_RECORDS:,} records one page may give"
                 )
-            spots = None
-            if wants.spots:
-                pairs = zip(fields, values, strict=True)
-                spots = tuple(None if is_blank(v) else reader.spot(record[f.name][0]) for f, v in pairs)
-            found.append(Found(values, spots))
+            found.append(Found(values, reader.locations(fields, record, values) if options.spots else None))
         return found
 
     def says_empty(self, page: Page) -> bool:
         return False
 
+    def count_members(self, page: Page) -> int | None:
+        return None
+
+    def selector_of(self, name: str) -> None:
+        return None
+
+    def unconverted(self, options: ReadOptions) -> SoftMealyRule:
+        return self
+
+    def content_of(self, page: Page) -> Page:
+        return page
+
+    def unwrapped(self) -> SoftMealyRule:
+        return self
+
+
+def _lacks_a_usual_field(values: tuple[Value, ...], earlier: list[Found]) -> bool:
+    """Whether a field is blank that every earlier record has."""
+    blanks = [n for n, value in enumerate(values) if is_blank(value)]
+    return any(not any(is_blank(record.values[n]) for record in earlier) for n in blanks)
+
+
+def _cut_short(record: Mapping[str, Sequence[range]], reader: _Reader) -> PageError:
+    first = min((spans[0] for spans in record.values()), key=lambda span: span.start)
+    return PageError(
+        f"the page ends inside the record at line {reader.location(first).line}; if the page is whole, "
+        "let End(_) end the record's last field, or add a move to GE before that line"
+    )
+
 
 class _Reader:
-    """Reads values out of the stretches of one page."""
+    """Reads values out of the spans of one page."""
 
-    def __init__(self, page: Page, source: PageTokens, wants: ReadOptions) -> None:
-        self._source, self._tokens, self._wants = source, source.tokens, wants
+    def __init__(self, page: Page, source: PageTokens, options: ReadOptions) -> None:
+        self._source, self._tokens, self._options = source, source.tokens, options
         self._values = PageValues(page)
         self._is_plain = is_plain_text(page)
 
-    def value(self, field: FieldOptions, stretches: Iterable[range]) -> Value:
+    def value(self, field: FieldOptions, spans: Iterable[range]) -> Value:
         if field.is_many:
-            return [text for stretch in stretches if (text := self._text(field, stretch)) is not None]
-        for stretch in stretches:
-            text = self._text(field, stretch)
-            target = self._target(field, stretch) if field.name in self._wants.leads else None
+            return [text for span in spans if (text := self._text(field, span)) is not None]
+        for span in spans:
+            text = self._text(field, span)
+            target = self._target(field, span) if field.name in self._options.leads else None
             if text is not None or target is not None:
-                return LinkValue(text, target) if field.name in self._wants.leads else text
+                return LinkValue(text, target) if field.name in self._options.leads else text
         return None
 
-    def spot(self, stretch: range) -> SourceLocation:
-        return SourceLocation(None, *self._source.position(self._first_solid(stretch)))
+    def locations(
+        self, fields: Sequence[FieldOptions], record: Mapping[str, Sequence[range]], values: tuple[Value, ...]
+    ) -> tuple[SourceLocation | None, ...]:
+        return tuple(
+            None if is_blank(value) else self.location(record[field.name][0])
+            for field, value in zip(fields, values, strict=True)
+        )
 
-    def _first_solid(self, stretch: range) -> int:
-        index = stretch.start
+    def location(self, span: range) -> SourceLocation:
+        return SourceLocation(None, *self._source.position(self._first_non_blank(span)))
+
+    def _first_non_blank(self, span: range) -> int:
+        index = span.start
         while self._tokens[index].kind in BLANKS:
             index += 1
         return index
 
-    def _attribute(self, name: str, stretch: range) -> str:
-        """An empty stretch reads the tag that follows it, so that one tag can give several fields."""
-        indexes = range(stretch.start, max(stretch.stop, self._first_solid(stretch) + 1))
+    def _attribute(self, name: str, span: range) -> str:
+        """An empty span reads the tag that follows it, so that one tag can give several fields."""
+        indexes = range(span.start, max(span.stop, self._first_non_blank(span) + 1))
         return next((v for n in indexes if (v := self._tokens[n].attribute(name)) is not None), "").strip()
 
-    def _text(self, field: FieldOptions, stretch: range) -> str | None:
+    def _text(self, field: FieldOptions, span: range) -> str | None:
         if field.attribute:
-            value = self._attribute(field.attribute, stretch)
+            value = self._attribute(field.attribute, span)
             return (self._values.absolute(value) if field.attribute in ADDRESS_ATTRIBUTES else value) or None
-        tag_filter = field.tag_filter or self._wants.tag_filters.get(field.name, TagFilter.KEEP_LINK)
-        return self._filtered(tag_filter, stretch)
+        tag_filter = field.tag_filter or self._options.tag_filters.get(field.name, TagFilter.KEEP_LINK)
+        return self._filtered(tag_filter, span)
 
-    def _filtered(self, tag_filter: TagFilter, stretch: range) -> str | None:
-        tokens = self._tokens[stretch.start : stretch.stop]
+    def _filtered(self, tag_filter: TagFilter, span: range) -> str | None:
+        tokens = self._tokens[span.start : span.stop]
         if tag_filter is TagFilter.KEEP_ALL:
             markup = (
                 t.source if t.kind in TAGS or self._is_plain else html.escape(t.source, False) for t in tokens
@@ -134,11 +173,11 @@ class _Reader:
                 parts.append(f" {self._values.absolute(href)} ")
         return collapse("".join(parts))
 
-    def _target(self, field: FieldOptions, stretch: range) -> Link | Form | None:
+    def _target(self, field: FieldOptions, span: range) -> Link | Form | None:
         """Where a value leads: to the first link, form or button in it, else to the link around it."""
         if field.attribute:
-            return self._values.link(self._attribute(field.attribute, stretch))
-        for index in stretch:
+            return self._values.link(self._attribute(field.attribute, span))
+        for index in span:
             token = self._tokens[index]
             if token.kind is not TokenKind.OPENING:
                 continue
@@ -149,10 +188,10 @@ class _Reader:
                 continue
             if isinstance(form := self._values.target(element), Form):
                 return form
-        text = self._filtered(TagFilter.NO_TAG, stretch)
+        text = self._filtered(TagFilter.NO_TAG, span)
         if text is None:
             return None
-        before = bisect_left(self._link_tags, stretch.start)
+        before = bisect_left(self._link_tags, span.start)
         if before and (href := self._tokens[self._link_tags[before - 1]].attribute("href")):
             return self._values.link(href)
         return self._values.target(Element("span", children=[Text(text)]))

@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 from pathlib import Path
+from typing import TypeVar
 
 from wndl_scrapy.diagnostics import Diagnostics, Place
 from wndl_scrapy.errors import ScriptError
 from wndl_scrapy.extract.rule import Rule
+from wndl_scrapy.extract.selector_rule import SelectorRule
+from wndl_scrapy.extract.softmealy.rule import SoftMealyRule
 from wndl_scrapy.extract.within import Within
 from wndl_scrapy.language.markup import Tag, parse_markup
 from wndl_scrapy.language.read.selectors import read_selector, read_selectors
@@ -14,15 +17,33 @@ from wndl_scrapy.language.read.softmealy import read_softmealy
 from wndl_scrapy.language.source import Source, open_source
 from wndl_scrapy.language.validate import conform
 
+_R = TypeVar("_R", bound=Rule)
+
 
 def load_rule(rule: Path | Source) -> Rule:
     """The rule in a file of its own, or in a text. Raises ScriptError."""
     diagnostics = Diagnostics()
     source = rule if isinstance(rule, Source) else open_source(rule, diagnostics)
-    loaded = _read_file(source, diagnostics) if source else None
-    if loaded is None or diagnostics.problems:
+    return _checked(_read_file(source, diagnostics) if source else None, diagnostics)
+
+
+def load_selector_rule(text: str, name: str = "the rule") -> SelectorRule:
+    """An `<ExtractRule>` of selectors, such as a learner writes. Raises ScriptError."""
+    diagnostics = Diagnostics()
+    root = _root(Source(name, text), diagnostics)
+    return _checked(read_selectors(root, diagnostics) if root else None, diagnostics)
+
+
+def load_softmealy_rule(text: str, name: str = "the rule") -> SoftMealyRule:
+    """Raises ScriptError."""
+    diagnostics = Diagnostics()
+    return _checked(read_softmealy(text, Place(name, 1), diagnostics), diagnostics)
+
+
+def _checked(rule: _R | None, diagnostics: Diagnostics) -> _R:
+    if rule is None or diagnostics.problems:
         raise ScriptError(diagnostics.problems)
-    return loaded
+    return rule
 
 
 def read_rule(tag: Tag, source: Source, diagnostics: Diagnostics) -> Rule | None:
@@ -54,9 +75,14 @@ def _read_content(tag: Tag, source: Source, diagnostics: Diagnostics) -> Rule | 
 def _read_file(source: Source, diagnostics: Diagnostics) -> Rule | None:
     if source.text.strip() and not source.text.lstrip().startswith("<"):
         return read_softmealy(source.text, Place(source.name, 1), diagnostics)
-    root = parse_markup(source, diagnostics)
-    if root is None or not conform(root, "ExtractRule", diagnostics):
+    root = _root(source, diagnostics)
+    if root is None:
         return None
     if root.attributes.pop("File", None):
         diagnostics.add(root.at("File"), "a rule file names another", "write the rule itself here")
     return read_rule(root, source, diagnostics)
+
+
+def _root(source: Source, diagnostics: Diagnostics) -> Tag | None:
+    root = parse_markup(source, diagnostics)
+    return root if root and conform(root, "ExtractRule", diagnostics) else None

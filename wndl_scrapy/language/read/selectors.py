@@ -10,13 +10,13 @@ from wndl_scrapy.extract.rule import Declared, TagFilter
 from wndl_scrapy.extract.selector import Selector, SelectorError, XPath, css, is_part
 from wndl_scrapy.extract.selector_rule import Field, SelectorRule
 from wndl_scrapy.extract.sources import ColumnCell, JsonPath, PageAddress, ResponseHeader
+from wndl_scrapy.language.grammar import SELECTOR_KINDS
 from wndl_scrapy.language.markup import Tag
 from wndl_scrapy.language.read.common import by_name
 
 # Stands in for a selector that was reported, so that the rule's fields can still be checked.
 _NOTHING = css(":not(*)")
 _AMBIENT = {"Page", "Header"}
-_KINDS = ("CSS", "XPath", "JSON", "Column", "Page", "Header")
 _COMBINATIONS = [{tree, other} for tree in ("CSS", "XPath") for other in ("JSON", "Column")]
 # Each of these attributes has a meaning only beside the other, or beside that value of it.
 _COMPANIONS = {
@@ -87,7 +87,7 @@ def read_selector(tag: Tag, diagnostics: Diagnostics, *, in_record: bool = False
         if tag.get(attribute) and (not tag.get(companion) or value not in (None, tag.get(companion))):
             needed = f'{companion}="{value or "…"}"'
             diagnostics.add(tag.at(attribute), f"{attribute} has no effect without {needed}", "add it")
-    written = {kind: text for kind in _KINDS if (text := (tag.get(kind) or "").strip())}
+    written = {kind: text for kind in SELECTOR_KINDS if (text := (tag.get(kind) or "").strip())}
     if len(written) != 1 and written.keys() not in _COMBINATIONS:
         remedy = "give it CSS, XPath or JSON" if not written else f"choose between {' and '.join(written)}"
         diagnostics.add(tag.place, f"<{tag.name}> has {len(written)} selectors", remedy)
