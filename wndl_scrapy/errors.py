@@ -40,6 +40,12 @@ class PageError(WndlError):
     status = 3
 
 
+class LearnError(WndlError):
+    """No rule fits the examples, or a page has nothing to discover. The message names the cause."""
+
+    status = 4
+
+
 class RunError(WndlError):
     """A run did not give the whole table. Its `report`, a `wndl_scrapy.Report`, says why."""
 
