@@ -9,7 +9,9 @@ from dataclasses import dataclass
 from itertools import islice
 
 from wndl_scrapy.extract.rule import ReadOptions
+from wndl_scrapy.heuristics.pagination.buttons import control_text
 from wndl_scrapy.heuristics.pagination.numbers import following_numbers
+from wndl_scrapy.heuristics.pagination.words import says_previous
 from wndl_scrapy.learn.css import (
     css_name,
     css_string,
@@ -53,6 +55,7 @@ _OTHER_WIDGETS = frozenset({"carousel", "slide", "slider", "slick", "swiper", "o
 _ONE_STEP = frozenset({">", "›", "→", "❯", "▶", "►", "▸", "⟩", "〉", "＞", "->"})
 # These mean "last" as often as "next".
 _ANY_STEP = frozenset({">>", "»", "››", "≫"})
+_WORKING_LINKS = "a[href]:not([href^='#'], [href^='javascript:'], .disabled, .disabled *)"
 _LINKS_TRIED = 12
 _LONGEST_TEXT = 60
 
@@ -222,3 +225,14 @@ def _has_dead_links(link: Element) -> bool:
     """A pager that keeps a dead "previous" on its first page keeps a dead "next" on its last."""
     pager = link.parent.parent if link.parent and _wrapper(link) else link.parent
     return bool(pager and pager.select_one("a[href='#'], .disabled a[href], a.disabled[href]"))
+
+
+def previous_link(page: Page) -> Element | None:
+    """The first working link that has `rel=prev` or says "previous"."""
+    for link in page.document.select(_WORKING_LINKS):
+        is_marked = "prev" in (link.attr("rel") or "").split()
+        if not is_marked and not says_previous(control_text(link)):
+            continue
+        if resolve(link.attr("href") or "", page.base, page.charset) != page.url:
+            return link
+    return None
