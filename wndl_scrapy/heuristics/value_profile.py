@@ -1,15 +1,25 @@
-"""How much a value that nobody labelled is like those that somebody did."""
+"""How much a value that nobody labelled is like a field's example values."""
 
 from __future__ import annotations
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
-from typing import TypeVar
+from collections.abc import Iterable
 
-_T = TypeVar("_T")
-_NUMBER = re.compile(r"\d+(?:[.,]\d+)*")
+from wndl_scrapy.heuristics.sampling import spread as spread
+from wndl_scrapy.heuristics.value_types import NUMBER
+
+_NUMBER = re.compile(NUMBER)
 _WORDS = re.compile(r"[^\W\d_]+(?:\s+[^\W\d_]+)*")
+
+# A field is numeric if digits make up this share of every example.
+_DIGIT_SHARE = 0.2
+# A value is too long past this many times the longest example, plus some characters.
+_LENGTH_FACTOR = 5
+_LENGTH_ALLOWANCE = 20
+_ODDNESS_OF_LENGTH = 0.6
+_ODDNESS_OF_SHAPE = 0.3
+_TOO_ODD = 0.5
 
 
 class ValueProfile:
@@ -21,35 +31,34 @@ class ValueProfile:
         self.is_required = len(given) == len(known)
         self._shapes = set(map(_shape, given))
         self._traits = frozenset.intersection(*map(_traits, given))
-        self._is_numeric = all(sum(map(str.isdigit, value)) >= 0.2 * len(value) for value in given)
+        self._is_numeric = all(map(_is_numeric, given))
         self._longest = max(map(len, given))
 
     def admits(self, value: str | None) -> bool:
-        return not self.is_required if value is None else self.oddness(value) < 0.5
+        return not self.is_required if value is None else self.oddness(value) < _TOO_ODD
 
     def oddness(self, value: str) -> float:
         """From 0 for a value like the examples to 1 for one of another kind."""
         lacking = self._traits - _traits(value)
         if lacking - {"digit"} or (lacking and self._is_numeric):
             return 1.0
-        if len(value) > 5 * self._longest + 20:
-            return 0.6
-        return 0.3 if self._is_numeric and _shape(value) not in self._shapes else 0.0
+        if len(value) > _LENGTH_FACTOR * self._longest + _LENGTH_ALLOWANCE:
+            return _ODDNESS_OF_LENGTH
+        return _ODDNESS_OF_SHAPE if self._is_numeric and _shape(value) not in self._shapes else 0.0
+
+
+def _is_numeric(value: str) -> bool:
+    return sum(map(str.isdigit, value)) >= _DIGIT_SHARE * len(value)
 
 
 def _traits(value: str) -> frozenset[str]:
-    kinds = {unicodedata.category(character) for character in set(value)}
-    has_letter = any(kind.startswith("L") for kind in kinds)
-    found = {"digit": "Nd" in kinds, "letter": has_letter, "currency": "Sc" in kinds}
+    """The classes of character that a value has."""
+    categories = {unicodedata.category(character) for character in set(value)}
+    has_letter = any(category.startswith("L") for category in categories)
+    found = {"digit": "Nd" in categories, "letter": has_letter, "currency": "Sc" in categories}
     return frozenset(trait for trait, is_present in found.items() if is_present)
 
 
 def _shape(value: str) -> str:
+    """The value with `9` for each number and `a` for each run of words: "$1,200 a month" is `$9a`."""
     return _NUMBER.sub("9", _WORDS.sub("a", value)).replace(" ", "")
-
-
-def spread(items: Sequence[_T], count: int) -> list[_T]:
-    """At most so many, evenly from the first to the last."""
-    if len(items) <= count:
-        return list(items)
-    return [items[n * (len(items) - 1) // (count - 1)] for n in range(count)]

@@ -5,14 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from wndl_scrapy.errors import WndlError
+from wndl_scrapy.errors import LearnError as LearnError
 from wndl_scrapy.web.page import Page
-
-
-class LearnError(WndlError):
-    """No rule fits the examples, or a page has nothing to discover. The message names the cause."""
-
-    status = 4
 
 
 @dataclass(frozen=True, slots=True)
