@@ -52,6 +52,14 @@ class Expression:
     def names(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(_names(self.term)))
 
+    def with_name_replaced(self, old: str, new: str) -> str:
+        """The expression as it is to be written once `old` is called `new`."""
+
+        def renamed(token: re.Match[str]) -> str:
+            return token[0].removesuffix(old) + new if token[1] == f"${old}" else token[0]
+
+        return _TOKEN.sub(renamed, self.written)
+
 
 def _names(term: Term) -> Iterator[str]:
     if isinstance(term, Name):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_right
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from html.entities import html5
 from xml.parsers import expat
@@ -13,7 +14,7 @@ from wndl_scrapy.diagnostics import Diagnostics, Place
 from wndl_scrapy.language.source import Source
 
 _LINE_END = re.compile(r"\r\n?|\n")
-_START_TAG = re.compile(r"""<(?:[^>"']|"[^"]*"|'[^']*')*>""")
+START_TAG = re.compile(r"""<(?:[^>"']|"[^"]*"|'[^']*')*>""")
 _ATTRIBUTE = re.compile(r"""([^\s=]+)\s*=\s*("[^"]*"|'[^']*')""")
 _BARE_AMPERSAND = re.compile(
     r"<!--.*?(?:-->|\Z)|<!\[CDATA\[.*?(?:]]>|\Z)|(&)(?!(?:amp|lt|gt|quot|apos|#\d+|#x[0-9a-fA-F]+);)",
@@ -66,6 +67,12 @@ class Tag:
 
     def first(self, name: str) -> Tag | None:
         return next(iter(self.all(name)), None)
+
+    def walk(self) -> Iterator[Tag]:
+        """This tag and all its descendants, in script order."""
+        yield self
+        for child in self.children:
+            yield from child.walk()
 
 
 def parse_markup(
@@ -134,7 +141,7 @@ class _Parser:
 
     def _start(self, name: str, attributes: dict[str, str]) -> None:
         start = self._offset()
-        written = _START_TAG.match(self._text, start)
+        written = START_TAG.match(self._text, start)
         tag = Tag(name, self._place(start, written.end() if written else start))
         if len(self._open) > limits.SCRIPT_DEPTH:
             raise _MalformedError(tag.place, f"elements nest over {limits.SCRIPT_DEPTH} deep", "flatten them")

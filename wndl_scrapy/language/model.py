@@ -161,6 +161,12 @@ class Request:
     required: bool = False
     condition: Expression | None = None
 
+    @property
+    def formulas(self) -> Iterator[Template | Expression]:
+        yield from (binding.value for binding in (*self.sends, *self.takes))
+        if self.condition:
+            yield self.condition
+
 
 @dataclass(frozen=True, slots=True)
 class Loop:

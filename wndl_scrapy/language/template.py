@@ -25,6 +25,17 @@ class Template:
     def reference(cls, name: str, place: Place) -> Template:
         return cls(f"${name}", place, ("", ""), (name,), is_whole=True)
 
+    def with_name_replaced(self, old: str, new: str) -> str:
+        """The template as it is to be written once `old` is called `new`."""
+        if self.is_whole:
+            return f"${new}" if self.names == (old,) else self.written
+
+        def renamed(match: re.Match[str]) -> str:
+            is_reference = len(match[1]) % 2 == 1 and match[3]
+            return f"{match[1]}{{{new}}}" if is_reference and match[2].strip() == old else match[0]
+
+        return _INSIDE.sub(renamed, self.written)
+
 
 def parse_template(written: str, place: Place, diagnostics: Diagnostics) -> Template:
     """Before a name, each pair of dollars is one dollar of text, and an odd one makes a reference."""

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Literal, TypeAlias
 from xml.sax.saxutils import escape
 
-from wndl_scrapy.errors import WndlError
+from wndl_scrapy.errors import LearnError
 from wndl_scrapy.phrases import shortened
 
 # An element's attributes, as (name, value) pairs in the order in which they are written.
@@ -23,12 +23,6 @@ _RESERVED = ("\ufdd0", "\ufffd")
 # A parser would turn tabs and line ends into spaces, and a reader could not tell the rest from a space.
 _INVISIBLE = re.compile(r"[^\S ]|[\x7f-\x9f]")
 _LONGEST_QUOTE = 80
-
-
-class UnwritableError(WndlError):
-    """A text has a character that no script can hold."""
-
-    status = 4
 
 
 @dataclass(frozen=True, slots=True)
@@ -106,10 +100,10 @@ def is_writable(text: str) -> bool:
 
 
 def xml_attribute(name: str, value: str) -> str:
-    """`name="value"`, in whichever quotes read best."""
+    """`name="value"`, in whichever quotes read best. Raises LearnError unless the value `is_writable`."""
     if not is_writable(value):
         shown = shortened(value, _LONGEST_QUOTE)
-        raise UnwritableError(f"{name} {shown!r} holds a character that XML cannot; remove it")
+        raise LearnError(f"{name} {shown!r} holds a character that XML cannot; remove it")
     # `>` is legal here, and `ul > li` reads better with it.
     text = escape(value).replace("&gt;", ">")
     text = _INVISIBLE.sub(lambda invisible: f"&#{ord(invisible[0])};", text)
