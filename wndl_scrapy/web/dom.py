@@ -2,7 +2,6 @@
 
 import turbohtml.detect  # noqa: F401  Registers the whatwg-* codecs, which decode as the parser does.
 from turbohtml import (
-    CData,
     Comment,
     Document,
     Element,
@@ -20,7 +19,6 @@ from turbohtml import (
 )
 
 __all__ = [
-    "CData",
     "Comment",
     "Document",
     "Element",

@@ -15,9 +15,10 @@ from wndl_scrapy.errors import PageError
 from wndl_scrapy.web import dom
 from wndl_scrapy.web.address import resolve
 from wndl_scrapy.web.charset import UTF8, known_charset
-from wndl_scrapy.web.dom import CData, Document, Element, Text
+from wndl_scrapy.web.dom import Document, Element
 from wndl_scrapy.web.json_text import parse_json
 from wndl_scrapy.web.table import Grid
+from wndl_scrapy.web.xml import XmlDocument, parse_xml
 
 _CHARSET = re.compile(r"""charset\s*=\s*["']?([^\s"';,]+)""", re.IGNORECASE)
 _XML_DECLARATION = re.compile(rb"""(?:\xef\xbb\xbf)?\s*<\?xml(?:[^>]*?encoding=["']([\w.:-]+))?""")
@@ -27,8 +28,6 @@ _XHTML = re.compile(
 )
 _SELF_CLOSED = re.compile(rb"""<((?!br\b)[A-Za-z][\w:-]*+)((?:[^<>"']|"[^"]*"|'[^']*')*)/>""")
 _TABLE_PART = re.compile(rb"(?:\xef\xbb\xbf)?\s*<(?:tr|td|th|tbody|thead)[\s>]", re.IGNORECASE)
-_DEFAULT_NAMESPACE = re.compile(r"""\sxmlns\s*=\s*(?:"[^"]*"|'[^']*')(?=[^<>]*>)""")
-_PREFIX = re.compile(r"""\sxmlns:([\w.-]+)\s*=\s*["']([^"']*)""")
 _TOO_DEEP = dom.XPath("/*" * limits.PAGE_DEPTH)
 
 
@@ -79,7 +78,7 @@ class Page:
 
     @cached_property
     def document(self) -> Document:
-        return self._xml_document() if self.is_xml else self._html_document
+        return self._xml.tree if self.is_xml else self._html_document
 
     @cached_property
     def charset(self) -> str:
@@ -109,7 +108,7 @@ class Page:
     @cached_property
     def namespaces(self) -> dict[str, str]:
         """The prefixes that an XML page declares."""
-        return dict(reversed(_PREFIX.findall(self.text))) if self.is_xml else {}
+        return self._xml.namespaces if self.is_xml else {}
 
     @cached_property
     def refresh(self) -> tuple[float, str] | None:
@@ -153,12 +152,6 @@ class Page:
                 template.clear()
         return tree
 
-    def _xml_document(self) -> Document:
-        try:
-            # Without its default namespace, `//item` means what a user expects.
-            tree = dom.parse_xml(_DEFAULT_NAMESPACE.sub("", self.text).lstrip())
-        except dom.HTMLParseError as error:
-            raise PageError(f"the XML is malformed at line {error.error.line} ({error.error.code})") from None
-        for section in [node for node in tree.descendants if isinstance(node, CData)]:
-            section.replace_with(Text(section.data))
-        return tree
+    @cached_property
+    def _xml(self) -> XmlDocument:
+        return parse_xml(self.text)
