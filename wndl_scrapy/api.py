@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 import os
-import pickle
-import subprocess
-import sys
 from collections.abc import Generator, Iterable, Iterator, Mapping
 from typing import Any, Self
 
+from wndl_scrapy.crawl.child import ChildCrashedError, Send, stream_from_child
 from wndl_scrapy.engine.report import Report
 from wndl_scrapy.errors import IncompleteError
 from wndl_scrapy.language.lookup import find_script
@@ -23,22 +21,23 @@ class Rows(Iterator[dict[str, Any]]):
     def __init__(self, arguments: Mapping[str, Any], settings: Mapping[str, Any]) -> None:
         # Set once the run has ended.
         self.report: Report | None = None
-        self._messages = _messages(pickle.dumps(sys.path) + pickle.dumps((arguments, settings)))
+        self._rows: Generator[dict[str, Any], None, Report] = stream_from_child(_crawl, arguments, settings)
 
     def __next__(self) -> dict[str, Any]:
-        kind, payload = next(self._messages)
-        if kind == "row":
-            row: dict[str, Any] = payload
-            return row
-        self.close()
-        if kind == "error":
-            raise payload
-        self.report = payload
-        raise payload.error or StopIteration
+        try:
+            return next(self._rows)
+        except ChildCrashedError as error:
+            raise IncompleteError(Report("wndl", errors=[str(error)])) from None
+        except StopIteration as end:
+            # A run that was closed, or that has ended before, gives no report.
+            if end.value is None:
+                raise
+            self.report = end.value
+            raise end.value.error or StopIteration from None
 
     def close(self) -> None:
         """Stops the run."""
-        self._messages.close()
+        self._rows.close()
 
     def __enter__(self) -> Self:
         return self
@@ -75,18 +74,20 @@ def check(script: StrPath) -> None:
     compile_script(find_script(os.fspath(script)))
 
 
-def _messages(orders: bytes) -> Generator[tuple[str, Any], None, None]:
-    # -P: a module in the working directory must not stand in for a library.
-    command = [sys.executable, "-P", "-m", "wndl_scrapy.crawl.worker"]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as worker:
-        assert worker.stdin and worker.stdout
-        try:
-            with worker.stdin:
-                worker.stdin.write(orders)
-            while True:
-                yield pickle.load(worker.stdout)
-        except (EOFError, BrokenPipeError, pickle.UnpicklingError):
-            reason = f"the crawl's process ended early, with status {worker.wait()}"
-            raise IncompleteError(Report("wndl", errors=[reason])) from None
-        finally:
-            worker.kill()
+def _crawl(send: Send, arguments: Mapping[str, Any], settings: Mapping[str, Any]) -> Report:
+    """Runs in the child process, which alone needs to import Scrapy."""
+    import asyncio
+
+    from itemadapter import ItemAdapter
+    from scrapy import signals
+
+    from wndl_scrapy.crawl.generic import GenericSpider
+    from wndl_scrapy.crawl.launch import launch, standalone
+
+    async def send_row(item: Any) -> None:
+        # A slow caller slows the crawl; blocking the reactor instead would time requests out.
+        await asyncio.to_thread(send, ItemAdapter(item).asdict())
+
+    process, crawler = standalone(GenericSpider, {"LOG_ENABLED": False, **settings})
+    crawler.signals.connect(send_row, signals.item_scraped)
+    return launch(process, crawler, arguments)

@@ -6,7 +6,9 @@ import shutil
 from tests.support.server import ROOT
 from wndl_scrapy.manager.config import read_config
 
-MANUAL = (ROOT / "docs/manager.md").read_text("utf-8")
+MANUAL = "".join(
+    path.read_text("utf-8") for path in sorted((ROOT / "docs").glob("manager*.md"), reverse=True)
+)
 BLOCKS = re.findall(r"^```toml\n(.*?)^```", MANUAL, re.MULTILINE | re.DOTALL)
 
 

@@ -160,7 +160,7 @@ def test_rows_refuses_what_it_cannot_print(tmp_path):
     rows().says(2, "there is no data here")
     with closing(sqlite3.connect(file)) as other:
         other.execute("CREATE TABLE mine (x)")
-    rows().says(2, "not the manager's")
+    rows().says(2, "not a WNDL manager database")
     file.write_text("not a database, but long enough to have a header" * 9)
     rows().says(2, "damaged")
     shutil.copy(VERSION_1 / schema.FILE_NAME, file)

@@ -43,7 +43,7 @@ class Progress:
     def _render(self) -> Spinner:
         seconds = int(time.monotonic() - self._started)
         line = f"{seconds // 60}:{seconds % 60:02}"
-        if verdict := getattr(self._crawler and self._crawler.spider, "verdict", None):
-            line += f"  {verdict.progress}"
+        if run_status := getattr(self._crawler and self._crawler.spider, "run_status", None):
+            line += f"  {run_status.progress}"
         self._spinner.text = Text(printable(line))
         return self._spinner

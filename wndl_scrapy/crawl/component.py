@@ -5,14 +5,19 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Self, cast
 
 from scrapy.crawler import Crawler
+from scrapy.settings import BaseSettings
 
 if TYPE_CHECKING:
     from wndl_scrapy.crawl.spider import WndlSpider
 
 
 def spider_of(crawler: Crawler) -> WndlSpider:
-    """Only a WNDL spider's settings name these components."""
+    """The crawler's spider. Only a WNDL spider's settings name our components, so it is always one."""
     return cast("WndlSpider", crawler.spider)
+
+
+def has_pipelines(settings: BaseSettings) -> bool:
+    return any(order is not None for order in settings.getwithbase("ITEM_PIPELINES").values())
 
 
 class Component:

@@ -1,28 +1,42 @@
-"""Between the engine's terms and Scrapy's: a fetch as a Request, and a Response as a page."""
+"""Converting between the engine's terms and Scrapy's: a fetch to a Request, and a Response to a page."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 from scrapy import Request
-from scrapy.crawler import Crawler
-from scrapy.downloadermiddlewares.cookies import CookiesMiddleware
+from scrapy.exceptions import IgnoreRequest
 from scrapy.http import Response
 from scrapy.settings import BaseSettings
 from twisted.python.failure import Failure
 
 from wndl_scrapy.crawl.job import Job
-from wndl_scrapy.engine.fetch import Extracted, Failed, Fetch, Gone, Outcome
+from wndl_scrapy.engine.fetch import Extracted, Failed, FailureKind, Fetch, Gone, Outcome
 from wndl_scrapy.errors import PageError
 from wndl_scrapy.web.address import is_web, resolve, split_login, without_fragment
 from wndl_scrapy.web.page import Page
 
 _INSTANT_REFRESH_SECONDS = 1
 _WAITING_PAGE_SECONDS = 10
-_REFRESHES = 10
+_MOST_REFRESHES = 10
 _TWISTED_WRAPPING = re.compile(r"\[?<twisted\.python\.failure\.Failure [\w.]*?(\w+: .*?)>\]?$", re.DOTALL)
+
+
+class FetchFailedError(IgnoreRequest):
+    """Lets one of our middlewares give a request up, and say what kind of failure that is."""
+
+    def __init__(self, reason: str, kind: FailureKind) -> None:
+        super().__init__(reason)
+        self.kind = kind
+
+
+class Refresh(NamedTuple):
+    """The request that a page's refresh stands for, and the seconds to wait before it."""
+
+    request: Request
+    delay: float
 
 
 class RequestConverter:
@@ -37,9 +51,10 @@ class RequestConverter:
         self._depth_limit = settings.getint("DEPTH_LIMIT")
         self._secret_names = job.inputs.secrets.keys()
 
-    def refusal(self, fetch: Fetch) -> str | None:
+    def refusal(self, fetch: Fetch) -> Failed | None:
+        """The outcome of a fetch that the settings forbid."""
         if 0 < self._depth_limit < fetch.depth:
-            return f"DEPTH_LIMIT={self._depth_limit} forbids it"
+            return Failed(f"DEPTH_LIMIT={self._depth_limit} forbids it", FailureKind.BLOCKED)
         return None
 
     def request(self, fetch: Fetch) -> Request:
@@ -78,10 +93,6 @@ class RequestConverter:
             errback=self._errback,
         )
 
-    def release(self, input_index: int, crawler: Crawler) -> None:
-        if cookies := crawler.get_downloader_middleware(CookiesMiddleware):
-            cookies.jars.pop(input_index, None)
-
 
 def to_page(response: Response, fetch: Fetch) -> Page:
     url = response.url
@@ -94,8 +105,8 @@ def to_page(response: Response, fetch: Fetch) -> Page:
     return Page(url, response.body, headers.get("content-type", ""), fetch.hop.node.charset, headers)
 
 
-def refresh(request: Request, page: Page, outcome: Outcome) -> tuple[Request, float] | Outcome:
-    """If the page is only a stop on the way, the request that its refresh stands for and the delay."""
+def follow_refresh(request: Request, page: Page, outcome: Outcome) -> Refresh | Outcome:
+    """The page's refresh if the page only leads to another, and otherwise its outcome."""
     try:
         if page.refresh is None:
             return outcome
@@ -103,19 +114,23 @@ def refresh(request: Request, page: Page, outcome: Outcome) -> tuple[Request, fl
         return outcome
     delay, url = page.refresh[0], without_fragment(page.refresh[1])
     is_elsewhere = url != page.url
-    has_answer = isinstance(outcome, Extracted) and (
-        outcome.says_empty or any(record.values or not is_elsewhere for record in outcome.records)
-    )
     is_redirect = is_elsewhere and delay <= _INSTANT_REFRESH_SECONDS
-    if not is_web(url) or not (is_redirect or (not has_answer and delay <= _WAITING_PAGE_SECONDS)):
+    is_waiting_page = delay <= _WAITING_PAGE_SECONDS and not _has_answer(outcome, is_elsewhere)
+    if not is_web(url) or not (is_redirect or is_waiting_page):
         return outcome
-    hops = [*request.meta.get("redirect_urls", ()), request.url]
-    if len(hops) > _REFRESHES:
-        return Failed(f"the page still refreshes after {_REFRESHES} times")
-    meta = {**request.meta, "redirect_urls": hops}
-    return request.replace(
-        url=url, method="GET", body=b"", headers={}, meta=meta
-    ), 0 if is_elsewhere else delay
+    visited = [*request.meta.get("redirect_urls", ()), request.url]
+    if len(visited) > _MOST_REFRESHES:
+        return Failed(f"the page still refreshes after {_MOST_REFRESHES} times", FailureKind.REDIRECT_LOOP)
+    meta = {**request.meta, "redirect_urls": visited}
+    next_request = request.replace(url=url, method="GET", body=b"", headers={}, meta=meta)
+    return Refresh(next_request, 0 if is_elsewhere else delay)
+
+
+def _has_answer(outcome: Outcome, refreshes_elsewhere: bool) -> bool:
+    """A node with no rule gives a record with no values, which counts only if the page refreshes itself."""
+    if not isinstance(outcome, Extracted):
+        return False
+    return outcome.says_empty or any(record.values or not refreshes_elsewhere for record in outcome.records)
 
 
 def status_outcome(response: Response) -> Gone | Failed:
@@ -127,7 +142,23 @@ def status_outcome(response: Response) -> Gone | Failed:
         reason += f" to {location.decode('latin-1')}"
     elif wait := response.headers.get("Retry-After"):
         reason += f" with Retry-After: {wait.decode('latin-1')}"
-    return Failed(reason)
+    return Failed(reason, FailureKind.HTTP_STATUS, response.status)
+
+
+def failure_outcome(failure: Failure, request: Request) -> Gone | Failed:
+    """The outcome of a request that has reached its errback."""
+    error = failure.value
+    if response := getattr(error, "response", None):
+        return status_outcome(response)
+    if isinstance(error, FetchFailedError):
+        kind = error.kind
+    elif not isinstance(error, IgnoreRequest):
+        kind = FailureKind.NO_ANSWER
+    elif request.meta.get("redirect_ttl") == 0:
+        kind = FailureKind.REDIRECT_LOOP
+    else:
+        kind = FailureKind.BLOCKED
+    return Failed(describe(failure), kind)
 
 
 def describe(failure: Failure) -> str:
@@ -135,4 +166,6 @@ def describe(failure: Failure) -> str:
     error = failure.value
     detail = " ".join(_TWISTED_WRAPPING.sub(r"\1", str(error)).split())
     name = type(error).__name__
-    return detail if name == "IgnoreRequest" and detail else f"{name}: {detail}".rstrip(": ")
+    if detail and type(error) in (IgnoreRequest, FetchFailedError):
+        return detail
+    return f"{name}: {detail}".rstrip(": ")

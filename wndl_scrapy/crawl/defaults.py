@@ -3,14 +3,11 @@
 from __future__ import annotations
 
 import logging
-import os
 from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
-from scrapy.downloadermiddlewares import cookies
 from scrapy.settings import BaseSettings, default_settings
-from tldextract import TLDExtract
 
 from wndl_scrapy import limits
 from wndl_scrapy.errors import InputError
@@ -54,9 +51,9 @@ FORCED: dict[str, Any] = {
 
 COMPONENTS: dict[str, dict[str, str | int | None]] = {
     "DOWNLOADER_MIDDLEWARES": {
-        "wndl_scrapy.demo.middleware.DemoMiddleware": 40,
+        f"{_HERE}.middlewares.demo.DemoMiddleware": 40,
         f"{_HERE}.middlewares.addresses.AddressGuard": 60,
-        f"{_HERE}.middlewares.robots.RobotsManners": 110,
+        f"{_HERE}.middlewares.robots.RobotsPolicy": 110,
         f"{_HERE}.middlewares.headers.OriginHeaders": 310,
         f"{_HERE}.middlewares.backoff.Backoff": 560,
     },
@@ -77,6 +74,7 @@ COMPONENTS: dict[str, dict[str, str | int | None]] = {
     "FEED_STORAGES": {"": f"{_HERE}.feeds.storage.LocalFeed", "file": f"{_HERE}.feeds.storage.LocalFeed"},
 }
 
+# Each of these takes the place of one of Scrapy's components, at the same position.
 REPLACEMENTS = {
     "scrapy.extensions.feedexport.FeedExporter": f"{_HERE}.feeds.extension.Feeds",
     "scrapy.downloadermiddlewares.httpcompression.HttpCompressionMiddleware": (
@@ -91,36 +89,34 @@ def apply_defaults(settings: BaseSettings) -> None:
     for name, components in COMPONENTS.items():
         # In the base, a project's own entries override them as they do Scrapy's.
         base = {**settings.getdict(f"{name}_BASE"), **components}
-        for theirs, ours in REPLACEMENTS.items():
-            # Where the project has an entry for Scrapy's, it has already replaced it or switched it off.
-            if theirs in base and theirs not in settings.getdict(name):
-                base[ours] = base.pop(theirs)
+        for original, replacement in REPLACEMENTS.items():
+            # Where the project has an entry for the original, it has already replaced it or switched it off.
+            if original in base and original not in settings.getdict(name):
+                base[replacement] = base.pop(original)
         settings.set(f"{name}_BASE", base, priority="addon")
-
-
-def use_bundled_suffix_list() -> None:
-    """Scrapy would download the Public Suffix List at the first cookie, blocking, from a host that no script names."""
-    if "TLDEXTRACT_PUBLIC_SUFFIX_LIST_URLS" not in os.environ:
-        cookies._split_domain = TLDExtract(
-            cache_dir=None, suffix_list_urls=(), include_psl_private_domains=True
-        )
 
 
 def check_settings(settings: BaseSettings) -> None:
     """Scrapy would meet a mistyped `-s` only when it comes to use it, and give a traceback."""
-    for name in (name for name in settings if isinstance(settings[name], str)):
-        usual, value = DEFAULTS.get(name, getattr(default_settings, name, None)), settings[name]
-        try:
-            if isinstance(usual, int | float):
-                settings.getbool(name) if isinstance(usual, bool) or name.endswith("_ENABLED") else float(
-                    value
-                )
-            elif name == "LOG_LEVEL":
-                logging.NullHandler(value)
-        except ValueError:
-            raise InputError(
-                f"the setting {name}={value} is not valid; write a value such as {usual}"
-            ) from None
+    for name, value in settings.items():
+        default = DEFAULTS.get(name, getattr(default_settings, name, None))
+        if isinstance(value, str) and not _is_valid(settings, name, default):
+            raise InputError(f"the setting {name}={value} is not valid; write a value such as {default}")
+
+
+def _is_valid(settings: BaseSettings, name: str, default: object) -> bool:
+    """Whether a setting that was given as text can be read as the kind of value that its default is."""
+    is_number = isinstance(default, int | float)
+    try:
+        if isinstance(default, bool) or (is_number and name.endswith("_ENABLED")):
+            settings.getbool(name)
+        elif is_number:
+            float(settings[name])
+        elif name == "LOG_LEVEL":
+            logging.NullHandler(settings[name])
+    except ValueError:
+        return False
+    return True
 
 
 def check_feeds(settings: BaseSettings, inputs: Collection[Path]) -> None:

@@ -1,4 +1,4 @@
-"""Fetching single pages for the commands that take an address, with a run's manners and guards."""
+"""Fetching single pages for the commands that take an address, with a run's politeness and safety rules."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ def download(addresses: Sequence[str]) -> list[Page]:
     """A process can do this once, as it can run Scrapy once."""
     pages: dict[int, Page] = {}
 
-    class Downloader(WndlSpider):
+    class DownloadSpider(WndlSpider):
         name = "download"
         script = Source("download", _SCRIPT)
 
@@ -32,7 +32,7 @@ def download(addresses: Sequence[str]) -> list[Page]:
     for address in addresses:
         if resolve(address) is None:
             raise InputError(f"{address} is not a valid address; check its host")
-    process, crawler = standalone(Downloader, {"LOG_ENABLED": False})
+    process, crawler = standalone(DownloadSpider, {"LOG_ENABLED": False})
     report = launch(process, crawler, {"inputs": [{"url": address} for address in addresses]})
     if report.status:
         failures = (f"{failure.url}: {failure.reason}" for failure in report.failures)

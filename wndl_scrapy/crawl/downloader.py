@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Coroutine
-from typing import Any
-
 from scrapy import Request
-from scrapy.core.downloader import Downloader, Slot
+
+from wndl_scrapy.crawl.scrapy_internals.downloader import DownloaderWithHook
 
 
-class CountingDownloader(Downloader):
-    def _wait_for_download(self, slot: Slot, request: Request, queue_dfd: Any) -> Coroutine[Any, Any, None]:
+class CountingDownloader(DownloaderWithHook):
+    def on_dequeued(self, request: Request, in_flight: set[Request]) -> None:
         # Scrapy counts a request only once its task has begun, and until then lets the whole queue go.
-        slot.transferring.add(request)
-        return super()._wait_for_download(slot, request, queue_dfd)
+        in_flight.add(request)

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from wndl_scrapy.crawl.job import Job
-from wndl_scrapy.engine.scheduler import Engine
+from wndl_scrapy.engine.host import Machine
 from wndl_scrapy.language.lookup import snapshot_folders
 
 
-def drift_watcher(job: Job, window: int) -> Engine | None:
+def drift_watcher(job: Job, window: int) -> Machine | None:
     """Raises InputError if the snapshot is damaged."""
     if not snapshot_folders(job.source, job.plan.session):
         return None

@@ -17,5 +17,5 @@ class Fingerprinter(Component):
         if fetch is None:
             return fingerprint(request)
         inputs = [fetch.values.get(variable.name) for variable in self.spider.job.plan.inputs]
-        way = (fetch.hop.step, fetch.request, len(request.meta.get("redirect_urls", ())))
-        return digest((fingerprint(request), inputs, way))
+        route = (fetch.hop.step, fetch.request, len(request.meta.get("redirect_urls", ())))
+        return digest((fingerprint(request), inputs, route))

@@ -50,20 +50,32 @@ def load_job(
     source = script if isinstance(script, Source) else find_script(os.fspath(script), scripts_dir)
     compiled = compile_script(source)
     plan = compiled.plan(session)
-    if isinstance(table, str | os.PathLike):
-        rows: RowsFile | Iterable[Mapping[str, object]] | None
-        rows = read_inputs_file(find_file(os.fspath(table), scripts_dir)[0], os.fspath(table))
-    else:
-        rows = table
+    rows = _given_inputs(table, scripts_dir)
     if rows is None and not arguments and plan.inputs and compiled.script.inputs_file:
         rows = _own_inputs(source, compiled.script)
     inputs = Inputs(plan, arguments, rows, os.environ)
-    rules = (rule.place.file for node in compiled.script.nodes.values() for rule in node.passes.rules)
-    files = frozenset(
-        Path(name).resolve()
-        for name in (source.name, *rules, *([rows.name] if isinstance(rows, RowsFile) else []))
-    )
-    return Job(source, compiled, plan, inputs, Redactor(inputs.secrets.values()), files)
+    files = [Path(source.name), *rule_files(compiled.script)]
+    if isinstance(rows, RowsFile):
+        files.append(Path(rows.name))
+    resolved = frozenset(file.resolve() for file in files)
+    return Job(source, compiled, plan, inputs, Redactor(inputs.secrets.values()), resolved)
+
+
+def rule_files(script: Script) -> set[Path]:
+    """The files in which the script's rules are written. The script's own may be one of them."""
+    files: set[Path] = set()
+    for node in script.nodes.values():
+        files.update(Path(rule.place.file) for rule in node.passes.rules)
+    return files
+
+
+def _given_inputs(
+    table: InputsArgument | None, scripts_dir: str
+) -> RowsFile | Iterable[Mapping[str, object]] | None:
+    if isinstance(table, str | os.PathLike):
+        name = os.fspath(table)
+        return read_inputs_file(find_file(name, scripts_dir)[0], name)
+    return table
 
 
 def read_inputs_file(file: Traversable, name: str) -> RowsFile:
@@ -77,7 +89,7 @@ def read_inputs_file(file: Traversable, name: str) -> RowsFile:
 
 
 def _own_inputs(source: Source, script: Script) -> RowsFile:
-    """The file that the script names."""
+    """The inputs file that the script itself names."""
     diagnostics = Diagnostics()
     file = source.locate(script.inputs_file or "", script.place, diagnostics)
     if file is None:

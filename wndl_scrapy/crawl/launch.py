@@ -30,12 +30,9 @@ def standalone(spider: type[WndlSpider], settings: Mapping[str, Any]) -> tuple[A
 
 
 def launch(process: CrawlerProcessBase, crawler: Crawler, arguments: Mapping[str, Any]) -> Report:
-    """Raises whatever kept the crawl from starting."""
-    passed = {name: value for name, value in arguments.items() if name not in _TAKEN_NAMES}
-    if taken := {name: arguments[name] for name in _TAKEN_NAMES if name in arguments}:
-        passed["_inputs"] = taken
+    """Runs the crawl to its end. Raises whatever kept it from starting."""
     errors: list[BaseException | None] = []
-    crawl = process.crawl(crawler, **passed)
+    crawl = process.crawl(crawler, **_as_keywords(arguments))
     if isinstance(crawl, Deferred):
         crawl.addErrback(lambda failure: errors.append(failure.value))
     elif isinstance(crawl, asyncio.Task):
@@ -48,4 +45,12 @@ def launch(process: CrawlerProcessBase, crawler: Crawler, arguments: Mapping[str
         raise error
     if crawler.spider is None:
         return Report("wndl", errors=["the run was interrupted"])
-    return cast(WndlSpider, crawler.spider).verdict.report
+    return cast(WndlSpider, crawler.spider).run_status.report
+
+
+def _as_keywords(arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """An input whose name cannot be a keyword argument reaches the spider inside `_inputs`."""
+    keywords = {name: value for name, value in arguments.items() if name not in _TAKEN_NAMES}
+    if taken := {name: arguments[name] for name in _TAKEN_NAMES if name in arguments}:
+        keywords["_inputs"] = taken
+    return keywords

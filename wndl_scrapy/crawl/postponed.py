@@ -1,4 +1,4 @@
-"""Requests that wait their turn outside Scrapy's downloader, where they would hold up the others."""
+"""Requests that wait for a time outside Scrapy's downloader, where they would hold up the others."""
 
 from __future__ import annotations
 

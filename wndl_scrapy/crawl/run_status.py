@@ -13,22 +13,25 @@ from scrapy.extensions.feedexport import FeedExporter
 from scrapy.utils.defer import deferred_from_coro
 from twisted.python.failure import Failure
 
+from wndl_scrapy.crawl.scrapy_internals.loggers import error_loggers
+from wndl_scrapy.engine.host import Machine
 from wndl_scrapy.engine.report import Report
-from wndl_scrapy.engine.scheduler import Engine
 from wndl_scrapy.redaction import Redactor
 
 logger = logging.getLogger("wndl.summary")
 
-# Scrapy only logs an error in a feed, in a signal handler or in closing a pipeline, and then carries on.
-_SWALLOWING_LOGGERS = ("scrapy.core.engine", "scrapy.utils.signal", "scrapy.extensions.feedexport", "asyncio")
 _LISTED_ERRORS = 10
 _ABORTED = "storage_error"
-_BY_A_PIPELINE, _BY_AN_ERROR = "by a pipeline", "by an error in a pipeline"
+# Reasons for which a row was dropped, as the summary gives them.
+_BY_A_PIPELINE = "by a pipeline"
+_BY_AN_ERROR = "by an error in a pipeline"
 BY_THE_SPIDER = "by the spider's process_row"
 AS_SEEN = "an earlier run delivered them"
 
 
 class _LoggedErrors(logging.Handler):
+    """Fails the run at an error that Scrapy only logs."""
+
     def __init__(self, crawler: Crawler, fail: Callable[[str], None]) -> None:
         super().__init__(logging.ERROR)
         self._crawler, self._fail = crawler, fail
@@ -43,7 +46,7 @@ class _LoggedErrors(logging.Handler):
 
 
 class RunStatus:
-    def __init__(self, crawler: Crawler, engine: Engine, redactor: Redactor) -> None:
+    def __init__(self, crawler: Crawler, engine: Machine, redactor: Redactor) -> None:
         self._crawler, self._engine, self._redactor = crawler, engine, redactor
         self._report = engine.report
         self._has_closed = False
@@ -52,9 +55,10 @@ class RunStatus:
         # They run once the feeds are stored, and may add to the summary.
         self.last_steps: list[Callable[[], None]] = []
         self._logged_errors = _LoggedErrors(crawler, self.fail_to_store)
+        self._error_loggers = error_loggers()
         self._unguard_logs = redactor.guard_logs()
-        for name in _SWALLOWING_LOGGERS:
-            logging.getLogger(name).addHandler(self._logged_errors)
+        for error_logger in self._error_loggers:
+            error_logger.addHandler(self._logged_errors)
         connect = crawler.signals.connect
         connect(self._count_item, signals.item_scraped)
         connect(self._count_dropped, signals.item_dropped)
@@ -67,9 +71,9 @@ class RunStatus:
     def report(self) -> Report:
         """The report so far, with no secret in it."""
         report = self._redactor.data(replace(self._report, rows=self.delivered))
-        return (
-            report if self._has_closed else replace(report, errors=[*report.errors, "the run was broken off"])
-        )
+        if self._has_closed:
+            return report
+        return replace(report, errors=[*report.errors, "the run was broken off"])
 
     @property
     def progress(self) -> str:
@@ -119,11 +123,8 @@ class RunStatus:
             )
         elif not (self._engine.has_finished or self.has_aborted):
             self.fail("the run ended with work left to do")
-        explained = sum(
-            self._report.dropped[reason] for reason in (_BY_A_PIPELINE, _BY_AN_ERROR, BY_THE_SPIDER, AS_SEEN)
-        )
-        if reason == "finished" and (missing := self._report.rows - self.delivered - explained) > 0:
-            self._report.dropped["by a spider middleware or a subclass"] += missing
+        if reason == "finished":
+            self._count_unexplained_drops()
         if self._crawler.settings.getdict("FEEDS") and not self._crawler.get_extension(FeedExporter):
             self.fail_to_store(
                 "no feed was written: Scrapy cannot use one of them, or its feed extension is off"
@@ -131,11 +132,19 @@ class RunStatus:
         for key, value in _stats(self.report).items():
             self._crawler.stats.set_value(f"wndl/{key}", value)
 
+    def _count_unexplained_drops(self) -> None:
+        """Scrapy sends no signal when a spider middleware drops an item."""
+        reasons = (_BY_A_PIPELINE, _BY_AN_ERROR, BY_THE_SPIDER, AS_SEEN)
+        explained = sum(self._report.dropped[reason] for reason in reasons)
+        missing = self._report.rows - self.delivered - explained
+        if missing > 0:
+            self._report.dropped["by a spider middleware or a subclass"] += missing
+
     def _conclude(self) -> None:
         for step in self.last_steps:
             step()
-        for name in _SWALLOWING_LOGGERS:
-            logging.getLogger(name).removeHandler(self._logged_errors)
+        for error_logger in self._error_loggers:
+            error_logger.removeHandler(self._logged_errors)
         report = self.report
         self._crawler.stats.set_value("wndl/status", report.status)
         logger.log(log_level(report), "Summary\n%s", report, extra={"spider": self._crawler.spider})

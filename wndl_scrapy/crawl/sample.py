@@ -3,11 +3,7 @@
 from __future__ import annotations
 
 import logging
-import multiprocessing
-import os
-import threading
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
@@ -15,22 +11,23 @@ from scrapy import Request, signals
 from scrapy.crawler import Crawler
 from scrapy.http import Response
 
+from wndl_scrapy.crawl.child import call_in_child
 from wndl_scrapy.crawl.job import Job
 from wndl_scrapy.crawl.launch import launch, standalone
 from wndl_scrapy.crawl.spider import WndlSpider
+from wndl_scrapy.engine.host import Machine
 from wndl_scrapy.engine.report import Report
-from wndl_scrapy.engine.scheduler import Engine
 from wndl_scrapy.errors import WndlError
 from wndl_scrapy.upkeep.snapshot.mask import Masker
 from wndl_scrapy.upkeep.snapshot.sample import Sampler
 from wndl_scrapy.upkeep.snapshot.traffic import RecordedRun, SentRequest
 
-_E = TypeVar("_E", bound=Engine)
+_E = TypeVar("_E", bound=Machine)
 
 
 @dataclass(frozen=True)
 class Orders:
-    # The spider's: the script, the session and the inputs.
+    # The spider's arguments: the script, the session and the inputs.
     arguments: Mapping[str, Any]
     settings: Mapping[str, Any] = field(default_factory=dict)
 
@@ -41,10 +38,10 @@ def observe(
     """A process can do this once, as it can run Scrapy once."""
     made: list[tuple[_E, Masker]] = []
 
-    class Observer(WndlSpider):
+    class ObservedSpider(WndlSpider):
         name = "wndl"
 
-        def _make_engine(self, window: int) -> Engine:
+        def _make_engine(self, window: int) -> Machine:
             masker = Masker(self.job.plan, self.job.inputs.secrets)
             made.append((make_engine(self.job, masker), masker))
             return made[0][0]
@@ -54,7 +51,7 @@ def observe(
         for header in *request.headers.getlist("Cookie"), *given:
             made[0][1].see_cookies(header.decode("latin-1"))
 
-    process, crawler = standalone(Observer, orders.settings)
+    process, crawler = standalone(ObservedSpider, orders.settings)
     # It would list the pages that a sample leaves out as failures.
     logging.getLogger("wndl.summary").disabled = True
     crawler.signals.connect(see_cookies, signals.response_downloaded)
@@ -81,20 +78,5 @@ def sample(
 def sample_apart(
     orders: Orders, limit: int | None, revisits: Sequence[tuple[str, SentRequest]]
 ) -> RecordedRun:
-    """In a process of its own, so that it can be done again."""
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _end_with_the_parent) as pool:
-        try:
-            return pool.submit(sample, orders, limit, revisits).result()
-        except BrokenExecutor:
-            raise WndlError("the crawl's process ended early") from None
-
-
-def _end_with_the_parent() -> None:
-    """A pool's worker would crawl on after its parent was killed, and then wait for ever."""
-
-    def wait() -> None:
-        if parent := multiprocessing.parent_process():
-            parent.join()
-            os._exit(1)
-
-    threading.Thread(target=wait, daemon=True).start()
+    """Samples in a child process, so that the caller can do it more than once."""
+    return call_in_child(sample, orders, limit, revisits)

@@ -6,7 +6,7 @@ import os
 from collections.abc import AsyncIterator, Iterator
 from http import HTTPStatus
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from scrapy import Request, Spider, signals
 from scrapy.crawler import Crawler
@@ -16,25 +16,42 @@ from scrapy.settings import BaseSettings
 from twisted.python.failure import Failure
 
 from wndl_scrapy.crawl.browser.enable import RENDERED, enable_browser
-from wndl_scrapy.crawl.convert import RequestConverter, describe, refresh, status_outcome, to_page
-from wndl_scrapy.crawl.defaults import apply_defaults, check_feeds, check_settings, use_bundled_suffix_list
+from wndl_scrapy.crawl.convert import (
+    Refresh,
+    RequestConverter,
+    failure_outcome,
+    follow_refresh,
+    status_outcome,
+    to_page,
+)
+from wndl_scrapy.crawl.defaults import apply_defaults, check_feeds, check_settings
 from wndl_scrapy.crawl.drift import drift_watcher
-from wndl_scrapy.crawl.durable.journal import Journal
-from wndl_scrapy.crawl.durable.resume import Resume
-from wndl_scrapy.crawl.durable.seen import Seen
-from wndl_scrapy.crawl.durable.seen_file import SeenFile
 from wndl_scrapy.crawl.engine_adapter import EngineAdapter
 from wndl_scrapy.crawl.job import InputsArgument, Job, ScriptArgument, load_job
 from wndl_scrapy.crawl.postponed import Postponed
 from wndl_scrapy.crawl.run_status import RunStatus
-from wndl_scrapy.crawl.scrapy_internals.speedups import tune
-from wndl_scrapy.engine.fetch import Failed, Fetch, Outcome, read_page
-from wndl_scrapy.engine.scheduler import Engine, InputDone
+from wndl_scrapy.crawl.scrapy_internals.cookies import (
+    check_cookie_jars,
+    discard_cookie_jar,
+    use_bundled_suffix_list,
+)
+from wndl_scrapy.crawl.scrapy_internals.downloader import check_downloader
+from wndl_scrapy.crawl.scrapy_internals.speedups import apply_speedups
+from wndl_scrapy.engine.fetch import Failed, FailureKind, Fetch, Outcome
+from wndl_scrapy.engine.host import InputDone, Machine
+from wndl_scrapy.engine.read_page import read_page
+from wndl_scrapy.engine.scheduler import Engine
 from wndl_scrapy.errors import InputError
 from wndl_scrapy.extract.rule import Plain
 from wndl_scrapy.language.read.program import SPIDER_ARGUMENTS
 from wndl_scrapy.plan.model import CHANGE
 from wndl_scrapy.web.page import Page
+
+if TYPE_CHECKING:
+    from wndl_scrapy.crawl.durable.journal import Journal
+    from wndl_scrapy.crawl.durable.resume import Resume
+    from wndl_scrapy.crawl.durable.seen import Seen
+    from wndl_scrapy.crawl.durable.seen_file import SeenFile
 
 
 class WndlSpider(Spider):
@@ -48,18 +65,17 @@ class WndlSpider(Spider):
     job: Job
     columns: tuple[str, ...]
     journal: Journal | None = None
-    verdict: RunStatus
+    run_status: RunStatus
     postponed: Postponed
 
     def __init__(self, /, *, _inputs: dict[str, object] | None = None, **arguments: Any) -> None:
         """An argument is an input, unless it is the spider's own or a subclass declares it as an attribute."""
         declared = set(dir(type(self))) - set(dir(WndlSpider)) - {"name"}
-        own = SPIDER_ARGUMENTS | declared
-        super().__init__(**{name: value for name, value in arguments.items() if name in own})
-        self._arguments = {name: value for name, value in arguments.items() if name not in own} | (
-            _inputs or {}
-        )
-        self._is_pumping = False
+        own_names = SPIDER_ARGUMENTS | declared
+        super().__init__(**{name: value for name, value in arguments.items() if name in own_names})
+        self._arguments = {name: value for name, value in arguments.items() if name not in own_names}
+        self._arguments |= _inputs or {}
+        self._is_waking = False
 
     @classmethod
     def update_settings(cls, settings: BaseSettings) -> None:
@@ -73,44 +89,75 @@ class WndlSpider(Spider):
         return spider
 
     def _load(self, crawler: Crawler) -> None:
+        """Checks everything that can be checked before the first request, and builds the parts of the run."""
         settings = crawler.settings
         check_settings(settings)
         self.job = load_job(
             self.script, self.session, self.inputs, self._arguments, settings["WNDL_SCRIPTS_DIR"]
         )
         check_feeds(settings, self.job.files | ({Path(self.seen).resolve()} if self.seen else set()))
+        check_downloader()
+        check_cookie_jars()
         use_bundled_suffix_list()
-        tune(crawler)
+        apply_speedups(crawler)
         enable_browser(self.job.plan, settings)
+
         self._engine = self._make_engine(max(1, settings.getint("WNDL_WINDOW")))
-        self._exchange = RequestConverter(self.job, settings, self.parse, self.on_failure)
+        self._converter = RequestConverter(self.job, settings, self.parse, self.on_failure)
         self.postponed = Postponed(crawler)
-        seen_file = self._open_files(settings)
-        self.verdict = RunStatus(crawler, self._engine, self.job.redactor)
-        plan = self.job.plan
-        # A record that slips to a stored page would be reported as removed, however short the pause.
-        fresh = 0 if seen_file and plan.keys else settings.getfloat("WNDL_RECHECK_AFTER")
-        journal, engine = self.journal, self._engine
-        resume = Resume(journal, self.job, engine, crawler, self.verdict, fresh) if journal else None
-        seen = Seen(seen_file, engine, plan, crawler, self.verdict) if seen_file else None
-        self._conveyor = EngineAdapter(self._engine, self.verdict, resume, seen, self.process_row)
-        self.columns = (*plan.columns, *([CHANGE] if seen and plan.keys else []))
+        if self.seen == "":
+            raise InputError("seen= names no file; give one, or leave it out")
+        self.journal = self._open_journal()
+        seen_file = self._open_seen_file()
+        self.run_status = RunStatus(crawler, self._engine, self.job.redactor)
+
+        reports_changes = bool(seen_file and self.job.plan.keys)
+        resume, seen = self._make_resume(reports_changes), self._make_seen(seen_file)
+        self._adapter = EngineAdapter(self._engine, self.run_status, resume, seen, self.process_row)
+        self.columns = tuple(self.job.plan.columns)
+        if reports_changes:
+            self.columns += (CHANGE,)
         for warning in self.job.compiled.warnings:
-            self._engine.report.note(str(warning))
+            self.run_status.note(str(warning))
         crawler.signals.connect(self._on_idle, signals.spider_idle)
 
-    def _make_engine(self, window: int) -> Engine:
+    def _make_engine(self, window: int) -> Machine:
         watcher = drift_watcher(self.job, window) if self.settings.getbool("WNDL_DRIFT") else None
         return watcher or Engine(self.job.plan, self.job.inputs, window)
 
-    def _open_files(self, settings: BaseSettings) -> SeenFile | None:
-        if self.seen == "":
-            raise InputError("seen= names no file; give one, or leave it out")
-        if folder := settings["JOBDIR"]:
-            self.journal = Journal(Path(folder), self.job)
-            # Scrapy's own queues in it would lose cookies and rows, and hold secrets.
-            settings.set("JOBDIR", None, priority="cmdline")
-        return SeenFile(Path(self.seen), self.job, self.journal) if self.seen else None
+    # The next four methods import `durable` only for a run that has a job folder or a seen file.
+
+    def _open_journal(self) -> Journal | None:
+        if not (folder := self.settings["JOBDIR"]):
+            return None
+        from wndl_scrapy.crawl.durable.journal import Journal
+
+        # Scrapy's own queues in the folder would lose cookies and rows, and hold secrets.
+        self.settings.set("JOBDIR", None, priority="cmdline")
+        return Journal(Path(folder), self.job)
+
+    def _open_seen_file(self) -> SeenFile | None:
+        if not self.seen:
+            return None
+        from wndl_scrapy.crawl.durable.seen_file import SeenFile
+
+        return SeenFile(Path(self.seen), self.job, self.journal)
+
+    def _make_resume(self, reports_changes: bool) -> Resume | None:
+        if self.journal is None:
+            return None
+        from wndl_scrapy.crawl.durable.resume import Resume
+
+        # A record that slips to a stored page would be reported as removed, however short the pause.
+        fresh_seconds = 0 if reports_changes else self.settings.getfloat("WNDL_RECHECK_AFTER")
+        return Resume(self.journal, self.job, self._engine, self.crawler, self.run_status, fresh_seconds)
+
+    def _make_seen(self, seen_file: SeenFile | None) -> Seen | None:
+        if seen_file is None:
+            return None
+        from wndl_scrapy.crawl.durable.seen import Seen
+
+        return Seen(seen_file, self._engine, self.job.plan, self.crawler, self.run_status)
 
     def process_row(self, row: dict[str, Plain]) -> Any:
         """Override this to change a row, or to make it any kind of item. None drops it."""
@@ -118,68 +165,74 @@ class WndlSpider(Spider):
 
     def fetch_of(self, request: Request) -> Fetch | None:
         """What the engine asked for, if the request is the engine's and has no outcome yet."""
-        ours = request.meta.get("wndl")
-        return self._conveyor.fetch(ours["fetch"]) if ours else None
+        meta = request.meta.get("wndl")
+        return self._adapter.fetch(meta["fetch"]) if meta else None
 
     async def start(self) -> AsyncIterator[Any]:
-        # Scrapy takes items from here slowly and without bound, so a job's stored rows come by a callback.
-        for output in [self._pump()] if self.journal and not self.journal.is_new else self._outputs():
+        if self.journal and not self.journal.is_new:
+            # Scrapy takes items from here slowly and without bound, so a job's stored rows come by a callback.
+            yield self._wake_request()
+            return
+        for output in self._outputs():
             yield output
 
     def parse(self, response: Response, **kwargs: Any) -> Iterator[Any]:
         if response.request and (fetch := self.fetch_of(response.request)):
             outcome = self._outcome(fetch, response.request, response)
-            if isinstance(outcome, tuple):
-                self.postponed.add(*outcome)
+            if isinstance(outcome, Refresh):
+                self.postponed.add(outcome.request, outcome.delay)
             else:
-                self._conveyor.deliver(fetch, outcome)
+                self._adapter.deliver(fetch, outcome)
         yield from self._outputs()
 
-    def _outcome(self, fetch: Fetch, request: Request, response: Response) -> Outcome | tuple[Request, float]:
-        """Apart from `parse`, which would hold the page's tree for as long as it yields."""
+    def _outcome(self, fetch: Fetch, request: Request, response: Response) -> Outcome | Refresh:
+        """This is kept out of `parse`, which would hold the page's tree for as long as it yields."""
         if not 200 <= response.status < 300 or response.status == HTTPStatus.PARTIAL_CONTENT:
             return status_outcome(response)
         page = to_page(response, fetch)
         read = response.meta.pop(RENDERED, None) or self.read(fetch, page, response)
-        outcome = refresh(request, page, read)
-        if isinstance(outcome, tuple):
+        outcome = follow_refresh(request, page, read)
+        if isinstance(outcome, Refresh):
             return outcome
-        return self._engine.see(fetch, page, outcome, "redirect_urls" in response.meta)
+        on_page = getattr(self._engine, "see", self._engine.observers.on_page)
+        return on_page(fetch, page, outcome, "redirect_urls" in response.meta)
 
     def read(self, fetch: Fetch, page: Page, response: Response) -> Outcome:
+        """Applies the rules of the fetch's node to its page."""
         return read_page(fetch, page, was_redirected="redirect_urls" in response.meta)
 
     def on_failure(self, failure: Failure) -> None:
         """What follows from a failure is left to the next callback: spider middlewares see no errback's output."""
-        if fetch := self.fetch_of(failure.request):  # type: ignore[attr-defined]
-            response = getattr(failure.value, "response", None)
-            self._conveyor.deliver(fetch, status_outcome(response) if response else Failed(describe(failure)))
+        request: Request = failure.request  # type: ignore[attr-defined]
+        if fetch := self.fetch_of(request):
+            self._adapter.deliver(fetch, failure_outcome(failure, request))
 
     def _outputs(self) -> Iterator[Any]:
-        self._is_pumping = False
-        for output in self._conveyor.outputs():
+        self._is_waking = False
+        for output in self._adapter.outputs():
             if isinstance(output, InputDone):
-                self._exchange.release(output.input_index, self.crawler)
+                discard_cookie_jar(self.crawler, output.input_index)
             elif not isinstance(output, Fetch):
                 yield output
-            elif refusal := self._exchange.refusal(output):
-                self._conveyor.deliver(output, Failed(refusal))
+            elif refusal := self._converter.refusal(output):
+                self._adapter.deliver(output, refusal)
             else:
-                yield self._exchange.request(output)
+                yield self._converter.request(output)
 
     def _on_idle(self) -> None:
         if self.postponed:
             raise DontCloseSpider
-        if self._engine.has_finished or self._is_pumping:
+        if self._engine.has_finished or self._is_waking:
             return
-        for fetch in self._conveyor.outstanding:
-            self._conveyor.deliver(
-                fetch, Failed("a Scrapy setting or component dropped the request or its response")
-            )
-        self.crawler.engine.crawl(self._pump())
+        dropped = Failed(
+            "a Scrapy setting or component dropped the request or its response", FailureKind.BLOCKED
+        )
+        for fetch in self._adapter.outstanding:
+            self._adapter.deliver(fetch, dropped)
+        self.crawler.engine.crawl(self._wake_request())
         raise DontCloseSpider
 
-    def _pump(self) -> Request:
-        """Only a callback can yield, and this address needs no network."""
-        self._is_pumping = True
+    def _wake_request(self) -> Request:
+        """A request that needs no network. It exists to get `parse` called, as only a callback can yield."""
+        self._is_waking = True
         return Request("data:,", self.parse, dont_filter=True, meta={"dont_cache": True})

@@ -10,7 +10,7 @@ import signal
 import sys
 import time
 
-from wndl_scrapy.manager.lifeline import when_the_parent_ends
+from wndl_scrapy.crawl.child import when_parent_ends
 
 _GRACE_SECONDS = 10
 
@@ -24,7 +24,7 @@ def _watch(command: int) -> None:
         time.sleep(_GRACE_SECONDS)
         os.killpg(0, signal.SIGKILL)
 
-    when_the_parent_ends(stop)
+    when_parent_ends(stop)
     os.waitpid(command, 0)
     os.killpg(0, signal.SIGKILL)
 

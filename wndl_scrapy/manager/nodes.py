@@ -18,6 +18,7 @@ import aiohttp
 
 from wndl_scrapy.manager.config import NodeEntry
 from wndl_scrapy.manager.job.orders import OUTCOME, RESULTS, SPIDER, JobArgument, Outcome
+from wndl_scrapy.storage.atomic import replacing
 
 # Scrapyd answers nothing while it lists a new egg's spiders, which starts a process.
 _SLOW_SECONDS = 180
@@ -100,11 +101,13 @@ class ScrapydNode:
             if not response.ok:
                 return False
             target.parent.mkdir(parents=True, exist_ok=True)
-            draft = target.with_suffix(".draft")
-            with gzip.open(draft, "wb", compresslevel=3) as file:
+            # This runs in the event loop, which a sync to disk would hold up.
+            with (
+                replacing(target, fsync=False) as draft,
+                gzip.GzipFile("", "wb", compresslevel=3, fileobj=draft) as file,
+            ):
                 async for chunk in response.content.iter_any():
                     file.write(chunk)
-            draft.replace(target)
             return True
 
     def _result(self, attempt: int, kind: str) -> str:

@@ -7,11 +7,11 @@ import signal
 import sys
 from typing import Any
 
-from wndl_scrapy.manager.lifeline import when_the_parent_ends
+from wndl_scrapy.crawl.child import when_parent_ends
 
 
 def main() -> None:
-    when_the_parent_ends(lambda: os.killpg(0, signal.SIGKILL))
+    when_parent_ends(lambda: os.killpg(0, signal.SIGKILL))
 
     from scrapyd.app import application
     from scrapyd.config import Config

@@ -1,6 +1,6 @@
 import threading
 
-from wndl_scrapy.crawl.feeds.splice import ByteRange, Stretch, held, replace_file
+from wndl_scrapy.crawl.feeds.splice import ByteRange, RowsBookmark, locked, replace_file
 
 
 def test_runs_that_add_to_one_file_at_once_lose_nothing(tmp_path):
@@ -8,7 +8,7 @@ def test_runs_that_add_to_one_file_at_once_lose_nothing(tmp_path):
 
     def add(line):
         for _ in range(20):
-            with held(target) as old:
+            with locked(target) as old:
                 replace_file(target, [ByteRange.of(old), line])
 
     lines = [b"a\n", b"b\n", b"c\n"]
@@ -24,6 +24,6 @@ def test_rows_that_never_landed_are_not_mistaken_for_another_jobs(tmp_path):
     (tmp_path / "rows").write_bytes(b"a\nb\nc\n")
     with (tmp_path / "rows").open("rb") as file:
         rows = ByteRange(file, 2, 4)
-        intended = Stretch.of(rows, 6)
+        intended = RowsBookmark.of(rows, 6)
         assert intended.find(ByteRange.of(file)) is None
-        assert intended._replace(has_landed=True).find(ByteRange.of(file)) == rows
+        assert intended._replace(is_written=True).find(ByteRange.of(file)) == rows

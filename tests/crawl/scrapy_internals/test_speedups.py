@@ -15,7 +15,7 @@ from twisted.python.failure import Failure
 
 from tests.support.scripts import TITLES, listing
 from wndl_scrapy.crawl.feeds.exporters import JsonLinesExporter
-from wndl_scrapy.crawl.scrapy_internals.signals import Signals
+from wndl_scrapy.crawl.scrapy_internals.signals import FastSignalManager
 
 
 class Handlers:
@@ -42,34 +42,34 @@ class Handlers:
         raise ValueError
 
 
-def story(manager, caplog):
+def send_signals(manager, caplog):
     caplog.clear()
-    handlers, mortal, told = Handlers(), Handlers(), []
+    handlers, short_lived, answers = Handlers(), Handlers(), []
     signal = signals.request_scheduled
 
     def send():
         results = manager.send_catch_log(signal, request="r", spider="s", dont_log=IgnoreRequest)
-        told.append([(h.__name__, r.type if isinstance(r, Failure) else r) for h, r in results])
+        answers.append([(h.__name__, r.type if isinstance(r, Failure) else r) for h, r in results])
 
     send()
     for name in "bare", "some", "every", "ignores", "stops", "breaks":
         manager.connect(getattr(handlers, name), signal)
-    manager.connect(mortal.some, signal)
+    manager.connect(short_lived.some, signal)
     send()
-    del mortal
+    del short_lived
     gc.collect()
     manager.disconnect(handlers.some, signal)
     send()
     dispatcher.connect(handlers.some, signal)
     send()
     dispatcher.disconnect(handlers.some, signal)
-    return told, handlers.calls, [(record.exc_info[0], record.spider) for record in caplog.records]
+    return answers, handlers.calls, [(record.exc_info[0], record.spider) for record in caplog.records]
 
 
 def test_signals_reach_the_same_handlers_with_the_same_results(caplog):
-    theirs = story(SignalManager(Handlers()), caplog)
+    theirs = send_signals(SignalManager(Handlers()), caplog)
     assert len(theirs[0][1]) == 7
-    assert story(Signals(Handlers()), caplog) == theirs
+    assert send_signals(FastSignalManager(Handlers()), caplog) == theirs
 
 
 def test_a_handler_of_rows_is_waited_for_and_its_error_is_logged(caplog):
@@ -82,7 +82,7 @@ def test_a_handler_of_rows_is_waited_for_and_its_error_is_logged(caplog):
     async def breaks():
         raise ValueError("no room")
 
-    manager = Signals(Handlers())
+    manager = FastSignalManager(Handlers())
     for handler in breaks, store:
         manager.connect(handler, signals.item_scraped)
     asyncio.run(manager.send_catch_log_async(signals.item_scraped, item=1))

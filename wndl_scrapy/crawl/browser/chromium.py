@@ -11,16 +11,17 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 from playwright.async_api import BrowserContext, Error, Page
-from scrapy import Request, signals
+from scrapy import signals
 from scrapy.crawler import Crawler
 from scrapy.http.cookies import CookieJar
 from scrapy_playwright.handler import ScrapyPlaywrightDownloadHandler  # type: ignore[import-untyped]
 
 from wndl_scrapy.crawl.browser import cookies
 from wndl_scrapy.crawl.browser.enable import find_browser
+from wndl_scrapy.crawl.scrapy_internals.rendering import check_rendering, new_page
 
 _HELPERS = files(__package__).joinpath("page.js").read_text("utf-8")
-# Whatever is not handed to Scrapy (a socket, a pop-up, Chromium's own calls home) can connect to nothing.
+# Whatever is not handed to Scrapy (a socket, a pop-up, Chromium's own background requests) can connect to nothing.
 _NO_NETWORK = (
     "--host-resolver-rules=MAP * ~NOTFOUND",
     "--no-proxy-server",
@@ -36,6 +37,7 @@ _CONTEXT = {
 
 class Chromium:
     def __init__(self, crawler: Crawler) -> None:
+        check_rendering(ScrapyPlaywrightDownloadHandler)
         # Not installed as the crawl's download handler, so that plain requests go as they always do.
         self._handler = handler = ScrapyPlaywrightDownloadHandler.from_crawler(crawler)
         own = handler.config.launch_options
@@ -44,7 +46,7 @@ class Chromium:
             "executable_path": find_browser(crawler.settings),
             "args": [*own.get("args", ()), *_NO_NETWORK],
             "proxy": None,
-            # Scrapy winds the run down.
+            # Scrapy handles these signals, and closes the browser as it stops.
             "handle_sigint": False,
             "handle_sigterm": False,
         }
@@ -68,8 +70,7 @@ class Chromium:
         stored = self._storage.setdefault(jar, {})
         options = {**_CONTEXT, "user_agent": user_agent, "storage_state": {"origins": [*stored.values()]}}
         meta = {"playwright_context": f"wndl {next(self._numbers)}", "playwright_context_kwargs": options}
-        # Its public way would also load the page, over the browser's own network.
-        page = await self._handler._create_page(Request("about:blank", meta=meta), self._crawler.spider)
+        page = await new_page(self._handler, self._crawler, meta)
         context = page.context
         try:
             await page.add_init_script(_HELPERS)
@@ -80,7 +81,7 @@ class Chromium:
                 stored |= {state["origin"]: state for state in (await context.storage_state())["origins"]}
             finally:
                 with suppress(Error):
-                    cookies.take_back(jar, before, await context.cookies())
+                    cookies.copy_changes(jar, before, await context.cookies())
         finally:
             with suppress(Error):
                 await context.close()

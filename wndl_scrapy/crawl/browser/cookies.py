@@ -11,7 +11,7 @@ from scrapy.http.cookies import CookieJar
 
 BrowserCookie = Mapping[str, Any]
 
-# Of the year 9999; Playwright refuses a later one.
+# The last second of the year 9999. Playwright refuses a later one.
 _LAST_SECOND = 253402300799
 
 
@@ -19,7 +19,7 @@ def for_browser(jar: CookieJar) -> list[BrowserCookie]:
     return [_browser_cookie(cookie) for cookie in jar if not cookie.is_expired()]
 
 
-def take_back(jar: CookieJar, before: Iterable[BrowserCookie], after: Iterable[BrowserCookie]) -> None:
+def copy_changes(jar: CookieJar, before: Iterable[BrowserCookie], after: Iterable[BrowserCookie]) -> None:
     """Only what the page changed is written, as the row's other requests may have changed the rest."""
     old, new = ({_key(cookie): cookie for cookie in cookies} for cookies in (before, after))
     for key in old.keys() - new.keys():
@@ -36,7 +36,7 @@ def _browser_cookie(cookie: Cookie) -> BrowserCookie:
     domain = cookie.domain.removesuffix(".local") if is_local else cookie.domain
     attributes = {name.lower(): value for name, value in vars(cookie)["_rest"].items()}
     same_site = (attributes.get("samesite") or "").capitalize()
-    return {
+    converted = {
         "name": cookie.name if cookie.value is not None else "",
         "value": cookie.value if cookie.value is not None else cookie.name,
         "domain": domain,
@@ -44,12 +44,14 @@ def _browser_cookie(cookie: Cookie) -> BrowserCookie:
         "expires": min(cookie.expires or -1, _LAST_SECOND),
         "secure": cookie.secure,
         "httpOnly": "httponly" in attributes,
-        **(
-            {"sameSite": same_site}
-            if same_site in ("Strict", "Lax") or (same_site == "None" and cookie.secure)
-            else {}
-        ),
     }
+    if _is_valid_same_site(same_site, cookie.secure):
+        converted["sameSite"] = same_site
+    return converted
+
+
+def _is_valid_same_site(value: str, is_secure: bool) -> bool:
+    return value in ("Strict", "Lax") or (value == "None" and is_secure)
 
 
 def _key(cookie: BrowserCookie) -> tuple[str, str, str]:

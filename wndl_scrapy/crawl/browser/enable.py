@@ -14,8 +14,8 @@ from wndl_scrapy.plan.model import Plan, hops
 # The key in a request's meta under which the spider finds what the browser read.
 RENDERED = "wndl_rendered"
 
-_NAMES = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable")
-# It sees a response after redirects, cookies and decompression have had their turn.
+_PROGRAM_NAMES = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable")
+# It sees a response after redirects, cookies and decompression have been dealt with.
 _MIDDLEWARE = {"wndl_scrapy.crawl.browser.middleware.Renderer": 585}
 
 
@@ -24,15 +24,15 @@ def enable_browser(plan: Plan, settings: BaseSettings) -> None:
     render = next((hop.edge.render for hop in hops(plan.steps) if hop.edge.render), None)
     if render is None:
         return
-    if lack := _lack(settings):
-        raise InputError(f"{render.place}: <Render> {lack}")
+    if obstacle := _obstacle(settings):
+        raise InputError(f"{render.place}: <Render> {obstacle}")
     name = "DOWNLOADER_MIDDLEWARES_BASE"
     settings.set(name, {**settings.getdict(name), **_MIDDLEWARE}, priority="addon")
 
 
 def find_browser(settings: BaseSettings) -> str | None:
     chosen = settings["WNDL_BROWSER"]
-    return next(filter(None, map(shutil.which, [chosen] if chosen else _NAMES)), None)
+    return next(filter(None, map(shutil.which, [chosen] if chosen else _PROGRAM_NAMES)), None)
 
 
 def missing_browser(settings: BaseSettings) -> str:
@@ -44,7 +44,7 @@ def missing_browser(settings: BaseSettings) -> str:
     )
 
 
-def _lack(settings: BaseSettings) -> str | None:
+def _obstacle(settings: BaseSettings) -> str | None:
     if sys.platform == "win32":
         return "does not work on Windows, where Scrapy's event loop cannot start a browser; use WSL"
     if not find_spec("scrapy_playwright"):

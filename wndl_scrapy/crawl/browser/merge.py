@@ -60,7 +60,7 @@ class Merger:
         """Takes the next state, and says how many records are new. Raises PageError."""
         if not state:
             return 0
-        contents = digest([sighting.key for sighting in state])
+        contents = digest([shown.key for shown in state])
         if by_click and contents in self._states and not _is_same(self._last, state):
             # The last page has led back to an earlier one.
             return 0
@@ -68,8 +68,8 @@ class Merger:
         pairs = (_after_click if by_click else _after_scroll)(self._last, state)
         number, fresh = next(self._numbers), count(len(self._records))
         self._indexes = [self._indexes[pairs[n]] if n in pairs else next(fresh) for n in range(len(state))]
-        for index, sighting in zip(self._indexes, state, strict=True):
-            self._records[index : index + 1] = [(number, sighting.record)]
+        for index, shown in zip(self._indexes, state, strict=True):
+            self._records[index : index + 1] = [(number, shown.record)]
         self._last, self._misreads[number] = state, misreads
         if len(self._records) > limits.PAGE_RECORDS:
             raise PageError(f"the page has given over {limits.PAGE_RECORDS:,} records; add Max to <Render>")
@@ -99,32 +99,39 @@ def _after_scroll(old: State, new: State) -> Pairs:
     for trait in _position, _element:
         for pairs in windows:
             if _agree(old, new, pairs, trait):
-                return _with_rest(old, new, pairs)
-    pairs = {}
-    # Nearest first, as a list may have equal records.
-    for traits in (_key, _position), (_key, _element):
-        _pair_off(old, new, pairs, *traits)
+                # A page that reuses its elements may hold the other records in any order.
+                _pair_off(old, new, pairs, _key, _position)
+                return pairs
+    if pairs := _equal_records(old, new, windows):
+        # What has other values in the same place has been filled in or brought up to date.
+        if _agree(old, new, pairs, _position):
+            _pair_off(old, new, pairs, _position)
+        return pairs
+    return _updated_in_place(old, new) or _in_place(old, new) or {}
+
+
+def _equal_records(old: State, new: State, windows: list[Pairs]) -> Pairs:
+    """Pairs by values. The surest signs come first, as a list may have equal records."""
+    pairs: Pairs = {}
+    _pair_off(old, new, pairs, _key, _position)
+    _pair_off(old, new, pairs, _key, _element)
     if not pairs and windows:
         pairs = windows[0]
     if not _repeats(old) or not pairs:
         _pair_off(old, new, pairs, _key)
-    # What has other values in the same place has been filled in or brought up to date.
-    if pairs and _agree(old, new, pairs, _position):
-        _pair_off(old, new, pairs, _position)
-    is_updated = len(old) == len(new) and (len(old) == 1 or _shares_a_column(old, new))
-    if not pairs and is_updated and _agree(old, new, same := {n: n for n in range(len(old))}, _position):
-        return same
-    return pairs or _in_place(old, new) or {}
-
-
-def _with_rest(old: State, new: State, pairs: Pairs) -> Pairs:
-    """A page that reuses its elements may hold the records in any order."""
-    _pair_off(old, new, pairs, _key, _position)
     return pairs
 
 
+def _updated_in_place(old: State, new: State) -> Pairs | None:
+    """The same records at the same positions, though each has some other value."""
+    if len(old) != len(new) or not (len(old) == 1 or _shares_a_column(old, new)):
+        return None
+    pairs = {n: n for n in range(len(old))}
+    return pairs if _agree(old, new, pairs, _position) else None
+
+
 def _after_click(old: State, new: State) -> Pairs:
-    """A click may turn the page, so an equal record is an old one only if the lists show that it is."""
+    """A click may show the next page, so an equal record is an old one only if the lists show that it is."""
     if len(new) > len(old):
         kept: Pairs = {}
         _pair_off(old, new, kept, _key, _element)
@@ -141,10 +148,14 @@ def _after_click(old: State, new: State) -> Pairs:
             "after a click, the records kept the values of one field and changed others, so they may be new or "
             "only updated; add a field that tells the pages apart, or leave out the one that changes by itself"
         )
-    # A record that stays where it is while the rest are replaced is pinned there, if its element is its own.
+    return _pinned(old, new)
+
+
+def _pinned(old: State, new: State) -> Pairs:
+    """A record that stays where it is while the rest are replaced is pinned there, if its element is its own."""
     pinned: Pairs = {}
     _pair_off(old, new, pinned, _key, _element)
-    reused = {sighting.element for sighting in old} & {sighting.element for sighting in new}
+    reused = {shown.element for shown in old} & {shown.element for shown in new}
     return pinned if len(reused) == len(pinned) else {}
 
 
@@ -160,21 +171,21 @@ def _in_place(old: State, new: State) -> Pairs | None:
 
 def _windows(old: State, new: State) -> Iterator[Pairs]:
     """Each way in which the old list ends as the new one begins, the longest first."""
-    before, after = [sighting.key for sighting in old], [sighting.key for sighting in new]
+    before, after = [shown.key for shown in old], [shown.key for shown in new]
     for start in range(max(0, len(old) - len(new)), len(old)):
         if before[start] == after[0] and before[start:] == after[: len(old) - start]:
             yield {n: start + n for n in range(len(old) - start)}
 
 
 def _pair_off(old: State, new: State, pairs: Pairs, *traits: Callable[[ShownRecord], Hashable]) -> None:
-    """Pairs the records that are still single and have the same traits."""
+    """Pairs the records that are still unpaired and have the same traits."""
     taken = set(pairs.values())
-    single: defaultdict[tuple[Hashable, ...], deque[int]] = defaultdict(deque)
-    for n, sighting in enumerate(old):
-        if n not in taken and None not in (found := tuple(trait(sighting) for trait in traits)):
-            single[found].append(n)
-    for n, sighting in enumerate(new):
-        if n not in pairs and (alike := single.get(tuple(trait(sighting) for trait in traits))):
+    unpaired: defaultdict[tuple[Hashable, ...], deque[int]] = defaultdict(deque)
+    for n, shown in enumerate(old):
+        if n not in taken and None not in (found := tuple(trait(shown) for trait in traits)):
+            unpaired[found].append(n)
+    for n, shown in enumerate(new):
+        if n not in pairs and (alike := unpaired.get(tuple(trait(shown) for trait in traits))):
             pairs[n] = alike.popleft()
 
 
@@ -209,13 +220,13 @@ def _repeats(state: State) -> bool:
     return len(set(map(_key, state))) < len(state)
 
 
-def _key(sighting: ShownRecord) -> str:
-    return sighting.key
+def _key(shown: ShownRecord) -> str:
+    return shown.key
 
 
-def _element(sighting: ShownRecord) -> str | None:
-    return sighting.element
+def _element(shown: ShownRecord) -> str | None:
+    return shown.element
 
 
-def _position(sighting: ShownRecord) -> str | None:
-    return sighting.position
+def _position(shown: ShownRecord) -> str | None:
+    return shown.position

@@ -4,15 +4,14 @@ from __future__ import annotations
 
 import asyncio
 import re
+from functools import partial
 
 from playwright.async_api import Error
 from scrapy import Request
 from scrapy.crawler import Crawler
-from scrapy.downloadermiddlewares.cookies import CookiesMiddleware
 from scrapy.downloadermiddlewares.retry import get_retry_request
 from scrapy.exceptions import IgnoreRequest
 from scrapy.http import HtmlResponse, Response
-from scrapy.http.cookies import CookieJar
 from scrapy.utils.httpobj import urlparse_cached
 
 from wndl_scrapy.crawl.browser.chromium import Chromium
@@ -20,16 +19,19 @@ from wndl_scrapy.crawl.browser.enable import RENDERED
 from wndl_scrapy.crawl.browser.network import ASSETS, FROM_PAGE, Network
 from wndl_scrapy.crawl.browser.page_errors import PageErrors, RenderError
 from wndl_scrapy.crawl.browser.view import HTML
-from wndl_scrapy.crawl.browser.visit import PageDriver, Terms
+from wndl_scrapy.crawl.browser.visit import DriverOptions, PageDriver
 from wndl_scrapy.crawl.component import Component
-from wndl_scrapy.crawl.convert import to_page
-from wndl_scrapy.engine.fetch import Extracted, Fetch
+from wndl_scrapy.crawl.convert import FetchFailedError, to_page
+from wndl_scrapy.crawl.scrapy_internals.cookies import cookie_jar
+from wndl_scrapy.crawl.scrapy_internals.downloader import set_host_limit
+from wndl_scrapy.crawl.scrapy_internals.rendering import is_stopping
+from wndl_scrapy.engine.fetch import Extracted, FailureKind, Fetch
 from wndl_scrapy.errors import InputError, PageError
 from wndl_scrapy.language.model import Render
 
-# As a browser fetches a page's scripts and styles.
-_ASSET_SLOT = {"delay": 0, "concurrency": 6}
-_NOTED_TROUBLES = 10
+# A browser fetches this many of a page's scripts and styles at once, with no delay.
+_ASSET_CONCURRENCY = 6
+_NOTED_ERRORS = 10
 # Where both give one, the page's header wins over the script's.
 _PAGE_DECIDES = ("Accept", "Authorization", "Content-Type")
 
@@ -45,23 +47,23 @@ class Renderer(Component):
             raise InputError(f"WNDL_BROWSER_SKIP={skip} is not a regular expression: {error}") from None
         self._chromium = Chromium(crawler)
         self._noted: set[str] = set()
-        self._places = asyncio.Semaphore(max(1, settings.getint("WNDL_BROWSER_PAGES")))
+        self._open_pages = asyncio.Semaphore(max(1, settings.getint("WNDL_BROWSER_PAGES")))
 
     def process_request(self, request: Request) -> None:
         """Finishes the requests that a page makes."""
-        if (own := request.meta.get(FROM_PAGE)) is None:
+        if (page_request := request.meta.get(FROM_PAGE)) is None:
             return
         if self.spider.fetch_of(request) is None:
             raise IgnoreRequest("its page is closed")
         # OriginHeaders took the request for the edge's own, or for a redirect of it.
         for name in "Origin", "Referer":
             request.headers.pop(name, None)
-        for name, value in own["headers"].items():
+        for name, value in page_request["headers"].items():
             if name.title() in _PAGE_DECIDES or name not in request.headers:
                 request.headers[name] = value
-        if own["kind"] in ASSETS and "download_slot" not in request.meta:
+        if page_request["kind"] in ASSETS and "download_slot" not in request.meta:
             request.meta["download_slot"] = slot = f"{urlparse_cached(request).hostname} assets"
-            self.crawler.engine.downloader.per_slot_settings.setdefault(slot, _ASSET_SLOT)
+            set_host_limit(self.crawler, slot, delay=0, concurrency=_ASSET_CONCURRENCY, overwrite=False)
 
     async def process_response(self, request: Request, response: Response) -> Request | Response:
         fetch = None if FROM_PAGE in request.meta else self.spider.fetch_of(request)
@@ -69,28 +71,23 @@ class Renderer(Component):
         if not (fetch and render and 200 <= response.status < 300 and _is_html(response)):
             return response
         try:
-            async with self._places:
+            async with self._open_pages:
                 return await self._render(fetch, render, request, response)
-        except RenderError as error:
-            reason, is_final = str(error), error.is_final
-        except PageError as error:
-            reason, is_final = str(error), True
-        except TimeoutError:
-            reason, is_final = "the page stopped responding: one of its scripts does not end", False
-        except Error as error:
-            reason, is_final = f"the browser failed: {error.message.splitlines()[0]}", False
+        except (RenderError, PageError, TimeoutError, Error) as error:
+            return self._retry(request, _as_render_error(error))
+
+    def _retry(self, request: Request, error: RenderError) -> Request:
+        """Raises FetchFailedError if the page cannot be tried again."""
         may_retry = self.crawler.settings.getbool("RETRY_ENABLED") and not request.meta.get("dont_retry")
-        if (
-            may_retry
-            and not is_final
-            and (again := get_retry_request(request, spider=self.spider, reason=reason))
-        ):
-            return again
-        raise IgnoreRequest(reason)
+        if may_retry and not error.is_final:
+            retry = get_retry_request(request, spider=self.spider, reason=str(error))
+            if retry:
+                return retry
+        raise FetchFailedError(str(error), error.kind) from None
 
     async def _render(self, fetch: Fetch, render: Render, request: Request, response: Response) -> Response:
-        settings, note = self.crawler.settings, self.spider.verdict.note
-        if self._is_stopping():
+        settings, note = self.crawler.settings, self.spider.run_status.note
+        if is_stopping(self.crawler):
             raise RenderError("the run ended before the page was rendered", is_final=True)
         source = to_page(response, fetch)
         headers = response.headers.copy()
@@ -98,47 +95,52 @@ class Renderer(Component):
         # The jar has the cookies already, and a browser would save an attachment instead of showing it.
         for name in "Set-Cookie", "Content-Disposition":
             headers.pop(name, None)
-        troubles = PageErrors(source.url, self._note_trouble)
+        errors = PageErrors(source.url, self._note_error)
         network = Network(
-            self.crawler, request, response.replace(status=200, headers=headers), self._skip, troubles
+            self.crawler, request, response.replace(status=200, headers=headers), self._skip, errors
         )
         wait = request.meta.get("download_timeout", settings.getfloat("DOWNLOAD_TIMEOUT"))
-        terms = Terms(wait, settings.getint("DOWNLOAD_MAXSIZE"), note, self._is_stopping)
-        visit = PageDriver(fetch, render, network, troubles, terms)
+        options = DriverOptions(
+            wait, settings.getint("DOWNLOAD_MAXSIZE"), note, partial(is_stopping, self.crawler)
+        )
+        driver = PageDriver(fetch, render, network, errors, options)
         user_agent = (request.headers.get("User-Agent") or b"").decode("latin-1") or None
         if any(header.name.title() == "User-Agent" for header in fetch.private_headers):
             # The browser would send it to every origin.
             user_agent = settings["USER_AGENT"]
-        async with self._chromium.page(self._jar(request), user_agent) as page:
-            page.on("pageerror", lambda error: troubles.script_failed(" ".join(error.message.split())[:200]))
-            page.on("websocket", lambda socket: troubles.stream(socket.url))
+        async with self._chromium.page(
+            cookie_jar(self.crawler, request.meta.get("cookiejar")), user_agent
+        ) as page:
+            page.on("pageerror", lambda error: errors.script_failed(" ".join(error.message.split())[:200]))
+            page.on("websocket", lambda socket: errors.stream(socket.url))
             await network.attach(page)
             fragment = "".join(fetch.request.url.partition("#")[1:])
             await page.goto(source.url.partition("#")[0] + fragment, wait_until="commit")
-            outcome = await visit.run(page)
+            outcome = await driver.run(page)
         request.meta[RENDERED] = outcome
         if not isinstance(outcome, Extracted):
             return response
-        shown = visit.view.page
+        shown = driver.view.page
         headers = network.document.headers.copy()
         headers["Content-Type"] = HTML
         return HtmlResponse(shown.url, response.status, headers, shown.body, [*response.flags, "rendered"])
 
-    def _note_trouble(self, text: str) -> None:
-        if len(self._noted) < _NOTED_TROUBLES:
+    def _note_error(self, text: str) -> None:
+        if len(self._noted) < _NOTED_ERRORS:
             self._noted.add(text)
-            self.spider.verdict.note(text)
+            self.spider.run_status.note(text)
         elif text not in self._noted:
-            self.spider.verdict.note("rendered pages had more such troubles, which are not listed")
+            self.spider.run_status.note("rendered pages had more such errors, which are not listed")
 
-    def _jar(self, request: Request) -> CookieJar:
-        cookies = self.crawler.get_downloader_middleware(CookiesMiddleware)
-        return cookies.jars[request.meta.get("cookiejar")] if cookies else CookieJar()
 
-    def _is_stopping(self) -> bool:
-        # Scrapy waits for every download before it closes, and has no public sign that it wants to.
-        slot = self.crawler.engine._slot
-        return slot is None or slot.closing is not None
+def _as_render_error(error: RenderError | PageError | TimeoutError | Error) -> RenderError:
+    if isinstance(error, RenderError):
+        return error
+    if isinstance(error, PageError):
+        return RenderError(str(error), is_final=True, kind=FailureKind.UNREADABLE)
+    if isinstance(error, TimeoutError):
+        return RenderError("the page stopped responding: one of its scripts does not end")
+    return RenderError(f"the browser failed: {error.message.splitlines()[0]}")
 
 
 def _media_type(response: Response) -> str:

@@ -19,12 +19,13 @@ from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.exceptions import IgnoreRequest
 from scrapy.http import Headers, Response
-from scrapy.utils.httpobj import urlparse_cached
 from twisted.python.failure import Failure
 
 from wndl_scrapy.crawl.browser.page_errors import PageErrors
 from wndl_scrapy.crawl.convert import describe
-from wndl_scrapy.web.address import is_web
+from wndl_scrapy.crawl.scrapy_internals.downloader import is_queued
+from wndl_scrapy.crawl.scrapy_internals.rendering import has_proxy_from_environment
+from wndl_scrapy.web.address import is_demo, is_web
 
 # The key in the meta of a page's own request: its `kind`, and the `headers` that the browser gave it.
 FROM_PAGE = "wndl_from_page"
@@ -54,9 +55,9 @@ class Network:
         request: Request,
         first: Response,
         skip: re.Pattern[str] | None,
-        troubles: PageErrors,
+        errors: PageErrors,
     ) -> None:
-        self._crawler, self._request, self._skip, self._troubles = crawler, request, skip, troubles
+        self._crawler, self._request, self._skip, self._errors = crawler, request, skip, errors
         self._first: Response | None = first
         self._tasks: set[asyncio.Task[None]] = set()
         self.pending: list[Request] = []
@@ -74,12 +75,8 @@ class Network:
 
     @property
     def is_held_back(self) -> bool:
-        """Whether a request is waiting its turn in Scrapy, which is not the site's doing."""
-        return any(
-            request in slot.active and request not in slot.transferring
-            for request in self.pending
-            if (slot := self._crawler.engine.downloader.slots.get(request.meta.get("download_slot", "")))
-        )
+        """Whether a request is waiting in Scrapy's queue, which is not the site's doing."""
+        return any(is_queued(self._crawler, request) for request in self.pending)
 
     def _on_request(self, event: dict[str, Any]) -> None:
         task = asyncio.create_task(self._serve(event))
@@ -89,23 +86,26 @@ class Network:
     async def _serve(self, event: dict[str, Any]) -> None:
         asked, kind = event["request"], event["resourceType"]
         is_page = kind == "Document" and event["frameId"] == self._main_frame
-        is_skipped = not is_page and bool(self._skip and self._skip.search(asked["url"]))
-        accepted, response = asked["headers"].get("Accept", ""), None
+        response = None
         if is_page and self._first:
             response, self._first = self._first, None
-        elif kind == "Image" or (kind == "Other" and accepted.startswith("image/")):
+        elif _is_image(asked, kind):
             response = _PIXEL
-        elif accepted == "text/event-stream" and asked["method"] == "GET":
-            self._troubles.stream(asked["url"])
+        elif _is_event_stream(asked):
+            self._errors.stream(asked["url"])
             return
-        elif is_skipped and kind in _DATA:
-            # Refused, it would be made again at once, or raise an error in the page.
-            return
-        elif kind in _FETCHED and is_web(asked["url"]) and not is_skipped:
+        elif not is_page and self._is_skipped(asked["url"]):
+            if kind in _DATA:
+                # It is left unanswered. If refused, it would be made again at once, or raise an error in the page.
+                return
+        elif kind in _FETCHED and is_web(asked["url"]):
             response = await self._download(asked, kind, is_page)
         # The page may have withdrawn the request, or be closed.
         with suppress(Error):
             await self._answer(event["requestId"], response)
+
+    def _is_skipped(self, url: str) -> bool:
+        return bool(self._skip and self._skip.search(url))
 
     async def _download(self, asked: dict[str, Any], kind: str, is_page: bool) -> Response | None:
         url, request = asked["url"], self._scrapy_request(asked, kind)
@@ -117,7 +117,7 @@ class Network:
             if matters:
                 is_final = isinstance(error, IgnoreRequest)
                 reason = describe(Failure(error))  # type: ignore[no-untyped-call]
-                self._troubles.failed(url, reason, None, is_final=is_final, is_page=is_page)
+                self._errors.failed(url, reason, None, is_final=is_final, is_page=is_page)
             return None
         finally:
             self.pending.remove(request)
@@ -125,26 +125,25 @@ class Network:
         if is_page:
             self.document, self.has_navigated = response, True
         if matters:
-            self._judge(request, response.status, kind, is_page)
+            self._note_status(request, response.status, kind, is_page)
         return response
 
-    def _judge(self, request: Request, status: int, kind: str, is_page: bool) -> None:
+    def _note_status(self, request: Request, status: int, kind: str, is_page: bool) -> None:
         if status < 400:
-            self._troubles.answered(request.url)
+            self._errors.answered(request.url)
         elif status in (404, 410) and kind != "Script":
-            self._troubles.dead(request.url, status)
+            self._errors.dead(request.url, status)
         else:
             retried = map(int, self._crawler.settings.getlist("RETRY_HTTP_CODES"))
             is_final = status not in retried or request.meta.get("dont_retry", False)
-            self._troubles.failed(request.url, f"HTTP {status}", status, is_final=is_final, is_page=is_page)
+            self._errors.failed(request.url, f"HTTP {status}", status, is_final=is_final, is_page=is_page)
 
     def _scrapy_request(self, asked: dict[str, Any], kind: str) -> Request:
         outer, headers = self._request, dict(asked["headers"])
         meta: dict[str, Any] = {
             key: outer.meta[key] for key in ("wndl", "cookiejar", "download_timeout") if key in outer.meta
         }
-        is_demo = urlparse_cached(outer).netloc.endswith(".demo.localhost")
-        if "proxy" in outer.meta and not is_demo and not outer.meta.get("_scheme_proxy"):
+        if "proxy" in outer.meta and not is_demo(outer.url) and not has_proxy_from_environment(outer):
             meta["proxy"] = outer.meta["proxy"]
             if login := outer.headers.get("Proxy-Authorization"):
                 headers["Proxy-Authorization"] = login.decode("latin-1")
@@ -176,6 +175,14 @@ class Network:
             "body": base64.b64encode(response.body).decode(),
         }
         await self._session.send("Fetch.fulfillRequest", answer)
+
+
+def _is_image(asked: dict[str, Any], kind: str) -> bool:
+    return kind == "Image" or (kind == "Other" and asked["headers"].get("Accept", "").startswith("image/"))
+
+
+def _is_event_stream(asked: dict[str, Any]) -> bool:
+    return bool(asked["method"] == "GET" and asked["headers"].get("Accept") == "text/event-stream")
 
 
 def _header_lines(headers: Headers) -> bytes:

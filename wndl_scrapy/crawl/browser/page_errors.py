@@ -1,7 +1,7 @@
 """Which of the things that went wrong in a page may have cost records.
 
-Pages are full of requests that fail and do not matter, such as a tracker's. So a trouble is grave, and fails the
-page at once, or doubtful, and fails it only if no new record follows.
+Pages are full of requests that fail and do not matter, such as a tracker's. So an error is either fatal, and fails
+the page at once, or doubtful, and fails it only if no new record follows.
 """
 
 from __future__ import annotations
@@ -11,6 +11,8 @@ from urllib.parse import urlsplit
 
 from tldextract import TLDExtract
 
+from wndl_scrapy.engine.fetch import FailureKind
+
 SKIP_HINT = "if the records do not need it, match it with WNDL_BROWSER_SKIP"
 
 _split_host = TLDExtract(suffix_list_urls=(), cache_dir=None, include_psl_private_domains=True)
@@ -19,16 +21,18 @@ _split_host = TLDExtract(suffix_list_urls=(), cache_dir=None, include_psl_privat
 class RenderError(Exception):
     """The page cannot be trusted to have shown its records. If `is_final`, trying again would not help."""
 
-    def __init__(self, reason: str, *, is_final: bool = False) -> None:
+    def __init__(
+        self, reason: str, *, is_final: bool = False, kind: FailureKind = FailureKind.NO_ANSWER
+    ) -> None:
         super().__init__(reason)
-        self.is_final = is_final
+        self.is_final, self.kind = is_final, kind
 
 
 class PageErrors:
     def __init__(self, page_url: str, note: Callable[[str], None]) -> None:
         self._site, self._note = _site(page_url), note
-        # By address, so that the page can mend one by asking again.
-        self._grave: dict[str, RenderError] = {}
+        # By address, so that the page can clear one by asking again.
+        self._fatal: dict[str, RenderError] = {}
         # By endpoint, or by the message of a script's error.
         self._doubtful: dict[str, RenderError] = {}
         self._script_errors: dict[str, RenderError] = {}
@@ -38,7 +42,7 @@ class PageErrors:
 
     def answered(self, url: str) -> None:
         self._working.add(endpoint(url))
-        self._grave.pop(url, None)
+        self._fatal.pop(url, None)
 
     def dead(self, url: str, status: int) -> None:
         """As with a next link, a site may end its list by saying that there is no such page."""
@@ -49,12 +53,12 @@ class PageErrors:
         what = f"the page's request for {url} failed: {reason}"
         error = RenderError(what if is_page else f"{what}; {SKIP_HINT}", is_final=is_final)
         if status is None:
-            is_grave = _site(url) == self._site
+            is_fatal = _site(url) == self._site
         else:
             # Sites refuse visitors who have not logged in as a matter of course.
-            is_grave = status >= 500 or (status not in (401, 403) and _site(url) == self._site)
-        if is_grave or is_page or endpoint(url) in self._working:
-            self._grave[url] = error
+            is_fatal = status >= 500 or (status not in (401, 403) and _site(url) == self._site)
+        if is_fatal or is_page or endpoint(url) in self._working:
+            self._fatal[url] = error
         elif _site(url) == self._site or endpoint(url) not in self._harmless:
             self._doubtful[endpoint(url)] = error
 
@@ -66,7 +70,7 @@ class PageErrors:
             self._script_errors[message] = RenderError(f"a script of the page failed: {message}")
 
     def check(self) -> None:
-        for error in self._grave.values():
+        for error in self._fatal.values():
             raise error
 
     def records_came(self) -> None:
@@ -85,7 +89,7 @@ class PageErrors:
         )
 
     def check_end(self, *, says_empty: bool = False) -> None:
-        """Raises if the lack of further records may be due to a trouble."""
+        """Raises if the lack of further records may be due to an error."""
         self.check()
         for error in self._doubtful.values():
             raise error

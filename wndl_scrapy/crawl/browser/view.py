@@ -7,10 +7,10 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from wndl_scrapy.crawl.browser.merge import ShownRecord
-from wndl_scrapy.engine.fetch import Extracted, Failed, Fetch, read_page
+from wndl_scrapy.engine.fetch import Extracted, Failed, Fetch
+from wndl_scrapy.engine.read_page import read_page
 from wndl_scrapy.extract.rule_set import Record, RuleSet
 from wndl_scrapy.extract.selector import css
-from wndl_scrapy.extract.selector_rule import SelectorRule
 from wndl_scrapy.web.address import without_fragment
 from wndl_scrapy.web.charset import UTF8, known_charset
 from wndl_scrapy.web.dom import Element
@@ -24,11 +24,11 @@ _MARK = "data-wndl"
 class _Serialised(Page):
     """Its body is UTF-8, but its forms and links are still written in the charset that it came in."""
 
-    came_in: str = UTF8
+    original_charset: str = UTF8
 
     @cached_property
     def charset(self) -> str:
-        return self.came_in
+        return self.original_charset
 
 
 @dataclass(frozen=True)
@@ -47,13 +47,13 @@ class DomState:
 
 class RenderedState:
     def __init__(
-        self, fetch: Fetch, snapshot: DomState, headers: Mapping[str, str], has_navigated: bool
+        self, fetch: Fetch, dom_state: DomState, headers: Mapping[str, str], has_navigated: bool
     ) -> None:
-        self._fetch, self._marked = fetch, snapshot.marked
-        url, body = without_fragment(snapshot.url), snapshot.html.encode(errors="replace")
+        self._fetch, self._marked = fetch, dom_state.marked
+        url, body = without_fragment(dom_state.url), dom_state.html.encode(errors="replace")
         self._has_moved = has_navigated or url != without_fragment(fetch.request.url)
         self.page = _Serialised(
-            url, body, HTML, headers=headers, came_in=known_charset(snapshot.charset) or UTF8
+            url, body, HTML, headers=headers, original_charset=known_charset(dom_state.charset) or UTF8
         )
 
     @cached_property
@@ -75,34 +75,37 @@ class RenderedState:
         return [mark[0] for mark in marks if mark]
 
     @cached_property
-    def sightings(self) -> list[ShownRecord]:
+    def shown_records(self) -> list[ShownRecord]:
         records = self.outcome.records if isinstance(self.outcome, Extracted) else []
         own = _own_fields(self._fetch.hop.node.passes)
         return [ShownRecord(record, own, *self._mark_of(record, own)) for record in records]
 
     def _mark_of(self, record: Record, own: list[int]) -> tuple[str | None, str | None]:
-        spot = next((spot for n in own if record.spots and (spot := record.spots[n]) and spot.path), None)
-        return self._marks.get((spot.line, spot.column), (None, None)) if spot else (None, None)
+        """The name and the position of the first element that gave the record one of its own values."""
+        for n in own:
+            location = record.spots[n] if record.spots else None
+            if location and location.path:
+                return self._marks.get((location.line, location.column), (None, None))
+        return None, None
 
     @cached_property
     def _marks(self) -> dict[tuple[int | None, int | None], tuple[str, str | None]]:
         """Each element's name and position, by its place in the markup. Both markups give one tree."""
-        twins = Page(self.page.url, self._marked.encode(errors="replace"), HTML).document.select("*")
+        marked_elements = Page(self.page.url, self._marked.encode(errors="replace"), HTML).document.select(
+            "*"
+        )
         marks = {}
-        for element, twin in zip(self.page.document.select("*"), twins, strict=False):
-            if mark := twin.attr(_MARK):
+        for element, marked in zip(self.page.document.select("*"), marked_elements, strict=False):
+            if mark := marked.attr(_MARK):
                 name, _, position = mark.partition(" ")
                 marks[element.source_line, element.source_col] = name, position or None
         return marks
 
 
-def _own_fields(passes: RuleSet) -> list[int]:
+def _own_fields(rule_set: RuleSet) -> list[int]:
     """The fields that differ from record to record, unlike a count or a next link; all, if there are none."""
-    names = {
-        declared.name
-        for rule in passes.rules
-        if not (isinstance(rule, SelectorRule) and rule.records is None)
-        for declared in rule.fields
-        if not (declared.is_repeated or declared.is_ambient)
-    }
-    return [n for n, name in enumerate(passes.names) if name in names or not names]
+    names: set[str] = set()
+    for rule in rule_set.rules:
+        if rule.is_list:
+            names.update(each.name for each in rule.fields if not (each.is_repeated or each.is_ambient))
+    return [n for n, name in enumerate(rule_set.names) if name in names or not names]

@@ -21,22 +21,23 @@ from wndl_scrapy.engine.rows import contents, digest
 from wndl_scrapy.language.model import Render
 
 
-class _Calm(NamedTuple):
+class _Stability(NamedTuple):
     """How long a page must stay as it is, and the longest of its timers that is waited for, in seconds."""
 
     quiet: float
     timer: float
 
 
-_TO_GO_ON = _Calm(0.2, 2)
-_TO_END = _Calm(1, 10)
+# Going on to the next click or scroll needs less certainty than deciding that the list has ended.
+_TO_GO_ON = _Stability(0.2, 2)
+_TO_END = _Stability(1, 10)
 _POLL_SECONDS = 0.1
 _LONGEST_HELD_BACK_SECONDS = 300
 
 
 @dataclass(frozen=True)
-class Terms:
-    """What the crawl allows a visit."""
+class DriverOptions:
+    """The limits that the crawl sets a page, and the driver's ways to reach the crawl."""
 
     # Seconds for the page to load, and again for each click or scroll.
     wait: float
@@ -45,8 +46,34 @@ class Terms:
     is_stopping: Callable[[], bool]
 
 
-class _DeadEndError(Exception):
+class _DeadLinkError(Exception):
     """The browser has gone to a page that does not exist."""
+
+
+class _SettleClock:
+    """Times one wait for a page to settle."""
+
+    def __init__(self) -> None:
+        self.now = self._start = self._last_change = time.monotonic()
+        self._held_back = 0.0
+        self._identity: bytes | None = None
+
+    def tick(self, is_held_back: bool) -> None:
+        previous, self.now = self.now, time.monotonic()
+        if is_held_back:
+            self._held_back += self.now - previous
+
+    @property
+    def elapsed(self) -> float:
+        """The time that our own limits kept the page's requests waiting does not count."""
+        return self.now - self._start - min(self._held_back, _LONGEST_HELD_BACK_SECONDS)
+
+    def seconds_showing(self, view: RenderedState) -> float:
+        """How long the page has shown the records that it shows now."""
+        identity = view.outcome.identity if isinstance(view.outcome, Extracted) else None
+        if identity != self._identity:
+            self._identity, self._last_change = identity, self.now
+        return self.now - self._last_change
 
 
 class PageDriver:
@@ -57,10 +84,10 @@ class PageDriver:
     _clicked: bytes
 
     def __init__(
-        self, fetch: Fetch, render: Render, network: Network, troubles: PageErrors, terms: Terms
+        self, fetch: Fetch, render: Render, network: Network, errors: PageErrors, options: DriverOptions
     ) -> None:
-        self._fetch, self._render, self._terms = fetch, render, terms
-        self._network, self._troubles = network, troubles
+        self._fetch, self._render, self._options = fetch, render, options
+        self._network, self._errors = network, errors
         self._acts = bool(render.click or render.scroll)
         self._merger = Merger()
         self._latest: tuple[DomState, RenderedState] | None = None
@@ -76,16 +103,16 @@ class PageDriver:
         page.on("dialog", self._decline)
         try:
             view = await self._settle(_TO_GO_ON if self._render.wait_for else _TO_END)
-        except _DeadEndError:
+        except _DeadLinkError:
             return Gone(self._network.document.status)
-        self._take(view)
-        if not view.sightings:
-            self._troubles.check_end(says_empty=view.says_empty)
+        self._merge(view)
+        if not view.shown_records:
+            self._errors.check_end(says_empty=view.says_empty)
         if self._acts:
             try:
                 await self._load_more()
-            except _DeadEndError:
-                self._troubles.check_end()
+            except _DeadLinkError:
+                self._errors.check_end()
         return self._merged()
 
     async def _decline(self, dialog: Dialog) -> None:
@@ -96,13 +123,13 @@ class PageDriver:
             await (dialog.accept() if dialog.type == "beforeunload" else dialog.dismiss())
 
     def _merged(self) -> Extracted:
-        records, passes, last = self._merger.records, self._fetch.hop.node.passes, self._read
+        records, rule_set, last = self._merger.records, self._fetch.hop.node.passes, self._read
         return replace(
             last,
             identity=digest((last.identity, [column.digest for column in contents(records)])),
             records=records,
             says_empty=last.says_empty and not records,
-            size=passes.size(records),
+            size=rule_set.size(records),
             total=self._total,
             misreads=self._merger.misreads,
             has_reached_max=self._has_reached_max,
@@ -115,9 +142,9 @@ class PageDriver:
         if loads == render.max:
             self._total, self._has_reached_max = None, True
             return
-        self._troubles.check_end()
-        if render.click and not loads and self.view.sightings and not self.view.has(render.click):
-            self._terms.note(f"a page had nothing that matches Click={render.click} ({render.place})")
+        self._errors.check_end()
+        if render.click and not loads and self.view.shown_records and not self.view.has(render.click):
+            self._options.note(f"a page had nothing that matches Click={render.click} ({render.place})")
 
     async def _load_once(self) -> bool:
         """Whether more records could be brought out."""
@@ -126,17 +153,17 @@ class PageDriver:
             has_moved = self._render.scroll
             while has_moved:
                 has_moved = await self._scroll()
-                if self._take(await self._settle(_TO_GO_ON)):
+                if self._merge(await self._settle(_TO_GO_ON)):
                     return True
             if await self._click():
                 return await self._await_click() or await self._click_again()
-            if not is_last_try and self._take(await self._settle(_TO_END)):
+            if not is_last_try and self._merge(await self._settle(_TO_END)):
                 return True
         return False
 
     async def _await_click(self) -> bool:
-        for calm in _TO_GO_ON, _TO_END:
-            if self._take(await self._settle(calm), by_click=True):
+        for stability in _TO_GO_ON, _TO_END:
+            if self._merge(await self._settle(stability), by_click=True):
                 return True
         if self._has_popup:
             raise RenderError("the click opened another window, which is not read", is_final=True)
@@ -146,16 +173,12 @@ class PageDriver:
 
     async def _click_again(self) -> bool:
         """A click that changed nothing may have come before the page's scripts were listening."""
-        self._troubles.check_end()
-        if (
-            self._troubles.has_met_dead_link
-            or self._read.identity != self._clicked
-            or not await self._click()
-        ):
+        self._errors.check_end()
+        if self._errors.has_met_dead_link or self._read.identity != self._clicked or not await self._click():
             return False
         if await self._await_click():
             return True
-        self._terms.note(
+        self._options.note(
             f"a list ended though Click={self._render.click} could still be clicked ({self._render.place}); "
             "a <Total> would prove it whole"
         )
@@ -163,7 +186,9 @@ class PageDriver:
 
     async def _scroll(self) -> bool:
         return bool(
-            await self._call("scroll", self.view.sightings[-1].element if self.view.sightings else None)
+            await self._call(
+                "scroll", self.view.shown_records[-1].element if self.view.shown_records else None
+            )
         )
 
     async def _click(self) -> bool:
@@ -172,103 +197,121 @@ class PageDriver:
             await self._call("aim", self.view.elements(self._render.click)) if self._render.click else None
         )
         if point:
-            await asyncio.wait_for(self._page.mouse.click(*point), self._terms.wait)
+            await asyncio.wait_for(self._page.mouse.click(*point), self._options.wait)
         return point is not None
 
-    def _take(self, view: RenderedState, *, by_click: bool = False) -> bool:
+    def _merge(self, view: RenderedState, *, by_click: bool = False) -> bool:
         """Merges a state, and says whether it had a new record."""
         if isinstance(view.outcome, Failed):
-            raise RenderError(view.outcome.reason, is_final=True)
+            raise RenderError(view.outcome.reason, is_final=True, kind=view.outcome.kind)
         self.view = view
         self._read = read = view.outcome
         if read.total is not None and (read.records or self._total is None):
             self._total = read.total
-        if has_news := bool(self._merger.add(view.sightings, by_click=by_click, misreads=read.misreads)):
-            self._troubles.records_came()
-        return has_news
+        if has_new_records := bool(
+            self._merger.add(view.shown_records, by_click=by_click, misreads=read.misreads)
+        ):
+            self._errors.records_came()
+        return has_new_records
 
-    async def _settle(self, calm: _Calm) -> RenderedState:
-        """The page once it has what was waited for, asks for nothing and shows the same records."""
-        network, wait = self._network, self._terms.wait
-        start = since = now = time.monotonic()
-        held_back, shown = 0.0, None
-        lack: str | None
+    async def _settle(self, stability: _Stability) -> RenderedState:
+        """Waits until the page has what was waited for, asks for nothing and shows the same records."""
+        clock = _SettleClock()
         while True:
             await asyncio.sleep(_POLL_SECONDS)
-            if self._terms.is_stopping():
+            if self._options.is_stopping():
                 raise RenderError("the run ended before the page did", is_final=True)
-            before, now = now, time.monotonic()
-            held_back += now - before if network.is_held_back else 0
-            is_late = now - start - min(held_back, _LONGEST_HELD_BACK_SECONDS) > wait
-            if network.pending:
-                lack = f"was still waiting for {network.pending[0].url}; {SKIP_HINT}"
-            elif (snapshot := await self._snapshot()) is None:
-                lack = "had not loaded"
+            clock.tick(self._network.is_held_back)
+            is_late = clock.elapsed > self._options.wait
+            obstacle: str | None
+            if self._network.pending:
+                obstacle = f"was still waiting for {self._network.pending[0].url}; {SKIP_HINT}"
+            elif (dom_state := await self._read_dom()) is None:
+                obstacle = "had not loaded"
             else:
-                view = self._view(snapshot)
-                if (seen := view.outcome.identity if isinstance(view.outcome, Extracted) else None) != shown:
-                    since, shown = now, seen
-                still, silent = now - since, 0 if network.pending else now - network.last_active
-                if silent >= _TO_GO_ON.quiet:
-                    self._check_document()
-                # Having no record is a kind of end.
-                needed = calm if view.sightings and not view.says_empty else _TO_END
-                lack = self._lack(view, snapshot.timer, needed, still, silent)
-                if not lack and (is_late or min(still, silent) >= needed.quiet):
-                    if silent < needed.quiet <= still:
-                        self._terms.note(f"a rendered page {self._restlessness}")
+                view = self._view(dom_state)
+                obstacle, is_settled = self._assess(view, dom_state.timer, stability, clock, is_late)
+                if is_settled:
                     return view
             if is_late:
-                self._troubles.check()
-                raise RenderError(f"after {wait:g} s, the page {lack}{self._troubles.suspect}")
+                self._errors.check()
+                raise RenderError(
+                    f"after {self._options.wait:g} s, the page {obstacle}{self._errors.suspect}"
+                )
 
-    def _lack(
-        self, view: RenderedState, timer: float | None, calm: _Calm, still: float, silent: float
+    def _assess(
+        self,
+        view: RenderedState,
+        timer: float | None,
+        stability: _Stability,
+        clock: _SettleClock,
+        is_late: bool,
+    ) -> tuple[str | None, bool]:
+        """What keeps a loaded page from being ready, if anything, and whether the wait for it is over."""
+        unchanged_for = clock.seconds_showing(view)
+        idle_for = 0 if self._network.pending else clock.now - self._network.last_active
+        if idle_for >= _TO_GO_ON.quiet:
+            self._check_document()
+        # Having no record is a kind of end.
+        needed = stability if view.shown_records and not view.says_empty else _TO_END
+        obstacle = self._obstacle(view, timer, needed, unchanged_for, idle_for)
+        is_settled = not obstacle and (is_late or min(unchanged_for, idle_for) >= needed.quiet)
+        if is_settled and idle_for < needed.quiet <= unchanged_for:
+            self._options.note(f"a rendered page {self._repeated_request}")
+        return obstacle, is_settled
+
+    def _obstacle(
+        self,
+        view: RenderedState,
+        timer: float | None,
+        stability: _Stability,
+        unchanged_for: float,
+        idle_for: float,
     ) -> str | None:
         if (selector := self._render.wait_for) and not view.has(selector) and not view.says_empty:
             return f"had nothing that matches WaitFor={selector}"
-        if silent < _TO_GO_ON.quiet:
-            return self._restlessness
-        if still < _TO_GO_ON.quiet:
+        if idle_for < _TO_GO_ON.quiet:
+            return self._repeated_request
+        if unchanged_for < _TO_GO_ON.quiet:
             return "was still changing its records"
-        if timer is not None and timer <= calm.timer:
+        if timer is not None and timer <= stability.timer:
             return "was still waiting on a timer of its own"
         return None
 
     @property
-    def _restlessness(self) -> str:
+    def _repeated_request(self) -> str:
         return f"kept asking for {endpoint(self._network.last_url)}; {SKIP_HINT}"
 
     def _check_document(self) -> None:
-        self._troubles.check()
+        self._errors.check()
         if self._network.document.status in (404, 410):
-            raise _DeadEndError
+            raise _DeadLinkError
 
-    async def _snapshot(self) -> DomState | None:
+    async def _read_dom(self) -> DomState | None:
         """None while the browser is between documents."""
         try:
-            told = await self._call("snapshot", self._acts)
+            fields = await self._call("snapshot", self._acts)
         except Error as error:
             if "navigat" not in error.message:
                 raise
             return None
-        snapshot = DomState(**told) if told else None
-        if snapshot and snapshot.url.startswith("chrome-error:"):
+        dom_state = DomState(**fields) if fields else None
+        if dom_state and dom_state.url.startswith("chrome-error:"):
             self._check_document()
             raise RenderError("the browser could not show the page that it was sent to")
-        return snapshot if snapshot and snapshot.is_loaded else None
+        return dom_state if dom_state and dom_state.is_loaded else None
 
-    def _view(self, snapshot: DomState) -> RenderedState:
-        if self._latest is None or self._latest[0] != snapshot:
+    def _view(self, dom_state: DomState) -> RenderedState:
+        if self._latest is None or self._latest[0] != dom_state:
             headers = to_page(self._network.document, self._fetch).headers
-            view = RenderedState(self._fetch, snapshot, headers, self._network.has_navigated)
-            if 0 < (limit := self._terms.max_bytes) < len(view.page.body):
+            view = RenderedState(self._fetch, dom_state, headers, self._network.has_navigated)
+            if 0 < (limit := self._options.max_bytes) < len(view.page.body):
                 raise RenderError(
                     f"the rendered page is larger than DOWNLOAD_MAXSIZE ({limit:,} bytes)", is_final=True
                 )
-            self._latest = snapshot, view
+            self._latest = dom_state, view
         return self._latest[1]
 
     async def _call(self, function: str, argument: object) -> Any:
         call = self._page.evaluate(f"argument => window.__wndl?.{function}(argument)", argument)
-        return await asyncio.wait_for(call, self._terms.wait)
+        return await asyncio.wait_for(call, self._options.wait)

@@ -6,7 +6,9 @@ import argparse
 import logging
 import sys
 
+from scrapy import Spider
 from scrapy.commands import crawl
+from scrapy.crawler import CrawlerProcessBase
 from scrapy.utils.log import get_scrapy_root_handler
 
 from wndl_scrapy.errors import WndlError
@@ -15,11 +17,8 @@ from wndl_scrapy.errors import WndlError
 class Command(crawl.Command):
     def run(self, args: list[str], opts: argparse.Namespace) -> None:
         process = self.crawler_process
-        is_known = process and len(args) == 1 and args[0] in process.spider_loader.list()
-        spider = process.spider_loader.load(args[0]) if process and is_known else None
-        # Every Scrapy command imports this module, so it imports the spider only once a project has.
-        ours = sys.modules.get("wndl_scrapy.crawl.spider")
-        if not (process and spider and ours and issubclass(spider, ours.WndlSpider)):
+        spider = _wndl_spider(process, args) if process else None
+        if process is None or spider is None:
             super().run(args, opts)
             return
         from wndl_scrapy.crawl.launch import launch
@@ -35,7 +34,21 @@ class Command(crawl.Command):
             print(error, file=sys.stderr)
             return
         self.exitcode = report.status
-        handler = get_scrapy_root_handler()
-        is_on_screen = type(handler) is logging.StreamHandler and handler.level <= log_level(report)
-        if not is_on_screen and (report.status or crawler.settings.getbool("LOG_ENABLED")):
+        is_wanted = report.status or crawler.settings.getbool("LOG_ENABLED")
+        if is_wanted and not _is_logged_on_screen(log_level(report)):
             print(report, file=sys.stderr)
+
+
+def _wndl_spider(process: CrawlerProcessBase, args: list[str]) -> type[Spider] | None:
+    """The spider that the command line names, if it is a WNDL spider."""
+    if len(args) != 1 or args[0] not in process.spider_loader.list():
+        return None
+    spider = process.spider_loader.load(args[0])
+    # Every Scrapy command imports this module, so it uses WndlSpider only if the project has imported it.
+    module = sys.modules.get("wndl_scrapy.crawl.spider")
+    return spider if module and issubclass(spider, module.WndlSpider) else None
+
+
+def _is_logged_on_screen(level: int) -> bool:
+    handler = get_scrapy_root_handler()
+    return type(handler) is logging.StreamHandler and handler.level <= level

@@ -6,8 +6,8 @@ from http.cookiejar import Cookie
 from typing import Any
 
 from scrapy.crawler import Crawler
-from scrapy.downloadermiddlewares.cookies import CookiesMiddleware
-from scrapy.http.cookies import CookieJar
+
+from wndl_scrapy.crawl.scrapy_internals.cookies import cookie_jar
 
 # In the order of Cookie's parameters.
 _PARTS = (
@@ -17,18 +17,13 @@ _PARTS = (
 )
 
 
-def dump(crawler: Crawler, jar: int) -> list[list[Any]]:
-    return [[getattr(cookie, name) for name in _PARTS] for cookie in _jar(crawler, jar)]
+def dump(crawler: Crawler, input_index: int) -> list[list[Any]]:
+    return [[getattr(cookie, name) for name in _PARTS] for cookie in cookie_jar(crawler, input_index)]
 
 
-def load(crawler: Crawler, jar: int, cookies: list[list[Any]]) -> None:
-    """In place of those that the jar has."""
-    target = _jar(crawler, jar)
+def load(crawler: Crawler, input_index: int, cookies: list[list[Any]]) -> None:
+    """Replaces the cookies that the input row has."""
+    target = cookie_jar(crawler, input_index)
     target.clear()
     for cookie in cookies:
         target.set_cookie(Cookie(*cookie))
-
-
-def _jar(crawler: Crawler, jar: int) -> CookieJar:
-    middleware = crawler.get_downloader_middleware(CookiesMiddleware)
-    return middleware.jars[jar] if middleware else CookieJar()

@@ -1,4 +1,7 @@
-"""The job folder: each fetch's outcome and each jar's cookies, written as they come."""
+"""The job folder: each fetch's outcome and each input row's cookies, written as they come.
+
+In the tables, `jar` is the index of an input row.
+"""
 
 from __future__ import annotations
 
@@ -9,22 +12,24 @@ from enum import IntEnum
 from pathlib import Path
 from typing import Any
 
-from wndl_scrapy.crawl.durable.database import Format, open_database, refusing
+from wndl_scrapy.crawl.durable.database import open_database, opening
 from wndl_scrapy.crawl.durable.encryption import Cipher
 from wndl_scrapy.crawl.job import Job
 from wndl_scrapy.errors import InputError
+from wndl_scrapy.storage.sqlite import DatabaseFormat
 
 FILE = "journal.sqlite"
-FORMAT = Format(
+FORMAT = DatabaseFormat(
     "job folder",
-    signature=0x574E444A,
-    version=1,
-    tables="""
+    application_id=0x574E444A,
+    migrations=[
+        """
     CREATE TABLE job (id BLOB, began REAL, script BLOB, inputs BLOB, secrets BLOB);
     CREATE TABLE outcomes (jar INTEGER, request BLOB, trust INTEGER, outcome BLOB, UNIQUE (jar, request));
     CREATE TABLE jars (jar INTEGER PRIMARY KEY, cookies BLOB, is_whole INTEGER);
     CREATE TABLE feeds (path BLOB PRIMARY KEY, stretches BLOB);
-    """,
+    """
+    ],
 )
 
 
@@ -44,7 +49,7 @@ class Journal:
 
     def __init__(self, folder: Path, job: Job) -> None:
         """Raises InputError."""
-        with refusing(folder, FORMAT):
+        with opening(folder, FORMAT):
             folder.mkdir(0o700, parents=True, exist_ok=True)
             if not (folder / FILE).exists() and any(
                 not p.name.startswith((".", FILE)) for p in folder.iterdir()
@@ -55,13 +60,13 @@ class Journal:
             self._folder = folder.resolve()
             self._database = open_database(folder / FILE, FORMAT)
             try:
-                self._claim(folder, job)
+                self._start_or_check_job(folder, job)
                 folder.chmod(0o700)
             except BaseException:
                 self.close()
                 raise
 
-    def _claim(self, folder: Path, job: Job) -> None:
+    def _start_or_check_job(self, folder: Path, job: Job) -> None:
         execute = self._database.execute
         # A commit then outlives the process, and a power cut costs the last pages but never the file.
         execute("PRAGMA synchronous = NORMAL")
@@ -69,21 +74,21 @@ class Journal:
         self.is_new = stored is None
         self.id: bytes = os.urandom(16) if self.is_new else stored[0]
         self.began: float = time.time() if self.is_new else stored[1]
-        self.seal, plain = Cipher(job.inputs.secrets, self.id), Cipher({}, b"")
+        self.cipher, plain = Cipher(job.inputs.secrets, self.id), Cipher({}, b"")
         inputs = b""
         for row in job.inputs.public():
             inputs = plain.digest([inputs.hex(), sorted(row.items())])
         texts = [text.replace("\r\n", "\n") for text in job.compiled.texts]
-        marks = {
+        digests = {
             "another script or session, or other rules": plain.digest([texts, job.plan.session]),
             "other inputs": inputs,
-            "other secret inputs": self.seal.digest(None),
+            "other secret inputs": self.cipher.digest(None),
         }
         if self.is_new:
-            execute("INSERT INTO job VALUES (?, ?, ?, ?, ?)", (self.id, self.began, *marks.values()))
+            execute("INSERT INTO job VALUES (?, ?, ?, ?, ?)", (self.id, self.began, *digests.values()))
             return
-        for (what, ours), theirs in zip(marks.items(), stored[2:], strict=True):
-            if ours != theirs:
+        for (what, current), stored_digest in zip(digests.items(), stored[2:], strict=True):
+            if current != stored_digest:
                 raise InputError(
                     f"{folder}: the job folder is from a run with {what}; give this job a new JOBDIR"
                 )
@@ -92,7 +97,7 @@ class Journal:
         self._database.close()
 
     def outcome(self, input_index: int, request: bytes) -> Any:
-        """When it was stored, and the outcome."""
+        """The time at which the outcome was stored and the outcome, or None."""
         return self._read("SELECT outcome FROM outcomes WHERE jar = ? AND request = ?", input_index, request)
 
     def has_pages(self, input_index: int) -> bool:
@@ -109,13 +114,15 @@ class Journal:
     def record(
         self, input_index: int, request: bytes, outcome: object, trust: Trust, cookies: object
     ) -> None:
-        """`cookies` is None if they are as they were."""
+        """Stores an outcome. `cookies` is None if they have not changed."""
         with self._database as database:
             database.execute("BEGIN")
-            entry = (input_index, request, trust, self.seal.pack([int(time.time()), outcome]))
+            entry = (input_index, request, trust, self.cipher.pack([int(time.time()), outcome]))
             database.execute("REPLACE INTO outcomes VALUES (?, ?, ?, ?)", entry)
             if cookies is not None:
-                database.execute("REPLACE INTO jars VALUES (?, ?, 0)", (input_index, self.seal.pack(cookies)))
+                database.execute(
+                    "REPLACE INTO jars VALUES (?, ?, 0)", (input_index, self.cipher.pack(cookies))
+                )
 
     def set_whole(self, input_index: int, is_whole: bool) -> None:
         self._database.execute(
@@ -123,14 +130,17 @@ class Journal:
             (input_index, is_whole),
         )
 
-    def forget_jar(self, input_index: int, up_to: Trust) -> None:
+    def forget_input(self, input_index: int, up_to: Trust) -> None:
         with self._database as database:
             database.execute("BEGIN")
             database.execute("DELETE FROM outcomes WHERE jar = ? AND trust <= ?", (input_index, up_to))
             database.execute("DELETE FROM jars WHERE jar = ?", (input_index,))
 
     def forget(self, up_to: Trust) -> bool:
-        """Whether there was such a page. A visit that loses its way in loses its cookies too."""
+        """Deletes the pages that are trusted this little, and says whether there were any.
+
+        An input row that loses more than its doubtful pages starts again, so it loses its cookies too.
+        """
         jars = "WHERE jar IN (SELECT jar FROM outcomes WHERE trust <= ?)"
         change = "UPDATE jars SET is_whole = 0" if up_to is Trust.DOUBTFUL else "DELETE FROM jars"
         with self._database as database:
@@ -138,12 +148,13 @@ class Journal:
             database.execute(f"{change} {jars}", (up_to,))
             return bool(database.execute("DELETE FROM outcomes WHERE trust <= ?", (up_to,)).rowcount)
 
-    def stretches(self, feed: Path) -> Any:
+    def bookmarks(self, feed: Path) -> Any:
+        """Where the job's rows are in a feed file."""
         found = (self._read("SELECT stretches FROM feeds WHERE path = ?", path) for path in self._paths(feed))
         return next(filter(None, found), None)
 
-    def set_stretches(self, feed: Path, stretches: object) -> None:
-        entries = [(path, self.seal.pack(stretches)) for path in self._paths(feed)]
+    def set_bookmarks(self, feed: Path, bookmarks: object) -> None:
+        entries = [(path, self.cipher.pack(bookmarks)) for path in self._paths(feed)]
         with self._database as database:
             database.execute("BEGIN")
             database.executemany("REPLACE INTO feeds VALUES (?, ?)", entries)
@@ -151,11 +162,11 @@ class Journal:
     def _paths(self, feed: Path) -> list[bytes]:
         """The folder may have been moved alone, or together with the feed."""
         relative = os.path.relpath(feed, self._folder) if feed.anchor == self._folder.anchor else feed
-        return [self.seal.digest(str(path)) for path in (feed, relative)]
+        return [self.cipher.digest(str(path)) for path in (feed, relative)]
 
     def _read(self, query: str, *arguments: object) -> Any:
         found = self._database.execute(query, arguments).fetchone()
         try:
-            return self.seal.unpack(found[0]) if found and found[0] is not None else None
+            return self.cipher.unpack(found[0]) if found and found[0] is not None else None
         except ValueError:
             raise sqlite3.DataError("the job folder is damaged, so give a new JOBDIR") from None

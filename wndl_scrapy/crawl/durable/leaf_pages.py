@@ -1,4 +1,4 @@
-"""Which of a plan's pages lead to others. Those hold a visit together; the rest only fill in columns."""
+"""Which of a plan's pages lead to others. The rest, its leaves, only fill in columns."""
 
 from __future__ import annotations
 
@@ -33,7 +33,10 @@ def nodes_that_hold_rows(plan: Plan) -> set[str]:
     }
 
 
-def last_resorts(plan: Plan) -> set[str]:
-    """The nodes of each fallback's last way. Nothing makes up for a page of theirs."""
-    ways = (step.branches[-1] for step in walk(plan.steps) if isinstance(step, Fallback))
-    return {hop.node.name for way in ways for hop in hops(way)}
+def last_fallback_nodes(plan: Plan) -> set[str]:
+    """The nodes of each fallback's last branch. Nothing makes up for a page of theirs."""
+    names: set[str] = set()
+    for step in walk(plan.steps):
+        if isinstance(step, Fallback):
+            names.update(hop.node.name for hop in hops(step.branches[-1]))
+    return names

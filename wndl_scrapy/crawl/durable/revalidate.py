@@ -7,25 +7,28 @@ is given out. Going back to the entrance then costs only requests, and is done o
 
 from __future__ import annotations
 
-import re
 import sys
 import time
 from collections import Counter, defaultdict
-from collections.abc import Callable, Generator, Iterator, Mapping
+from collections.abc import Callable, Generator, Iterable, Mapping
 from dataclasses import dataclass, field
+from http import HTTPStatus
 from typing import NamedTuple, TypeAlias
 
 from wndl_scrapy.crawl.durable.leaf_pages import next_hops
-from wndl_scrapy.engine.fetch import Extracted, Failed, Fetch, Gone, Outcome
+from wndl_scrapy.engine.fetch import Extracted, Failed, FailureKind, Fetch, Gone, Outcome
 from wndl_scrapy.engine.rows import digest
 from wndl_scrapy.engine.scheduler import Engine
 from wndl_scrapy.extract.rule import LinkValue
 from wndl_scrapy.plan.model import Plan, hops
 
-_TRIALS_OF_A_STEP = 8
+# A probe is a fetch of a missing page, made to see whether the site still answers it properly.
+_PROBES_OF_A_STEP = 8
+# How many of a page's records are compared with the page before it.
 _FIRST_RECORDS = 8
-_REFUSAL = re.compile(r"HTTP (?!408|429)[34]|the page |max redirections")
-_SERVER_ERROR = "HTTP 500"
+# Failures in which the site did answer, though not with the page.
+_REFUSALS = (FailureKind.REFUSED, FailureKind.UNREADABLE, FailureKind.REDIRECT_LOOP)
+_TEMPORARY_STATUSES = (HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.TOO_MANY_REQUESTS)
 
 Outcomes: TypeAlias = dict[Fetch, Outcome]
 
@@ -42,7 +45,7 @@ class CheckResult:
     doubt: str | None = None
     # What was learned of missing pages, so that none is asked for twice.
     answers: list[tuple[Fetch, Outcome]] = field(default_factory=list)
-    # False if the site was too unwell to tell.
+    # False if the site failed too often to tell.
     is_sure: bool = True
 
 
@@ -52,85 +55,106 @@ class Revalidation:
     ) -> None:
         self._plan, self._inputs, self._lookup = plan, inputs, lookup
         self._nexts = next_hops(plan)
+        self._paginated_nodes = {hop.node.name for hop in self._nexts}
         self._answers: dict[bytes, tuple[Fetch, Outcome]] = {}
         # The steps that have not yet been seen to work.
         self._untried = {hop.step for hop in hops(plan.steps)}
         # For each node, its latest stored page that has records; for a missing next page, the one before it.
         self._latest: dict[str, JournaledPage] = {}
         self._before: dict[Fetch, JournaledPage] = {}
+        # A digest of the records of each stored page of a list.
         self._listed: set[bytes] = set()
 
     def run(self, has_cookies: bool, fresh_seconds: float) -> Generator[list[Fetch], Outcomes, CheckResult]:
-        """Yields the fetches to make, and is sent their outcomes. A list may be public and its details not."""
-        failing = set[int]()
-        while trials := self._missing():
-            if blind := next((f for f in trials if f.source and not f.hop.node.fields), None):
-                return CheckResult(
-                    f"node {blind.hop.node.name} has no rule to show that its page is still good"
-                )
-            witnesses = self._witnesses(trials, has_cookies)
-            old = {stored.fetch: stored for stored in witnesses if time.time() - stored.time >= fresh_seconds}
-            again = yield list(old)
-            for fetch, outcome in again.items():
-                if not _is_outage(fetch, outcome) and _rows(fetch, outcome) != _rows(*old[fetch][:2]):
-                    return CheckResult(f"a stored page of node {fetch.hop.node.name} has changed")
-            unchecked: Outcomes = {
-                trial: Failed(f"the page before it could not be checked: {failed.reason}")
-                for trial, before in self._before.items()
-                if isinstance(failed := again.get(before.fetch), Failed)
-            }
-            outcomes = yield [trial for trial in trials if trial not in unchecked]
-            self._answers |= {_key(pair[0]): pair for pair in (unchecked | outcomes).items()}
-            answered = {
-                trial: outcome for trial, outcome in outcomes.items() if not _is_outage(trial, outcome)
-            }
+        """Yields the fetches to make, and is sent their outcomes.
+
+        It goes on until every step has been probed, as a list may be public and its details not.
+        """
+        failing_steps = set[int]()
+        while probes := self._missing():
+            if doubt := _unprovable(probes):
+                return CheckResult(doubt)
+            stale = self._stale_references(probes, has_cookies, fresh_seconds)
+            refetched = yield list(stale)
+            if doubt := _first_change(stale, refetched):
+                return CheckResult(doubt)
+            answered = yield from self._probe(probes, refetched)
             if doubt := self._first_doubt(answered):
                 return CheckResult(doubt)
-            self._untried -= {trial.hop.step for trial in answered}
-            failing = self._untried & (failing | {trial.hop.step for trial in trials})
+            self._untried -= _steps(answered)
+            failing_steps = self._untried & (failing_steps | _steps(probes))
             if not (answered and self._untried):
                 break
-        return CheckResult(None, list(self._answers.values()), not failing)
+        return CheckResult(None, list(self._answers.values()), is_sure=not failing_steps)
+
+    def _probe(self, probes: list[Fetch], refetched: Outcomes) -> Generator[list[Fetch], Outcomes, Outcomes]:
+        """Makes the probes, and returns the outcomes that say something about the visit."""
+        skipped: Outcomes = {}
+        for probe, previous in self._before.items():
+            failed = refetched.get(previous.fetch)
+            if isinstance(failed, Failed):
+                reason = f"the page before it could not be checked: {failed.reason}"
+                skipped[probe] = Failed(reason, FailureKind.NOT_TRIED)
+        outcomes = yield [probe for probe in probes if probe not in skipped]
+        for probe, outcome in (skipped | outcomes).items():
+            self._answers[_key(probe)] = probe, outcome
+        return {probe: outcome for probe, outcome in outcomes.items() if not _is_outage(probe, outcome)}
 
     def _missing(self) -> list[Fetch]:
-        """An engine of its own walks the pages that are known, and its rows are thrown away."""
-        scout, trials = Engine(self._plan, [self._inputs], sys.maxsize), []
-        paged, tried = {hop.node.name for hop in self._nexts}, Counter[int]()
+        """The next probes. An engine of its own walks the pages that are known, and its rows are thrown away."""
+        engine = Engine(self._plan, [self._inputs], sys.maxsize)
+        probes, probes_by_step = [], Counter[int]()
         self._before = {}
-        for fetch in (output for output in iter(scout.take, None) if isinstance(output, Fetch)):
-            node, step = fetch.hop.node.name, fetch.hop.step
-            if stored := self._lookup(fetch):
-                scout.deliver(fetch, stored.outcome)
-                if has_records(stored.outcome):
-                    self._latest[node] = stored
-                    if node in paged:
-                        self._listed.add(digest((node, _rows(fetch, stored.outcome))))
-            elif answer := self._answers.get(_key(fetch)):
-                scout.deliver(fetch, answer[1])
-            elif fetch.hop in self._nexts and node in self._latest and not self._answers:
-                trials.append(fetch)
-                self._before[fetch] = self._latest[node]
-            elif step in self._untried and tried[step] < _TRIALS_OF_A_STEP:
-                tried[step] += 1
-                trials.append(fetch)
+        for fetch in iter(engine.take, None):
+            if not isinstance(fetch, Fetch):
+                continue
+            step = fetch.hop.step
+            if outcome := self._known_outcome(fetch):
+                engine.deliver(fetch, outcome)
+            elif self._follows_a_stored_page(fetch):
+                probes.append(fetch)
+                self._before[fetch] = self._latest[fetch.hop.node.name]
+            elif step in self._untried and probes_by_step[step] < _PROBES_OF_A_STEP:
+                probes_by_step[step] += 1
+                probes.append(fetch)
             else:
-                # Ends that branch, which would otherwise wait in memory.
-                scout.deliver(fetch, Gone(404))
-        return trials
+                # This ends the branch, which would otherwise wait in memory.
+                engine.deliver(fetch, Gone(HTTPStatus.NOT_FOUND))
+        return probes
 
-    def _witnesses(self, trials: list[Fetch], has_cookies: bool) -> Iterator[JournaledPage]:
+    def _known_outcome(self, fetch: Fetch) -> Outcome | None:
+        """From the journal or from an earlier probe. A stored page with records is noted for comparisons."""
+        stored = self._lookup(fetch)
+        if stored is None:
+            answer = self._answers.get(_key(fetch))
+            return answer[1] if answer else None
+        if has_records(stored.outcome):
+            node = fetch.hop.node.name
+            self._latest[node] = stored
+            if node in self._paginated_nodes:
+                self._listed.add(digest((node, _rows(fetch, stored.outcome))))
+        return stored.outcome
+
+    def _follows_a_stored_page(self, fetch: Fetch) -> bool:
+        """Once there are answers, a missing next page follows a probe instead."""
+        return fetch.hop in self._nexts and fetch.hop.node.name in self._latest and not self._answers
+
+    def _stale_references(
+        self, probes: list[Fetch], has_cookies: bool, fresh_seconds: float
+    ) -> dict[Fetch, JournaledPage]:
         """Stored pages to compare with the site: a guest may be shown other values than a member."""
-        yield from self._before.values()
-        for trial in trials:
-            is_personal = has_cookies or trial.private_headers
-            if is_personal and trial not in self._before and trial.hop.node.name in self._latest:
-                yield self._latest[trial.hop.node.name]
+        references = list(self._before.values())
+        for probe in probes:
+            is_personal = has_cookies or probe.private_headers
+            if is_personal and probe not in self._before and probe.hop.node.name in self._latest:
+                references.append(self._latest[probe.hop.node.name])
+        return {stored.fetch: stored for stored in references if time.time() - stored.time >= fresh_seconds}
 
     def _first_doubt(self, answered: Outcomes) -> str | None:
         """Each next page must be good, and of a step's other pages some may be dead or empty."""
         groups = defaultdict[object, list[tuple[Fetch, Outcome]]](list)
-        for trial, outcome in answered.items():
-            groups[trial if trial in self._before else trial.hop.step].append((trial, outcome))
+        for probe, outcome in answered.items():
+            groups[probe if probe in self._before else probe.hop.step].append((probe, outcome))
         for tried in groups.values():
             if doubt := self._doubt(tried):
                 return f"node {tried[0][0].hop.node.name} {doubt}"
@@ -138,34 +162,62 @@ class Revalidation:
 
     def _doubt(self, tried: list[tuple[Fetch, Outcome]]) -> str | None:
         for fetch, outcome in tried:
-            if isinstance(outcome, Failed):
-                return "was refused a page"
-            if isinstance(outcome, Extracted) and self._is_diverted(fetch, outcome):
-                return "was sent to another page"
-            if isinstance(outcome, Extracted) and not (outcome.records or outcome.says_empty):
-                return "gave no record"
-            if fetch in self._before and self._repeats(fetch, outcome):
-                return "gave records of a stored page again"
+            if doubt := self._doubt_of_page(fetch, outcome):
+                return doubt
         return None if any(has_records(outcome) for _, outcome in tried) else "gave no record"
+
+    def _doubt_of_page(self, fetch: Fetch, outcome: Outcome) -> str | None:
+        if isinstance(outcome, Failed):
+            return "was refused a page"
+        if isinstance(outcome, Extracted):
+            if self._is_diverted(fetch, outcome):
+                return "was sent to another page"
+            if not (outcome.records or outcome.says_empty):
+                return "gave no record"
+        if fetch in self._before and self._repeats(fetch, outcome):
+            return "gave records of a stored page again"
+        return None
 
     def _is_diverted(self, fetch: Fetch, read: Extracted) -> bool:
         if not _was_redirected(fetch, read):
             return False
         usual = self._latest.get(fetch.hop.node.name)
-        return not _was_redirected(*usual[:2]) if usual else not fetch.request.body
+        return not _was_redirected(usual.fetch, usual.outcome) if usual else not fetch.request.body
 
     def _repeats(self, fetch: Fetch, outcome: Outcome) -> bool:
-        """A record pushed on from the page before, or a whole earlier page. One may be pinned to every page."""
-        rows, earlier = _rows(fetch, outcome) or [], _rows(*self._before[fetch][:2]) or []
-        is_pushed = any(
-            row in earlier and row not in earlier[n : n + 1] and row != earlier[n - len(rows) :][0]
-            for n, row in enumerate(rows[:_FIRST_RECORDS])
-        )
-        return is_pushed or digest((fetch.hop.node.name, rows)) in self._listed
+        """Whether a next page has a record that was pushed on from the page before, or is a whole earlier page."""
+        previous = self._before[fetch]
+        rows, earlier = _rows(fetch, outcome) or [], _rows(previous.fetch, previous.outcome) or []
+        for n, row in enumerate(rows[:_FIRST_RECORDS]):
+            if row not in earlier:
+                continue
+            # A record may be pinned to every page, at the same distance from its top or from its bottom.
+            is_pinned = row in earlier[n : n + 1] or row == earlier[n - len(rows) :][0]
+            if not is_pinned:
+                return True
+        return digest((fetch.hop.node.name, rows)) in self._listed
 
 
 def has_records(outcome: Outcome) -> bool:
     return isinstance(outcome, Extracted) and bool(outcome.records)
+
+
+def _steps(fetches: Iterable[Fetch]) -> set[int]:
+    return {fetch.hop.step for fetch in fetches}
+
+
+def _unprovable(probes: list[Fetch]) -> str | None:
+    for probe in probes:
+        if probe.source and not probe.hop.node.fields:
+            return f"node {probe.hop.node.name} has no rule to show that its page is still good"
+    return None
+
+
+def _first_change(stored: Mapping[Fetch, JournaledPage], refetched: Outcomes) -> str | None:
+    for fetch, outcome in refetched.items():
+        if not _is_outage(fetch, outcome) and _rows(fetch, outcome) != _rows(fetch, stored[fetch].outcome):
+            return f"a stored page of node {fetch.hop.node.name} has changed"
+    return None
 
 
 def _key(fetch: Fetch) -> bytes:
@@ -177,10 +229,15 @@ def _was_redirected(fetch: Fetch, outcome: Outcome) -> bool:
 
 
 def _is_outage(fetch: Fetch, outcome: Outcome) -> bool:
-    """A failure that says nothing of the visit. Many servers answer a stale form with an error of their own."""
-    if not isinstance(outcome, Failed):
+    """Whether this is a failure that says nothing about the visit."""
+    if not isinstance(outcome, Failed) or outcome.kind in _REFUSALS:
         return False
-    return not (_REFUSAL.match(outcome.reason) or (outcome.reason == _SERVER_ERROR and fetch.request.body))
+    if outcome.status is None or outcome.status in _TEMPORARY_STATUSES:
+        return True
+    if outcome.status == HTTPStatus.INTERNAL_SERVER_ERROR:
+        # Many servers answer a stale form with an error of their own.
+        return not fetch.request.body
+    return not 300 <= outcome.status < 500
 
 
 def _rows(fetch: Fetch, outcome: Outcome) -> list[bytes] | None:
@@ -193,7 +250,8 @@ def _rows(fetch: Fetch, outcome: Outcome) -> list[bytes] | None:
         for n, declared in fields
         if not (declared.is_ambient or (declared.is_repeated and declared.is_edge))
     ]
-    return [
-        digest([value.key if isinstance(value := record.values[n], LinkValue) else value for n in kept])
-        for record in outcome.records
-    ]
+    rows = []
+    for record in outcome.records:
+        values = [record.values[n] for n in kept]
+        rows.append(digest([value.key if isinstance(value, LinkValue) else value for value in values]))
+    return rows

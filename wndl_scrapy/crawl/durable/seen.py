@@ -9,11 +9,11 @@ from collections.abc import Iterator
 from scrapy import signals
 from scrapy.crawler import Crawler
 
-from wndl_scrapy.crawl.durable.leaf_pages import last_resorts, nodes_that_hold_rows
-from wndl_scrapy.crawl.durable.seen_file import Passed, SeenFile
+from wndl_scrapy.crawl.component import has_pipelines
+from wndl_scrapy.crawl.durable.leaf_pages import last_fallback_nodes, nodes_that_hold_rows
+from wndl_scrapy.crawl.durable.seen_file import AdmittedRow, SeenFile
 from wndl_scrapy.crawl.run_status import AS_SEEN, RunStatus
-from wndl_scrapy.crawl.scrapy_internals.speedups import pipelines
-from wndl_scrapy.engine.scheduler import Engine
+from wndl_scrapy.engine.host import Machine
 from wndl_scrapy.extract.rule import Plain, is_blank
 from wndl_scrapy.plan.model import Plan
 
@@ -23,75 +23,83 @@ _TRACKED_ITEMS = 5000
 
 class Seen:
     def __init__(
-        self, file: SeenFile, engine: Engine, plan: Plan, crawler: Crawler, verdict: RunStatus
+        self, file: SeenFile, engine: Machine, plan: Plan, crawler: Crawler, run_status: RunStatus
     ) -> None:
-        self._file, self._engine, self._verdict = file, engine, verdict
-        self._has_pipelines = bool(pipelines(crawler.settings))
+        self._file, self._engine, self._run_status = file, engine, run_status
+        self._has_pipelines = has_pipelines(crawler.settings)
         self._has_a_store = self._has_pipelines or bool(crawler.settings.getdict("FEEDS"))
-        self._plan, self._owes_removals, self._lacks_a_key = plan, bool(plan.keys), False
+        self._plan = plan
+        self._removals_are_due = bool(plan.keys)
+        self._lacks_a_key = False
         # Each item is held, so that no other takes its id.
         self._items: OrderedDict[int, tuple[object, int]] = OrderedDict()
         crawler.signals.connect(self._withdraw, signals.item_error)
         crawler.signals.connect(self._withdraw, signals.item_dropped)
 
-    def admit(self, row: dict[str, Plain]) -> Passed | None:
-        passed = self._file.admit(row, self._engine.input_index)
+    def admit(self, row: dict[str, Plain]) -> AdmittedRow | None:
+        """The row to deliver, or None if an earlier run has delivered it."""
+        admitted = self._file.admit(row, self._engine.input_index)
         if self._plan.keys and all(is_blank(row[column]) for column in self._plan.keys):
             self._lacks_a_key = True
-        if passed is None:
+        if admitted is None:
             self._engine.report.dropped[AS_SEEN] += 1
         if cells := self._file.shared_key:
-            self._verdict.fail(
+            self._run_status.fail(
                 f"two rows that differ have the key {cells}; add a <Key> that tells them apart"
             )
-        return passed
+        return admitted
 
-    def track(self, passed: Passed, item: object) -> None:
+    def track(self, admitted: AdmittedRow, item: object) -> None:
         """`item` is what the row became; None if it was dropped."""
         if item is None:
-            self._file.withdraw(passed.number)
+            self._file.withdraw(admitted.number)
         elif self._has_pipelines:
-            self._items[id(item)] = item, passed.number
+            self._items[id(item)] = item, admitted.number
             if len(self._items) > _TRACKED_ITEMS:
                 self._items.popitem(last=False)
 
-    def removed(self) -> Iterator[Passed]:
-        """To be called when the engine has finished."""
-        report, owes, self._owes_removals = self._engine.report, self._owes_removals, False
-        if owes and (gap := self._gap()):
-            report.note(f"removed rows are not reported, as {gap}")
-        elif owes:
-            for passed in self._file.removed():
-                report.rows += 1
-                yield passed
+    def removed(self) -> Iterator[AdmittedRow]:
+        """The rows that the site no longer has. Call it when the engine has finished; it gives them only once."""
+        if not self._removals_are_due:
+            return
+        self._removals_are_due = False
+        report = self._engine.report
+        if reason := self._why_rows_may_be_hidden():
+            report.note(f"removed rows are not reported, as {reason}")
+            return
+        for admitted in self._file.removed():
+            report.rows += 1
+            yield admitted
 
     def conclude(self) -> None:
-        verdict = self._verdict
+        run_status = self._run_status
         try:
             if not self._has_a_store:
-                verdict.note("the seen file is unchanged, as no feed or pipeline stores the rows")
-            elif verdict.has_unstored_rows or verdict.delivered < self._file.count():
-                verdict.note("no row counts as delivered, as not every row was stored; they will come again")
+                run_status.note("the seen file is unchanged, as no feed or pipeline stores the rows")
+            elif run_status.has_unstored_rows or run_status.delivered < self._file.count():
+                run_status.note(
+                    "no row counts as delivered, as not every row was stored; they will come again"
+                )
                 self._file.withdraw_all()
                 self._file.commit()
             else:
                 self._file.commit()
         except sqlite3.Error as error:
-            verdict.fail(f"the seen file cannot be written, so these rows will come again: {error}")
+            run_status.fail(f"the seen file cannot be written, so these rows will come again: {error}")
         self._file.close()
 
     def _withdraw(self, item: object) -> None:
         if tracked := self._items.pop(id(item), None):
             self._file.withdraw(tracked[1])
 
-    def _gap(self) -> str | None:
+    def _why_rows_may_be_hidden(self) -> str | None:
         """Why a row that the run did not find may still be on the site."""
         report = self._engine.report
         if report.status:
             return "the run is not complete"
         if report.has_reached_max:
             return "a Max was reached"
-        holding, last = nodes_that_hold_rows(self._plan), last_resorts(self._plan)
+        holding, last = nodes_that_hold_rows(self._plan), last_fallback_nodes(self._plan)
         for name, node in report.nodes.items():
             if node.failures:
                 return f"a page of node {name} failed, and its fallback may have fewer rows"

@@ -9,28 +9,30 @@ import sqlite3
 import time
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from wndl_scrapy.crawl.durable.database import Format, open_database, refusing
+from wndl_scrapy.crawl.durable.database import open_database, opening
 from wndl_scrapy.crawl.durable.encryption import Cipher
 from wndl_scrapy.crawl.durable.journal import Journal
 from wndl_scrapy.crawl.job import Job
 from wndl_scrapy.errors import InputError
 from wndl_scrapy.extract.rule import Plain
-from wndl_scrapy.plan.model import CHANGE, hops
+from wndl_scrapy.plan.model import CHANGE, Plan, hops
+from wndl_scrapy.storage.sqlite import DatabaseFormat
 
-FORMAT = Format(
+FORMAT = DatabaseFormat(
     "seen file",
-    signature=0x574E4453,
-    version=1,
-    tables="""
+    application_id=0x574E4453,
+    migrations=[
+        """
     CREATE TABLE salt (salt BLOB);
     CREATE TABLE delivered (row BLOB PRIMARY KEY, job BLOB) WITHOUT ROWID;
     CREATE TABLE keyed (key BLOB PRIMARY KEY, row BLOB, job BLOB, change TEXT, view BLOB, cells BLOB);
     CREATE TABLE visits (input BLOB PRIMARY KEY, job BLOB, began REAL) WITHOUT ROWID;
     CREATE TABLE sightings (key BLOB, input BLOB, PRIMARY KEY (key, input)) WITHOUT ROWID;
     CREATE INDEX by_input ON sightings (input);
-    """,
+    """
+    ],
 )
 _OF_THIS_RUN = """
 CREATE TEMP TABLE passed (number INTEGER PRIMARY KEY, key, row, change, cells);
@@ -69,7 +71,9 @@ _COMMIT = (
 _encode = json.JSONEncoder(sort_keys=True, separators=(",", ":")).encode
 
 
-class Passed(NamedTuple):
+class AdmittedRow(NamedTuple):
+    """A row that is let through, with the number by which it can be withdrawn."""
+
     number: int
     row: dict[str, Plain]
 
@@ -84,18 +88,16 @@ class SeenFile:
         self._is_resumed = bool(journal and not journal.is_new)
         self._table = [plan.name, plan.session, sorted(plan.keys)]
         self._saw_all = False
-        # Of the first two rows that differ and have one key.
+        # The first key that was found on two rows that differ.
         self.shared_key: dict[str, Plain] | None = None
-        with refusing(path, FORMAT):
+        with opening(path, FORMAT):
             self._database = open_database(path, FORMAT)
             execute = self._database.execute
             execute("INSERT INTO salt SELECT ? WHERE NOT EXISTS (SELECT 1 FROM salt)", (os.urandom(16),))
             (salt,) = execute("SELECT salt FROM salt").fetchone()
-            self._seal = Cipher(job.inputs.secrets if plan.keys else {}, salt)
+            self._cipher = Cipher(job.inputs.secrets if plan.keys else {}, salt)
             # Another account or another entrance sees other rows, and cannot tell that this one's are gone.
-            edges = (hop.edge for hop in hops(plan.steps) if hop.edge.source is None)
-            entrances = {(e.url.texts, *((p.name, p.value.texts) for p in e.query)) for e in edges}
-            self._view = self._seal.digest(sorted(entrances))
+            self._view = self._cipher.digest(_entrances(plan))
             self._database.executescript(_OF_THIS_RUN)
             if plan.keys:
                 digests = (_digest([self._table, row]) for row in job.inputs.public())
@@ -106,37 +108,41 @@ class SeenFile:
                 what = "a later job has used the seen file, so this job's pages would show false changes"
                 raise InputError(f"{path}: {what}; give a new JOBDIR")
 
-    def admit(self, row: dict[str, Plain], input_index: int) -> Passed | None:
-        mark, execute = _digest(row), self._database.execute
-        if not self._plan.keys:
-            is_old = execute(
-                "SELECT 1 FROM delivered WHERE row = ? AND job != ?", (mark, self._job)
-            ).fetchone()
-            return None if is_old else self._pass(row, None, mark, None)
+    def admit(self, row: dict[str, Plain], input_index: int) -> AdmittedRow | None:
+        """The row to deliver, or None if another job has delivered it as it is."""
+        if self._plan.keys:
+            return self._admit_by_key(row, input_index)
+        row_digest = _digest(row)
+        query = "SELECT 1 FROM delivered WHERE row = ? AND job != ?"
+        is_old = self._database.execute(query, (row_digest, self._job)).fetchone()
+        return None if is_old else self._pass(row, None, row_digest, None)
+
+    def _admit_by_key(self, row: dict[str, Plain], input_index: int) -> AdmittedRow | None:
+        row_digest, execute = _digest(row), self._database.execute
         cells = {column: row[column] for column in self._plan.keys}
         key = _digest([self._table, cells])
-        execute("INSERT OR IGNORE INTO found VALUES (?, ?, NULL)", (key, mark))
-        if execute("SELECT 1 FROM found WHERE key = ? AND row != ?", (key, mark)).fetchone():
+        execute("INSERT OR IGNORE INTO found VALUES (?, ?, NULL)", (key, row_digest))
+        if execute("SELECT 1 FROM found WHERE key = ? AND row != ?", (key, row_digest)).fetchone():
             self.shared_key = self.shared_key or cells
         execute("INSERT OR IGNORE INTO sighted SELECT ?, input FROM inputs WHERE jar = ?", (key, input_index))
         before = execute("SELECT row, job, change, view FROM keyed WHERE key = ?", (key,)).fetchone()
-        old_mark, job, change, view = before or (None, None, "removed", None)
+        old_digest, job, change, view = before or (None, None, "removed", None)
         if change == "removed":
-            return self._pass(row, key, mark, "added")
-        if job == self._job or old_mark is None:
-            return self._pass(row, key, mark, change)
-        if old_mark != mark:
-            return self._pass(row, key, mark, "changed")
+            return self._pass(row, key, row_digest, "added")
+        if job == self._job or old_digest is None:
+            return self._pass(row, key, row_digest, change)
+        if old_digest != row_digest:
+            return self._pass(row, key, row_digest, "changed")
         if view != self._view:
-            execute("UPDATE found SET cells = ? WHERE key = ?", (self._seal.pack(row), key))
+            execute("UPDATE found SET cells = ? WHERE key = ?", (self._cipher.pack(row), key))
         return None
 
-    def removed(self) -> Iterator[Passed]:
-        """Only for a run that saw the whole site."""
+    def removed(self) -> Iterator[AdmittedRow]:
+        """The stored rows that this run did not find. Call it only if the run saw the whole site."""
         self._saw_all = True
         for key, cells in self._database.execute(_REMOVED, (self._view, self._job)):
             try:
-                old = self._seal.unpack(cells)
+                old = self._cipher.unpack(cells)
             except ValueError:
                 raise sqlite3.DataError("the seen file is damaged") from None
             row = {column: old.get(column) for column in self._plan.columns}
@@ -161,10 +167,22 @@ class SeenFile:
     def close(self) -> None:
         self._database.close()
 
-    def _pass(self, row: dict[str, Plain], key: bytes | None, mark: bytes, change: str | None) -> Passed:
-        entry = (key, mark, change, self._seal.pack(row) if key else None)
+    def _pass(
+        self, row: dict[str, Plain], key: bytes | None, row_digest: bytes, change: str | None
+    ) -> AdmittedRow:
+        entry = (key, row_digest, change, self._cipher.pack(row) if key else None)
         number = self._database.execute("INSERT INTO passed VALUES (NULL, ?, ?, ?, ?)", entry).lastrowid
-        return Passed(number or 0, {**row, CHANGE: change} if change else row)
+        return AdmittedRow(number or 0, {**row, CHANGE: change} if change else row)
+
+
+def _entrances(plan: Plan) -> list[tuple[Any, ...]]:
+    """Each entrance's address and parameters, as they are written. Their digest is stored."""
+    entrances: set[tuple[Any, ...]] = set()
+    for hop in hops(plan.steps):
+        if hop.edge.source is None:
+            parameters = [(parameter.name, parameter.value.texts) for parameter in hop.edge.query]
+            entrances.add((hop.edge.url.texts, *parameters))
+    return sorted(entrances)
 
 
 def _digest(value: object) -> bytes:

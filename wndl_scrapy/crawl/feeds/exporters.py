@@ -20,10 +20,10 @@ from scrapy.exporters import (
 from scrapy.utils.serialize import ScrapyJSONEncoder
 
 from wndl_scrapy.crawl.component import spider_of
+from wndl_scrapy.language.write import legal_xml
 
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")
 _PLAIN_NUMBER = re.compile(r"[+-]?(?:[0-9][0-9,]*\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?")
-_NOT_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
 _JSON = ScrapyJSONEncoder(ensure_ascii=False)
 
 
@@ -96,19 +96,27 @@ class XmlExporter(XmlItemExporter):
 
 
 def _legal(value: Any) -> Any:
-    if isinstance(value, Mapping) or ItemAdapter.is_item(value):
-        fields = value if isinstance(value, Mapping) else ItemAdapter(value)
-        legal: dict[str, Any] = {}
-        for key, member in fields.items():
-            name = xml_name(str(key))
-            while name in legal or (name != key and name in fields):
-                name += "_"
-            legal[name] = _legal(member)
-        return legal
+    """The value with only legal XML names and characters in it."""
+    if isinstance(value, Mapping):
+        return _legal_members(value)
+    if ItemAdapter.is_item(value):
+        return _legal_members(ItemAdapter(value))
     if isinstance(value, list | tuple | set):
         return [_legal(member) for member in value]
-    text = "" if value is None else str(value).lower() if isinstance(value, bool) else str(value)
-    return _NOT_XML.sub("\ufffd", text)
+    if isinstance(value, bool):
+        return str(value).lower()
+    return "" if value is None else legal_xml(str(value))
+
+
+def _legal_members(fields: Mapping[Any, Any]) -> dict[str, Any]:
+    legal: dict[str, Any] = {}
+    for key, member in fields.items():
+        name = xml_name(str(key))
+        # Two keys may have one legal name, and a key that was legal already keeps its own.
+        while name in legal or (name != key and name in fields):
+            name += "_"
+        legal[name] = _legal(member)
+    return legal
 
 
 @lru_cache(maxsize=1024)

@@ -19,19 +19,19 @@ class Feeds(FeedExporter):
         except (OSError, ValueError) as error:
             reason = self._fail(error)
             if isinstance(error, OSError):
-                spider_of(self.crawler).verdict.abort(reason)
+                spider_of(self.crawler).run_status.abort(reason)
 
     async def close_spider(self, spider: Spider) -> None:
         await super().close_spider(spider)
         try:
-            # Scrapy leaves the last rows in its buffer, where a failure would come after the verdict.
+            # Scrapy leaves the last rows in its buffer, where a failure would come after the summary.
             sys.stdout.flush()
         except OSError as error:
             self._fail(error)
 
     def _fail(self, error: Exception) -> str:
         reason = f"a row could not be written to a feed: {error}"
-        spider_of(self.crawler).verdict.fail_to_store(reason)
+        spider_of(self.crawler).run_status.fail_to_store(reason)
         if isinstance(error, BrokenPipeError):
             # The reader has gone, as `head` does. What is still buffered must not raise again at exit.
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -7,12 +7,13 @@ import hashlib
 import mmap
 import os
 import re
-import shutil
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, NamedTuple
+
+from wndl_scrapy.storage.atomic import replacing
 
 _CHUNK = 1 << 20
 _EDGE_BYTES = 64 * 1024
@@ -53,43 +54,46 @@ class ByteRange(NamedTuple):
         return state.hexdigest()
 
 
-class Stretch(NamedTuple):
-    """A job's rows in a feed file, as its journal remembers them."""
+class RowsBookmark(NamedTuple):
+    """Where a job's rows are in a feed file, and how to recognise them. The journal stores its fields in order."""
 
     start: int
     size: int
     opening: str
     digest: str
     # Until the file is known to hold them, equal rows elsewhere in it are another job's.
-    has_landed: bool = False
+    is_written: bool = False
 
     @classmethod
-    def of(cls, rows: ByteRange, start: int) -> Stretch:
+    def of(cls, rows: ByteRange, start: int) -> RowsBookmark:
         return cls(start, rows.size, rows.opening(_OPENING_BYTES).hex(), rows.digest())
 
     def find(self, rows: ByteRange) -> ByteRange | None:
-        """Another job that shares the file may have moved them."""
+        """The job's rows among a file's. Another job that shares the file may have moved them."""
         found = ByteRange(rows.file, self.start, self.start + self.size)
         if rows.start <= found.start and found.end <= rows.end and found.digest() == self.digest:
             return found
-        if not self.has_landed:
-            return None
+        return self._search_backwards(rows) if self.is_written else None
+
+    def _search_backwards(self, rows: ByteRange) -> ByteRange | None:
+        opening = bytes.fromhex(self.opening)
+        end = rows.end - self.size + len(opening)
         with mmap.mmap(rows.file.fileno(), 0, access=mmap.ACCESS_READ) as text:
-            opening, end = bytes.fromhex(self.opening), rows.end - self.size + len(self.opening) // 2
             while end > 0 and (start := text.rfind(opening, rows.start, end)) >= 0:
-                if (found := ByteRange(rows.file, start, start + self.size)).digest() == self.digest:
+                found = ByteRange(rows.file, start, start + self.size)
+                if found.digest() == self.digest:
                     return found
                 end = start + len(opening) - 1
         return None
 
 
 def rows_span(file: IO[bytes], feed_format: str | None, has_header: bool) -> ByteRange | None:
-    """None if the file is not a whole feed of that format."""
+    """The part of a feed that holds its rows, or None if the file is not a whole feed of that format."""
     whole = ByteRange.of(file)
     if feed_format not in WRAPPING:
         file.seek(0)
         header = file.readline() if has_header else b""
-        # There the line feed's second byte comes after it.
+        # In little-endian UTF-16, the line feed's second byte comes after it.
         return whole._replace(start=min(whole.end, len(header) + header.startswith(codecs.BOM_UTF16_LE)))
     opening, closing = WRAPPING[feed_format]
     tail = whole._replace(start=max(0, whole.end - _EDGE_BYTES))
@@ -98,44 +102,27 @@ def rows_span(file: IO[bytes], feed_format: str | None, has_header: bool) -> Byt
 
 
 def replace_file(target: Path, parts: Sequence[ByteRange | bytes]) -> None:
-    # Runs in two containers may have one process id.
-    partial = target.with_name(f".{os.urandom(4).hex()}-{target.name[:50]}")
-    try:
-        with partial.open("wb") as file:
-            if target.exists():
-                shutil.copymode(target, partial)
-            for part in parts:
-                file.writelines(part.chunks() if isinstance(part, ByteRange) else [part])
-            file.flush()
-            os.fsync(file.fileno())
+    """Makes the target the concatenation of the parts, which may be ranges of the target itself."""
+    with replacing(target) as file:
+        for part in parts:
+            file.writelines(part.chunks() if isinstance(part, ByteRange) else [part])
         if sys.platform == "win32":
             # There an open file cannot be replaced.
-            for part in (
-                part for part in parts if isinstance(part, ByteRange) and part.file.name == str(target)
-            ):
-                part.file.close()
-        partial.replace(target)
-    finally:
-        partial.unlink(missing_ok=True)
-    # A seen file is about to count these rows as delivered. Not every system can flush a folder.
-    with suppress(OSError):
-        folder = os.open(target.parent, os.O_RDONLY)
-        try:
-            os.fsync(folder)
-        finally:
-            os.close(folder)
+            for part in parts:
+                if isinstance(part, ByteRange) and part.file.name == str(target):
+                    part.file.close()
 
 
 @contextmanager
-def held(target: Path) -> Iterator[IO[bytes]]:
-    """The file, once no other run is adding to it."""
+def locked(target: Path) -> Iterator[IO[bytes]]:
+    """Opens the file, and waits until no other run is adding to it."""
     while True:
         with target.open("a+b") as file:
             if sys.platform != "win32":
                 import fcntl
 
                 fcntl.flock(file, fcntl.LOCK_EX)
-            # The run that had the lock has put a new file in its place.
+            # The run that had the lock may have put a new file in its place, and then that one must be locked.
             if os.path.samestat(os.fstat(file.fileno()), target.stat()):
                 yield file
                 return

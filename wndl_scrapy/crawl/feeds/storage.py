@@ -5,17 +5,27 @@ from __future__ import annotations
 import itertools
 import tempfile
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, TYPE_CHECKING, Any
 
 from scrapy import Spider
 from scrapy.extensions.feedexport import FileFeedStorage
 
-from wndl_scrapy.crawl.durable.journal import Journal
-from wndl_scrapy.crawl.feeds.splice import BOM, WRAPPING, ByteRange, Stretch, held, replace_file, rows_span
+from wndl_scrapy.crawl.feeds.splice import (
+    BOM,
+    WRAPPING,
+    ByteRange,
+    RowsBookmark,
+    locked,
+    replace_file,
+    rows_span,
+)
 from wndl_scrapy.crawl.spider import WndlSpider
 from wndl_scrapy.errors import InputError
 
-_LINES = ("csv", "jsonlines", "jsonl", "jl")
+if TYPE_CHECKING:
+    from wndl_scrapy.crawl.durable.journal import Journal
+
+_LINE_FORMATS = ("csv", "jsonlines", "jsonl", "jl")
 
 
 class LocalFeed(FileFeedStorage):
@@ -27,7 +37,7 @@ class LocalFeed(FileFeedStorage):
         self._format = None if options.get("postprocessing") else options.get("format")
         wants_header = options.get("item_export_kwargs", {}).get("include_headers_line", True)
         self._has_header = self._format == "csv" and wants_header
-        self._adds = self.write_mode == "ab"
+        self._appends = self.write_mode == "ab"
         self._target = Path(self.path)
         try:
             self._is_device = self._target.exists() and not (self._target.is_file() or self._target.is_dir())
@@ -44,7 +54,12 @@ class LocalFeed(FileFeedStorage):
         tempfile.TemporaryFile(dir=next(folder for folder in self._target.parents if folder.exists())).close()
         if self._target.exists():
             with self._target.open("r+b") as old:
-                if self._adds and self._format in WRAPPING and ByteRange.of(old).size and not self._rows(old):
+                if (
+                    self._appends
+                    and self._format in WRAPPING
+                    and ByteRange.of(old).size
+                    and not self._rows(old)
+                ):
                     what = f"cannot add to it, as it is not a whole {self._format.upper()} feed"
                     raise InputError(f"{self.path}: {what}; overwrite it, or choose another file")
 
@@ -60,10 +75,10 @@ class LocalFeed(FileFeedStorage):
         with file:
             if self._is_device:
                 return
-            if not self._adds:
+            if not self._appends:
                 self._overwrite(file)
                 return
-            with held(self._target) as old:
+            with locked(self._target) as old:
                 if ByteRange.of(old).size:
                     self._add(old, file)
                 else:
@@ -78,51 +93,54 @@ class LocalFeed(FileFeedStorage):
 
     def _add(self, old: IO[bytes], new: IO[bytes]) -> None:
         """A job's rows take the place of those that its earlier runs added."""
-        theirs, ours = self._rows(old), self._rows(new)
-        if theirs is None or ours is None:
+        old_rows, new_rows = self._rows(old), self._rows(new)
+        if old_rows is None or new_rows is None:
             raise self._set_aside(new, "it is not a whole feed in UTF-8")
-        if not ours.size:
+        if not new_rows.size:
             return
-        headers = {
-            ByteRange.of(rows.file).opening(rows.start).removeprefix(BOM).strip() for rows in (theirs, ours)
-        }
-        if self._has_header and len(headers) > 1:
+        if self._has_header and _header(old_rows) != _header(new_rows):
             raise self._set_aside(new, "it has other columns")
-        stretches = self._stretches()
-        # One run's rows may be the first of another's.
-        found = filter(None, (stretch.find(theirs) for stretch in stretches))
-        earlier = max(found, key=lambda span: span.size, default=None)
-        if earlier is None and theirs.size and any(stretch.has_landed for stretch in stretches):
+        if earlier := self._earlier_rows(old_rows):
+            place, separator = earlier, b""
+        elif old_rows.size and any(bookmark.is_written for bookmark in self._bookmarks()):
             raise self._set_aside(new, "the job's earlier rows in it have been changed, and might come twice")
-        place, joint = earlier or theirs._replace(start=theirs.end), b"" if earlier else self._joint(theirs)
-        parts = ByteRange(old, 0, place.start), joint, ours, ByteRange.of(old)._replace(start=place.end)
-        self._write(list(parts), ours, place.start + len(joint))
+        else:
+            place, separator = old_rows._replace(start=old_rows.end), self._separator(old_rows)
+        before, after = ByteRange(old, 0, place.start), ByteRange.of(old)._replace(start=place.end)
+        self._write([before, separator, new_rows, after], new_rows, place.start + len(separator))
 
-    def _joint(self, rows: ByteRange) -> bytes:
+    def _earlier_rows(self, old_rows: ByteRange) -> ByteRange | None:
+        """The rows that this job has added before. One run's may be the first of another's, so the longest win."""
+        found = filter(None, (bookmark.find(old_rows) for bookmark in self._bookmarks()))
+        return max(found, key=lambda span: span.size, default=None)
+
+    def _separator(self, rows: ByteRange) -> bytes:
         if self._format == "json":
             return b"," if rows.size else b""
-        is_cut = self._format in _LINES and rows._replace(start=rows.end - 1).opening(1) not in b"\n\0"
+        is_cut = self._format in _LINE_FORMATS and rows._replace(start=rows.end - 1).opening(1) not in b"\n\0"
         return b"\n" if is_cut else b""
 
-    def _stretches(self) -> list[Stretch]:
-        return [
-            Stretch(*stored) for stored in (self._journal and self._journal.stretches(self._target)) or ()
-        ]
+    def _bookmarks(self) -> list[RowsBookmark]:
+        stored = self._journal.bookmarks(self._target) if self._journal else None
+        return [RowsBookmark(*fields) for fields in stored or ()]
 
     def _write(self, parts: list[ByteRange | bytes], rows: ByteRange, start: int) -> None:
         if self._journal is None or not rows.size:
             replace_file(self._target, parts)
             return
-        stretch = Stretch.of(rows, start)
+        bookmark = RowsBookmark.of(rows, start)
         # Whichever side of the change a kill falls on, the journal knows the rows that the file has.
-        self._journal.set_stretches(self._target, [stretch, *self._stretches()])
+        self._journal.set_bookmarks(self._target, [bookmark, *self._bookmarks()])
         replace_file(self._target, parts)
-        self._journal.set_stretches(self._target, [stretch._replace(has_landed=True)])
+        self._journal.set_bookmarks(self._target, [bookmark._replace(is_written=True)])
 
     def _set_aside(self, new: IO[bytes], cause: str) -> OSError:
-        target = self._target
-        aside = next(
-            p for n in itertools.count(1) if not (p := target.with_stem(f"{target.stem}-{n}")).exists()
-        )
+        """Saves the run's rows under the first free name beside the target, and returns the error to raise."""
+        names = (self._target.with_stem(f"{self._target.stem}-{n}") for n in itertools.count(1))
+        aside = next(name for name in names if not name.exists())
         replace_file(aside, [ByteRange.of(new)])
         return OSError(f"cannot add to {self.path}, as {cause}; this run's rows are in {aside}")
+
+
+def _header(rows: ByteRange) -> bytes:
+    return ByteRange.of(rows.file).opening(rows.start).removeprefix(BOM).strip()

@@ -8,12 +8,16 @@ from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.downloadermiddlewares.httpcompression import HttpCompressionMiddleware
 from scrapy.downloadermiddlewares.retry import get_retry_request
-from scrapy.exceptions import IgnoreRequest
 from scrapy.http import Response
 
 from wndl_scrapy.crawl.component import spider_of
+from wndl_scrapy.crawl.convert import FetchFailedError
+from wndl_scrapy.engine.fetch import FailureKind
 
 _CHUNK_BYTES = 1 << 20
+# Scrapy decodes these only if their library is installed, or not at all.
+_OPTIONAL_ENCODINGS = (b"compress", b"x-compress", b"br", b"zstd")
+_ZLIB_ENCODINGS = (b"gzip", b"x-gzip", b"deflate")
 
 
 class WholeBodies(HttpCompressionMiddleware):
@@ -26,16 +30,17 @@ class WholeBodies(HttpCompressionMiddleware):
         decoded = super().process_response(request, response)
         if not encoding or not response.body or not isinstance(decoded, Response) or response.status >= 300:
             return decoded
-        if encoding in (b"compress", b"x-compress", b"br", b"zstd") and decoded.headers.get(
-            "Content-Encoding"
-        ):
-            raise IgnoreRequest(f"the body is in the encoding {encoding.decode()}, which cannot be read")
-        if encoding in (b"gzip", b"x-gzip", b"deflate") and _is_cut(response.body, decoded.body):
-            reason = "the compressed body is cut short"
-            if retry := get_retry_request(request, spider=self._spider, reason=reason):
-                return retry
-            raise IgnoreRequest(reason)
+        if encoding in _OPTIONAL_ENCODINGS and decoded.headers.get("Content-Encoding"):
+            reason = f"the body is in the encoding {encoding.decode()}, which cannot be read"
+            raise FetchFailedError(reason, FailureKind.UNREADABLE)
+        if encoding in _ZLIB_ENCODINGS and _is_cut(response.body, decoded.body):
+            return self._retry(request, "the compressed body is cut short")
         return decoded
+
+    def _retry(self, request: Request, reason: str) -> Request:
+        if retry := get_retry_request(request, spider=self._spider, reason=reason):
+            return retry
+        raise FetchFailedError(reason, FailureKind.NO_ANSWER)
 
 
 def _is_cut(raw: bytes, decoded: bytes) -> bool:

@@ -25,13 +25,17 @@ class OriginHeaders(Component):
             for name in "Origin", *(header.name for header in fetch.private_headers):
                 headers.pop(name, None)
         if fetch.source:
-            if self._sends_referrer and (page := referrer(fetch.source.url, url)):
-                headers.setdefault("Referer", page)
-            if request.method == "POST":
-                headers["Origin"] = origin(fetch.source.url)
+            self._name_source(request, fetch.source.url, url)
         for header in fetch.private_headers:
             if header.origin == origin(url):
                 headers[header.name] = header.value
+
+    def _name_source(self, request: Request, source_url: str, url: str) -> None:
+        """Says which page the request comes from, as a browser would."""
+        if self._sends_referrer and (page := referrer(source_url, url)):
+            request.headers.setdefault("Referer", page)
+        if request.method == "POST":
+            request.headers["Origin"] = origin(source_url)
 
 
 def _as_sent(request: Request) -> str:

@@ -1,4 +1,4 @@
-"""What Scrapy's robots.txt support leaves undone."""
+"""What Scrapy's robots.txt support leaves undone: Crawl-delay, and giving up early on a site that is down."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ from scrapy.robotstxt import RobotParser
 from scrapy.utils.httpobj import urlparse_cached
 
 from wndl_scrapy.crawl.component import Component
+from wndl_scrapy.crawl.scrapy_internals.downloader import configured_delay, set_host_limit, slot_key
 
 _LONGEST_WAIT_SECONDS = 15
 
@@ -19,7 +20,12 @@ def is_robots_request(request: Request) -> bool:
     return "wndl" not in request.meta and request.meta.get("dont_obey_robotstxt", False)
 
 
-class RobotsManners(Component):
+def crawl_delay(crawler: Crawler, robots: RobotParser) -> float | None:
+    """The seconds between requests that a robots.txt asks of this crawler."""
+    return robots.crawl_delay(crawler.settings["ROBOTSTXT_USER_AGENT"] or crawler.settings["USER_AGENT"])
+
+
+class RobotsPolicy(Component):
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
         crawler.signals.connect(self._obey_crawl_delay, signals.robots_parsed)
@@ -36,14 +42,8 @@ class RobotsManners(Component):
             raise IgnoreRequest from exception
 
     def _obey_crawl_delay(self, robotparser: RobotParser, request: Request) -> None:
-        settings, downloader = self.crawler.settings, self.crawler.engine.downloader
-        delay = robotparser.crawl_delay(settings["ROBOTSTXT_USER_AGENT"] or settings["USER_AGENT"])
-        key = downloader.get_slot_key(request)
-        own = downloader.per_slot_settings.get(key, {})
-        if delay and delay > own.get("delay", settings.getfloat("DOWNLOAD_DELAY")):
-            self.spider.logger.info(
-                "%s asks for %g s between requests", urlparse_cached(request).netloc, delay
-            )
-            downloader.per_slot_settings[key] = {**own, "delay": delay, "jitter": 0}
-            if slot := downloader.slots.get(key):
-                slot.delay, slot.jitter = delay, 0
+        delay, key = crawl_delay(self.crawler, robotparser), slot_key(self.crawler, request)
+        if delay and delay > configured_delay(self.crawler, key):
+            host = urlparse_cached(request).netloc
+            self.spider.logger.info("%s asks for %g s between requests", host, delay)
+            set_host_limit(self.crawler, key, delay=delay, jitter=0)

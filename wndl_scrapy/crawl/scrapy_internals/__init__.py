@@ -1,1 +1,6 @@
-"""Every use of a private part of Scrapy."""
+"""Every use of a private or undocumented part of Scrapy and scrapy-playwright.
+
+There are two kinds. A speed-up (`speedups`, with `signals` and `outputs`) is on only for the versions of
+Scrapy that we test. Everything else is needed for a right result, so it first checks that its target exists,
+and stops the run with a clear message if it does not. `compatibility` has both checks.
+"""

@@ -1,4 +1,8 @@
-"""A callback's output, handled in turn until an item waits. Scrapy would start its tasks and queue at once."""
+"""A faster loop over what a callback yields.
+
+Scrapy starts a queue and several tasks for every response. This loop handles the outputs one by one, and hands
+the rest to Scrapy's concurrent loop only when an item has to wait in a pipeline.
+"""
 
 from __future__ import annotations
 
@@ -14,11 +18,11 @@ from scrapy.utils.asyncio import _parallel_asyncio
 from scrapy.utils.defer import aiter_errback
 from twisted.python.failure import Failure
 
-# Downloads, timers and Ctrl-C get their turn after this many.
-_OUTPUTS_AT_A_STRETCH = 64
+# Downloads, timers and Ctrl-C are served after this many.
+_OUTPUTS_BETWEEN_PAUSES = 64
 
 
-async def handle_in_turn(
+async def handle_outputs(
     scraper: Scraper,
     result: Iterable[Any] | AsyncIterator[Any],
     request: Request,
@@ -26,23 +30,23 @@ async def handle_in_turn(
 ) -> None:
     source = result if isinstance(result, AsyncIterator) else as_async_generator(result)
     outputs = aiter_errback(source, scraper.handle_spider_error, request, response)
-    handled, others = 0, scraper.concurrent_items - 1
+    handled, other_workers = 0, scraper.concurrent_items - 1
     is_watched = is_in_pipelines = False
     rest: asyncio.Task[None] | None = None
 
     def watch() -> None:
-        # The loop has had a turn, so an item that is still in the pipelines is waiting there.
+        # The event loop has run, so an item that is still in the pipelines is waiting there.
         nonlocal is_watched, rest
         is_watched = False
         if is_in_pipelines:
             handle = scraper._process_spidermw_output_async
-            rest = asyncio.create_task(_parallel_asyncio(outputs, others, handle, response))
+            rest = asyncio.create_task(_parallel_asyncio(outputs, other_workers, handle, response))
 
     async for output in outputs:
         if isinstance(output, Request):
             scraper.crawler.engine.crawl(output)
         elif output is not None:
-            if others > 0 and not is_watched:
+            if other_workers > 0 and not is_watched:
                 is_watched = True
                 asyncio.get_running_loop().call_soon(watch)
             is_in_pipelines = True
@@ -53,5 +57,6 @@ async def handle_in_turn(
             if rest:
                 await rest
                 return
-        if (handled := handled + 1) % _OUTPUTS_AT_A_STRETCH == 0:
+        handled += 1
+        if handled % _OUTPUTS_BETWEEN_PAUSES == 0:
             await asyncio.sleep(0)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import asyncio
 import inspect
-import logging
 from collections.abc import Awaitable
 from typing import Any
 
@@ -12,12 +11,14 @@ from pydispatch import dispatcher, robustapply
 from scrapy import signals
 from scrapy.exceptions import StopDownload
 from scrapy.signalmanager import SignalManager
+from scrapy.utils import signal as scrapy_signal
 from scrapy.utils.asyncio import is_asyncio_available
 from scrapy.utils.defer import ensure_awaitable
 from twisted.internet.defer import Deferred
 from twisted.python.failure import Failure
 
-logger = logging.getLogger("scrapy.utils.signal")
+# A handler's error is logged where Scrapy would log it.
+logger = scrapy_signal.logger
 
 _FREQUENT = {
     *(signals.request_scheduled, signals.request_reached_downloader, signals.request_left_downloader),
@@ -27,7 +28,7 @@ _FREQUENT = {
 _ANY_SENDER = id(dispatcher.Any)
 
 
-class Signals(SignalManager):
+class FastSignalManager(SignalManager):
     """Handlers stay in pydispatch's tables, as a project may connect them there itself."""
 
     def __init__(self, sender: object) -> None:
@@ -48,13 +49,18 @@ class Signals(SignalManager):
         if signal not in _FREQUENT or "sender" in kwargs or not is_asyncio_available():
             return await super().send_catch_log_async(signal, **kwargs)
         results = self._send(signal, kwargs)
-        if waiting := [
-            n for n, (_, end) in enumerate(results) if end is not None and isinstance(end, Awaitable)
-        ]:
-            ends = asyncio.gather(*(ensure_awaitable(results[n][1]) for n in waiting), return_exceptions=True)
-            for n, end in zip(waiting, await ends, strict=True):
-                handler = results[n][0]
-                results[n] = handler, _failure(end, handler, kwargs) if isinstance(end, Exception) else end
+        waiting = [n for n, (_, result) in enumerate(results) if _is_awaitable(result)]
+        if not waiting:
+            return results
+        awaited = await asyncio.gather(
+            *(ensure_awaitable(results[n][1]) for n in waiting), return_exceptions=True
+        )
+        for n, result in zip(waiting, awaited, strict=True):
+            handler = results[n][0]
+            results[n] = (
+                handler,
+                _failure(result, handler, kwargs) if isinstance(result, Exception) else result,
+            )
         return results
 
     def _send(self, signal: object, arguments: dict[str, Any]) -> list[tuple[Any, Any]]:
@@ -80,6 +86,11 @@ class Signals(SignalManager):
         if _ANY_SENDER in dispatcher.connections or dispatcher.Any in own:
             return list(dispatcher.getAllReceivers(self.sender, signal))
         return list(own.get(signal, ()))
+
+
+def _is_awaitable(result: object) -> bool:
+    # Most handlers return None, and the test for an abstract class is slow.
+    return result is not None and isinstance(result, Awaitable)
 
 
 def _parameters(handler: object) -> tuple[str, ...] | None:

@@ -1,6 +1,7 @@
 """A launcher for Scrapyd that forks each job from a process that has already imported Scrapy.
 
 Imports are three quarters of a one-page job. The manager's own Scrapyd uses this, and any other node may.
+It overrides and calls private methods of Scrapyd's launcher, which is why Scrapyd's version is pinned.
 """
 
 from __future__ import annotations
@@ -27,6 +28,8 @@ _ALWAYS_IMPORTED = (
     "scrapy.core.scheduler",
     "twisted.internet.asyncioreactor",
     "wndl_scrapy.crawl.generic",
+    "wndl_scrapy.crawl.scrapy_internals.outputs",
+    "wndl_scrapy.crawl.scrapy_internals.signals",
     "wndl_scrapy.manager.job.commands.crawl",
     "wndl_scrapy.upkeep.drift.monitor",
     forked.__name__,

@@ -36,5 +36,7 @@ class Archive:
         return count
 
     def remove(self, agent: int, run: int) -> None:
-        for file in (self._folder / str(agent)).glob(f"{run}-*"):
-            file.unlink(missing_ok=True)
+        # The second pattern finds the drafts that a kill has left behind.
+        for pattern in f"{run}-*", f".????????-{run}-*":
+            for file in (self._folder / str(agent)).glob(pattern):
+                file.unlink(missing_ok=True)

@@ -5,14 +5,16 @@ from __future__ import annotations
 import sqlite3
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any
 
 from wndl_scrapy.errors import InputError
+from wndl_scrapy.storage.sqlite import DatabaseFormat, explaining_errors, migrate, stored_version
 
 FILE_NAME = "manager.sqlite"
 _APPLICATION_ID = int.from_bytes(b"WNDL")
+_LOCK_SECONDS = 60
 
 # The database's version is the number of these that it has had. Add to the end, and never edit one.
 MIGRATIONS = [
@@ -111,42 +113,29 @@ class Database:
         self._writer = threading.RLock()
         if not may_create and not self.path.is_file():
             raise self._missing()
+        self._format = DatabaseFormat(
+            "manager database", _APPLICATION_ID, MIGRATIONS, "choose another --data"
+        )
         with self.explaining():
-            version = self.value("PRAGMA user_version")
-            is_empty = not self.value("SELECT count(*) FROM sqlite_master")
-            if is_empty and not may_create:
+            version = stored_version(self._connection, self.path, self._format)
+            if version == 0 and not may_create:
                 raise self._missing()
-            if not is_empty and self.value("PRAGMA application_id") != _APPLICATION_ID:
-                raise InputError(f"{self.path}: the database is not the manager's; choose another --data")
-            if version > len(MIGRATIONS):
-                raise InputError(
-                    f"{self.path}: the database has version {version}, and this release reads up to "
-                    f"{len(MIGRATIONS)}; upgrade wndl-scrapy"
-                )
-            for number, script in enumerate(MIGRATIONS[version:], version + 1):
-                with self._connection as connection:
-                    connection.executescript(
-                        f"PRAGMA journal_mode = WAL; BEGIN IMMEDIATE; {script}; "
-                        f"PRAGMA application_id = {_APPLICATION_ID}; PRAGMA user_version = {number}"
-                    )
+            migrate(self._connection, self._format, version)
 
     def _missing(self) -> InputError:
         return InputError(f"{self.folder}: there is no data here; give the --data of `wndl serve`")
 
-    @contextmanager
-    def explaining(self) -> Iterator[None]:
-        try:
-            yield
-        except sqlite3.OperationalError as error:
-            raise InputError(f"{self.path}: cannot use the database: {error}") from None
-        except sqlite3.DatabaseError as error:
-            raise InputError(f"{self.path}: the database is damaged ({error}); restore a backup") from None
+    def explaining(self) -> AbstractContextManager[None]:
+        """Turns an error of SQLite's inside the block into an InputError."""
+        return explaining_errors(self.path, self._format)
 
     @property
     def _connection(self) -> sqlite3.Connection:
         connection: sqlite3.Connection | None = getattr(self._local, "connection", None)
         if connection is None:
-            connection = self._local.connection = sqlite3.connect(self.path, 60, isolation_level=None)
+            connection = self._local.connection = sqlite3.connect(
+                self.path, _LOCK_SECONDS, isolation_level=None
+            )
             connection.row_factory = sqlite3.Row
             connection.execute("PRAGMA foreign_keys = ON")
         return connection

@@ -10,6 +10,7 @@ from pathlib import Path
 from aiohttp import web
 
 from wndl_scrapy.errors import InputError
+from wndl_scrapy.storage.atomic import replacing
 
 TOKEN_VARIABLE = "WNDL_TOKEN"
 TOKEN_FILE = "token"
@@ -34,10 +35,8 @@ def load_token(data: Path) -> str:
     """From the environment, else from a file that is made on first use. Raises InputError."""
     file, token = data / TOKEN_FILE, os.environ.get(TOKEN_VARIABLE)
     if token is None and not file.exists():
-        draft = file.with_suffix(".draft")
-        draft.touch(0o600)
-        draft.write_text(f"{secrets.token_urlsafe()}\n")
-        draft.replace(file)
+        with replacing(file, mode=0o600) as draft:
+            draft.write(f"{secrets.token_urlsafe()}\n".encode())
     where = file if token is None else TOKEN_VARIABLE
     token = (file.read_text("utf-8-sig", "replace") if token is None else token).strip()
     if len(token) < _SHORTEST_TOKEN or not token.isascii():

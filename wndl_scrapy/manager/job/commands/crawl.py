@@ -7,7 +7,6 @@ import json
 import logging
 import os
 from collections import Counter
-from contextlib import suppress
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -20,8 +19,11 @@ from scrapy.settings import Settings
 from scrapy.utils.httpobj import urlparse_cached
 from scrapy.utils.serialize import ScrapyJSONEncoder
 
+from wndl_scrapy.crawl.child import when_parent_ends
 from wndl_scrapy.crawl.component import spider_of
 from wndl_scrapy.crawl.launch import launch
+from wndl_scrapy.crawl.middlewares.robots import crawl_delay
+from wndl_scrapy.crawl.scrapy_internals.downloader import current_delay, set_host_limit, slot_key
 from wndl_scrapy.diagnostics import Diagnostics
 from wndl_scrapy.engine.inputs import ENVIRONMENT_PREFIX
 from wndl_scrapy.engine.report import Report, Sample
@@ -39,7 +41,7 @@ from wndl_scrapy.manager.job.orders import (
     Order,
     Outcome,
 )
-from wndl_scrapy.manager.lifeline import when_the_parent_ends
+from wndl_scrapy.storage.atomic import replacing
 
 logger = logging.getLogger("wndl.job")
 
@@ -56,7 +58,7 @@ class Command(crawl.Command):
     def process_options(self, args: list[str], opts: argparse.Namespace) -> None:
         super().process_options(args, opts)
         # The manager runs a dead node's jobs elsewhere, and an agent must not overlap itself.
-        when_the_parent_ends(lambda: os._exit(1))
+        when_parent_ends(lambda: os._exit(1))
         ticket = json.loads(opts.spargs["ticket"])
         if ticket["format"] != FORMAT:
             raise SystemExit("this node and the manager have different releases of wndl-scrapy")
@@ -100,9 +102,8 @@ class Command(crawl.Command):
             outcome = Outcome.failure(f"the job could not start: {error!r}")
             logger.exception("The job could not start")
         outcome = replace(outcome, cpu_seconds=sum(os.times()[:4]))
-        draft = self._results.with_suffix(".draft")
-        draft.write_text(json.dumps(asdict(outcome)))
-        draft.replace(self._results.with_suffix(f".{OUTCOME}"))
+        with replacing(self._results.with_suffix(f".{OUTCOME}"), fsync=False) as file:
+            file.write(json.dumps(asdict(outcome)).encode())
         # Everything is on disk, and Python would spend a tenth of a short job taking itself apart.
         logging.shutdown()
         os._exit(outcome.status)
@@ -159,21 +160,17 @@ class _Hosts:
 
     def _count(self, request: Request) -> None:
         host = urlparse_cached(request).hostname
-        slot = self._crawler.engine.downloader.slots.get(request.meta.get("download_slot", ""))
-        if host and slot and spider_of(self._crawler).job.redactor.text(host) == host:
+        delay = current_delay(self._crawler, slot_key(self._crawler, request))
+        if host and delay is not None and spider_of(self._crawler).job.redactor.text(host) == host:
             self._requests[host] += 1
-            self._delays[host] = slot.delay
+            self._delays[host] = delay
 
     def _share_crawl_delay(self, robotparser: RobotParser, request: Request) -> None:
-        settings, downloader = self._crawler.settings, self._crawler.engine.downloader
-        asked = robotparser.crawl_delay(settings["ROBOTSTXT_USER_AGENT"] or settings["USER_AGENT"])
-        key = downloader.get_slot_key(request)
+        asked, key = crawl_delay(self._crawler, robotparser), slot_key(self._crawler, request)
         if asked and key in self._ticket.shares:
             lanes, all_lanes, delay = self._ticket.shares[key]
-            shared = max(asked, delay) * all_lanes / lanes
-            downloader.per_slot_settings[key] = {"concurrency": lanes, "delay": shared, "jitter": 0}
-            with suppress(KeyError):
-                downloader.slots[key].delay, downloader.slots[key].jitter = shared, 0
+            shared_delay = max(asked, delay) * all_lanes / lanes
+            set_host_limit(self._crawler, key, concurrency=lanes, delay=shared_delay, jitter=0)
 
     def busiest(self) -> dict[str, float]:
         return {host: self._delays[host] for host, _ in self._requests.most_common(_LISTED_HOSTS)}

@@ -6,9 +6,10 @@ import logging
 from typing import TYPE_CHECKING
 
 from scrapy import Request, signals
-from scrapy.utils.httpobj import urlparse_cached
 
 from wndl_scrapy.crawl.component import Component
+from wndl_scrapy.crawl.scrapy_internals.downloader import set_host_limit
+from wndl_scrapy.web.address import is_demo
 
 if TYPE_CHECKING:
     from wndl_scrapy.demo.server import DemoServer
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
 logger = logging.getLogger("wndl.demo")
 
 _SLOT = "wndl demo"
+_CONCURRENCY = 8
 
 
 class DemoMiddleware(Component):
@@ -24,9 +26,10 @@ class DemoMiddleware(Component):
     _server: DemoServer | None = None
 
     def process_request(self, request: Request) -> None:
-        if urlparse_cached(request).netloc.endswith(".demo.localhost"):
+        if is_demo(request.url):
             request.meta.update(proxy=f"http://127.0.0.1:{self._port()}", download_slot=_SLOT)
         elif request.meta.get("download_slot") == _SLOT:
+            # A redirect has led out of the demo.
             del request.meta["proxy"], request.meta["download_slot"]
 
     def _port(self) -> int:
@@ -36,7 +39,7 @@ class DemoMiddleware(Component):
             self._server = DemoServer()
             self._server.start()
             self.crawler.signals.connect(self._server.stop, signals.spider_closed)
-            self.crawler.engine.downloader.per_slot_settings.setdefault(_SLOT, {"delay": 0, "concurrency": 8})
+            set_host_limit(self.crawler, _SLOT, delay=0, concurrency=_CONCURRENCY, overwrite=False)
             logger.info("The demo is serving on 127.0.0.1:%d", self._server.server_port)
-            self.spider.verdict.note("the rows are from the demo on this computer, not from a real shop")
+            self.spider.run_status.note("the rows are from the demo on this computer, not from a real shop")
         return self._server.server_port
