@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from wndl_scrapy import limits
-from wndl_scrapy.errors import InputError
+from wndl_scrapy.storage.bounded import read_start
 from wndl_scrapy.web.address import is_web
 from wndl_scrapy.web.page import Page
 
@@ -26,9 +26,6 @@ def load_pages(names: Sequence[str], base: str | None = None) -> list[Page]:
 
 
 def _read(path: Path, base: str | None) -> Page:
-    try:
-        with path.open("rb") as stream:
-            body = stream.read(limits.PAGE_BYTES + 1)
-    except OSError as error:
-        raise InputError(f"{path}: cannot read the page: {error.strerror}; check the path") from None
+    # One byte past the limit is enough for the page to be refused when a rule reads it.
+    body = read_start(path, limits.PAGE_BYTES + 1, "the page")
     return Page(base or path.absolute().as_uri(), body, _TYPES.get(path.suffix.lower(), ""))
