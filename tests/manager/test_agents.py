@@ -213,7 +213,7 @@ def test_rows_that_were_not_checked_for_drift_stay_with_their_run(manager):
     assert run["rows"]
 
 
-def test_a_bad_entry_stops_no_other_and_runs_once_it_is_mended(manager):
+def test_a_bad_entry_stops_no_other_and_runs_once_it_is_corrected(manager):
     manager.site.pages["/good"] = listing("g")
     manager.enter("misspelt", titles_at("/good"), evry="1h")
     manager.enter("malformed", "<WNDL><Map>")

@@ -7,7 +7,7 @@ import pytest
 from tests.support.manager import BY_WORD, table
 from tests.support.scripts import TITLES
 from wndl_scrapy.errors import InputError
-from wndl_scrapy.manager.agents import AgentSet, load_fleet
+from wndl_scrapy.manager.agents import AgentSet, load_agents
 from wndl_scrapy.manager.config import read_config
 
 GOOD = table("[[agent]]", name="好", script="titles.xml", every="1h")
@@ -21,7 +21,7 @@ def load(tmp_path):
 
     def load(text, earlier=None, encoding="utf-8"):
         path.write_bytes(text.encode(encoding))
-        return load_fleet(path, earlier or AgentSet(read_config(path)))
+        return load_agents(path, earlier or AgentSet(read_config(path)))
 
     return load
 
@@ -68,9 +68,9 @@ def agent(**keys):
     ],
 )
 def test_a_fault_in_an_entry_stays_with_it(load, keys, phrase):
-    fleet = load(GOOD + agent(**keys))
-    assert list(fleet.agents) == ["好"]
-    (problem,) = fleet.problems.values()
+    agent_set = load(GOOD + agent(**keys))
+    assert list(agent_set.agents) == ["好"]
+    (problem,) = agent_set.problems.values()
     assert phrase in problem
     assert "hunter" not in problem
 
@@ -112,8 +112,8 @@ def test_keys_and_settings_may_be_in_any_letter_case(load):
 
 def test_defaults_and_host_limits_are_inherited(load):
     head = table("[defaults]", keep_runs=3, settings={"A": 1, "B": 1}) + table('[hosts."*"]', delay=2)
-    fleet = load(head + table('[hosts."Bücher.test"]', concurrency=1) + agent(settings={"B": 2}))
-    entry, limit = fleet.agents["bad"].entry, fleet.config.hosts["xn--bcher-kva.test"]
+    agent_set = load(head + table('[hosts."Bücher.test"]', concurrency=1) + agent(settings={"B": 2}))
+    entry, limit = agent_set.agents["bad"].entry, agent_set.config.hosts["xn--bcher-kva.test"]
     assert (entry.keep_runs, entry.settings, limit.concurrency, limit.delay) == (3, {"A": 1, "B": 2}, 1, 2)
 
 

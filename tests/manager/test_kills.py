@@ -270,5 +270,5 @@ def test_agents_share_a_hosts_limit(own, site):
     assert [own.finished(number)["rows"] for number in runs] == [4, 4, 4]
     assert most["ever"] <= 2
     times = [received.time for received in site.log]
-    # Two lanes can start at once, and then each waits twice the delay.
+    # Two permits can start at once, and then each waits twice the delay.
     assert times[-1] - times[0] >= 0.2 * (len(times) - 2)

@@ -21,27 +21,29 @@ def browser(chromium):
 
 
 @pytest.fixture
-def stranger(browser, manager):
+def anonymous_page(browser, manager):
     with browser.new_context(base_url=manager.url) as context:
         context.set_default_timeout(PATIENCE)
         yield context.new_page()
 
 
 @pytest.fixture
-def page(stranger, manager):
+def page(anonymous_page, manager):
     """Signed in. It must raise no error, and ask no other server for anything."""
-    stranger.goto(f"/#token={TOKEN}")
-    expect(stranger.get_by_role("heading", name="Agents")).to_be_visible()
+    anonymous_page.goto(f"/#token={TOKEN}")
+    expect(anonymous_page.get_by_role("heading", name="Agents")).to_be_visible()
     faults = []
-    stranger.on("pageerror", lambda error: faults.append(error))
-    stranger.on("console", lambda message: message.type == "error" and faults.append(message.text))
-    stranger.on("request", lambda request: request.url.startswith(manager.url) or faults.append(request.url))
-    yield stranger
+    anonymous_page.on("pageerror", lambda error: faults.append(error))
+    anonymous_page.on("console", lambda message: message.type == "error" and faults.append(message.text))
+    anonymous_page.on(
+        "request", lambda request: request.url.startswith(manager.url) or faults.append(request.url)
+    )
+    yield anonymous_page
     assert not faults
 
 
 @pytest.fixture(scope="module")
-def fleet(manager):
+def run_ids(manager):
     escaped = HOSTILE.replace("<", "&lt;")
     manager.site.pages |= {
         "/north": grid(
@@ -62,32 +64,32 @@ def click(place, name):
     place.get_by_role("button", name=name, exact=True).click()
 
 
-def test_signing_in_and_out(stranger, fleet):
-    stranger.goto("/agents/north")
-    stranger.get_by_label("token").fill("not the token")
-    click(stranger, "Sign in")
-    expect(stranger.get_by_role("alert")).to_have_text("That is not the token.")
-    stranger.get_by_label("token").fill(TOKEN)
-    click(stranger, "Sign in")
-    expect(stranger.get_by_role("heading", level=1)).to_have_text("north")
-    assert TOKEN not in str([stranger.url, stranger.context.cookies()])
-    click(stranger, "Sign out")
-    expect(stranger.get_by_role("heading", level=1)).to_have_text("Sign in")
+def test_signing_in_and_out(anonymous_page, run_ids):
+    anonymous_page.goto("/agents/north")
+    anonymous_page.get_by_label("token").fill("not the token")
+    click(anonymous_page, "Sign in")
+    expect(anonymous_page.get_by_role("alert")).to_have_text("That is not the token.")
+    anonymous_page.get_by_label("token").fill(TOKEN)
+    click(anonymous_page, "Sign in")
+    expect(anonymous_page.get_by_role("heading", level=1)).to_have_text("north")
+    assert TOKEN not in str([anonymous_page.url, anonymous_page.context.cookies()])
+    click(anonymous_page, "Sign out")
+    expect(anonymous_page.get_by_role("heading", level=1)).to_have_text("Sign in")
 
 
-def test_what_broke_comes_first_and_leads_to_its_error_and_log(page, manager, fleet):
+def test_what_broke_comes_first_and_leads_to_its_error_and_log(page, manager, run_ids):
     page.reload()
-    first = page.locator(".fleet tbody tr").first
+    first = page.locator(".agents tbody tr").first
     expect(first).to_contain_text("broken")
     expect(first.get_by_role("img")).to_have_accessible_name("Rows in the latest runs: 0")
     page.get_by_role("searchbox").fill("NOTICES")
     click(page, "Search")
-    expect(page.locator(".fleet .name a")).to_have_text(["north", "south"])
+    expect(page.locator(".agents .name a")).to_have_text(["north", "south"])
     page.goto("/?status=broken")
     page.get_by_role("link", name="zebra <b>?#").click()
     expect(page.locator("#errors").get_by_role("link")).to_have_text(f"{manager.site.url}/down")
     expect(page.locator(".map img")).not_to_have_js_property("naturalWidth", 0)
-    page.get_by_role("link", name=f"#{fleet[2]}").click()
+    page.get_by_role("link", name=f"#{run_ids[2]}").click()
     expect(page.locator(".log")).to_contain_text("NOT complete (exit status 3)")
 
 
@@ -106,12 +108,12 @@ def test_run_cancel_pause_and_resume(page, manager):
     expect(page.locator("#rows td").first).to_have_text("s")
     page.goto("/?q=slow")
     click(page, "Pause")
-    expect(page.locator(".fleet .status")).to_have_text("paused")
+    expect(page.locator(".agents .status")).to_have_text("paused")
     click(page, "Resume")
-    expect(page.locator(".fleet .status")).to_have_text("ok")
+    expect(page.locator(".agents .status")).to_have_text("ok")
 
 
-def test_one_box_searches_a_collection_and_scraped_text_stays_text(page, fleet):
+def test_one_box_searches_a_collection_and_scraped_text_stays_text(page, run_ids):
     page.get_by_role("link", name="Collections").click()
     page.get_by_role("searchbox").fill("政府")
     click(page, "Search")
@@ -133,29 +135,29 @@ def test_one_box_searches_a_collection_and_scraped_text_stays_text(page, fleet):
     expect(page).to_have_title("notices · WNDL")
 
 
-def test_no_view_is_wider_than_a_phone(page, fleet):
+def test_no_view_is_wider_than_a_phone(page, run_ids):
     page.set_viewport_size({"width": 360, "height": 700})
-    for path in "/", "/agents/north", "/collections", "/collections/notices", f"/runs/{fleet[2]}":
+    for path in "/", "/agents/north", "/collections", "/collections/notices", f"/runs/{run_ids[2]}":
         page.goto(path)
         assert page.evaluate("document.documentElement.scrollWidth") == 360, path
 
 
-def test_another_sites_page_cannot_act(stranger, manager, fleet):
-    stranger.goto(f"/#token={TOKEN}")
-    expect(stranger.get_by_role("heading", name="Agents")).to_be_visible()
+def test_another_sites_page_cannot_act(anonymous_page, manager, run_ids):
+    anonymous_page.goto(f"/#token={TOKEN}")
+    expect(anonymous_page.get_by_role("heading", name="Agents")).to_be_visible()
     # It differs only in its port, so the browser does send the cookie.
     target = f"{manager.url}/api/agents/north/pause"
     manager.site.pages["/other"] = f'<form method="post" action="{target}"><button>Go</button></form>'
-    stranger.goto(f"{manager.site.url}/other")
-    stranger.evaluate(
+    anonymous_page.goto(f"{manager.site.url}/other")
+    anonymous_page.evaluate(
         """target => Promise.allSettled([
             fetch(target, {method: "POST", credentials: "include", mode: "no-cors"}),
             fetch(target, {method: "POST", credentials: "include", headers: {"X-WNDL-Action": "1"}}),
         ])""",
         target,
     )
-    with stranger.expect_response(target) as answer:
-        click(stranger, "Go")
+    with anonymous_page.expect_response(target) as answer:
+        click(anonymous_page, "Go")
     assert answer.value.status == 403
     assert not manager.get("/agents/north")["paused"]
 

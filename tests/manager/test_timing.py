@@ -1,4 +1,4 @@
-"""Schedules, the timetable, and the sharing of hosts."""
+"""Schedules, the scheduler, and the sharing of hosts."""
 
 import asyncio
 import random
@@ -54,32 +54,55 @@ def test_other_text_is_no_duration(text):
     ],
 )
 def test_cron(expression, after, expected):
-    trigger, now = Cron.parse(expression, "Europe/Berlin").trigger(0, 0), datetime.fromisoformat(after)
-    first = trigger.get_next_fire_time(None, now)
-    assert [first, trigger.get_next_fire_time(first, first)] == [*map(datetime.fromisoformat, expected)]
+    cron = Cron.parse(expression, "Europe/Berlin")
+    first = cron.next_time(datetime.fromisoformat(after).timestamp(), 0)
+    assert [first, cron.next_time(first, 0)] == [
+        datetime.fromisoformat(text).timestamp() for text in expected
+    ]
 
 
-def due_times(database, *editions):
-    """Starts a timetable, and gives it each edition of the schedules in turn."""
+def test_an_interval_keeps_its_phase_however_late_it_is_asked():
+    assert [Every(60, "1m").next_time(after, 1000) for after in (1000, 1059, 1060, 7001)] == [
+        1060,
+        1060,
+        1120,
+        7060,
+    ]
 
-    async def start():
-        timetable = Scheduler(database, lambda name: None)
-        for schedules in editions:
-            with database.writing() as sql:
-                sql.executemany("INSERT OR IGNORE INTO agents (name) VALUES (?)", zip(schedules))
-            timetable.update(schedules)
-        times = dict(map(tuple, database.all("SELECT name, due FROM agents ORDER BY id")))
-        timetable.stop()
-        return times
 
-    return asyncio.run(start())
+def test_the_scheduler_calls_again_and_again_and_follows_an_update(tmp_path):
+    async def calls():
+        called = asyncio.Queue()
+        scheduler = Scheduler(Database(tmp_path, may_create=True), called.put_nowait)
+        async with asyncio.timeout(120), asyncio.TaskGroup() as tasks:
+            running = tasks.create_task(scheduler.run())
+            names = []
+            for name in "first", "second":
+                scheduler.update({name: Every(0.01, "often"), "never": Cron.parse("0 0 29 2 *", "UTC")})
+                while not called.empty():
+                    called.get_nowait()
+                names += [await called.get() for _ in range(3)]
+            running.cancel()
+        return names
+
+    assert asyncio.run(calls()) == ["first"] * 3 + ["second"] * 3
+
+
+def due_times(database, *versions):
+    """Makes a scheduler, and gives it each version of the schedules in turn."""
+    scheduler = Scheduler(database, lambda name: None)
+    for schedules in versions:
+        with database.writing() as sql:
+            sql.executemany("INSERT OR IGNORE INTO agents (name) VALUES (?)", zip(schedules))
+        scheduler.update(schedules)
+    return dict(map(tuple, database.all("SELECT name, due FROM agents ORDER BY id")))
 
 
 def test_cron_agents_start_apart_however_they_were_added(tmp_path):
     database, cron = Database(tmp_path, may_create=True), Cron.parse("0 0 29 2 *", "UTC")
-    editions = [dict.fromkeys(map(str, range(size)), cron) for size in (1, 2, 3, 4, 700)]
-    due_times(database, *editions[:3])
-    times = sorted(due_times(database, *editions[3:]).values())
+    versions = [dict.fromkeys(map(str, range(size)), cron) for size in (1, 2, 3, 4, 700)]
+    due_times(database, *versions[:3])
+    times = sorted(due_times(database, *versions[3:]).values())
     assert min(later - earlier for earlier, later in pairwise(times)) > 0.2
     assert times[-1] - times[0] < 300
 
@@ -100,7 +123,7 @@ def test_starts_are_spread_and_a_restart_keeps_them_but_makes_up_a_missed_one(tm
     assert second == {name: first[name] + 1000 for name in second}
 
 
-def test_no_host_ever_has_more_lanes_out_than_its_limit_and_every_job_starts():
+def test_no_host_ever_has_more_permits_out_than_its_limit_and_every_job_starts():
     for seed in range(200):
         chance = random.Random(seed)
         limits = {"*": Limit(chance.randint(1, 4), 0), "a": Limit(chance.randint(1, 8), 0)}

@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 import sys
 from collections.abc import Iterable
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -58,11 +59,8 @@ def command(
     settings: dict[str, Any] = {"LOG_LEVEL": "DEBUG"} if verbose else {}
     settings |= parse_assignments(overrides)
     as_table = not output and not feed_format and sys.stdout.isatty()
-    if output and output != "-":
-        feed = {"format": feed_format or _format_of(output), "overwrite": not append}
-        settings["FEEDS"] = {Path(output): feed}
-    elif not as_table:
-        settings["FEEDS"] = {"stdout:": {"format": feed_format or "jsonl"}}
+    if not as_table:
+        settings["FEEDS"] = _feeds(output, feed_format, append)
 
     shares_the_screen = verbose or ("stdout:" in settings.get("FEEDS", ()) and sys.stdout.isatty())
     rows: list[dict[str, Any]] = []
@@ -80,14 +78,26 @@ def command(
             crawler.signals.connect(keep, signals.item_scraped)
         report = launch(process, crawler, arguments)
     if rows:
-        Console().print(table(list(dict.fromkeys(name for row in rows for name in row)), rows))
-        if report.rows > len(rows):
-            click.echo(f"These are the first {len(rows):,} rows; -o FILE saves them all.", err=True)
-        click.echo(err=True)
-    verdict, _, details = printable(str(report)).partition("\n")
-    click.secho(verdict, fg="red" if report.status else "green", bold=True, err=True)
+        _print_table(rows, report.rows)
+    headline, _, details = printable(str(report)).partition("\n")
+    click.secho(headline, fg="red" if report.status else "green", bold=True, err=True)
     click.echo(details, err=True)
     sys.exit(report.status)
+
+
+def _feeds(output: str | None, feed_format: str | None, append: bool) -> dict[Any, dict[str, Any]]:
+    """Scrapy's FEEDS setting."""
+    if not output or output == "-":
+        return {"stdout:": {"format": feed_format or "jsonl"}}
+    return {Path(output): {"format": feed_format or _format_of(output), "overwrite": not append}}
+
+
+def _print_table(rows: list[dict[str, Any]], total: int) -> None:
+    columns = dict.fromkeys(chain.from_iterable(rows))
+    Console().print(table(list(columns), rows))
+    if total > len(rows):
+        click.echo(f"These are the first {len(rows):,} rows; -o FILE saves them all.", err=True)
+    click.echo(err=True)
 
 
 def parse_assignments(words: Iterable[str]) -> dict[str, str]:

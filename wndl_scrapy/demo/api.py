@@ -23,25 +23,25 @@ def _page(books: list[Book], offset: int) -> list[dict[str, Any]]:
     ]
 
 
-def books(visit: DemoRequest) -> DemoResponse:
-    if visit.headers.get("x-api-key") != "demo-key":
+def books(request: DemoRequest) -> DemoResponse:
+    if request.headers.get("x-api-key") != "demo-key":
         return _answer({"error": "send the header X-Api-Key: demo-key"}, 401)
-    after = visit.number("after", 0)
+    after = request.number("after", 0)
     cursor = str(after + _PAGE_SIZE) if after + _PAGE_SIZE < len(BOOKS) else None
     link = {"Link": f'</books?after={cursor}>; rel="next"'} if cursor else {}
     return _answer({"books": _page(list(BOOKS.values()), after), "next": cursor}, headers=link)
 
 
-def find(visit: DemoRequest) -> DemoResponse:
+def find(request: DemoRequest) -> DemoResponse:
     try:
-        asked = json.loads(visit.body)
+        asked = json.loads(request.body)
         found, offset = search(asked["words"]), int(asked.get("offset", 0))
     except (ValueError, LookupError, TypeError, AttributeError):
         return _answer({"error": 'post {"words": "…", "offset": 0}'}, 400)
     return _answer({"total": len(found), "hits": _page(found, offset)})
 
 
-def rates(visit: DemoRequest) -> DemoResponse:
+def rates(request: DemoRequest) -> DemoResponse:
     return _answer({"base": "USD", "rates": {"TWD": 30.5, "EUR": 0.92}})
 
 

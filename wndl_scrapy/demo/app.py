@@ -41,8 +41,8 @@ def _shelf(way: str) -> DemoResponse:
     return page("Demo App", "Books", f'{_WAYS}<script>const way = "{way}";</script>{_SHELF}')
 
 
-def batch(visit: DemoRequest) -> DemoResponse:
-    found, start = search(visit.params.get("q", "")), visit.number("start", 0)
+def batch(request: DemoRequest) -> DemoResponse:
+    found, start = search(request.params.get("q", "")), request.number("start", 0)
     books = [
         {"title": book.title, "author": book.author, "price": dollars(book.cents)}
         for book in found[start : start + _BATCH]
@@ -52,8 +52,8 @@ def batch(visit: DemoRequest) -> DemoResponse:
 
 
 APP: Site = {
-    "/": lambda visit: _shelf("more"),
-    "/pages": lambda visit: _shelf("pages"),
-    "/scroll": lambda visit: _shelf("scroll"),
+    "/": lambda request: _shelf("more"),
+    "/pages": lambda request: _shelf("pages"),
+    "/scroll": lambda request: _shelf("scroll"),
     "/batch": batch,
 }

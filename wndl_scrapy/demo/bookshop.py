@@ -21,42 +21,42 @@ def _token(session: str) -> str:
     return hashlib.sha256(session.encode()).hexdigest()[:16]
 
 
-def _with_a_session(visit: DemoRequest, title: str, form: str) -> DemoResponse:
-    session = visit.cookies.get("session") or secrets.token_hex(8)
+def _with_a_session(request: DemoRequest, title: str, form: str) -> DemoResponse:
+    session = request.cookies.get("session") or secrets.token_hex(8)
     hidden = f'<input type="hidden" name="token" value="{_token(session)}">'
     return _page(title, form.format(hidden=hidden), headers={"Set-Cookie": f"session={session}; Path=/"})
 
 
-def _is_our_form(visit: DemoRequest) -> bool:
-    return "session" in visit.cookies and visit.params.get("token") == _token(visit.cookies["session"])
+def _is_our_form(request: DemoRequest) -> bool:
+    return "session" in request.cookies and request.params.get("token") == _token(request.cookies["session"])
 
 
-def home(visit: DemoRequest) -> DemoResponse:
+def home(request: DemoRequest) -> DemoResponse:
     form = """<form id="search" action="/search" method="post">{hidden}
 <select name="index" aria-label="Department"><option value="all">All<option value="books">Books</select>
 <input name="field-keywords" aria-label="Title or author" placeholder="Title or author">
 <input type="submit" name="Go" value="Go"></form>
 <nav><a href="/books">All books</a> <a href="/login">Sign in</a></nav>"""
-    return _with_a_session(visit, "Find a book", form)
+    return _with_a_session(request, "Find a book", form)
 
 
-def results(visit: DemoRequest) -> DemoResponse:
-    if not (_is_our_form(visit) if visit.method == "POST" else "session" in visit.cookies):
+def results(request: DemoRequest) -> DemoResponse:
+    if not (_is_our_form(request) if request.method == "POST" else "session" in request.cookies):
         return _page("Your visit has expired", '<p>Start again from the <a href="/">home page</a>.</p>', 403)
-    keyword = visit.params.get("field-keywords", "")
+    keyword = request.params.get("field-keywords", "")
     return _listing(
-        f"Results for “{keyword}”", search(keyword), visit, "/search", {"field-keywords": keyword}
+        f"Results for “{keyword}”", search(keyword), request, "/search", {"field-keywords": keyword}
     )
 
 
-def all_books(visit: DemoRequest) -> DemoResponse:
-    return _listing("All books", list(BOOKS.values()), visit, "/books", {})
+def all_books(request: DemoRequest) -> DemoResponse:
+    return _listing("All books", list(BOOKS.values()), request, "/books", {})
 
 
 def _listing(
-    title: str, books: list[Book], visit: DemoRequest, path: str, params: dict[str, str]
+    title: str, books: list[Book], request: DemoRequest, path: str, params: dict[str, str]
 ) -> DemoResponse:
-    number = max(1, visit.number("page"))
+    number = max(1, request.number("page"))
     shown = books[(number - 1) * PAGE_SIZE : number * PAGE_SIZE]
     if not shown:
         return _page(title, '<p class="no-results">No books match.</p>')
@@ -76,8 +76,8 @@ def _card(book: Book) -> str:
 <p class="price">{dollars(book.cents)}</p></article>"""
 
 
-def detail(visit: DemoRequest) -> DemoResponse:
-    book = BOOKS.get(visit.number("id", 0))
+def detail(request: DemoRequest) -> DemoResponse:
+    book = BOOKS.get(request.number("id", 0))
     if book is None:
         return _page("No such book", "", 404)
     facts = {
@@ -91,40 +91,42 @@ def detail(visit: DemoRequest) -> DemoResponse:
     return _page(book.title, f'<table class="facts">{rows}</table>')
 
 
-def login(visit: DemoRequest) -> DemoResponse:
-    typed = visit.params.get("user"), visit.params.get("password")
-    if visit.method == "POST" and _is_our_form(visit) and typed == (_USER, _PASSWORD):
-        member = f"member={_token(_USER + visit.cookies['session'])}; Path=/"
+def login(request: DemoRequest) -> DemoResponse:
+    typed = request.params.get("user"), request.params.get("password")
+    if request.method == "POST" and _is_our_form(request) and typed == (_USER, _PASSWORD):
+        member = f"member={_token(_USER + request.cookies['session'])}; Path=/"
         return DemoResponse("", 303, {"Location": "/account", "Set-Cookie": member})
-    notice = "That user or password is wrong." if visit.method == "POST" else f"Try {_USER} and {_PASSWORD}."
+    notice = (
+        "That user or password is wrong." if request.method == "POST" else f"Try {_USER} and {_PASSWORD}."
+    )
     form = """<form id="login" action="/login" method="post">{hidden}
 <label>User <input name="user"></label> <label>Password <input type="password" name="password"></label>
 <button>Sign in</button></form>"""
-    return _with_a_session(visit, "Sign in", f"<p>{notice}</p>{form}")
+    return _with_a_session(request, "Sign in", f"<p>{notice}</p>{form}")
 
 
-def _members_only(visit: DemoRequest, title: str, body: str) -> DemoResponse:
-    if visit.cookies.get("member") != _token(_USER + visit.cookies.get("session", "")):
+def _members_only(request: DemoRequest, title: str, body: str) -> DemoResponse:
+    if request.cookies.get("member") != _token(_USER + request.cookies.get("session", "")):
         return DemoResponse("", 303, {"Location": "/login"})
     return _page(title, body)
 
 
-def account(visit: DemoRequest) -> DemoResponse:
+def account(request: DemoRequest) -> DemoResponse:
     body = f'<p class="welcome">Signed in as {_USER}.</p><p><a href="/orders">Your orders</a></p>'
-    return _members_only(visit, "Your account", body)
+    return _members_only(request, "Your account", body)
 
 
-def orders(visit: DemoRequest) -> DemoResponse:
+def orders(request: DemoRequest) -> DemoResponse:
     rows = "\n".join(
         f'<tr class="order"><td>{7000 + n}</td><td>{escape(book.title)}</td><td>{dollars(book.cents)}</td></tr>'
         for n, book in enumerate(list(BOOKS.values())[4::11], 1)
     )
-    return _members_only(visit, "Your orders", f"<table><tr><th>Order<th>Book<th>Paid</tr>{rows}</table>")
+    return _members_only(request, "Your orders", f"<table><tr><th>Order<th>Book<th>Paid</tr>{rows}</table>")
 
 
-def stockroom(visit: DemoRequest) -> DemoResponse:
+def stockroom(request: DemoRequest) -> DemoResponse:
     if (
-        visit.headers.get("authorization")
+        request.headers.get("authorization")
         != f"Basic {base64.b64encode(f'{_USER}:{_PASSWORD}'.encode()).decode()}"
     ):
         return _page("Staff only", "", 401, {"WWW-Authenticate": 'Basic realm="demo"'})

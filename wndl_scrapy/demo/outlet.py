@@ -8,10 +8,10 @@ from wndl_scrapy.demo.catalogue import dollars, search
 from wndl_scrapy.demo.exchange import DemoRequest, DemoResponse, Site, page
 
 
-def offers(visit: DemoRequest) -> DemoResponse:
+def offers(request: DemoRequest) -> DemoResponse:
     rows = "\n".join(
         f"<tr><td>{escape(book.title)}</td><td>{dollars(book.outlet_cents)}</td></tr>"
-        for book in search(visit.params.get("q", ""))
+        for book in search(request.params.get("q", ""))
         if book.outlet_cents
     )
     table = f'<table id="offers"><thead><tr><th>Book<th>Our price</thead>{rows}</table>'

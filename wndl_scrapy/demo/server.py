@@ -32,7 +32,7 @@ class _Handler(BaseHTTPRequestHandler):
     def do_GET(self) -> None:
         address = urlsplit(self.path)
         form = self.rfile.read(min(int(self.headers.get("Content-Length") or 0), _LARGEST_FORM_BYTES))
-        visit = DemoRequest(
+        request = DemoRequest(
             self.command,
             dict(parse_qsl(f"{address.query}&{form.decode('latin-1')}")),
             {name: cookie.value for name, cookie in SimpleCookie(self.headers.get("Cookie", "")).items()},
@@ -40,7 +40,7 @@ class _Handler(BaseHTTPRequestHandler):
             form,
         )
         serve = SITES.get(self.headers.get("Host", "").partition(":")[0], BOOKSHOP).get(address.path)
-        answer = serve(visit) if serve else page("Demo", "No such page", "", 404)
+        answer = serve(request) if serve else page("Demo", "No such page", "", 404)
         body = answer.body.encode()
         self.send_response(answer.status)
         for name, value in {

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import os
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import islice
 from math import ceil
@@ -16,11 +16,12 @@ from urllib.parse import urlsplit
 from scrapy.settings import Settings
 
 from wndl_scrapy.crawl.defaults import check_settings
-from wndl_scrapy.crawl.job import read_inputs_file
+from wndl_scrapy.crawl.job import read_inputs_file, rule_files
 from wndl_scrapy.engine.inputs import ENVIRONMENT_PREFIX, Inputs
 from wndl_scrapy.engine.request_builder import RequestBuilder
 from wndl_scrapy.errors import InputError, WndlError
 from wndl_scrapy.language.lookup import SCRIPTS_DIR, find_script, snapshot_name
+from wndl_scrapy.language.rows_file import RowsFile
 from wndl_scrapy.manager.config import Config, Entry, read_config
 from wndl_scrapy.manager.job.egg import digest, pack, version_of
 from wndl_scrapy.manager.job.orders import Order
@@ -35,7 +36,7 @@ Stamps: TypeAlias = dict[Path, tuple[int, int] | None]
 
 
 @dataclass(frozen=True)
-class Packed:
+class PackedScript:
     """A script with its rule files and its snapshot, as a folder of the egg."""
 
     path: Path
@@ -49,12 +50,17 @@ class Packed:
 @dataclass(frozen=True)
 class Agent:
     entry: Entry
-    script: Packed
+    script: PackedScript
     columns: tuple[str, ...]
     # For each shard, its order's name in the egg and the hosts of its entrances.
     shards: tuple[tuple[str, tuple[str, ...]], ...]
     files: Mapping[str, bytes]
     stamps: Stamps
+
+    @property
+    def revision(self) -> str:
+        """A digest that changes with the agent's script, rules, snapshot, inputs and settings."""
+        return digest(repr(self.shards).encode())
 
 
 @dataclass(frozen=True)
@@ -66,11 +72,12 @@ class AgentSet:
     stamps: Stamps = field(default_factory=dict)
     version: str = ""
     egg: bytes = b""
-    # Those on which more than one agent has an entrance.
+    # The hosts on which more than one agent has an entrance.
     shared_hosts: frozenset[str] = frozenset()
 
 
 def stamp(paths: Iterable[Path]) -> Stamps:
+    """The time and size of each file, by which a change is noticed."""
     stamps: Stamps = {}
     for path in paths:
         try:
@@ -81,37 +88,51 @@ def stamp(paths: Iterable[Path]) -> Stamps:
     return stamps
 
 
-def load_fleet(path: Path, earlier: AgentSet) -> AgentSet:
+def load_agents(path: Path, earlier: AgentSet) -> AgentSet:
     """Agents whose entry and files are unchanged are not read again. Raises InputError."""
     stamps = stamp([path])
     config = read_config(path)
     agents, problems = {}, dict(config.problems)
-    scripts: dict[tuple[Path, str | None], Packed] = {}
+    scripts: dict[tuple[Path, str | None], PackedScript] = {}
     for name, entry in config.entries.items():
         agent, watched = earlier.agents.get(name), Stamps()
         try:
-            if not (agent and agent.entry == entry and agent.stamps == stamp(agent.stamps)):
+            if agent is None or not _is_current(agent, entry):
                 agent = _prepare(entry, path.parent, watched, scripts)
             agents[name] = agent
             watched = agent.stamps
-        except WndlError as error:
-            problems[name] = str(error)
-        except (OSError, ValueError) as error:
-            problems[name] = f"{path.name}: agent {name}: cannot read its files: {error}"
-        except Exception as error:  # noqa: BLE001
-            problems[name] = f"{path.name}: agent {name}: it cannot be prepared: {error!r}"
+        except Exception as error:  # noqa: BLE001 - no fault in one agent may stop the others
+            problems[name] = _explain(error, f"{path.name}: agent {name}")
         stamps |= watched
-    for name, problem in list(_misfits(agents, earlier)):
+    for name, problem in list(_column_conflicts(agents, earlier)):
         problems[name] = problem
         del agents[name]
-    files = {name: data for agent in agents.values() for name, data in agent.files.items()}
+    files: dict[str, bytes] = {}
+    for agent in agents.values():
+        files |= agent.files
     version = version_of(files)
     egg = earlier.egg if version == earlier.version else pack(files)
-    users = Counter(
-        host for agent in agents.values() for host in {h for _, hosts in agent.shards for h in hosts}
-    )
-    shared = frozenset(host for host, count in users.items() if count > 1)
-    return AgentSet(config, agents, problems, stamps, version, egg, shared)
+    return AgentSet(config, agents, problems, stamps, version, egg, _shared_hosts(agents.values()))
+
+
+def _is_current(agent: Agent, entry: Entry) -> bool:
+    return agent.entry == entry and agent.stamps == stamp(agent.stamps)
+
+
+def _explain(error: Exception, label: str) -> str:
+    """Why an agent cannot run. A WndlError already names its file."""
+    if isinstance(error, WndlError):
+        return str(error)
+    if isinstance(error, OSError | ValueError):
+        return f"{label}: cannot read its files: {error}"
+    return f"{label}: it cannot be prepared: {error!r}"
+
+
+def _shared_hosts(agents: Iterable[Agent]) -> frozenset[str]:
+    users = Counter[str]()
+    for agent in agents:
+        users.update(set[str]().union(*(hosts for _, hosts in agent.shards)))
+    return frozenset(host for host, count in users.items() if count > 1)
 
 
 def _find(name: str, home: Path, watched: Stamps) -> Path:
@@ -122,26 +143,25 @@ def _find(name: str, home: Path, watched: Stamps) -> Path:
     return found
 
 
-def _read_script(path: Path, session: str | None, watched: Stamps) -> Packed:
+def _read_script(path: Path, session: str | None, watched: Stamps) -> PackedScript:
     source = find_script(str(path))
     compiled = compile_script(source)
     session = compiled.plan(session).session
-    rules = (Path(rule.place.file) for node in compiled.script.nodes.values() for rule in node.passes.rules)
     indexes = [path.with_name(snapshot_name(source, name)) / INDEX for name in (session, None)]
     watched |= stamp(indexes)
     stored = find_snapshot(source, compiled, session)
     # The drift check opens none of the snapshot's pages.
     kept = [file for file in Path(stored.name).glob("[!.]*") if file.is_file()] if stored else []
-    parts = sorted({path, *rules, *kept})
+    parts = sorted({path, *rule_files(compiled.script), *kept})
     watched |= stamp(part for part in parts if part not in watched)
     contents = {Path(os.path.relpath(part, path.parent)).as_posix(): part.read_bytes() for part in parts}
     folder = f"{digest(repr([session, contents]).encode())}/"
     files = {folder + name: data for name, data in contents.items()}
-    return Packed(path.absolute(), compiled, stored is not None, folder, files, dict(watched))
+    return PackedScript(path.absolute(), compiled, stored is not None, folder, files, dict(watched))
 
 
 def _prepare(
-    entry: Entry, home: Path, watched: Stamps, scripts: dict[tuple[Path, str | None], Packed]
+    entry: Entry, home: Path, watched: Stamps, scripts: dict[tuple[Path, str | None], PackedScript]
 ) -> Agent:
     path = _find(entry.script, home, watched)
     if (script := scripts.get((path, entry.session))) is None:
@@ -151,26 +171,39 @@ def _prepare(
     plan = compiled.plan(entry.session)
     check_settings(Settings(entry.settings))
 
-    table = entry.inputs
-    if table is None and plan.inputs and compiled.script.inputs_file:
-        table = str(script.path.parent / compiled.script.inputs_file)
-    rows = (
-        read_inputs_file(file := _find(table, home, watched), str(file)) if isinstance(table, str) else table
-    )
-    inputs = Inputs(plan, {}, rows, _environment(entry, plan))
+    inputs = Inputs(plan, {}, _input_rows(entry, script, home, watched), _environment(entry, plan))
     secrets, remaining, shards = inputs.secrets, iter(inputs), []
     # A node that lacks a WNDL_INPUT_ variable must fail, and not fall back on the input's Default.
-    holders = {value: key for key, value in os.environ.items() if key.startswith(ENVIRONMENT_PREFIX)}
-    variables = {name: entry.secrets.get(name) or holders[value] for name, value in secrets.items()}
+    variable_by_value = {
+        value: key for key, value in os.environ.items() if key.startswith(ENVIRONMENT_PREFIX)
+    }
+    variables = {name: entry.secrets.get(name) or variable_by_value[value] for name, value in secrets.items()}
     # Even shards end together, and none is too small to tell an empty answer from a broken rule.
     size = ceil(inputs.count / ceil(inputs.count / entry.shard_size))
     while shard := list(islice(remaining, size)):
-        plain = [{name: value for name, value in row.items() if secrets.get(name) != value} for row in shard]
-        order = Order(script.folder, path.name, entry.session, plain, variables, entry.settings)
+        public_rows = [_without_secrets(row, secrets) for row in shard]
+        order = Order(script.folder, path.name, entry.session, public_rows, variables, entry.settings)
         data = json.dumps(vars(order), default=str).encode()
         files[digest(data)] = data
         shards.append((digest(data), _entrance_hosts(plan, shard, secrets.values())))
     return Agent(entry, script, tuple(plan.columns), tuple(shards), files, watched)
+
+
+def _input_rows(
+    entry: Entry, script: PackedScript, home: Path, watched: Stamps
+) -> RowsFile | list[dict[str, object]] | None:
+    """From the agent's entry, or else from the inputs file that the script names."""
+    table, own_file = entry.inputs, script.compiled.script.inputs_file
+    if table is None and own_file and script.compiled.plan(entry.session).inputs:
+        table = str(script.path.parent / own_file)
+    if not isinstance(table, str):
+        return table
+    file = _find(table, home, watched)
+    return read_inputs_file(file, str(file))
+
+
+def _without_secrets(row: Mapping[str, str], secrets: Mapping[str, str]) -> dict[str, str]:
+    return {name: value for name, value in row.items() if secrets.get(name) != value}
 
 
 def _environment(entry: Entry, plan: Plan) -> dict[str, str]:
@@ -183,29 +216,34 @@ def _environment(entry: Entry, plan: Plan) -> dict[str, str]:
     }
 
 
-def _entrance_hosts(plan: Plan, rows: list[dict[str, str]], secrets: Iterable[str]) -> tuple[str, ...]:
+def _entrance_hosts(plan: Plan, rows: list[dict[str, str]], secrets: Collection[str]) -> tuple[str, ...]:
     entrances = [hop for hop in hops(plan.steps) if hop.edge.source is None and not hop.from_pages]
     hosts = set()
     for row in rows:
         given = {**plan.constants, **row}
-        asker = RequestBuilder(plan, given)
+        builder = RequestBuilder(plan, given)
         for hop in entrances:
-            if not hop.reads - given.keys() and (asked := asker.ask(hop, given)):
+            if not hop.reads - given.keys() and (asked := builder.ask(hop, given)):
                 hosts.add(urlsplit(asked.request.url).hostname or "")
-    # Hosts go on the job's command line.
-    hidden = [secret.lower() for secret in secrets if secret]
-    return tuple(sorted(host for host in hosts if not any(secret in host for secret in hidden)))
+    # Hosts go on the job's command line, so one that holds a secret is left out.
+    return tuple(sorted(host for host in hosts if not _holds_a_secret(host, secrets)))
 
 
-def _misfits(agents: Mapping[str, Agent], earlier: AgentSet) -> Iterator[tuple[str, str]]:
-    """A collection's columns are those of most of its agents. In a tie, a newcomer does not oust one that runs."""
+def _holds_a_secret(host: str, secrets: Iterable[str]) -> bool:
+    return any(secret and secret.lower() in host for secret in secrets)
+
+
+def _column_conflicts(agents: Mapping[str, Agent], earlier: AgentSet) -> Iterator[tuple[str, str]]:
+    """A collection's columns are those of most of its agents. In a tie, those that already run win."""
     members = defaultdict(list)
     for agent in sorted(agents.values(), key=lambda agent: earlier.agents.get(agent.entry.name) is not agent):
         if agent.entry.collection:
             members[agent.entry.collection].append(agent)
     for collection, group in members.items():
         ((usual, _),) = Counter(frozenset(agent.columns) for agent in group).most_common(1)
-        for agent in (agent for agent in group if set(agent.columns) != usual):
+        for agent in group:
+            if set(agent.columns) == usual:
+                continue
             yield (
                 agent.entry.name,
                 f"its columns are {', '.join(sorted(agent.columns))}, but those of the collection {collection} "

@@ -1,6 +1,6 @@
-"""`wndl` as the manager starts it: it ends with the manager, and its words come on standard input.
+"""`wndl` as the manager starts it: it ends with the manager, and its arguments come on standard input.
 
-An agent's settings are among those words, and may hold a key that no command line should show.
+An agent's settings are among those arguments, and may hold a key that no command line should show.
 """
 
 import json

@@ -19,16 +19,21 @@ from wndl_scrapy.diagnostics import choose_from
 from wndl_scrapy.errors import InputError
 from wndl_scrapy.manager.politeness import ANY_HOST, Limit
 from wndl_scrapy.manager.schedule import Cron, Every, Schedule, parse_duration
+from wndl_scrapy.storage.bounded import read_bounded
 from wndl_scrapy.web.address import resolve
 
 FILE_BYTES = 32 * limits.MEGABYTE
 LARGEST_SHARD = 1000
+_MOST_JOBS = 1000
+_MOST_CONCURRENCY = 1000
+_LONGEST_DELAY_SECONDS = 3600
 
 # What an agent takes from [defaults] unless it has its own.
 _INHERITED = ("timezone", "timeout", "shard_size", "keep_runs", "keep_rows", "settings")
 _AGENT_KEYS = ("name", "script", "session", "inputs", "secrets", "every", "cron", "collection", *_INHERITED)
 _MANAGER_KEYS = ("jobs", "webhook", "webhook_env", "node_timeout")
 _NAME = re.compile(r"\w[^\x00-\x1f\x7f/\\{}]{0,99}")
+_VARIABLE = re.compile(r"[A-Za-z_]\w*")
 _RESERVED_SETTINGS = {
     **dict.fromkeys(
         ("DOWNLOAD_DELAY", "CONCURRENT_REQUESTS_PER_DOMAIN", "DOWNLOAD_SLOTS"),
@@ -36,6 +41,7 @@ _RESERVED_SETTINGS = {
     ),
     **dict.fromkeys(("FEEDS", "JOBDIR", "LOG_FILE"), "the manager keeps the rows and the log, so remove it"),
 }
+# A valid agent, with which [defaults] is checked by itself.
 _ANY_AGENT = {"name": "any", "script": "any", "cron": "0 0 * * *"}
 _KINDS: dict[type, str] = {str: "text in quotes", dict: "a table", list: "a list"}
 
@@ -146,7 +152,26 @@ def read_config(path: Path) -> Config:
     defaults = _Table(f"{path}: [defaults]", root.get("defaults", dict, {}), _INHERITED)
     # A fault here is the file's, or it would stop every agent.
     _entry(_Table(defaults.where, _ANY_AGENT | defaults.values, _AGENT_KEYS), {})
-    agents = root.tables("agent")
+    entries, problems = _entries(path, root.tables("agent"), defaults)
+    nodes = tuple(_node(f"{path}: node {n}", values) for n, values in enumerate(root.tables("node"), 1))
+    if len({node.url for node in nodes}) < len(nodes):
+        raise root.error("two nodes have the same url; remove one")
+    webhook = manager.from_environment("webhook_env") or manager.get("webhook", str)
+    if webhook is not None and not _is_address(webhook):
+        raise manager.error("the webhook is not an address; begin it with http:// or https://")
+    return Config(
+        entries,
+        problems,
+        nodes,
+        _limits(path, root.get("hosts", dict, {})),
+        manager.count("jobs", 4 * (os.cpu_count() or 1), _MOST_JOBS),
+        manager.seconds("node_timeout", "30s"),
+        webhook,
+    )
+
+
+def _entries(path: Path, agents: list[object], defaults: _Table) -> tuple[dict[str, Entry], dict[str, str]]:
+    """The agents that could be read, and the problem of each of the others."""
     names = [_label(values, n) for n, values in enumerate(agents, 1)]
     uses = Counter(names)
     entries: dict[str, Entry] = {}
@@ -161,37 +186,17 @@ def read_config(path: Path) -> Config:
             entries[name] = _entry(table, defaults.values)
         except InputError as error:
             problems[name] = str(error)
-    nodes = tuple(_node(f"{path}: node {n}", values) for n, values in enumerate(root.tables("node"), 1))
-    if len({node.url for node in nodes}) < len(nodes):
-        raise root.error("two nodes have the same url; remove one")
-    webhook = manager.from_environment("webhook_env") or manager.get("webhook", str)
-    if webhook is not None and not _is_address(webhook):
-        raise manager.error("the webhook is not an address; begin it with http:// or https://")
-    return Config(
-        entries,
-        {name: problem for name, problem in problems.items() if name not in entries},
-        nodes,
-        _limits(path, root.get("hosts", dict, {})),
-        manager.count("jobs", 4 * (os.cpu_count() or 1), 1000),
-        manager.seconds("node_timeout", "30s"),
-        webhook,
-    )
+    return entries, {name: problem for name, problem in problems.items() if name not in entries}
 
 
 def _read_toml(path: Path) -> dict[str, Any]:
-    try:
-        with path.open("rb") as file:
-            data = file.read(FILE_BYTES + 1)
-    except OSError as error:
-        raise InputError(f"{path}: cannot read the agents file: {error.strerror}; check the path") from None
-    if len(data) > FILE_BYTES:
-        raise InputError(f"{path}: the file is over {FILE_BYTES // limits.MEGABYTE} MB; move inputs to files")
+    data = read_bounded(path, FILE_BYTES, "the agents file", "move inputs to files")
     try:
         return tomllib.loads(webencodings.decode(data, webencodings.UTF8, errors="strict")[0])
     except UnicodeError:
         raise InputError(f"{path}: the file is not UTF-8 text; save it as UTF-8") from None
     except (ValueError, RecursionError) as error:
-        raise InputError(f"{path}: the TOML is malformed: {error}; mend it") from None
+        raise InputError(f"{path}: the TOML is malformed: {error}; correct it") from None
 
 
 def _label(values: object, position: int) -> str:
@@ -200,25 +205,17 @@ def _label(values: object, position: int) -> str:
 
 
 def _entry(table: _Table, defaults: Mapping[str, Any]) -> Entry:
-    tables = defaults.get("settings", {}), table.get("settings", dict, {})
     # Scrapy would ignore a name in lower case.
-    settings = {name.upper(): value for written in tables for name, value in written.items()}
+    settings: dict[str, Any] = {}
+    for written in defaults.get("settings", {}), table.get("settings", dict, {}):
+        settings |= {name.upper(): value for name, value in written.items()}
     table.values = {**defaults, **table.values}
     name, script = table.name("name"), table.get("script", str)
     if not name or not script:
         raise table.error('an agent needs name = "…" and script = "FILE"')
     for setting in settings.keys() & _RESERVED_SETTINGS.keys():
         raise table.error(f"an agent cannot set {setting}: {_RESERVED_SETTINGS[setting]}")
-    inputs = table.values.get("inputs")
-    inputs = [inputs] if isinstance(inputs, dict) else inputs
-    is_rows = isinstance(inputs, list) and all(isinstance(row, dict) for row in inputs)
-    if not (inputs is None or isinstance(inputs, str) or is_rows):
-        raise table.error('inputs must be a file\'s name, { name = "value" } or a list of such tables')
-    secrets = table.get("secrets", dict, {})
-    if not all(isinstance(v, str) and re.fullmatch(r"[A-Za-z_]\w*", v) for v in secrets.values()):
-        raise table.error(
-            'secrets holds names of environment variables; write { password = "SHOP_PASSWORD" }'
-        )
+    inputs, secrets = _inputs(table), _secrets(table)
     return Entry(
         name,
         script,
@@ -233,6 +230,25 @@ def _entry(table: _Table, defaults: Mapping[str, Any]) -> Entry:
         table.count("keep_runs", 30, 1_000_000),
         _keep_rows(table),
     )
+
+
+def _inputs(table: _Table) -> str | list[dict[str, object]] | None:
+    inputs = table.values.get("inputs")
+    if inputs is None or isinstance(inputs, str):
+        return inputs
+    rows = [inputs] if isinstance(inputs, dict) else inputs
+    if not isinstance(rows, list) or not all(isinstance(row, dict) for row in rows):
+        raise table.error('inputs must be a file\'s name, { name = "value" } or a list of such tables')
+    return rows
+
+
+def _secrets(table: _Table) -> dict[str, str]:
+    secrets: dict[str, Any] = table.get("secrets", dict, {})
+    if not all(isinstance(variable, str) and _VARIABLE.fullmatch(variable) for variable in secrets.values()):
+        raise table.error(
+            'secrets holds names of environment variables; write { password = "SHOP_PASSWORD" }'
+        )
+    return secrets
 
 
 def _keep_rows(table: _Table) -> float | None:
@@ -273,7 +289,7 @@ def _node(where: str, values: object) -> NodeEntry:
     user, password = table.get("user", str, ""), table.from_environment("password_env") or ""
     if bool(user) != bool(password) or ":" in user:
         raise table.error("give both user, with no colon in it, and password_env")
-    return NodeEntry(url.rstrip("/"), table.count("jobs", 4, 1000), user, password)
+    return NodeEntry(url.rstrip("/"), table.count("jobs", 4, _MOST_JOBS), user, password)
 
 
 def _limits(path: Path, hosts: Mapping[str, object]) -> dict[str, Limit]:
@@ -287,9 +303,9 @@ def _limits(path: Path, hosts: Mapping[str, object]) -> dict[str, Limit]:
         if host != ANY_HOST and (re.search(r"[/*]|:\d+$", host) or not _as_in_addresses(host)):
             raise table.error("write the host's name alone, with no scheme, port, path or wildcard")
         delay = table.values.get("delay", usual.delay)
-        if type(delay) not in (int, float) or not 0 <= delay <= 3600:
-            raise table.error("delay must be a number of seconds from 0 to 3,600")
-        return Limit(table.count("concurrency", usual.concurrency, 1000), delay)
+        if type(delay) not in (int, float) or not 0 <= delay <= _LONGEST_DELAY_SECONDS:
+            raise table.error(f"delay must be a number of seconds from 0 to {_LONGEST_DELAY_SECONDS:,}")
+        return Limit(table.count("concurrency", usual.concurrency, _MOST_CONCURRENCY), delay)
 
     usual = read(ANY_HOST, Limit())
     return {ANY_HOST: usual} | {

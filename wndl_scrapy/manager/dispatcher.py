@@ -1,6 +1,6 @@
 """Handing jobs to nodes, and following them to their end.
 
-Each node has one task, which compares what the ledger says is out on the node with what the node says it runs.
+Each node has one task, which compares what the database says is out on the node with what the node says it runs.
 So a restart of either side needs no steps of its own.
 """
 
@@ -25,10 +25,17 @@ from wndl_scrapy.manager.run_states import RunStates
 
 logger = logging.getLogger("wndl.manager")
 
-_BUSY_POLL_SECONDS, _IDLE_POLL_SECONDS = 0.2, 2.0
+_BUSY_POLL_SECONDS = 0.2
+_IDLE_POLL_SECONDS = 2.0
 _LONGEST_RETRY_SECONDS = 10
-_LOG_SECONDS, _LONGEST_LOG_SECONDS = 5, 300
-_CRASHES = 3
+# After a failed exchange, a node is left alone for this many times as long as the exchange took.
+_RETRY_FACTOR = 5
+_SHORTEST_NODE_TIMEOUT_SECONDS = 10
+# The pause between copies of a job's log grows by a share of the job's age.
+_LOG_SECONDS = 5
+_LOG_SHARE_OF_AGE = 0.05
+_LONGEST_LOG_SECONDS = 300
+_MOST_CRASHES = 3
 # Between asking a job to stop and killing it.
 _GRACE_SECONDS = 10
 # A job takes about this long to make its first request, which counts towards a host's delay.
@@ -36,66 +43,68 @@ _START_SECONDS = 1.0
 
 
 class Dispatcher:
-    def __init__(self, ledger: RunStates) -> None:
-        self._ledger = ledger
+    def __init__(self, run_states: RunStates) -> None:
+        self._run_states = run_states
         self.nodes: dict[str, ScrapydNode] = {}
         self._tasks: dict[str, asyncio.Task[None]] = {}
-        self._news = asyncio.Event()
+        self._woken = asyncio.Event()
         self._asked_to_stop: dict[int, float] = {}
-        # Lanes that an ended job still holds, and until when.
+        # Permits that an ended job holds until its host's delay has passed, each with that time.
         self._resting: list[tuple[float, dict[str, int]]] = []
         self._borrowed: list[dict[str, int]] = []
-        self._look_again = 0.0
+        self._next_admission = 0.0
 
     def wake(self) -> None:
-        self._look_again = 0
-        self._news.set()
-        self._news = asyncio.Event()
+        self._next_admission = 0
+        self._woken.set()
+        self._woken = asyncio.Event()
 
     def add(self, node: ScrapydNode, tasks: asyncio.TaskGroup) -> None:
         self.nodes[node.name] = node
-        self._tasks[node.name] = tasks.create_task(self._attend(node))
+        self._tasks[node.name] = tasks.create_task(self._poll_forever(node))
 
     def keep_only(self, names: Sequence[str]) -> None:
         for name in self.nodes.keys() - set(names):
             del self.nodes[name]
             self._tasks.pop(name).cancel()
-        for job in self._ledger.jobs("out"):
+        for job in self._run_states.jobs("out"):
             if job["node"] not in names:
-                self._ledger.take_back(job)
+                self._run_states.requeue(job)
 
     @asynccontextmanager
-    async def borrowing_a_lane(self, hosts: Collection[str]) -> AsyncIterator[None]:
-        """For requests that no job makes. No job takes the lane while this waits for it."""
-        lanes = dict.fromkeys(hosts, 1)
+    async def borrowing_a_permit(self, hosts: Collection[str]) -> AsyncIterator[None]:
+        """Holds a permit of each host, for requests that no job makes. No job takes one while this waits."""
+        permits = dict.fromkeys(hosts, 1)
         earlier = list(self._borrowed)
-        self._borrowed.append(lanes)
+        self._borrowed.append(permits)
         try:
             while True:
-                held = [json.loads(job["lanes"]) for job in self._ledger.jobs("out")]
+                held = [json.loads(job["lanes"]) for job in self._run_states.jobs("out")]
                 held += (other for other in earlier if any(other is still for still in self._borrowed))
-                if any(admit([(None, list(hosts))], held, self._ledger.fleet.config.hosts, ())):
+                if any(admit([(None, list(hosts))], held, self._run_states.agent_set.config.hosts, ())):
                     break
                 await asyncio.sleep(_IDLE_POLL_SECONDS)
             yield
         finally:
-            self._borrowed = [other for other in self._borrowed if other is not lanes]
+            self._borrowed = [other for other in self._borrowed if other is not permits]
             self.wake()
 
     def _out_on(self, node: ScrapydNode) -> list[sqlite3.Row]:
-        return [job for job in self._ledger.jobs("out") if job["node"] == node.name]
+        return [job for job in self._run_states.jobs("out") if job["node"] == node.name]
 
-    async def _attend(self, node: ScrapydNode) -> None:
+    async def _poll_forever(self, node: ScrapydNode) -> None:
         while True:
-            news, pause = self._news, _IDLE_POLL_SECONDS
+            woken, pause = self._woken, _IDLE_POLL_SECONDS
             try:
                 began = time.monotonic()
                 try:
-                    await self._visit(node)
+                    await self._poll(node)
                 except NodeError as error:
                     self._give_up_on(node, str(error))
                     # A node that refuses the egg starts a process each time that it is asked.
-                    await asyncio.sleep(min(1 + 5 * (time.monotonic() - began), _LONGEST_RETRY_SECONDS))
+                    await asyncio.sleep(
+                        min(1 + _RETRY_FACTOR * (time.monotonic() - began), _LONGEST_RETRY_SECONDS)
+                    )
                     continue
                 if self._out_on(node) or self._resting:
                     pause = _BUSY_POLL_SECONDS
@@ -105,32 +114,20 @@ class Dispatcher:
             with suppress(TimeoutError):
                 # In Python 3.11, wait_for can swallow a cancellation.
                 async with asyncio.timeout(pause):
-                    await news.wait()
+                    await woken.wait()
 
-    async def _visit(self, node: ScrapydNode) -> None:
-        fleet = self._ledger.fleet
-        node.patience = max(fleet.config.node_timeout, 10)
-        if node.egg != fleet.version:
-            await node.deploy(fleet.version, fleet.egg)
+    async def _poll(self, node: ScrapydNode) -> None:
+        agent_set = self._run_states.agent_set
+        node.timeout = max(agent_set.config.node_timeout, _SHORTEST_NODE_TIMEOUT_SECONDS)
+        if node.egg != agent_set.version:
+            await node.deploy(agent_set.version, agent_set.egg)
             self.wake()
         active = await node.jobs()
         out = self._out_on(node)
-        for stray in active - {str(job["attempt"]) for job in out}:
-            await node.signal(stray, "KILL")
+        for unknown_job in active - {str(job["attempt"]) for job in out}:
+            await node.signal(unknown_job, "KILL")
         for job in out:
-            if str(job["attempt"]) not in active:
-                try:
-                    await self._collect(node, job)
-                except (NodeError, OSError, sqlite3.OperationalError):
-                    raise
-                except Exception as error:
-                    # Trying again would give the same, and hold up every other agent.
-                    logger.exception("Agent %s: its results cannot be stored", job["name"])
-                    self._ledger.conclude(job, Outcome.failure(f"its results cannot be stored: {error!r}"))
-            elif job["is_cancelled"] or time.time() > job["deadline"]:
-                await self._stop(node, job["attempt"])
-            else:
-                await self._follow_log(node, job)
+            await self._check_job(node, job, is_active=str(job["attempt"]) in active)
         await node.drop_old_eggs({job["egg"] for job in out})
         while await self._send_one(node):
             # The node whose turn is next need not wait for its own poll.
@@ -140,29 +137,44 @@ class Dispatcher:
             logger.info("Node %s is up", node.name)
         node.problem, node.last_heard = None, time.monotonic()
 
+    async def _check_job(self, node: ScrapydNode, job: sqlite3.Row, *, is_active: bool) -> None:
+        if not is_active:
+            try:
+                await self._collect(node, job)
+            except (NodeError, OSError, sqlite3.OperationalError):
+                raise
+            except Exception as error:
+                # Trying again would give the same, and hold up every other agent.
+                logger.exception("Agent %s: its results cannot be stored", job["name"])
+                self._run_states.conclude(job, Outcome.failure(f"its results cannot be stored: {error!r}"))
+        elif job["is_cancelled"] or time.time() > job["deadline"]:
+            await self._stop(node, job["attempt"])
+        else:
+            await self._follow_log(node, job)
+
     def _give_up_on(self, node: ScrapydNode, problem: str) -> None:
         if not node.problem:
             logger.warning("Node %s is down: %s", node.name, problem)
         node.mark_down(problem)
-        is_dead = time.monotonic() - node.last_heard >= self._ledger.fleet.config.node_timeout
-        has_relief = any(other.is_up for other in self.nodes.values())
+        is_dead = time.monotonic() - node.last_heard >= self._run_states.agent_set.config.node_timeout
+        has_other_node = any(other.is_up for other in self.nodes.values())
         # With nowhere else to run, a job is best left: its results may be there when the node returns.
         for job in self._out_on(node) if is_dead else ():
-            if has_relief or job["is_cancelled"]:
+            if has_other_node or job["is_cancelled"]:
                 logger.warning(
                     "Agent %s: shard %d is taken back from %s", job["name"], job["shard"], node.name
                 )
-                self._ledger.take_back(job)
+                self._run_states.requeue(job)
                 self.wake()
 
     async def _follow_log(self, node: ScrapydNode, job: sqlite3.Row) -> None:
-        """Brings a long job's log home now and then, less often as it grows."""
+        """Copies a long job's log from the node now and then, less often as it grows."""
         attempt, now = job["attempt"], time.monotonic()
         began, copied = node.followed.setdefault(attempt, (now, now))
-        if now - copied > min(_LOG_SECONDS + (now - began) / 20, _LONGEST_LOG_SECONDS):
+        if now - copied > min(_LOG_SECONDS + (now - began) * _LOG_SHARE_OF_AGE, _LONGEST_LOG_SECONDS):
             node.followed[attempt] = (began, now)
             place = (job["agent"], job["run"], job["shard"])
-            await node.download(attempt, LOG, self._ledger.archive.path(*place, LOG))
+            await node.download(attempt, LOG, self._run_states.archive.path(*place, LOG))
 
     async def _stop(self, node: ScrapydNode, attempt: int) -> None:
         if attempt not in self._asked_to_stop:
@@ -172,64 +184,71 @@ class Dispatcher:
             await node.signal(str(attempt), "KILL")
 
     async def _send_one(self, node: ScrapydNode) -> bool:
-        ledger, fleet, now = self._ledger, self._ledger.fleet, time.monotonic()
-        if any(until <= now for until, _ in self._resting):
-            self._resting, self._look_again = [rest for rest in self._resting if rest[0] > now], 0
-        out = ledger.jobs("out")
-        counts = Counter(job["node"] for job in out)
-        loads = {other: counts[other.name] / other.entry.jobs for other in self.nodes.values() if other.is_up}
-        if now < self._look_again or node.egg != fleet.version or not min(loads.values()) >= loads[node] < 1:
+        """Starts the next waiting job on the node, and says whether there was one that could start."""
+        run_states, agent_set, now = self._run_states, self._run_states.agent_set, time.monotonic()
+        self._release_rested(now)
+        out = run_states.jobs("out")
+        if now < self._next_admission or node.egg != agent_set.version or not self._is_next(node, out):
             return False
-        waiting = [(job, json.loads(job["hosts"])) for job in self._waiting(fleet, out)]
-        held = [*(json.loads(job["lanes"]) for job in out), *(lanes for _, lanes in self._resting)]
-        held += self._borrowed
-        if (admitted := next(admit(waiting, held, fleet.config.hosts, ledger.shared_hosts()), None)) is None:
-            self._look_again = now + _IDLE_POLL_SECONDS
+        waiting = [(job, json.loads(job["hosts"])) for job in self._waiting(agent_set, out)]
+        held = self._held_permits(out)
+        if (
+            admitted := next(admit(waiting, held, agent_set.config.hosts, run_states.shared_hosts()), None)
+        ) is None:
+            self._next_admission = now + _IDLE_POLL_SECONDS
             return False
-        job, lanes = admitted
-        timeout = fleet.agents[job["name"]].entry.timeout
+        job, permits = admitted
+        timeout = agent_set.agents[job["name"]].entry.timeout
         # Written first: if the manager dies now, the node will not know the job, and it is sent again.
-        attempt = ledger.send(job, node.name, fleet.version, lanes, timeout)
+        attempt = run_states.send(job, node.name, agent_set.version, permits, timeout)
         uncollected = [other["attempt"] for other in out if other["node"] == node.name]
         await node.start(
-            attempt, fleet.version, JobArgument(job["work"], *shares(lanes, fleet.config.hosts), uncollected)
+            attempt,
+            agent_set.version,
+            JobArgument(job["work"], *shares(permits, agent_set.config.hosts), uncollected),
         )
         return True
 
-    def _waiting(self, fleet: AgentSet, out: Sequence[sqlite3.Row]) -> list[sqlite3.Row]:
+    def _release_rested(self, now: float) -> None:
+        still_resting = [(until, permits) for until, permits in self._resting if until > now]
+        if len(still_resting) < len(self._resting):
+            self._resting, self._next_admission = still_resting, 0
+
+    def _is_next(self, node: ScrapydNode, out: Sequence[sqlite3.Row]) -> bool:
+        """Whether the node has room for a job, and no other node that is up has a lower load."""
+        counts = Counter(job["node"] for job in out)
+        loads = {other: counts[other.name] / other.entry.jobs for other in self.nodes.values() if other.is_up}
+        return loads[node] < 1 and loads[node] <= min(loads.values())
+
+    def _held_permits(self, out: Sequence[sqlite3.Row]) -> list[dict[str, int]]:
+        of_running_jobs = [json.loads(job["lanes"]) for job in out]
+        of_ended_jobs = [permits for _, permits in self._resting]
+        return [*of_running_jobs, *of_ended_jobs, *self._borrowed]
+
+    def _waiting(self, agent_set: AgentSet, out: Sequence[sqlite3.Row]) -> list[sqlite3.Row]:
         """The jobs that today's egg can run. A run whose agent has changed starts over."""
         current, outdated = [], {}
-        for job in self._ledger.jobs("waiting"):
-            agent = fleet.agents.get(job["name"])
+        for job in self._run_states.jobs("waiting"):
+            agent = agent_set.agents.get(job["name"])
             if not (agent and job["work"] in agent.files):
                 outdated[job["run"]] = job
             elif not job["is_cancelled"]:
                 current.append(job)
         for run in outdated.keys() - {job["run"] for job in out}:
-            self._ledger.start_over(outdated[run])
+            self._run_states.start_over(outdated[run])
         return [job for job in current if job["run"] not in outdated]
 
     async def _collect(self, node: ScrapydNode, job: sqlite3.Row) -> None:
         """The job counts as done only once its rows are stored."""
-        ledger, attempt = self._ledger, job["attempt"]
-        results = await collect(ledger, node, job)
-        outcome = results.outcome
-        has_crashed = outcome is None and attempt in node.accepted
+        run_states, attempt = self._run_states, job["attempt"]
+        results = await collect(run_states, node, job)
+        has_crashed = results.outcome is None and attempt in node.accepted
         node.accepted.discard(attempt)
         node.followed.pop(attempt, None)
         was_stopped = self._asked_to_stop.pop(attempt, None) is not None
-        if was_stopped and not job["is_cancelled"] and not (outcome and outcome.status == 0):
-            late = Outcome.failure("the job ran past the agent's timeout; raise it, or lower shard_size")
-            outcome = replace(outcome, errors=[*late.errors, *outcome.errors]) if outcome else late
-        elif outcome is None and job["is_cancelled"]:
-            outcome = Outcome.failure("the run was cancelled")
-        elif has_crashed and job["crashes"] + 1 >= _CRASHES:
-            outcome = Outcome.failure(
-                f"the job's process died {_CRASHES} times, last on {node.name}; see that Scrapyd's log, "
-                "and check that it has memory, a logs_dir and this release of wndl-scrapy"
-            )
+        outcome = _final_outcome(job, results.outcome, node.name, was_stopped, has_crashed)
         if outcome is None:
-            ledger.take_back(job, has_crashed=has_crashed)
+            run_states.requeue(job, has_crashed=has_crashed)
         else:
             for host, count in json.loads(job["lanes"]).items():
                 if (rest := outcome.hosts.get(host, 0) - _START_SECONDS) > 0:
@@ -238,8 +257,26 @@ class Dispatcher:
         self.wake()
 
     def _conclude(self, job: sqlite3.Row, outcome: Outcome, results: Results) -> None:
-        self._ledger.conclude(job, outcome, results.rows, results.held_back)
+        self._run_states.conclude(job, outcome, results.rows, results.held_back)
         if outcome.status and not job["is_cancelled"]:
             logger.warning("Agent %s: run %d failed: %s", job["name"], job["run"], outcome.cause)
-        if agent := self._ledger.fleet.agents.get(job["name"]):
-            self._ledger.tidy(job["agent"], agent)
+        if agent := self._run_states.agent_set.agents.get(job["name"]):
+            self._run_states.apply_retention(job["agent"], agent)
+
+
+def _final_outcome(
+    job: sqlite3.Row, reported: Outcome | None, node: str, was_stopped: bool, has_crashed: bool
+) -> Outcome | None:
+    """The outcome to store for a job that has ended, or None if it is to be run again."""
+    has_succeeded = reported is not None and reported.status == 0
+    if was_stopped and not job["is_cancelled"] and not has_succeeded:
+        late = Outcome.failure("the job ran past the agent's timeout; raise it, or lower shard_size")
+        return replace(reported, errors=[*late.errors, *reported.errors]) if reported else late
+    if reported is None and job["is_cancelled"]:
+        return Outcome.failure("the run was cancelled")
+    if has_crashed and job["crashes"] + 1 >= _MOST_CRASHES:
+        return Outcome.failure(
+            f"the job's process died {_MOST_CRASHES} times, last on {node}; see that Scrapyd's log, "
+            "and check that it has memory, a logs_dir and this release of wndl-scrapy"
+        )
+    return reported

@@ -1,4 +1,4 @@
-"""Whether each agent is well, and the events that tell the webhook of a change."""
+"""Whether each agent is healthy, and the events that tell the webhook of a change."""
 
 from __future__ import annotations
 
@@ -29,8 +29,8 @@ class Health:
                 (time.time(), cause, agent),
             )
 
-    def mark_stranded(self, cause: str) -> None:
-        """Breaks every agent that has a run under way. The run goes on if it can, and the agent recovers."""
+    def mark_waiting_as_broken(self, cause: str) -> None:
+        """Marks as broken every agent that has a run under way. The run goes on if it can, and the agent recovers."""
         with self._database.writing():
             for (agent,) in self._database.all(
                 "SELECT agent FROM runs CROSS JOIN agents ON agents.id = agent "
@@ -46,7 +46,7 @@ class Health:
             sql.execute(
                 "UPDATE agents SET last_complete = ?, doubt = ? WHERE id = ?", (time.time(), doubt, agent)
             )
-            # One that has become invalid since the run began is not well.
+            # One that has become invalid since the run began is not healthy.
             if was["broken_since"] and not was["problem"]:
                 self._announce("recovered", agent, run=run)
                 sql.execute("UPDATE agents SET broken_since = NULL, cause = NULL WHERE id = ?", (agent,))
@@ -63,7 +63,7 @@ class Health:
             for column in sorted(unfilled)
             if self._database.value(once_filled, agent, _ROWS_THAT_SHOW_THE_PAST, column)
         ]
-        remedy = "mend the script or, if that is right, take a snapshot"
+        remedy = "repair the script or, if that is right, take a snapshot"
         return f"null in every row, though once filled: {', '.join(lost)}; {remedy}" if lost else None
 
     def announce_rows(self, run: sqlite3.Row) -> int:

@@ -17,7 +17,7 @@ from urllib.parse import urlencode
 import aiohttp
 
 from wndl_scrapy.manager.config import NodeEntry
-from wndl_scrapy.manager.job.orders import OUTCOME, RESULTS, SPIDER, JobArgument, Outcome
+from wndl_scrapy.manager.job.orders import ARGUMENT, OUTCOME, RESULTS, SPIDER, JobArgument, Outcome
 from wndl_scrapy.storage.atomic import replacing
 
 # Scrapyd answers nothing while it lists a new egg's spiders, which starts a process.
@@ -32,7 +32,7 @@ class ScrapydNode:
     def __init__(self, name: str, entry: NodeEntry, project: str, session: aiohttp.ClientSession) -> None:
         self.name, self.entry = name, entry
         self._project, self._session = project, session
-        self.patience: float = 30
+        self.timeout: float = 30
         # The egg that it is known to have, and the older ones that it still holds.
         self.egg: str | None = None
         self._old_eggs: set[str] = set()
@@ -56,7 +56,7 @@ class ScrapydNode:
         versions = (await self._call("GET", "listversions.json"))["versions"]
         if version not in versions or not await self._can_open(version):
             form = aiohttp.FormData({"project": self._project, "version": version})
-            form.add_field("egg", egg, filename="fleet.egg")
+            form.add_field("egg", egg, filename="agents.egg")
             await self._call("POST", "addversion.json", form, _SLOW_SECONDS)
         self.egg, self._old_eggs = version, set(versions) - {version}
 
@@ -80,10 +80,10 @@ class ScrapydNode:
             self.last_heard = time.monotonic()
         return {job["id"] for job in (*listed["pending"], *listed["running"])}
 
-    async def start(self, attempt: int, version: str, ticket: JobArgument) -> None:
+    async def start(self, attempt: int, version: str, argument: JobArgument) -> None:
         form = {"project": self._project, "spider": SPIDER, "_version": version, "jobid": str(attempt)}
-        text = json.dumps(asdict(ticket), separators=(",", ":"))
-        await self._call("POST", "schedule.json", form | {"ticket": text})
+        text = json.dumps(asdict(argument), separators=(",", ":"))
+        await self._call("POST", "schedule.json", form | {ARGUMENT: text})
         self.accepted.add(attempt)
 
     async def signal(self, job: str, name: str) -> None:
@@ -134,7 +134,7 @@ class ScrapydNode:
                 f"{self.entry.url}/{path}",
                 data=form,
                 headers={"Authorization": f"Basic {login}"} if self.entry.user else {},
-                timeout=aiohttp.ClientTimeout(sock_connect=self.patience, sock_read=seconds or self.patience),
+                timeout=aiohttp.ClientTimeout(sock_connect=self.timeout, sock_read=seconds or self.timeout),
                 allow_redirects=False,
             ) as response:
                 if response.status == HTTPStatus.UNAUTHORIZED:

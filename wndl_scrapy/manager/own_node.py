@@ -75,8 +75,8 @@ async def _supervise(folder: Path, temporary: str, on_start: Callable[[NodeEntry
             with suppress(ProcessLookupError):
                 os.killpg(process.pid, signal.SIGKILL)
             await process.wait()
-        last_words = (folder / "scrapyd.log").read_text(errors="replace").strip().rpartition("\n")[2]
+        last_line = (folder / "scrapyd.log").read_text(errors="replace").strip().rpartition("\n")[2]
         logger.warning(
-            "Scrapyd stopped with status %s, and will start again. %s", process.returncode, last_words
+            "Scrapyd stopped with status %s, and will start again. %s", process.returncode, last_line
         )
         await asyncio.sleep(1)

@@ -18,31 +18,32 @@ from wndl_scrapy.engine.inputs import ENVIRONMENT_PREFIX
 from wndl_scrapy.errors import InputError
 from wndl_scrapy.manager.agents import Agent
 from wndl_scrapy.manager.dispatcher import Dispatcher
-from wndl_scrapy.manager.politeness import ANY_HOST, limit_of
+from wndl_scrapy.manager.politeness import ANY_HOST, Limit, limit_of
 from wndl_scrapy.manager.run_states import WANTED, RunStates
 from wndl_scrapy.manager.ui.access import TOKEN_VARIABLE
 
 logger = logging.getLogger("wndl.manager")
 
-Repair: TypeAlias = dict[str, Any]
+RepairState: TypeAlias = dict[str, Any]
 # A script's path, and the digest of its session and files. The agents that share them share a repair.
-_Subject: TypeAlias = tuple[Path, str]
+_ScriptKey: TypeAlias = tuple[Path, str]
 
 _ASKED, _ACCEPTED = "asked", "accepted"
 _PENDING = (WANTED, _ASKED, _ACCEPTED)
 _POLL_SECONDS = 1.0
 _AT_ONCE = 2
 _LONGEST_SECONDS = 1800
+_ERROR_CHARACTERS = 2000
 
 
 class Repairs:
-    def __init__(self, ledger: RunStates, dispatcher: Dispatcher) -> None:
-        self._ledger, self._dispatcher, self._database = ledger, dispatcher, ledger.database
-        self._busy: set[_Subject] = set()
+    def __init__(self, run_states: RunStates, dispatcher: Dispatcher) -> None:
+        self._run_states, self._dispatcher, self._database = run_states, dispatcher, run_states.database
+        self._busy: set[_ScriptKey] = set()
 
     def ask(self, name: str) -> None:
         """Raises InputError."""
-        agent = self._ledger.fleet.agents.get(name)
+        agent = self._run_states.agent_set.agents.get(name)
         if agent is None or not agent.script.has_snapshot:
             raise InputError(f"{name} has no snapshot to learn from; take one with wndl snapshot")
         if self._of(name).get("outcome") not in _PENDING:
@@ -55,15 +56,15 @@ class Repairs:
             raise InputError(f"{name} has no proposal with this id; look at its page again")
         self._set(name, repair | {"outcome": _ACCEPTED})
 
-    def _of(self, name: str) -> Repair:
+    def _of(self, name: str) -> RepairState:
         return dict(
             json.loads(self._database.value("SELECT repair FROM agents WHERE name = ?", name) or "{}")
         )
 
-    def _set(self, name: str, repair: Repair) -> None:
+    def _set(self, name: str, repair: RepairState) -> None:
         self._database.change("UPDATE agents SET repair = ? WHERE name = ?", json.dumps(repair), name)
 
-    async def attend(self, tasks: asyncio.TaskGroup) -> None:
+    async def run(self, tasks: asyncio.TaskGroup) -> None:
         while True:
             await asyncio.sleep(_POLL_SECONDS)
             for name, outcome in self._database.all(
@@ -71,11 +72,11 @@ class Repairs:
                 "WHERE repair NOT NULL AND outcome IN (?, ?, ?)",
                 *_PENDING,
             ):
-                agent = self._ledger.fleet.agents.get(name)
-                # Where a person waits for the answer, it waits for no other.
-                has_turn = outcome != WANTED or len(self._busy) < _AT_ONCE
-                if agent and has_turn and _subject(agent) not in self._busy:
-                    self._busy.add(_subject(agent))
+                agent = self._run_states.agent_set.agents.get(name)
+                # A repair that a person is waiting for does not wait for the others.
+                may_start = outcome != WANTED or len(self._busy) < _AT_ONCE
+                if agent and may_start and _script_key(agent) not in self._busy:
+                    self._busy.add(_script_key(agent))
                     tasks.create_task(self._answer(agent))
 
     async def _answer(self, agent: Agent) -> None:
@@ -83,7 +84,7 @@ class Repairs:
         try:
             known = (self._of(other) for other in self._sharing(agent) if request.get("outcome") == WANTED)
             answer = next((repair for repair in known if repair.get("outcome") == "proposed"), None)
-            answer = answer or await self._run(agent, request)
+            answer = answer or await self._run_command(agent, request)
             logger.info("Agent %s: its repair is %s", name, answer["outcome"])
             # If the script has changed meanwhile, a proposal is out of date, and its request is gone.
             for other in self._sharing(agent):
@@ -91,33 +92,23 @@ class Repairs:
                 if outcome and (outcome != _ACCEPTED or request.get("outcome") == _ACCEPTED):
                     self._set(other, answer)
         finally:
-            self._busy.remove(_subject(agent))
+            self._busy.remove(_script_key(agent))
 
     def _sharing(self, agent: Agent) -> list[str]:
-        agents = self._ledger.fleet.agents.items()
-        return [name for name, other in agents if _subject(other) == _subject(agent)]
+        agents = self._run_states.agent_set.agents.items()
+        return [name for name, other in agents if _script_key(other) == _script_key(agent)]
 
-    async def _run(self, agent: Agent, request: Repair) -> Repair:
-        entry, limits = agent.entry, self._ledger.fleet.config.hosts
-        met = json.loads(self._database.value("SELECT hosts FROM agents WHERE name = ?", entry.name))
-        hosts = {*agent.shards[0][1], *met}
-        shared = [limit_of(host, limits) for host in hosts] or [limits[ANY_HOST]]
-        settings = entry.settings | {
-            "CONCURRENT_REQUESTS_PER_DOMAIN": 1,
-            "DOWNLOAD_DELAY": max(limit.delay * limit.concurrency for limit in shared),
-        }
-        words = ["repair", "--json", *(f"--set={name}={_written(value)}" for name, value in settings.items())]
-        words += ["--write", f"--only={request['id']}"] if request.get("outcome") == _ACCEPTED else []
-        words += ["--", agent.script.path.name, *([f"session={entry.session}"] if entry.session else [])]
-        environment = {name: value for name, value in os.environ.items() if name != TOKEN_VARIABLE}
-        environment |= {
-            ENVIRONMENT_PREFIX + name: os.environ[variable]
-            for name, variable in entry.secrets.items()
-            if variable in os.environ
-        }
+    async def _run_command(self, agent: Agent, request: RepairState) -> RepairState:
+        known_hosts = json.loads(
+            self._database.value("SELECT hosts FROM agents WHERE name = ?", agent.entry.name)
+        )
+        hosts = {*agent.shards[0][1], *known_hosts}
+        limits = self._run_states.agent_set.config.hosts
+        host_limits = [limit_of(host, limits) for host in hosts] or [limits[ANY_HOST]]
+        arguments, environment = _arguments(agent, request, host_limits), _environment(agent)
         try:
-            async with self._dispatcher.borrowing_a_lane(hosts), asyncio.timeout(_LONGEST_SECONDS):
-                out, err = await _command(words, agent.script.path.parent, environment)
+            async with self._dispatcher.borrowing_a_permit(hosts), asyncio.timeout(_LONGEST_SECONDS):
+                out, err = await _command(arguments, agent.script.path.parent, environment)
         except TimeoutError:
             return _declined(f"wndl repair took over {_LONGEST_SECONDS // 60} minutes; run it by hand")
         except OSError as error:
@@ -125,25 +116,55 @@ class Repairs:
         try:
             return dict(json.loads(out))
         except ValueError:
-            return _declined(err.decode(errors="replace").strip()[-2000:] or "wndl repair was killed")
+            return _declined(
+                err.decode(errors="replace").strip()[-_ERROR_CHARACTERS:] or "wndl repair was killed"
+            )
 
 
-def _subject(agent: Agent) -> _Subject:
+def _script_key(agent: Agent) -> _ScriptKey:
     return agent.script.path, agent.script.folder
 
 
-def _written(value: object) -> str:
-    """As `-s` takes it."""
+def _arguments(agent: Agent, request: RepairState, host_limits: list[Limit]) -> list[str]:
+    """The arguments of `wndl`. The command holds one permit, and goes at that share of the slowest host's rate."""
+    settings = agent.entry.settings | {
+        "CONCURRENT_REQUESTS_PER_DOMAIN": 1,
+        "DOWNLOAD_DELAY": max(limit.delay * limit.concurrency for limit in host_limits),
+    }
+    arguments = [
+        "repair",
+        "--json",
+        *(f"--set={name}={_setting_text(value)}" for name, value in settings.items()),
+    ]
+    if request.get("outcome") == _ACCEPTED:
+        arguments += ["--write", f"--only={request['id']}"]
+    arguments += ["--", agent.script.path.name]
+    if agent.entry.session:
+        arguments.append(f"session={agent.entry.session}")
+    return arguments
+
+
+def _environment(agent: Agent) -> dict[str, str]:
+    """The manager's own, with the agent's secrets as inputs and without the manager's token."""
+    environment = {name: value for name, value in os.environ.items() if name != TOKEN_VARIABLE}
+    for name, variable in agent.entry.secrets.items():
+        if variable in os.environ:
+            environment[ENVIRONMENT_PREFIX + name] = os.environ[variable]
+    return environment
+
+
+def _setting_text(value: object) -> str:
+    """A setting's value, as `-s` takes it."""
     if isinstance(value, list):
         return ",".join(map(str, value))
     return json.dumps(value, default=str) if isinstance(value, dict) else str(value)
 
 
-def _declined(problem: str) -> Repair:
+def _declined(problem: str) -> RepairState:
     return {"outcome": "declined", "status": 1, "problems": [problem], "changes": [], "declined": []}
 
 
-async def _command(words: list[str], folder: Path, environment: dict[str, str]) -> tuple[bytes, bytes]:
+async def _command(arguments: list[str], folder: Path, environment: dict[str, str]) -> tuple[bytes, bytes]:
     pipe = asyncio.subprocess.PIPE
     process = await asyncio.create_subprocess_exec(
         *(sys.executable, "-P", "-m", "wndl_scrapy.manager.command_main"),
@@ -156,7 +177,7 @@ async def _command(words: list[str], folder: Path, environment: dict[str, str]) 
     )
     assert process.stdin and process.stdout and process.stderr
     try:
-        process.stdin.write(f"{json.dumps(words)}\n".encode())
+        process.stdin.write(f"{json.dumps(arguments)}\n".encode())
         return await asyncio.gather(process.stdout.read(), process.stderr.read())
     finally:
         process.stdin.close()

@@ -1,4 +1,4 @@
-"""Bringing an ended job's results home, and adding to its agent's rows those that can be trusted."""
+"""Fetching an ended job's results from its node, and adding to its agent's rows those that can be trusted."""
 
 from __future__ import annotations
 
@@ -26,19 +26,19 @@ class Results:
     held_back: int
 
 
-async def collect(ledger: RunStates, node: ScrapydNode, job: sqlite3.Row) -> Results:
+async def collect(run_states: RunStates, node: ScrapydNode, job: sqlite3.Row) -> Results:
     attempt, place = job["attempt"], (job["agent"], job["run"], job["shard"])
     outcome = await node.outcome(attempt)
-    await node.download(attempt, LOG, ledger.archive.path(*place, LOG))
+    await node.download(attempt, LOG, run_states.archive.path(*place, LOG))
     rows = 0
-    if await node.download(attempt, ROWS, ledger.archive.path(*place, ROWS)):
-        rows = await asyncio.to_thread(ledger.archive.count_rows, *place)
+    if await node.download(attempt, ROWS, run_states.archive.path(*place, ROWS)):
+        rows = await asyncio.to_thread(run_states.archive.count_rows, *place)
     if outcome and outcome.status == 0 and rows != outcome.rows:
         # The node has lost or damaged them.
         outcome = None
-    is_trusted = _trust(ledger.fleet.agents.get(job["name"]), outcome)
-    trusted = filter(is_trusted, islice(ledger.archive.rows(*place), rows))
-    stored = await asyncio.to_thread(ledger.repository.add, job["agent"], trusted, time.time())
+    is_trusted = _trust(run_states.agent_set.agents.get(job["name"]), outcome)
+    trusted = filter(is_trusted, islice(run_states.archive.rows(*place), rows))
+    stored = await asyncio.to_thread(run_states.repository.add, job["agent"], trusted, time.time())
     return Results(outcome, rows, rows - stored)
 
 
@@ -53,4 +53,10 @@ def _trust(agent: Agent | None, outcome: Outcome | None) -> Callable[[dict[str, 
 
 
 def _is_whole(row: dict[str, Any]) -> bool:
-    return all(bool(v) and None not in v if isinstance(v, list) else v is not None for v in row.values())
+    return all(map(_is_filled, row.values()))
+
+
+def _is_filled(value: object) -> bool:
+    if isinstance(value, list):
+        return bool(value) and None not in value
+    return value is not None

@@ -1,15 +1,13 @@
-"""When an agent is due: `every` and `cron`, as triggers for APScheduler."""
+"""When an agent is due: `every` and `cron`. Times are Unix timestamps."""
 
 from __future__ import annotations
 
 import re
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta, tzinfo
+from datetime import datetime, tzinfo
 from typing import TypeAlias
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
-from apscheduler.triggers.base import BaseTrigger
-from apscheduler.triggers.interval import IntervalTrigger
 from cronsim import CronSim, CronSimError
 from tzlocal import get_localzone
 
@@ -37,18 +35,16 @@ _CRON_SPREAD_SECONDS = 300
 def parse_duration(text: str) -> float:
     """Seconds, from `90s`, `1h30m` or `2 days`. Raises ValueError."""
     parts = _PART.findall(text)
-    amounts = [
-        float(n) * size for n, unit in parts for name, size in _UNITS.items() if re.fullmatch(name, unit)
-    ]
+    amounts = []
+    for number, unit in parts:
+        for pattern, seconds in _UNITS.items():
+            if re.fullmatch(pattern, unit):
+                amounts.append(float(number) * seconds)
     if not parts or len(amounts) < len(parts) or _PART.sub("", text.strip()):
         raise ValueError(f'`{text}` is not a length of time; write one such as "30s", "15m", "1h30m" or "7d"')
     if not 1 <= sum(amounts) <= _LONGEST_SECONDS:
         raise ValueError(f"`{text}` is out of range; write a time from a second to ten years")
     return sum(amounts)
-
-
-def moment(timestamp: float) -> datetime:
-    return datetime.fromtimestamp(timestamp, UTC)
 
 
 @dataclass(frozen=True)
@@ -64,8 +60,10 @@ class Every:
         """The seconds over which agents that would start together may be spread."""
         return self.seconds
 
-    def trigger(self, first: float, offset: float) -> BaseTrigger:
-        return IntervalTrigger(seconds=self.seconds, start_date=moment(first), timezone=UTC)
+    def next_time(self, after: float, offset: float) -> float:
+        """The first time later than `after` that is a whole number of periods from `offset`."""
+        periods = (after - offset) // self.seconds + 1
+        return offset + periods * self.seconds
 
 
 @dataclass(frozen=True)
@@ -100,20 +98,10 @@ class Cron:
     def minutes(self) -> str:
         return self.expression.split()[0]
 
-    def trigger(self, first: float, offset: float) -> BaseTrigger:
-        return _CronTrigger(self, timedelta(seconds=offset))
+    def next_time(self, after: float, offset: float) -> float:
+        """The first time later than `after` that is `offset` seconds past one of the expression's."""
+        start = datetime.fromtimestamp(after - offset, self.zone)
+        return next(CronSim(self.expression, start)).timestamp() + offset
 
 
 Schedule: TypeAlias = Every | Cron
-
-
-class _CronTrigger(BaseTrigger):  # type: ignore[misc]
-    """APScheduler's own counts weekdays from Monday, and wants both the day and the weekday to match."""
-
-    def __init__(self, cron: Cron, offset: timedelta) -> None:
-        self._cron, self._offset = cron, offset
-
-    def get_next_fire_time(self, previous_fire_time: datetime | None, now: datetime) -> datetime | None:
-        after = ((previous_fire_time or now) - self._offset).astimezone(self._cron.zone)
-        found = next(CronSim(self._cron.expression, after), None)
-        return found.astimezone(UTC) + self._offset if found else None

@@ -1,4 +1,4 @@
-"""The running manager: it follows the agents file, and keeps the timetable, the nodes and the webhook going."""
+"""The running manager: it follows the agents file, and keeps the scheduler, the nodes and the webhook going."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from pathlib import Path
 import aiohttp
 
 from wndl_scrapy.errors import InputError
-from wndl_scrapy.manager.agents import AgentSet, load_fleet, stamp
+from wndl_scrapy.manager.agents import AgentSet, load_agents, stamp
 from wndl_scrapy.manager.config import Config, NodeEntry
 from wndl_scrapy.manager.dispatcher import Dispatcher
 from wndl_scrapy.manager.nodes import ScrapydNode
@@ -38,28 +38,26 @@ class Manager:
         self, path: Path, config: Config, database: Database, session: aiohttp.ClientSession
     ) -> None:
         self.path, self.database, self._session = path, database, session
-        self.ledger = RunStates(database, AgentSet(config))
-        self.dispatcher = Dispatcher(self.ledger)
-        self.repairs = Repairs(self.ledger, self.dispatcher)
-        self.webhook = Webhook(self.ledger, session)
+        self.run_states = RunStates(database, AgentSet(config))
+        self.dispatcher = Dispatcher(self.run_states)
+        self.repairs = Repairs(self.run_states, self.dispatcher)
+        self.webhook = Webhook(self.run_states, session)
+        self._scheduler = Scheduler(database, self._on_due)
         # Why the agents file, as it is now, is not in use.
         self.file_problem: str | None = None
         self._own_node: asyncio.Task[None] | None = None
 
     async def run(self) -> None:
-        """Until it is cancelled."""
-        self._timetable = Scheduler(self.database, self._on_due)
-        try:
-            async with asyncio.TaskGroup() as self._tasks:
-                self._tasks.create_task(self.webhook.deliver())
-                self._tasks.create_task(self.repairs.attend(self._tasks))
-                self._tasks.create_task(self._watch_for_an_outage())
-                await self._follow_files()
-        finally:
-            self._timetable.stop()
+        """Runs until it is cancelled."""
+        async with asyncio.TaskGroup() as self._tasks:
+            self._tasks.create_task(self._scheduler.run())
+            self._tasks.create_task(self.webhook.deliver())
+            self._tasks.create_task(self.repairs.run(self._tasks))
+            self._tasks.create_task(self._watch_for_an_outage())
+            await self._follow_files()
 
     def run_now(self, name: str) -> int | None:
-        if run := self.ledger.queue(name):
+        if run := self.run_states.queue(name):
             self.dispatcher.wake()
         return run
 
@@ -71,8 +69,8 @@ class Manager:
                 sql.execute("DELETE FROM runs WHERE agent = ? AND state = 'queued'", (agent,))
 
     def cancel(self, agent: int) -> bool:
-        if run := self.ledger.active_run(agent):
-            self.ledger.cancel(run["id"])
+        if run := self.run_states.active_run(agent):
+            self.run_states.cancel(run["id"])
             self.dispatcher.wake()
         return run is not None
 
@@ -81,57 +79,59 @@ class Manager:
             self.run_now(name)
 
     async def _watch_for_an_outage(self) -> None:
-        """With no node to run them, agents would wait for ever and look well."""
+        """With no node to run them, agents would wait for ever and look healthy."""
         served = time.monotonic()
         while True:
             await asyncio.sleep(_WATCH_SECONDS)
-            fleet, nodes = self.ledger.fleet, self.dispatcher.nodes.values()
-            if not fleet.agents or any(not node.problem for node in nodes):
+            agent_set, nodes = self.run_states.agent_set, self.dispatcher.nodes.values()
+            if not agent_set.agents or any(not node.problem for node in nodes):
                 served = time.monotonic()
-            elif time.monotonic() - served > _TIMEOUTS_IN_AN_OUTAGE * fleet.config.node_timeout:
+            elif time.monotonic() - served > _TIMEOUTS_IN_AN_OUTAGE * agent_set.config.node_timeout:
                 why = next(
                     (f"{node.name} is down: {node.problem}" for node in nodes), "see the manager's log"
                 )
-                await asyncio.to_thread(self.ledger.health.mark_stranded, f"no node can run it; {why}")
+                await asyncio.to_thread(
+                    self.run_states.health.mark_waiting_as_broken, f"no node can run it; {why}"
+                )
 
     async def _follow_files(self) -> None:
         while True:
-            stamps = await asyncio.to_thread(stamp, [self.path, *self.ledger.fleet.stamps])
+            stamps = await asyncio.to_thread(stamp, [self.path, *self.run_states.agent_set.stamps])
             if await self._reload():
-                stamps = self.ledger.fleet.stamps
+                stamps = self.run_states.agent_set.stamps
             retry, seen = time.monotonic() + _RETRY_SECONDS, stamps
             while True:
                 await asyncio.sleep(max(_WATCH_SECONDS, len(stamps) / _WATCHED_FILES_A_SECOND))
                 earlier, seen = seen, await asyncio.to_thread(stamp, stamps)
-                is_due = seen != stamps or (self.ledger.fleet.problems and time.monotonic() > retry)
+                is_due = seen != stamps or (self.run_states.agent_set.problems and time.monotonic() > retry)
                 # A file that is still changing may be half written.
                 if is_due and seen == earlier:
                     break
 
     async def _reload(self) -> bool:
-        earlier = self.ledger.fleet
+        earlier = self.run_states.agent_set
         try:
-            fleet = await asyncio.to_thread(load_fleet, self.path, earlier)
+            agent_set = await asyncio.to_thread(load_agents, self.path, earlier)
         except InputError as error:
             if str(error) != self.file_problem:
                 logger.error("%s. The agents run on as they were", error)
             self.file_problem = str(error)
             return False
         self.file_problem = None
-        if fleet == earlier:
+        if agent_set == earlier:
             return True
-        await asyncio.to_thread(self.ledger.enrol, fleet)
-        self._timetable.update({name: agent.entry.schedule for name, agent in fleet.agents.items()})
-        self._update_nodes(fleet.config)
+        await asyncio.to_thread(self.run_states.register, agent_set)
+        self._scheduler.update({name: agent.entry.schedule for name, agent in agent_set.agents.items()})
+        self._update_nodes(agent_set.config)
         self.dispatcher.wake()
-        for name, problem in fleet.problems.items():
+        for name, problem in agent_set.problems.items():
             if problem != earlier.problems.get(name):
                 logger.error("Agent %s cannot run: %s", name, problem)
         logger.info(
             "Read %s: %d of %d agents can run",
             self.path,
-            len(fleet.agents),
-            len(fleet.agents | fleet.problems),
+            len(agent_set.agents),
+            len(agent_set.agents | agent_set.problems),
         )
         return True
 
@@ -149,7 +149,7 @@ class Manager:
             node.entry = replace(node.entry, jobs=config.jobs)
 
     def _set_own_node(self, entry: NodeEntry) -> None:
-        self._set_node(OWN_NODE, replace(entry, jobs=self.ledger.fleet.config.jobs))
+        self._set_node(OWN_NODE, replace(entry, jobs=self.run_states.agent_set.config.jobs))
         self.dispatcher.nodes[OWN_NODE].egg = None
 
     def _set_node(self, name: str, entry: NodeEntry) -> None:

@@ -23,15 +23,15 @@ _NEWS = {"broke": "broke", "recovered": "has recovered", "suspect": "may have br
 
 
 class Webhook:
-    def __init__(self, ledger: RunStates, session: aiohttp.ClientSession) -> None:
-        self._ledger, self._session = ledger, session
+    def __init__(self, run_states: RunStates, session: aiohttp.ClientSession) -> None:
+        self._run_states, self._session = run_states, session
         # It never holds the address, which is often a secret.
         self.problem: str | None = None
 
     async def deliver(self) -> None:
-        database, pause = self._ledger.database, _POLL_SECONDS
+        database, pause = self._run_states.database, _POLL_SECONDS
         while True:
-            url = self._ledger.fleet.config.webhook
+            url = self._run_states.agent_set.config.webhook
             event = database.one("SELECT * FROM events ORDER BY id LIMIT 1")
             if not url or not event:
                 await asyncio.sleep(_POLL_SECONDS)
@@ -70,7 +70,7 @@ class Webhook:
     def _body(self, event: sqlite3.Row) -> dict[str, object]:
         body = {"id": event["id"], **json.loads(event["body"])}
         if body["event"] == "rows":
-            found = self._ledger.database.all(
+            found = self._run_states.database.all(
                 "SELECT data FROM rows WHERE agent = ? AND id BETWEEN ? AND ? ORDER BY id",
                 event["agent"],
                 event["first_row"],

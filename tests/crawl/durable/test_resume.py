@@ -177,11 +177,11 @@ def test_a_stateful_row_starts_again_unless_it_had_finished(crawl, site, job):
         cursors[cookie := f"s={next(visitors)}"] = iter([f"{got.params['q']}{n}" for n in (2, 3)])
         return with_cookie(listing([f"{got.params['q']}1"], "/next"), cookie)
 
-    def turn(got):
+    def next_page(got):
         title = next(cursors[got.cookies])
         return listing([title], None if title.endswith("3") else "/next")
 
-    site.pages = {"/": search, "/next": turn}
+    site.pages = {"/": search, "/next": next_page}
     text = script(start("/?q=${q}", "list"), LIST, Stateful="true")
     inputs = "inputs=" + str(crawl.write("q\na\nb\n", "in.csv"))
     stopped_at(crawl, site, 6, text, inputs, JOBDIR=job, WNDL_WINDOW=1)

@@ -12,6 +12,8 @@ from typing import Any
 
 FORMAT = 1
 SPIDER = "wndl"
+# The name of the spider argument that holds a JobArgument. A node of any release must be able to find it.
+ARGUMENT = "ticket"
 RESULTS = "results"
 ROWS, LOG, OUTCOME = "rows", "log", "outcome"
 
@@ -34,7 +36,7 @@ class JobArgument:
     order: str
     # The concurrency and the delay for a host that is not in `shares`.
     usual: tuple[int, float]
-    # For each other host: its lanes, all the host's lanes, and the host's delay.
+    # For each other host: its permits, all the host's permits, and the host's delay.
     shares: dict[str, tuple[int, int, float]]
     # The manager is done with the results of all earlier jobs but these.
     uncollected: list[int]

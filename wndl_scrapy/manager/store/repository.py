@@ -163,6 +163,7 @@ def _match(scope: RowScope, search: str) -> str:
 
 
 def _scopes(agent: int, collection: str | None) -> str:
-    return " ".join(
-        [RowScope.of_agent(agent).word, *([RowScope.of_collection(collection).word] if collection else [])]
-    )
+    words = [RowScope.of_agent(agent).word]
+    if collection:
+        words.append(RowScope.of_collection(collection).word)
+    return " ".join(words)

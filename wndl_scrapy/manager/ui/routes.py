@@ -30,7 +30,7 @@ def application(manager: Manager, token: str) -> web.Application:
     app = web.Application(middlewares=[site.guard])
     app.on_response_prepare.append(_add_headers)
     shown: list[tuple[str, str, Callable[..., View]]] = [
-        ("/agents", "fleet", views.fleet),
+        ("/agents", "agents", views.agents),
         ("/agents/{name}", "agent", views.agent),
         ("/agents/{name}/rows", "rows", views.agent_rows),
         ("/runs/{number}", "run", views.run),
@@ -40,7 +40,7 @@ def application(manager: Manager, token: str) -> web.Application:
     for path, template, view in shown:
         app.router.add_get(path, partial(_page, template, view))
         app.router.add_get(f"/api{path}", partial(_data, view))
-    app.router.add_get("/", partial(_page, "fleet", views.fleet))
+    app.router.add_get("/", partial(_page, "agents", views.agents))
     app.router.add_get("/api/agents/{name}/map.svg", site.map)
     app.router.add_get(
         "/api/{kind:agents|collections}/{name}/export.{format:jsonl|json|csv|xml}", site.export
@@ -127,7 +127,7 @@ class _Site:
         name, action = request.match_info["name"], request.match_info["action"]
         agent, manager = self.views.find(name), self._manager
         if action == "run":
-            if name not in manager.ledger.fleet.agents:
+            if name not in manager.run_states.agent_set.agents:
                 raise RefusalError(409, agent["problem"] or f"{name} is not in the agents file")
             if (run := manager.run_now(name)) is None:
                 raise RefusalError(409, f"{name} already has a run under way")
@@ -147,7 +147,7 @@ class _Site:
         return web.json_response({}, status=202)
 
     async def map(self, request: web.Request) -> web.Response:
-        if (agent := self._manager.ledger.fleet.agents.get(request.match_info["name"])) is None:
+        if (agent := self._manager.run_states.agent_set.agents.get(request.match_info["name"])) is None:
             raise RefusalError(404, "No agent of this name has a script that can be read")
         policy = {"Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'"}
         return web.Response(
@@ -158,7 +158,7 @@ class _Site:
         kind, name, file_format = (request.match_info[key] for key in ("kind", "name", "format"))
         scope, columns, _ = self.views.table(kind, name)
         extras = TIMES if kind == "agents" else ("_agent", *TIMES)
-        found = self._manager.ledger.repository.every(scope, request.query.get("q", ""))
+        found = self._manager.run_states.repository.every(scope, request.query.get("q", ""))
         headers = {
             "Content-Type": f"{MEDIA_TYPES[file_format]}; charset=utf-8",
             "Content-Disposition": f"attachment; filename*=UTF-8''{quote(name, safe='')}.{file_format}",

@@ -8,6 +8,7 @@ import time
 from collections import Counter, deque
 from collections.abc import Iterator, Mapping
 from itertools import islice
+from math import ceil
 from typing import Any, TypeAlias
 
 from wndl_scrapy.errors import ExtractionError
@@ -20,9 +21,13 @@ View: TypeAlias = dict[str, Any]
 Query: TypeAlias = Mapping[str, str]
 
 PAGE_SIZE = 50
-# The fleet is listed in this order.
+# Agents are listed in this order.
 STATUSES = ("invalid", "broken", "late", "suspect", "ok", "new", "paused")
 _CHARTED_RUNS = 20
+_LISTED_RUNS = 10
+_LATEST_ROWS = 10
+_LARGEST_PAGE = 10_000
+_LARGEST_ID = 10**15
 _LISTED_ERRORS = 50
 _LISTED_SHARDS = 20
 _LOG_LINES = 200
@@ -46,7 +51,7 @@ class RefusalError(Exception):
         self.status = status
 
 
-def _number(query: Query, name: str, default: int, most: int = 10**15) -> int:
+def _number(query: Query, name: str, default: int, most: int = _LARGEST_ID) -> int:
     text = query.get(name) or str(default)
     if not (text.isascii() and text.isdigit() and len(text) < 18 and 1 <= int(text) <= most):
         raise RefusalError(400, f"{name} must be a whole number from 1 to {most:,}")
@@ -55,49 +60,43 @@ def _number(query: Query, name: str, default: int, most: int = 10**15) -> int:
 
 class Views:
     def __init__(self, manager: Manager) -> None:
-        self._manager, self._database, self._ledger = manager, manager.database, manager.ledger
+        self._manager, self._database, self._run_states = manager, manager.database, manager.run_states
 
     def find(self, name: str) -> sqlite3.Row:
         if agent := self._database.one("SELECT * FROM agents WHERE name = ?", name):
             return agent
         raise RefusalError(404, f"There is no agent {name}")
 
-    def fleet(self, query: Query) -> View:
+    def agents(self, query: Query) -> View:
         agents = self._database.all(f"{_AGENTS} WHERE is_listed", time.time())
         counts = Counter(agent["status"] for agent in agents) + Counter(agent["activity"] for agent in agents)
-        wanted, words = query.get("status"), query.get("q", "").casefold().split()
-        shown = [
-            agent
-            for agent in agents
-            if (not wanted or wanted in (agent["status"], agent["activity"]))
-            and all(word in f"{agent['name']} {agent['collection'] or ''}".casefold() for word in words)
-        ]
-        shown.sort(key=lambda a: (STATUSES.index(a["status"]), a["broken_since"] or 0, a["name"].casefold()))
-        page, size = _number(query, "page", 1), _number(query, "limit", PAGE_SIZE, 10_000)
-        out = Counter(job["node"] for job in self._ledger.jobs("out"))
+        shown = sorted((agent for agent in agents if _matches(agent, query)), key=_listing_order)
+        page, size = _number(query, "page", 1), _number(query, "limit", PAGE_SIZE, _LARGEST_PAGE)
         return {
             "total": len(agents),
             "counts": {name: counts[name] for name in (*STATUSES, "running", "queued")},
             "rows": self._database.value("SELECT coalesce(sum(rows), 0) FROM agents WHERE is_listed"),
             "matching": len(shown),
             "page": page,
-            "pages": max(1, -(-len(shown) // size)),
+            "pages": max(1, ceil(len(shown) / size)),
             "agents": [self._summary(agent) for agent in shown[(page - 1) * size : page * size]],
-            "nodes": [
-                {
-                    "name": name,
-                    "up": node.is_up,
-                    "problem": node.problem,
-                    "jobs": out[name],
-                    "slots": node.entry.jobs,
-                }
-                for name, node in list(self._manager.dispatcher.nodes.items())
-            ],
-            "problems": [
-                problem for problem in (self._manager.file_problem, self._manager.webhook.problem) if problem
-            ],
+            "nodes": self._nodes(),
+            "problems": list(filter(None, (self._manager.file_problem, self._manager.webhook.problem))),
             **self.collections(query),
         }
+
+    def _nodes(self) -> list[View]:
+        jobs = Counter(job["node"] for job in self._run_states.jobs("out"))
+        return [
+            {
+                "name": name,
+                "up": node.is_up,
+                "problem": node.problem,
+                "jobs": jobs[name],
+                "slots": node.entry.jobs,
+            }
+            for name, node in list(self._manager.dispatcher.nodes.items())
+        ]
 
     def _summary(self, state: sqlite3.Row) -> View:
         agent = self.find(state["name"])
@@ -127,12 +126,13 @@ class Views:
         }
 
     def agent(self, query: Query, name: str) -> View:
-        stored, ready = self.find(name), self._ledger.fleet.agents.get(name)
+        stored, ready = self.find(name), self._run_states.agent_set.agents.get(name)
         (state,) = self._database.all(f"{_AGENTS} WHERE name = ?", time.time(), name)
         runs = self._database.all(
-            "SELECT * FROM runs WHERE agent = ? AND id < ? ORDER BY id DESC LIMIT 11",
+            "SELECT * FROM runs WHERE agent = ? AND id < ? ORDER BY id DESC LIMIT ?",
             stored["id"],
-            _number(query, "before", 10**15),
+            _number(query, "before", _LARGEST_ID),
+            _LISTED_RUNS + 1,
         )
         latest = self._database.one(
             "SELECT * FROM runs WHERE agent = ? AND state IN ('complete', 'failed') ORDER BY id DESC LIMIT 1",
@@ -141,16 +141,14 @@ class Views:
         return self._summary(state) | {
             "script": ready.entry.script if ready else None,
             "shards": len(ready.shards) if ready else None,
-            "runs": [_run(run) for run in runs[:10]],
-            "older_runs": runs[9]["id"] if runs[10:] else None,
+            "runs": [_run(run) for run in runs[:_LISTED_RUNS]],
+            "older_runs": runs[_LISTED_RUNS - 1]["id"] if len(runs) > _LISTED_RUNS else None,
             "errors": self._errors(latest["id"]) if latest else [],
             "last_run": _run(latest) if latest else None,
-            "mismatched": bool(
-                latest and (latest["has_drifted"] or latest["status"] == ExtractionError.status)
-            ),
+            "mismatched": latest is not None and _has_mismatched(latest),
             "has_snapshot": bool(ready and ready.script.has_snapshot),
             "repair": json.loads(stored["repair"] or "null"),
-            "latest": self.agent_rows({"limit": "10"}, name),
+            "latest": self.agent_rows({"limit": str(_LATEST_ROWS)}, name),
         }
 
     def _outcomes(self, run: int) -> Iterator[View]:
@@ -174,7 +172,9 @@ class Views:
     def run(self, query: Query, number: str) -> View:
         run = self.find_run(number)
         jobs = list(self._outcomes(run["id"]))
-        log = deque(self._ledger.archive.lines(run["agent"], run["id"], jobs[0]["shard"], LOG), _LOG_LINES)
+        log = deque(
+            self._run_states.archive.lines(run["agent"], run["id"], jobs[0]["shard"], LOG), _LOG_LINES
+        )
         return _run(run) | {
             "agent": run["name"],
             "errors": self._errors(run["id"]),
@@ -189,7 +189,7 @@ class Views:
 
     def run_lines(self, run: sqlite3.Row, kind: str) -> Iterator[bytes]:
         for (shard,) in self._database.all("SELECT shard FROM jobs WHERE run = ? ORDER BY shard", run["id"]):
-            yield from self._ledger.archive.lines(run["agent"], run["id"], shard, kind)
+            yield from self._run_states.archive.lines(run["agent"], run["id"], shard, kind)
 
     def collections(self, query: Query) -> View:
         found = self._database.all(
@@ -219,9 +219,9 @@ class Views:
 
     def _rows(self, query: Query, kind: str, name: str) -> View:
         scope, columns, total = self.table(kind, name)
-        size = _number(query, "limit", PAGE_SIZE, 10_000)
-        found = self._ledger.repository.newest(
-            scope, query.get("q", ""), size + 1, _number(query, "before", 10**15)
+        size = _number(query, "limit", PAGE_SIZE, _LARGEST_PAGE)
+        found = self._run_states.repository.newest(
+            scope, query.get("q", ""), size + 1, _number(query, "before", _LARGEST_ID)
         )
         return {
             "kind": kind,
@@ -231,6 +231,23 @@ class Views:
             "rows": [row.values("_agent", *TIMES) for row in found[:size]],
             "before": found[size - 1].id if found[size:] else None,
         }
+
+
+def _matches(agent: sqlite3.Row, query: Query) -> bool:
+    """Whether the agent passes the list's status filter and its search."""
+    status = query.get("status")
+    if status and status not in (agent["status"], agent["activity"]):
+        return False
+    text = f"{agent['name']} {agent['collection'] or ''}".casefold()
+    return all(word in text for word in query.get("q", "").casefold().split())
+
+
+def _listing_order(agent: sqlite3.Row) -> tuple[int, float, str]:
+    return STATUSES.index(agent["status"]), agent["broken_since"] or 0, agent["name"].casefold()
+
+
+def _has_mismatched(run: sqlite3.Row) -> bool:
+    return bool(run["has_drifted"] or run["status"] == ExtractionError.status)
 
 
 def _run(run: sqlite3.Row) -> View:

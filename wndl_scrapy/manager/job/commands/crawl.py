@@ -31,6 +31,7 @@ from wndl_scrapy.errors import InputError, ScriptError, WndlError
 from wndl_scrapy.language.source import read_source
 from wndl_scrapy.manager.job.egg import unpacked
 from wndl_scrapy.manager.job.orders import (
+    ARGUMENT,
     FORMAT,
     LOG,
     OUTCOME,
@@ -59,29 +60,29 @@ class Command(crawl.Command):
         super().process_options(args, opts)
         # The manager runs a dead node's jobs elsewhere, and an agent must not overlap itself.
         when_parent_ends(lambda: os._exit(1))
-        ticket = json.loads(opts.spargs["ticket"])
-        if ticket["format"] != FORMAT:
+        argument = json.loads(opts.spargs[ARGUMENT])
+        if argument["format"] != FORMAT:
             raise SystemExit("this node and the manager have different releases of wndl-scrapy")
-        self._ticket = JobArgument(**ticket)
-        self._order = Order(**json.loads(unpacked(self._ticket.order).read_bytes()))
+        self._argument = JobArgument(**argument)
+        self._order = Order(**json.loads(unpacked(self._argument.order).read_bytes()))
         self._results = Path(self.settings["LOG_FILE"]).parents[1] / RESULTS / opts.spargs["_job"]
         self._clear_collected()
-        concurrency, delay = self._ticket.usual
-        ours = {
+        concurrency, delay = self._argument.usual
+        fixed_settings = {
             "LOG_FILE": str(self._results.with_suffix(f".{LOG}")),
             "FEEDS": {},
             "JOBDIR": None,
             "CONCURRENT_REQUESTS_PER_DOMAIN": concurrency,
             "DOWNLOAD_DELAY": delay,
             "DOWNLOAD_SLOTS": {
-                host: {"concurrency": lanes, "delay": delay * all_lanes / lanes}
-                for host, (lanes, all_lanes, delay) in self._ticket.shares.items()
+                host: {"concurrency": permits, "delay": delay * all_permits / permits}
+                for host, (permits, all_permits, delay) in self._argument.shares.items()
             },
         }
         # An agent's settings may hold a password.
         logging.getLogger("scrapy.crawler").addFilter(lambda line: "Overridden settings" not in str(line.msg))
         self.settings.setdict(self._order.settings, priority="cmdline")
-        for name, value in ours.items():
+        for name, value in fixed_settings.items():
             # Setting a table would only add to the one that Scrapyd gave.
             self.settings.pop(name, None)
             self.settings.set(name, value, priority="cmdline")
@@ -89,7 +90,7 @@ class Command(crawl.Command):
     def _clear_collected(self) -> None:
         self._results.parent.mkdir(exist_ok=True)
         for file in self._results.parent.glob("[0-9]*"):
-            if int(file.stem) < int(self._results.name) and int(file.stem) not in self._ticket.uncollected:
+            if int(file.stem) < int(self._results.name) and int(file.stem) not in self._argument.uncollected:
                 file.unlink(missing_ok=True)
 
     def run(self, args: list[str], opts: argparse.Namespace) -> None:
@@ -104,7 +105,7 @@ class Command(crawl.Command):
         outcome = replace(outcome, cpu_seconds=sum(os.times()[:4]))
         with replacing(self._results.with_suffix(f".{OUTCOME}"), fsync=False) as file:
             file.write(json.dumps(asdict(outcome)).encode())
-        # Everything is on disk, and Python would spend a tenth of a short job taking itself apart.
+        # Everything is on disk, and Python would spend a tenth of a short job on its own cleanup.
         logging.shutdown()
         os._exit(outcome.status)
 
@@ -124,7 +125,7 @@ class Command(crawl.Command):
         if source is None:
             raise ScriptError(diagnostics.problems)
         crawler = process.create_crawler(SPIDER)
-        hosts = _Hosts(crawler, self._ticket)
+        hosts = _Hosts(crawler, self._argument)
         with self._results.with_suffix(f".{ROWS}").open("w", buffering=1) as rows:
 
             def write(item: Any) -> None:
@@ -151,8 +152,8 @@ class Command(crawl.Command):
 class _Hosts:
     """Notes which hosts a job asks, and shares a Crawl-delay as the manager shares the rest of the limit."""
 
-    def __init__(self, crawler: Crawler, ticket: JobArgument) -> None:
-        self._crawler, self._ticket = crawler, ticket
+    def __init__(self, crawler: Crawler, argument: JobArgument) -> None:
+        self._crawler, self._argument = crawler, argument
         self._requests = Counter[str]()
         self._delays: dict[str, float] = {}
         crawler.signals.connect(self._count, signals.request_reached_downloader)
@@ -167,10 +168,10 @@ class _Hosts:
 
     def _share_crawl_delay(self, robotparser: RobotParser, request: Request) -> None:
         asked, key = crawl_delay(self._crawler, robotparser), slot_key(self._crawler, request)
-        if asked and key in self._ticket.shares:
-            lanes, all_lanes, delay = self._ticket.shares[key]
-            shared_delay = max(asked, delay) * all_lanes / lanes
-            set_host_limit(self._crawler, key, concurrency=lanes, delay=shared_delay, jitter=0)
+        if asked and key in self._argument.shares:
+            permits, all_permits, delay = self._argument.shares[key]
+            shared_delay = max(asked, delay) * all_permits / permits
+            set_host_limit(self._crawler, key, concurrency=permits, delay=shared_delay, jitter=0)
 
     def busiest(self) -> dict[str, float]:
         return {host: self._delays[host] for host, _ in self._requests.most_common(_LISTED_HOSTS)}

@@ -28,12 +28,12 @@ function patch(old, fresh) {
 }
 
 async function refresh() {
-  const turn = ++refreshes;
+  const number = ++refreshes;
   try {
     const response = await fetch(location.href);
     if (response.status === 401) return location.reload();
     const page = new DOMParser().parseFromString(await response.text(), "text/html");
-    if (turn === refreshes) patch(document.querySelector("main"), page.querySelector("main"));
+    if (number === refreshes) patch(document.querySelector("main"), page.querySelector("main"));
     if (notice.textContent === SILENT) tell("");
   } catch {
     tell(SILENT);
