@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import re
 import unicodedata
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -35,10 +35,14 @@ _RELATIVE_DATE = re.compile(r"\b(?:today|yesterday|tomorrow|ago|just now)\b|[今
 _ORDINAL = re.compile(r"(?<=\d)(?:st|nd|rd|th)\b|(?<=[A-Za-z])\.|,|\b(?:of|at)\b")
 _WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\s", re.IGNORECASE)
 _PLAIN_DATES = (
-    *(f"{order} %Y" for month in ("%B", "%b") for order in (f"{month} %d", f"%d {month}")),
+    *("%B %d %Y", "%d %B %Y", "%b %d %Y", "%d %b %Y"),
     *("%d-%b-%Y", "%Y/%m/%d", "%Y-%m-%d", "%Y.%m.%d", "%Y年%m月%d日", "%Y 年 %m 月 %d 日", "%Y년 %m월 %d일"),
 )
 _TIMES = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M%p", " %I:%M:%S %p", " %H:%M %z", " %H:%M:%S %z")
+_UNAMBIGUOUS_FORMATS = tuple(date + time for time, date in itertools.product(_TIMES, _PLAIN_DATES))
+# Full-width and typographic punctuation, to its ASCII form.
+_WIDE = str.maketrans("，．／：（）\u00a0\u202f\u2009－−‐‑‒–—﹣", ",./:()   --------")
+_TOO_MANY_DIGITS = 100
 
 
 def _ascii_digits(text: str) -> str:
@@ -46,9 +50,6 @@ def _ascii_digits(text: str) -> str:
         return text
     # Only these: NFKC would also turn m² into m2, and ½ into 1⁄2.
     return "".join(str(unicodedata.decimal(c)) if c.isdecimal() else c for c in text).translate(_WIDE)
-
-
-_WIDE = str.maketrans("，．／：（）\u00a0\u202f\u2009－−‐‑‒–—﹣", ",./:()   --------")
 
 
 @cache
@@ -95,30 +96,39 @@ class AsNumber:
         found = list(_DIGITS.finditer(text))
         if not found:
             return None
-        if len(found) > 1 or any(c.isnumeric() and "FRACTION" in unicodedata.name(c, "") for c in text):
+        if len(found) > 1 or _has_fraction(text):
             return Unreadable(value, "holds more than one number; pick one with Regex")
         digits, before, after = found[0][0], text[: found[0].start()], text[found[0].end() :]
-        if not _well_grouped(self.decimal_point).fullmatch(digits):
-            other = "," if self.decimal_point == "." else "."
-            return Unreadable(
-                value, f'is no number with Decimal="{self.decimal_point}"; try Decimal="{other}"'
-            )
+        if fault := self._fault(digits, after):
+            return Unreadable(value, fault)
         is_negative = _is_negative(before, after)
-        if _MULTIPLIER.match(after) or _RAISED_DIGIT.match(after):
-            return Unreadable(
-                value, "has a multiplier or a raised digit after it; take the digits with Regex"
-            )
         if is_negative is None:
             return Unreadable(value, "has a mark that may be a minus; take the number with Regex")
-        plain = re.sub(rf"[^0-9eE+{self.decimal_point}-]", "", digits).replace(",", ".")
-        if plain.count(".") > 1:
+        return self._number(value, digits, is_negative)
+
+    def _fault(self, digits: str, after: str) -> str | None:
+        if not _well_grouped(self.decimal_point).fullmatch(digits):
+            other = "," if self.decimal_point == "." else "."
+            return f'is no number with Decimal="{self.decimal_point}"; try Decimal="{other}"'
+        if _MULTIPLIER.match(after) or _RAISED_DIGIT.match(after):
+            return "has a multiplier or a raised digit after it; take the digits with Regex"
+        return None
+
+    def _number(self, value: str, digits: str, is_negative: bool) -> int | float | Unreadable:
+        ungrouped = re.sub(rf"[^0-9eE+{self.decimal_point}-]", "", digits).replace(",", ".")
+        if ungrouped.count(".") > 1:
             return Unreadable(value, "is no number")
-        number = Decimal(f"-{plain}" if is_negative else plain)
-        if plain.isdecimal() and len(plain) < 100:
+        number = Decimal(f"-{ungrouped}" if is_negative else ungrouped)
+        if ungrouped.isdecimal() and len(ungrouped) < _TOO_MANY_DIGITS:
             return int(number)
         if Decimal(repr(float(number))) != number:
             return Unreadable(value, "has more digits than a number can hold; keep it as text")
         return float(number)
+
+
+def _has_fraction(text: str) -> bool:
+    """Whether it has a character such as ½."""
+    return not text.isascii() and any(c.isnumeric() and "FRACTION" in unicodedata.name(c, "") for c in text)
 
 
 @dataclass(frozen=True, slots=True)
@@ -134,24 +144,37 @@ class AsDate:
         if value is None or not any(map(str.isdecimal, text)):
             return None
         if self.format:
-            candidates = [self.format.translate(_WIDE)]
-        else:
-            with suppress(ValueError):
-                if _ISO_DATE.match(text):
-                    moment = datetime.fromisoformat(text)
-                    return (moment if len(text) > len("2000-01-01") else moment.date()).isoformat()
-            text = _WEEKDAY.sub("", " ".join(_ORDINAL.sub(" ", text).split()))
-            text = re.sub(r"(?i)\bsept\b", "Sep", re.sub(" (?:GMT|UTC)$", " +0000", text))
-            candidates = [date + time for time in _TIMES for date in _PLAIN_DATES]
-        for candidate in candidates:
-            with suppress(ValueError):
-                moment = datetime.strptime(text, candidate)
-                return (moment if re.search("%[HIXc]", candidate) else moment.date()).isoformat()
-        if self.format:
-            return Unreadable(str(value), f'does not fit Format="{self.format}"')
-        return Unreadable(
+            date = _first_that_fits(text, [self.format.translate(_WIDE)])
+            return date or Unreadable(str(value), f'does not fit Format="{self.format}"')
+        date = _iso_date(text) or _first_that_fits(_normalised_date(text), _UNAMBIGUOUS_FORMATS)
+        return date or Unreadable(
             str(value), 'is no date that can be read one way only; give a Format, such as "%d/%m/%Y"'
         )
+
+
+def _iso_date(text: str) -> str | None:
+    with suppress(ValueError):
+        if _ISO_DATE.match(text):
+            moment = datetime.fromisoformat(text)
+            return (moment if len(text) > len("2000-01-01") else moment.date()).isoformat()
+    return None
+
+
+def _normalised_date(text: str) -> str:
+    """Without its weekday, ordinal endings and filler words, and spelled as strptime expects."""
+    text = " ".join(_ORDINAL.sub(" ", text).split())
+    text = _WEEKDAY.sub("", text)
+    text = re.sub(" (?:GMT|UTC)$", " +0000", text)
+    return re.sub(r"(?i)\bsept\b", "Sep", text)
+
+
+def _first_that_fits(text: str, formats: Iterable[str]) -> str | None:
+    for date_format in formats:
+        with suppress(ValueError):
+            moment = datetime.strptime(text, date_format)
+            has_time = re.search("%[HIXc]", date_format)
+            return (moment if has_time else moment.date()).isoformat()
+    return None
 
 
 def format_problem(date_format: str) -> str | None:

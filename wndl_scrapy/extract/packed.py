@@ -12,22 +12,22 @@ _T = TypeVar("_T")
 _CHUNK = 1000
 
 
-def packed(things: Iterable[_T]) -> Sequence[_T]:
-    rest = iter(things)
+def packed(items: Iterable[_T]) -> Sequence[_T]:
+    rest = iter(items)
     first = list(itertools.islice(rest, 2 * _CHUNK))
     return first if len(first) < 2 * _CHUNK else _Packed(itertools.chain(first, rest))
 
 
-def chunks(things: Iterable[_T]) -> Iterator[list[_T]]:
-    rest = iter(things)
+def chunks(items: Iterable[_T]) -> Iterator[list[_T]]:
+    rest = iter(items)
     return iter(lambda: list(itertools.islice(rest, _CHUNK)), [])
 
 
 class _Packed(Sequence[_T]):
-    def __init__(self, things: Iterable[_T]) -> None:
+    def __init__(self, items: Iterable[_T]) -> None:
         self._chunks: list[bytes] = []
         self._size = 0
-        for chunk in chunks(things):
+        for chunk in chunks(items):
             self._chunks.append(zlib.compress(pickle.dumps(chunk), 1))
             self._size += len(chunk)
 

@@ -31,16 +31,18 @@ class LinkValue:
 
     text: Plain
     target: Link | Form | None
-    # Its field only leads somewhere, so its address is what it is compared by, not a text such as "more".
+    # Its field has Type="Edge", so it is compared by its address, not by a text such as "more".
     is_edge: bool = False
 
     @cached_property
     def key(self) -> str:
-        """The same wherever the lead is found, so long as it says the same and leads to the same place."""
+        """Equal for two values that have the same text and the same target, wherever they were found."""
         target = self.target
-        place = (
-            resolve(*target) if isinstance(target, Link) else target and (target.fingerprint, target.button)
-        )
+        place: object = None
+        if isinstance(target, Link):
+            place = resolve(*target)
+        elif target:
+            place = target.fingerprint, target.button
         key = f"{self.text!r} {place}"
         # A form may be most of its page, and is compared once for each record.
         return key if len(key) < _LONGEST_KEY else hashlib.sha256(key.encode()).hexdigest()
@@ -48,7 +50,7 @@ class LinkValue:
 
 @dataclass(frozen=True, slots=True)
 class Unreadable:
-    """A text that could not be converted without a guess. It stands as null, and is reported."""
+    """A text that could not be converted without a guess. It counts as null, and is reported."""
 
     text: str
     reason: str
@@ -67,7 +69,7 @@ def plain(value: Value) -> Plain:
 
 
 def is_blank(value: Value) -> bool:
-    """Null, or a list of nothing: neither keeps a record alive."""
+    """Null, or a list of nothing: a record with only such values does not count."""
     return value is None or value == []
 
 
@@ -83,13 +85,13 @@ class Declared:
 
     name: str
     place: Place
-    # Type="Edge": it only leads somewhere, and is no column.
+    # Type="Edge": it is there for an edge to use, and is no column.
     is_edge: bool = False
     # Read once for the page, and repeated on each record.
     is_repeated: bool = False
     # Its value is a list.
     is_many: bool = False
-    # It comes from the response, not from its content, so it says nothing of whether the rule fits.
+    # It is the response's address or one of its headers, so it says nothing of whether the rule fits.
     is_ambient: bool = False
     # Its value may be Unreadable.
     is_converted: bool = False
@@ -99,7 +101,7 @@ class Declared:
 class ReadOptions:
     """What a caller asks of a rule, beyond its own text."""
 
-    # The fields to give as Leads.
+    # The fields to give as LinkValues.
     leads: frozenset[str] = frozenset()
     # The filters that a Schema gives its fields; one on the field itself wins.
     tag_filters: Mapping[str, TagFilter] = field(default_factory=dict)
@@ -117,7 +119,7 @@ class SourceLocation(NamedTuple):
 
 
 class Found(NamedTuple):
-    """One record of a rule: a value, and if wanted a spot, for each declared field."""
+    """One record of a rule: a value, and if asked for a location, for each declared field."""
 
     values: tuple[Value, ...]
     spots: tuple[SourceLocation | None, ...] | None = None

@@ -20,8 +20,8 @@ class Record(NamedTuple):
     """Each tuple has one entry for each of the node's fields."""
 
     values: tuple[Value, ...]
-    # Which of the page's findings gave the value, or None if its rule found nothing.
-    # Joining rules repeats a finding on many records, and this tells it from an equal one.
+    # A number for the record of one rule that gave the value, or None if that rule found nothing.
+    # Joining rules repeats such a record many times, and the number tells a repeat from an equal record.
     findings: tuple[int | None, ...]
     spots: tuple[SourceLocation | None, ...] | None = None
 
@@ -34,6 +34,7 @@ class RuleSet:
 
     @cached_property
     def groups(self) -> tuple[tuple[Rule, ...], ...]:
+        """The rules, grouped by the fields that they declare."""
         groups: dict[frozenset[str], list[Rule]] = {}
         for rule in self.rules:
             if rule.fields:
@@ -54,30 +55,29 @@ class RuleSet:
 
     @cached_property
     def _needs_json(self) -> bool:
-        rules = [rule for rule in self.rules if not all(field.is_ambient for field in rule.fields)]
+        rules = [rule for rule in self.rules if _reads_content(rule)]
         return bool(rules) and all(rule.needs_json for rule in rules)
 
-    def read(self, page: Page, wants: ReadOptions) -> Sequence[Record]:
+    def read(self, page: Page, options: ReadOptions) -> Sequence[Record]:
+        """Raises PageError."""
         if self._needs_json and not page.is_json and page.body.strip():
-            raise PageError(
-                f"the page is not JSON, but {page.content_type.partition(';')[0] or 'something else'}"
-            )
+            media_type = page.content_type.partition(";")[0]
+            raise PageError(f"the page is not JSON, but {media_type or 'something else'}")
         numbers = itertools.count()
-        tables = [packed(_appended(group, page, wants, numbers)) for group in self.groups]
-        size = math.prod(len(table) or 1 for table in tables)
-        if size > limits.PAGE_RECORDS:
-            sizes = " × ".join(f"{len(table):,}" for table in tables if table)
-            raise PageError(f"the rules give {sizes} records; one page may give {limits.PAGE_RECORDS:,}")
-        if len(tables) == 1:
-            return tables[0]
-        # The page's address and headers are there even where no rule fits.
-        content = [
-            t for t, g in zip(tables, self.groups, strict=True) if not all(f.is_ambient for f in g[0].fields)
-        ]
+        tables = [packed(_appended(group, page, options, numbers)) for group in self.groups]
+        _check_size(tables)
+        return tables[0] if len(tables) == 1 else self._join(tables, options)
+
+    def _join(self, tables: list[Sequence[Record]], options: ReadOptions) -> Sequence[Record]:
+        """A rule that found nothing gives nulls, unless no rule found anything."""
+        content, padded = [], []
+        for table, group in zip(tables, self.groups, strict=True):
+            padded.append(table or [_nulls(group)])
+            if _reads_content(group[0]):
+                content.append(table)
         if tables and not any(content or tables):
             return []
-        padded = [table or [_nulls(group)] for table, group in zip(tables, self.groups, strict=True)]
-        return packed(_joined(parts, wants.spots) for parts in _product(padded))
+        return packed(_joined(parts, options.spots) for parts in _product(padded))
 
     def members(self, page: Page) -> int | None:
         """How long a JSON response's list is, with the members that give no record. None if it has none."""
@@ -88,34 +88,54 @@ class RuleSet:
         """How many records the node's list has, however many times joining has repeated them."""
         if len(self.groups) < 2:
             return len(records)
-        return len({record.findings[self._listed] for record in records} - {None})
+        return len({record.findings[self._list_field_index] for record in records} - {None})
 
     @cached_property
-    def _listed(self) -> int:
-        """A field of the first rule that has Records."""
-        lists = (rule for rule in self.rules if rule.is_list)
-        own = (field.name for rule in lists for field in rule.fields if not field.is_repeated)
-        return self.names.index(next(own, self.names[0]))
+    def _list_field_index(self) -> int:
+        """The first field that each record of a list has its own value for."""
+        for rule in self.rules:
+            for field in rule.fields:
+                if rule.is_list and not field.is_repeated:
+                    return self.names.index(field.name)
+        return 0
 
     def says_empty(self, page: Page) -> bool:
         return any(rule.says_empty(page) for rule in self.rules)
 
 
+def _reads_content(rule: Rule) -> bool:
+    """A page's address and headers are there even where no rule fits, so finding those proves nothing."""
+    return not all(field.is_ambient for field in rule.fields)
+
+
+def _check_size(tables: Sequence[Sequence[Record]]) -> None:
+    if math.prod(len(table) or 1 for table in tables) > limits.PAGE_RECORDS:
+        sizes = " × ".join(f"{len(table):,}" for table in tables if table)
+        raise PageError(f"the rules give {sizes} records; one page may give {limits.PAGE_RECORDS:,}")
+
+
 def _appended(
-    group: tuple[Rule, ...], page: Page, wants: ReadOptions, numbers: Iterator[int]
+    group: tuple[Rule, ...], page: Page, options: ReadOptions, numbers: Iterator[int]
 ) -> Iterator[Record]:
+    """The records of each rule in turn, with their values in the order of the first rule's fields."""
     for rule in group:
-        names = [field.name for field in rule.fields]
-        order = [names.index(field.name) for field in group[0].fields]
+        order = _field_order(rule, group[0])
         is_reordered = order != sorted(order)
-        repeated = [rule.fields[n].is_repeated for n in order]
-        of_the_page = next(numbers)
-        for values, spots in rule.each(page, wants):
+        is_repeated = [rule.fields[n].is_repeated for n in order]
+        page_number = next(numbers)
+        for values, locations in rule.each(page, options):
             if is_reordered:
                 values = tuple(values[n] for n in order)
-                spots = spots and tuple(spots[n] for n in order)
-            own = next(numbers)
-            yield Record(values, tuple([of_the_page if r else own for r in repeated]), spots)
+                locations = locations and tuple(locations[n] for n in order)
+            own_number = next(numbers)
+            findings = [page_number if repeated else own_number for repeated in is_repeated]
+            yield Record(values, tuple(findings), locations)
+
+
+def _field_order(rule: Rule, model: Rule) -> list[int]:
+    """For each field of `model`, its index in `rule`."""
+    names = [field.name for field in rule.fields]
+    return [names.index(field.name) for field in model.fields]
 
 
 def _product(tables: Sequence[Sequence[Record]]) -> Iterable[tuple[Record, ...]]:
@@ -130,9 +150,13 @@ def _nulls(group: tuple[Rule, ...]) -> Record:
     return Record(nulls, nulls, nulls)
 
 
-def _joined(parts: tuple[Record, ...], with_spots: bool) -> Record:
-    return Record(
-        tuple(value for part in parts for value in part.values),
-        tuple(finding for part in parts for finding in part.findings),
-        tuple(spot for part in parts for spot in part.spots or ()) if with_spots else None,
-    )
+def _joined(parts: tuple[Record, ...], with_locations: bool) -> Record:
+    values: tuple[Value, ...] = ()
+    findings: tuple[int | None, ...] = ()
+    locations: tuple[SourceLocation | None, ...] = ()
+    for part in parts:
+        values += part.values
+        findings += part.findings
+        if with_locations:
+            locations += part.spots or ()
+    return Record(values, findings, locations if with_locations else None)

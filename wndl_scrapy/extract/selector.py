@@ -11,7 +11,7 @@ from cssselect import SelectorError as CssselectError
 from parsel import css2xpath
 
 from wndl_scrapy.errors import PageError
-from wndl_scrapy.extract.xpath_fast_paths import short_cut
+from wndl_scrapy.extract.xpath_fast_paths import fast_path
 from wndl_scrapy.web import dom
 from wndl_scrapy.web.dom import Element, Node, Text, XPathString
 from wndl_scrapy.web.page import Page
@@ -42,6 +42,7 @@ _XPATH_OPERATORS = {"and", "or", "div", "mod"}
 _FROM_THE_ROOT = re.compile(r"((?:^|[|(,])\s*)/")
 _PREDICATE = re.compile(r"\[[^][]*\]")
 _COMBINATORS = " \t\n>+~"
+_TO_NEXT_SIBLING = re.compile(r"\+(?:(?!:contains\(|~|\s::text).)+")
 _NO_PAGE = dom.parse("")
 
 
@@ -85,14 +86,11 @@ class XPath(FromAll):
     def __init__(self, source: str, *, in_record: bool = False) -> None:
         self.source = self._expression = source
         code = _XPATH_STRING.sub("''", source)
-        paths, count = code, 1
-        while count:
-            paths, count = _PREDICATE.subn("", paths)
-        if in_record and _FROM_THE_ROOT.search(paths):
-            mended = _FROM_THE_ROOT.sub(r"\1./", source)
+        if in_record and _FROM_THE_ROOT.search(_without_predicates(code)):
+            relative = _FROM_THE_ROOT.sub(r"\1./", source)
             raise SelectorError(
                 f"XPath {source} starts from the page's root, so every record would get the same value",
-                f"write {mended if '//' in mended else './/…'}, or move the Field out of Records",
+                f"write {relative if '//' in relative else './/…'}, or move the Field out of Records",
             )
         if "$" in code:
             raise SelectorError(f"XPath {source} uses a variable", "a rule sees only its page; remove it")
@@ -103,7 +101,7 @@ class XPath(FromAll):
         for name in set(_XPATH_CALL.findall(code)) - _XPATH_OPERATORS:
             if _is_unknown_function(name):
                 raise SelectorError(f"XPath has no function {name}()", "use an XPath 1.0 function")
-        self._short_cut = short_cut(source, code)
+        self._fast_path = fast_path(source, code)
 
     def all(self, context: Context, page: Page) -> list[Match]:
         if isinstance(context, Json):
@@ -112,7 +110,7 @@ class XPath(FromAll):
             if page.namespaces:
                 result = context.xpath(self._expression, namespaces=page.namespaces, smart_strings=True)
             else:
-                result = (self._short_cut or self._compiled)(context)
+                result = (self._fast_path or self._compiled)(context)
         except (ValueError, TypeError, re.error) as error:
             raise PageError(f"XPath {self.source} cannot be evaluated ({error})") from None
         if not isinstance(result, list):
@@ -125,6 +123,12 @@ class XPath(FromAll):
         ]
 
 
+def _without_predicates(xpath: str) -> str:
+    while _PREDICATE.search(xpath):
+        xpath = _PREDICATE.sub("", xpath)
+    return xpath
+
+
 def _is_unknown_function(name: str) -> bool:
     try:
         _NO_PAGE.xpath(f"{name}()")
@@ -134,10 +138,13 @@ def _is_unknown_function(name: str) -> bool:
 
 
 class _NativeCss:
+    """CSS that the parser's own matcher runs. `elements` matches below the context, and `itself` on it."""
+
     def __init__(self, source: str, elements: str, itself: str, attribute: str | None, text: bool) -> None:
         self.source = source
         self._elements, self._itself = elements, itself
         self._attribute, self._text = attribute, text
+        # This raises ValueError now if the selector is not valid.
         _NO_PAGE.select(elements)
 
     def all(self, context: Context, page: Page) -> list[Match]:
@@ -176,8 +183,8 @@ def _own_text(element: Element) -> Iterator[Piece]:
 class _TranslatedCss(XPath):
     """For what parsel adds to CSS and a browser's matcher cannot do."""
 
-    def __init__(self, source: str, arms: list[str]) -> None:
-        super().__init__(" | ".join(map(css2xpath, arms)))
+    def __init__(self, source: str, alternatives: list[str]) -> None:
+        super().__init__(" | ".join(map(css2xpath, alternatives)))
         self.source = source
 
 
@@ -200,33 +207,43 @@ class _NextSibling(FromAll):
 
 def css(source: str, *, in_record: bool = False) -> Selector:
     """In a record, the whole selector lies at or below the record, or steps to its later siblings."""
-    arms = [_anchored(arm.strip(), in_record) for arm in _split(source, ",")]
-    pseudos = [_PSEUDO.search(arm) for arm in arms]
-    bare = [arm[: pseudo.start()] if pseudo else arm for arm, pseudo in zip(arms, pseudos, strict=True)]
     try:
-        head = _split(arms[0], _COMBINATORS)[0]
-        tail = arms[0][len(head) :].lstrip()
-        if in_record and len(arms) == 1 and re.fullmatch(r"\+(?:(?!:contains\(|~|\s::text).)+", tail):
-            return _NextSibling(source, css(head, in_record=True), tail[1:].strip())
-        if len({pseudo and pseudo[0] for pseudo in pseudos}) > 1 or any(
-            _needs_translation(arm, in_record) for arm in bare
-        ):
-            return _TranslatedCss(source, arms)
-        pseudo = pseudos[0]
-        attribute, text = pseudo[1] if pseudo else None, bool(pseudo and not pseudo[1])
-        if not in_record:
-            return _NativeCss(source, ", ".join(bare), "", attribute, text)
-        compounds = [_split(arm, _COMBINATORS)[0] for arm in bare]
-        elements = (
-            arm if first == arm else f"{first}:is(:scope, :scope *){arm[len(first) :]}"
-            for arm, first in zip(bare, compounds, strict=True)
-        )
-        itself = ", ".join(arm for arm, first in zip(bare, compounds, strict=True) if first == arm)
-        return _NativeCss(source, ", ".join(elements), itself, attribute, text)
+        return _compile_css(source, in_record)
     except (ValueError, CssselectError, RecursionError) as error:
         reason = re.sub(r'^invalid CSS selector ".*": | at position \d+$', "", str(error))
         remedy = "put it in XPath= instead" if source.startswith(("/", "./")) else "mend the selector"
         raise SelectorError(f"CSS {source} is not valid ({reason})", remedy) from None
+
+
+def _compile_css(source: str, in_record: bool) -> Selector:
+    alternatives = [_anchored(alternative.strip(), in_record) for alternative in _split(source, ",")]
+    if in_record and len(alternatives) == 1:
+        head, tail = _cut_after_first_compound(alternatives[0])
+        if _TO_NEXT_SIBLING.fullmatch(tail.lstrip()):
+            return _NextSibling(source, css(head, in_record=True), tail.lstrip()[1:].strip())
+    bare = [_PSEUDO.sub("", alternative) for alternative in alternatives]
+    pseudo_elements = {whole[len(start) :] for whole, start in zip(alternatives, bare, strict=True)}
+    if len(pseudo_elements) > 1 or any(_needs_translation(each, in_record) for each in bare):
+        return _TranslatedCss(source, alternatives)
+    return _native_css(source, bare, _PSEUDO.search(alternatives[0]), in_record)
+
+
+def _native_css(
+    source: str, alternatives: list[str], pseudo: re.Match[str] | None, in_record: bool
+) -> Selector:
+    attribute = pseudo[1] if pseudo else None
+    is_text = pseudo is not None and attribute is None
+    below, itself = [], []
+    for alternative in alternatives:
+        head, tail = _cut_after_first_compound(alternative)
+        if in_record and tail:
+            # Otherwise `div a` could match by a `div` that is outside the record.
+            below.append(f"{head}:is(:scope, :scope *){tail}")
+        else:
+            below.append(alternative)
+            if in_record:
+                itself.append(alternative)
+    return _NativeCss(source, ", ".join(below), ", ".join(itself), attribute, is_text)
 
 
 def is_part(selector_source: str) -> bool:
@@ -234,16 +251,24 @@ def is_part(selector_source: str) -> bool:
     return bool(_PSEUDO.search(selector_source.strip()))
 
 
-def _anchored(arm: str, in_record: bool) -> str:
-    if in_record and arm.startswith((">", "+", "~")):
-        return f":scope {arm}"
-    return f"*{arm}" if arm.startswith("::attr") else arm
+def _anchored(selector: str, in_record: bool) -> str:
+    if in_record and selector.startswith((">", "+", "~")):
+        return f":scope {selector}"
+    return f"*{selector}" if selector.startswith("::attr") else selector
 
 
-def _needs_translation(arm: str, in_record: bool) -> bool:
-    after_first = arm[len(_split(arm, _COMBINATORS)[0]) :].lstrip()
-    below = not arm[-1:].strip()  # `p ::text` is all the text below p
-    return ":contains(" in arm or below or (in_record and after_first.startswith(("+", "~")))
+def _needs_translation(selector: str, in_record: bool) -> bool:
+    _, tail = _cut_after_first_compound(selector)
+    leaves_the_record = in_record and tail.lstrip().startswith(("+", "~"))
+    # `p ::text` is all the text below p.
+    is_all_text = not selector[-1:].strip()
+    return ":contains(" in selector or is_all_text or leaves_the_record
+
+
+def _cut_after_first_compound(selector: str) -> tuple[str, str]:
+    """`li.new > a` gives `li.new` and ` > a`."""
+    head = _split(selector, _COMBINATORS)[0]
+    return head, selector[len(head) :]
 
 
 def _split(source: str, separators: str) -> list[str]:

@@ -25,7 +25,7 @@ from wndl_scrapy.extract.rule import (
 )
 from wndl_scrapy.extract.selector import Context, Json, Match, Selector, holds, root_of
 from wndl_scrapy.extract.sources import JsonPath
-from wndl_scrapy.extract.values import PageValues, spot
+from wndl_scrapy.extract.values import PageValues, location_of
 from wndl_scrapy.web.dom import Element
 from wndl_scrapy.web.page import Page
 
@@ -95,7 +95,7 @@ class SelectorRule:
         with_locations = options.spots
         for n in self._per_page:
             record[n] = readers[n].value(root)
-            locations[n] = readers[n].spot(root) if with_locations else None
+            locations[n] = readers[n].location(root) if with_locations else None
         per_record = [(n, readers[n]) for n in self._per_record]
         contexts.reverse()
         while contexts:
@@ -105,7 +105,7 @@ class SelectorRule:
                 record[n] = value = reader.value(context)
                 has_value = has_value or not is_blank(value)
                 if with_locations:
-                    locations[n] = reader.spot(context)
+                    locations[n] = reader.location(context)
             if has_value:
                 yield Found(tuple(record), tuple(locations) if with_locations else None)
 
@@ -156,12 +156,7 @@ class FieldReader:
     def value(self, context: Context) -> Value:
         field = self._field
         if field.declared.is_many:
-            matches = (
-                member for match in field.selector.all(context, self._page) for member in _members(match)
-            )
-            converted = (self._convert(match, self._text(match)) for match in matches)
-            values = [value for value in converted if value is not None]
-            return next((value for value in values if isinstance(value, Unreadable)), values)
+            return self._all_values(context)
         match = field.selector.first(context, self._page)
         if match is None:
             return None
@@ -171,9 +166,21 @@ class FieldReader:
         target = self._values.link(str(text or "")) if field.regex else self._values.target(match)
         return None if text is None and target is None else LinkValue(text, target, field.declared.is_edge)
 
-    def spot(self, context: Context) -> SourceLocation | None:
+    def _all_values(self, context: Context) -> Value:
+        """One value that cannot be read makes the whole list unreadable."""
+        values = []
+        for match in self._field.selector.all(context, self._page):
+            for member in _members(match):
+                value = self._convert(member, self._text(member))
+                if isinstance(value, Unreadable):
+                    return value
+                if value is not None:
+                    values.append(value)
+        return values
+
+    def location(self, context: Context) -> SourceLocation | None:
         match = self._field.selector.first(context, self._page)
-        return None if match is None else spot(match, context)
+        return None if match is None else location_of(match, context)
 
     def _convert(self, match: Match, text: Plain) -> Value:
         conversion = self._field.conversion
@@ -194,7 +201,8 @@ class FieldReader:
         if regex is None or text is None:
             return text
         found = regex.search(text if isinstance(text, str) else json.dumps(text, ensure_ascii=False))
-        return (found and (found[1 if regex.groups else 0] or "").strip()) or None
+        kept = found and found[1 if regex.groups else 0]
+        return (kept.strip() or None) if kept else None
 
 
 def _members(match: Match) -> list[Match]:

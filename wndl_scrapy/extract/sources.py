@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import jmespath
@@ -50,9 +50,14 @@ class JsonPath:
             return list(self._search(context))
         if self.inside is None and isinstance(context, Document):
             return []
+        holders = self.inside.all(context, page) if self.inside else [context]
+        return self._matches_in(holders, needs_all=needs_all)
+
+    def _matches_in(self, holders: Iterable[Match], *, needs_all: bool) -> list[Match]:
+        """A holder with malformed JSON is an error, unless the others give all that is needed."""
         found: list[Match] = []
         malformed, is_lost = None, False
-        for holder in self.inside.all(context, page) if self.inside else [context]:
+        for holder in holders:
             try:
                 found += self._embedded(holder)
             except ValueError as error:
@@ -85,13 +90,17 @@ class JsonPath:
         return blank
 
     def _starts(self, text: str) -> Iterator[int]:
+        """The offsets at which the JSON may begin: the first bracket, or the first after each mention of `After`."""
         if self._after is None:
-            starts = iter([_JSON_START.search(text)])
-        else:
-            starts = (
-                _END_OF_STATEMENT_OR_JSON_START.search(text, m.end()) for m in self._after.finditer(text)
-            )
-        return (start.start() for start in itertools.takewhile(bool, starts) if start and start[0] != ";")
+            if start := _JSON_START.search(text):
+                yield start.start()
+            return
+        for mention in self._after.finditer(text):
+            start = _END_OF_STATEMENT_OR_JSON_START.search(text, mention.end())
+            if start is None:
+                return
+            if start[0] != ";":
+                yield start.start()
 
     def _search(self, context: Json) -> Iterator[Json]:
         try:
@@ -140,13 +149,17 @@ class ResponseHeader(FromAll):
 
     def all(self, context: Context, page: Page) -> list[Match]:
         value = page.headers.get(self.source.lower())
-        if value is None or self._rel is None:
-            return [] if value is None else [value]
-        links = ((href, _REL.search(parameters)) for href, parameters in _LINK.findall(value))
-        wanted = (
-            href for href, rel in links if rel and self._rel in (rel[1] or rel[2] or "").lower().split()
-        )
-        return [resolve(href, page.url) or href for href in wanted]
+        if value is None:
+            return []
+        if self._rel is None:
+            return [value]
+        links = [href for href, parameters in _LINK.findall(value) if self._rel in _relations(parameters)]
+        return [resolve(href, page.url) or href for href in links]
+
+
+def _relations(link_parameters: str) -> list[str]:
+    rel = _REL.search(link_parameters)
+    return (rel[1] or rel[2] or "").lower().split() if rel else []
 
 
 class ColumnCell(FromAll):

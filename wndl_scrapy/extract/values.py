@@ -17,7 +17,7 @@ from wndl_scrapy.web.request import Link
 from wndl_scrapy.web.text import collapse, visible_text
 
 ADDRESS_ATTRIBUTES = frozenset({"href", "src", "action"})
-_LEADS = f"form, [href]:is(a, area, link), [src]:is(frame, iframe), {BUTTONS}"
+_LINKS_AND_FORMS = f"form, [href]:is(a, area, link), [src]:is(frame, iframe), {BUTTONS}"
 _LIKE_AN_ADDRESS = re.compile(
     r"(?:https?://|\.{0,2}/|\S*\?\S*=)\S*|\S+\.(?:html?|php|aspx?|jsp)", re.IGNORECASE
 )
@@ -31,12 +31,11 @@ class PageValues:
 
     def text(self, match: Match, tag_filter: TagFilter) -> Plain:
         if isinstance(match, Piece):
-            if match.attribute is None:
-                return collapse(match.text)
-            value = match.text.strip()
-            name = match.attribute.lower()
-            is_address = name in ADDRESS_ATTRIBUTES and not (name == "action" and self._page.is_xml)
-            return (self.absolute(value) if is_address else value) or None
+            return (
+                self._attribute_value(match.attribute, match.text)
+                if match.attribute
+                else collapse(match.text)
+            )
         if isinstance(match, Json):
             return cast(Plain, match.value)
         if isinstance(match, Comment):
@@ -46,8 +45,14 @@ class PageValues:
                 return match.html
             return visible_text(match, self.absolute if tag_filter is TagFilter.KEEP_LINK else None)
         if isinstance(match, float):
-            return None if not math.isfinite(match) else int(match) if match.is_integer() else match
+            return _json_number(match)
         return collapse(match) if isinstance(match, str) else match
+
+    def _attribute_value(self, name: str, value: str) -> str | None:
+        name, value = name.lower(), value.strip()
+        # In XML, an attribute called action belongs to no form.
+        is_address = name in ADDRESS_ATTRIBUTES and not (name == "action" and self._page.is_xml)
+        return (self.absolute(value) if is_address else value) or None
 
     def absolute(self, href: str) -> str:
         return href and (resolve(href, self._page.base, self._page.charset) or href)
@@ -62,33 +67,56 @@ class PageValues:
         if not isinstance(match, Element):
             href = match.value if isinstance(match, Json) else match
             return self.link(str(href)) if type(href) in (str, int) else None
-        inside = None if match.matches(_LEADS) else match.select_one("form") or match.select_one(_LEADS)
-        element = inside or (match if match.matches(_LEADS) else match.closest("a[href]"))
-        if element is None and match.tag in ("input", "select"):
-            return self._forms.clicked(match)
+        element = _link_or_form(match)
         if element is None:
-            # The text of <link> or <td> may be an address; that of a greyed-out "Next" is not.
-            text = visible_text(match) or ""
-            is_address = self._page.is_xml or (match.tag != "a" and _LIKE_AN_ADDRESS.fullmatch(text))
-            return self.link(text) if is_address else None
+            return self._plain_element_target(match)
         if element.tag == "form":
             return self._forms.read(element)
         if element.matches(BUTTONS):
             return self._forms.clicked(element)
         return self.link(element.attr("href") or element.attr("src") or "")
 
+    def _plain_element_target(self, element: Element) -> Link | Form | None:
+        if element.tag in ("input", "select"):
+            return self._forms.clicked(element)
+        # The text of <link> or <td> may be an address; that of a greyed-out "Next" is not.
+        text = visible_text(element) or ""
+        is_address = self._page.is_xml or (element.tag != "a" and _LIKE_AN_ADDRESS.fullmatch(text))
+        return self.link(text) if is_address else None
+
     @cached_property
     def _forms(self) -> PageForms:
         return PageForms(self._page)
 
 
-def spot(match: Match, context: Context) -> SourceLocation:
+def _link_or_form(element: Element) -> Element | None:
+    """The link, form or button that an element is, else one that it holds, else the link around it."""
+    if element.matches(_LINKS_AND_FORMS):
+        return element
+    return element.select_one("form") or element.select_one(_LINKS_AND_FORMS) or element.closest("a[href]")
+
+
+def _json_number(number: float) -> int | float | None:
+    """Every number in XPath is a float, and may be NaN."""
+    if not math.isfinite(number):
+        return None
+    return int(number) if number.is_integer() else number
+
+
+def location_of(match: Match, context: Context) -> SourceLocation:
     """A computed value, such as XPath's `count()`, is placed at the node it was computed from."""
-    node = match.element if isinstance(match, Piece) else match if isinstance(match, Node) else context
-    if isinstance(match, Json) or isinstance(node, Json):
-        return SourceLocation(match.path if isinstance(match, Json) else None, None, None)
+    if isinstance(match, Json):
+        return SourceLocation(match.path, None, None)
+    if isinstance(match, Piece):
+        return _element_location(match.element, f"/@{match.attribute}" if match.attribute else "/text()")
+    node = match if isinstance(match, Node) else context
+    if isinstance(node, Json):
+        return SourceLocation(None, None, None)
+    return _element_location(node)
+
+
+def _element_location(node: Node, last_step: str = "") -> SourceLocation:
     element = node if isinstance(node, Element) else node.parent
     if not isinstance(element, Element):
         return SourceLocation("/", 1, 0)
-    step = "" if not isinstance(match, Piece) else f"/@{match.attribute}" if match.attribute else "/text()"
-    return SourceLocation(element.xpath_path() + step, element.source_line, element.source_col)
+    return SourceLocation(element.xpath_path() + last_step, element.source_line, element.source_col)

@@ -1,4 +1,4 @@
-"""Short cuts for the XPaths that read a record of several siblings.
+"""Fast paths for the XPaths that read a record of several siblings.
 
 The library gathers every sibling before it takes one, which is quadratic over a long list.
 """
@@ -27,13 +27,13 @@ _UP_TO_A_SIBLING = re.compile(
 )
 
 
-def short_cut(source: str, code: str) -> Callable[[Node], Any] | None:
-    """What evaluates an XPath sooner, if anything does. `code` is the XPath with its strings emptied."""
-    if _TO_A_SIBLING.fullmatch(code) and (hop := _TO_A_SIBLING.fullmatch(source)):
-        return _Hop(hop[1] == "following", hop[2], int(hop[3]), hop[4])
-    if stretch := _UP_TO_A_SIBLING.fullmatch(source):
-        end = _Hop(True, stretch["tag"], int(stretch["number"]), "")
-        joined = dom.XPath(f"{stretch['call']}($nodes{stretch['rest']}", smart_strings=True)
+def fast_path(source: str, code: str) -> Callable[[Node], Any] | None:
+    """A faster way to evaluate an XPath, if there is one. `code` is the XPath with its strings emptied."""
+    if _TO_A_SIBLING.fullmatch(code) and (step := _TO_A_SIBLING.fullmatch(source)):
+        return _SiblingStep(step[1] == "following", step[2], int(step[3]), step[4])
+    if run := _UP_TO_A_SIBLING.fullmatch(source):
+        end = _SiblingStep(True, run["tag"], int(run["number"]), "")
+        joined = dom.XPath(f"{run['call']}($nodes{run['rest']}", smart_strings=True)
         return lambda context: joined(context, nodes=_before(end.sibling(context), context))
     return None
 
@@ -42,10 +42,10 @@ def _before(end: Element | None, context: Node) -> Any:
     return list(itertools.takewhile(lambda node: node != end, context.next_siblings))
 
 
-class _Hop:
+class _SiblingStep:
     def __init__(self, is_forward: bool, test: str, number: int, rest: str) -> None:
         self._is_forward, self._number = is_forward, number
-        self._passes = dom.XPath(f"self::{test}")
+        self._test = dom.XPath(f"self::{test}")
         self._rest = dom.XPath(f"self::*{rest}", smart_strings=True)
 
     def __call__(self, context: Node) -> Any:
@@ -54,5 +54,5 @@ class _Hop:
 
     def sibling(self, context: Node) -> Element | None:
         nodes = context.next_siblings if self._is_forward else context.previous_siblings
-        elements = (node for node in nodes if isinstance(node, Element) and self._passes(node))
+        elements = (node for node in nodes if isinstance(node, Element) and self._test(node))
         return next(itertools.islice(elements, self._number - 1, None), None)

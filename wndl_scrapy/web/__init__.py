@@ -1,1 +1,1 @@
-"""Pages, addresses and forms: what a browser does, without the network."""
+"""What a browser does, without the network: parsing pages, resolving addresses and submitting forms."""

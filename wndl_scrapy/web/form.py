@@ -20,6 +20,7 @@ from wndl_scrapy.web.page import Page
 BUTTONS = "input[type=submit i], input[type=image i], button:not([type=button i], [type=reset i])"
 _NEVER_SENT = ":disabled, datalist *, [type=button i], [type=reset i]"
 _ASCII_SPACE = re.compile(r"[\t\n\f\r ]+")
+_DEFAULT_COLOUR = "#000000"
 _OVERRIDES = ("action", "method", "enctype")
 
 
@@ -83,18 +84,7 @@ class PageForms:
         page = self._page
         accepted = (element.attr("accept-charset") or "").replace(",", " ").split()
         charset = next(filter(None, map(known_charset, accepted)), page.charset)
-        members = self._members.get(element, [])
-        chosen_radios = {m.attr("name"): m for m in members if m.matches("[type=radio i][checked]")}
-        controls: list[Control] = []
-        for member in members:
-            control = _control(member, charset)
-            if control is None:
-                continue
-            if member.matches("[type=radio i]") and chosen_radios.get(control.name) != member:
-                control = replace(control, values=())
-            controls.append(control)
-            if dirname := member.attr("dirname"):
-                controls.append(Control(dirname, ("ltr",)))
+        controls = _controls(self._members.get(element, []), charset)
         action, method, enctype = (element.attr(name) or "" for name in _OVERRIDES)
         address = resolve(action.strip() or page.url, page.base)
         fingerprint = hashlib.sha256(repr((address, method, controls)).encode()).hexdigest()
@@ -113,11 +103,7 @@ class PageForms:
         document = self._page.document
         forms = sorted(document.select("form"), key=_position)
         starts = [_position(form) for form in forms]
-        ends = [
-            (token.line, token.col)
-            for token in dom.tokenize(self._page.text, capture_attributes=False)
-            if token.type is TokenType.END_TAG and token.tag == "form"
-        ]
+        ends = _form_end_tags(self._page.text)
         by_id = {form.attr("id"): form for form in reversed(forms)}
         owners = {}
         for control in document.select("input, button, select, textarea"):
@@ -134,27 +120,62 @@ class PageForms:
         return owners
 
 
+def _form_end_tags(source: str) -> list[tuple[int, int]]:
+    """The position of each `</form>`, which the tree does not keep."""
+    tokens = dom.tokenize(source, capture_attributes=False)
+    return [(t.line, t.col) for t in tokens if t.type is TokenType.END_TAG and t.tag == "form"]
+
+
 def _position(element: Element) -> tuple[int, int]:
     return element.position or (0, 0)
 
 
+def _controls(members: list[Element], charset: str) -> list[Control]:
+    # Of several radio buttons that are marked as checked, the last is.
+    chosen_radios = {m.attr("name"): m for m in members if m.matches("[type=radio i][checked]")}
+    controls: list[Control] = []
+    for member in members:
+        control = _control(member, charset)
+        if control is None:
+            continue
+        if member.matches("[type=radio i]") and chosen_radios.get(control.name) != member:
+            control = replace(control, values=())
+        controls.append(control)
+        if dirname := member.attr("dirname"):
+            controls.append(Control(dirname, ("ltr",)))
+    return controls
+
+
 def _control(element: Element, charset: str) -> Control | None:
+    """None for a control that is never sent."""
     name = element.attr("name") or ""
     input_type = (element.attr("type") or "").lower() if element.tag == "input" else ""
     if element.matches(BUTTONS):
-        overrides = tuple((key, v) for key in _OVERRIDES if (v := element.attr(f"form{key}")) is not None)
-        value = element.attr("value", "Submit" if input_type == "submit" else "") or ""
-        kind = ControlKind.IMAGE if input_type == "image" else ControlKind.BUTTON
-        return Control(name, (value,), kind, overrides, element.matches(":disabled"))
+        return _button(element, name, input_type)
     if not name or element.matches(_NEVER_SENT):
         return None
     if input_type == "file":
         return Control(name, ("",), ControlKind.FILE)
+    return Control(name, _default_values(element, name, input_type, charset))
+
+
+def _button(element: Element, name: str, input_type: str) -> Control:
+    overrides = []
+    for attribute in _OVERRIDES:
+        override = element.attr(f"form{attribute}")
+        if override is not None:
+            overrides.append((attribute, override))
+    value = element.attr("value", "Submit" if input_type == "submit" else "") or ""
+    kind = ControlKind.IMAGE if input_type == "image" else ControlKind.BUTTON
+    return Control(name, (value,), kind, tuple(overrides), element.matches(":disabled"))
+
+
+def _default_values(element: Element, name: str, input_type: str, charset: str) -> tuple[str, ...]:
     if input_type == "hidden" and name.lower() == "_charset_":
-        return Control(name, (charset if charset.startswith("windows") else charset.upper(),))
+        return (charset if charset.startswith("windows") else charset.upper(),)
     # The library knows each control's default and clean-up, but only finds controls inside a form.
     alone = Element("form", children=[copy.deepcopy(element)])
     for option in alone.select("option:not([value])"):
         option.attrs["value"] = _ASCII_SPACE.sub(" ", option.text).strip(" ")
     values = tuple(value for _, value in alone.form_data())
-    return Control(name, ("#000000",) if input_type == "color" and values == ("",) else values)
+    return (_DEFAULT_COLOUR,) if input_type == "color" and values == ("",) else values

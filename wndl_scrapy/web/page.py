@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import codecs
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -114,9 +115,8 @@ class Page:
     def refresh(self) -> tuple[float, str] | None:
         """The delay and the address of the page's Refresh header, or its `<meta>` for one."""
         if header := self.headers.get("refresh"):
-            found = dom.parse(f'<meta http-equiv="refresh" content="{dom.escape(header)}">').meta_refresh(
-                self.url
-            )
+            as_meta = dom.parse(f'<meta http-equiv="refresh" content="{dom.escape(header)}">')
+            found = as_meta.meta_refresh(self.url)
         else:
             found = None if self.is_xml or self.is_json else self.document.meta_refresh(self.base)
         target = found and resolve(found[1], self.base)
@@ -133,17 +133,14 @@ class Page:
 
     @cached_property
     def _html_document(self) -> Document:
+        """The page parsed as HTML. For any other page, this only serves to find the encoding."""
         if len(self.body) > limits.PAGE_BYTES:
             raise PageError(f"the page is larger than {limits.PAGE_BYTES // limits.MEGABYTE} MB")
-        body = self.body
-        if "xhtml+xml" in self.content_type:
-            # To HTML, <script/> would be open to the end of the page.
-            body = _SELF_CLOSED.sub(rb"<\1\2></\1>", body)
-        if _TABLE_PART.match(body):
-            # Rows sent for a script to insert lose their cells outside a table.
-            body = body.replace(b"<", b"<table><", 1)
         tree = dom.parse(
-            body, encoding=self._declared_charset, detect_encoding=True, allow_declarative_shadow_roots=False
+            self._html_source(),
+            encoding=self._declared_charset,
+            detect_encoding=True,
+            allow_declarative_shadow_roots=False,
         )
         if not self.is_xml:
             if _TOO_DEEP(tree):
@@ -151,6 +148,19 @@ class Page:
             for template in tree.select("template:not([shadowrootmode])"):
                 template.clear()
         return tree
+
+    def _html_source(self) -> bytes:
+        body = self.body
+        if self.is_xml and self._declared_charset:
+            # Only a byte order mark outranks the declaration, so the rest need not be parsed twice.
+            return body[: len(codecs.BOM_UTF8)]
+        if "xhtml+xml" in self.content_type:
+            # To HTML, <script/> would be open to the end of the page.
+            body = _SELF_CLOSED.sub(rb"<\1\2></\1>", body)
+        if _TABLE_PART.match(body):
+            # Rows sent for a script to insert lose their cells outside a table.
+            body = body.replace(b"<", b"<table><", 1)
+        return body
 
     @cached_property
     def _xml(self) -> XmlDocument:

@@ -14,7 +14,7 @@ from wndl_scrapy.web.text import visible_text
 _LEADING_NUMBER = re.compile(r"\s*\+?(\d{1,9})")
 _WIDEST_SPAN = 1000
 # The mark of the column that a table is sorted by, or of a footnote.
-_ORNAMENT = re.compile(r" ?(?:[▲▼△▽▴▾↑↓⇅↕*†:]|\[\w{1,2}])$")
+_HEADING_MARK = re.compile(r" ?(?:[▲▼△▽▴▾↑↓⇅↕*†:]|\[\w{1,2}])$")
 
 # The columns under each heading.
 _Columns: TypeAlias = dict[str, list[int]]
@@ -23,25 +23,23 @@ _Columns: TypeAlias = dict[str, list[int]]
 class Grid:
     def __init__(self, table: Element) -> None:
         rows = [row for row in _rows(table) if row.cells]
-        # A row of one cell above the headings is the table's title.
-        start = next((n for n, row in enumerate(rows) if len(row.own) != 1), 0)
-        start = end = start if rows and rows[start].is_headings and not rows[0].is_headings else 0
-        while (
-            end < len(rows) and rows[end].is_headings and (end == start or rows[end].continues(rows[end - 1]))
-        ):
-            end += 1
+        start, end = _header_span(rows)
+        header = rows[start:end] or _first_full_row(rows)
         # With no header markup, the first row names the columns, but only for a field that asks by name.
-        header = rows[start:end] or [row for row in rows if len(row.own) > 1][:1] or rows[:1]
         self._informal_header = set() if end else {row.element for row in header}
-        self._rows: dict[Element, tuple[dict[int, Element], _Columns]] = {}
-        columns = _columns(header)
         self._width = max((len(row.cells) for row in rows), default=0)
-        for row in rows[end:]:
-            if end and row.is_headings and row.repeats(columns):
-                # A long table repeats its headings, and may change their order.
-                columns = columns | _columns([row]) if len(header) == 1 else columns
-            else:
+        self._rows: dict[Element, tuple[dict[int, Element], _Columns]] = {}
+        self._add_body(rows[end:], header)
+
+    def _add_body(self, rows: list[_Row], header: list[_Row]) -> None:
+        columns = _columns(header)
+        for row in rows:
+            repeats_header = not self._informal_header and row.is_headings and row.repeats(columns)
+            if not repeats_header:
                 self._rows[row.element] = row.cells, columns
+            elif len(header) == 1:
+                # A long table repeats its headings, and may change their order.
+                columns = columns | _columns([row])
 
     def cell(self, row: Element, column: int | str) -> Element | None:
         """`column` counts from 1, or is a heading in any letter case. A header row has no cells."""
@@ -60,6 +58,7 @@ class Grid:
 
 class _Row(NamedTuple):
     element: Element
+    # The cells written in this row, without those that span into it from above.
     own: list[Element]
     cells: dict[int, Element]
     is_in_thead: bool
@@ -70,7 +69,8 @@ class _Row(NamedTuple):
         if self.is_in_thead or not self.own:
             return True
         has_corner = len(self.own) > 1 and not self.own[0].text.strip()
-        return all(cell.tag == "th" for cell in self.own[has_corner:])
+        cells = self.own[1:] if has_corner else self.own
+        return all(cell.tag == "th" for cell in cells)
 
     def continues(self, above: _Row) -> bool:
         """Whether it is one more row of headings, and not a first record that is set in bold."""
@@ -83,13 +83,35 @@ class _Row(NamedTuple):
         return 2 * sum(_heading(cell) in columns for cell in self.own) > len(self.own)
 
 
+def _header_span(rows: list[_Row]) -> tuple[int, int]:
+    """The slice of the rows that are marked up as the header. It is (0, 0) if there are none."""
+    start = _title_length(rows)
+    if not rows or not rows[start].is_headings:
+        return 0, 0
+    end = start + 1
+    while end < len(rows) and rows[end].is_headings and rows[end].continues(rows[end - 1]):
+        end += 1
+    return start, end
+
+
+def _title_length(rows: list[_Row]) -> int:
+    """Rows of one plain cell above the headings are the table's title."""
+    if not rows or rows[0].is_headings:
+        return 0
+    return next((n for n, row in enumerate(rows) if len(row.own) != 1), 0)
+
+
+def _first_full_row(rows: list[_Row]) -> list[_Row]:
+    return [row for row in rows if len(row.own) > 1][:1] or rows[:1]
+
+
 def _rows(table: Element) -> Iterator[_Row]:
     for section in _children(table, "thead", "tbody", "tfoot"):
         # For each column, a cell from above and the rows that it has left. No span leaves its section.
-        hanging: dict[int, tuple[Element, float]] = {}
+        spanning: dict[int, tuple[Element, float]] = {}
         for row in _children(section, "tr"):
             own = _children(row, "td", "th")
-            yield _Row(row, own, _place(own, hanging), section.tag == "thead")
+            yield _Row(row, own, _place(own, spanning), section.tag == "thead")
 
 
 def _heading(cell: Element) -> str:
@@ -97,6 +119,7 @@ def _heading(cell: Element) -> str:
 
 
 def _columns(header: list[_Row]) -> _Columns:
+    """A column is named by each heading above it, and by those headings joined from any of them downwards."""
     stacks: dict[int, dict[str, None]] = defaultdict(dict)
     for row in header:
         for column, cell in row.cells.items():
@@ -105,10 +128,16 @@ def _columns(header: list[_Row]) -> _Columns:
     exact: _Columns = defaultdict(list)
     bare: _Columns = defaultdict(list)
     for column, texts in sorted(stacks.items()):
-        for columns, stack in (exact, list(texts)), (bare, [_ORNAMENT.sub("", text) for text in texts]):
-            for name in {*stack, *(" ".join(stack[n:]) for n in range(len(stack)))}:
-                columns[name].append(column)
+        for name in _names(list(texts)):
+            exact[name].append(column)
+        for name in _names([_HEADING_MARK.sub("", text) for text in texts]):
+            bare[name].append(column)
     return {**bare, **exact}
+
+
+def _names(headings: list[str]) -> set[str]:
+    joined = {" ".join(headings[n:]) for n in range(len(headings))}
+    return joined.union(headings)
 
 
 def _children(parent: Element, *tags: str) -> list[Element]:
@@ -120,19 +149,19 @@ def _span(cell: Element, attribute: str) -> int:
     return int(number[1]) if number else 1
 
 
-def _place(own: list[Element], hanging: dict[int, tuple[Element, float]]) -> dict[int, Element]:
-    """One row's cells by column. `hanging` is brought up to date for the next row."""
+def _place(own: list[Element], spanning: dict[int, tuple[Element, float]]) -> dict[int, Element]:
+    """One row's cells by column. `spanning` is brought up to date for the next row."""
     column = 0
     for cell in own:
-        while column in hanging:
+        while column in spanning:
             column += 1
         for _ in range(min(max(1, _span(cell, "colspan")), _WIDEST_SPAN)):
-            hanging[column] = cell, _span(cell, "rowspan") or float("inf")
+            spanning[column] = cell, _span(cell, "rowspan") or float("inf")
             column += 1
-    cells = {column: cell for column, (cell, _) in hanging.items()}
-    for column, (cell, rows) in list(hanging.items()):
+    cells = {column: cell for column, (cell, _) in spanning.items()}
+    for column, (cell, rows) in list(spanning.items()):
         if rows > 1:
-            hanging[column] = cell, rows - 1
+            spanning[column] = cell, rows - 1
         else:
-            del hanging[column]
+            del spanning[column]
     return cells

@@ -13,7 +13,7 @@ BLOCKS = frozenset(
     "figcaption figure footer form h1 h2 h3 h4 h5 h6 header hgroup hr legend li listing main menu nav ol "
     "optgroup option p pre search section summary table tbody td tfoot th thead title tr ul xmp".split()
 )
-_NEEDS_A_WALK = ",".join(sorted(UNSEEN | BLOCKS))
+_UNSEEN_OR_BLOCK = ",".join(sorted(UNSEEN | BLOCKS))
 
 
 def collapse(text: str) -> str | None:
@@ -23,7 +23,7 @@ def collapse(text: str) -> str | None:
 
 def visible_text(element: Node, absolute: Callable[[str], str] | None = None) -> str | None:
     """With `absolute`, each link's address stands before the link's own text."""
-    if absolute is None and element.select_one(_NEEDS_A_WALK) is None:
+    if absolute is None and element.select_one(_UNSEEN_OR_BLOCK) is None:
         return collapse(element.text)
     parts: list[str] = []
     pending: list[Node | str] = [element]

@@ -1,4 +1,4 @@
-"""Writing a transducer as rule text, which language/read_softmealy.py reads back."""
+"""Writing a transducer as rule text, which language/read/softmealy.py reads back."""
 
 from __future__ import annotations
 
@@ -27,10 +27,14 @@ def rule_text(transducer: Transducer) -> str:
         writes_both = alternatives[source, target] > 1
         states = f"({state_text(source)},{state_text(target)})"
         if left or writes_both:
-            lines.append(f"L{states}:{''.join(map(pattern_text, left)) or ':'};")
+            lines.append(f"L{states}:{_side_text(left)};")
         if right or writes_both or not left:
-            lines.append(f"R{states}:{''.join(map(pattern_text, right)) or ':'};")
+            lines.append(f"R{states}:{_side_text(right)};")
     return "\n".join(lines) + "\n"
+
+
+def _side_text(patterns: tuple[TokenPattern, ...]) -> str:
+    return "".join(map(pattern_text, patterns)) or ":"
 
 
 def state_text(state: State) -> str:
@@ -77,12 +81,12 @@ def _name(name: str) -> str:
 
 def _escaped(text: str, special: str) -> str:
     """Also safe inside CDATA, and in a file that is checked for bytes that failed to decode."""
-    written = (
-        f"\\{c}"
-        if c in special or c == "\\"
-        else c
-        if c.isprintable() and c != "\ufffd"
-        else f"\\u{{{ord(c):x}}}"
-        for c in text
-    )
-    return "".join(written).replace("]]>", "]\\]>")
+    return "".join(_escaped_character(character, special) for character in text).replace("]]>", "]\\]>")
+
+
+def _escaped_character(character: str, special: str) -> str:
+    if character in special or character == "\\":
+        return f"\\{character}"
+    if character.isprintable() and character != "\ufffd":
+        return character
+    return f"\\u{{{ord(character):x}}}"

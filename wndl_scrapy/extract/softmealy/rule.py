@@ -25,7 +25,7 @@ from wndl_scrapy.extract.rule import (
 from wndl_scrapy.extract.softmealy.machine import run
 from wndl_scrapy.extract.softmealy.model import FieldOptions, Transducer
 from wndl_scrapy.extract.softmealy.separators import Separators
-from wndl_scrapy.extract.softmealy.tokens import BLANKS, TAGS, PageTokens, TokenKind, is_plain_text
+from wndl_scrapy.extract.softmealy.tokens import BLANKS, TAGS, PageTokens, Token, TokenKind, is_plain_text
 from wndl_scrapy.extract.values import ADDRESS_ATTRIBUTES, PageValues
 from wndl_scrapy.web.dom import Element, Text
 from wndl_scrapy.web.form import BUTTONS, Form
@@ -95,6 +95,10 @@ class SoftMealyRule:
         return self
 
 
+def _address_in(tag: Token) -> str | None:
+    return tag.attribute(_LINK_ATTRIBUTES[tag.key]) if tag.key in _LINK_ATTRIBUTES else None
+
+
 def _lacks_a_usual_field(values: tuple[Value, ...], earlier: list[Found]) -> bool:
     """Whether a field is blank that every earlier record has."""
     blanks = [n for n, value in enumerate(values) if is_blank(value)]
@@ -119,7 +123,8 @@ class _Reader:
 
     def value(self, field: FieldOptions, spans: Iterable[range]) -> Value:
         if field.is_many:
-            return [text for span in spans if (text := self._text(field, span)) is not None]
+            texts = (self._text(field, span) for span in spans)
+            return [text for text in texts if text is not None]
         for span in spans:
             text = self._text(field, span)
             target = self._target(field, span) if field.name in self._options.leads else None
@@ -146,8 +151,11 @@ class _Reader:
 
     def _attribute(self, name: str, span: range) -> str:
         """An empty span reads the tag that follows it, so that one tag can give several fields."""
-        indexes = range(span.start, max(span.stop, self._first_non_blank(span) + 1))
-        return next((v for n in indexes if (v := self._tokens[n].attribute(name)) is not None), "").strip()
+        for index in range(span.start, max(span.stop, self._first_non_blank(span) + 1)):
+            value = self._tokens[index].attribute(name)
+            if value is not None:
+                return value.strip()
+        return ""
 
     def _text(self, field: FieldOptions, span: range) -> str | None:
         if field.attribute:
@@ -159,10 +167,7 @@ class _Reader:
     def _filtered(self, tag_filter: TagFilter, span: range) -> str | None:
         tokens = self._tokens[span.start : span.stop]
         if tag_filter is TagFilter.KEEP_ALL:
-            markup = (
-                t.source if t.kind in TAGS or self._is_plain else html.escape(t.source, False) for t in tokens
-            )
-            return "".join(markup).strip() or None
+            return self._markup(tokens)
         parts = []
         for token in tokens:
             if token.kind not in TAGS:
@@ -173,6 +178,13 @@ class _Reader:
                 parts.append(f" {self._values.absolute(href)} ")
         return collapse("".join(parts))
 
+    def _markup(self, tokens: list[Token]) -> str | None:
+        """The tokens of a text have their entities decoded, so they are escaped again."""
+        parts = (
+            t.source if t.kind in TAGS or self._is_plain else html.escape(t.source, False) for t in tokens
+        )
+        return "".join(parts).strip() or None
+
     def _target(self, field: FieldOptions, span: range) -> Link | Form | None:
         """Where a value leads: to the first link, form or button in it, else to the link around it."""
         if field.attribute:
@@ -181,13 +193,20 @@ class _Reader:
             token = self._tokens[index]
             if token.kind is not TokenKind.OPENING:
                 continue
-            if token.key in _LINK_ATTRIBUTES and (href := token.attribute(_LINK_ATTRIBUTES[token.key])):
+            if href := _address_in(token):
                 return self._values.link(href)
-            element = self._source.element(index) if token.key in _FORM_TAGS else None
-            if element is None or not element.matches(f"form, {BUTTONS}"):
-                continue
-            if isinstance(form := self._values.target(element), Form):
+            if token.key in _FORM_TAGS and (form := self._form_at(index)):
                 return form
+        return self._text_target(span)
+
+    def _form_at(self, index: int) -> Form | None:
+        element = self._source.element(index)
+        if element is None or not element.matches(f"form, {BUTTONS}"):
+            return None
+        target = self._values.target(element)
+        return target if isinstance(target, Form) else None
+
+    def _text_target(self, span: range) -> Link | Form | None:
         text = self._filtered(TagFilter.NO_TAG, span)
         if text is None:
             return None

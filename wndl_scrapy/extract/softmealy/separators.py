@@ -51,7 +51,7 @@ def listed(separators: int) -> list[int]:
 
 def spread(starts: int, passable: int) -> int:
     """The separators reached from `starts` by passing any number of the `passable` tokens."""
-    # The addition's carry runs to the end of each stretch of ones.
+    # The addition's carry runs to the end of each run of ones.
     return (((starts & passable) + passable) ^ passable) | starts
 
 
@@ -75,7 +75,9 @@ class Separators:
         for n, token in enumerate(tokens):
             self._places[token.kind][token.key].append(n)
         self._matches: dict[TokenPattern, int] = {}
-        self.blanks = self.of(n for kind in BLANKS for found in self._places[kind].values() for n in found)
+        self.blanks = 0
+        for kind in BLANKS:
+            self.blanks |= self.matching(TokenPattern(kind))
 
     def of(self, places: Iterable[int]) -> int:
         bits = bytearray(len(self.tokens) // 8 + 1)
@@ -125,22 +127,20 @@ class Separators:
         return self._matches[pattern]
 
     def _fitting(self, pattern: TokenPattern) -> Iterable[int]:
-        literal = pattern.literal
-        for kind in members(pattern.kind):
-            places = self._places[kind]
-            if literal is None:
-                is_narrowed = pattern.kind is TokenKind.BLOCK and kind in TAGS
-                keys = places.keys() & BLOCKS if is_narrowed else places.keys()
-                yield from chain.from_iterable(places[key] for key in keys)
-            elif kind in BLANKS:
-                for found in places.values():
-                    if _has_size(self.tokens[found[0]], literal):
-                        yield from found
-            elif pattern.attributes:
-                tests = pattern.attributes
-                yield from (n for n in places.get(literal, ()) if _passes(self.tokens[n], tests))
-            else:
-                yield from places.get("".join(literal.split()), ())
+        return chain.from_iterable(self._fitting_of_kind(pattern, kind) for kind in members(pattern.kind))
+
+    def _fitting_of_kind(self, pattern: TokenPattern, kind: TokenKind) -> Iterable[int]:
+        literal, places = pattern.literal, self._places[kind]
+        if literal is None:
+            is_narrowed = pattern.kind is TokenKind.BLOCK and kind in TAGS
+            keys = places.keys() & BLOCKS if is_narrowed else places.keys()
+            return chain.from_iterable(map(places.__getitem__, keys))
+        if kind in BLANKS:
+            sized = (found for found in places.values() if _has_size(self.tokens[found[0]], literal))
+            return chain.from_iterable(sized)
+        if pattern.attributes:
+            return (n for n in places.get(literal, ()) if _has_attributes(self.tokens[n], pattern.attributes))
+        return places.get("".join(literal.split()), ())
 
 
 @lru_cache(maxsize=4096)
@@ -156,7 +156,7 @@ def _has_size(token: Token, count: str) -> bool:
     return token is PAGE_EDGE or size == wanted or (size > wanted and count.endswith("+"))
 
 
-def _passes(tag: Token, tests: Iterable[AttributeTest]) -> bool:
+def _has_attributes(tag: Token, tests: Iterable[AttributeTest]) -> bool:
     for name, wanted, is_prefix in tests:
         value = tag.attribute(name)
         if value is None:

@@ -65,33 +65,46 @@ def read_pattern(text: str, offset: int) -> tuple[TokenPattern, int, int]:
     if kind is None:
         raise RuleTextError(f"{shown(head[1])} is no token class", choose_from(head[1], TokenKind, ""))
     if text.startswith("_)", head.end()):
-        end = head.end() + 2
-        repeat = text[end] if text.startswith(("+", "*"), end) else ""
-        if repeat and (kind in BLANKS or kind is TokenKind.END):
-            raise RuleTextError(f"{kind}(_) cannot repeat", f"remove the {repeat}")
-        return TokenPattern(kind, repeat=repeat), end + len(repeat), 1
+        return (*_read_wildcard(kind, text, head.end() + len("_)")), 1)
     if kind in (TokenKind.BLOCK, TokenKind.END):
         raise RuleTextError(f"{kind} takes no literal", f"write {kind}(_)")
     if kind in (TokenKind.OPENING, TokenKind.CLOSING, TokenKind.TAG):
         return (*_read_tag(kind, text, head.end(), written), 1)
-    argument = _TEXT.match(text, head.end())
+    argument, end = _read_argument(text, head.end(), written)
+    if kind in BLANKS:
+        if not _COUNT.fullmatch(argument):
+            raise RuleTextError(f"`{written}` has no count", f"write {kind}(_), {kind}(2) or {kind}(2+)")
+        return TokenPattern(kind, argument), end, 1
+    pattern = TokenPattern(kind, unescaped(argument))
+    return pattern, end, _count_tokens(pattern, written)
+
+
+def _read_wildcard(kind: TokenKind, text: str, end: int) -> tuple[TokenPattern, int]:
+    repeat = text[end] if text.startswith(("+", "*"), end) else ""
+    if repeat and (kind in BLANKS or kind is TokenKind.END):
+        raise RuleTextError(f"{kind}(_) cannot repeat", f"remove the {repeat}")
+    return TokenPattern(kind, repeat=repeat), end + len(repeat)
+
+
+def _read_argument(text: str, offset: int, written: str) -> tuple[str, int]:
+    argument = _TEXT.match(text, offset)
     if argument is None:
         remedy = r"write _ or a literal, then ); in a literal, write \) for ) and \\ for \ "
         raise RuleTextError(f"`{written}` has no whole argument", remedy.strip())
     if len(argument[1]) > _LONGEST_LITERAL:
         raise RuleTextError(f"`{written}` is longer than {_LONGEST_LITERAL} characters", "shorten it")
-    if kind in BLANKS:
-        if not _COUNT.fullmatch(argument[1]):
-            raise RuleTextError(f"`{written}` has no count", f"write {kind}(_), {kind}(2) or {kind}(2+)")
-        return TokenPattern(kind, argument[1]), argument.end(), 1
-    pattern = TokenPattern(kind, unescaped(argument[1]))
+    return argument[1], argument.end()
+
+
+def _count_tokens(pattern: TokenPattern, written: str) -> int:
+    """How many tokens a literal text is. Raises RuleTextError unless they all belong to the pattern's class."""
     kinds = [token.kind for token in text_tokens(pattern.literal or "") if token.kind in TEXTS]
     if not kinds:
         raise RuleTextError(f"`{written}` holds only white space", "write Spc(_), Tab(_) or NL(_)")
-    if not members(kind).issuperset(kinds):
-        mended = shown(pattern_text(pattern._replace(kind=TokenKind.TEXT)))
-        raise RuleTextError(f"{shown(pattern_text(pattern))} can never match", f"write {mended}")
-    return pattern, argument.end(), len(kinds)
+    if not members(pattern.kind).issuperset(kinds):
+        corrected = shown(pattern_text(pattern._replace(kind=TokenKind.TEXT)))
+        raise RuleTextError(f"{shown(pattern_text(pattern))} can never match", f"write {corrected}")
+    return len(kinds)
 
 
 def _read_tag(kind: TokenKind, text: str, offset: int, written: str) -> tuple[TokenPattern, int]:

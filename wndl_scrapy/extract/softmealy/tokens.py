@@ -97,14 +97,10 @@ def _text_token(text: str) -> Token:
         kind = TokenKind.CHINESE
     elif not first.isalnum():
         kind = TokenKind.PUNCTUATION
+    elif text.isupper():
+        kind = TokenKind.CAPITALS
     else:
-        kind = (
-            TokenKind.CAPITALS
-            if text.isupper()
-            else TokenKind.CAPITALISED
-            if first.isupper()
-            else TokenKind.LOWER
-        )
+        kind = TokenKind.CAPITALISED if first.isupper() else TokenKind.LOWER
     return Token(kind, unicodedata.normalize("NFC", text), text)
 
 
@@ -173,38 +169,50 @@ class PageTokens:
         return _line_starts(self._source)
 
     def _add_markup(self) -> None:
-        # The script, style or template that is open, and what has been met in it.
-        unseen, depth = "", 0
-        content: list[str] = []
-        for offset, piece in _pieces(self._source, 0):
+        pieces = _pieces(self._source, 0)
+        for offset, piece in pieces:
             kind = piece.type
-            is_text = kind is TokenType.TEXT or kind is TokenType.CHARACTER_REFERENCE
-            if unseen:
-                if piece.tag == unseen:
-                    depth += 1 if kind is TokenType.START_TAG else -1
-                if depth:
-                    content.append(piece.source or piece.data or "")
-                    continue
+            if kind is TokenType.TEXT or kind is TokenType.CHARACTER_REFERENCE:
+                text = piece.data or ""
+                self._advance(offset, text)
+                self._pending.append(text)
+                continue
+            self._add_tag(offset, piece)
+            if kind is TokenType.START_TAG and piece.tag in UNSEEN:
+                self._add_unseen_content(piece.tag, pieces)
+
+    def _add_tag(self, offset: int, piece: dom.Token) -> None:
+        """A comment or a DOCTYPE counts as an opening tag."""
+        source, kind = piece.source or "", piece.type
+        self._advance(offset, source)
+        self._flush()
+        if kind is TokenType.START_TAG:
+            token = Token(TokenKind.OPENING, piece.tag or "", source, tuple(piece.attrs or ()))
+        elif kind is TokenType.END_TAG:
+            token = Token(TokenKind.CLOSING, piece.tag or "", source)
+        else:
+            token = Token(TokenKind.OPENING, "".join(source.split()), source)
+        self.tokens.append(token)
+
+    def _add_unseen_content(self, tag: str, pieces: Iterator[tuple[int, dom.Token]]) -> None:
+        """Reads to the end of a script, a style or the like. Its content becomes part of its opening tag."""
+        depth = 1
+        content: list[str] = []
+        for offset, piece in pieces:
+            if piece.tag == tag:
+                depth += 1 if piece.type is TokenType.START_TAG else -1
+            if not depth:
                 code = "".join(content)
                 self.tokens[-1] = self.tokens[-1]._replace(source=self.tokens[-1].source + code)
                 self._read += len(code)
-                unseen, content = "", []
-            text = (piece.data if is_text else piece.source) or ""
-            self._read_offsets.append(self._read)
-            self._page_offsets.append(offset)
-            self._read += len(text)
-            if is_text:
-                self._pending.append(text)
-                continue
-            self._flush()
-            if kind is TokenType.START_TAG:
-                self.tokens.append(Token(TokenKind.OPENING, piece.tag or "", text, tuple(piece.attrs or ())))
-                if piece.tag in UNSEEN:
-                    unseen, depth = piece.tag, 1
-            elif kind is TokenType.END_TAG:
-                self.tokens.append(Token(TokenKind.CLOSING, piece.tag or "", text))
-            else:
-                self.tokens.append(Token(TokenKind.OPENING, "".join(text.split()), text))
+                self._add_tag(offset, piece)
+                return
+            content.append(piece.source or piece.data or "")
+
+    def _advance(self, page_offset: int, text: str) -> None:
+        self._read_offsets.append(self._read)
+        self._page_offsets.append(page_offset)
+        self._read += len(text)
 
     def _flush(self) -> None:
         if self._pending:
