@@ -10,6 +10,10 @@ from wndl_scrapy import limits
 from wndl_scrapy.errors import ScriptError
 
 _LISTED_NAMES = 12
+# A message that quotes a long value loses its middle.
+_LONG_MESSAGE, _KEPT_START, _KEPT_END = 400, 250, 100
+_COMPARED_LENGTH = 100
+_LEAST_SIMILARITY = 0.7
 
 
 @dataclass(frozen=True, slots=True, order=True)
@@ -32,7 +36,9 @@ class Problem:
     remedy: str
 
     def __str__(self) -> str:
-        what = self.what if len(self.what) < 400 else f"{self.what[:250]} … {self.what[-100:]}"
+        what = self.what
+        if len(what) >= _LONG_MESSAGE:
+            what = f"{what[:_KEPT_START]} … {what[-_KEPT_END:]}"
         return f"{self.place}: {what}; {self.remedy}"
 
 
@@ -41,7 +47,7 @@ class Diagnostics:
 
     def __init__(self) -> None:
         self._problems: dict[str, Problem] = {}
-        # Likely slips that do not stop a run.
+        # Likely mistakes that do not stop a run.
         self.warnings: list[Problem] = []
         # The texts of the files that the script names.
         self.texts: list[str] = []
@@ -67,9 +73,11 @@ class Diagnostics:
 
 
 def closest(name: str, known: Iterable[str]) -> str | None:
-    """The known name that `name` is most likely a slip for."""
+    """The known name that `name` is most likely a misspelling of."""
     folded = {option.casefold(): option for option in known}
-    matches = difflib.get_close_matches(name.casefold()[:100], folded, n=1, cutoff=0.7)
+    matches = difflib.get_close_matches(
+        name.casefold()[:_COMPARED_LENGTH], folded, n=1, cutoff=_LEAST_SIMILARITY
+    )
     return folded[matches[0]] if matches else None
 
 

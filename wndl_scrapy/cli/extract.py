@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import sys
+from enum import Enum, auto
 from pathlib import Path
 
 import click
@@ -11,9 +12,17 @@ import click
 from wndl_scrapy.cli.pages import load_pages
 from wndl_scrapy.cli.table import printable
 from wndl_scrapy.errors import ExtractionError, InputError, PageError
-from wndl_scrapy.extract.rule import ReadOptions, Unreadable, plain
+from wndl_scrapy.extract.rule import Found, ReadOptions, Rule, Unreadable, plain
 from wndl_scrapy.language.read.rule import load_rule
 from wndl_scrapy.web.address import resolve
+from wndl_scrapy.web.page import Page
+
+
+class _Outcome(Enum):
+    RECORDS = auto()
+    NO_MATCH = auto()
+    UNREADABLE_PAGE = auto()
+    UNREADABLE_VALUE = auto()
 
 
 @click.command()
@@ -29,29 +38,42 @@ def command(rule_file: Path, names: tuple[str, ...], base: str | None, where: bo
     rule = load_rule(rule_file)
     if base and not resolve(base):
         raise InputError(f"--base {base} is not an address; begin it with https://")
-    fields = [field.name for field in rule.fields]
-    has_records = is_unmatched = is_unreadable = is_misread = False
+    outcomes: set[_Outcome] = set()
     for name, page in zip(names, load_pages(names, base and resolve(base)), strict=True):
-        try:
-            found = rule.read(page, ReadOptions(spots=where))
-        except PageError as error:
-            click.echo(f"{name}: {error}", err=True)
-            is_unreadable = True
-            continue
-        has_records |= bool(found)
-        if not found and not rule.says_empty(page):
-            click.echo(f"{name}: the rule matches no record", err=True)
-            is_unmatched = True
-        for values, spots in found:
-            for field, value in zip(fields, values, strict=True):
-                if isinstance(value, Unreadable):
-                    click.echo(printable(f"{name}: the field {field}: {value}"), err=True)
-                    is_misread = True
-            record = {"_page": name, **dict(zip(fields, map(plain, values), strict=True))}
-            if spots:
-                record["_where"] = {f: s and s._asdict() for f, s in zip(fields, spots, strict=True)}
-            click.echo(json.dumps(record, ensure_ascii=False).encode(errors="backslashreplace"))
-    if is_unreadable:
+        outcomes |= _extract(rule, name, page, where)
+    if _Outcome.UNREADABLE_PAGE in outcomes:
         sys.exit(PageError.status)
-    if is_misread or (is_unmatched and not has_records):
+    never_matched = _Outcome.NO_MATCH in outcomes and _Outcome.RECORDS not in outcomes
+    if never_matched or _Outcome.UNREADABLE_VALUE in outcomes:
         sys.exit(ExtractionError.status)
+
+
+def _extract(rule: Rule, name: str, page: Page, with_locations: bool) -> set[_Outcome]:
+    """Prints one page's records, and what was wrong with them."""
+    try:
+        records = rule.read(page, ReadOptions(spots=with_locations))
+    except PageError as error:
+        click.echo(f"{name}: {error}", err=True)
+        return {_Outcome.UNREADABLE_PAGE}
+    if not records:
+        if rule.says_empty(page):
+            return set()
+        click.echo(f"{name}: the rule matches no record", err=True)
+        return {_Outcome.NO_MATCH}
+    outcomes = {_Outcome.RECORDS}
+    fields = [field.name for field in rule.fields]
+    for record in records:
+        for field, value in zip(fields, record.values, strict=True):
+            if isinstance(value, Unreadable):
+                click.echo(printable(f"{name}: the field {field}: {value}"), err=True)
+                outcomes.add(_Outcome.UNREADABLE_VALUE)
+        click.echo(_json_line(name, fields, record))
+    return outcomes
+
+
+def _json_line(name: str, fields: list[str], record: Found) -> bytes:
+    line = {"_page": name, **dict(zip(fields, map(plain, record.values), strict=True))}
+    if record.spots:
+        locations = [location and location._asdict() for location in record.spots]
+        line["_where"] = dict(zip(fields, locations, strict=True))
+    return json.dumps(line, ensure_ascii=False).encode(errors="backslashreplace")

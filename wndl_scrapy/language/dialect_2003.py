@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from dataclasses import replace
+from itertools import chain
 
 from wndl_scrapy.diagnostics import Diagnostics, choose_from
 from wndl_scrapy.language.markup import Tag, parse_markup
@@ -12,7 +13,7 @@ from wndl_scrapy.language.source import Source
 _ROOT = re.compile(r"(?:\s|<\?.*?\?>|<!--.*?-->|<!DOCTYPE[^>]*>)*+<map[\s>]", re.IGNORECASE | re.DOTALL)
 _UNTOUCHED = r"(<!--.*?-->|<!\[CDATA\[.*?]]>)|"
 # What is not XML, and text of the same length that is.
-_MENDS = (
+_CORRECTIONS = (
     (r"""(?<=['"])&(?=[^\W\d][\w.-]*['"])""", "$"),
     (r"<QueryForm(?=\s*=)", "<QForm ref"),
     (r"""<header(\s(?:[^>'"]|'[^']*'|"[^"]*")*?)(?<!/)>(?!\s*</header)""", r"<heade\2/>"),
@@ -27,10 +28,10 @@ def is_2003(source: Source) -> bool:
 
 def parse_2003(source: Source, diagnostics: Diagnostics) -> Tag | None:
     text = source.text
-    for pattern, mended in _MENDS:
+    for pattern, corrected in _CORRECTIONS:
         text = re.sub(
             _UNTOUCHED + pattern,
-            lambda match, mended=mended: match[1] or match.expand(mended),  # type: ignore[misc]
+            lambda match, corrected=corrected: match[1] or match.expand(corrected),  # type: ignore[misc]
             text,
             flags=re.IGNORECASE | re.DOTALL,
         )
@@ -73,13 +74,7 @@ def _translate(old: Tag, diagnostics: Diagnostics) -> Tag:
         _move(header, "inputvaluespath", root, "Inputs")
     entrance = Tag("Entrance", old.place)
     nodes = {_get(node, "name"): node for node in old.children if _kind(node) == "node"}
-    edges = [(edge, _pop(edge, "src")) for edge in _take_children(old, "edge")]
-    edges += [(edge, None) for tag in _take_children(old, "entrance") for edge in _take_children(tag, "edge")]
-    edges += [
-        (edge, _pop(edge, "src") or name)
-        for name, node in nodes.items()
-        for edge in _take_children(node, "edge")
-    ]
+    edges = _take_edges(old, nodes)
     onward = [(source, _get(edge, "dest")) for edge, source in edges]
     for edge, source in edges:
         _translate_edge(edge, source is not None and _leads_to(_get(edge, "dest"), source, onward))
@@ -92,6 +87,16 @@ def _translate(old: Tag, diagnostics: Diagnostics) -> Tag:
         _translate_node(node, diagnostics)
     old.children.append(entrance)
     return root
+
+
+def _take_edges(old: Tag, nodes: dict[str | None, Tag]) -> list[tuple[Tag, str | None]]:
+    """Each edge with the name of its source node. An edge may stand in the map, an entrance or a node."""
+    edges = [(edge, _pop(edge, "src")) for edge in _take_children(old, "edge")]
+    for entrance in _take_children(old, "entrance"):
+        edges += [(edge, None) for edge in _take_children(entrance, "edge")]
+    for name, node in nodes.items():
+        edges += [(edge, _pop(edge, "src") or name) for edge in _take_children(node, "edge")]
+    return edges
 
 
 def _leads_to(start: str | None, goal: str, onward: list[tuple[str | None, str | None]]) -> bool:
@@ -112,6 +117,10 @@ def _translate_edge(edge: Tag, is_in_a_loop: bool) -> None:
     for form in _take_children(edge, "queryform"):
         for name in "ref", "value", "name":
             _move(form, name, edge, "URL")
+    _add_timeout_and_query(edge)
+
+
+def _add_timeout_and_query(edge: Tag) -> None:
     timeout = Tag("Timeout", edge.place)
     for name, new_name in ("timeouts", "Wait"), ("timeout", "Wait"), ("retry", "Retry"):
         _move(edge, name, timeout, new_name)
@@ -122,16 +131,17 @@ def _translate_edge(edge: Tag, is_in_a_loop: bool) -> None:
 def _translate_node(node: Tag, diagnostics: Diagnostics) -> None:
     """Each schema there has its own rule; here a node has one Schema, and its rules stand beside it."""
     schemas = _take_children(node, "schema")
-    node.children += [rule for schema in schemas for rule in _take_children(schema, "extractrule")]
+    for schema in schemas:
+        node.children += _take_children(schema, "extractrule")
     node.children.sort(key=lambda child: child.place)
     attrs: dict[object, Tag] = {}
-    for attr in (child for schema in schemas for child in schema.children):
+    for attr in chain.from_iterable(schema.children for schema in schemas):
         subtype = _pop(attr, "subtype")
         if subtype is not None and subtype.strip().lower() not in _SUBTYPES:
             diagnostics.add(
                 attr.place, f"subtype='{subtype}' is not valid", choose_from(subtype, _SUBTYPES, "")
             )
-        # Two schemas with the same fields are two passes, whose records are appended.
+        # Two schemas with the same fields are two rules, whose records are appended.
         attrs.setdefault(_get(attr, "name") or attr.place, attr)
     if attrs:
         node.children.append(Tag("Schema", schemas[0].place, children=list(attrs.values())))

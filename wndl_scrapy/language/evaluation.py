@@ -6,6 +6,7 @@ import math
 import operator
 from collections.abc import Callable, Mapping
 from decimal import Decimal, DecimalException
+from itertools import product
 from typing import Any
 
 from wndl_scrapy.extract.rule import Plain
@@ -76,13 +77,21 @@ def _value(term: Term, values: Mapping[str, Plain]) -> Operand:
     if name in FUNCTIONS:
         return FUNCTIONS[name](*arguments)
     left, right = arguments
-    if name in _ARITHMETIC:
-        is_undefined = name in ("div", "mod") and not as_number(right)
-        result: Decimal = NAN if is_undefined else _ARITHMETIC[name](as_number(left), as_number(right))
-        return result
+    return _arithmetic(name, left, right) if name in _ARITHMETIC else _comparison(name, left, right)
+
+
+def _arithmetic(name: str, left: Operand, right: Operand) -> Decimal:
+    if name in ("div", "mod") and not as_number(right):
+        return NAN
+    result: Decimal = _ARITHMETIC[name](as_number(left), as_number(right))
+    return result
+
+
+def _comparison(name: str, left: Operand, right: Operand) -> bool:
+    """As in XPath, a comparison of lists is true if it is true of any pair of their members."""
     if name in _EQUALITY and (isinstance(left, bool) or isinstance(right, bool)):
         return bool(_EQUALITY[name](boolean(left), boolean(right)))
-    return any(_compare(name, a, b) for a in members(left) for b in members(right))
+    return any(_compare(name, a, b) for a, b in product(members(left), members(right)))
 
 
 def _compare(name: str, left: Operand, right: Operand) -> bool:

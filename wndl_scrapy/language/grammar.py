@@ -220,7 +220,7 @@ def _field_attributes(*roles: AttributeRole) -> tuple[str, ...]:
     return tuple(name for name, kind in GRAMMAR["Field"].attributes.items() if kind.role in roles)
 
 
-# A selector that narrows another, as JSON does CSS, comes after it.
+# CSS and XPath come first, since JSON and Column can be combined with them.
 SELECTOR_KINDS = _field_attributes(AttributeRole.SELECTS)
 SELECTING_ATTRIBUTES = _field_attributes(AttributeRole.SELECTS, AttributeRole.REFINES)
 CONVERTING_ATTRIBUTES = _field_attributes(AttributeRole.CONVERTS)

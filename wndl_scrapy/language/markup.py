@@ -20,8 +20,10 @@ _BARE_AMPERSAND = re.compile(
     r"<!--.*?(?:-->|\Z)|<!\[CDATA\[.*?(?:]]>|\Z)|(&)(?!(?:amp|lt|gt|quot|apos|#\d+|#x[0-9a-fA-F]+);)",
     re.DOTALL,
 )
-# Stands in for a bare & once it is reported, so that checking goes on and no offset moves.
+# A placeholder for a bare & once it is reported, so that checking goes on and no offset moves.
 _AMPERSAND = "\ufdd0"
+# The characters that a message shows on each side of an error.
+_EXCERPT = 20
 _REMEDIES = {
     expat.errors.XML_ERROR_DUPLICATE_ATTRIBUTE: "remove one of the two",
     expat.errors.XML_ERROR_MISPLACED_XML_PI: "remove whatever stands before <?xml …?>",
@@ -113,7 +115,9 @@ class _Parser:
         except expat.ExpatError as error:
             cause = expat.ErrorString(error.code)
             start = self._line_starts[min(error.lineno, len(self._line_starts)) - 1] + error.offset
-            near = " ".join(self._text[max(0, start - 20) : start + 20].replace(_AMPERSAND, "&").split())
+            near = " ".join(
+                self._text[max(0, start - _EXCERPT) : start + _EXCERPT].replace(_AMPERSAND, "&").split()
+            )
             remedy = _REMEDIES.get(cause, "mend the XML there")
             unclosed = (expat.errors.XML_ERROR_TAG_MISMATCH, expat.errors.XML_ERROR_NO_ELEMENTS)
             if cause in unclosed and (tag := self._open[-1]).name:
@@ -131,11 +135,11 @@ class _Parser:
     def _report_ampersand(self, match: re.Match[str]) -> str:
         if not match[1] or self._diagnostics is None:
             return _AMPERSAND if match[1] else match[0]
-        after = re.split(r"""[\s"'<&]""", match.string[match.end() : match.end() + 40])[0]
+        after = re.split(r"""[\s"'<&]""", match.string[match.end() : match.end() + 2 * _EXCERPT])[0]
         entity = html5.get(after[: after.find(";") + 1])
-        mended = f"&#{ord(entity[0])};" if entity else f"&amp;{after}"
+        corrected = f"&#{ord(entity[0])};" if entity else f"&amp;{after}"
         self._diagnostics.add(
-            self._place(*match.span()), f"a bare & in &{after} is not XML", f"write {mended}"
+            self._place(*match.span()), f"a bare & in &{after} is not XML", f"write {corrected}"
         )
         return _AMPERSAND
 

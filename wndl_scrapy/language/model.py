@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import TypeAlias
 
 from wndl_scrapy.diagnostics import Place
@@ -87,7 +88,7 @@ class Edge:
     # "GET" or "POST", where the script says.
     method: str | None = None
     charset: str | None = None
-    # None where the edge has no EdgeInput.
+    # The names in its EdgeInput, or None if it has none.
     takes: tuple[str, ...] | None = None
     query: tuple[Param, ...] = ()
     # A field that holds the form's button to click.
@@ -124,7 +125,7 @@ class Edge:
     @property
     def names(self) -> tuple[str, ...]:
         """The names that the edge needs values for."""
-        names = dict.fromkeys(name for formula in self.formulas for name in formula.names)
+        names = dict.fromkeys(chain.from_iterable(formula.names for formula in self.formulas))
         return tuple(name for name in names if not self.counter or name != self.counter.name)
 
 
@@ -156,6 +157,7 @@ class Binding:
 class Request:
     place: Place
     edge: str
+    # Its VarBinds: those that give the edge a value, and those that take one from the node.
     sends: tuple[Binding, ...]
     takes: tuple[Binding, ...]
     required: bool = False
@@ -178,7 +180,7 @@ class Loop:
 @dataclass(frozen=True, slots=True)
 class Try:
     place: Place
-    # The first way, then each Else.
+    # The steps that are tried first, then those of each Else.
     ways: tuple[tuple[Step, ...], ...]
 
 
@@ -239,4 +241,4 @@ class Script:
 
     @property
     def edges(self) -> tuple[Edge, ...]:
-        return (*self.entrance, *(edge for node in self.nodes.values() for edge in node.edges))
+        return (*self.entrance, *chain.from_iterable(node.edges for node in self.nodes.values()))

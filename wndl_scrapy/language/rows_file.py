@@ -8,7 +8,7 @@ import json
 import re
 import weakref
 from collections.abc import Callable, Iterable, Iterator
-from itertools import chain
+from itertools import chain, zip_longest
 from tempfile import SpooledTemporaryFile
 from typing import IO, Any, TypeAlias
 
@@ -57,7 +57,8 @@ class RowsFile:
     def _chunks(self, stream: IO[bytes]) -> Iterator[bytes]:
         size = 0
         while chunk := stream.read(_BLOCK):
-            if (size := size + len(chunk)) > limits.INPUTS_BYTES:
+            size += len(chunk)
+            if size > limits.INPUTS_BYTES:
                 limit = limits.INPUTS_BYTES // limits.MEGABYTE
                 raise InputError(f"{self.name}: the file is over {limit} MB; split it")
             yield chunk
@@ -109,7 +110,8 @@ class RowsFile:
         rows = self._rows(chain([first], rest), separator)
         _, header = next(rows, ("", []))
         for where, cells in rows:
-            if stray := [cell for n, cell in enumerate(cells) if cell and not "".join(header[n : n + 1])]:
+            stray = [cell for cell, heading in zip_longest(cells, header) if cell and not heading]
+            if stray:
                 remedy = f"add a heading, or put a value that holds {separator!r} in double quotes"
                 raise InputError(f"{where}: `{stray[0]}` is under no heading; {remedy}")
             cells += [""] * (len(header) - len(cells))
@@ -128,7 +130,8 @@ class RowsFile:
         reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
         try:
             for row in reader:
-                if any(cells := [cell.strip() for cell in row]):
+                cells = [cell.strip() for cell in row]
+                if any(cells):
                     yield f"{self.name}:{reader.line_num}", cells
         except csv.Error as error:
             raise InputError(

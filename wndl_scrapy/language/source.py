@@ -32,7 +32,8 @@ class Source:
             return None
         name = posixpath.normpath(Path(self.name).parent.joinpath(relative.replace("\\", "/")).as_posix())
         source = read_source(file, name, self.folder, diagnostics, named_at)
-        diagnostics.texts += [source.text] if source else []
+        if source:
+            diagnostics.texts.append(source.text)
         return source
 
     def locate(self, relative: str, named_at: Place, diagnostics: Diagnostics) -> Traversable | None:
@@ -42,10 +43,10 @@ class Source:
             diagnostics.add(named_at, "a script that is not in a file has no folder", "write the rule inline")
             return None
         file = self.folder.joinpath(path)
-        leaves = path.split("/")[0] in ("", "..") or bool(PureWindowsPath(path).drive)
-        if not leaves and isinstance(file, Path) and isinstance(self.folder, Path):
-            leaves = not file.resolve().is_relative_to(self.folder.resolve())
-        if leaves:
+        is_outside = path.split("/")[0] in ("", "..") or bool(PureWindowsPath(path).drive)
+        if not is_outside and isinstance(file, Path) and isinstance(self.folder, Path):
+            is_outside = not file.resolve().is_relative_to(self.folder.resolve())
+        if is_outside:
             diagnostics.add(
                 named_at, f"{relative} is outside the script's folder", "move it into that folder"
             )
@@ -67,6 +68,10 @@ def read_source(
         size = f"{limits.SCRIPT_BYTES // limits.MEGABYTE} MB"
         diagnostics.add(Place(name), f"the file is larger than {size}", "check the path, or split the script")
         return None
+    return _decode(data, name, folder, diagnostics)
+
+
+def _decode(data: bytes, name: str, folder: Traversable, diagnostics: Diagnostics) -> Source | None:
     declaration = _DECLARED_ENCODING.match(data)
     label = declaration[1].decode() if declaration else "UTF-8"
     remedy = 'save it as UTF-8, and write <?xml version="1.0" encoding="UTF-8"?> or nothing in its first line'

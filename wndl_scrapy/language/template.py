@@ -46,8 +46,10 @@ def parse_template(written: str, place: Place, diagnostics: Diagnostics) -> Temp
     if dollars == 1 and rest.strip():
         return Template(written, place, ("", ""), (rest.strip(),), is_whole=True)
     if dollars % 2:
-        mended = "$" * dollars + written
-        diagnostics.add(place, f'"{written}" is neither a reference nor text', f'for text, write "{mended}"')
+        corrected = "$" * dollars + written
+        diagnostics.add(
+            place, f'"{written}" is neither a reference nor text', f'for text, write "{corrected}"'
+        )
     texts, names, position = ["$" * (dollars // 2)], [], 0
     for match in _INSIDE.finditer(rest):
         texts[-1] += rest[position : match.start()] + "$" * (len(match[1]) // 2)

@@ -1,4 +1,4 @@
-"""Holding tags to the grammar, and spelling their names and choices as it does."""
+"""Checking tags against the grammar, and giving their names and choices the grammar's letter case."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ _FOR_EDITORS = ("xmlns", "xsi:")
 
 
 def conform(root: Tag, expected: str, diagnostics: Diagnostics) -> bool:
-    """Rewrites the tree in place. What is wrong is reported, then mended or left out."""
+    """Rewrites the tree in place. What is wrong is reported, then corrected or left out."""
     if root.name.casefold() != expected.casefold():
         diagnostics.add(root.place, f"the root element is <{root.name}>", f"it must be <{expected}>")
         return False
@@ -56,8 +56,8 @@ def _misplaced(child: Tag, parent: Tag, diagnostics: Diagnostics) -> str | None:
     """Reports a child that its parent cannot hold, and gives the name that was likely meant."""
     allowed = GRAMMAR[parent.name].counts
     if known := _spelled(child.name, GRAMMAR):
-        homes = " or ".join(f"<{name}>" for name, shape in GRAMMAR.items() if known in shape.counts)
-        remedy = f"move it into {homes}" if homes else "remove it"
+        parents = " or ".join(f"<{name}>" for name, shape in GRAMMAR.items() if known in shape.counts)
+        remedy = f"move it into {parents}" if parents else "remove it"
         diagnostics.add(child.place, f"<{known}> cannot stand in <{parent.name}>", remedy)
         return None
     meant = closest(child.name, allowed)

@@ -1,1 +1,1 @@
-"""From a script's tags to its model. Start at `script.py`."""
+"""Building the model from a script's tags, and reporting its errors. Start at `script.py`."""

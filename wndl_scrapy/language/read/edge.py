@@ -18,50 +18,68 @@ _MANAGED_HEADERS = ("content-length", "transfer-encoding", "connection")
 
 
 def read_edge(tag: Tag, source: str | None, nodes: Collection[str], diagnostics: Diagnostics) -> Edge:
-    dest = tag.get("Dest")
-    if dest is not None and dest not in nodes:
-        remedy = choose_from(dest, nodes, "add that node")
-        diagnostics.add(tag.at("Dest"), f'Dest="{dest}" names no node', remedy)
-    if (url := tag.get("URL")) is not None and not url.strip():
-        diagnostics.add(tag.at("URL"), "URL is empty", "write an address, or $name for a field")
-    timeout, counter, method = tag.first("Timeout"), tag.first("Counter"), tag.get("Method")
-    wait = timeout and timeout.get("Wait")
-    if counter and source != dest:
-        diagnostics.add(
-            counter.place, "a Counter counts next pages", "move it to an edge back to its own node"
-        )
-    params = tag.all("Query", "QueryParam")
+    _check_route(tag, source, nodes, diagnostics)
+    method, counter = tag.get("Method"), tag.first("Counter")
+    wait, retry = _read_timeout(tag)
+    query, button = _read_query(tag, diagnostics)
+    takes = by_name(tag.all("EdgeInput", "EdgeParam"), diagnostics)
+    headers = by_name(tag.all("Header"), diagnostics)
     return Edge(
         place=tag.place,
         id=tag.get("ID"),
         source=source,
-        dest=dest or "",
+        dest=tag.get("Dest") or "",
         url=template(tag, "URL", diagnostics),
         base=template(tag, "Base", diagnostics) if tag.get("Base") else None,
         method=method and method.upper(),
         charset=read_charset(tag, diagnostics),
-        takes=tuple(by_name(tag.all("EdgeInput", "EdgeParam"), diagnostics))
-        if tag.all("EdgeInput")
-        else None,
-        query=tuple(
-            Param(param.get("FormInput") or "", template(param, "Value", diagnostics))
-            for param in params
-            if param.get("Value") is not None
-        ),
-        button=_read_button([param for param in params if param.get("Value") is None], diagnostics),
-        headers=tuple(
-            _read_header(*named, diagnostics) for named in by_name(tag.all("Header"), diagnostics).items()
-        ),
+        takes=tuple(takes) if tag.all("EdgeInput") else None,
+        query=query,
+        button=button,
+        headers=tuple(_read_header(name, header, diagnostics) for name, header in headers.items()),
         body=_read_body(tag, diagnostics),
         counter=_read_counter(counter) if counter else None,
         condition=expression(tag, "If", diagnostics),
         is_fallback=tag.flag("Else"),
-        wait=float(wait) if wait else None,
-        retry=timeout.count("Retry") if timeout else None,
+        wait=wait,
+        retry=retry,
         required=tag.flag("Required"),
         max=tag.count("Max"),
         render=read_render(tag, diagnostics),
     )
+
+
+def _check_route(tag: Tag, source: str | None, nodes: Collection[str], diagnostics: Diagnostics) -> None:
+    dest, url, counter = tag.get("Dest"), tag.get("URL"), tag.first("Counter")
+    if dest is not None and dest not in nodes:
+        remedy = choose_from(dest, nodes, "add that node")
+        diagnostics.add(tag.at("Dest"), f'Dest="{dest}" names no node', remedy)
+    if url is not None and not url.strip():
+        diagnostics.add(tag.at("URL"), "URL is empty", "write an address, or $name for a field")
+    if counter and source != dest:
+        diagnostics.add(
+            counter.place, "a Counter counts next pages", "move it to an edge back to its own node"
+        )
+
+
+def _read_timeout(edge: Tag) -> tuple[float | None, int | None]:
+    """The seconds to wait, and the number of retries."""
+    tag = edge.first("Timeout")
+    if tag is None:
+        return None, None
+    wait = tag.get("Wait")
+    return float(wait) if wait else None, tag.count("Retry")
+
+
+def _read_query(edge: Tag, diagnostics: Diagnostics) -> tuple[tuple[Param, ...], Template | None]:
+    """The parameters, and the button to click."""
+    params, buttons = [], []
+    for tag in edge.all("Query", "QueryParam"):
+        if tag.get("Value") is None:
+            buttons.append(tag)
+        else:
+            params.append(Param(tag.get("FormInput") or "", template(tag, "Value", diagnostics)))
+    return tuple(params), _read_button(buttons, diagnostics)
 
 
 def read_charset(tag: Tag, diagnostics: Diagnostics) -> str | None:

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import replace
+from itertools import chain
 
 from wndl_scrapy.diagnostics import Diagnostics, choose_from
 from wndl_scrapy.extract.conversion import AsNumber
@@ -30,35 +31,54 @@ def read_map(root: Tag, source: Source, diagnostics: Diagnostics) -> tuple[tuple
 
 def _read_node(tag: Tag, name: str, nodes: Collection[str], source: Source, diagnostics: Diagnostics) -> Node:
     rules = [read_rule(rule, source, diagnostics) for rule in tag.all("ExtractRule")]
-    passes = RuleSet(tuple(filter(None, rules)))
-    has_broken_rule = len(passes.rules) < len(rules)
-    declared = _declared(passes, diagnostics)
-    fields, tag_filters = {}, {}
-    for field, attr in by_name(tag.all("Schema", "Attr"), diagnostics).items():
-        if field not in declared and not has_broken_rule:
-            remedy = choose_from(field, declared, "add an <ExtractRule> with that field")
-            diagnostics.add(attr.place, f"no rule of node {name} gives the field {field}", remedy)
-        fields[field] = declared.get(field, Declared(field, attr.place))
-        if attr.get("Type") == "Edge":
-            fields[field] = replace(fields[field], is_edge=True)
-        if tag_filter := attr.get("TagFilter"):
-            tag_filters[field] = TagFilter(tag_filter)
-    fields |= {field: found for field, found in declared.items() if field not in fields}
+    rule_set = RuleSet(tuple(filter(None, rules)))
+    has_broken_rule = len(rule_set.rules) < len(rules)
+    attrs = by_name(tag.all("Schema", "Attr"), diagnostics)
+    declared = _declared(rule_set, diagnostics)
+    if not has_broken_rule:
+        _check_schema(name, attrs, declared, diagnostics)
     edges = tuple(read_edge(edge, name, nodes, diagnostics) for edge in tag.all("Edge"))
     total = tag.first("Total")
+    computations = [computation(child, diagnostics) for child in tag.children]
     return Node(
         name,
         tag.place,
-        passes,
-        fields,
-        tag_filters,
+        rule_set,
+        _in_schema_order(declared, attrs),
+        _tag_filters(attrs),
         edges,
         read_charset(tag, diagnostics),
         has_broken_rule,
         expects=tuple(read_selector(expect, diagnostics) for expect in tag.all("Expect")),
         total=_read_total(total, diagnostics) if total else None,
-        computations=tuple(filter(None, (computation(child, diagnostics) for child in tag.children))),
+        computations=tuple(filter(None, computations)),
     )
+
+
+def _check_schema(
+    node: str, attrs: Mapping[str, Tag], declared: Collection[str], diagnostics: Diagnostics
+) -> None:
+    for name, attr in attrs.items():
+        if name not in declared:
+            remedy = choose_from(name, declared, "add an <ExtractRule> with that field")
+            diagnostics.add(attr.place, f"no rule of node {node} gives the field {name}", remedy)
+
+
+def _in_schema_order(declared: Mapping[str, Declared], attrs: Mapping[str, Tag]) -> dict[str, Declared]:
+    """The fields that the Schema lists, and then the others."""
+    fields = {}
+    for name, attr in attrs.items():
+        field = declared.get(name, Declared(name, attr.place))
+        fields[name] = replace(field, is_edge=True) if attr.get("Type") == "Edge" else field
+    for name, field in declared.items():
+        fields.setdefault(name, field)
+    return fields
+
+
+def _tag_filters(attrs: Mapping[str, Tag]) -> dict[str, TagFilter]:
+    return {
+        name: TagFilter(attr.attributes["TagFilter"]) for name, attr in attrs.items() if attr.get("TagFilter")
+    }
 
 
 def _read_total(tag: Tag, diagnostics: Diagnostics) -> Field:
@@ -66,9 +86,9 @@ def _read_total(tag: Tag, diagnostics: Diagnostics) -> Field:
     return read_field(tag, Declared("Total", tag.place), conversion, False, diagnostics)
 
 
-def _declared(passes: RuleSet, diagnostics: Diagnostics) -> dict[str, Declared]:
+def _declared(rule_set: RuleSet, diagnostics: Diagnostics) -> dict[str, Declared]:
     declared: dict[str, Declared] = {}
-    for group in passes.groups:
+    for group in rule_set.groups:
         for field in group[0].fields:
             if (first := declared.setdefault(field.name, field)) is not field:
                 diagnostics.add(
@@ -76,7 +96,7 @@ def _declared(passes: RuleSet, diagnostics: Diagnostics) -> dict[str, Declared]:
                     f"the field {field.name} is also in the rule at {first.place}, whose other fields differ",
                     "give both rules the same fields to append them, or rename this one to join them",
                 )
-        for field in (field for rule in group[1:] for field in rule.fields):
+        for field in chain.from_iterable(rule.fields for rule in group[1:]):
             if field.is_edge != declared[field.name].is_edge:
                 what = f"the field {field.name} has another Type at {declared[field.name].place}"
                 diagnostics.add(field.place, what, "make them the same")

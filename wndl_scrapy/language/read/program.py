@@ -10,7 +10,7 @@ from wndl_scrapy.errors import InputError
 from wndl_scrapy.language.markup import Tag
 from wndl_scrapy.language.model import Binding, Episode, Loop, Match, Request, Session, Step, Try, Variable
 from wndl_scrapy.language.read.common import by_name, computation, expression, template
-from wndl_scrapy.language.rows_file import RowsFile
+from wndl_scrapy.language.rows_file import Entry, RowsFile
 from wndl_scrapy.language.source import Source
 
 # `-a script=…` and the like cannot be inputs as well.
@@ -66,18 +66,29 @@ def _read_match(tag: Tag, source: Source, diagnostics: Diagnostics) -> Match:
     aliases = {
         name: alias.get("Means") or "" for name, alias in by_name(tag.all("Alias"), diagnostics).items()
     }
-    if (name := tag.get("Aliases")) and (file := source.beside(name, tag.at("Aliases"), diagnostics)):
-        try:
-            for where, pairs in RowsFile(file.name, BytesIO(file.text.encode())).entries(
-                lambda h: h.lower() in _ALIAS_HEADINGS
-            ):
-                row = {heading.lower(): str(value) for heading, value in pairs if value}
-                if row.keys() != _ALIAS_HEADINGS:
-                    raise InputError(f"{where}: a row needs a name and what it means")
-                aliases[row["name"]] = row["means"]
-        except InputError as error:
-            diagnostics.add(tag.at("Aliases"), str(error), "give the file the headings name and means")
+    aliases |= _read_alias_file(tag, source, diagnostics)
     return Match(tag.place, float(threshold or _USUAL_THRESHOLD) if is_fuzzy else None, aliases)
+
+
+def _read_alias_file(tag: Tag, source: Source, diagnostics: Diagnostics) -> dict[str, str]:
+    name = tag.get("Aliases")
+    file = source.beside(name, tag.at("Aliases"), diagnostics) if name else None
+    if file is None:
+        return {}
+    try:
+        rows = RowsFile(file.name, BytesIO(file.text.encode()))
+        return dict(map(_alias, rows.entries(lambda heading: heading.lower() in _ALIAS_HEADINGS)))
+    except InputError as error:
+        diagnostics.add(tag.at("Aliases"), str(error), "give the file the headings name and means")
+        return {}
+
+
+def _alias(entry: Entry) -> tuple[str, str]:
+    where, pairs = entry
+    row = {heading.lower(): str(value) for heading, value in pairs if value}
+    if row.keys() != _ALIAS_HEADINGS:
+        raise InputError(f"{where}: a row needs a name and what it means")
+    return row["name"], row["means"]
 
 
 def _read_variable(tag: Tag, name: str, usual_type: str, diagnostics: Diagnostics) -> Variable:
@@ -121,9 +132,8 @@ def _read_steps(parent: Tag, diagnostics: Diagnostics) -> tuple[Step, ...]:
         if tag.name == "Loop":
             steps.append(Loop(tag.place, _read_steps(tag, diagnostics), tag.count("Max")))
         elif tag.name == "Try":
-            steps.append(
-                Try(tag.place, tuple(_read_steps(way, diagnostics) for way in (tag, *tag.all("Else"))))
-            )
+            branches = tuple(_read_steps(branch, diagnostics) for branch in (tag, *tag.all("Else")))
+            steps.append(Try(tag.place, branches))
         elif computed := computation(tag, diagnostics):
             steps.append(computed)
         elif tag.name == "Request" and (edge := tag.get("Edge")):

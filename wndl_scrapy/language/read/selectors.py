@@ -14,10 +14,11 @@ from wndl_scrapy.language.grammar import SELECTOR_KINDS
 from wndl_scrapy.language.markup import Tag
 from wndl_scrapy.language.read.common import by_name
 
-# Stands in for a selector that was reported, so that the rule's fields can still be checked.
+# Takes the place of a selector that has an error, so that the rule's fields can still be checked.
 _NOTHING = css(":not(*)")
-_AMBIENT = {"Page", "Header"}
-_COMBINATIONS = [{tree, other} for tree in ("CSS", "XPath") for other in ("JSON", "Column")]
+_OF_THE_RESPONSE = {"Page", "Header"}
+_OF_HTML = {"CSS", "XPath", "Column"}
+_COMBINATIONS = [{"CSS", "JSON"}, {"XPath", "JSON"}, {"CSS", "Column"}, {"XPath", "Column"}]
 # Each of these attributes has a meaning only beside the other, or beside that value of it.
 _COMPANIONS = {
     "After": ("JSON", None),
@@ -32,40 +33,42 @@ def read_selectors(tag: Tag, diagnostics: Diagnostics) -> SelectorRule:
     inner = records.all("Field") if records else []
     inner_places = {field.place for field in inner}
     in_order = sorted([*inner, *tag.all("Field")], key=lambda field: field.place)
-    fields = []
-    for name, field in by_name(in_order, diagnostics).items():
-        is_ambient = bool(_AMBIENT & field.attributes.keys())
-        in_record = field.place in inner_places and not is_ambient
-        if (
-            records
-            and in_record
-            and records.get("JSON")
-            and field.attributes.keys() & {"CSS", "XPath", "Column"}
-        ):
-            diagnostics.add(
-                field.place, f"the records are JSON, and the field {name} selects HTML", "use JSON="
-            )
-        if not in_record and field.get("Column"):
-            diagnostics.add(
-                field.at("Column"), "Column needs a row", 'move the Field into <Records CSS="tr">'
-            )
-        declared = Declared(
-            name,
-            field.place,
-            is_edge=field.get("Type") == "Edge",
-            is_repeated=bool(records) and not in_record,
-            is_many=field.flag("Many"),
-            is_ambient=is_ambient,
-            is_converted=bool(field.get("As")),
-        )
-        fields.append(read_field(field, declared, _conversion(field, diagnostics), in_record, diagnostics))
-    if records and is_part(records.get("CSS") or "") and not records.get("JSON"):
-        remedy = "select elements here, and put ::text or ::attr() on a Field"
-        diagnostics.add(records.at("CSS"), "Records selects text", remedy)
+    fields = [
+        _read_rule_field(field, name, records, field.place in inner_places, diagnostics)
+        for name, field in by_name(in_order, diagnostics).items()
+    ]
     empty = tuple(read_selector(child, diagnostics) for child in tag.all("Empty"))
     return SelectorRule(
-        tag.place, tuple(fields), read_selector(records, diagnostics) if records else None, empty
+        tag.place, tuple(fields), _read_records(records, diagnostics) if records else None, empty
     )
+
+
+def _read_records(tag: Tag, diagnostics: Diagnostics) -> Selector:
+    if is_part(tag.get("CSS") or "") and not tag.get("JSON"):
+        remedy = "select elements here, and put ::text or ::attr() on a Field"
+        diagnostics.add(tag.at("CSS"), "Records selects text", remedy)
+    return read_selector(tag, diagnostics)
+
+
+def _read_rule_field(
+    tag: Tag, name: str, records: Tag | None, is_inside: bool, diagnostics: Diagnostics
+) -> Field:
+    is_ambient = bool(_OF_THE_RESPONSE & tag.attributes.keys())
+    in_record = is_inside and not is_ambient
+    if records and in_record and records.get("JSON") and _OF_HTML & tag.attributes.keys():
+        diagnostics.add(tag.place, f"the records are JSON, and the field {name} selects HTML", "use JSON=")
+    if not in_record and tag.get("Column"):
+        diagnostics.add(tag.at("Column"), "Column needs a row", 'move the Field into <Records CSS="tr">')
+    declared = Declared(
+        name,
+        tag.place,
+        is_edge=tag.get("Type") == "Edge",
+        is_repeated=bool(records) and not in_record,
+        is_many=tag.flag("Many"),
+        is_ambient=is_ambient,
+        is_converted=bool(tag.get("As")),
+    )
+    return read_field(tag, declared, _conversion(tag, diagnostics), in_record, diagnostics)
 
 
 def read_field(
@@ -83,35 +86,46 @@ def read_field(
 
 
 def read_selector(tag: Tag, diagnostics: Diagnostics, *, in_record: bool = False) -> Selector:
+    _check_companions(tag, diagnostics)
+    kinds = [kind for kind in SELECTOR_KINDS if tag.attributes.get(kind, "").strip()]
+    if len(kinds) != 1 and set(kinds) not in _COMBINATIONS:
+        remedy = f"choose between {' and '.join(kinds)}" if kinds else "give it CSS, XPath or JSON"
+        diagnostics.add(tag.place, f"<{tag.name}> has {len(kinds)} selectors", remedy)
+        return _NOTHING
+    selector = None
+    for kind in kinds:
+        try:
+            selector = _compile(tag, kind, selector, in_record)
+        except SelectorError as error:
+            diagnostics.add(tag.at(kind), error.what, error.remedy)
+            return _NOTHING
+    return selector or _NOTHING
+
+
+def _check_companions(tag: Tag, diagnostics: Diagnostics) -> None:
     for attribute, (companion, value) in _COMPANIONS.items():
-        if tag.get(attribute) and (not tag.get(companion) or value not in (None, tag.get(companion))):
+        has_companion = tag.get(companion) and value in (None, tag.get(companion))
+        if tag.get(attribute) and not has_companion:
             needed = f'{companion}="{value or "…"}"'
             diagnostics.add(tag.at(attribute), f"{attribute} has no effect without {needed}", "add it")
-    written = {kind: text for kind in SELECTOR_KINDS if (text := (tag.get(kind) or "").strip())}
-    if len(written) != 1 and written.keys() not in _COMBINATIONS:
-        remedy = "give it CSS, XPath or JSON" if not written else f"choose between {' and '.join(written)}"
-        diagnostics.add(tag.place, f"<{tag.name}> has {len(written)} selectors", remedy)
-        return _NOTHING
-    kind, selector = "", None
-    try:
-        for kind, text in written.items():
-            match kind:
-                case "CSS":
-                    selector = css(text, in_record=in_record)
-                case "XPath":
-                    selector = XPath(text, in_record=in_record)
-                case "JSON":
-                    selector = JsonPath(text, selector, tag.get("After"))
-                case "Column":
-                    selector = ColumnCell(text, selector)
-                case "Page":
-                    selector = PageAddress()
-                case _:
-                    selector = ResponseHeader(text, tag.get("Rel"))
-    except SelectorError as error:
-        diagnostics.add(tag.at(kind), error.what, error.remedy)
-        return _NOTHING
-    return selector or _NOTHING
+
+
+def _compile(tag: Tag, kind: str, inside: Selector | None, in_record: bool) -> Selector:
+    """`inside` is the tag's CSS or XPath, where it has one beside this selector. Raises SelectorError."""
+    text = tag.attributes[kind].strip()
+    match kind:
+        case "CSS":
+            return css(text, in_record=in_record)
+        case "XPath":
+            return XPath(text, in_record=in_record)
+        case "JSON":
+            return JsonPath(text, inside, tag.get("After"))
+        case "Column":
+            return ColumnCell(text, inside)
+        case "Page":
+            return PageAddress()
+        case _:
+            return ResponseHeader(text, tag.get("Rel"))
 
 
 def _regex(tag: Tag, diagnostics: Diagnostics) -> re.Pattern[str] | None:
@@ -126,7 +140,9 @@ def _regex(tag: Tag, diagnostics: Diagnostics) -> re.Pattern[str] | None:
 def _conversion(tag: Tag, diagnostics: Diagnostics) -> Conversion | None:
     if tag.get("As") != "Date":
         return AsNumber(tag.get("Decimal") or ".") if tag.get("As") else None
-    if (date_format := tag.get("Format")) and (problem := format_problem(date_format)):
+    date_format = tag.get("Format")
+    problem = format_problem(date_format) if date_format else None
+    if problem:
         diagnostics.add(
             tag.at("Format"), f"Format {date_format} gives no date ({problem})", "write it as %d/%m/%Y is"
         )

@@ -6,7 +6,7 @@ import re
 from bisect import bisect_right
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from wndl_scrapy.diagnostics import Diagnostics, Place, choose_from
 from wndl_scrapy.extract.rule import Declared, TagFilter
@@ -33,6 +33,7 @@ from wndl_scrapy.extract.softmealy.syntax import ARGUMENT, RuleTextError, read_p
 MAX_LINES = 1000
 MAX_CONTEXT = 100
 
+_EXCERPT_LENGTH = 60
 _LINE_END = re.compile(r"\r\n?|\n")
 _NOTHING = re.compile(r"(?:\s+|#[^\r\n]*)*+")
 _NAME = rf'(?:"(?:[^"\\\r\n]|\\.)++"|{BARE_NAME.pattern})'
@@ -42,6 +43,7 @@ _FIELD_HEAD = re.compile(rf"Field\s*\(\s*({_NAME})\s*\)\s*:", re.IGNORECASE)
 _NEXT_HEAD = re.compile(r"(?<![^\r\n;])[ \t]*+(?=(?:[LR]|Field)[ \t]*\()", re.IGNORECASE)
 _OPTION = re.compile(rf"(\w+)(?:\(({ARGUMENT})\))?,?")
 _FILTERS = {tag_filter.lower(): tag_filter for tag_filter in TagFilter}
+_FLAGS = {"many": "is_many", "required": "is_required", "edge": "is_edge"}
 _OPTIONS = (*TagFilter, "Attr", "Many", "Required", "Edge")
 
 
@@ -62,9 +64,9 @@ class _Reader:
         self._text, self._start, self._diagnostics = text, start, diagnostics
         self._line_starts = [0, *(end.end() for end in _LINE_END.finditer(text))]
         self._offset = 0
-        self._is_sound = True
-        # Whether a line's states could not be read. The others may then look unconnected, and are not.
-        self._has_gap = False
+        self._is_valid = True
+        # If a line's states could not be read, the others may wrongly look unconnected.
+        self._has_unread_line = False
         self._sides: dict[tuple[State, State], dict[str, list[_Side]]] = {}
         self._targets: dict[State, set[State]] = {}
         self._options: dict[str, FieldOptions] = {}
@@ -74,9 +76,9 @@ class _Reader:
     def rule(self) -> SoftMealyRule | None:
         self._read_lines()
         moves = [move for _, move in sorted(self._moves(), key=lambda pair: pair[0])]
-        if not self._has_gap:
+        if not self._has_unread_line:
             self._check_states()
-        if not self._is_sound:
+        if not self._is_valid:
             return None
         fields, declared = [], []
         for state, place in self._places.items():
@@ -88,7 +90,7 @@ class _Reader:
         return SoftMealyRule(self._start, tuple(declared), Transducer(tuple(fields), tuple(moves)))
 
     def _report(self, place: Place, what: str, remedy: str) -> None:
-        self._is_sound = False
+        self._is_valid = False
         self._diagnostics.add(place, what, remedy)
 
     def _place(self) -> Place:
@@ -116,7 +118,7 @@ class _Reader:
                 following = _NEXT_HEAD.search(self._text, max(self._offset, began + 1))
                 self._offset = following.end() if following else len(self._text)
         if self._has_more():
-            self._has_gap = True
+            self._has_unread_line = True
             self._report(
                 self._place(), f"the rule has more than {MAX_LINES} lines", "split it into several rules"
             )
@@ -129,7 +131,7 @@ class _Reader:
             self._places.setdefault(target, place)
             self._targets.setdefault(source, set()).add(target)
             sides = self._sides.setdefault((source, target), {"L": [], "R": []})[head[1].upper()]
-            # Counted before it is read, so that a slip in it does not also unpair its partner.
+            # Counted before it is read, so that a mistake in it does not also unpair its partner.
             sides.append(_Side(place, ()))
             sides[-1] = _Side(place, self._read_context())
         elif head := self._take(_FIELD_HEAD):
@@ -139,19 +141,20 @@ class _Reader:
                 self._report(place, f"the field {shown(name)} has two Field lines", "merge them into one")
             self._options[name] = self._read_options(name)
         else:
-            self._has_gap = True
+            self._has_unread_line = True
             raise RuleTextError(
-                f"`{shown(self._text[self._offset : self._offset + 60])}` is no line of SoftMealy text",
+                f"`{shown(self._text[self._offset : self._offset + _EXCERPT_LENGTH])}` is no line of SoftMealy text",
                 'write L(from,to):…; R(from,to):…; or Field(name):…; with "quotes" around an unusual name',
             )
+
+    def _is_at_a_line(self) -> bool:
+        return any(head.match(self._text, self._offset) for head in (_MOVE_HEAD, _FIELD_HEAD))
 
     def _items(self) -> Iterator[None]:
         """Stops at each item of a line, until its semicolon."""
         while True:
             end = self._offset
-            if not self._has_more() or any(
-                h.match(self._text, self._offset) for h in (_MOVE_HEAD, _FIELD_HEAD)
-            ):
+            if not self._has_more() or self._is_at_a_line():
                 following, self._offset = self._offset, end
                 self._report(self._place(), "the line does not end", "put ; after it")
                 self._offset = following
@@ -170,7 +173,8 @@ class _Reader:
                 continue
             pattern, self._offset, tokens = read_pattern(self._text, self._offset)
             patterns.append(pattern)
-            if (size := size + tokens) > MAX_CONTEXT:
+            size += tokens
+            if size > MAX_CONTEXT:
                 raise RuleTextError(f"the context is longer than {MAX_CONTEXT} tokens", "shorten it")
         return tuple(patterns)
 
@@ -179,27 +183,7 @@ class _Reader:
         for _ in self._items():
             option = self._take(_OPTION)
             written = option[1] if option else self._text[self._offset]
-            word, argument = written.lower(), option and option[2]
-            if (word == "attr") != bool(argument) and word in map(str.lower, _OPTIONS):
-                remedy = "write Attr(href), say" if word == "attr" else f"write {written} alone"
-                raise RuleTextError(f"{written} has the wrong form", remedy)
-            if (word in _FILTERS or word == "attr") and (field.tag_filter or field.attribute):
-                what = f"the field {shown(name)} is read in two ways"
-                raise RuleTextError(what, "keep one of NoTag, KeepLink, KeepAll and Attr")
-            if word in _FILTERS:
-                field = replace(field, tag_filter=_FILTERS[word])
-            elif word == "attr" and argument:
-                field = replace(field, attribute=unescaped(argument).strip().lower())
-            elif word == "many":
-                field = replace(field, is_many=True)
-            elif word == "required":
-                field = replace(field, is_required=True)
-            elif word == "edge":
-                field = replace(field, is_edge=True)
-            else:
-                raise RuleTextError(
-                    f"`{shown(written)}` is no option of a field", choose_from(written, _OPTIONS, "")
-                )
+            field = _with_option(field, written, option[2] if option else None)
         return field
 
     def _moves(self) -> Iterator[tuple[Place, Move]]:
@@ -232,15 +216,7 @@ class _Reader:
         )
 
     def _check_states(self) -> None:
-        for (source, target), sides in self._sides.items():
-            if source == GE or target in (GB, ANYWHERE):
-                what = "no move can leave GE" if source == GE else f"no move can enter {state_text(target)}"
-                remedy = (
-                    "name the dummy state, as in @title"
-                    if target == ANYWHERE
-                    else "records run from RB to RE"
-                )
-                self._report((sides["L"] or sides["R"])[0].place, what, remedy)
+        self._check_marks()
         first = next(iter(self._places.values()), self._start)
         if not any(state.role is StateRole.FIELD for state in self._places):
             self._report(
@@ -249,20 +225,56 @@ class _Reader:
         if not self._successors(GB):
             self._report(first, "no move leaves GB, where a page begins", "add R(GB,RB)::;")
             return
+        self._check_connections()
+        can_end = any(target.role is StateRole.MARK and source not in MARKS for source, target in self._sides)
+        if self._is_valid and not can_end:
+            self._report(first, "no record can end", "add a move into RE")
+
+    def _check_marks(self) -> None:
+        for (source, target), sides in self._sides.items():
+            if source == GE or target in (GB, ANYWHERE):
+                what = "no move can leave GE" if source == GE else f"no move can enter {state_text(target)}"
+                remedy = "records run from RB to RE"
+                if target == ANYWHERE:
+                    remedy = "name the dummy state, as in @title"
+                self._report((sides["L"] or sides["R"])[0].place, what, remedy)
+
+    def _check_connections(self) -> None:
         reached = {GB} | _reached(GB, self._successors)
         for state, place in self._places.items():
+            if state == ANYWHERE:
+                continue
             name = shown(state_text(state))
-            if state not in reached and state != ANYWHERE:
+            if state not in reached:
                 known = [state_text(other) for other in self._places if other in reached]
                 remedy = f"add a move into it, or {choose_from(name, known, 'remove it')}"
                 self._report(place, f"no move leads from GB to {name}", remedy)
-            elif state.role is not StateRole.MARK and state != ANYWHERE and not self._successors(state):
+            elif state.role is not StateRole.MARK and not self._successors(state):
                 self._report(place, f"no move leaves {name}", f"add one, such as R({name},RE):Html(_);")
-        ends = [
-            source for source, target in self._sides if target.role is StateRole.MARK and source not in MARKS
-        ]
-        if self._is_sound and not ends:
-            self._report(first, "no record can end", "add a move into RE")
+
+
+def _with_option(field: FieldOptions, written: str, argument: str | None) -> FieldOptions:
+    word = written.lower()
+    _check_option(written, argument)
+    if word in _FLAGS:
+        flag: dict[str, Any] = {_FLAGS[word]: True}
+        return replace(field, **flag)
+    if field.tag_filter or field.attribute:
+        what = f"the field {shown(field.name)} is read in two ways"
+        raise RuleTextError(what, "keep one of NoTag, KeepLink, KeepAll and Attr")
+    if argument:
+        return replace(field, attribute=unescaped(argument).strip().lower())
+    return replace(field, tag_filter=_FILTERS[word])
+
+
+def _check_option(written: str, argument: str | None) -> None:
+    """Attr takes an argument, and no other option does."""
+    if written.lower() not in map(str.lower, _OPTIONS):
+        raise RuleTextError(f"`{shown(written)}` is no option of a field", choose_from(written, _OPTIONS, ""))
+    is_attr = written.lower() == "attr"
+    if is_attr != bool(argument):
+        remedy = "write Attr(href), say" if is_attr else f"write {written} alone"
+        raise RuleTextError(f"{written} has the wrong form", remedy)
 
 
 def _reached(start: State, successors: Callable[[State], set[State]]) -> set[State]:
