@@ -19,8 +19,8 @@ def page(body, content_type="text/html"):
     return Page("http://shop.test/a/b", body if isinstance(body, bytes) else body.encode(), content_type)
 
 
-def read(body, *parts, content_type="text/html", **wants):
-    return [found.values for found in loaded(*parts).read(page(body, content_type), ReadOptions(**wants))]
+def read(body, *parts, content_type="text/html", **options):
+    return [found.values for found in loaded(*parts).read(page(body, content_type), ReadOptions(**options))]
 
 
 @pytest.mark.parametrize(
@@ -66,7 +66,7 @@ def test_values(html, selector, expected):
 )
 def test_a_field_selects_from_its_record(selector, expected):
     html = "<section><h1>above</h1><div id=r><p><b>in</b></p><b>child</b></div><i>after</i></section>"
-    assert read(html, each("#r", field("v", **selector), field("alive", "p"))) == [(expected, "in")]
+    assert read(html, each("#r", field("v", **selector), field("other", "p"))) == [(expected, "in")]
 
 
 def test_a_missing_value_shifts_nothing_and_a_record_of_nulls_does_not_count():
@@ -96,8 +96,8 @@ def test_a_tag_filter_on_the_field_wins_over_the_schemas():
     ],
 )
 def test_where_a_value_leads(html, href):
-    ((lead,),) = read(html, field("v", ".v"), leads=frozenset("v"))
-    assert (lead.target and lead.target.href) == href
+    ((link,),) = read(html, field("v", ".v"), leads=frozenset("v"))
+    assert (link.target and link.target.href) == href
 
 
 @pytest.mark.parametrize(
@@ -105,8 +105,8 @@ def test_where_a_value_leads(html, href):
 )
 def test_a_control_that_is_no_button_submits_its_form_by_none(picked, query):
     html = "<form><input type=hidden name=h value=1><select name=s><option>2</select><button name=go value=3>"
-    ((lead,),) = read(html, field("v", picked), leads=frozenset("v"))
-    assert submit(lead.target).url.partition("?")[2] == query
+    ((link,),) = read(html, field("v", picked), leads=frozenset("v"))
+    assert submit(link.target).url.partition("?")[2] == query
 
 
 def test_it_says_where_each_value_came_from():
@@ -149,25 +149,25 @@ def test_a_page_that_would_be_misread_is_refused(body, content_type, cause):
         read(body, field("v", "p"), content_type=content_type)
 
 
-def passes(html, *rules):
+def read_together(html, *rules):
     return [record.values for record in RuleSet(tuple(map(loaded, rules))).read(page(html), ReadOptions())]
 
 
 def test_rules_with_the_same_fields_are_appended_and_others_joined():
     first, swapped = field("a", "b") + field("c", "i"), field("c", "b") + field("a", "i")
     html = "<b>1</b><i>2</i><p>x<p>y"
-    assert passes(html, first, swapped, each("p", field("p", "p")), field("none", "q")) == [
+    assert read_together(html, first, swapped, each("p", field("p", "p")), field("none", "q")) == [
         (*pair, p, None) for pair in ("12", "21") for p in "xy"
     ]
-    assert passes(html, field("a", "q"), field("b", "q")) == []
-    assert passes(html) == [()]
+    assert read_together(html, field("a", "q"), field("b", "q")) == []
+    assert read_together(html) == [()]
 
 
 def test_rules_may_not_multiply_past_the_limit():
     with pytest.raises(
         PageError, match=f"101 × 101 × 101 records; one page may give {limits.PAGE_RECORDS:,}"
     ):
-        passes("<p>x" * 101, *(each("p", field(name, "p")) for name in "abc"))
+        read_together("<p>x" * 101, *(each("p", field(name, "p")) for name in "abc"))
 
 
 def test_html_inside_xml_and_xhtml():

@@ -19,8 +19,8 @@ def read(body, *parts, content_type="text/html", headers=None, **attributes):
         None,
         headers or {},
     )
-    passes = RuleSet((load_rule(Source("rule.xml", rule(*parts, **attributes))),))
-    return [record.values for record in passes.read(page, ReadOptions())]
+    rule_set = RuleSet((load_rule(Source("rule.xml", rule(*parts, **attributes))),))
+    return [record.values for record in rule_set.read(page, ReadOptions())]
 
 
 def test_json_values_keep_their_types_and_false_keeps_a_record():

@@ -1,6 +1,6 @@
 import pytest
 
-from wndl_scrapy.web.address import Reach, reach, referrer, resolve
+from wndl_scrapy.web.address import Reach, is_demo, reach, referrer, resolve
 from wndl_scrapy.web.request import HttpRequest, Link, follow
 
 
@@ -56,3 +56,16 @@ def test_another_site_learns_only_the_origin_and_a_plain_one_nothing():
         "https://a.test/",
         None,
     ]
+
+
+@pytest.mark.parametrize(
+    ("url", "expected"),
+    [
+        ("http://books.demo.localhost/a", True),
+        ("http://books.demo.localhost:8000/", False),
+        ("http://books.demo.localhost.example/", False),
+        ("https://shop.example/?from=books.demo.localhost", False),
+    ],
+)
+def test_only_the_built_in_sites_are_the_demo(url, expected):
+    assert is_demo(url) is expected

@@ -149,8 +149,9 @@ def map_svg(script: Script) -> str:
     """Fields that are no columns are grey."""
     layout = _Layout(script)
     paths, texts, width = _arrows(layout)
+    size = f'viewBox="0 0 {width:.0f} {layout.height:.0f}" width="{width:.0f}"'
     parts = [
-        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width:.0f} {layout.height:.0f}" width="{width:.0f}" role="img">',
+        f'<svg xmlns="http://www.w3.org/2000/svg" {size} role="img">',
         f"<title>Map of {escape(script.name)}</title><style>{_STYLE}</style>",
         '<marker id="tip" viewBox="0 0 8 8" refX="8" refY="4" markerWidth="7" markerHeight="7" orient="auto">',
         '<path d="M0,0 8,4 0,8" fill="#24424f"/></marker><rect width="100%" height="100%" fill="#fff"/>',

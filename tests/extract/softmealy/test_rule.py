@@ -32,9 +32,9 @@ NEWS = """<b>Menu</b> <a href=/home><img></a> 今日要聞：<hr>
 CELL = "R(GB,RB)::; L(RB,cell):Ptag(<td>); R(cell,RE):Ttag(</td>);"
 
 
-def read(rule, text, encoding="utf-8", **wants):
+def read(rule, text, encoding="utf-8", **options):
     page = Page("http://site.example/a/", text.encode(encoding), f"text/html; charset={encoding}")
-    return load_rule(Source("rule", rule)).read(page, ReadOptions(**wants))
+    return load_rule(Source("rule", rule)).read(page, ReadOptions(**options))
 
 
 def values(rule, text, **options):
