@@ -141,19 +141,19 @@ def test_a_failed_login_keeps_the_dependent_episode_from_starting():
 
 
 FRIENDS = {"/c": grid("-a"), "/find/a": grid("ab", "ac"), "/find/b": grid("bc"), "/find/c": grid("ca", "cd")}
-TRIP = request("find", {"k": "$Y"}, x="$X", y="$Y")
+STEP = request("find", {"k": "$Y"}, x="$X", y="$Y")
 
 
 @pytest.mark.parametrize(
     "episodes",
     [
-        [episode("e", request("c", y="$Y"), loop(TRIP))],
-        [episode("e", request("c", y="$Y"), loop(loop(TRIP, Max=1)))],
-        [episode("seed", request("c", y="$Y")), episode("walk", TRIP, after=["seed", "walk"])],
+        [episode("e", request("c", y="$Y"), loop(STEP))],
+        [episode("e", request("c", y="$Y"), loop(loop(STEP, Max=1)))],
+        [episode("seed", request("c", y="$Y")), episode("walk", STEP, after=["seed", "walk"])],
         [
             episode("idle", after=["walk"]),
             episode("seed", request("c", y="$Y")),
-            episode("walk", TRIP, after=["seed", "idle"]),
+            episode("walk", STEP, after=["seed", "idle"]),
         ],
     ],
 )
@@ -165,7 +165,7 @@ def test_loops_and_cycles_reach_a_fixed_point(episodes):
 
 @pytest.mark.parametrize(("limit", "expected"), [(0, ["-a"]), (1, ["-a", "ab", "ac"])])
 def test_entering_rows_go_on_if_they_have_the_loops_columns(limit, expected):
-    text = tables(episode("e", request("c", x="$X", y="$Y"), loop(TRIP, Max=limit)), Out="X Y")
+    text = tables(episode("e", request("c", x="$X", y="$Y"), loop(STEP, Max=limit)), Out="X Y")
     simulate(text, FRIENDS).gives(rows("XY", *expected))
 
 
@@ -223,9 +223,9 @@ def test_a_join_on_a_field_that_only_leads_somewhere_compares_addresses():
     simulate(script(start("/", "list", ID="in"), shelf, BOOK, program=steps), site).gives(priced("ab"))
 
 
-def test_the_summary_counts_the_trips_that_add_no_row():
-    result = simulate(tables(episode("e", request("c", y="$Y"), loop(TRIP)), Out="X Y"), FRIENDS)
-    assert "1 trip of a loop found nothing here" in str(result.report)
+def test_the_summary_counts_the_iterations_that_add_no_row():
+    result = simulate(tables(episode("e", request("c", y="$Y"), loop(STEP)), Out="X Y"), FRIENDS)
+    assert "1 iteration of a loop found nothing here" in str(result.report)
 
 
 def test_a_next_page_loop_after_the_detail_request_is_refused():

@@ -211,7 +211,7 @@ def test_a_longer_cycle_runs_to_a_fixed_point(limit, titles):
 def test_each_input_row_has_a_jar_that_is_released_after_its_last_row():
     text = script(start("/", "list"), LIST, inputs=tag("Input", Name="who", Type="InOut"))
     result = simulate(text, {"/": listing("a")}, [{"who": "x"}, {"who": "x"}], window=1)
-    assert [type(event).__name__ for event in result.events] == ["Fetch", "dict", "JarDone"] * 2
+    assert [type(event).__name__ for event in result.events] == ["Fetch", "dict", "InputDone"] * 2
     assert [fetch.input_index for fetch in result.fetches] == result.finished_inputs == [0, 1]
     result.gives([{"who": "x", "title": "a"}] * 2)
 
@@ -229,8 +229,8 @@ def test_a_fetch_shows_its_bindings_as_plain_data():
 
 
 def test_ways_that_meet_only_at_a_node_with_no_columns_are_still_joined():
-    ways = (node(name, columns(name), edge("/out", "out")) for name in "xy")
-    text = script(start("/x", "x") + start("/y", "y"), *ways, node("out"))
+    branches = (node(name, columns(name), edge("/out", "out")) for name in "xy")
+    text = script(start("/x", "x") + start("/y", "y"), *branches, node("out"))
     simulate(text, {"/x": grid("1"), "/y": grid("2"), "/out": ""}).gives([{"x": "1", "y": "2"}])
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from wndl_scrapy.engine.report import Report
@@ -20,7 +20,7 @@ class Derived(NamedTuple):
     records: tuple[str, ...]
 
 
-class Computer:
+class Evaluator:
     """An expression that has no value for a row gives null or false, and fails the run."""
 
     def __init__(self, report: Report, sourced: frozenset[str]) -> None:
@@ -32,11 +32,10 @@ class Computer:
             return False
         if hop.edge.condition is None:
             return True
-        return self._test(
-            hop.edge.condition, {name: fill(value, values) for name, value in hop.arguments.items()}
-        )
+        arguments = {name: fill(template, values) for name, template in hop.arguments.items()}
+        return self._test(hop.edge.condition, arguments)
 
-    def passes(self, step: Filter, values: Mapping[str, Any]) -> bool:
+    def keeps(self, step: Filter, values: Mapping[str, Any]) -> bool:
         return self._test(step.test, _operands(step.names, values))
 
     def value(self, step: Compute, values: Mapping[str, Any]) -> Value:
@@ -52,13 +51,10 @@ class Computer:
             return None
 
     def computed(self, step: Compute, row: Row) -> Row:
+        """The row with the Set's variable bound."""
         value, sources = self.value(step, row.values), row.sources
         if step.variable in self._sourced:
-            behind = [row.sources.get(name) for name in step.names.values()]
-            records = {record for source in behind for record in _records(source)}
-            is_real = records or value is not None
-            source = Derived(repr(comparable(value)), tuple(sorted(records))) if is_real else None
-            sources = {**sources, step.variable: source}
+            sources = {**sources, step.variable: _source_of(value, step, row)}
         return Row({**row.values, step.variable: value}, sources)
 
     def _test(self, test: Expression, values: Mapping[str, Any]) -> bool:
@@ -73,5 +69,15 @@ def _operands(names: Mapping[str, str], values: Mapping[str, Any]) -> dict[str, 
     return {name: values.get(variable) for name, variable in names.items()}
 
 
-def _records(source: Hashable) -> tuple[str, ...]:
-    return source.records if isinstance(source, Derived) else () if source is None else (repr(source),)
+def _source_of(value: Value, step: Compute, row: Row) -> Derived | None:
+    """None if the value is null and no record is behind it, as for a field of a page that was not found."""
+    records: set[str] = set()
+    for variable in step.names.values():
+        source = row.sources.get(variable)
+        if isinstance(source, Derived):
+            records.update(source.records)
+        elif source is not None:
+            records.add(repr(source))
+    if not records and value is None:
+        return None
+    return Derived(repr(comparable(value)), tuple(sorted(records)))

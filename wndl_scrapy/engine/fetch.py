@@ -23,21 +23,18 @@ class PrivateHeader(NamedTuple):
     value: str
 
 
-class Asked(NamedTuple):
-    """A request, with all that makes it distinct."""
-
-    request: HttpRequest
-    private_headers: tuple[PrivateHeader, ...] = ()
-
-
 @dataclass(frozen=True, slots=True, eq=False)
 class Fetch:
+    """A request that the host must make, and answer with exactly one outcome."""
+
+    # The engine counts from 1. A wrapper's own fetches have negative ids.
     id: int
     # The number of the input row, from 0. Each has a cookie jar of its own.
     input_index: int
     hop: Hop
     request: HttpRequest
     private_headers: tuple[PrivateHeader, ...] = field(repr=False)
+    # How the rules of the node should read the page.
     wants: ReadOptions
     # The variables of the first row that needed it.
     values: Mapping[str, Any] = field(repr=False)
@@ -54,29 +51,33 @@ class Fetch:
 
     @property
     def bindings(self) -> dict[str, Plain]:
+        """The variables as plain data, under their names in the script, without the engine's own."""
         return {name: plain(value) for variable, value in self.values.items() if (name := shown(variable))}
 
 
 @dataclass(frozen=True, slots=True)
 class Extracted:
+    """What the node's rules found on a page. The page itself is not kept."""
+
     page: PageRef
     # Equal for two fetches that ended at the same page and found the same records.
     identity: bytes
     records: Sequence[Record]
+    # The page matches an <Empty>.
     says_empty: bool
     # How many records the node's list has here, and how many the page says that it has in all.
     size: int = 0
     total: float | None = None
-    # The values that stand as null because they could not be converted.
+    # A message for each value that is null because it could not be converted.
     misreads: tuple[str, ...] = ()
     has_guessed_charset: bool = False
-    # The next-page fields that are null though the page goes on, where a snapshot tells.
+    # Where there is a snapshot to tell: the next-page fields that are null though the list goes on.
     missed_links: tuple[str, ...] = ()
-    # Those that pass over the page's next link.
+    # Likewise, those that select another link than the page's own next link.
     strayed_links: tuple[str, ...] = ()
     # The browser stopped at its Render's Max, so the page may have more.
     has_reached_max: bool = False
-    # The length of a JSON response's list, which an offset goes by: a member of nulls is no record.
+    # The length of a JSON response's list. An offset counts its members, even those that give no record.
     members: int | None = None
 
 

@@ -3,21 +3,19 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
-from typing import Protocol, TypeAlias
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any, TypeAlias
 
-from wndl_scrapy.engine.compute import Computer
+from wndl_scrapy.engine.compute import Evaluator
 from wndl_scrapy.engine.fetch import Extracted, FailureKind, Gone
-from wndl_scrapy.engine.pagination.chain import Chain, ChainEnd, PageRequest
-from wndl_scrapy.engine.pagination.frontier import Frontier
+from wndl_scrapy.engine.pagination.chain import Chain
 from wndl_scrapy.engine.report import Failure
 from wndl_scrapy.engine.reporter import Reporter
-from wndl_scrapy.engine.request_builder import source_page
-from wndl_scrapy.engine.rows import Row, as_text, digest, fill, join_key
-from wndl_scrapy.engine.scope import InputRun, PendingFetch, Scope, Work
+from wndl_scrapy.engine.request_builder import PageRequest, source_page
+from wndl_scrapy.engine.rows import Row, as_text, digest, fill, has_a_column, join_key
+from wndl_scrapy.engine.scope import PendingFetch, RequestPage, Scope, Work
 from wndl_scrapy.engine.spill import SpillList
-from wndl_scrapy.extract.rule import is_blank, plain
 from wndl_scrapy.extract.rule_set import Record
 from wndl_scrapy.plan.dataflow import Dataflow
 from wndl_scrapy.plan.model import (
@@ -27,11 +25,13 @@ from wndl_scrapy.plan.model import (
     IfNothing,
     LooseFilter,
     Step,
+    Take,
     hops,
     page_of,
 )
 
-Ask: TypeAlias = Callable[[InputRun, PageRequest], PendingFetch]
+# Sends rows on to whatever comes after a step.
+SendOnward: TypeAlias = Callable[[Step, Iterable[Row], Scope], Work]
 
 _SHARED_CURSOR = (
     "chains that began at different pages lead to this same request, so the server may keep a cursor, and "
@@ -39,193 +39,218 @@ _SHARED_CURSOR = (
 )
 
 
-class Continuation(Protocol):
-    def __call__(self, step: Step, rows: Iterable[Row], scope: Scope) -> Work: ...
+class _Candidates:
+    """The rows for a loose filter to choose from. They wait, as the best match may be on the last page."""
+
+    def __init__(self, loose: LooseFilter, rows: SpillList[Row]) -> None:
+        self._loose = loose
+        self._rows = rows
+        self._keys: dict[str, None] = {}
+
+    def add(self, results: Iterable[tuple[Record, Row]]) -> None:
+        for record, row in results:
+            if name := as_text(record.values[self._loose.field]):
+                key = self._loose.matcher.key(name)
+                self._keys[key] = None
+                self._rows.add(row, digest(key))
+
+    def best_for(self, parent: Row) -> Iterator[Row] | None:
+        """The rows whose name best matches the parent's. None if no name matches."""
+        wanted = as_text(parent.values.get(self._loose.variable))
+        if wanted is None:
+            return None
+        key = self._loose.matcher.key(wanted)
+        if key in self._keys:
+            return self._rows.under(digest(key))
+        for _, similar in self._loose.matcher.pairs([key], self._keys):
+            return self._rows.under(digest(similar))
+        return None
 
 
 @dataclass(slots=True)
 class _Visit:
-    """What one row has met at one step."""
+    """One row at one step, and what its pages have given so far."""
 
-    # For a loose filter, the rows by the name that their record has.
-    candidates: SpillList[Row]
-    names: dict[str, None] = field(default_factory=dict)
-    found: bool = False
-    failed: bool = False
+    step: Follow
+    row: Row
+    scope: Scope
+    first: PageRequest
+    chain: Chain | None = None
+    candidates: _Candidates | None = None
+    has_sent_rows: bool = False
+    has_failed: bool = False
     records: int = 0
     # The smallest total that the site has stated.
     total: float | None = None
 
+    def note_total(self, total: float) -> None:
+        self.total = total if self.total is None else min(total, self.total)
+
 
 class Follower:
     def __init__(
-        self, routes: Dataflow, tally: Reporter, computer: Computer, ask: Ask, onward: Continuation
+        self,
+        dataflow: Dataflow,
+        reporter: Reporter,
+        evaluator: Evaluator,
+        request_page: RequestPage,
+        send_onward: SendOnward,
     ) -> None:
-        self._routes, self._tally, self._computer, self._ask, self._onward = (
-            routes,
-            tally,
-            computer,
-            ask,
-            onward,
-        )
+        self._dataflow = dataflow
+        self._reporter = reporter
+        self._evaluator = evaluator
+        self._request_page = request_page
+        # A next page loads while this one's rows go on, unless requests must go one at a time.
+        self._prefetch = None if dataflow.is_sequential else request_page
+        self._send_onward = send_onward
 
     def follow(self, step: Follow, row: Row, scope: Scope) -> Work:
         hop = step.hop
         has_page = hop.edge.source is None or source_page(hop, row.values) is not None
-        if has_page and not self._computer.applies(hop, row.values):
+        if has_page and not self._evaluator.applies(hop, row.values):
             if step.if_nothing is not IfNothing.END:
-                yield from self._pad(step, row, scope)
-        elif asked := scope.run.asker.ask(hop, row.values):
-            yield from self._visit(
-                step, PageRequest(hop, asked, step.take, row.values, row.values), row, scope
-            )
+                yield from self._pad_with_nulls(step, row, scope)
+        elif prepared := scope.run.request_builder.ask(hop, row.values):
+            first = PageRequest(hop, prepared, step.take, row.values, row.values)
+            yield from self._read_pages(self._begin_visit(step, first, row, scope))
         else:
-            if has_page and step.if_nothing not in (IfNothing.END, IfNothing.END_TRIP):
-                node = self._tally.report.nodes[hop.node.name]
-                node.missing_links += 1
-                node.has_starved_a_row |= not self.holds_a_column(row)
-            yield from self.found_nothing(step, row, scope)
-
-    def _visit(self, step: Follow, first: PageRequest, row: Row, scope: Scope) -> Work:
-        run, visit = scope.run, _Visit(scope.run.pile())
-        chain = Chain(step, first, run, self._computer) if step.nexts else None
-        # The next page loads while this one's rows go on, unless requests must go one at a time.
-        frontier = chain and Frontier(step, run, None if self._routes.is_sequential else self._ask)
-        for leg, ticket in itertools.chain([(first, None)], iter(frontier.pop, None) if frontier else ()):
-            ticket = ticket or self._ask(run, leg)
-            yield ticket
-            outcome = ticket.outcome
-            if leg.hop.may_keep_cursor and leg.came_from != ticket.came_from:
-                outcome = Failure(
-                    step.hop.node.name, *leg.asked.request[:2], _SHARED_CURSOR, FailureKind.REFUSED
-                )
-            if not isinstance(outcome, Extracted):
-                if isinstance(outcome, Failure):
-                    visit.failed = True
-                    scope.lose(self._tally.failure(outcome, row if leg is first else None))
-                if chain:
-                    chain.note(ChainEnd.DEAD_LINK if isinstance(outcome, Gone) else ChainEnd.FAILED)
-                continue
-            if outcome.total is not None and (outcome.records or leg is first):
-                visit.total = min(outcome.total, outcome.total if visit.total is None else visit.total)
-            if chain and frontier:
-                if not chain.admits(outcome, leg.take):
-                    continue
-                for onward in chain.legs(outcome, leg):
-                    frontier.add(onward)
-            visit.records += outcome.size
-            yield from self._deliver(step, self._rows(step, leg, outcome, row), visit, scope)
-        yield from self._conclude(step, first, chain, visit, row, scope)
-
-    def _deliver(
-        self, step: Follow, results: Iterator[tuple[Record, Row]], visit: _Visit, scope: Scope
-    ) -> Work:
-        if step.loose:
-            for record, result in results:
-                if name := as_text(record.values[step.loose.field]):
-                    key = step.loose.matcher.key(name)
-                    visit.names[key] = None
-                    visit.candidates.add(result, digest(key))
-        elif (first := next(results, None)) is not None:
-            visit.found = True
-            yield from self._onward(step, (result for _, result in itertools.chain([first], results)), scope)
-
-    def _conclude(
-        self, step: Follow, first: PageRequest, chain: Chain | None, visit: _Visit, row: Row, scope: Scope
-    ) -> Work:
-        name = step.hop.node.name
-        if chain and visit.records:
-            self._tally.report.nodes[name].chains[chain.ending.value] += 1
-        if chain and chain.ending is ChainEnd.MAX:
-            self._tally.report.has_reached_max = True
-        if chain and chain.has_repeated_data:
-            self._tally.report.note(
-                f"two pages of node {name} differ only in their links, so their rows come twice"
-            )
-        if chain and chain.may_have_a_cursor:
-            self._tally.report.note(
-                f"the second page of node {name} is its own next page; "
-                'if the site keeps a cursor, write Stateful="true" to get the rest'
-            )
-        if visit.failed:
-            return
-        if (
-            visit.total is not None
-            and visit.records < visit.total
-            and not (chain and chain.ending is ChainEnd.MAX)
-        ):
-            scope.lose(self._tally.shortfall(name, first.asked.request.url, visit.records, visit.total))
-        if step.loose and (best := _best(step.loose, row, visit.names)) is not None:
-            yield from self._onward(step, visit.candidates.under(digest(best)), scope)
-        elif not visit.found:
+            if has_page and step.if_nothing not in (IfNothing.END, IfNothing.END_ITERATION):
+                self._reporter.count_missing_link(hop.node.name, row)
             yield from self.found_nothing(step, row, scope)
 
     def found_nothing(self, step: Follow | Append | Fallback, row: Row, scope: Scope) -> Work:
+        """Keeps the row with nulls, or drops it and says why."""
         if step.if_nothing is IfNothing.END:
             return
         name = next(hops((step,))).node.name
-        if step.if_nothing is IfNothing.END_TRIP:
-            self._tally.report.nodes[name].ended_trips += 1
-            return
-        if isinstance(step, Follow) and (
-            step.take.filters or (step.loose and not step.loose.keeps_unmatched)
-        ):
-            reason = f"no record of node {name} passed the filter"
+        if step.if_nothing is IfNothing.END_ITERATION:
+            self._reporter.report.nodes[name].empty_iterations += 1
+        elif isinstance(step, Follow) and step.drops_unmatched_rows:
+            scope.lose(self._reporter.drop(f"no record of node {name} passed the filter"))
         elif step.if_nothing is IfNothing.DROP:
-            reason = f"node {name} is required, and gave nothing"
-        elif step.if_nothing is IfNothing.KEEP or self.holds_a_column(row):
-            yield from self._pad(step, row, scope)
-            return
+            scope.lose(self._reporter.drop(f"node {name} is required, and gave nothing"))
+        elif step.if_nothing is IfNothing.KEEP or has_a_column(row):
+            yield from self._pad_with_nulls(step, row, scope)
         else:
-            scope.lose(self._tally.barren(f"node {name} gave nothing, and no earlier page gave a column"))
+            reason = f"node {name} gave nothing, and no earlier page gave a column"
+            scope.lose(self._reporter.drop_blank_row(reason))
+
+    def _begin_visit(self, step: Follow, first: PageRequest, row: Row, scope: Scope) -> _Visit:
+        visit = _Visit(step, row, scope, first)
+        if step.nexts:
+            visit.chain = Chain(step, first, scope.run, self._evaluator, self._prefetch)
+        if step.loose:
+            visit.candidates = _Candidates(step.loose, scope.run.new_list())
+        return visit
+
+    def _read_pages(self, visit: _Visit) -> Work:
+        """Waits for the first page and then for each next page, and sends on the rows of each."""
+        upcoming: tuple[PageRequest, PendingFetch | None] | None = visit.first, None
+        while upcoming:
+            request, prefetched = upcoming
+            pending = prefetched or self._request_page(visit.scope.run, request)
+            yield pending
+            if page := self._accept(visit, request, _outcome_for(request, pending)):
+                yield from self._send_rows(visit, self._rows(visit, request, page))
+            upcoming = visit.chain.next_request() if visit.chain else None
+        yield from self._conclude(visit)
+
+    def _accept(
+        self, visit: _Visit, request: PageRequest, outcome: Extracted | Gone | Failure
+    ) -> Extracted | None:
+        """Takes note of an outcome. Returns it if it is a page whose records should give rows."""
+        is_first = request is visit.first
+        is_new = visit.chain is None or visit.chain.advance(request, outcome)
+        if isinstance(outcome, Failure):
+            visit.has_failed = True
+            visit.scope.lose(self._reporter.failure(outcome, visit.row if is_first else None))
+        if not isinstance(outcome, Extracted):
+            return None
+        # The empty page after a list's end may state a total of 0.
+        if outcome.total is not None and (outcome.records or is_first):
+            visit.note_total(outcome.total)
+        if not is_new:
+            return None
+        visit.records += outcome.size
+        return outcome
+
+    def _send_rows(self, visit: _Visit, results: Iterator[tuple[Record, Row]]) -> Work:
+        if visit.candidates:
+            visit.candidates.add(results)
+        elif (first := next(results, None)) is not None:
+            visit.has_sent_rows = True
+            rows = (row for _, row in itertools.chain([first], results))
+            yield from self._send_onward(visit.step, rows, visit.scope)
+
+    def _conclude(self, visit: _Visit) -> Work:
+        if visit.chain:
+            visit.chain.add_to_report(self._reporter.report, has_records=visit.records > 0)
+        if visit.has_failed:
             return
-        scope.lose(self._tally.drop(reason))
+        self._check_total(visit)
+        best = visit.candidates.best_for(visit.row) if visit.candidates else None
+        if best is not None:
+            yield from self._send_onward(visit.step, best, visit.scope)
+        elif not visit.has_sent_rows:
+            yield from self.found_nothing(visit.step, visit.row, visit.scope)
 
-    def _pad(self, step: Follow | Append | Fallback, row: Row, scope: Scope) -> Work:
-        if isinstance(step, Follow):
-            names = frozenset({page_of(step.hop.node.name), *(name for _, name in step.take.binds)})
-        else:
-            names = step.binds
-        sources = {**row.sources, **dict.fromkeys(names & self._routes.sourced)}
-        return self._onward(step, [Row({**row.values, **dict.fromkeys(names)}, sources)], scope)
+    def _check_total(self, visit: _Visit) -> None:
+        if visit.total is None or visit.records >= visit.total:
+            return
+        if visit.chain and visit.chain.has_reached_max:
+            return
+        name, url = visit.step.hop.node.name, visit.first.prepared.request.url
+        visit.scope.lose(self._reporter.shortfall(name, url, visit.records, visit.total))
 
-    def holds_a_column(self, row: Row) -> bool:
-        return any(not is_blank(plain(row.values.get(name))) for name in row.sources)
+    def _pad_with_nulls(self, step: Follow | Append | Fallback, row: Row, scope: Scope) -> Work:
+        names = step.binds
+        values = {**row.values, **dict.fromkeys(names)}
+        sources = {**row.sources, **dict.fromkeys(names & self._dataflow.sourced)}
+        return self._send_onward(step, [Row(values, sources)], scope)
 
-    def _rows(
-        self, step: Follow, leg: PageRequest, read: Extracted, row: Row
-    ) -> Iterator[tuple[Record, Row]]:
-        """The row, continued by each record that passes the filters and has something for it."""
-        take, routes, fields = leg.take, self._routes, step.hop.node.passes.fields
-        base = {**leg.base, page_of(step.hop.node.name): read.page}
-        supplying = [(n, name) for n, name in take.binds if name in routes.sourced]
-        needed = [
-            n
-            for n, name in take.binds
-            if step.nexts and name not in routes.next_links and not fields[n].is_ambient
-        ]
-        for record in read.records:
+    def _rows(self, visit: _Visit, request: PageRequest, page: Extracted) -> Iterator[tuple[Record, Row]]:
+        """The visit's row, continued by each record that passes the filters and has something for it."""
+        step, take, row_sources = visit.step, request.take, visit.row.sources
+        base = {**request.base, page_of(step.hop.node.name): page.page}
+        sourced = [(n, name) for n, name in take.binds if name in self._dataflow.sourced]
+        data_fields = self._data_fields(step, take) if step.nexts else ()
+        for record in page.records:
             record_values, findings, _ = record
-            # Its only real part may be the next-page link, with nulls for the rule that found nothing.
-            if None in findings and needed and all(findings[n] is None for n in needed):
+            if data_fields and None in findings and _lacks_all(record, data_fields):
+                # It has only the next-page link, which a rule of its own found on a page with no data.
                 continue
             values = base.copy()
             for n, name in take.binds:
                 values[name] = record_values[n]
-            if take.filters and not all(
-                (key := join_key(record_values[n])) is not None and key == join_key(fill(wanted, values))
-                for n, wanted in take.filters
-            ):
+            if take.filters and not _passes_filters(record, take, values):
                 continue
-            sources = row.sources.copy()
-            for n, name in supplying:
-                sources[name] = None if findings[n] is None else (read.identity, findings[n], n)
+            sources = row_sources.copy()
+            for n, name in sourced:
+                sources[name] = None if findings[n] is None else (page.identity, findings[n], n)
             yield record, Row(values, sources)
 
+    def _data_fields(self, step: Follow, take: Take) -> list[int]:
+        """The fields that the row takes from the page's content, other than to reach the next page."""
+        fields, next_links = step.hop.node.passes.fields, self._dataflow.next_links
+        return [n for n, name in take.binds if name not in next_links and not fields[n].is_ambient]
 
-def _best(loose: LooseFilter, row: Row, names: dict[str, None]) -> str | None:
-    wanted = as_text(row.values.get(loose.variable))
-    if wanted is None:
-        return None
-    key = loose.matcher.key(wanted)
-    return key if key in names else next((found for _, found in loose.matcher.pairs([key], names)), None)
+
+def _outcome_for(request: PageRequest, pending: PendingFetch) -> Extracted | Gone | Failure:
+    """The fetch's outcome, unless two chains share it though the server may mean another page for each."""
+    if request.hop.may_keep_cursor and request.came_from != pending.came_from:
+        sent = request.prepared.request
+        return Failure(request.hop.node.name, sent.method, sent.url, _SHARED_CURSOR, FailureKind.REFUSED)
+    assert pending.outcome is not None
+    return pending.outcome
+
+
+def _lacks_all(record: Record, fields: Iterable[int]) -> bool:
+    return all(record.findings[n] is None for n in fields)
+
+
+def _passes_filters(record: Record, take: Take, values: Mapping[str, Any]) -> bool:
+    for n, wanted in take.filters:
+        key = join_key(record.values[n])
+        if key is None or key != join_key(fill(wanted, values)):
+            return False
+    return True

@@ -13,6 +13,7 @@ from wndl_scrapy.plan.model import Plan, hops
 
 ENVIRONMENT_PREFIX = "WNDL_INPUT_"
 _LISTED_PROBLEMS = 20
+_LONGEST_NAME = 80
 
 
 class Inputs:
@@ -33,15 +34,8 @@ class Inputs:
         self._arguments = self._values("", arguments.items())
         self._from_environment = self._read_environment(environment or {})
         self._defaults = {v.name: v.default for v in plan.inputs if v.default is not None}
-        rows = () if table is None or isinstance(table, RowsFile) else table
-        self._rows = [(f"inputs: row {n}", list(row.items())) for n, row in enumerate(rows, 1)]
-        self.count = 0
-        for prefix, row in self._numbered():
-            self._check(prefix, row)
-            self.count += 1
-        if not self.count:
-            name = table.name if isinstance(table, RowsFile) else "inputs"
-            self._problems.append(f"{name}: there are no rows; put the inputs' names first and values below")
+        self._listed_rows = _listed(table)
+        self.count = self._check_rows()
         if self._problems:
             raise InputError("\n".join(self._problems))
 
@@ -56,11 +50,12 @@ class Inputs:
         return ({name: value for name, value in row.items() if value != secrets.get(name)} for row in self)
 
     def __iter__(self) -> Iterator[dict[str, str]]:
-        return (row for _, row in self._numbered())
+        return (row for _, row in self._rows())
 
-    def _numbered(self) -> Iterator[tuple[str, dict[str, str]]]:
+    def _rows(self) -> Iterator[tuple[str, dict[str, str]]]:
+        """Each row with all its values, after the prefix that says in a message where the row is."""
         for where, pairs in self._entries():
-            prefix = where and f"{where}: "
+            prefix = f"{where}: " if where else ""
             own = self._values(prefix, pairs)
             for name in own.keys() & self._arguments.keys():
                 self._refuse(f"{prefix}{name} is also given as an argument; give it in one place")
@@ -72,7 +67,7 @@ class Inputs:
     def _entries(self) -> Iterable[Entry]:
         if isinstance(self._table, RowsFile):
             return self._table.entries(lambda heading: self._variable(heading) is not None)
-        return [("", [])] if self._table is None else self._rows
+        return self._listed_rows
 
     def _variable(self, name: str) -> Variable | None:
         """By Name, else by Label, else by either in another letter case if only one fits."""
@@ -87,7 +82,7 @@ class Inputs:
             variable = self._variable(name)
             if variable is None:
                 remedy = choose_from(name, [v.heading for v in self._plan.inputs], "the script takes none")
-                self._refuse(f"{prefix}there is no input `{name[:80]}`; {remedy}")
+                self._refuse(f"{prefix}there is no input `{name[:_LONGEST_NAME]}`; {remedy}")
             elif variable.name in values:
                 self._refuse(f"{prefix}the input {variable.name} is given twice; remove one")
             elif isinstance(value, list | dict | tuple | set | bytes):
@@ -100,25 +95,39 @@ class Inputs:
         """Other scripts share the environment, so a name that is unknown here is no error."""
         found = {}
         for key, value in sorted(environment.items()):
-            if key.startswith(ENVIRONMENT_PREFIX) and (
-                variable := self._variable(key[len(ENVIRONMENT_PREFIX) :])
-            ):
+            if not key.startswith(ENVIRONMENT_PREFIX):
+                continue
+            if variable := self._variable(key.removeprefix(ENVIRONMENT_PREFIX)):
+                # Of several spellings, the exact name wins.
                 found[variable.name] = environment.get(ENVIRONMENT_PREFIX + variable.name, value)
         return found
 
-    def _check(self, prefix: str, row: dict[str, str]) -> None:
+    def _check_rows(self) -> int:
+        """Returns how many there are."""
+        count = 0
+        for prefix, row in self._rows():
+            self._check_row(prefix, row)
+            count += 1
+        if not count:
+            name = self._table.name if isinstance(self._table, RowsFile) else "inputs"
+            self._problems.append(f"{name}: there are no rows; put the inputs' names first and values below")
+        return count
+
+    def _check_row(self, prefix: str, row: dict[str, str]) -> None:
         missing = [variable for variable in self._plan.inputs if variable.name not in row]
         for variable in missing:
             self._refuse(f"{prefix}the input {variable.heading} has no value; {self._how_to_give(variable)}")
         garbled = [name for name, value in row.items() if value.encode(errors="replace").decode() != value]
         for name in garbled:
             self._refuse(f"{prefix}the input {name} is not valid text; give it in UTF-8")
-        if missing or garbled:
-            return
+        if not (missing or garbled):
+            self._check_entrances(prefix, row)
+
+    def _check_entrances(self, prefix: str, row: dict[str, str]) -> None:
         given = {**self._plan.constants, **row}
-        asker = RequestBuilder(self._plan, given)
+        request_builder = RequestBuilder(self._plan, given)
         for hop in self._entrances:
-            if not hop.reads - given.keys() and asker.ask(hop, given) is None:
+            if hop.reads.issubset(given) and request_builder.ask(hop, given) is None:
                 names = ", ".join(sorted(hop.reads)) or "its constants"
                 what = f"the entrance at {hop.edge.place} makes no web address of {names}"
                 self._refuse(f"{prefix}{what}; an address begins with http:// or https://")
@@ -127,11 +136,21 @@ class Inputs:
         name = variable.name
         how = f"give {name}=VALUE, a value in the inputs file, or {ENVIRONMENT_PREFIX}{name}"
         fields = (field for hop in hops(self._plan.steps) for field in hop.node.fields)
-        if self._plan.session is None and (field := closest(name, fields)) and field != name:
+        field = closest(name, fields) if self._plan.session is None else None
+        if field and field != name:
             return f"{how}, unless {variable.place} means the field {field}"
         return how
 
     def _refuse(self, problem: str) -> None:
         self._problems.append(problem)
         if len(self._problems) >= _LISTED_PROBLEMS:
-            raise InputError("\n".join([*self._problems, "and perhaps more; mend these first"]))
+            raise InputError("\n".join([*self._problems, "and perhaps more; fix these first"]))
+
+
+def _listed(table: RowsFile | Iterable[Mapping[str, object]] | None) -> list[Entry]:
+    """The rows that a program passed, which may be readable only once. With no table there is one empty row."""
+    if table is None:
+        return [("", [])]
+    if isinstance(table, RowsFile):
+        return []
+    return [(f"inputs: row {n}", list(row.items())) for n, row in enumerate(table, 1)]

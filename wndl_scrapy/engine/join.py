@@ -12,8 +12,12 @@ from wndl_scrapy.engine.scope import InputRun
 from wndl_scrapy.engine.spill import SpillList
 from wndl_scrapy.plan.model import Join
 
-Key: TypeAlias = tuple[str | None, ...]
+# A row's value for each variable that the join is on.
+_Key: TypeAlias = tuple[str | None, ...]
+# For the left and the right side, keys by the name that is compared loosely.
+_Names: TypeAlias = tuple[dict[str, _Key], dict[str, _Key]]
 
+# Where the rows are stored whose key has a null.
 _MATCHES_NOTHING = b""
 
 
@@ -22,65 +26,87 @@ class TooManyNamesError(Exception):
 
 
 class Joiner:
-    """Rows with equal keys pair as they come. Similar ones pair at the end, when the best is known."""
+    """Rows with equal keys pair as they come. Similar ones pair at the end, when the best is known.
 
-    def __init__(self, join: Join, of_the_right: frozenset[str], run: InputRun) -> None:
-        self._join, self._of_the_right = join, of_the_right
-        self._sides: tuple[SpillList[Row], SpillList[Row]] = run.pile(), run.pile()
+    Side 0 is the left branch, and side 1 the right.
+    """
+
+    def __init__(self, join: Join, right_variables: frozenset[str], run: InputRun) -> None:
+        self._join = join
+        self._right_variables = right_variables
+        # Each side's rows, under the digests of their keys.
+        self._sides: tuple[SpillList[Row], SpillList[Row]] = run.new_list(), run.new_list()
+        # The digests of the keys that have been paired with a similar one.
         self._similar: tuple[set[bytes], set[bytes]] = set(), set()
 
     def add(self, side: int, row: Row) -> Iterator[Row]:
+        """Stores a row, and returns its pairs with those that the other side has so far."""
         key = self._key(row)
-        mark = _MATCHES_NOTHING if None in key else digest(key)
-        self._sides[side].add(row, mark)
-        partners = () if mark == _MATCHES_NOTHING else self._sides[1 - side].under(mark)
+        if None in key:
+            self._sides[side].add(row, _MATCHES_NOTHING)
+            return iter(())
+        key_digest = digest(key)
+        self._sides[side].add(row, key_digest)
+        partners = self._sides[1 - side].under(key_digest)
         return (self._paired(other, row) if side else self._paired(row, other) for other in partners)
 
     def similar(self) -> Iterator[Row]:
-        """Raises TooManyNamesError."""
-        fuzzy = [
-            name
-            for name in self._join.on
-            if name in self._join.matchers and self._join.matchers[name].threshold
-        ]
-        if not fuzzy:
+        """The pairs of a fuzzy join among the rows that have no equal. Raises TooManyNamesError."""
+        fuzzy = self._fuzzy_variable()
+        if fuzzy is None:
             return
-        at = self._join.on.index(fuzzy[0])
-        # The other variables must still agree.
-        groups: dict[Key, tuple[dict[str, Key], dict[str, Key]]] = defaultdict(lambda: ({}, {}))
-        for side in 0, 1:
-            for key in map(self._key, self.unmatched(side)):
-                if None not in key:
-                    groups[key[:at] + key[at + 1 :]][side][str(key[at])] = key
-        if (size := sum(len(lefts) * len(rights) for lefts, rights in groups.values())) > limits.FUZZY_PAIRS:
+        groups = self._unmatched_names(self._join.on.index(fuzzy))
+        size = sum(len(lefts) * len(rights) for lefts, rights in groups)
+        if size > limits.FUZZY_PAIRS:
             raise TooManyNamesError(f"a fuzzy join of {size:,} pairs of names is over {limits.FUZZY_PAIRS:,}")
-        for lefts, rights in groups.values():
-            for left, right in self._join.matchers[fuzzy[0]].pairs(lefts, rights):
-                marks = digest(lefts[left]), digest(rights[right])
-                self._similar[0].add(marks[0])
-                self._similar[1].add(marks[1])
-                for row in self._sides[0].under(marks[0]):
-                    yield from (self._paired(row, other) for other in self._sides[1].under(marks[1]))
+        for lefts, rights in groups:
+            for left, right in self._join.matchers[fuzzy].pairs(lefts, rights):
+                yield from self._pair_similar(digest(lefts[left]), digest(rights[right]))
 
     def unmatched(self, side: int) -> Iterator[Row]:
         others, similar = self._sides[1 - side], self._similar[side]
-        return (
-            row
-            for mark, row in self._sides[side].items()
-            if mark == _MATCHES_NOTHING or not (mark in similar or others.has(mark))
-        )
+        for key_digest, row in self._sides[side].items():
+            if key_digest == _MATCHES_NOTHING or not (key_digest in similar or others.has(key_digest)):
+                yield row
 
-    def _key(self, row: Row) -> Key:
-        texts = ((join_key(row.values.get(name)), self._join.matchers.get(name)) for name in self._join.on)
-        return tuple(matcher.key(text) if matcher and text else text for text, matcher in texts)
+    def _fuzzy_variable(self) -> str | None:
+        for name in self._join.on:
+            if name in self._join.matchers and self._join.matchers[name].threshold:
+                return name
+        return None
+
+    def _unmatched_names(self, position: int) -> list[_Names]:
+        """The names at that position of the keys, grouped by the other variables, which must still agree."""
+        groups: dict[_Key, _Names] = defaultdict(lambda: ({}, {}))
+        for side in 0, 1:
+            for key in map(self._key, self.unmatched(side)):
+                if None not in key:
+                    rest = key[:position] + key[position + 1 :]
+                    groups[rest][side][str(key[position])] = key
+        return list(groups.values())
+
+    def _pair_similar(self, left_digest: bytes, right_digest: bytes) -> Iterator[Row]:
+        self._similar[0].add(left_digest)
+        self._similar[1].add(right_digest)
+        for left in self._sides[0].under(left_digest):
+            for right in self._sides[1].under(right_digest):
+                yield self._paired(left, right)
+
+    def _key(self, row: Row) -> _Key:
+        parts = []
+        for name in self._join.on:
+            text, matcher = join_key(row.values.get(name)), self._join.matchers.get(name)
+            parts.append(matcher.key(text) if matcher and text else text)
+        return tuple(parts)
 
     def _paired(self, left: Row, right: Row) -> Row:
-        values = {name: right.values.get(name) for name in self._of_the_right}
-        sources = {name: right.sources[name] for name in self._of_the_right if name in right.sources}
+        values, sources = left.values.copy(), left.sources.copy()
+        for name in self._right_variables:
+            values[name] = right.values.get(name)
+            if name in right.sources:
+                sources[name] = right.sources[name]
         # Both sides supply a column that they are joined on.
-        both = {
-            name: (left.sources[name], right.sources.get(name))
-            for name in self._join.on
-            if name in left.sources
-        }
-        return Row({**left.values, **values}, {**left.sources, **sources, **both})
+        for name in self._join.on:
+            if name in left.sources:
+                sources[name] = left.sources[name], right.sources.get(name)
+        return Row(values, sources)

@@ -1,20 +1,21 @@
-"""What happens to a row at each station of a plan."""
+"""What happens to a row at each point of a plan."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from wndl_scrapy.engine.compute import Computer
-from wndl_scrapy.engine.follow import Ask, Follower
+from wndl_scrapy.engine.compute import Evaluator
+from wndl_scrapy.engine.follow import Follower
 from wndl_scrapy.engine.join import Joiner, TooManyNamesError
 from wndl_scrapy.engine.reporter import Reporter
-from wndl_scrapy.engine.rows import Row, comparable, digest, lightened
-from wndl_scrapy.engine.scope import Loss, Scope, Work
+from wndl_scrapy.engine.rows import Row, comparable, digest, has_a_column, without_unneeded_forms
+from wndl_scrapy.engine.scope import Collector, Loss, RequestPage, Scope, Work
 from wndl_scrapy.engine.spill import SpillList
-from wndl_scrapy.plan.dataflow import Dataflow, Emit, Exit, Identity, Station, binds
+from wndl_scrapy.plan.dataflow import BranchEnd, Dataflow, PlanEnd, PlanPoint, RowIdentity, binds
 from wndl_scrapy.plan.model import (
     Append,
+    Block,
     Compute,
     Cycle,
     Fallback,
@@ -25,13 +26,14 @@ from wndl_scrapy.plan.model import (
     Plan,
     Repeat,
     Step,
+    Steps,
+    follows,
     page_of,
-    walk,
 )
 
 
 class _Attempt(NamedTuple):
-    """What one way of a Fallback came to."""
+    """What one branch of a Fallback gave and lost."""
 
     rows: SpillList[Row]
     losses: list[Loss]
@@ -43,87 +45,108 @@ class _Attempt(NamedTuple):
 
 class Operators:
     def __init__(
-        self, plan: Plan, routes: Dataflow, tally: Reporter, ask: Ask, emit: Callable[[Row], None]
+        self,
+        plan: Plan,
+        dataflow: Dataflow,
+        reporter: Reporter,
+        request_page: RequestPage,
+        emit: Callable[[Row], None],
     ) -> None:
-        self._plan, self._routes, self._tally, self._emit = plan, routes, tally, emit
-        self._computer = Computer(tally.report, routes.sourced)
-        self._follower = Follower(routes, tally, self._computer, ask, self._onward)
+        self._plan = plan
+        self._dataflow = dataflow
+        self._reporter = reporter
+        self._emit = emit
+        self._evaluator = Evaluator(reporter.report, dataflow.sourced)
+        self._follower = Follower(dataflow, reporter, self._evaluator, request_page, self._send_onward)
 
-    def send(self, station: Station, row: Row, scope: Scope) -> tuple[Work, Scope] | None:
-        """The task that the row begins there, if any."""
-        match station:
-            case Emit():
-                self._deliver(row)
+    def send(self, point: PlanPoint, row: Row, scope: Scope) -> tuple[Work, Scope] | None:
+        """Takes a row that arrives at a point. Returns the task that it begins there, if any."""
+        match point:
+            case PlanEnd():
+                self._finish_row(row)
                 return None
             case Follow():
-                return self._follower.follow(station, row, scope), scope
+                return self._follower.follow(point, row, scope), scope
             case Compute():
-                return self._onward(station, [self._computer.computed(station, row)], scope), scope
+                return self._send_onward(point, [self._evaluator.computed(point, row)], scope), scope
             case Filter():
-                if self._computer.passes(station, row.values):
-                    return self._onward(station, [row], scope), scope
-                scope.lose(self._tally.drop(f"the Where on line {station.test.place.line} is false"))
+                if self._evaluator.keeps(point, row.values):
+                    return self._send_onward(point, [row], scope), scope
+                scope.lose(self._reporter.drop(f"the Where on line {point.test.place.line} is false"))
                 return None
-            case Exit(block=Cycle() as cycle):
-                return self._onward(cycle, [row], scope), scope
-            case Exit(block=Repeat() as repeat):
-                cycle, _ = self._routes.cycles[repeat.counter]
-                return self._enter(cycle, row, row.values[cycle.counter] + 1, scope), scope
-            case Exit():
-                outer = scope.outer(scope.depth - 1)
-                rows = scope.collect(station.branch, lightened(row, self._routes.live[station]))
-                return self._onward(station.block, rows, outer), outer
+            case BranchEnd():
+                return self._leave_branch(point, row, scope)
+            case _:
+                return self._enter_block(point, row, scope), scope
+
+    def _enter_block(self, block: Block, row: Row, scope: Scope) -> Work:
+        match block:
             case Cycle():
-                return self._enter(station, row, 0, scope), scope
+                return self._iterate(block, row, 0, scope)
             case Repeat():
-                return self._repeat(station, row, scope), scope
+                return self._repeat(block, row, scope)
             case Append():
-                return self._append(station, row, scope), scope
+                return self._append(block, row, scope)
             case Join():
-                return self._join(station, row, scope), scope
+                return self._join(block, row, scope)
             case Gather():
-                return self._gather(station, row, scope), scope
+                return self._gather(block, row, scope)
             case Fallback():
-                return self._fall_back(station, row, scope), scope
+                return self._fall_back(block, row, scope)
 
-    def _onward(self, step: Step, rows: Iterable[Row], scope: Scope) -> Work:
-        station, identity = self._routes.then[step], self._routes.leaving.get(step)
-        seen = scope.run.marks() if identity and identity.is_local else scope.seen
+    def _leave_branch(self, end: BranchEnd, row: Row, scope: Scope) -> tuple[Work, Scope]:
+        block = end.block
+        if isinstance(block, Cycle):
+            return self._send_onward(block, [row], scope), scope
+        if isinstance(block, Repeat):
+            cycle, _ = self._dataflow.cycles[block.counter]
+            return self._iterate(cycle, row, row.values[cycle.counter] + 1, scope), scope
+        outer = scope.outer(scope.depth - 1)
+        rows = scope.collect(end.branch, without_unneeded_forms(row, self._dataflow.live[end]))
+        return self._send_onward(block, rows, outer), outer
+
+    def _send_onward(self, step: Step, rows: Iterable[Row], scope: Scope) -> Work:
+        """Sends rows to the point after a step. Where equal rows merge, only the first of them goes on."""
+        point = self._dataflow.after[step]
+        identity = self._dataflow.identity_after.get(step)
+        seen = scope.run.new_set() if identity and identity.is_local else scope.seen
         for row in rows:
-            if identity is None or seen.add(_key(step, identity, row)):
-                yield station, row, scope
+            if identity is None or seen.add(_row_key(step, identity, row)):
+                yield point, row, scope
 
-    def _deliver(self, row: Row) -> None:
+    def _finish_row(self, row: Row) -> None:
         """A row of nulls is kept only if real records gave all of them."""
-        is_padded = any(row.sources.get(name) is None for name in self._routes.extracted)
-        if is_padded and not self._follower.holds_a_column(row):
-            self._tally.barren("no page gave any column").record()
+        is_padded = any(row.sources.get(name) is None for name in self._dataflow.extracted)
+        if is_padded and not has_a_column(row):
+            self._reporter.drop_blank_row("no page gave any column").add_to_report()
         elif self._plan.columns:
             self._emit(row)
 
-    def _enter(self, cycle: Cycle, row: Row, returns: int, scope: Scope) -> Work:
-        """A row comes in again only by a shorter way than before, and only if Max makes that matter."""
+    def _iterate(self, cycle: Cycle, row: Row, returns: int, scope: Scope) -> Work:
+        """Sends a row through a loop's body, unless an equal row has been through it.
+
+        `returns` is how often the row has come back. With a Max, a row that has come back less often than its
+        equal does go through again, since it may get further.
+        """
         if cycle.returns is None:
             returns = 0
         elif returns > cycle.returns:
-            self._tally.reach_max("a loop")
+            self._reporter.note_max("a loop")
             return
-        key = _key(cycle.counter, self._routes.entering[cycle], row)
-        if (before := scope.seen.get(key)) is None or returns < before:
+        key = _row_key(cycle.counter, self._dataflow.identity_entering[cycle], row)
+        fewest_returns = scope.seen.get(key)
+        if fewest_returns is None or returns < fewest_returns:
             scope.seen.set(key, returns)
-            yield (
-                self._routes.starts[cycle][0],
-                Row({**row.values, cycle.counter: returns}, row.sources),
-                scope,
-            )
+            counted_row = Row({**row.values, cycle.counter: returns}, row.sources)
+            yield self._dataflow.starts[cycle][0], counted_row, scope
 
     def _repeat(self, repeat: Repeat, row: Row, scope: Scope) -> Work:
-        cycle, depth = self._routes.cycles[repeat.counter]
-        yield self._routes.then[repeat], row, scope
+        cycle, depth = self._dataflow.cycles[repeat.counter]
+        yield self._dataflow.after[repeat], row, scope
         if row.values[cycle.counter] == cycle.returns:
-            self._tally.reach_max("a loop")
+            self._reporter.note_max("a loop")
         else:
-            yield self._routes.starts[repeat][0], row, scope.outer(depth)
+            yield self._dataflow.starts[repeat][0], row, scope.outer(depth)
 
     def _append(self, append: Append, row: Row, scope: Scope) -> Work:
         found = False
@@ -134,79 +157,95 @@ class Operators:
             return [Row({**result.values, append.tag: branch}, result.sources) if append.tag else result]
 
         inner = scope.inner(collect)
-        for start in self._routes.starts[append]:
-            yield start, _without(append.binds, row), inner
+        for start in self._dataflow.starts[append]:
+            yield start, _cleared(row, append.binds), inner
         yield inner
         if not found and not inner.has_lost_rows:
             yield from self._follower.found_nothing(append, row, scope)
 
     def _join(self, join: Join, row: Row, scope: Scope) -> Work:
-        joiner = Joiner(join, self._routes.right_side[join], scope.run)
+        joiner = Joiner(join, self._dataflow.right_side[join], scope.run)
         inner = scope.inner(joiner.add)
-        for start in self._routes.starts[join]:
+        for start in self._dataflow.starts[join]:
             yield start, row, inner
         yield inner
         # After a failure, the best match or the missing one may be on the page that failed.
-        is_whole = not inner.has_failed
+        is_complete = not inner.has_failed
         try:
-            yield from self._onward(join, joiner.similar() if is_whole else (), scope)
+            yield from self._send_onward(join, joiner.similar() if is_complete else (), scope)
         except TooManyNamesError as error:
-            self._tally.report.errors.append(f"{error}; join on another variable as well, or split the run")
-            is_whole = False
+            self._reporter.report.errors.append(
+                f"{error}; join on another variable as well, or split the run"
+            )
+            is_complete = False
+        for side in 0, 1:
+            yield from self._keep_or_drop_unmatched(join, joiner, side, is_complete, scope)
+
+    def _keep_or_drop_unmatched(
+        self, join: Join, joiner: Joiner, side: int, is_complete: bool, scope: Scope
+    ) -> Work:
+        count = sum(1 for _ in joiner.unmatched(side))
+        if not count:
+            return
         on = f" on {', '.join(join.on)}" if join.on else ""
-        for side, (name, other) in enumerate((join.names, join.names[::-1])):
-            reason = f"of episode {name}, with no match{on} in {other}"
-            reason += "" if is_whole else ", whose rows are not all there"
-            if count := sum(1 for _ in joiner.unmatched(side)):
-                if is_whole and join.keeps[side]:
-                    self._tally.report.kept[reason] += count
-                    yield from self._onward(join, joiner.unmatched(side), scope)
-                else:
-                    scope.lose(self._tally.drop(reason, count))
+        reason = f"of episode {join.names[side]}, with no match{on} in {join.names[1 - side]}"
+        if not is_complete:
+            scope.lose(self._reporter.drop(f"{reason}, whose rows are not all there", count))
+        elif join.keeps[side]:
+            self._reporter.report.kept[reason] += count
+            yield from self._send_onward(join, joiner.unmatched(side), scope)
+        else:
+            scope.lose(self._reporter.drop(reason, count))
 
     def _gather(self, gather: Gather, row: Row, scope: Scope) -> Work:
-        rows: SpillList[Row] = scope.run.pile()
-        inner = scope.inner(_into(rows))
-        yield self._routes.starts[gather][0], row, inner
+        rows: SpillList[Row] = scope.run.new_list()
+        inner = scope.inner(_collect_into(rows))
+        yield self._dataflow.starts[gather][0], row, inner
         yield inner
-        yield from self._onward(gather, rows, scope)
+        yield from self._send_onward(gather, rows, scope)
 
     def _fall_back(self, fallback: Fallback, row: Row, scope: Scope) -> Work:
-        """A way's rows and losses wait until it has finished: if it fails half way, the next replaces it."""
+        """A branch's rows and losses wait until it has finished: if it fails half way, the next replaces it."""
         attempts = []
-        for way, start in enumerate(self._routes.starts[fallback]):
-            attempt = _Attempt(scope.run.pile(), [])
-            inner = scope.inner(_into(attempt.rows), attempt.losses)
-            yield start, _without(fallback.binds, row), inner
+        for branch, start in enumerate(self._dataflow.starts[fallback]):
+            attempt = _Attempt(scope.run.new_list(), [])
+            inner = scope.inner(_collect_into(attempt.rows), attempt.losses)
+            yield start, _cleared(row, fallback.binds), inner
             yield inner
-            if not self._has_found(fallback, way, attempt.rows):
-                attempt = attempt._replace(rows=scope.run.pile())
+            if not self._has_found_something(fallback.branches[branch], attempt.rows):
+                attempt = attempt._replace(rows=scope.run.new_list())
             elif not attempt.has_failed:
-                self._tally.fell_back(fallback, way)
-                attempts = [attempt]
-                break
+                self._reporter.count_fallback(fallback, branch)
+                yield from self._accept(fallback, [attempt], row, scope)
+                return
             attempts.append(attempt)
-        accepted = [attempt for attempt in attempts if attempt.has_failed] or attempts[-1:]
-        losses = [loss for attempt in accepted for loss in attempt.losses]
-        for loss in losses:
-            scope.lose(loss)
-        if rows := max((attempt.rows for attempt in accepted), key=len):
-            yield from self._onward(fallback, rows, scope)
-        elif not losses:
+        # No branch has worked, so every failure stands. If there was none, the last branch says why.
+        failed = [attempt for attempt in attempts if attempt.has_failed]
+        yield from self._accept(fallback, failed or attempts[-1:], row, scope)
+
+    def _accept(self, fallback: Fallback, attempts: list[_Attempt], row: Row, scope: Scope) -> Work:
+        """Reports the losses of all these attempts, and sends on the rows of the one that has most."""
+        for attempt in attempts:
+            for loss in attempt.losses:
+                scope.lose(loss)
+        rows = max((attempt.rows for attempt in attempts), key=len)
+        if rows:
+            yield from self._send_onward(fallback, rows, scope)
+        elif not any(attempt.losses for attempt in attempts):
             yield from self._follower.found_nothing(fallback, row, scope)
 
-    def _has_found(self, fallback: Fallback, way: int, rows: Iterable[Row]) -> bool:
-        """Whether a row got a column on the way or got to its end, and was not just padded with nulls."""
-        steps = fallback.branches[way]
-        last = [page_of(step.hop.node.name) for step in walk(steps) if isinstance(step, Follow)][-1:]
-        columns = binds(steps) & self._routes.fields & self._routes.sourced
-        return any(
-            all(row.values.get(page) for page in last) or any(row.sources.get(name) for name in columns)
-            for row in rows
-        )
+    def _has_found_something(self, branch: Steps, rows: Iterable[Row]) -> bool:
+        """Whether a row reached the branch's last page or got a column, and was not just padded with nulls."""
+        pages = [page_of(step.hop.node.name) for step in follows(branch)]
+        columns = binds(branch) & self._dataflow.fields & self._dataflow.sourced
+        for row in rows:
+            has_reached_the_end = not pages or row.values.get(pages[-1])
+            if has_reached_the_end or any(row.sources.get(name) for name in columns):
+                return True
+        return False
 
 
-def _into(rows: SpillList[Row]) -> Callable[[int, Row], Iterable[Row]]:
+def _collect_into(rows: SpillList[Row]) -> Collector:
     def collect(branch: int, row: Row) -> Iterable[Row]:
         rows.add(row)
         return ()
@@ -214,13 +253,14 @@ def _into(rows: SpillList[Row]) -> Callable[[int, Row], Iterable[Row]]:
     return collect
 
 
-def _without(names: frozenset[str], row: Row) -> Row:
-    """A loop's last trip may have left values in the variables of a branch that this row does not take."""
+def _cleared(row: Row, names: frozenset[str]) -> Row:
+    """A loop's last iteration may have left values in the variables of a branch that this row does not take."""
     sources = {name: source for name, source in row.sources.items() if name not in names}
     return Row({**row.values, **dict.fromkeys(names)}, sources)
 
 
-def _key(point: Step | str, identity: Identity, row: Row) -> bytes:
+def _row_key(where: Step | str, identity: RowIdentity, row: Row) -> bytes:
+    """Equal for the rows that merge after a step, or on entering the loop that has this counter."""
     sources = [row.sources.get(name) for name in identity.by_record]
     values = [comparable(row.values.get(name)) for name in identity.by_value]
-    return digest((point if isinstance(point, str) else id(point), sources, values))
+    return digest((where if isinstance(where, str) else id(where), sources, values))

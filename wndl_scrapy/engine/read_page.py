@@ -34,7 +34,7 @@ def read_page(fetch: Fetch, page: Page, *, was_redirected: bool = False) -> Extr
 def _read(fetch: Fetch, page: Page, was_redirected: bool) -> Extracted | Failed:
     node = fetch.hop.node
     says_empty = node.passes.says_empty(page)
-    if not says_empty and (failed := _unmet_expectation(node, page)):
+    if failed := _unmet_expectation(node, page, says_empty):
         return failed
     records = node.passes.read(page, fetch.wants)
     members = node.passes.members(page)
@@ -59,7 +59,9 @@ def _read(fetch: Fetch, page: Page, was_redirected: bool) -> Extracted | Failed:
     )
 
 
-def _unmet_expectation(node: Node, page: Page) -> Failed | None:
+def _unmet_expectation(node: Node, page: Page, says_empty: bool) -> Failed | None:
+    if says_empty:
+        return None
     for expected in node.expects:
         if not holds(expected, page):
             return Failed(f"the page at {page.url} lacks the expected {expected.source}", FailureKind.REFUSED)

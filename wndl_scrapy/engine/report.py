@@ -9,9 +9,10 @@ from dataclasses import dataclass, field
 from wndl_scrapy.engine.fetch import FailureKind
 from wndl_scrapy.errors import ExtractionError, FetchError, IncompleteError, RunError
 from wndl_scrapy.extract.rule import Plain
-from wndl_scrapy.phrases import counted
+from wndl_scrapy.phrases import counted, shortened
 
 _EXAMPLES = 3
+_LONGEST_ROW = 200
 
 
 @dataclass
@@ -28,41 +29,47 @@ class Sample:
 
     def lines(self, plural: str) -> list[str]:
         more = self.count - len(self.examples)
-        return [*self.examples, *([f"{more:,} more {plural}"] if more else [])]
+        return [*self.examples, f"{more:,} more {plural}"] if more else list(self.examples)
 
     def __str__(self) -> str:
-        return ", ".join([*self.examples, *(["…"] if self.count > len(self.examples) else [])])
+        listed = ", ".join(self.examples)
+        return f"{listed}, …" if self.count > len(self.examples) else listed
 
 
 @dataclass
 class NodeReport:
+    """What happened at one node."""
+
     pages: int = 0
     records: int = 0
-    # Pages on which a rule that supplies columns found a record; any rule, where none supplies one.
+    # Pages with a record that supplies a column. For a node that supplies none, any record counts.
     fruitful_pages: int = 0
     # Pages with no record that an <Empty> explains.
     empty_pages: int = 0
+    # Pages with no record that nothing explains.
     unmatched_pages: Sample = field(default_factory=Sample)
     dead_links: Sample = field(default_factory=Sample)
     failures: int = 0
     # Rows that had no link to the node.
     missing_links: int = 0
     # One of those had no column yet.
-    has_starved_a_row: bool = False
-    # Trips of a loop that found nothing here.
-    ended_trips: int = 0
+    was_needed_by_a_blank_row: bool = False
+    # Iterations of a loop that found nothing here.
+    empty_iterations: int = 0
     # Why its chains of next pages ended.
     chains: Counter[str] = field(default_factory=Counter)
-    # It is on one way of a fallback, and another way has worked.
+    # It is in one branch of a fallback and another branch has worked, so it need not give a record.
     is_excused: bool = False
 
     @property
-    def was_asked_for(self) -> bool:
+    def was_requested(self) -> bool:
         return bool(self.pages or self.dead_links.count or self.failures)
 
 
 @dataclass
 class Failure:
+    """A request that failed for good, and the rows that waited on it."""
+
     node: str
     method: str
     url: str
@@ -74,7 +81,7 @@ class Failure:
     rows: list[dict[str, Plain]] = field(default_factory=list)
     is_listed: bool = field(default=False, repr=False)
 
-    def hold(self, row: dict[str, Plain]) -> None:
+    def hold_back(self, row: dict[str, Plain]) -> None:
         self.held_back += 1
         if row and len(self.rows) < _EXAMPLES:
             self.rows.append(row)
@@ -82,6 +89,8 @@ class Failure:
 
 @dataclass
 class Report:
+    """`str()` gives the summary that a run ends with."""
+
     name: str
     rows: int = 0
     nodes: dict[str, NodeReport] = field(default_factory=dict)
@@ -113,18 +122,9 @@ class Report:
     def mismatches(self) -> list[str]:
         """Where the script and the site do not fit."""
         found = [*self.misreads.lines("values could not be read"), *self.shortfalls.lines("lists fell short")]
-        is_unexplained = not (
-            self.rows or self.failures or any(node.empty_pages for node in self.nodes.values())
-        )
         for name, node in self.nodes.items():
-            if node.fruitful_pages or node.is_excused:
-                continue
-            if node.unmatched_pages.count:
-                found.append(f"node {name} gave no record; mend its rule, or add an <Empty> if none is right")
-            elif node.dead_links.count and not node.empty_pages:
-                found.append(f"node {name} gave no record: every link to it is dead")
-            elif node.has_starved_a_row and not node.was_asked_for and is_unexplained:
-                found.append(f"node {name} was never reached: no page had the link or form that leads to it")
+            if problem := self._mismatch_of(node):
+                found.append(f"node {name} {problem}")
         return found + self.drift
 
     @property
@@ -144,19 +144,36 @@ class Report:
         lines = [f"{self.name}: {counted(self.rows, 'row')}, {verdict}"]
         for name, node in self.nodes.items():
             lines += _node_lines(name, node)
-        lines += (f"  dropped {counted(count, 'row')}: {why}" for why, count in self.dropped.items())
-        lines += (f"  kept {counted(count, 'row')}: {why}" for why, count in self.kept.items())
-        lines += (f"  fell back {counted(count, 'time')} to {way}" for way, count in self.fallbacks.items())
-        if self.rows and self.unfilled:
-            lines.append(f"  note: null in every row: {', '.join(self.unfilled)}")
+        lines += self._row_lines()
         lines += (f"  note: {note}" for note in self.notes)
         for failure in self.failures:
-            lines.append(f"  failed: {failure.method} {failure.url} (node {failure.node}): {failure.reason}")
-            if failure.held_back:
-                rows = "".join(f" {_shortened(str(row))}" for row in failure.rows)
-                lines.append(f"    held back {counted(failure.held_back, 'row')}{rows and ':'}{rows}")
+            lines += _failure_lines(failure)
         lines += (f"  error: {error}" for error in (*self.mismatches, *self.errors))
         return "\n".join(lines)
+
+    def _mismatch_of(self, node: NodeReport) -> str | None:
+        if node.fruitful_pages or node.is_excused:
+            return None
+        if node.unmatched_pages.count:
+            return "gave no record; fix its rule, or add an <Empty> if none is right"
+        if node.dead_links.count and not node.empty_pages:
+            return "gave no record: every link to it is dead"
+        if node.was_needed_by_a_blank_row and not node.was_requested and self._is_empty_for_no_reason():
+            return "was never reached: no page had the link or form that leads to it"
+        return None
+
+    def _is_empty_for_no_reason(self) -> bool:
+        return not (self.rows or self.failures or any(node.empty_pages for node in self.nodes.values()))
+
+    def _row_lines(self) -> Iterator[str]:
+        for why, count in self.dropped.items():
+            yield f"  dropped {counted(count, 'row')}: {why}"
+        for why, count in self.kept.items():
+            yield f"  kept {counted(count, 'row')}: {why}"
+        for branch, count in self.fallbacks.items():
+            yield f"  fell back {counted(count, 'time')} to {branch}"
+        if self.rows and self.unfilled:
+            yield f"  note: null in every row: {', '.join(self.unfilled)}"
 
 
 def _node_lines(name: str, node: NodeReport) -> Iterator[str]:
@@ -169,11 +186,16 @@ def _node_lines(name: str, node: NodeReport) -> Iterator[str]:
         yield f"    {counted(node.dead_links.count, 'dead link')}: {node.dead_links}"
     if node.missing_links:
         yield f"    {counted(node.missing_links, 'row')} with no link to it"
-    if node.ended_trips:
-        yield f"    {counted(node.ended_trips, 'trip')} of a loop found nothing here, and added no row"
+    if node.empty_iterations:
+        iterations = counted(node.empty_iterations, "iteration")
+        yield f"    {iterations} of a loop found nothing here, and added no row"
     for ending, count in node.chains.items():
         yield f"    {counted(count, 'chain')} of next pages ended on {ending}"
 
 
-def _shortened(text: str) -> str:
-    return text if len(text) <= 200 else f"{text[:199]}…"
+def _failure_lines(failure: Failure) -> Iterator[str]:
+    yield f"  failed: {failure.method} {failure.url} (node {failure.node}): {failure.reason}"
+    if failure.held_back:
+        line = f"    held back {counted(failure.held_back, 'row')}"
+        examples = " ".join(shortened(str(row), _LONGEST_ROW) for row in failure.rows)
+        yield f"{line}: {examples}" if examples else line

@@ -1,4 +1,4 @@
-"""Keeping the report as a run goes."""
+"""Keeping the report up to date as a run goes."""
 
 from __future__ import annotations
 
@@ -6,53 +6,71 @@ import itertools
 
 from wndl_scrapy.engine.fetch import Extracted, Failed, FailureKind, Fetch, Gone, Outcome
 from wndl_scrapy.engine.report import Failure, NodeReport, Report
-from wndl_scrapy.engine.rows import Row
+from wndl_scrapy.engine.rows import Row, has_a_column
 from wndl_scrapy.engine.scope import Loss
 from wndl_scrapy.extract.rule import Plain, is_blank, plain
+from wndl_scrapy.language.model import Node
 from wndl_scrapy.plan.dataflow import Dataflow
-from wndl_scrapy.plan.model import Fallback, Follow, Plan, hops, walk
+from wndl_scrapy.plan.model import Fallback, Plan, follows, hops
 
 
 class Reporter:
-    def __init__(self, plan: Plan, routes: Dataflow) -> None:
+    """The methods that return a `Loss` change nothing yet, since a fallback may still make up for it."""
+
+    def __init__(self, plan: Plan, dataflow: Dataflow) -> None:
         self._plan = plan
+        self._blank_rows = 0
         self.report = Report(plan.name if plan.session is None else f"{plan.name} (session {plan.session})")
-        # For each node, the fields that supply columns.
-        self._supplying: dict[str, set[int]] = {}
-        for step in walk(plan.steps):
-            if isinstance(step, Follow):
-                node = step.hop.node
-                self.report.nodes.setdefault(node.name, NodeReport())
-                taken = (n for take in step.takes for n, variable in take.binds if variable in routes.sourced)
-                supplying = self._supplying.setdefault(node.name, set())
-                supplying.update(n for n in taken if not node.passes.fields[n].is_ambient)
-        self._barren = 0
         self.report.unfilled = list(plan.columns)
         if not plan.columns:
             self.report.note("the script has no columns, so it gives no rows")
+        # For each node, the indexes of the fields that supply columns from the page's content.
+        self._column_fields: dict[str, set[int]] = {}
+        for step in follows(plan.steps):
+            node = step.hop.node
+            self.report.nodes.setdefault(node.name, NodeReport())
+            column_fields = self._column_fields.setdefault(node.name, set())
+            for n, variable in step.all_binds:
+                if variable in dataflow.sourced and not node.passes.fields[n].is_ambient:
+                    column_fields.add(n)
 
-    def count(self, fetch: Fetch, outcome: Outcome) -> Extracted | Gone | Failure:
-        """A missing page is a dead link only if a page led to it; else the script or an input is wrong."""
-        name = fetch.hop.node.name
-        node = self.report.nodes[name]
+    def count_outcome(self, fetch: Fetch, outcome: Outcome) -> Extracted | Gone | Failure:
+        """A missing page is a dead link only if a page led to it. Otherwise the script or an input is wrong."""
         if isinstance(outcome, Extracted):
-            self._count_page(node, outcome, self._supplying[name], len(fetch.hop.node.passes.groups) > 1)
-            if outcome.has_reached_max and (render := fetch.hop.edge.render):
-                self.reach_max(f"the <Render> at {render.place}")
-            if outcome.has_guessed_charset:
-                guess = f"pages of node {name} declare no charset, and {outcome.page.charset} is a guess"
-                self.report.note(f"{guess}; if the text looks wrong, give the Node a Charset")
+            self._count_page(fetch, outcome)
             return outcome
-        if isinstance(outcome, Gone) and fetch.hop.is_a_link:
-            node.dead_links.add(fetch.request.url)
-            return outcome
-        node.failures += 1
+        name, request = fetch.hop.node.name, fetch.request
         if isinstance(outcome, Gone):
+            if fetch.hop.is_a_link:
+                self.report.nodes[name].dead_links.add(request.url)
+                return outcome
             outcome = Failed(f"HTTP {outcome.status}", FailureKind.HTTP_STATUS, outcome.status)
-        request = fetch.request
+        self.report.nodes[name].failures += 1
         return Failure(name, request.method, request.url, outcome.reason, outcome.kind, outcome.status)
 
-    def reach_max(self, what: str) -> None:
+    def count_row(self, row: Row) -> dict[str, Plain]:
+        """Counts a finished row, and returns its columns."""
+        columns = self.columns(row)
+        self.report.rows += 1
+        if self.report.unfilled:
+            self.report.unfilled = [heading for heading in self.report.unfilled if is_blank(columns[heading])]
+        return columns
+
+    def count_missing_link(self, name: str, row: Row) -> None:
+        node = self.report.nodes[name]
+        node.missing_links += 1
+        node.was_needed_by_a_blank_row |= not has_a_column(row)
+
+    def count_fallback(self, fallback: Fallback, working_branch: int) -> None:
+        """Once one branch has worked, the nodes of the others need not give a record."""
+        working_nodes = {hop.node.name for hop in hops(fallback.branches[working_branch])}
+        for hop in hops((fallback,)):
+            if hop.node.name not in working_nodes:
+                self.report.nodes[hop.node.name].is_excused = True
+        if working_branch > 0:
+            self.report.fallbacks[f"line {fallback.lines[working_branch]}"] += 1
+
+    def note_max(self, what: str) -> None:
         self.report.has_reached_max = True
         self.report.note(f"{what} reached its Max, so the site may have more")
 
@@ -60,16 +78,17 @@ class Reporter:
         return {heading: plain(row.values.get(name)) for heading, name in self._plan.columns.items()}
 
     def failure(self, failure: Failure, held_back: Row | None) -> Loss:
-        def record() -> None:
+        """Many rows may wait for one request, so its failure is listed once and each row is counted."""
+
+        def add_to_report() -> None:
             if not failure.is_listed:
                 failure.is_listed = True
                 self.report.failures.append(failure)
             if held_back:
-                failure.hold(
-                    {name: value for name, value in self.columns(held_back).items() if value is not None}
-                )
+                columns = self.columns(held_back)
+                failure.hold_back({name: value for name, value in columns.items() if value is not None})
 
-        return Loss(record, is_failure=True)
+        return Loss(add_to_report, is_failure=True)
 
     def shortfall(self, node: str, url: str, records: int, total: float) -> Loss:
         text = f"node {node} gave {records:,} of the {total:,} records that {url} states"
@@ -78,47 +97,44 @@ class Reporter:
     def drop(self, reason: str, count: int = 1) -> Loss:
         return Loss(lambda: self.report.dropped.update({reason: count}), is_failure=False)
 
-    def barren(self, reason: str) -> Loss:
-        """A row that no page gave a column. Each page that is rightly empty accounts for one."""
+    def drop_blank_row(self, reason: str) -> Loss:
+        """For a row that got no column. Each page that is rightly empty explains one, which is not counted."""
 
-        def record() -> None:
-            self._barren += 1
-            if self._barren > sum(node.empty_pages for node in self.report.nodes.values()):
+        def add_to_report() -> None:
+            self._blank_rows += 1
+            if self._blank_rows > sum(node.empty_pages for node in self.report.nodes.values()):
                 self.report.dropped[reason] += 1
 
-        return Loss(record, is_failure=False)
+        return Loss(add_to_report, is_failure=False)
 
-    def deliver(self, row: Row) -> dict[str, Plain]:
-        columns = self.columns(row)
-        self.report.rows += 1
-        if self.report.unfilled:
-            self.report.unfilled = [heading for heading in self.report.unfilled if is_blank(columns[heading])]
-        return columns
-
-    def fell_back(self, fallback: Fallback, way: int) -> None:
-        """Once one way has worked, the nodes of the others need not."""
-        nodes = [{hop.node.name for hop in hops(branch)} for branch in fallback.branches]
-        for name in set[str]().union(*nodes) - nodes[way]:
-            self.report.nodes[name].is_excused = True
-        if way:
-            self.report.fallbacks[f"line {fallback.lines[way]}"] += 1
-
-    def _count_page(self, node: NodeReport, read: Extracted, supplying: set[int], is_joined: bool) -> None:
+    def _count_page(self, fetch: Fetch, page: Extracted) -> None:
+        name, url = fetch.hop.node.name, page.page.url
+        node = self.report.nodes[name]
+        records = self._records_with_columns(fetch.hop.node, page)
         node.pages += 1
-        if supplying:
-            # Joining a rule of links repeats the records, but gives no more of them.
-            found = (tuple([record.findings[n] for n in supplying]) for record in read.records)
-            distinct = set(found) if is_joined else (findings for findings, _ in itertools.groupby(found))
-            nulls = (None,) * len(supplying)
-            records = sum(findings != nulls for findings in distinct)
-        else:
-            records = len(read.records)
         node.records += records
-        for misread in read.misreads:
-            self.report.misreads.add(f"{read.page.url}: {misread}")
         if records:
             node.fruitful_pages += 1
-        elif read.says_empty:
+        elif page.says_empty:
             node.empty_pages += 1
         else:
-            node.unmatched_pages.add(read.page.url)
+            node.unmatched_pages.add(url)
+        for misread in page.misreads:
+            self.report.misreads.add(f"{url}: {misread}")
+        if page.has_reached_max and fetch.hop.edge.render:
+            self.note_max(f"the <Render> at {fetch.hop.edge.render.place}")
+        if page.has_guessed_charset:
+            guess = f"pages of node {name} declare no charset, and {page.page.charset} is a guess"
+            self.report.note(f"{guess}; if the text looks wrong, give the Node a Charset")
+
+    def _records_with_columns(self, node: Node, page: Extracted) -> int:
+        """How many of the page's records supply a column. Where the node supplies none, all of them count."""
+        fields = self._column_fields[node.name]
+        if not fields:
+            return len(page.records)
+        found = (tuple([record.findings[n] for n in fields]) for record in page.records)
+        # Joining a rule of links repeats each record, and the copies need not be side by side.
+        is_joined = len(node.passes.groups) > 1
+        distinct = set(found) if is_joined else (findings for findings, _ in itertools.groupby(found))
+        nulls = (None,) * len(fields)
+        return sum(findings != nulls for findings in distinct)

@@ -16,6 +16,8 @@ from wndl_scrapy.web.address import resolve
 from wndl_scrapy.web.form import Form
 from wndl_scrapy.web.request import Link
 
+_DIGEST_BYTES = 16
+
 
 @dataclass(frozen=True, slots=True)
 class PageRef:
@@ -39,14 +41,18 @@ class Row(NamedTuple):
     sources: dict[str, Hashable]
 
 
-def lightened(row: Row, needed: frozenset[str]) -> Row:
-    """The row without the forms that it will not submit. One may be most of a page, and rows are stored."""
-    spent = {
-        name: value.text
-        for name, value in row.values.items()
-        if isinstance(value, LinkValue) and isinstance(value.target, Form) and name not in needed
-    }
-    return Row(row.values | spent, row.sources) if spent else row
+def has_a_column(row: Row) -> bool:
+    """Whether a page has given the row a value that is not blank."""
+    return any(not is_blank(plain(row.values.get(name))) for name in row.sources)
+
+
+def without_unneeded_forms(row: Row, needed: frozenset[str]) -> Row:
+    """Keeps only the text of forms that the row will not submit. One may be most of a page, and rows are stored."""
+    texts = {}
+    for name, value in row.values.items():
+        if isinstance(value, LinkValue) and isinstance(value.target, Form) and name not in needed:
+            texts[name] = value.text
+    return Row(row.values | texts, row.sources) if texts else row
 
 
 def as_text(value: Value) -> str | None:
@@ -56,13 +62,13 @@ def as_text(value: Value) -> str | None:
         return value
     if is_blank(value):
         return None
-    return json.dumps(
-        int(value) if isinstance(value, float) and value.is_integer() else value, ensure_ascii=False
-    )
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    return json.dumps(value, ensure_ascii=False)
 
 
 def fill(template: Template, values: Mapping[str, Any]) -> Value:
-    """Null if any value that it refers to is null."""
+    """A template's value. It is null if any value that it refers to is null."""
     if template.is_whole:
         return values.get(template.names[0])
     text = template.texts[0]
@@ -84,44 +90,52 @@ def join_key(value: Value) -> str | None:
     return as_text(value)
 
 
-class Column(NamedTuple):
-    """One field of a page's records. A value that joining or the page's layout repeats counts once."""
+class FieldSummary(NamedTuple):
+    """What one field holds in all of a page's records."""
 
     digest: bytes
     is_uniform: bool
     has_a_value: bool
 
 
-def contents(records: Sequence[Record]) -> list[Column]:
-    """It holds few records at a time, as a page may have a million."""
-    summaries = [_Summary() for _ in records[0].values] if records else []
+def contents(records: Sequence[Record]) -> list[FieldSummary]:
+    """A summary of each field. It holds few records at a time, as a page may have a million."""
+    if not records:
+        return []
+    hashers = [_FieldHasher() for _ in records[0].values]
     for chunk in chunks(records):
-        for n, summary in enumerate(summaries):
-            summary.add({record.findings[n]: record.values[n] for record in chunk})
-    return [Column(s.state.digest(), len(s.texts) == 1, s.texts != {"None"}) for s in summaries]
+        for n, hasher in enumerate(hashers):
+            hasher.add({record.findings[n]: record.values[n] for record in chunk})
+    return [hasher.summary() for hasher in hashers]
 
 
-class _Summary:
+class _FieldHasher:
+    """Hashes a field's values. One that a join or the page's layout repeats has one finding, and counts once."""
+
     def __init__(self) -> None:
-        self.state = hashlib.blake2b(digest_size=16)
+        self._hash = hashlib.blake2b(digest_size=_DIGEST_BYTES)
         # Enough of the distinct values to tell whether there are several.
-        self.texts: set[str] = set()
-        self._met = bytearray()
+        self._texts: set[str] = set()
+        # A flag for each finding that has been hashed, after one for None. A set would take far more memory.
+        self._seen = bytearray()
 
-    def add(self, values: dict[int | None, Value]) -> None:
-        met, texts = self._met, []
-        for finding, value in values.items():
-            place = 0 if finding is None else finding + 1
-            if place >= len(met):
-                met += bytes(place + 1)
-            if not met[place]:
-                met[place] = 1
+    def add(self, values_by_finding: dict[int | None, Value]) -> None:
+        seen, texts = self._seen, []
+        for finding, value in values_by_finding.items():
+            index = 0 if finding is None else finding + 1
+            if index >= len(seen):
+                seen += bytes(index + 1)
+            if not seen[index]:
+                seen[index] = 1
                 texts.append(repr(comparable(value)))
-        self.state.update("\n".join([*texts, ""]).encode())
-        if len(self.texts) < 2:
-            self.texts.update(texts)
+        self._hash.update("\n".join([*texts, ""]).encode())
+        if len(self._texts) < 2:
+            self._texts.update(texts)
+
+    def summary(self) -> FieldSummary:
+        return FieldSummary(self._hash.digest(), len(self._texts) == 1, self._texts != {"None"})
 
 
 def digest(value: object) -> bytes:
-    """Stands for a value in the engine's memory."""
-    return hashlib.blake2b(repr(value).encode(), digest_size=16).digest()
+    """A short key for a value, made from its `repr`."""
+    return hashlib.blake2b(repr(value).encode(), digest_size=_DIGEST_BYTES).digest()

@@ -17,10 +17,9 @@ from dataclasses import replace
 from wndl_scrapy.engine.fetch import Extracted, Fetch, Outcome
 from wndl_scrapy.engine.host import InputDone, Observer, Observers, Output
 from wndl_scrapy.engine.operators import Operators
-from wndl_scrapy.engine.pagination.chain import PageRequest
 from wndl_scrapy.engine.report import Failure
 from wndl_scrapy.engine.reporter import Reporter
-from wndl_scrapy.engine.request_builder import RequestBuilder, source_page
+from wndl_scrapy.engine.request_builder import PageRequest, RequestBuilder, source_page
 from wndl_scrapy.engine.rows import Row, digest
 from wndl_scrapy.engine.scope import InputRun, PendingFetch, Scope, Task, Work
 from wndl_scrapy.engine.spill import SpillStore
@@ -32,6 +31,8 @@ __all__ = ["Engine", "InputDone", "Output"]
 
 
 class Engine:
+    """The innermost `Machine`. See `host` for what its methods mean."""
+
     def __init__(
         self,
         plan: Plan,
@@ -39,43 +40,41 @@ class Engine:
         window: int = 1000,
         observers: Iterable[Observer] = (),
     ) -> None:
-        """`inputs` is read lazily. No new work begins while `window` fetches or rows are waiting."""
-        self._plan, self._window = plan, window
+        """`inputs` is read lazily. No new work begins while `window` tasks are waiting for pages."""
+        self._plan = plan
         self._inputs = enumerate(inputs)
-        self._routes = Dataflow(plan)
-        self._tally = Reporter(plan, self._routes)
-        self.report = self._tally.report
-        self.observers = Observers(observers)
+        self._window = window
+        self._dataflow = Dataflow(plan)
+        self._reporter = self._tally = Reporter(plan, self._dataflow)
+        self._operators = Operators(plan, self._dataflow, self._reporter, self._request_page, self._emit)
+        self._store = SpillStore()
+        self._stack: list[Task] = []
         self._outputs: deque[Output] = deque()
-        self._stations = Operators(plan, self._routes, self._tally, self._ask, self._emit)
-        self._agenda: list[Task] = []
-        self._memory = SpillStore()
+        # By id, each fetch with those who wait for it, its input row and the digest of its request.
         self._outstanding: dict[int, tuple[Fetch, PendingFetch, InputRun, bytes]] = {}
-        self._fetches = 0
-        self._asleep = 0
-        # The input row that the latest output belongs to.
+        self._last_fetch_id = 0
+        self._sleeping_tasks = 0
+        self.report = self._reporter.report
+        self.observers = Observers(observers)
         self.input_index = 0
         self.has_finished = False
 
     @property
     def outstanding(self) -> list[Fetch]:
-        """The fetches that have no outcome yet."""
         return [entry[0] for entry in self._outstanding.values()]
 
     def fetch(self, fetch_id: int) -> Fetch | None:
-        """An outstanding fetch."""
         entry = self._outstanding.get(fetch_id)
         return entry[0] if entry else None
 
     def take(self) -> Output | None:
-        """None means that the run has finished, or that nothing can be done before an outcome."""
         while not self._outputs:
-            if self._asleep >= self._window:
+            if self._sleeping_tasks >= self._window:
                 return None
-            if self._agenda:
-                self._advance(self._agenda[-1])
+            if self._stack:
+                self._advance(self._stack[-1])
             elif (entry := next(self._inputs, None)) is not None:
-                self._begin(*entry)
+                self._begin_input(*entry)
             else:
                 if not (self._outstanding or self.has_finished):
                     self.has_finished = True
@@ -84,95 +83,97 @@ class Engine:
         return self._outputs.popleft()
 
     def deliver(self, fetch: Fetch, outcome: Outcome) -> None:
-        _, ticket, run, key = self._outstanding.pop(fetch.id)
+        _, pending, run, key = self._outstanding.pop(fetch.id)
         if isinstance(outcome, Extracted) and outcome.page.fetch_id != fetch.id:
             # A wrapper has answered with a page that was stored, or that it fetched for itself.
             outcome = replace(outcome, page=replace(outcome.page, fetch_id=fetch.id))
         self.observers.on_outcome(fetch, outcome)
-        ticket.outcome = self._tally.count(fetch, outcome)
-        if not (fetch.hop.is_stateful or isinstance(ticket.outcome, Failure)):
-            del run.tickets[key]
-            run.answers.add((ticket.outcome, ticket.came_from), key)
-        self._asleep -= len(ticket.waiting)
-        self._agenda += reversed(ticket.waiting)
-        ticket.waiting.clear()
+        pending.outcome = self._reporter.count_outcome(fetch, outcome)
+        if not (fetch.hop.is_stateful or isinstance(pending.outcome, Failure)):
+            del run.pending[key]
+            run.answered.add((pending.outcome, pending.came_from), key)
+        self._sleeping_tasks -= len(pending.waiting)
+        self._stack += reversed(pending.waiting)
+        pending.waiting.clear()
 
     def see(self, fetch: Fetch, page: Page, outcome: Outcome, was_redirected: bool) -> Outcome:
-        """A host shows each page before it delivers the outcome. A subclass may keep it, or add to the outcome."""
         return self.observers.on_page(fetch, page, outcome, was_redirected)
 
     def _emit(self, row: Row) -> None:
-        columns = self._tally.deliver(row)
+        columns = self._reporter.count_row(row)
         self.observers.on_row(row, columns)
         self._outputs.append(columns)
 
-    def _begin(self, input_index: int, inputs: Mapping[str, str]) -> None:
+    def _begin_input(self, input_index: int, inputs: Mapping[str, str]) -> None:
         given = {**self._plan.constants, **inputs}
-        run = InputRun(input_index, given, RequestBuilder(self._plan, given), self._memory)
-        self._start(self._walk(run), Scope(run))
+        run = InputRun(input_index, given, RequestBuilder(self._plan, given), self._store)
+        self._start(self._run_input(run), Scope(run))
 
-    def _walk(self, run: InputRun) -> Work:
+    def _run_input(self, run: InputRun) -> Work:
         scope = Scope(run)
-        yield self._routes.first, Row(dict(run.given), {}), scope
+        yield self._dataflow.first, Row(dict(run.given), {}), scope
         yield scope
-        self._memory.forget(run.input_index)
+        self._store.forget(run.input_index)
         self._outputs.append(InputDone(run.input_index))
 
     def _start(self, work: Work, scope: Scope) -> None:
         scope.tasks += 1
-        self._agenda.append(Task(work, scope))
+        self._stack.append(Task(work, scope))
 
     def _advance(self, task: Task) -> None:
+        """Runs the top task up to its next command, and carries that out."""
         self.input_index = task.scope.run.input_index
         command = next(task.work, None)
         if isinstance(command, tuple):
-            if begun := self._stations.send(*command):
-                self._start(*begun)
+            if new_task := self._operators.send(*command):
+                self._start(*new_task)
         elif isinstance(command, PendingFetch):
             if command.outcome is None:
-                self._sleep(command)
+                self._sleep_until(command)
         elif isinstance(command, Scope):
             if command.tasks:
-                command.waiting = self._agenda.pop()
+                command.waiting = self._stack.pop()
         else:
-            scope = self._agenda.pop().scope
+            # The task has ended. If it was its scope's last, the one that waits for the scope can go on.
+            scope = self._stack.pop().scope
             scope.tasks -= 1
             if not scope.tasks and scope.waiting:
-                self._agenda.append(scope.waiting)
+                self._stack.append(scope.waiting)
                 scope.waiting = None
 
-    def _sleep(self, ticket: PendingFetch) -> None:
+    def _sleep_until(self, pending: PendingFetch) -> None:
         """Where requests go one at a time, all the input row's tasks sleep. They lie together on the stack."""
-        run = self._agenda[-1].scope.run
+        run = self._stack[-1].scope.run
         while True:
-            ticket.waiting.append(self._agenda.pop())
-            self._asleep += 1
-            if not (self._routes.is_sequential and self._agenda and self._agenda[-1].scope.run is run):
+            pending.waiting.append(self._stack.pop())
+            self._sleeping_tasks += 1
+            if not (self._dataflow.is_sequential and self._stack and self._stack[-1].scope.run is run):
                 return
 
-    def _ask(self, run: InputRun, leg: PageRequest) -> PendingFetch:
-        hop = leg.hop
-        key = digest((hop.step, leg.asked))
-        if ticket := run.tickets.get(key):
-            return ticket
-        for outcome, came_from in run.answers.under(key):
+    def _request_page(self, run: InputRun, request: PageRequest) -> PendingFetch:
+        """A step makes each distinct request once, and every row that needs it shares the outcome."""
+        hop = request.hop
+        key = digest((hop.step, request.prepared))
+        if pending := run.pending.get(key):
+            return pending
+        for outcome, came_from in run.answered.under(key):
             return PendingFetch(outcome, came_from=came_from)
-        ticket = PendingFetch(came_from=leg.came_from)
+        pending = PendingFetch(came_from=request.came_from)
         if not hop.is_stateful:
-            run.tickets[key] = ticket
-        self._fetches += 1
+            run.pending[key] = pending
+        self._last_fetch_id += 1
         fetch = Fetch(
-            id=self._fetches,
+            id=self._last_fetch_id,
             input_index=run.input_index,
             hop=hop,
-            request=leg.asked.request,
-            private_headers=leg.asked.private_headers,
+            request=request.prepared.request,
+            private_headers=request.prepared.private_headers,
             wants=self._plan.wants[hop.node.name],
-            values=leg.values,
-            source=source_page(hop, leg.values),
-            is_written=run.asker.written_origin(hop) is not None,
-            entrances=run.asker.entrances,
+            values=request.values,
+            source=source_page(hop, request.values),
+            is_written=run.request_builder.written_origin(hop) is not None,
+            entrances=run.request_builder.entrances,
         )
-        self._outstanding[fetch.id] = fetch, ticket, run, key
+        self._outstanding[fetch.id] = fetch, pending, run, key
         self._outputs.append(fetch)
-        return ticket
+        return pending

@@ -8,15 +8,15 @@ from typing import Any, NamedTuple, TypeAlias
 
 from wndl_scrapy.engine.fetch import Extracted, Gone
 from wndl_scrapy.engine.report import Failure
-from wndl_scrapy.engine.request_builder import RequestBuilder
+from wndl_scrapy.engine.request_builder import PageRequest, RequestBuilder
 from wndl_scrapy.engine.rows import Row
 from wndl_scrapy.engine.spill import SpillList, SpillSet, SpillStore
-from wndl_scrapy.plan.dataflow import Station
+from wndl_scrapy.plan.dataflow import PlanPoint
 
 
 @dataclass(slots=True, eq=False)
 class PendingFetch:
-    """One distinct request of one step."""
+    """One distinct request of one step, and the tasks that wait for its outcome."""
 
     outcome: Extracted | Gone | Failure | None = None
     waiting: list[Task] = field(default_factory=list)
@@ -27,28 +27,38 @@ class PendingFetch:
 class Loss(NamedTuple):
     """Rows that were dropped or held back. It enters the report only if no fallback makes up for it."""
 
-    record: Callable[[], None]
+    add_to_report: Callable[[], None]
     is_failure: bool
 
 
 class InputRun:
-    """The walk of the plan for one input row."""
+    """The run of the plan for one input row."""
 
-    __slots__ = ("answers", "asker", "given", "input_index", "memory", "tickets")
+    __slots__ = ("_store", "answered", "given", "input_index", "pending", "request_builder")
 
     def __init__(
-        self, input_index: int, given: Mapping[str, str], asker: RequestBuilder, memory: SpillStore
+        self, input_index: int, given: Mapping[str, str], request_builder: RequestBuilder, store: SpillStore
     ) -> None:
-        self.input_index, self.given, self.asker, self.memory = input_index, given, asker, memory
-        # The requests that are under way or have failed. The others have their answers in memory.
-        self.tickets: dict[bytes, PendingFetch] = {}
-        self.answers: SpillList[tuple[Extracted | Gone, bytes | None]] = self.pile()
+        self.input_index = input_index
+        # The input row's values and the script's constants.
+        self.given = given
+        self.request_builder = request_builder
+        self._store = store
+        # Each request is in one of these two, under its digest. One that failed stays in the first.
+        self.pending: dict[bytes, PendingFetch] = {}
+        self.answered: SpillList[tuple[Extracted | Gone, bytes | None]] = self.new_list()
 
-    def marks(self) -> SpillSet:
-        return SpillSet(self.memory, self.input_index)
+    def new_set(self) -> SpillSet:
+        return SpillSet(self._store, self.input_index)
 
-    def pile(self) -> SpillList[Any]:
-        return SpillList(self.memory, self.input_index)
+    def new_list(self) -> SpillList[Any]:
+        return SpillList(self._store, self.input_index)
+
+
+# Asks the engine for a page, which it fetches unless the step has asked for it before.
+RequestPage: TypeAlias = Callable[[InputRun, PageRequest], PendingFetch]
+# Takes a branch's number and a row that has reached its end. Gives the rows that go on after the block.
+Collector: TypeAlias = Callable[[int, Row], Iterable[Row]]
 
 
 @dataclass(slots=True, eq=False)
@@ -57,9 +67,9 @@ class Scope:
 
     run: InputRun
     parent: Scope | None = None
-    # Takes a row that reaches the end of a branch, and gives the rows that go on after the block.
-    collect: Callable[[int, Row], Iterable[Row]] = lambda branch, row: ()
+    collect: Collector = lambda branch, row: ()
     depth: int = 0
+    # How many tasks it has, and the task outside it that waits for those to end.
     tasks: int = 0
     waiting: Task | None = None
     # The rows that have passed each point where equal rows merge.
@@ -67,22 +77,24 @@ class Scope:
     # A row was held back or dropped here, so having no rows does not mean that nothing was there.
     has_lost_rows: bool = False
     has_failed: bool = False
-    # Where a fallback's way keeps its losses until it is known whether they count.
+    # Where a branch of a fallback keeps its losses until it is known whether they count.
     losses: list[Loss] | None = None
 
     def __post_init__(self) -> None:
-        self.seen = self.run.marks()
+        self.seen = self.run.new_set()
 
-    def inner(self, collect: Callable[[int, Row], Iterable[Row]], losses: list[Loss] | None = None) -> Scope:
+    def inner(self, collect: Collector, losses: list[Loss] | None = None) -> Scope:
         return Scope(self.run, self, collect, self.depth + 1, losses=losses)
 
     def outer(self, depth: int) -> Scope:
+        """The enclosing scope at that depth."""
         scope = self
         while scope.depth > depth and scope.parent:
             scope = scope.parent
         return scope
 
     def lose(self, loss: Loss) -> None:
+        """Passes a loss outwards, to the nearest fallback or else to the report."""
         self.has_lost_rows = True
         self.has_failed |= loss.is_failure
         if self.losses is not None:
@@ -90,11 +102,11 @@ class Scope:
         elif self.parent:
             self.parent.lose(loss)
         else:
-            loss.record()
+            loss.add_to_report()
 
 
-# What a task asks of the engine: to send a row to a station, or to wait for a fetch or for a scope to finish.
-Command: TypeAlias = tuple[Station, Row, Scope] | PendingFetch | Scope
+# What a task asks of the engine: to send a row to a point of the plan, or to wait for a fetch or a scope.
+Command: TypeAlias = tuple[PlanPoint, Row, Scope] | PendingFetch | Scope
 Work: TypeAlias = Iterator[Command]
 
 

@@ -11,7 +11,7 @@ from wndl_scrapy.errors import InputError, ScriptError
 from wndl_scrapy.language.model import Script
 from wndl_scrapy.language.read.script import read_script
 from wndl_scrapy.language.source import Source, open_source
-from wndl_scrapy.plan.builder import check_address
+from wndl_scrapy.plan.address_checks import check_address
 from wndl_scrapy.plan.from_map import plan_map
 from wndl_scrapy.plan.from_session import plan_session
 from wndl_scrapy.plan.model import Plan
@@ -19,6 +19,8 @@ from wndl_scrapy.plan.model import Plan
 
 @dataclass(frozen=True)
 class Compiled:
+    """A script that has no errors, with its plans."""
+
     script: Script
     # By session; the one plan of a map that runs itself is under None.
     plans: Mapping[str | None, Plan]
@@ -64,11 +66,11 @@ def compile_script(script: Path | Source) -> Compiled:
 
 def _refuse_map_steps(script: Script, diagnostics: Diagnostics) -> None:
     """With a Program these would silently do nothing."""
-    for step in (step for node in script.nodes.values() for step in node.computations):
-        diagnostics.add(
-            step.place, "a node computes only in a script with no Program", "move this into an Episode"
-        )
-    for edge in (edge for edge in script.edges if edge.is_fallback):
-        diagnostics.add(
-            edge.place, "Else is for a script with no Program", "write <Try> and <Else> in an Episode"
-        )
+    for node in script.nodes.values():
+        for step in node.computations:
+            what = "a node computes only in a script with no Program"
+            diagnostics.add(step.place, what, "move this into an Episode")
+    for edge in script.edges:
+        if edge.is_fallback:
+            what = "Else is for a script with no Program"
+            diagnostics.add(edge.place, what, "write <Try> and <Else> in an Episode")

@@ -1,8 +1,18 @@
-"""Where a row goes after each step of a plan, and where equal rows must merge.
+"""Liveness analysis of a plan, which tells the engine when two rows are the same row.
 
-A row is the records that supply its columns. Two rows that have those in common, and agree on every
-variable that a later step reads, have the same future, so only the first goes on. That is why records
-that only lead somewhere multiply nothing, and why a loop comes to an end.
+This is the analysis that a compiler does. The plan is laid out as a control-flow graph, and a variable is
+*live* at a point of that graph if a later step may read it before it is bound again. The columns are read at
+the plan's end. The live sets are found in the usual way, by working backwards until nothing changes:
+
+    live(point) = reads(point) | (live(successors of point) - writes(point))
+
+Two rows that agree on every live variable have the same future, so only the first need go on. A variable that
+supplies a column is compared by its *source*, the record that it came from, so that two equal records of a list
+stay two rows. Any other variable is compared by its value.
+
+For example, a page has two links to one book. Once the book has been fetched, the variable that held the link
+is dead, so the two rows merge and the book comes out once. A loop ends for the same reason: sooner or later it
+gives only rows that it has seen.
 """
 
 from __future__ import annotations
@@ -26,32 +36,33 @@ from wndl_scrapy.plan.model import (
     Step,
     Steps,
     branches,
+    follows,
     hops,
-    page_of,
     walk,
 )
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Exit:
+class BranchEnd:
     """The end of one branch of a block."""
 
     block: Block
     branch: int
 
 
-class Emit:
-    """The end of the plan."""
+class PlanEnd:
+    """The end of the plan, where a row is given out."""
 
 
-Station: TypeAlias = Step | Exit | Emit
+# A place where a row can be: a node of the control-flow graph.
+PlanPoint: TypeAlias = Step | BranchEnd | PlanEnd
 
 # The blocks that run each parent row in a scope of its own.
 _SCOPED = Append | Join | Fallback | Gather
 
 
 @dataclass(frozen=True, slots=True)
-class Identity:
+class RowIdentity:
     """What tells rows apart at one point: the records behind some variables, and the values of others."""
 
     by_record: tuple[str, ...]
@@ -60,170 +71,239 @@ class Identity:
     is_local: bool = False
 
 
+class Dataflow:
+    def __init__(self, plan: Plan) -> None:
+        self._classify_variables(plan)
+        # Whether an input row makes one request at a time, depth first.
+        self.is_sequential = any(hop.is_stateful for hop in hops(plan.steps))
+
+        # The graph: the point after each step, and the first point of each branch of a block.
+        self.after: dict[Step, PlanPoint] = {}
+        self.starts: dict[Block, tuple[PlanPoint, ...]] = {}
+        # Each Cycle by its counter, with the number of blocks around it that have a scope of their own.
+        self.cycles: dict[str, tuple[Cycle, int]] = {}
+        # For each Join, the variables that a joined row takes from the second branch.
+        self.right_side: dict[Join, frozenset[str]] = {}
+        end = PlanEnd()
+        self._points: list[PlanPoint] = [end]
+        self.first = self._connect(plan.steps, end, 0)
+
+        self.live = self._find_live_variables()
+
+        # Where equal rows merge: on entering a loop, and after the steps that can give one row twice.
+        self.identity_entering: dict[Cycle, RowIdentity] = {}
+        for cycle, _ in self.cycles.values():
+            self.identity_entering[cycle] = self._identity(self.live[self.starts[cycle][0]] - {cycle.counter})
+        self.identity_after: dict[Step, RowIdentity] = {}
+        self._find_merge_points(plan.steps, True)
+
+    def _classify_variables(self, plan: Plan) -> None:
+        columns = frozenset(plan.columns.values())
+        sets = [step for step in walk(plan.steps) if isinstance(step, Compute)]
+        # The variables that are bound to fields.
+        self.fields = _bound_to_fields(plan.steps)
+        from_pages = _with_results(self.fields, sets)
+        # The columns that pages supply.
+        self.extracted = from_pages & columns
+        # Those columns and the variables that they are computed from. A row keeps a source for each of these.
+        self.sourced = from_pages & _with_operands(columns, sets)
+        # The variables that do nothing but lead to next pages.
+        self.next_links = _read_only_by_next_pages(plan.steps) - self.sourced
+        # What is read at the plan's end.
+        self._output = columns | {s.tag for s in walk(plan.steps) if isinstance(s, Append) and s.tag}
+        # The variables that are the same in all the rows of one input row, and so tell none apart.
+        inputs = frozenset(variable.name for variable in plan.inputs)
+        self._unchanging = inputs.union(plan.constants) - binds(plan.steps)
+
+    def _connect(self, steps: Steps, end: PlanPoint, depth: int) -> PlanPoint:
+        """Adds steps that lead to `end` to the graph, and returns their first point."""
+        for step in reversed(steps):
+            self.after[step] = end
+            self._points.append(step)
+            if isinstance(step, Block):
+                self._connect_block(step, depth)
+            end = step
+        return end
+
+    def _connect_block(self, block: Block, depth: int) -> None:
+        if isinstance(block, Cycle):
+            self.cycles[block.counter] = block, depth
+        elif isinstance(block, Join):
+            self.right_side[block] = binds(block.branches[1]) - binds(block.branches[0])
+        inner_depth = depth + 1 if isinstance(block, _SCOPED) else depth
+        starts = []
+        for number, branch in enumerate(block.branches):
+            end = BranchEnd(block, number)
+            self._points.append(end)
+            starts.append(self._connect(branch, end, inner_depth))
+        self.starts[block] = tuple(starts)
+
+    def _successors(self, point: PlanPoint) -> Iterator[PlanPoint]:
+        match point:
+            case PlanEnd():
+                return
+            case BranchEnd(block=Repeat() as repeat):
+                cycle, _ = self.cycles[repeat.counter]
+                yield self.starts[cycle][0]
+            case BranchEnd():
+                yield self.after[point.block]
+            case Join() | Gather() | Cycle():
+                yield from self.starts[point]
+            case Append() | Fallback() | Repeat():
+                # A row can also pass these without going through a branch.
+                yield from self.starts[point]
+                yield self.after[point]
+            case _:
+                yield self.after[point]
+
+    def _read_at(self, point: PlanPoint) -> frozenset[str]:
+        if isinstance(point, PlanEnd):
+            return self._output
+        if isinstance(point, BranchEnd):
+            return frozenset(point.block.on if isinstance(point.block, Join) else ())
+        if isinstance(point, Repeat) and self.cycles[point.counter][0].returns is not None:
+            return frozenset({point.counter})
+        return _reads(point)
+
+    def _find_live_variables(self) -> dict[PlanPoint, frozenset[str]]:
+        """The variables that may be read at or after each point."""
+        live: dict[PlanPoint, frozenset[str]] = dict.fromkeys(self._points, frozenset())
+        effects = [(p, self._read_at(p), _writes(p), list(self._successors(p))) for p in self._points]
+        is_changing = True
+        while is_changing:
+            is_changing = False
+            for point, read, written, successors in effects:
+                live_after = frozenset[str]().union(*(live[successor] for successor in successors))
+                live_here = read | (live_after - written)
+                is_changing |= live_here != live[point]
+                live[point] = live_here
+        return live
+
+    def _identity(self, live: frozenset[str], is_local: bool = False) -> RowIdentity:
+        by_value = live - self.sourced - self._unchanging
+        return RowIdentity(tuple(sorted(live & self.sourced)), tuple(sorted(by_value)), is_local)
+
+    def _find_merge_points(self, steps: Steps, are_distinct: bool) -> None:
+        """Remembering rows has a cost, so it is left out after steps that cannot give one row twice.
+
+        `are_distinct` says that no two of the rows that come in have the same records behind their columns.
+        """
+        for step in steps:
+            for branch in branches(step):
+                self._find_merge_points(branch, isinstance(step, _SCOPED))
+            if isinstance(step, Repeat) or (are_distinct and self._keeps_rows_distinct(step)):
+                continue
+            identity = self._identity(self.live[self.after[step]], self._merges_locally(step))
+            self.identity_after[step] = identity
+            are_distinct = self._leaves_rows_distinct(identity)
+
+    def _merges_locally(self, step: Step) -> bool:
+        if isinstance(step, Join | Gather) or isinstance(self.after[step], PlanEnd):
+            return False
+        return self.is_sequential
+
+    def _leaves_rows_distinct(self, identity: RowIdentity) -> bool:
+        # Rows that only the operands of a later Set tell apart may still come to be one.
+        return not (identity.by_value or identity.is_local or self.cycles) and self.sourced == self.extracted
+
+    def _keeps_rows_distinct(self, step: Step) -> bool:
+        if isinstance(step, Follow):
+            return self._gives_each_record_a_column(step)
+        return isinstance(step, Filter) or (isinstance(step, Compute) and step.variable not in self.fields)
+
+    def _gives_each_record_a_column(self, step: Follow) -> bool:
+        """Whether each record has a column of its own, and not just those that all of its page's records share."""
+        rule_set = step.hop.node.passes
+        if len(rule_set.groups) != 1 or any(take != step.take for take in step.takes):
+            return False
+        columns = {rule_set.names[n] for n, name in step.take.binds if name in self.extracted}
+        for rule in rule_set.groups[0]:
+            if not any(field.name in columns and not field.is_repeated for field in rule.fields):
+                return False
+        return True
+
+
 def reads(steps: Steps) -> frozenset[str]:
-    return frozenset(name for step in walk(steps) for name in _reads(step))
-
-
-def _reads(step: Step, *, of_next_pages: bool = True) -> frozenset[str]:
-    if isinstance(step, Compute | Filter):
-        return frozenset(
-            [*step.names.values(), *([step.page] if isinstance(step, Compute) and step.page else [])]
-        )
-    if not isinstance(step, Follow):
-        return frozenset()
-    later = {name for take in step.takes for _, value in take.filters for name in value.names}
-    later.update(*(next_page.reads for next_page in step.nexts if of_next_pages))
-    return step.hop.reads | (later - _writes(step)) | ({step.loose.variable} if step.loose else set())
-
-
-def _writes(step: Station) -> frozenset[str]:
-    if isinstance(step, Follow):
-        return frozenset({page_of(step.hop.node.name), *(name for _, name in step.take.binds)})
-    if isinstance(step, Append | Fallback):
-        return step.binds
-    return frozenset(
-        {step.counter} if isinstance(step, Cycle) else {step.variable} if isinstance(step, Compute) else ()
-    )
+    """Every variable that the steps may read."""
+    return frozenset[str]().union(*map(_reads, walk(steps)))
 
 
 def binds(steps: Steps) -> frozenset[str]:
     """Every variable that the steps may give a value."""
-    names: set[str | None] = set()
+    names = set(_bound_to_fields(steps))
     for step in walk(steps):
         names |= _writes(step)
         if isinstance(step, Follow):
-            names.update(name for take in step.takes for _, name in take.binds)
-            names.update(*(binds(next_page.before) for next_page in step.nexts))
-        elif isinstance(step, Append):
+            for loop in step.nexts:
+                names |= binds(loop.before)
+        elif isinstance(step, Append) and step.tag:
             names.add(step.tag)
-    return frozenset(filter(None, names))
+    return frozenset(names)
 
 
-def _closure(names: frozenset[str], implications: list[tuple[set[str], set[str]]]) -> frozenset[str]:
-    while new := {name for causes, effects in implications if causes & names for name in effects} - names:
-        names |= new
-    return names
+def _reads(step: Step, *, with_next_pages: bool = True) -> frozenset[str]:
+    """What a step reads of the row that comes to it. A block's branches are points of their own."""
+    if isinstance(step, Follow):
+        return _reads_of_follow(step, with_next_pages)
+    if isinstance(step, Compute) and step.page:
+        return frozenset({*step.names.values(), step.page})
+    if isinstance(step, Compute | Filter):
+        return frozenset(step.names.values())
+    return frozenset()
 
 
-class Dataflow:
-    def __init__(self, plan: Plan) -> None:
-        steps = list(walk(plan.steps))
-        follows = [step for step in steps if isinstance(step, Follow)]
-        columns = frozenset(plan.columns.values())
-        # The variables that are bound to fields.
-        self.fields = frozenset(name for step in follows for take in step.takes for _, name in take.binds)
-        sets = [(set(step.names.values()), {step.variable}) for step in steps if isinstance(step, Compute)]
-        from_pages = _closure(self.fields, sets)
-        # The columns that pages supply; and with them, the variables that such a column is computed from.
-        self.extracted = from_pages & columns
-        self.sourced = from_pages & _closure(columns, [(result, operands) for operands, result in sets])
-        # The variables that do nothing but lead to next pages.
-        self.next_links = {name for step in follows for next_page in step.nexts for name in next_page.reads}
-        self.next_links -= self.sourced.union(*(_reads(step, of_next_pages=False) for step in steps))
-        self._output = columns | {step.tag for step in steps if isinstance(step, Append) and step.tag}
-        self._given = frozenset({*plan.constants, *(variable.name for variable in plan.inputs)}) - binds(
-            plan.steps
-        )
-        # The variables that a joined row takes from the second branch.
-        self.right_side = {
-            s: binds(s.branches[1]) - binds(s.branches[0]) for s in steps if isinstance(s, Join)
-        }
-        # Whether an input row makes one request at a time, depth first.
-        self.is_sequential = any(hop.is_stateful for hop in hops(plan.steps))
+def _reads_of_follow(step: Follow, with_next_pages: bool) -> frozenset[str]:
+    # These are read once a page has come, by which time the step has bound its own variables.
+    read_later: set[str] = set()
+    for take in step.takes:
+        for _, wanted in take.filters:
+            read_later.update(wanted.names)
+    if with_next_pages:
+        read_later.update(*(loop.reads for loop in step.nexts))
+    names = step.hop.reads | (read_later - step.binds)
+    return names | {step.loose.variable} if step.loose else names
 
-        self.then: dict[Step, Station] = {}
-        self.starts: dict[Block, tuple[Station, ...]] = {}
-        # Each Cycle by its counter, with the number of blocks around it that have a scope of their own.
-        self.cycles: dict[str, tuple[Cycle, int]] = {}
-        self._stations: list[Station] = [Emit()]
-        self.first = self._wire(plan.steps, self._stations[0], 0)
 
-        # The variables that may be read at or after each station.
-        self.live: dict[Station, frozenset[str]] = dict.fromkeys(self._stations, frozenset())
-        self._find_live()
-        self.entering = {
-            c: self._identity(self.live[self.starts[c][0]] - {c.counter}) for c, _ in self.cycles.values()
-        }
-        # Only for the steps that can give one row twice.
-        self.leaving: dict[Step, Identity] = {}
-        self._find_repeats(plan.steps, True)
+def _writes(point: PlanPoint) -> frozenset[str]:
+    """The variables whose earlier values are gone after this point."""
+    if isinstance(point, Follow | Append | Fallback):
+        return point.binds
+    if isinstance(point, Cycle):
+        return frozenset({point.counter})
+    if isinstance(point, Compute):
+        return frozenset({point.variable})
+    return frozenset()
 
-    def _wire(self, steps: Steps, end: Station, depth: int) -> Station:
-        for step in reversed(steps):
-            self.then[step] = end
-            self._stations.append(step)
-            end = step
-            if not isinstance(step, Block):
-                continue
-            if isinstance(step, Cycle):
-                self.cycles[step.counter] = step, depth
-            exits = [Exit(step, n) for n in range(len(step.branches))]
-            self._stations += exits
-            inner = depth + isinstance(step, _SCOPED)
-            self.starts[step] = tuple(
-                self._wire(b, e, inner) for b, e in zip(step.branches, exits, strict=True)
-            )
-        return end
 
-    def _successors(self, station: Station) -> Iterator[Station]:
-        if isinstance(station, Exit):
-            block = station.block
-            yield (
-                self.starts[self.cycles[block.counter][0]][0]
-                if isinstance(block, Repeat)
-                else self.then[block]
-            )
-        elif not isinstance(station, Emit):
-            if isinstance(station, Block):
-                yield from self.starts[station]
-            if not isinstance(station, Join | Gather | Cycle):
-                yield self.then[station]
+def _bound_to_fields(steps: Steps) -> frozenset[str]:
+    names: set[str] = set()
+    for step in follows(steps):
+        names.update(name for _, name in step.all_binds)
+    return frozenset(names)
 
-    def _uses(self, station: Station) -> frozenset[str]:
-        if isinstance(station, Emit):
-            return self._output
-        if isinstance(station, Exit):
-            return frozenset(station.block.on if isinstance(station.block, Join) else ())
-        if isinstance(station, Repeat) and self.cycles[station.counter][0].returns is not None:
-            return frozenset({station.counter})
-        return _reads(station)
 
-    def _find_live(self) -> None:
-        effects = [(s, self._uses(s), _writes(s), list(self._successors(s))) for s in self._stations]
-        is_changing = True
-        while is_changing:
-            is_changing = False
-            for station, uses, writes, successors in effects:
-                live = uses | (frozenset[str]().union(*(self.live[s] for s in successors)) - writes)
-                is_changing |= live != self.live[station]
-                self.live[station] = live
+def _read_only_by_next_pages(steps: Steps) -> frozenset[str]:
+    names: set[str] = set()
+    for follow in follows(steps):
+        names.update(*(loop.reads for loop in follow.nexts))
+    for step in walk(steps):
+        names -= _reads(step, with_next_pages=False)
+    return frozenset(names)
 
-    def _identity(self, live: frozenset[str], is_local: bool = False) -> Identity:
-        by_value = live - self.sourced - self._given
-        return Identity(tuple(sorted(live & self.sourced)), tuple(sorted(by_value)), is_local)
 
-    def _find_repeats(self, steps: Steps, is_keyed: bool) -> None:
-        """`is_keyed`: no two of the rows that come in have the same records behind their columns."""
-        for step in steps:
-            for branch in branches(step):
-                self._find_repeats(branch, isinstance(step, _SCOPED))
-            if isinstance(step, Repeat) or (is_keyed and self._keeps_rows_apart(step)):
-                continue
-            is_local = self.is_sequential and not isinstance(step, Join | Gather)
-            is_local = is_local and not isinstance(self.then[step], Emit)
-            identity = self.leaving[step] = self._identity(self.live[self.then[step]], is_local)
-            # Rows that only the operands of a later Set tell apart may still come to be one.
-            is_keyed = not (identity.by_value or is_local or self.cycles) and self.sourced == self.extracted
+def _with_results(names: frozenset[str], sets: list[Compute]) -> frozenset[str]:
+    """The variables, and all that are computed from them, however indirectly."""
+    while True:
+        results = {step.variable for step in sets if not names.isdisjoint(step.names.values())}
+        if results <= names:
+            return names
+        names |= results
 
-    def _keeps_rows_apart(self, step: Step) -> bool:
-        if isinstance(step, Follow):
-            return self._gives_each_record_a_row(step)
-        return isinstance(step, Filter) or (isinstance(step, Compute) and step.variable not in self.fields)
 
-    def _gives_each_record_a_row(self, step: Follow) -> bool:
-        passes = step.hop.node.passes
-        if len(passes.groups) != 1 or any(take != step.take for take in step.takes):
-            return False
-        columns = {passes.names[n] for n, name in step.take.binds if name in self.extracted}
-        rules = passes.groups[0]
-        return all(any(f.name in columns and not f.is_repeated for f in rule.fields) for rule in rules)
+def _with_operands(names: frozenset[str], sets: list[Compute]) -> frozenset[str]:
+    """The variables, and all that they are computed from, however indirectly."""
+    while True:
+        operands = set[str]().union(*(step.names.values() for step in sets if step.variable in names))
+        if operands <= names:
+            return names
+        names |= operands

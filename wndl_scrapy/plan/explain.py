@@ -1,9 +1,10 @@
-"""A plan in words."""
+"""A plan in words, for `wndl explain`."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 
+from wndl_scrapy.language.model import Edge, Variable
 from wndl_scrapy.plan.fuzzy_match import Matcher
 from wndl_scrapy.plan.model import (
     Append,
@@ -17,6 +18,7 @@ from wndl_scrapy.plan.model import (
     Hop,
     IfNothing,
     Join,
+    NextPageLoop,
     Plan,
     Repeat,
     Step,
@@ -29,18 +31,22 @@ _IF_NOTHING = {
     IfNothing.KEEP: "nulls",
     IfNothing.KEEP_IF_IT_HOLDS_A_COLUMN: "nulls, or no row if it has no column yet",
     IfNothing.DROP: "the row is dropped",
-    IfNothing.END_TRIP: "this trip adds no row",
+    IfNothing.END_ITERATION: "this iteration adds no row",
 }
 
 
 def signature(plan: Plan) -> str:
-    inputs = (v.name + (f' (default "{v.default}")' if v.default is not None else "") for v in plan.inputs)
-    return f"inputs: {', '.join(inputs) or 'none'}; columns: {', '.join(plan.columns) or 'none'}"
+    inputs = ", ".join(map(_input, plan.inputs))
+    return f"inputs: {inputs or 'none'}; columns: {', '.join(plan.columns) or 'none'}"
 
 
 def plan_lines(plan: Plan) -> list[str]:
     title = "Plan" if plan.session is None else f"Plan of session {plan.session}"
     return [title, f"  {signature(plan)}", *_indented(_steps(plan.steps))]
+
+
+def _input(variable: Variable) -> str:
+    return variable.name if variable.default is None else f'{variable.name} (default "{variable.default}")'
 
 
 def _indented(lines: Iterator[str], by: str = "  ") -> Iterator[str]:
@@ -73,42 +79,69 @@ def _follow(step: Follow) -> Iterator[str]:
     yield from _take(step.hop, step.take)
     if loose := step.loose:
         yield f"keep the records whose {node.passes.names[loose.field]} best matches ${loose.variable}"
-    for next_page in step.nexts:
-        limit = "" if next_page.max is None else f", at most {next_page.max}"
-        yield f"next pages{limit}: {_hop(next_page.hop)}"
-        yield from (f"  each time, first {next(_step(before))}" for before in next_page.before)
+    for loop in step.nexts:
+        yield from _next_pages(loop)
     if node.total:
         yield f"fail if there are fewer records than {node.total.selector.source} says"
-    is_quiet = step.if_nothing is IfNothing.END or step.hop.edge.source is None or not step.hop.node.fields
-    if not is_quiet:
-        yield f"if there is nothing: {_IF_NOTHING[IfNothing.DROP if step.take.filters else step.if_nothing]}"
+    if step.if_nothing is not IfNothing.END and step.hop.edge.source is not None and node.fields:
+        if_nothing = IfNothing.DROP if step.take.filters else step.if_nothing
+        yield f"if there is nothing: {_IF_NOTHING[if_nothing]}"
+
+
+def _next_pages(loop: NextPageLoop) -> Iterator[str]:
+    limit = "" if loop.max is None else f", at most {loop.max}"
+    yield f"next pages{limit}: {_hop(loop.hop)}"
+    for step in loop.before:
+        yield f"  each time, first {next(_step(step))}"
 
 
 def _hop(hop: Hop) -> str:
-    edge = hop.edge
-    words = [
-        edge.method or ("POST" if edge.body else "follow" if edge.url.is_whole else "GET"),
-        edge.url.written,
-    ]
+    phrases = [*_request_phrases(hop.edge), *_manner_phrases(hop)]
+    return f"{' '.join(phrases)} → {hop.edge.dest} (line {hop.edge.place.line})"
+
+
+def _method(edge: Edge) -> str:
+    if edge.method:
+        return edge.method
+    if edge.body:
+        return "POST"
+    # The value may be a form, which has a method of its own.
+    return "follow" if edge.url.is_whole else "GET"
+
+
+def _request_phrases(edge: Edge) -> Iterator[str]:
+    yield f"{_method(edge)} {edge.url.written}"
     if edge.query:
-        words.append("with " + ", ".join(f"{param.name}={param.value.written}" for param in edge.query))
+        yield "with " + ", ".join(f"{param.name}={param.value.written}" for param in edge.query)
     if edge.button:
-        words.append(f"by the button {edge.button.written}")
+        yield f"by the button {edge.button.written}"
     if edge.headers:
-        words.append("with the headers " + ", ".join(header.name for header in edge.headers))
+        yield "with the headers " + ", ".join(header.name for header in edge.headers)
     if counter := edge.counter:
         unit = "record" if counter.counts_records else "page"
-        words.append(f"where {counter.name} is {counter.start} + {counter.step} for each {unit} so far")
-    words += (f"if {condition.written}" for condition in (hop.condition, edge.condition) if condition)
-    words += (
-        text for text, is_so in (("in a browser", edge.render), ("(stateful)", hop.is_stateful)) if is_so
-    )
-    renamed = {name: shown(hop.arguments[name].written) for name in edge.names}
-    if given := [f"{name} = {value}" for name, value in renamed.items() if value.lstrip("$") != name]:
-        words.append(f"where {', '.join(given)}")
+        yield f"where {counter.name} is {counter.start} + {counter.step} for each {unit} so far"
+
+
+def _manner_phrases(hop: Hop) -> Iterator[str]:
+    for condition in hop.condition, hop.edge.condition:
+        if condition:
+            yield f"if {condition.written}"
+    if hop.edge.render:
+        yield "in a browser"
+    if hop.is_stateful:
+        yield "(stateful)"
+    if arguments := ", ".join(_notable_arguments(hop)):
+        yield f"where {arguments}"
     if hop.login:
-        words.append(f"as user {hop.login.user.written}")
-    return f"{' '.join(words)} → {edge.dest} (line {edge.place.line})"
+        yield f"as user {hop.login.user.written}"
+
+
+def _notable_arguments(hop: Hop) -> Iterator[str]:
+    """Those that are not simply the variable of the same name."""
+    for name in hop.edge.names:
+        value = shown(hop.arguments[name].written)
+        if value.lstrip("$") != name:
+            yield f"{name} = {value}"
 
 
 def _take(hop: Hop, take: Take) -> Iterator[str]:
@@ -121,34 +154,42 @@ def _take(hop: Hop, take: Take) -> Iterator[str]:
 
 
 def _block(block: Block) -> Iterator[str]:
-    match block:
-        case Append():
-            yield "append the rows of:"
-        case Join():
-            on = ", ".join(f"{name}{_looseness(block.matchers.get(name))}" for name in block.on)
-            keeping = ", keeping unmatched rows" if any(block.keeps) else ""
-            yield f"join on {on}{keeping}:" if on else "pair every row of one with every row of the other:"
-        case Fallback():
-            yield "the first of these that finds something and does not fail:"
-        case Gather():
-            yield "finish this before going on:"
-        case Cycle():
-            limit = "" if block.returns is None else f", coming back at most {max(0, block.returns)} times"
-            yield f"loop, once for each distinct row{limit}:"
-        case Repeat():
-            yield "go back to the loop's start" + (", by way of:" if block.branches[0] else "")
+    yield _block_heading(block)
+    if len(block.branches) == 1:
+        yield from _steps(block.branches[0])
+        return
     for branch in block.branches:
         lines = _steps(branch)
-        if len(block.branches) > 1:
-            yield f"- {next(lines, 'the row as it is')}"
-        yield from _indented(lines, "  " if len(block.branches) > 1 else "")
+        yield f"- {next(lines, 'the row as it is')}"
+        yield from _indented(lines)
+
+
+def _block_heading(block: Block) -> str:
+    match block:
+        case Append():
+            return "append the rows of:"
+        case Join():
+            return _join_heading(block)
+        case Fallback():
+            return "the first of these that finds something and does not fail:"
+        case Gather():
+            return "finish this before going on:"
+        case Cycle():
+            limit = "" if block.returns is None else f", coming back at most {max(0, block.returns)} times"
+            return f"loop, once for each distinct row{limit}:"
+        case Repeat():
+            return "go back to the loop's start" + (", by way of:" if block.branches[0] else "")
+
+
+def _join_heading(join: Join) -> str:
+    if not join.on:
+        return "pair every row of one with every row of the other:"
+    on = ", ".join(name + _looseness(join.matchers.get(name)) for name in join.on)
+    keeping = ", keeping unmatched rows" if any(join.keeps) else ""
+    return f"join on {on}{keeping}:"
 
 
 def _looseness(matcher: Matcher | None) -> str:
-    return (
-        ""
-        if matcher is None
-        else f" (at least {matcher.threshold} alike)"
-        if matcher.threshold
-        else " (normalised)"
-    )
+    if matcher is None:
+        return ""
+    return f" (at least {matcher.threshold} alike)" if matcher.threshold else " (normalised)"

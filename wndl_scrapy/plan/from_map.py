@@ -1,16 +1,25 @@
-"""The plan of a script without a Program: every entrance, then every edge of each node reached."""
+"""The plan of a script without a Program: every entrance, then every edge of each node reached.
+
+The map is unfolded into a tree, so a node that two paths reach is planned once for each. Of a node's edges:
+
+- one back to the node itself gives its next pages, and is part of the Follow that arrives there;
+- one back to an earlier node of the path is a Repeat, which puts that node's steps inside a Cycle;
+- those that lead to the same columns are the branches of an Append;
+- the others come one after another, which joins their rows on the parent row.
+"""
 
 from __future__ import annotations
 
+import itertools
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
 from wndl_scrapy import limits
 from wndl_scrapy.diagnostics import Diagnostics
 from wndl_scrapy.language.model import Edge, Node, Script
-from wndl_scrapy.plan.builder import PlanBuilder, needed
+from wndl_scrapy.plan.builder import PlanBuilder, sets_needed_for
 from wndl_scrapy.plan.model import (
     Append,
     Compute,
@@ -26,204 +35,248 @@ from wndl_scrapy.plan.model import (
     Steps,
     Take,
     branches,
-    page_of,
+    follows,
     walk,
 )
 from wndl_scrapy.plan.name_resolution import MapNames, has_columns
 
-# An edge, and those that it falls back to.
-Choice: TypeAlias = list[Edge]
-
-
-def plan_map(script: Script, diagnostics: Diagnostics) -> Plan:
-    return _MapPlanner(script, diagnostics).whole()
+# An edge, and the Else edges that it falls back to.
+_Choice: TypeAlias = list[Edge]
+# The choices of one node that lead to the same nodes.
+_Bundle: TypeAlias = list[_Choice]
 
 
 @dataclass
-class _Stop:
-    """A node on the way from an entrance to the one being planned."""
+class _PathNode:
+    """A node on the path from an entrance to the one being planned."""
 
     node: Node
-    # The edges by which this way reaches it, and the first one's hop.
+    # The edges by which this path reaches it, and the first one's hop.
     edges: Sequence[Edge]
     hop: Hop
+    # The counter of its Cycle, should it turn out to need one, and the edges of the cycles that return to it.
     counter: str
-    # The edges of the cycles that return to it.
     cycle: list[Edge] = field(default_factory=list)
 
 
-Way: TypeAlias = tuple[_Stop, ...]
+_Path: TypeAlias = tuple[_PathNode, ...]
+
+
+def plan_map(script: Script, diagnostics: Diagnostics) -> Plan:
+    return _MapPlanner(script, diagnostics).build()
 
 
 class _MapPlanner(PlanBuilder):
     def __init__(self, script: Script, diagnostics: Diagnostics) -> None:
         super().__init__(script, diagnostics)
         self._names = MapNames(script, diagnostics)
-        self._steps: dict[tuple[str | None, str, bool], int] = {}
+        # By source, destination, and whether a page has a part in the request.
+        self._step_numbers: dict[tuple[str | None, str, bool], int] = {}
         self._reached: set[str] = set()
         self._in_a_cycle: set[Edge] = set()
 
-    def whole(self) -> Plan:
-        steps = self._branch_out(self.script.entrance, ())
+    def build(self) -> Plan:
+        steps = self._leave(self.script.entrance, ())
         for node in self.script.nodes.values():
             if node.name not in self._reached:
                 self.diagnostics.warn(
                     node.place, f"no edge leads to node {node.name}", "add one, or remove it"
                 )
         for edge in self.script.edges:
-            is_planned = edge.dest in self._reached and edge.source in {None, *self._reached}
-            if (
-                edge.max is not None
-                and is_planned
-                and edge.source != edge.dest
-                and edge not in self._in_a_cycle
-            ):
+            if edge.max is not None and self._is_planned_outside_loops(edge):
                 self.diagnostics.add(edge.place, "Max bounds a loop, and this edge is in none", "remove Max")
         return self.plan(None, self._names.inputs.values(), self._names.columns(self._reached), steps)
 
-    def _choices(self, edges: Iterable[Edge], behind: Iterable[str]) -> list[Choice]:
-        choices: list[Choice] = []
-        for edge in (edge for edge in edges if edge.dest in self.script.nodes):
+    def _is_planned_outside_loops(self, edge: Edge) -> bool:
+        is_planned = edge.dest in self._reached and (edge.source is None or edge.source in self._reached)
+        return is_planned and edge.source != edge.dest and edge not in self._in_a_cycle
+
+    def _leave(self, edges: Iterable[Edge], path: _Path) -> Steps:
+        """The steps for all the edges that leave the path's last node.
+
+        Those that loop come first, so that a row which a later step drops has already led on.
+        """
+        positions = {earlier.node.name: n for n, earlier in enumerate(path)}
+        steps: list[Step] = []
+        bundles: dict[frozenset[str], _Bundle] = defaultdict(list)
+        for choice in self._choices(edges, positions):
+            first = choice[0]
+            if first.dest not in positions:
+                bundles[_destinations(choice)].append(choice)
+            elif first.dest != first.source:
+                steps.append(self._go_back(choice, path, positions[first.dest]))
+        groups = self._group_by_shared_columns(bundles.values(), positions)
+        planned = [self._append(group, path) for group in groups]
+        for group_steps in sorted(planned, key=_has_a_repeat, reverse=True):
+            steps += group_steps
+        return tuple(steps)
+
+    def _choices(self, edges: Iterable[Edge], on_path: Collection[str]) -> list[_Choice]:
+        choices: list[_Choice] = []
+        for edge in edges:
+            if edge.dest not in self.script.nodes:
+                continue
             if not edge.is_fallback:
                 choices.append([edge])
             elif not choices:
-                self.diagnostics.add(
-                    edge.place, "Else has no edge before it", "put it after the edge that it stands in for"
-                )
-            elif edge.dest != choices[-1][0].dest and {edge.dest, choices[-1][0].dest} & set(behind):
-                self.diagnostics.add(
-                    edge.place, "an edge that loops and its Else must lead to one node", "mend Dest"
-                )
+                remedy = "put it after the edge that it stands in for"
+                self.diagnostics.add(edge.place, "Else has no edge before it", remedy)
+            elif _loops_elsewhere(choices[-1][0], edge, on_path):
+                what = "an edge that loops and its Else must lead to one node"
+                self.diagnostics.add(edge.place, what, "change Dest")
             else:
                 choices[-1].append(edge)
         return choices
 
-    def _branch_out(self, edges: Iterable[Edge], way: Way) -> Steps:
-        """Returns come first, so that a row that a later step drops has already led on."""
-        stops = {stop.node.name: n for n, stop in enumerate(way)}
-        returns: list[Step] = []
-        onward: dict[frozenset[str], list[Choice]] = defaultdict(list)
-        for choice in self._choices(edges, stops):
-            first = choice[0]
-            if first.dest not in stops:
-                onward[frozenset(edge.dest for edge in choice)].append(choice)
-            elif first.dest != first.source:
-                head = way[stops[first.dest]]
-                head.cycle += [
-                    *choice,
-                    *(edge for stop in way[stops[first.dest] + 1 :] for edge in stop.edges),
-                ]
-                returns.append(Repeat(((self._choose(choice, way, IfNothing.END),),), head.counter))
-        groups = [
-            self._append([onward[dests] for dests in group], way) for group in self._meeting(onward, way)
-        ]
-        groups.sort(key=lambda steps: not any(isinstance(step, Repeat) for step in walk(steps)))
-        return (*returns, *(step for steps in groups for step in steps))
+    def _go_back(self, choice: _Choice, path: _Path, position: int) -> Repeat:
+        """The step for a choice that returns to the node at that position of the path."""
+        head = path[position]
+        head.cycle += choice
+        for later in path[position + 1 :]:
+            head.cycle += later.edges
+        branch = (self._choose(choice, path, IfNothing.END),)
+        return Repeat((branch,), head.counter)
 
-    def _meeting(self, starts: Iterable[frozenset[str]], way: Way) -> list[list[frozenset[str]]]:
-        """Ways that meet at a node with columns both give those, so their rows are appended, not joined."""
-        groups: list[tuple[list[frozenset[str]], set[str]]] = []
-        behind = {stop.node.name for stop in way}
-        for dests in starts:
-            reach, pending = set(dests), list(dests)
-            while pending:
-                onward = {edge.dest for edge in self.script.nodes[pending.pop()].edges}
-                new = (onward & self.script.nodes.keys()) - reach - behind
-                reach |= new
-                pending += new
-            reach = {name for name in reach if has_columns(self.script.nodes[name])}
-            met = [group for group in groups if group[1] & reach]
-            groups = [group for group in groups if not group[1] & reach]
-            groups.append(
-                ([*(d for group in met for d in group[0]), dests], reach.union(*(g[1] for g in met)))
-            )
+    def _group_by_shared_columns(
+        self, bundles: Iterable[_Bundle], on_path: Collection[str]
+    ) -> list[list[_Bundle]]:
+        """Paths that meet at a node with columns both give those, so their rows are appended, not joined."""
+        groups: list[tuple[list[_Bundle], set[str]]] = []
+        for bundle in bundles:
+            nodes = self._nodes_with_columns_from(_destinations(bundle[0]), on_path)
+            members, all_nodes, unrelated = [], set(nodes), []
+            for other_members, other_nodes in groups:
+                if other_nodes & nodes:
+                    members += other_members
+                    all_nodes |= other_nodes
+                else:
+                    unrelated.append((other_members, other_nodes))
+            groups = [*unrelated, ([*members, bundle], all_nodes)]
         return [members for members, _ in groups]
 
-    def _append(self, bundles: list[list[Choice]], way: Way) -> Steps:
-        """Each bundle is the choices that lead to the same nodes."""
-        required = any(edge.required for bundle in bundles for choice in bundle for edge in choice)
-        if_nothing = IfNothing.DROP if required else IfNothing.KEEP
-        # Choices among several nodes share no steps below.
-        bundles = [
-            part for b in bundles for part in ([b] if _is_to_one_node(b[0]) else ([choice] for choice in b))
-        ]
-        if len(bundles) == 1:
-            return self._arrive(bundles[0], way, if_nothing)
-        ways = tuple(self._arrive(bundle, way, IfNothing.END) for bundle in bundles)
-        return (Append(ways, _binds(ways), if_nothing),)
+    def _nodes_with_columns_from(self, starts: Collection[str], on_path: Collection[str]) -> set[str]:
+        """Those that can be reached from `starts` without going back to the path."""
+        reached, pending = set(starts), list(starts)
+        while pending:
+            for edge in self.script.nodes[pending.pop()].edges:
+                if edge.dest in self.script.nodes and edge.dest not in reached and edge.dest not in on_path:
+                    reached.add(edge.dest)
+                    pending.append(edge.dest)
+        return {name for name in reached if has_columns(self.script.nodes[name])}
 
-    def _arrive(self, choices: list[Choice], way: Way, if_nothing: IfNothing) -> Steps:
-        if not _is_to_one_node(choices[0]):
-            ways = tuple(self._arrive([[edge]], way, IfNothing.END) for edge in choices[0])
-            return (Fallback(ways, _binds(ways), if_nothing, tuple(edge.place.line for edge in choices[0])),)
-        node = self.script.nodes[choices[0][0].dest]
-        if len(way) >= limits.PLAN_DEPTH:
+    def _append(self, group: list[_Bundle], path: _Path) -> Steps:
+        """The steps that give the rows of each bundle in turn."""
+        is_required = any(edge.required for bundle in group for edge in _edges(bundle))
+        if_nothing = IfNothing.DROP if is_required else IfNothing.KEEP
+        bundles: list[_Bundle] = []
+        for bundle in group:
+            if _is_to_one_node(bundle[0]):
+                bundles.append(bundle)
+            else:
+                # Choices among several nodes share no steps below.
+                bundles += ([choice] for choice in bundle)
+        if len(bundles) == 1:
+            return self._arrive(bundles[0], path, if_nothing)
+        parts = tuple(self._arrive(bundle, path, IfNothing.END) for bundle in bundles)
+        return (Append(parts, _binds(parts), if_nothing),)
+
+    def _arrive(self, bundle: _Bundle, path: _Path, if_nothing: IfNothing) -> Steps:
+        """The steps that follow a bundle's edges, and then all that lies beyond them."""
+        if not _is_to_one_node(bundle[0]):
+            parts = tuple(self._arrive([[edge]], path, IfNothing.END) for edge in bundle[0])
+            return (_fallback(parts, bundle[0], if_nothing),)
+        node = self.script.nodes[bundle[0][0].dest]
+        if len(path) >= limits.PLAN_DEPTH:
             what = f"node {node.name} is more than {limits.PLAN_DEPTH} edges from an entrance"
             raise self.diagnostics.fatal(node.place, what, "split the script")
         self._reached.add(node.name)
-        if len(choices) == 1:
-            arrival: Step = self._choose(choices[0], way, if_nothing)
-        else:
-            ways = tuple((self._choose(choice, way, IfNothing.END),) for choice in choices)
-            arrival = Append(ways, _binds(ways), if_nothing)
-        hop = next(step.hop for step in walk((arrival,)) if isinstance(step, Follow))
-        stop = _Stop(node, [edge for choice in choices for edge in choice], hop, self.variable(node.place))
-        computations = self._names.computations([*(earlier.node for earlier in way), node])
-        below = self._branch_out(node.edges, (*way, stop))
-        if not stop.cycle:
-            return (arrival, *computations, *below)
-        self._in_a_cycle.update(stop.cycle)
-        returns = min((edge.max for edge in stop.cycle if edge.max is not None), default=None)
-        return arrival, Cycle(((*computations, *below),), stop.counter, returns)
+        arrival = self._follow_bundle(bundle, path, if_nothing)
+        first_hop = next(follows((arrival,))).hop
+        here = _PathNode(node, _edges(bundle), first_hop, self.new_variable(node.place))
+        path = (*path, here)
+        beyond = (*self._names.computations(_nodes(path)), *self._leave(node.edges, path))
+        if not here.cycle:
+            return arrival, *beyond
+        self._in_a_cycle.update(here.cycle)
+        returns = min((edge.max for edge in here.cycle if edge.max is not None), default=None)
+        return arrival, Cycle((beyond,), here.counter, returns)
 
-    def _choose(self, choice: Choice, way: Way, if_nothing: IfNothing) -> Follow | Fallback:
+    def _follow_bundle(self, bundle: _Bundle, path: _Path, if_nothing: IfNothing) -> Step:
+        if len(bundle) == 1:
+            return self._choose(bundle[0], path, if_nothing)
+        parts = tuple((self._choose(choice, path, IfNothing.END),) for choice in bundle)
+        return Append(parts, _binds(parts), if_nothing)
+
+    def _choose(self, choice: _Choice, path: _Path, if_nothing: IfNothing) -> Follow | Fallback:
         if len(choice) == 1:
-            return self._follow(choice[0], way, if_nothing)
-        ways = tuple((self._follow(edge, way, IfNothing.END),) for edge in choice)
-        return Fallback(ways, _binds(ways), if_nothing, tuple(edge.place.line for edge in choice))
+            return self._follow(choice[0], path, if_nothing)
+        parts = tuple((self._follow(edge, path, IfNothing.END),) for edge in choice)
+        return _fallback(parts, choice, if_nothing)
 
-    def _follow(self, edge: Edge, way: Way, if_nothing: IfNothing) -> Follow:
-        node = self.script.nodes[edge.dest]
-        nodes = [stop.node for stop in way]
-        hop = self._hop(edge, nodes, way[-1].hop if way else None)
-        take = Take(
-            tuple((n, self._names.variable(node.name, name)) for n, name in enumerate(node.passes.names))
-        )
-        # On a return, the node's next pages see what they saw the first time.
-        here = [*(nodes[: nodes.index(node)] if node in nodes else nodes), node]
-        sets = [step for step in self._names.computations(here) if isinstance(step, Compute)]
-        nexts = []
-        for loop in (loop for loop in node.edges if loop.dest == node.name):
-            next_hop = self._hop(loop, here, hop)
-            nexts.append(NextPageLoop(next_hop, take, loop.max, before=needed(sets, next_hop.reads)))
-        return Follow(hop, take, if_nothing, tuple(nexts))
+    def _follow(self, edge: Edge, path: _Path, if_nothing: IfNothing) -> Follow:
+        node, nodes = self.script.nodes[edge.dest], _nodes(path)
+        hop = self._hop(edge, nodes, path[-1].hop if path else None)
+        take = Take(tuple(enumerate(self._names.variable(node.name, name) for name in node.passes.names)))
+        # On a return to the node, its next pages see the names that they saw the first time.
+        earlier = nodes[: nodes.index(node)] if node in nodes else nodes
+        return Follow(hop, take, if_nothing, self._next_page_loops(hop, take, [*earlier, node]))
+
+    def _next_page_loops(self, arrival: Hop, take: Take, nodes: list[Node]) -> tuple[NextPageLoop, ...]:
+        sets = [step for step in self._names.computations(nodes) if isinstance(step, Compute)]
+        loops = []
+        for edge in arrival.node.edges:
+            if edge.dest == arrival.node.name:
+                hop = self._hop(edge, nodes, arrival)
+                loops.append(NextPageLoop(hop, take, edge.max, before=sets_needed_for(hop.reads, sets)))
+        return tuple(loops)
 
     def _hop(self, edge: Edge, nodes: list[Node], before: Hop | None) -> Hop:
+        """Edges between the same two nodes share a step number, so that a page they both lead to is fetched once."""
         arguments = self._names.arguments(edge, nodes)
-        number = self.number(edge.place)
-        key = (
-            edge.source,
-            edge.dest,
-            any(value.names[0] not in self._names.inputs for value in arguments.values()),
-        )
-        step = self._steps.setdefault(key, number) if not (edge.render or edge.is_fallback) else number
+        step = self.new_number(edge.place)
+        if not (edge.render or edge.is_fallback):
+            uses_a_field = any(value.names[0] not in self._names.inputs for value in arguments.values())
+            step = self._step_numbers.setdefault((edge.source, edge.dest, uses_a_field), step)
         return self.hop(step, edge, arguments, self._names.inputs, before, self.script.is_stateful)
 
 
-def _is_to_one_node(choice: Choice) -> bool:
-    return all(edge.dest == choice[0].dest for edge in choice)
+def _nodes(path: _Path) -> list[Node]:
+    return [each.node for each in path]
 
 
-def _binds(ways: Iterable[Steps]) -> frozenset[str]:
-    return frozenset(name for steps in ways for name in _own_variables(steps))
+def _edges(bundle: _Bundle) -> list[Edge]:
+    return [edge for choice in bundle for edge in choice]
 
 
-def _own_variables(steps: Steps) -> Iterator[str]:
-    """A Repeat binds the variables of a copy, not of the row itself."""
-    for step in steps:
+def _destinations(choice: _Choice) -> frozenset[str]:
+    return frozenset(edge.dest for edge in choice)
+
+
+def _is_to_one_node(choice: _Choice) -> bool:
+    return len(_destinations(choice)) == 1
+
+
+def _loops_elsewhere(edge: Edge, fallback: Edge, on_path: Collection[str]) -> bool:
+    """Whether the two lead to different nodes, though one of them loops."""
+    return edge.dest != fallback.dest and (edge.dest in on_path or fallback.dest in on_path)
+
+
+def _has_a_repeat(steps: Steps) -> bool:
+    return any(isinstance(step, Repeat) for step in walk(steps))
+
+
+def _fallback(parts: tuple[Steps, ...], choice: _Choice, if_nothing: IfNothing) -> Fallback:
+    return Fallback(parts, _binds(parts), if_nothing, tuple(edge.place.line for edge in choice))
+
+
+def _binds(parts: Iterable[Steps]) -> frozenset[str]:
+    """The variables that branches bind in the row itself. A Repeat binds those of a copy."""
+    names: set[str] = set()
+    for step in itertools.chain(*parts):
         if isinstance(step, Follow):
-            yield from (page_of(step.hop.node.name), *(name for _, name in step.take.binds))
+            names |= step.binds
         elif isinstance(step, Compute):
-            yield step.variable
+            names.add(step.variable)
         elif not isinstance(step, Repeat):
-            yield from _binds(branches(step))
+            names |= _binds(branches(step))
+    return frozenset(names)

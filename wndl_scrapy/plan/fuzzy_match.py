@@ -1,4 +1,4 @@
-"""Telling that two spellings name one thing, in any script."""
+"""Telling that two spellings name one thing, in any writing system."""
 
 from __future__ import annotations
 
@@ -31,11 +31,14 @@ _NUMERALS = {
     for number, word in enumerate(words.split(), 1)
 }
 # What tells one volume, model or size from the next: numbers, lone letters and their like.
-_MARK = re.compile(
+_DISTINGUISHER = re.compile(
     rf"(?:\b[a-z])?\d+|\b(?:{'|'.join(filter(str.isascii, _NUMERALS))}|[a-z]|x+[sl])\b"
     r"|(?<=[第卷])[一二三四五六七八九十]+|[上中下](?=[冊册卷集]|$)"
 )
+# A number that makes another work when only one of two titles has it.
 _SEQUEL = re.compile(r"[2-9]|[1-9][0-9]")
+# So that a score which equals the threshold is not lost to rounding.
+_TOLERANCE = 1e-9
 
 
 def normalised(name: str) -> str:
@@ -53,23 +56,27 @@ def _words(name: str) -> str:
 
 
 class Matcher:
+    """Compares names as a `<Match>` says: normalised, through its aliases and, with a threshold, by similarity."""
+
     def __init__(self, match: Match) -> None:
         self.threshold = match.threshold
-        # For each key, its words: likeness needs their breaks.
+        # For each key, its words: similarity depends on where they break.
         self._spellings: dict[str, str] = {}
-        self._aliases = {self._noted(name): self._noted(means) for name, means in match.aliases.items()}
+        self._aliases = {self._remember(name): self._remember(means) for name, means in match.aliases.items()}
 
-    def _noted(self, name: str) -> str:
+    def _remember(self, name: str) -> str:
+        """Returns the name's normalised form, and keeps its spelling for `pairs`."""
         key = normalised(name)
         if self.threshold is not None:
-            # Of several spellings, the same one whichever page came first.
+            # Of several spellings the least is kept, so that the order of the pages does not matter.
             words = _words(name)
             self._spellings[key] = min(words, self._spellings.get(key, words))
         return key
 
     def key(self, name: str) -> str:
         """Names with one key are the same."""
-        key = self._noted(name)
+        key = self._remember(name)
+        # An alias may name another alias. This bound ends a circle of them.
         for _ in self._aliases:
             if self._aliases.get(key, key) == key:
                 break
@@ -100,7 +107,7 @@ class Matcher:
         spelled = [self._spellings[right] for right in rights]
         letters = ["".join(sorted(right)) for right in spelled]
         sorted_rights = [_sorted_words(right) for right in spelled]
-        cutoff = self.threshold * 100 - 1e-9
+        cutoff = self.threshold * 100 - _TOLERANCE
         for key in lefts:
             left = self._spellings[key]
             in_order, scores = _sorted_words(left), {}
@@ -110,17 +117,23 @@ class Matcher:
             )
             for _, _, n in near:
                 score = max(fuzz.ratio(left, spelled[n]), fuzz.ratio(in_order, sorted_rights[n]))
-                if score >= cutoff and _marks_agree(left, spelled[n]):
+                if score >= cutoff and _distinguishers_agree(left, spelled[n]):
                     scores[rights[n]] = score
             yield key, scores
 
 
-def _marks_agree(one: str, other: str) -> bool:
+def _distinguishers_agree(one: str, other: str) -> bool:
     """Volume 1 is very like volume 2, and is another book. One name may add a year or an initial."""
-    ours, theirs = (Counter(_NUMERALS.get(m, m.lstrip("0")) for m in _MARK.findall(n)) for n in (one, other))
-    if ours - theirs and theirs - ours:
+    ours, theirs = _distinguishers(one), _distinguishers(other)
+    only_ours, only_theirs = ours - theirs, theirs - ours
+    if only_ours and only_theirs:
         return False
-    return not any(map(_SEQUEL.fullmatch, (ours - theirs) + (theirs - ours)))
+    return not any(map(_SEQUEL.fullmatch, only_ours + only_theirs))
+
+
+def _distinguishers(name: str) -> Counter[str]:
+    """Numbers are in digits, however they were written."""
+    return Counter(_NUMERALS.get(word, word.lstrip("0")) for word in _DISTINGUISHER.findall(name))
 
 
 def _sorted_words(key: str) -> str:
@@ -128,5 +141,7 @@ def _sorted_words(key: str) -> str:
 
 
 def _sole_best(scored: list[tuple[float, str]]) -> str | None:
+    """The name with the highest score. None if there is a tie, or no name."""
     top = sorted(scored)[-2:]
-    return top[-1][1] if top and (len(top) == 1 or top[0][0] < top[1][0]) else None
+    is_tie = len(top) == 2 and top[0][0] == top[1][0]
+    return top[-1][1] if top and not is_tie else None

@@ -1,4 +1,9 @@
-"""A plan: the steps that every row goes through. A Program and a map that runs itself both become one."""
+"""A plan: the steps that every row goes through. A Program and a map that runs itself both become one.
+
+A plan is like a database's query plan. It begins with one row, which holds the inputs, and each step turns a row
+into none, one or many. `Follow` fetches pages, `Compute` and `Filter` work on the row alone, and the *blocks* have
+branches of steps inside them.
+"""
 
 from __future__ import annotations
 
@@ -30,6 +35,7 @@ def page_of(node: str) -> str:
 
 
 def hidden(number: int) -> str:
+    """A variable that only the engine uses."""
     return f"{_MARK}{number}{_MARK}"
 
 
@@ -40,6 +46,8 @@ def shown(variable: str) -> str:
 
 @dataclass(frozen=True, slots=True)
 class Login:
+    """An episode's User and Passwd, for HTTP Basic authentication."""
+
     user: Template
     password: Template
     # The episode's first hop, whose origin the password is for. None on that hop itself.
@@ -50,7 +58,7 @@ class Login:
 class Hop:
     """One use of an edge."""
 
-    # Hops with one number make each distinct request once between them.
+    # Hops with the same number share their requests: each distinct one is made once.
     step: int
     edge: Edge
     node: Node
@@ -68,6 +76,7 @@ class Hop:
 
     @property
     def may_keep_cursor(self) -> bool:
+        """Whether the script leaves it open that the server keeps a cursor."""
         return self.is_stateful is None
 
     @property
@@ -78,17 +87,26 @@ class Hop:
 
     @property
     def reads(self) -> frozenset[str]:
-        login = (self.login.user, self.login.password) if self.login else ()
-        names = {name for template in (*self.arguments.values(), *login) for name in template.names}
-        names.update(self.condition.names if self.condition else ())
-        return frozenset(names if self.edge.source is None else {*names, page_of(self.edge.source)})
+        """The variables that its request is made of."""
+        names: set[str] = set()
+        for template in self.arguments.values():
+            names.update(template.names)
+        if self.login:
+            names.update(self.login.user.names, self.login.password.names)
+        if self.condition:
+            names.update(self.condition.names)
+        if self.edge.source is not None:
+            names.add(page_of(self.edge.source))
+        return frozenset(names)
 
 
 @dataclass(frozen=True, slots=True)
 class Take:
     """What a row takes from a record. Fields go by their index in the record."""
 
+    # Each field with the variable that it is bound to.
     binds: tuple[tuple[int, str], ...] = ()
+    # Each field with the value that it must have.
     filters: tuple[tuple[int, Template], ...] = ()
 
 
@@ -104,6 +122,8 @@ class LooseFilter:
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Compute:
+    """A `<Set>`."""
+
     variable: str
     value: Template | Expression
     # The variable for each name in `value`.
@@ -111,15 +131,23 @@ class Compute:
     # A node's Set gives null to a row that has no such page.
     page: str | None = None
 
+    @property
+    def is_copy(self) -> bool:
+        return isinstance(self.value, Template) and self.value.is_whole
+
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Filter:
+    """A `<Where>`."""
+
     test: Expression
     names: Mapping[str, str]
 
 
 @dataclass(frozen=True, slots=True, eq=False)
 class NextPageLoop:
+    """An edge from a node back to itself, by which a Follow goes on to its next pages."""
+
     hop: Hop
     take: Take
     max: int | None
@@ -139,10 +167,10 @@ class IfNothing(Enum):
     KEEP = auto()
     KEEP_IF_IT_HOLDS_A_COLUMN = auto()
     DROP = auto()
-    # The row goes on by another way, so nothing is lost and nothing is counted.
+    # The row goes on by another branch, so nothing is lost and nothing is counted.
     END = auto()
-    # A trip of a loop adds no row.
-    END_TRIP = auto()
+    # This iteration of a loop adds no row.
+    END_ITERATION = auto()
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -158,6 +186,20 @@ class Follow:
     @property
     def takes(self) -> tuple[Take, ...]:
         return (self.take, *(next_page.take for next_page in self.nexts))
+
+    @property
+    def all_binds(self) -> list[tuple[int, str]]:
+        """Each field and its variable, on the first page and on next pages."""
+        return [bind for take in self.takes for bind in take.binds]
+
+    @property
+    def binds(self) -> frozenset[str]:
+        """The variables that every row gets here, if only as nulls."""
+        return frozenset({page_of(self.hop.node.name), *(name for _, name in self.take.binds)})
+
+    @property
+    def drops_unmatched_rows(self) -> bool:
+        return bool(self.take.filters or (self.loose and not self.loose.keeps_unmatched))
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -176,8 +218,9 @@ class Join:
 
     branches: tuple[Steps, Steps]
     on: tuple[str, ...]
+    # What the summary calls each branch.
     names: tuple[str, str]
-    # For those of them that need not agree exactly.
+    # For the variables that need not agree exactly.
     matchers: Mapping[str, Matcher] = field(default_factory=dict)
     # For each branch, whether its unmatched rows go on.
     keeps: tuple[bool, bool] = (False, False)
@@ -229,17 +272,21 @@ def branches(step: Step) -> tuple[Steps, ...]:
 
 
 def walk(steps: Steps) -> Iterator[Step]:
+    """Every step, those inside blocks included."""
     for step in steps:
         yield step
         for branch in branches(step):
             yield from walk(branch)
 
 
+def follows(steps: Steps) -> Iterator[Follow]:
+    return (step for step in walk(steps) if isinstance(step, Follow))
+
+
 def hops(steps: Steps) -> Iterator[Hop]:
-    for step in walk(steps):
-        if isinstance(step, Follow):
-            yield step.hop
-            yield from (next_page.hop for next_page in step.nexts)
+    for step in follows(steps):
+        yield step.hop
+        yield from (next_page.hop for next_page in step.nexts)
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -252,7 +299,7 @@ class Plan:
     # The variable under each heading, in order.
     columns: Mapping[str, str]
     steps: Steps
-    # What each node's rules are asked for.
+    # How each node's rules should read its pages.
     wants: Mapping[str, ReadOptions]
     # The columns that tell one row from another between runs.
     keys: tuple[str, ...] = ()

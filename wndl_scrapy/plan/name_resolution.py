@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
 from wndl_scrapy.diagnostics import Diagnostics, Place, choose_from
 from wndl_scrapy.extract.rule import Declared
@@ -10,104 +10,136 @@ from wndl_scrapy.language.expression import Expression
 from wndl_scrapy.language.model import Edge, Node, Script, Set, Variable
 from wndl_scrapy.language.read.program import SPIDER_ARGUMENTS
 from wndl_scrapy.language.template import Template
-from wndl_scrapy.plan.builder import check_escapes
+from wndl_scrapy.plan.address_checks import check_references
+from wndl_scrapy.plan.builder import DeclaredColumn
 from wndl_scrapy.plan.model import Compute, Filter, field_of, page_of
 
 
 class MapNames:
+    """Where a method takes a `path`, that is the nodes from an entrance to the one in question."""
+
     def __init__(self, script: Script, diagnostics: Diagnostics) -> None:
-        self._script, self._diagnostics = script, diagnostics
-        # Those declared, and those that a name turns out to be.
+        self._script = script
+        self._diagnostics = diagnostics
+        # The inputs that are declared, and those that a name turns out to be.
         self.inputs = dict(script.inputs)
-        # A node that stands in for another fills that node's columns of the same names.
-        self._stands_in_for: dict[str, Node] = {}
-        for edges in script.entrance, *(node.edges for node in script.nodes.values()):
-            first = None
-            for edge in (edge for edge in edges if edge.dest in script.nodes):
-                if not edge.is_fallback:
-                    first = script.nodes[edge.dest]
-                elif first and edge.dest != first.name and first.name not in self._stands_in_for:
-                    self._stands_in_for.setdefault(edge.dest, first)
+        # For a node that an Else leads to, the node that it replaces. It fills that one's columns of the same names.
+        self._replaces: dict[str, Node] = {}
+        self._find_replacements(script.entrance)
+        for node in script.nodes.values():
+            self._find_replacements(node.edges)
 
     def variable(self, node: str, name: str) -> str:
-        other = self._stands_in_for.get(node)
-        return field_of(other.name if other and name in _names(other) else node, name)
+        """The variable for a node's field or Set."""
+        replaced = self._replaces.get(node)
+        return field_of(replaced.name if replaced and name in _names(replaced) else node, name)
 
-    def columns(self, reached: Collection[str]) -> Iterator[tuple[str, str, Place]]:
-        yield from ((v.name, v.name, v.place) for v in self.inputs.values() if v.is_column)
+    def columns(self, reached: Collection[str]) -> Iterator[DeclaredColumn]:
+        for given in self.inputs.values():
+            if given.is_column:
+                yield DeclaredColumn(given.name, given.name, given.place)
+        nodes = [node for node in self._script.nodes.values() if node.name in reached]
         seen = set()
-        for node in (node for node in self._script.nodes.values() if node.name in reached):
-            for found in _named(node):
-                variable = self.variable(node.name, found.name)
-                if not found.is_edge and variable not in seen:
+        for node in nodes:
+            for declared in _fields_and_sets(node):
+                variable = self.variable(node.name, declared.name)
+                if not declared.is_edge and variable not in seen:
                     seen.add(variable)
-                    yield found.name, variable, found.place
+                    yield DeclaredColumn(declared.name, variable, declared.place)
 
-    def arguments(self, edge: Edge, way: Sequence[Node]) -> dict[str, Template]:
-        nearest = self._nearest(way)
-        check_escapes(edge, [*nearest, *self.inputs], self._diagnostics)
-        if (name := edge.url.written) in nearest:
+    def arguments(self, edge: Edge, path: Sequence[Node]) -> dict[str, Template]:
+        """A reference to the variable for each name that the edge uses."""
+        visible = self._visible(path)
+        check_references(edge, [*visible, *self.inputs], self._diagnostics)
+        url = edge.url.written
+        if url in visible:
             self._diagnostics.add(
-                edge.url.place, f'URL="{name}" is text, not the field', f'write URL="${name}"'
+                edge.url.place, f'URL="{url}" is text, not the field', f'write URL="${url}"'
             )
-        return {
-            name: Template.reference(
-                self._resolve(name, formula, nearest, way, formula is edge.url), formula.place
-            )
-            for formula in edge.formulas
-            for name in formula.names
-            if name in edge.names
-        }
+        arguments = {}
+        for formula in edge.formulas:
+            for name in formula.names:
+                if name in edge.names:
+                    variable = self._resolve(name, formula, visible, path, is_url=formula is edge.url)
+                    arguments[name] = Template.reference(variable, formula.place)
+        return arguments
 
-    def computations(self, way: Sequence[Node]) -> tuple[Compute | Filter, ...]:
-        """The Sets and Wheres of the last node on the way. Each sees the Sets before it."""
-        node = way[-1]
-        nearest = self._nearest(way[:-1]) | {name: self.variable(node.name, name) for name in node.fields}
+    def computations(self, path: Sequence[Node]) -> tuple[Compute | Filter, ...]:
+        """The Sets and Wheres of the path's last node. Each sees the Sets before it."""
+        node = path[-1]
+        visible = self._visible(path[:-1]) | {name: self.variable(node.name, name) for name in node.fields}
         steps: list[Compute | Filter] = []
         for step in node.computations:
             formula = step.value if isinstance(step, Set) else step.test
-            names = {name: self._resolve(name, formula, nearest, way, False) for name in formula.names}
+            names = {name: self._resolve(name, formula, visible, path) for name in formula.names}
             if isinstance(step, Set):
-                nearest[step.name] = self.variable(node.name, step.name)
-                steps.append(Compute(nearest[step.name], step.value, names, page_of(node.name)))
+                visible[step.name] = self.variable(node.name, step.name)
+                steps.append(Compute(visible[step.name], step.value, names, page_of(node.name)))
             else:
                 steps.append(Filter(step.test, names))
         return tuple(steps)
 
-    def _nearest(self, way: Sequence[Node]) -> dict[str, str]:
-        return {name: self.variable(node.name, name) for node in way for name in _names(node)}
+    def _find_replacements(self, edges: Iterable[Edge]) -> None:
+        preferred = None
+        for edge in edges:
+            if edge.dest not in self._script.nodes:
+                continue
+            if not edge.is_fallback:
+                preferred = self._script.nodes[edge.dest]
+            elif preferred and edge.dest != preferred.name and preferred.name not in self._replaces:
+                self._replaces.setdefault(edge.dest, preferred)
+
+    def _visible(self, path: Sequence[Node]) -> dict[str, str]:
+        """The variable for each name on the path. A later node's name hides an earlier one's."""
+        visible = {}
+        for node in path:
+            for name in _names(node):
+                visible[name] = self.variable(node.name, name)
+        return visible
 
     def _resolve(
         self,
         name: str,
         formula: Template | Expression,
-        nearest: Mapping[str, str],
-        way: Sequence[Node],
-        is_url: bool,
+        visible: Mapping[str, str],
+        path: Sequence[Node],
+        is_url: bool = False,
     ) -> str:
-        if name in nearest or name in self.inputs or any(node.has_broken_rule for node in way):
-            return nearest.get(name, name)
-        place = formula.place
-        if way and (isinstance(formula, Expression) or (is_url and formula.is_whole)):
-            remedy = choose_from(name, nearest, "add that field")
-            remedy = remedy if remedy.endswith("?") else f"{remedy}, or declare it with <Input>"
-            self._diagnostics.add(place, f"${name} is no field on the way here", remedy)
-        elif name in SPIDER_ARGUMENTS:
+        if name in visible:
+            return visible[name]
+        # A rule that could not be read may have had that field.
+        if name in self.inputs or any(node.has_broken_rule for node in path):
+            return name
+        # In a test, or as a node's whole link, an unknown name is far more likely a slip than an input.
+        if path and (isinstance(formula, Expression) or (is_url and formula.is_whole)):
+            self._report_unknown_field(name, formula.place, visible)
+        else:
+            self._add_input(name, formula.place)
+        return name
+
+    def _report_unknown_field(self, name: str, place: Place, visible: Collection[str]) -> None:
+        remedy = choose_from(name, visible, "add that field")
+        is_a_suggestion = remedy.endswith("?")
+        if not is_a_suggestion:
+            remedy += ", or declare it with <Input>"
+        self._diagnostics.add(place, f"${name} is no field on the way here", remedy)
+
+    def _add_input(self, name: str, place: Place) -> None:
+        if name in SPIDER_ARGUMENTS:
             self._diagnostics.add(place, f"{name} is an argument of the spider itself", "rename the input")
         elif name[0].isdigit():
             self._diagnostics.add(place, f"${name} is read as a reference", f"for text, write $${name}")
         else:
             self.inputs[name] = Variable(name, place, is_input=True)
-        return name
 
 
-def _named(node: Node) -> list[Declared | Set]:
+def has_columns(node: Node) -> bool:
+    return not all(declared.is_edge for declared in _fields_and_sets(node))
+
+
+def _fields_and_sets(node: Node) -> list[Declared | Set]:
     return [*node.fields.values(), *(step for step in node.computations if isinstance(step, Set))]
 
 
 def _names(node: Node) -> list[str]:
-    return [found.name for found in _named(node)]
-
-
-def has_columns(node: Node) -> bool:
-    return not all(found.is_edge for found in _named(node))
+    return [declared.name for declared in _fields_and_sets(node)]

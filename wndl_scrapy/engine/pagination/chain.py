@@ -9,20 +9,24 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from enum import StrEnum
-from typing import Any, NamedTuple
+from typing import Any
 
-from wndl_scrapy.engine.compute import Computer
-from wndl_scrapy.engine.fetch import Asked, Extracted
-from wndl_scrapy.engine.rows import contents, digest
-from wndl_scrapy.engine.scope import InputRun
+from wndl_scrapy.engine.compute import Evaluator
+from wndl_scrapy.engine.fetch import Extracted, Gone
+from wndl_scrapy.engine.pagination.frontier import Frontier
+from wndl_scrapy.engine.pagination.repeats import RepeatDetector
+from wndl_scrapy.engine.report import Failure, Report
+from wndl_scrapy.engine.request_builder import PageRequest
+from wndl_scrapy.engine.rows import digest
+from wndl_scrapy.engine.scope import InputRun, PendingFetch, RequestPage
+from wndl_scrapy.engine.spill import SpillSet
 from wndl_scrapy.extract.rule_set import Record
-from wndl_scrapy.plan.model import Compute, Follow, Hop, NextPageLoop, Take, page_of
-
-# Equal pages with no data prove little, but a site that repeats its last page must not hold a run.
-_REPEATS_OF_LINKS_ALONE = 20
+from wndl_scrapy.plan.model import Compute, Follow, NextPageLoop, page_of
 
 
 class ChainEnd(StrEnum):
+    """Why a chain ended, in the summary's words."""
+
     NO_LINK = "no next link"
     CONDITION = "a condition"
     VISITED = "a link already visited"
@@ -33,137 +37,153 @@ class ChainEnd(StrEnum):
     MAX = "Max, so the site has more"
 
 
-class PageRequest(NamedTuple):
-    """The way to one page of a chain."""
-
-    hop: Hop
-    asked: Asked
-    take: Take
-    # The values that the request was made of, and those that the page's rows begin with.
-    values: dict[str, Any]
-    base: dict[str, Any]
-    rank: int = 0
-    # The identity of the page that the link was on; None for the first page.
-    came_from: bytes | None = None
-
-
 class Chain:
-    def __init__(self, step: Follow, first: PageRequest, run: InputRun, computer: Computer) -> None:
-        self._step, self._run, self._computer = step, run, computer
-        self._visited, self._contents = run.marks(), run.marks()
-        self._visited.add(digest(first.asked))
-        self._followed = Counter[NextPageLoop]()
-        self._feeds = frozenset[str]().union(*(next_page.reads for next_page in step.nexts))
+    """Is told each page's outcome in turn, and says which page to read next."""
+
+    def __init__(
+        self,
+        step: Follow,
+        first: PageRequest,
+        run: InputRun,
+        evaluator: Evaluator,
+        prefetch: RequestPage | None,
+    ) -> None:
+        self._step = step
+        self._run = run
+        self._evaluator = evaluator
+        self._frontier = Frontier(step, run, prefetch)
+        self._repeats = RepeatDetector(step.hop.node, run.new_set())
+        self._visited = run.new_set()
+        self._visited.add(digest(first.prepared))
+        self._times_followed = Counter[NextPageLoop]()
+        # The variables that requests for next pages are made of.
+        self._link_variables = frozenset[str]().union(*(loop.reads for loop in step.nexts))
         self._pages = self._records = 0
-        self.ending = ChainEnd.NO_LINK
-        # A page had an earlier one's data, and counted as new only for its links.
-        self.has_repeated_data = False
+        self._ending = ChainEnd.NO_LINK
         # A last page may link to itself, and so does every page of a server that keeps a cursor.
-        self.may_have_a_cursor = False
+        self._may_have_a_cursor = False
 
-    def note(self, ending: ChainEnd) -> None:
-        """The last branch to end speaks for the chain, unless another left pages unseen."""
-        if self.ending not in (ChainEnd.FAILED, ChainEnd.MAX):
-            self.ending = ending
+    @property
+    def has_reached_max(self) -> bool:
+        return self._ending is ChainEnd.MAX
 
-    def admits(self, read: Extracted, take: Take) -> bool:
-        """Whether a page has anything new."""
-        if not read.records:
-            self.note(ChainEnd.NO_RECORD)
+    def next_request(self) -> tuple[PageRequest, PendingFetch | None] | None:
+        """The page to read next, with its fetch if that has begun. None when the chain has ended."""
+        return self._frontier.pop()
+
+    def advance(self, request: PageRequest, outcome: Extracted | Gone | Failure) -> bool:
+        """Returns whether the outcome is a page with something new. If so, its next pages are queued."""
+        if not isinstance(outcome, Extracted):
+            self._end(ChainEnd.DEAD_LINK if isinstance(outcome, Gone) else ChainEnd.FAILED)
             return False
-        node = self._step.hop.node
-        feeding = {n for n, name in take.binds if name in self._feeds}
-        fields = [(n, field.name) for n, field in enumerate(node.passes.fields) if not field.is_ambient]
-        every_column = contents(read.records)
-        columns = {name: every_column[n] for n, name in fields}
-        links = [name for n, name in fields if n in feeding]
-        kept = {name: c for name, c in columns.items() if name not in links or not c.is_uniform}
-        if any(not node.fields[name].is_edge for name in kept):
-            allowed = 1
-        elif any(column.has_a_value for column in kept.values()):
-            allowed = _REPEATS_OF_LINKS_ALONE
-        else:
-            return True
-        if self._times_seen(kept) > allowed:
-            self.note(ChainEnd.NO_NEW_DATA)
+        if not outcome.records:
+            self._end(ChainEnd.NO_RECORD)
             return False
-        data = {name: column for name, column in kept.items() if name not in links}
-        if (
-            allowed == 1
-            and len(data) < len(kept)
-            and any(column.has_a_value for column in data.values())
-            and self._times_seen([data]) > 1
-        ):
-            self.has_repeated_data = True
+        link_fields = [n for n, name in request.take.binds if name in self._link_variables]
+        if self._repeats.is_repeat(outcome.records, link_fields):
+            self._end(ChainEnd.NO_NEW_DATA)
+            return False
+        self._pages += 1
+        self._records += max(outcome.size, outcome.members or 0)
+        # This is the ending unless a later page, or a link that is not followed, gives another.
+        self._end(ChainEnd.NO_LINK)
+        on_this_page = self._run.new_set()
+        for record in _one_for_each_link(outcome.records, link_fields):
+            for loop, onward in self._requests_from(record, outcome, request):
+                self._queue(loop, onward, request, on_this_page)
         return True
 
-    def _times_seen(self, page: object) -> int:
-        key = digest(page)
-        times = (self._contents.get(key) or 0) + 1
-        self._contents.set(key, times)
-        return times
+    def add_to_report(self, report: Report, has_records: bool) -> None:
+        name = self._step.hop.node.name
+        if has_records:
+            report.nodes[name].chains[self._ending.value] += 1
+        if self.has_reached_max:
+            report.has_reached_max = True
+        if self._repeats.has_repeated_data:
+            report.note(f"two pages of node {name} differ only in their links, so their rows come twice")
+        if self._may_have_a_cursor:
+            remedy = 'if the site keeps a cursor, write Stateful="true" to get the rest'
+            report.note(f"the second page of node {name} is its own next page; {remedy}")
 
-    def legs(self, read: Extracted, leg: PageRequest) -> Iterator[PageRequest]:
-        """The pages to go on to from this one."""
-        self._pages += 1
-        self._records += max(read.size, read.members or 0)
-        self.note(ChainEnd.NO_LINK)
-        feeding = [n for n, name in leg.take.binds if name in self._feeds]
-        on_this_page = self._run.marks()
-        for record in _one_for_each(feeding, read.records):
-            values = {**leg.base, **{name: record.values[n] for n, name in leg.take.binds}}
-            values[page_of(self._step.hop.node.name)] = read.page
-            onward = None
-            for next_page in self._step.nexts:
-                if next_page.rank < leg.rank or (onward and next_page.hop.edge.is_fallback):
-                    continue
-                if (onward := self._leg(next_page, values, leg.base, read)) is None:
-                    continue
-                # A server that keeps a cursor answers one request with a new page each time.
-                visited = on_this_page if next_page.hop.is_stateful else self._visited
-                if visited.get(request := digest(onward.asked)) is not None:
-                    self.note(ChainEnd.VISITED)
-                    if self._pages == 2 and onward.asked == leg.asked and not next_page.hop.is_stateful:
-                        self.may_have_a_cursor = True
-                elif self._followed[next_page] == next_page.max:
-                    self.note(ChainEnd.MAX)
-                else:
-                    visited.add(request)
-                    self._followed[next_page] += 1
-                    yield onward
+    def _end(self, ending: ChainEnd) -> None:
+        """Pages may link to several others. The last ending is reported, unless one left pages unseen."""
+        if self._ending not in (ChainEnd.FAILED, ChainEnd.MAX):
+            self._ending = ending
 
-    def _leg(
-        self, next_page: NextPageLoop, values: dict[str, Any], base: dict[str, Any], read: Extracted
+    def _requests_from(
+        self, record: Record, page: Extracted, current: PageRequest
+    ) -> Iterator[tuple[NextPageLoop, PageRequest]]:
+        """The requests that the step's next-page loops make of one record."""
+        values = current.base.copy()
+        for n, name in current.take.binds:
+            values[name] = record.values[n]
+        values[page_of(self._step.hop.node.name)] = page.page
+        onward = None
+        for loop in self._step.nexts:
+            is_needless_fallback = onward is not None and loop.hop.edge.is_fallback
+            if loop.rank < current.rank or is_needless_fallback:
+                continue
+            onward = self._request_for(loop, values, current.base, page)
+            if onward is not None:
+                yield loop, onward
+
+    def _queue(
+        self, loop: NextPageLoop, onward: PageRequest, current: PageRequest, on_this_page: SpillSet
+    ) -> None:
+        """Queues a request, unless it has been made before or its loop has reached its Max."""
+        # A server that keeps a cursor answers one request with a new page each time.
+        visited = on_this_page if loop.hop.is_stateful else self._visited
+        key = digest(onward.prepared)
+        if visited.get(key) is not None:
+            self._end(ChainEnd.VISITED)
+            if self._pages == 2 and onward.prepared == current.prepared and not loop.hop.is_stateful:
+                self._may_have_a_cursor = True
+        elif self._times_followed[loop] == loop.max:
+            self._end(ChainEnd.MAX)
+        else:
+            visited.add(key)
+            self._times_followed[loop] += 1
+            self._frontier.add(onward)
+
+    def _request_for(
+        self, loop: NextPageLoop, values: dict[str, Any], base: dict[str, Any], page: Extracted
     ) -> PageRequest | None:
-        hop, counter = next_page.hop, next_page.hop.edge.counter
-        if counter:
+        """None if the page has no link for this loop, or if a condition is false."""
+        hop = loop.hop
+        if counter := hop.edge.counter:
             so_far = self._records if counter.counts_records else self._pages
-            values = {**values, hop.arguments[counter.name].names[0]: counter.start + counter.step * so_far}
-        elif _is_blank_cursor([values.get(name) for _, name in next_page.take.binds if name in hop.reads]):
+            variable = hop.arguments[counter.name].names[0]
+            values = {**values, variable: counter.start + counter.step * so_far}
+        elif _has_blank_cursor(loop, values):
             return None
         is_wanted = True
-        for step in next_page.before:
+        for step in loop.before:
             if isinstance(step, Compute):
-                computed = {step.variable: self._computer.value(step, values)}
+                computed = {step.variable: self._evaluator.value(step, values)}
                 values, base = values | computed, base | computed
-            else:
-                is_wanted = is_wanted and self._computer.passes(step, values)
-        if not (is_wanted and self._computer.applies(hop, values)):
-            self.note(ChainEnd.CONDITION)
+            elif is_wanted:
+                is_wanted = self._evaluator.keeps(step, values)
+        if not (is_wanted and self._evaluator.applies(hop, values)):
+            self._end(ChainEnd.CONDITION)
             return None
-        asked = self._run.asker.ask(hop, values)
-        return asked and PageRequest(hop, asked, next_page.take, values, base, next_page.rank, read.identity)
+        prepared = self._run.request_builder.ask(hop, values)
+        if prepared is None:
+            return None
+        return PageRequest(hop, prepared, loop.take, values, base, loop.rank, page.identity)
 
 
-def _is_blank_cursor(parts: list[Any]) -> bool:
-    """Many APIs end with `""`, and would answer it with the first page again."""
+def _has_blank_cursor(loop: NextPageLoop, values: dict[str, Any]) -> bool:
+    """Many APIs end with a cursor of `""`, and would answer it with the first page again."""
+    reads = loop.hop.reads
+    parts = [values.get(name) for _, name in loop.take.binds if name in reads]
     return bool(parts) and all(part == "" for part in parts)
 
 
-def _one_for_each(feeding: list[int], records: Iterable[Record]) -> Iterator[Record]:
-    """A link that belongs to the page is on every record, and is worked out once."""
-    met = set()
+def _one_for_each_link(records: Iterable[Record], link_fields: list[int]) -> Iterator[Record]:
+    """A link that belongs to the page is repeated on every record, and is worked out only once."""
+    seen = set()
     for record in records:
-        if (findings := tuple([record.findings[n] for n in feeding])) not in met:
-            met.add(findings)
+        findings = tuple([record.findings[n] for n in link_fields])
+        if findings not in seen:
+            seen.add(findings)
             yield record
