@@ -73,7 +73,7 @@ def test_html_inside_json(body):
     assert read(body, each("li", field("u", "a::attr(href)")), Within="html") == [("http://shop.test/b",)]
 
 
-def test_the_address_and_headers_are_fields_that_keep_no_record_alive():
+def test_the_address_and_headers_are_fields_that_make_no_record_count():
     headers = {"x-total": "7", "link": '</x?a=1,2>; title="a, b"; rel="prev", <?p=2>; rel="next last"'}
     fields = (
         field("url", Page="URL"),

@@ -41,7 +41,7 @@ def values(rule, text, **options):
     return [found.values for found in read(rule, text, **options)]
 
 
-def lead(text, rule=CELL):
+def link_value(text, rule=CELL):
     ((value,),) = values(rule, text, leads=frozenset({"cell"}))
     return value
 
@@ -128,38 +128,38 @@ def test_moves_that_pass_no_token_cannot_stand_still():
         ("<td> /page/2 </td>", "/page/2"),
     ],
 )
-def test_a_lead_is_a_link_or_an_address(text, href):
-    assert lead(text).target == read_link(href)
+def test_a_target_is_a_link_or_an_address(text, href):
+    assert link_value(text).target == read_link(href)
 
 
 def read_link(href):
     return Link(href, "http://site.example/a/", UTF8)
 
 
-def test_a_lead_is_the_link_around_its_text():
+def test_a_target_is_the_link_around_its_text():
     rule = "R(GB,RB)::; L(RB,cell):Ptag(<b>); R(cell,RE):Html(_);"
-    assert lead("<a href=2><b>Next</b></a>", rule).target == read_link("2")
-    assert lead("<a href=1>Back</a><b>Next</b>", rule).target is None
+    assert link_value("<a href=2><b>Next</b></a>", rule).target == read_link("2")
+    assert link_value("<a href=1>Back</a><b>Next</b>", rule).target is None
 
 
-def test_a_lead_is_a_whole_form():
+def test_a_target_is_a_whole_form():
     rule = "R(GB,RB)::; R(RB,cell):Ptag(<form method=post>); L(cell,RE):Ptag(<form>);"
     page = "<form><input name=a></form>&nbsp;<table><form method=post action=go><tr><td><input name=q value=1></form>"
-    form = lead(page, rule).target
+    form = link_value(page, rule).target
     assert (form.action, [(control.name, control.values) for control in form.controls]) == (
         "go",
         [("q", ("1",))],
     )
 
 
-def test_a_lead_is_a_button_of_its_form():
-    form = lead(
+def test_a_target_is_a_button_of_its_form():
+    form = link_value(
         "<form action=go><td><input type=hidden name=p value=2><input type=submit name=on></td></form>"
     ).target
     assert (form.action, form.button.name) == ("go", "on")
 
 
-def test_spots():
+def test_locations():
     rule = "R(GB,RB)::; L(RB,a):Ptag(<b>); R(a,@a):Html(_); L(@a,b):Ptag(<i>); R(b,RE):Html(_);"
     (found,) = read(rule, "<p>\n&lt;<b> x</b><i></i>", spots=True)
     assert found.spots == (SourceLocation(None, 2, 8), None)

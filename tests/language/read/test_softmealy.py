@@ -96,7 +96,7 @@ def test_alternatives_pair_up_and_a_single_line_is_shared():
         ("L(a,RE)::; L(a,RE)::; L(a,RE)::; R(a,RE)::;", "has 3 L lines and 2 R lines"),
     ],
 )
-def test_a_slip_is_named_with_its_line(line, message):
+def test_a_mistake_is_named_with_its_line(line, message):
     (problem,) = problems(GOOD + line)
     assert problem.startswith("r.txt:4: ")
     assert message in problem
@@ -117,7 +117,7 @@ def test_a_rule_that_cannot_work_is_refused(text, message):
 
 
 @pytest.mark.parametrize("line_end", ["\n", "\r\n"])
-def test_all_slips_come_at_once_on_their_lines_of_a_script(line_end):
+def test_all_mistakes_come_at_once_on_their_lines_of_a_script(line_end):
     lines = ["<ExtractRule>", "<![CDATA[", "R(GB,RB):Foo(_);", "L(RB,a):Ptag(<!-- a", "b -->)", "  Num(x);"]
     lines += ["R(a,RE):Num(_)", "L(a,RE):Spc(0);", "]]></ExtractRule>"]
     assert [problem.split(":")[1] for problem in problems(line_end.join(lines))] == ["3", "6", "7", "8"]

@@ -169,33 +169,38 @@ class PageTokens:
         return _line_starts(self._source)
 
     def _add_markup(self) -> None:
-        pieces = _pieces(self._source, 0)
-        for offset, piece in pieces:
+        for offset, piece in self._visible_pieces():
             kind = piece.type
-            if kind is TokenType.TEXT or kind is TokenType.CHARACTER_REFERENCE:
-                text = piece.data or ""
-                self._advance(offset, text)
+            is_text = kind is TokenType.TEXT or kind is TokenType.CHARACTER_REFERENCE
+            text = (piece.data if is_text else piece.source) or ""
+            self._read_offsets.append(self._read)
+            self._page_offsets.append(offset)
+            self._read += len(text)
+            if is_text:
                 self._pending.append(text)
                 continue
-            self._add_tag(offset, piece)
-            if kind is TokenType.START_TAG and piece.tag in UNSEEN:
-                self._add_unseen_content(piece.tag, pieces)
+            self._flush()
+            if kind is TokenType.START_TAG:
+                self.tokens.append(Token(TokenKind.OPENING, piece.tag or "", text, tuple(piece.attrs or ())))
+            elif kind is TokenType.END_TAG:
+                self.tokens.append(Token(TokenKind.CLOSING, piece.tag or "", text))
+            else:
+                # A comment or a DOCTYPE counts as an opening tag.
+                self.tokens.append(Token(TokenKind.OPENING, "".join(text.split()), text))
 
-    def _add_tag(self, offset: int, piece: dom.Token) -> None:
-        """A comment or a DOCTYPE counts as an opening tag."""
-        source, kind = piece.source or "", piece.type
-        self._advance(offset, source)
-        self._flush()
-        if kind is TokenType.START_TAG:
-            token = Token(TokenKind.OPENING, piece.tag or "", source, tuple(piece.attrs or ()))
-        elif kind is TokenType.END_TAG:
-            token = Token(TokenKind.CLOSING, piece.tag or "", source)
-        else:
-            token = Token(TokenKind.OPENING, "".join(source.split()), source)
-        self.tokens.append(token)
+    def _visible_pieces(self) -> Iterator[tuple[int, dom.Token]]:
+        """Leaves out the content of a script, a style or the like, and adds it to the opening tag's token."""
+        pieces = _pieces(self._source, 0)
+        for placed in pieces:
+            yield placed
+            tag = placed[1].tag
+            if tag in UNSEEN and placed[1].type is TokenType.START_TAG:
+                yield from self._skip_content(tag, pieces)
 
-    def _add_unseen_content(self, tag: str, pieces: Iterator[tuple[int, dom.Token]]) -> None:
-        """Reads to the end of a script, a style or the like. Its content becomes part of its opening tag."""
+    def _skip_content(
+        self, tag: str, pieces: Iterator[tuple[int, dom.Token]]
+    ) -> Iterator[tuple[int, dom.Token]]:
+        """Gives only the end tag, if there is one."""
         depth = 1
         content: list[str] = []
         for offset, piece in pieces:
@@ -205,14 +210,9 @@ class PageTokens:
                 code = "".join(content)
                 self.tokens[-1] = self.tokens[-1]._replace(source=self.tokens[-1].source + code)
                 self._read += len(code)
-                self._add_tag(offset, piece)
+                yield offset, piece
                 return
             content.append(piece.source or piece.data or "")
-
-    def _advance(self, page_offset: int, text: str) -> None:
-        self._read_offsets.append(self._read)
-        self._page_offsets.append(page_offset)
-        self._read += len(text)
 
     def _flush(self) -> None:
         if self._pending:
