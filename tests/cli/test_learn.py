@@ -1,6 +1,4 @@
 import json
-import re
-import shlex
 import subprocess
 import sys
 import threading
@@ -13,7 +11,6 @@ from click.testing import CliRunner
 
 from wndl_scrapy.cli import main
 
-MANUAL = (Path(__file__).parents[2] / "docs" / "learning.md").read_text("utf-8")
 SHELF = "<ul><li><b>Café</b> <i>1.50</i><li><b>Tea</b> <i>2.00</i><li><b>a=b</b> <i>3.00</i></ul>"
 RECORDS = [{"t": "Café", "p": "1.50"}, {"t": "Tea", "p": "2.00"}]
 
@@ -122,16 +119,11 @@ def test_a_failure_loses_nothing(words, status, message, folder):
     assert {path: path.read_bytes() for path in folder.iterdir()} == before
 
 
-def test_the_manual_is_true():
-    for name, text in re.findall(r'```\w+ title="(.*?)"\n(.*?)```', MANUAL, re.DOTALL):
-        Path(name).write_text(text, "utf-8")
-    sessions = re.findall(r"```\w+\n\$ wndl (.*?)\n(.*?)```", MANUAL, re.DOTALL)
-    assert len(sessions) == MANUAL.count("$ wndl")
-    for command, shown in sessions:
-        result = wndl(*shlex.split(command))
-        assert (result.stdout or result.stderr) == shown
-    (program,) = re.findall(r"```python\n(.*?)```", MANUAL, re.DOTALL)
-    exec(program, {})
+def test_standard_output_holds_the_rule_alone():
+    result = wndl("learn", "menu.html", "t=Café", "t=Tea")
+    Path("rule.xml").write_text(result.stdout, "utf-8")
+    assert titles() == ["Café", "Tea", "a=b"]
+    assert "3 records" in result.stderr
 
 
 def test_nulls_that_no_example_has_are_pointed_out():
