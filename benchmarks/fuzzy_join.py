@@ -18,7 +18,7 @@ def chinese_title(chance, words):
     return "".join(chr(0x4E00 + chance.randrange(2000)) for _ in range(chance.randint(8, 16)))
 
 
-def with_a_slip(chance, title):
+def with_a_typo(chance, title):
     at = chance.choice([n for n, character in enumerate(title) if character != " "])
     return f"{title[:at]}q{title[at:]}"
 
@@ -28,7 +28,7 @@ def main():
     words = ["".join(chance.choices("etaoinshrdlcumwfgyp", k=chance.randint(3, 9))) for _ in range(3000)]
     for make in latin_title, chinese_title:
         titles = [make(chance, words) for _ in range(TITLES)]
-        others = [with_a_slip(chance, title) for title in titles]
+        others = [with_a_typo(chance, title) for title in titles]
         matcher, start = Matcher(Match(Place("benchmark"), 0.85, {})), time.process_time()
         lefts, rights = list(map(matcher.key, titles)), list(map(matcher.key, others))
         found = set(matcher.pairs(lefts, rights))

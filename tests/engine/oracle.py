@@ -6,7 +6,7 @@ A row maps a name to a cell: its value, and the record that gave it. Equal rows 
 from collections import Counter
 from itertools import product
 
-from tests.engine.worlds import COLUMNS, Again, Ask, Beside, Episode, Then, is_link
+from tests.engine.worlds import COLUMNS, Dependent, EpisodeSpec, Independent, LoopSpec, RequestSpec, is_link
 
 NULL = (None, None)
 
@@ -15,7 +15,7 @@ class Reader:
     def __init__(self, world):
         self.world = world
 
-    def records(self, kind, path):
+    def records(self, node, path):
         """None if the page failed."""
         page = self.world.pages[path]
         if isinstance(page, int):
@@ -31,33 +31,33 @@ class Reader:
         if tables and not any(tables):
             return []
         padded = (
-            table or [dict.fromkeys(rule, NULL)] for table, rule in zip(tables, kind.rules, strict=True)
+            table or [dict.fromkeys(rule, NULL)] for table, rule in zip(tables, node.rules, strict=True)
         )
         return [{name: cell for part in parts for name, cell in part.items()} for parts in product(*padded)]
 
-    def chain(self, way, path, next_ways):
+    def chain(self, edge, path, next_edges):
         """The records of a page and its next pages, and whether any page failed."""
-        kind = self.world.kinds[way.dest]
-        if way.link is None and self.world.pages[path] == 404:
+        node = self.world.nodes[edge.dest]
+        if edge.link is None and self.world.pages[path] == 404:
             return [], True
-        feeding = {next_way.link for next_way in next_ways}
+        feeding = {next_edge.link for next_edge in next_edges}
         paths, earlier, followed, found, failed = [path], [], Counter(), [], False
         for path in paths:
-            records = self.records(kind, path)
+            records = self.records(node, path)
             failed |= records is None
             if not records:
                 continue
-            kept = [n for n in kind.fields if n not in feeding or len({r[n][0] for r in records}) > 1]
+            kept = [n for n in node.fields if n not in feeding or len({r[n][0] for r in records}) > 1]
             # A pager that is printed twice repeats the records in the join, but is no more data.
             contents = {n: [value for value, _ in dict.fromkeys(r[n] for r in records)] for n in kept}
-            if next_ways and not all(map(is_link, kept)) and contents in earlier:
+            if next_edges and not all(map(is_link, kept)) and contents in earlier:
                 continue
             earlier.append(contents)
             found += records
-            for record, next_way in product(records, next_ways):
-                link = record[next_way.link][0]
-                if link and link not in paths and followed[next_way] != next_way.max:
-                    followed[next_way] += 1
+            for record, next_edge in product(records, next_edges):
+                link = record[next_edge.link][0]
+                if link and link not in paths and followed[next_edge] != next_edge.max:
+                    followed[next_edge] += 1
                     paths.append(link)
         return found, failed
 
@@ -75,119 +75,131 @@ def table(rows, columns):
 
 class MapOracle(Reader):
     def rows(self):
-        columns = [name for kind in self.world.kinds.values() for name in kind.fields if not is_link(name)]
+        columns = [name for node in self.world.nodes.values() for name in node.fields if not is_link(name)]
         return table(self.leave(self.world.entrance, {}, {}), columns) if columns else []
 
-    def reachable(self, name, behind):
-        ahead = {way.dest for way in self.world.kinds[name].ways} - {name, *behind}
-        return {name}.union(*(self.reachable(dest, {name, *behind}) for dest in ahead))
+    def reachable(self, name, on_path):
+        ahead = {edge.dest for edge in self.world.nodes[name].edges} - {name, *on_path}
+        return {name}.union(*(self.reachable(dest, {name, *on_path}) for dest in ahead))
 
-    def follow(self, way, record):
+    def follow(self, edge, record):
         """`record` is None where the row never reached the edge's node."""
-        path = None if record is None else record[way.link][0] if way.link else way.path
-        kind = self.world.kinds[way.dest]
-        loops = [loop for loop in kind.ways if loop.dest == kind.name]
-        records, failed = self.chain(way, path, loops) if path else ([], False)
-        useful = [n for n in kind.fields if n not in {loop.link for loop in loops}]
+        path = None if record is None else record[edge.link][0] if edge.link else edge.path
+        node = self.world.nodes[edge.dest]
+        loops = [loop for loop in node.edges if loop.dest == node.name]
+        records, failed = self.chain(edge, path, loops) if path else ([], False)
+        useful = [n for n in node.fields if n not in {loop.link for loop in loops}]
         return [r for r in records if not useful or any(r[name] != NULL for name in useful)], failed
 
-    def leave(self, ways, record, behind):
-        """The join of a record's branches. `behind` holds the queue of each node on the way here."""
+    def leave(self, edges, record, on_path):
+        """The join of a record's branches. `on_path` holds the queue of each node on the path here."""
         groups = []
-        for way in ways:
-            if way.dest == way.source:
+        for edge in edges:
+            if edge.dest == edge.source:
                 continue
-            if way.dest in behind:
-                behind[way.dest] += [r for r in self.follow(way, record)[0] if r not in behind[way.dest]]
+            if edge.dest in on_path:
+                on_path[edge.dest] += [r for r in self.follow(edge, record)[0] if r not in on_path[edge.dest]]
                 continue
-            reach = self.reachable(way.dest, behind)
-            shared = {n for n in reach if not all(map(is_link, self.world.kinds[n].fields))}
-            met = [g for g in groups if g[1] & shared or any(other.dest == way.dest for other in g[0])]
+            reach = self.reachable(edge.dest, on_path)
+            shared = {n for n in reach if not all(map(is_link, self.world.nodes[n].fields))}
+            met = [g for g in groups if g[1] & shared or any(other.dest == edge.dest for other in g[0])]
             groups = [group for group in groups if group not in met]
-            groups.append(([way, *(w for group in met for w in group[0])], reach.union(*(g[1] for g in met))))
-        branches = [self.append(members, reach, record, behind) for members, reach in groups]
+            groups.append(
+                ([edge, *(e for group in met for e in group[0])], reach.union(*(g[1] for g in met)))
+            )
+        branches = [self.append(members, reach, record, on_path) for members, reach in groups]
         return [{name: cell for part in parts for name, cell in part.items()} for parts in product(*branches)]
 
-    def append(self, ways, reach, record, behind):
-        rows, is_explained = [], any(way.required for way in ways)
-        dests = sorted({way.dest for way in ways})
+    def append(self, edges, reach, record, on_path):
+        rows, is_explained = [], any(edge.required for edge in edges)
+        dests = sorted({edge.dest for edge in edges})
         for dest in dests:
-            results = [self.follow(way, record) for way in ways if way.dest == dest]
+            results = [self.follow(edge, record) for edge in edges if edge.dest == dest]
             is_explained |= any(records or failed for records, failed in results)
-            rows += self.arrive(dest, [found for records, _ in results for found in records], behind)
+            rows += self.arrive(dest, [found for records, _ in results for found in records], on_path)
         if is_explained:
             return rows
         if len(dests) == 1:
-            return self.arrive(dests[0], [None], behind)
-        return [{name: NULL for dest in reach for name in self.world.kinds[dest].fields}]
+            return self.arrive(dests[0], [None], on_path)
+        return [{name: NULL for dest in reach for name in self.world.nodes[dest].fields}]
 
-    def arrive(self, name, queue, behind):
-        kind, rows = self.world.kinds[name], []
+    def arrive(self, name, queue, on_path):
+        node, rows = self.world.nodes[name], []
         for record in queue:
-            own = dict.fromkeys(kind.fields, NULL) if record is None else record
-            rows += [own | below for below in self.leave(kind.ways, record, {**behind, name: queue})]
+            own = dict.fromkeys(node.fields, NULL) if record is None else record
+            rows += [own | below for below in self.leave(node.edges, record, {**on_path, name: queue})]
         return rows
 
 
 class ProgramOracle(Reader):
     def rows(self, part, variables):
         columns = [name for name in COLUMNS if name in variables]
-        self.next_links = {ask.next_way.link for ask in asks_of(part) if ask.next_way}
-        self.next_links -= {ask.sends for ask in asks_of(part)}
+        self.next_links = {request.next_edge.link for request in requests_of(part) if request.next_edge}
+        self.next_links -= {request.sends for request in requests_of(part)}
         return table(self.part(part, [{}], set()), columns) if columns else []
 
     def part(self, part, rows, bound):
-        if isinstance(part, Episode):
-            return self.steps([Again(part.steps, None)] if part.is_cycle else part.steps, rows, bound, False)
-        if isinstance(part, Then):
+        if isinstance(part, EpisodeSpec):
+            return self.steps(
+                [LoopSpec(part.steps, None)] if part.is_cycle else part.steps, rows, bound, False
+            )
+        if isinstance(part, Dependent):
             return self.part(part.second, self.part(part.first, rows, bound), bound)
         before = set(bound)
         bound |= variables_of(part)
-        return [result for row in rows for result in self.beside(part, row, before)]
+        return [result for row in rows for result in self.independent(part, row, before)]
 
-    def beside(self, beside, row, bound):
+    def independent(self, independent, row, bound):
         alike = {}
-        for n, part in enumerate(beside.parts):
+        for n, part in enumerate(independent.parts):
             new = variables_of(part) - bound
-            own = variables_of(part) | {f"at {ask.way.dest}" for ask in asks_of(part)} | {"branches"}
+            own = (
+                variables_of(part)
+                | {f"at {request.edge.dest}" for request in requests_of(part)}
+                | {"branches"}
+            )
             rows = [{k: v for k, v in r.items() if k in own} for r in self.part(part, [row], set(bound))]
             alike.setdefault(frozenset(new) & set(COLUMNS) or n, []).append((n, new, rows))
         joined, names = None, set()
         for tables in alike.values():
             new = set().union(*(binds for _, binds, _ in tables))
-            rows = [r if len(tables) == 1 else tagged(r, (id(beside), n)) for n, _, rs in tables for r in rs]
+            rows = [
+                r if len(tables) == 1 else tagged(r, (id(independent), n)) for n, _, rs in tables for r in rs
+            ]
             joined = rows if joined is None else natural_join(joined, rows, names & new)
             names |= new
         return [row | result for result in joined]
 
     def steps(self, steps, rows, bound, in_loop):
         for step in steps:
-            if isinstance(step, Ask):
-                rows = [result for row in rows for result in self.ask(step, row, in_loop)]
+            if isinstance(step, RequestSpec):
+                rows = [result for row in rows for result in self.request(step, row, in_loop)]
                 bound.update(step.binds.values())
             else:
-                rows = self.again(step, rows, bound)
+                rows = self.loop(step, rows, bound)
         return rows
 
-    def again(self, loop, entering, bound):
+    def loop(self, loop, entering, bound):
         has_its_columns = not (variables_of(loop) - bound) & set(COLUMNS)
         result, seen, latest = list(entering) if has_its_columns else [], set(), entering
         for _ in range(1000 if loop.max is None else loop.max):
-            trip = {frozenset(row.items()): row for row in self.steps(loop.steps, latest, set(bound), True)}
-            latest = [row for key, row in trip.items() if key not in seen]
-            seen.update(trip)
+            iteration = {
+                frozenset(row.items()): row for row in self.steps(loop.steps, latest, set(bound), True)
+            }
+            latest = [row for key, row in iteration.items() if key not in seen]
+            seen.update(iteration)
             result += latest
             if not latest:
                 break
         bound |= variables_of(loop)
         return result
 
-    def ask(self, step, row, in_loop):
-        way = step.way
-        path = row.get(step.sends, NULL)[0] if way.link else way.path
-        is_there = way.source is None or row.get(f"at {way.source}")
-        loops = [step.next_way] if step.next_way else []
-        records, failed = self.chain(way, path, loops) if path and is_there else ([], False)
+    def request(self, step, row, in_loop):
+        edge = step.edge
+        path = row.get(step.sends, NULL)[0] if edge.link else edge.path
+        is_there = edge.source is None or row.get(f"at {edge.source}")
+        loops = [step.next_edge] if step.next_edge else []
+        records, failed = self.chain(edge, path, loops) if path and is_there else ([], False)
         results = []
         useful = [n for n in step.binds if n not in self.next_links] if loops else []
         for record in records:
@@ -196,25 +208,27 @@ class ProgramOracle(Reader):
             result = row | {variable: record[name] for name, variable in step.binds.items()}
             wanted = {n: result.get(v[1:], NULL)[0] if v[0] == "$" else v for n, v in step.filters.items()}
             if all(value is not None and record[name][0] == value for name, value in wanted.items()):
-                results.append(result | {f"at {way.dest}": True})
+                results.append(result | {f"at {edge.dest}": True})
         holds_a_column = any(row.get(name, NULL)[0] for name in COLUMNS)
-        if results or failed or in_loop or step.filters or way.required or not holds_a_column:
+        if results or failed or in_loop or step.filters or edge.required or not holds_a_column:
             return results
-        return [row | dict.fromkeys(step.binds.values(), NULL) | {f"at {way.dest}": False}]
+        return [row | dict.fromkeys(step.binds.values(), NULL) | {f"at {edge.dest}": False}]
 
 
-def asks_of(part):
-    if isinstance(part, Ask):
+def requests_of(part):
+    if isinstance(part, RequestSpec):
         return [part]
-    if isinstance(part, Then):
-        return asks_of(part.first) + asks_of(part.second)
+    if isinstance(part, Dependent):
+        return requests_of(part.first) + requests_of(part.second)
     return [
-        ask for inner in (part.parts if isinstance(part, Beside) else part.steps) for ask in asks_of(inner)
+        request
+        for inner in (part.parts if isinstance(part, Independent) else part.steps)
+        for request in requests_of(inner)
     ]
 
 
 def variables_of(part):
-    return {variable for ask in asks_of(part) for variable in ask.binds.values()}
+    return {variable for request in requests_of(part) for variable in request.binds.values()}
 
 
 def tagged(row, branch):

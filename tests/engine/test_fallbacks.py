@@ -32,18 +32,18 @@ MIRRORED = script(start("/", "list") + start("/mirror", "list", Else="true"), LI
     [{"/": 500}, {}, {"/": "<p>nothing"}, {"/": listing("x", "/2"), "/2": 500}],
     ids=["fails", "missing", "empty", "fails half way"],
 )
-def test_a_way_that_fails_or_finds_nothing_is_replaced_whole(first, seed):
+def test_a_branch_that_fails_or_finds_nothing_is_replaced_whole(first, seed):
     result = simulate(MIRRORED, {**first, "/mirror": listing("ab")}, seed=seed)
     result.gives(titled("ab"))
     assert "fell back 1 time to line 2" in str(result.report)
 
 
-def test_a_way_that_works_is_the_only_one_taken():
+def test_a_branch_that_works_is_the_only_one_taken():
     assert simulate(MIRRORED, {"/": listing("a")}).paths == ["/"]
 
 
 @pytest.mark.parametrize("mirror", [500, "<p>nothing"])
-def test_a_failure_stands_if_no_other_way_works(mirror):
+def test_a_failure_stands_if_no_other_branch_works(mirror):
     result = simulate(MIRRORED, {"/": listing("a", "/2"), "/2": 503, "/mirror": mirror})
     result.gives(titled("a"), status=3)
     assert "HTTP 503" in str(result.report)
@@ -58,7 +58,7 @@ def test_each_row_falls_back_by_itself_to_a_node_that_fills_the_same_columns():
     result.gives([{"title": "a", "price": "1"}, {"title": "b", "price": "2"}, {"title": "c", "price": None}])
 
 
-def test_a_next_link_can_have_a_stand_in():
+def test_a_next_link_can_have_a_fallback():
     edges = edge("$next", "list"), edge("$other", "list", Else="true")
     text = script(start("/", "list"), node("list", LIST_RULE, rule(lead("other", "#o")), *edges))
     site = {

@@ -18,12 +18,11 @@ from tests.support.scripts import (
     program,
     request,
     script,
-    session,
     start,
     tag,
 )
 from tests.support.simulation import plan_of, simulate
-from wndl_scrapy.errors import InputError, ScriptError
+from wndl_scrapy.errors import ScriptError
 
 
 def tables(*episodes, **options):
@@ -200,17 +199,6 @@ def test_a_password_is_for_the_origin_of_its_episodes_first_request():
     )
     headers = {fetch.private_headers for fetch in simulate(text, SHOPS, U="me").fetches}
     assert headers == {((HOST, "Authorization", "Basic bWU6cHc="),)}
-
-
-def test_one_of_several_sessions_must_be_chosen():
-    sessions = (session(episode("e", request("in", x="$X")), name=name, Out="X") for name in ("new", "used"))
-    text = script(
-        start("/c", "table", ID="in"), node("table", columns("x")), program=tag("Program", *sessions)
-    )
-    simulate(text, SHOPS, session="used").gives(rows("X", "q"))
-    for name, message in (None, "one of new, used"), ("usd", "did you mean used"):
-        with pytest.raises(InputError, match=message):
-            plan_of(text, name)
 
 
 def test_a_join_on_a_field_that_only_leads_somewhere_compares_addresses():

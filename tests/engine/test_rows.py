@@ -208,7 +208,7 @@ def test_a_longer_cycle_runs_to_a_fixed_point(limit, titles):
     assert ("reached its Max" in str(result.report)) == (limit is not None)
 
 
-def test_each_input_row_has_a_jar_that_is_released_after_its_last_row():
+def test_each_input_row_has_a_cookie_jar_that_is_released_after_its_last_row():
     text = script(start("/", "list"), LIST, inputs=tag("Input", Name="who", Type="InOut"))
     result = simulate(text, {"/": listing("a")}, [{"who": "x"}, {"who": "x"}], window=1)
     assert [type(event).__name__ for event in result.events] == ["Fetch", "dict", "InputDone"] * 2
@@ -228,7 +228,7 @@ def test_a_fetch_shows_its_bindings_as_plain_data():
     assert fetch.bindings == {"title": "a", "url": "see", "next": None}
 
 
-def test_ways_that_meet_only_at_a_node_with_no_columns_are_still_joined():
+def test_paths_that_meet_only_at_a_node_with_no_columns_are_still_joined():
     branches = (node(name, columns(name), edge("/out", "out")) for name in "xy")
     text = script(start("/x", "x") + start("/y", "y"), *branches, node("out"))
     simulate(text, {"/x": grid("1"), "/y": grid("2"), "/out": ""}).gives([{"x": "1", "y": "2"}])

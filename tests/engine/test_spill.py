@@ -16,17 +16,17 @@ from tests.support.simulation import simulate
 from wndl_scrapy.engine.spill import SpillList, SpillStore
 
 
-def test_a_walk_gives_what_was_there_when_it_began():
-    memory = SpillStore()
-    pile, other = SpillList(memory, 0), SpillList(memory, 1)
+def test_an_iteration_gives_what_was_there_when_it_began():
+    store = SpillStore()
+    numbers, other = SpillList(store, 0), SpillList(store, 1)
     for n in range(200):
-        pile.add(n, b"odd" if n % 2 else b"even")
+        numbers.add(n, b"odd" if n % 2 else b"even")
         other.add(-n, b"odd")
-    odd = pile.under(b"odd")
-    memory.forget(1)
-    pile.add(201, b"odd")
+    odd = numbers.under(b"odd")
+    store.forget(1)
+    numbers.add(201, b"odd")
     assert list(odd) == list(range(1, 200, 2))
-    assert list(pile) == [*range(200), 201]
+    assert list(numbers) == [*range(200), 201]
     assert not list(other)
 
 

@@ -22,7 +22,7 @@ HOME = node("home", rule(each("a", field("shelf", "a"), lead("href", "a"))), edg
 
 
 class Cursor:
-    """Each jar has one open shelf, and /next turns its page."""
+    """Each cookie jar has one open shelf, and /next gives its next page."""
 
     def __init__(self):
         self.open = defaultdict(list)
@@ -38,7 +38,7 @@ class Cursor:
 
 
 @pytest.mark.parametrize("seed", range(5))
-def test_each_jar_walks_depth_first_while_jars_go_side_by_side(seed):
+def test_each_input_row_goes_depth_first_while_the_rows_go_side_by_side(seed):
     result = simulate(script(start("/", "home"), HOME, LIST, Stateful="true"), Cursor(), [{}, {}], seed=seed)
     result.gives([{"shelf": s, "title": t} for s in "xy" for t in ("same", f"{s}2", f"{s}3")] * 2)
     assert result.most_outstanding == 2

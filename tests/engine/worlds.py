@@ -8,7 +8,7 @@ PAGES = 4
 
 
 @dataclass(eq=False)
-class Way:
+class EdgeSpec:
     """An edge. It follows the field `link`, or without one goes to the fixed page `path`."""
 
     id: str
@@ -21,12 +21,12 @@ class Way:
 
 
 @dataclass
-class Kind:
+class NodeSpec:
     """A node. Each of its rules is a list of field names; those that begin with `to` are links."""
 
     name: str
     rules: list = field(default_factory=list)
-    ways: list = field(default_factory=list)
+    edges: list = field(default_factory=list)
 
     @property
     def fields(self):
@@ -36,7 +36,7 @@ class Kind:
 @dataclass
 class World:
     entrance: list
-    kinds: dict
+    nodes: dict
     # For each path, a status, or the records of each rule.
     pages: dict
 
@@ -47,21 +47,21 @@ def is_link(name):
 
 def random_world(chance, *, cycles, failures, required):
     names = "abcd"[: chance.randint(1, 4)]
-    kinds = {name: Kind(name) for name in names}
-    ways = []
+    nodes = {name: NodeSpec(name) for name in names}
+    edges = []
 
     def connect(source, dest):
-        way = Way(f"e{len(ways)}", source, dest, required=required and chance.random() < 0.15)
+        edge = EdgeSpec(f"e{len(edges)}", source, dest, required=required and chance.random() < 0.15)
         if source is None or (source != dest and chance.random() < 0.1):
-            way.path = f"/{dest}/{chance.randrange(PAGES)}"
+            edge.path = f"/{dest}/{chance.randrange(PAGES)}"
         else:
-            way.link = f"to{way.id}"
+            edge.link = f"to{edge.id}"
         if source == dest and chance.random() < 0.4:
-            way.max = chance.randrange(3)
-        ways.append(way)
+            edge.max = chance.randrange(3)
+        edges.append(edge)
         if source:
-            kinds[source].ways.append(way)
-        return way
+            nodes[source].edges.append(edge)
+        return edge
 
     connect(None, "a")
     for n, name in enumerate(names):
@@ -75,35 +75,35 @@ def random_world(chance, *, cycles, failures, required):
         late = chance.randrange(1, len(names))
         connect(names[late], chance.choice(names[:late]))
 
-    for kind in kinds.values():
-        fields = [f"{kind.name}{n}" for n in range(chance.choice([0, 1, 1, 2]))]
-        fields += [way.link for way in kind.ways if way.link]
+    for node in nodes.values():
+        fields = [f"{node.name}{n}" for n in range(chance.choice([0, 1, 1, 2]))]
+        fields += [edge.link for edge in node.edges if edge.link]
         rules = [[], []]
         for name in fields:
             rules[chance.random() < 0.35].append(name)
-        kind.rules = [rule for rule in rules if rule]
+        node.rules = [rule for rule in rules if rule]
 
-    dests = {way.link: way.dest for way in ways}
+    dests = {edge.link: edge.dest for edge in edges}
 
     def value(name):
         if chance.random() < 0.15:
             return None
         return f"/{dests[name]}/{chance.randrange(PAGES)}" if is_link(name) else chance.choice("xyz")
 
-    def page(kind):
+    def page(node):
         if chance.random() < 0.12:
             return 500 if failures and chance.random() < 0.6 else 404
-        counts = [chance.choice([0, 1, 1, 2, 2, 3]) for _ in kind.rules]
+        counts = [chance.choice([0, 1, 1, 2, 2, 3]) for _ in node.rules]
         return [
             [{n: value(n) for n in rule} for _ in range(k)]
-            for rule, k in zip(kind.rules, counts, strict=True)
+            for rule, k in zip(node.rules, counts, strict=True)
         ]
 
-    pages = {f"/{name}/{n}": page(kind) for name, kind in kinds.items() for n in range(PAGES)}
+    pages = {f"/{name}/{n}": page(node) for name, node in nodes.items() for n in range(PAGES)}
     for name in names:
         if chance.random() < 0.2:
             pages[f"/{name}/{PAGES - 1}"] = pages[f"/{name}/0"]
-    return World([way for way in ways if way.source is None], kinds, pages)
+    return World([edge for edge in edges if edge.source is None], nodes, pages)
 
 
 def site_of(world):
@@ -125,54 +125,54 @@ def site_of(world):
 
 
 def script_of(world, program=""):
-    def edge(way):
-        url = f"${way.link}" if way.link else xml.HOST + way.path
-        return xml.edge(url, way.dest, ID=way.id, Required="true" if way.required else None, Max=way.max)
+    def written(edge):
+        url = f"${edge.link}" if edge.link else xml.HOST + edge.path
+        return xml.edge(url, edge.dest, ID=edge.id, Required="true" if edge.required else None, Max=edge.max)
 
     def rule(number, names):
         fields = (xml.lead(n, f".{n}::attr(href)") if is_link(n) else xml.field(n, f".{n}") for n in names)
         return xml.rule(xml.each(f".rule{number}", *fields))
 
     nodes = (
-        xml.node(kind.name, *(rule(*pair) for pair in enumerate(kind.rules)), *map(edge, kind.ways))
-        for kind in world.kinds.values()
+        xml.node(node.name, *(rule(*pair) for pair in enumerate(node.rules)), *map(written, node.edges))
+        for node in world.nodes.values()
     )
-    return xml.script("".join(map(edge, world.entrance)), *nodes, program=program, Stateful="false")
+    return xml.script("".join(map(written, world.entrance)), *nodes, program=program, Stateful="false")
 
 
 @dataclass
-class Ask:
+class RequestSpec:
     """A Request, with the next-page Loop after it if there is one."""
 
-    way: Way
+    edge: EdgeSpec
     sends: str | None
     binds: dict
     # Fields against a constant or a `$variable`.
     filters: dict
-    next_way: Way | None = None
+    next_edge: EdgeSpec | None = None
 
 
 @dataclass
-class Again:
+class LoopSpec:
     steps: list
     max: int | None
 
 
 @dataclass
-class Episode:
+class EpisodeSpec:
     name: str
     steps: list
     is_cycle: bool = False
 
 
 @dataclass
-class Then:
+class Dependent:
     first: object
     second: object
 
 
 @dataclass
-class Beside:
+class Independent:
     parts: list
 
 
@@ -187,45 +187,45 @@ class ProgramMaker:
         self.episodes = 0
         self.variables = set()
 
-    def part(self, bound, reached, depth=0, may_be_beside=True):
+    def part(self, bound, reached, depth=0, may_be_independent=True):
         """`bound` and `reached` are updated."""
         roll = self.chance.random() if depth < 2 else 1
         if roll < 0.3:
-            return Then(self.part(bound, reached, depth + 1), self.part(bound, reached, depth + 1))
-        if roll < 0.55 and may_be_beside:
+            return Dependent(self.part(bound, reached, depth + 1), self.part(bound, reached, depth + 1))
+        if roll < 0.55 and may_be_independent:
             copies = [(set(bound), set(reached)) for _ in range(self.chance.choice([2, 2, 3]))]
             parts = [self.part(*copy, depth + 1, False) for copy in copies]
             bound.update(*(copy[0] for copy in copies))
-            return Beside(parts)
+            return Independent(parts)
         self.episodes += 1
         is_cycle = bool(reached) and self.chance.random() < 0.2
-        return Episode(f"s{self.episodes}", self.steps(bound, reached, is_cycle, 0), is_cycle)
+        return EpisodeSpec(f"s{self.episodes}", self.steps(bound, reached, is_cycle, 0), is_cycle)
 
     def steps(self, bound, reached, in_loop, depth):
         steps = []
         for _ in range(self.chance.randint(1, 2 if in_loop else 3)):
             if steps and depth < 2 and self.chance.random() < 0.25:
                 body = self.steps(bound, reached, True, depth + 1)
-                only = body[0].way
+                only = body[0].edge
                 # One request back to its own node could be read as next pages.
                 if len(body) == 1 and only.source == only.dest:
-                    body.append(self.ask(bound, reached, True))
-                steps.append(Again(body, self.chance.choice([None, None, 0, 1, 2])))
+                    body.append(self.request(bound, reached, True))
+                steps.append(LoopSpec(body, self.chance.choice([None, None, 0, 1, 2])))
             else:
-                steps.append(self.ask(bound, reached, in_loop))
+                steps.append(self.request(bound, reached, in_loop))
         return steps
 
-    def ask(self, bound, reached, in_loop):
+    def request(self, bound, reached, in_loop):
         chance = self.chance
         onward = [
-            w
+            e
             for name in sorted(reached)
-            for w in self.world.kinds[name].ways
-            if not w.link or w.link in bound
+            for e in self.world.nodes[name].edges
+            if not e.link or e.link in bound
         ]
-        way = chance.choice(onward if onward and chance.random() < 0.8 else self.world.entrance)
-        kind, binds, filters = self.world.kinds[way.dest], {}, {}
-        for name in kind.fields:
+        edge = chance.choice(onward if onward and chance.random() < 0.8 else self.world.entrance)
+        node, binds, filters = self.world.nodes[edge.dest], {}, {}
+        for name in node.fields:
             variable = name if is_link(name) else chance.choice([*COLUMNS, *COLUMNS, "T", None])
             if variable is None:
                 filters[name] = "x"
@@ -236,10 +236,10 @@ class ProgramMaker:
                 binds[name] = variable
         bound.update(binds.values())
         self.variables.update(binds.values())
-        reached.add(way.dest)
-        loops = [w for w in kind.ways if w.dest == kind.name and w.link in binds]
-        return Ask(
-            way, way.link, binds, filters, chance.choice(loops) if loops and chance.random() < 0.6 else None
+        reached.add(edge.dest)
+        loops = [e for e in node.edges if e.dest == node.name and e.link in binds]
+        return RequestSpec(
+            edge, edge.link, binds, filters, chance.choice(loops) if loops and chance.random() < 0.6 else None
         )
 
     def text(self, part):
@@ -250,10 +250,10 @@ class ProgramMaker:
 
 def _episodes(part, after):
     """The episodes' text, and the names of those that come last."""
-    if isinstance(part, Episode):
+    if isinstance(part, EpisodeSpec):
         needs = (*after, part.name) if part.is_cycle else after
         return [xml.episode(part.name, *map(_step, part.steps), after=needs)], (part.name,)
-    if isinstance(part, Then):
+    if isinstance(part, Dependent):
         first, middle = _episodes(part.first, after)
         second, last = _episodes(part.second, middle)
         return first + second, last
@@ -264,8 +264,8 @@ def _episodes(part, after):
 
 
 def _step(step):
-    if isinstance(step, Again):
+    if isinstance(step, LoopSpec):
         return xml.loop(*map(_step, step.steps), Max=1000 if step.max is None else step.max)
     takes = {name: f"${variable}" for name, variable in step.binds.items()} | step.filters
-    text = xml.request(step.way.id, {step.sends: f"${step.sends}"} if step.sends else None, **takes)
-    return text + (xml.loop(xml.request(step.next_way.id)) if step.next_way else "")
+    text = xml.request(step.edge.id, {step.sends: f"${step.sends}"} if step.sends else None, **takes)
+    return text + (xml.loop(xml.request(step.next_edge.id)) if step.next_edge else "")

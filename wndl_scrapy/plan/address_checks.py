@@ -1,4 +1,4 @@
-"""Slips in how an edge's address is written, which would otherwise show only as wrong requests."""
+"""Mistakes in how an edge's address is written, which would otherwise show only as wrong requests."""
 
 from __future__ import annotations
 

@@ -110,7 +110,7 @@ class MapNames:
         # A rule that could not be read may have had that field.
         if name in self.inputs or any(node.has_broken_rule for node in path):
             return name
-        # In a test, or as a node's whole link, an unknown name is far more likely a slip than an input.
+        # In a test, or as a node's whole link, an unknown name is far more likely a typo than an input.
         if path and (isinstance(formula, Expression) or (is_url and formula.is_whole)):
             self._report_unknown_field(name, formula.place, visible)
         else:
