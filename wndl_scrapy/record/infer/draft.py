@@ -5,11 +5,11 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import TypeAlias
+from typing import Any, TypeAlias
 from xml.sax import saxutils
 
 from wndl_scrapy.language.read.program import SPIDER_ARGUMENTS
-from wndl_scrapy.learn.rule_text import FieldText, Query, xml_attribute
+from wndl_scrapy.learn.rule_text import xml_attribute
 
 # The attributes of an element, such as those that say how a value is selected.
 How: TypeAlias = tuple[tuple[str, str], ...]
@@ -41,7 +41,7 @@ def written(value: str) -> str:
     return _REFERENCE.sub(r"${\1}", _DOLLARS.sub(r"\g<0>\g<0>", value))
 
 
-def how_of(query: Query) -> How:
+def how_of(query: Any) -> How:
     return ((query.language, query.source),)
 
 
@@ -64,7 +64,7 @@ class DraftField:
     is_edge: bool = False
 
     @classmethod
-    def of(cls, text: FieldText) -> DraftField:
+    def of(cls, text: Any) -> DraftField:
         regex = (("Regex", text.regex),) if text.regex else ()
         return cls(text.name, (*how_of(text.query), *regex, *(("Many", "true"),) * text.is_many))
 
