@@ -104,6 +104,15 @@ HAS_MORE = re.compile(r"(?:has_?)?(?:more|next)(?:_?pages?|_?results)?")
 CURSOR = any_of("next cursor after continuation continue page_token scroll_id marker")
 # A plain `cursor` may be that of the page itself. These names say that it leads on.
 NEXT_CURSOR = re.compile(r"next_?(?:page_?)?(?:cursor|token|url|link|offset)?|continuation\w*|after")
+# These name a position in a list only sometimes: `p` may be a product, and `from` a year.
+AMBIGUOUS_PAGING_NAMES = frozenset({"p", "from", "start"})
+# The query parameter that usually takes the value of a JSON member of this name.
+PARAMETER_FOR_MEMBER = {
+    "next_cursor": "cursor",
+    "next_page_token": "pageToken",
+    "next_page": "page",
+    "next_offset": "offset",
+}
 # For a whole address, as in `?page=2` or `/page/2`.
 PAGE_IN_ADDRESS = re.compile(
     r"[?&/_-](?:page|paged|pg|p|start|offset|after|cursor)(?:=\w|[/-]?\d)", re.IGNORECASE
