@@ -1,8 +1,8 @@
 import pytest
 
 from wndl_scrapy.extract.rule import ReadOptions
+from wndl_scrapy.language.write import FieldSpec, write_rule
 from wndl_scrapy.learn.discover import find_next_page
-from wndl_scrapy.learn.rule_text import FieldText, write_rule
 from wndl_scrapy.learn.verify import rule_of
 from wndl_scrapy.web.page import Page
 
@@ -83,7 +83,7 @@ PAGERS = {
 def test_the_selector_from_one_page_leads_through_them_all(pager, first):
     found = find_next_page(page_of(PAGERS[pager](first), first))
     assert found.url == address(first + 1)
-    rule = rule_of(write_rule([FieldText("next", found.query)]))
+    rule = rule_of(write_rule([FieldSpec.of("next", found.query)]))
     given = [
         [each.values[0] for each in rule.read(page_of(PAGERS[pager](n), n), ReadOptions())]
         for n in range(1, LAST + 1)

@@ -47,18 +47,20 @@ def outside_lists(value: Any, place: tuple[str | int, ...] = ()) -> Iterator[Jso
 def sign_of_more(page: Page) -> SignOfMore | None:
     """The member of a list's first page which says that there are further pages."""
     members = list(outside_lists(page.json))
-    flags = [member for member in members if _is_flag(member)]
-    # A last page may still have a cursor, so a flag outranks it.
-    if flags:
-        signs = [flag for flag in flags if flag.value is True]
-    else:
-        signs = [member for member in members if _is_filled_cursor(member)]
-    if signs:
+    if signs := _flags_or_cursors(members):
         return SignOfMore(signs[0].place)
     for member in members:
         if PAGE_COUNT.fullmatch(member.name) and type(member.value) is int and member.value > 1:
             return SignOfMore(member.place, is_page_count=True)
     return None
+
+
+def _flags_or_cursors(members: list[JsonMember]) -> list[JsonMember]:
+    """Those that say there is more. A last page may still have a cursor, so any flag outranks the cursors."""
+    flags = list(filter(_is_flag, members))
+    if flags:
+        return [flag for flag in flags if flag.value is True]
+    return list(filter(_is_filled_cursor, members))
 
 
 def has_more_flag(page: Page) -> bool | None:

@@ -2,93 +2,113 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
 from typing import NamedTuple
 
-from wndl_scrapy.learn.css import stable_classes, xpath_has_class, xpath_name
-from wndl_scrapy.learn.rule_text import Query, is_writable
+from wndl_scrapy.extract.quoting import xpath_has_class, xpath_name
+from wndl_scrapy.heuristics.names import stable_classes
+from wndl_scrapy.heuristics.pagination import words
+from wndl_scrapy.language.write import Query, is_writable
 from wndl_scrapy.web.dom import Element
 from wndl_scrapy.web.text import visible_text
 
-_NUMBER = re.compile(r"(?:page )?[\W_]*([0-9]{1,6})[\W_]*", re.IGNORECASE)
-_CURRENT = re.compile(r"(?<!in)active|current|selected", re.IGNORECASE)
-_NAMED_PAGER = re.compile(r"pag(?:e[rs]|in|e-?n)", re.IGNORECASE)
-_OTHER_WIDGET = re.compile(r"calendar|carousel|slide|rating|per-?page|sizes?\b", re.IGNORECASE)
+# A pager stands at most this many levels above its links, and has at most this many characters.
 _PAGER_DEPTH = 4
-_PAGER_TEXT = 400
+_LONGEST_PAGER = 400
+# The name that calls it a pager may be on an element this far above it.
+_NAME_HEIGHT = 2
 _PAGERS_TRIED = 200
 
 
-class Following(NamedTuple):
+class NextNumber(NamedTuple):
+    """The link whose number follows the current page's, and a selector that may give its address."""
+
     link: Element
     query: Query
     # No link of its pager has a higher number.
     is_last: bool
 
 
-def following_numbers(texts: Mapping[Element, str]) -> Iterator[Following]:
-    """`texts` are those of the page's links. Each next number comes with a few queries that may give it."""
-    numbers = {
-        link: number
-        for link, text in texts.items()
-        if (number := _number(text)) and not _OTHER_WIDGET.search(_names_around(link, _PAGER_DEPTH))
-    }
+def following_numbers(texts: Mapping[Element, str]) -> Iterator[NextNumber]:
+    """`texts` are those of the page's links. A link comes several times, once with each selector to try."""
+    numbers = {}
+    for link, text in texts.items():
+        number = _number(text)
+        if number and not words.OTHER_NUMBERED_WIDGET.search(_names_around(link, _PAGER_DEPTH)):
+            numbers[link] = number
+    for pager in _small_ancestors(reversed(numbers))[:_PAGERS_TRIED]:
+        own = {link: numbers[link] for link in pager.select("a") if link in numbers}
+        if _is_pager(pager, list(own.values())):
+            yield from _in_pager(pager, own)
+
+
+def _small_ancestors(links: Iterable[Element]) -> list[Element]:
+    """The elements around the links that have little enough text to be a pager."""
     is_small: dict[Element, bool] = {}
-    for link in reversed(numbers):
+    for link in links:
         for above in islice(link.ancestors, _PAGER_DEPTH):
             if not isinstance(above, Element):
                 break
             if above not in is_small:
-                is_small[above] = len(visible_text(above) or "") <= _PAGER_TEXT
+                is_small[above] = len(visible_text(above) or "") <= _LONGEST_PAGER
             if not is_small[above]:
                 break
-    for pager in islice((element for element in is_small if is_small[element]), _PAGERS_TRIED):
-        yield from _in_pager(pager, {link: numbers[link] for link in pager.select("a") if link in numbers})
+    return [element for element in is_small if is_small[element]]
 
 
 def _number(text: str) -> int | None:
-    found = _NUMBER.fullmatch(text)
+    found = words.PAGE_LABEL.fullmatch(text)
     return int(found[1]) if found else None
 
 
 def _names_around(element: Element, height: int) -> str:
-    around = [each for each in (element, *islice(element.ancestors, height)) if isinstance(each, Element)]
-    return " ".join(each.attr(name) or "" for each in around for name in ("id", "class", "aria-label"))
+    """The ids, classes and captions of the element and its nearest ancestors."""
+    names = []
+    for each in (element, *islice(element.ancestors, height)):
+        if isinstance(each, Element):
+            names += [each.attr(name) or "" for name in ("id", "class", "aria-label")]
+    return " ".join(names)
 
 
-def _in_pager(pager: Element, numbers: Mapping[Element, int]) -> Iterator[Following]:
-    order = list(numbers.values())
-    is_named = _NAMED_PAGER.search(_names_around(pager, 2)) or re.search(
-        r"\bpages?\b", pager.text, re.IGNORECASE
-    )
-    if order != sorted(set(order)) or (len(order) < 2 and not is_named):
-        return
-    for marker in filter(is_writable, _markers(pager)):
+def _is_pager(element: Element, numbers: list[int]) -> bool:
+    """Its links' numbers must rise. One number alone counts only if the element speaks of pages."""
+    if numbers != sorted(set(numbers)):
+        return False
+    if len(numbers) > 1:
+        return True
+    names = _names_around(element, _NAME_HEIGHT)
+    return bool(words.PAGER_NAME.search(names) or words.SAYS_PAGE.search(element.text))
+
+
+def _in_pager(pager: Element, numbers: Mapping[Element, int]) -> Iterator[NextNumber]:
+    links = {number: link for link, number in numbers.items()}
+    for marker in filter(is_writable, _current_page_markers(pager)):
         current = _number(str(pager.xpath(_digits(f".//{marker}"))))
-        link = next((link for link, number in numbers.items() if current and number == current + 1), None)
-        if link and current and (current == 1 or current - 1 in order):
-            yield from (
-                Following(link, query, order[-1] == current + 1) for query in _queries(link, pager, marker)
-            )
+        if not current or current + 1 not in links:
+            continue
+        if current == 1 or current - 1 in links:
+            link = links[current + 1]
+            for query in _queries(link, pager, marker):
+                yield NextNumber(link, query, is_last=max(links) == current + 1)
             return
 
 
-def _markers(pager: Element) -> Iterator[str]:
+def _current_page_markers(pager: Element) -> Iterator[str]:
     """XPath steps that may select the current page's number."""
     yield "*[@aria-current != 'false']"
     for element in pager.select("[class]"):
-        for name in filter(_CURRENT.search, (element.attr("class") or "").split()):
+        for name in filter(words.CURRENT_PAGE_NAME.search, (element.attr("class") or "").split()):
             yield f"*[{xpath_has_class(name)}]"
     for tag in ("b", "strong", "em", "span"):
         yield f"{tag}[not(ancestor::a or a)][. > 0]"
     yield f"text()[not(ancestor::a[@href])][{_digits('.')} > 0]"
-    # Past a text with other numbers, such as "Results 1 to 10".
+    # This one passes over a text with other numbers, such as "Results 1 to 10".
     yield "text()[not(ancestor::a[@href])][translate(., '[]()|\xa0', '') > 0]"
 
 
 def _digits(node: str) -> str:
+    """XPath for the node's text with everything but its digits removed."""
     return f"translate({node}, translate({node}, '0123456789', ''), '')"
 
 

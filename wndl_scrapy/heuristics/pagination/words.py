@@ -53,6 +53,7 @@ _FILLER = (
 _SAYS_NEXT = re.compile(
     rf"(?:(?:{_FILLER}) )*(?:{_NEXT}|{_NEXT_FEW})(?: (?:{_FILLER}))*|(?:(?:load|show|see) )?more results"
 )
+MORE = "more"
 _LOAD_MORE = re.compile(r"(?:load|show) more(?: \w+)?", re.IGNORECASE)
 _ANY_MORE = re.compile(r"(?:load|show|see|view) more.*|more", re.IGNORECASE)
 _PREVIOUS = frozenset({"prev", "previous", "previous_page", "newer"})
