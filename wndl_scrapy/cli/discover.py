@@ -5,28 +5,39 @@ from __future__ import annotations
 import json
 import os.path
 import shlex
+from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import click
 from rich.cells import cell_len
 from rich.console import Console
-from rich.table import Table
+from rich.table import Column, Table
 from rich.text import Text
 
-from wndl_scrapy.cli.files import write_file
 from wndl_scrapy.cli.pages import load_pages
 from wndl_scrapy.cli.table import printable, table
-from wndl_scrapy.errors import InputError, PageError
-from wndl_scrapy.learn.discover import Candidate, NextPage, discover, find_next_page
-from wndl_scrapy.learn.examples.model import LearnError
+from wndl_scrapy.errors import InputError, LearnError, PageError
+from wndl_scrapy.learn.discover import Candidate, DiscoveredRecord, NextPage, discover, find_next_page
 from wndl_scrapy.phrases import counted
+from wndl_scrapy.storage.atomic import write_file
 from wndl_scrapy.web.address import is_web, resolve
 from wndl_scrapy.web.page import Page
 
 _ROWS_SHOWN = 5
 _NARROWEST_COLUMN = 14
+# The width that each record needs in a table that is turned on its side.
+_RECORD_WIDTH = 40
 _GUTTER = 3
 _FILE = click.Path(path_type=Path, dir_okay=False)
+
+
+class _Outputs(NamedTuple):
+    """The files to write."""
+
+    script: Path | None
+    rule: Path | None
+    examples: Path | None
 
 
 @click.command()
@@ -52,55 +63,70 @@ def command(
 
     PAGE is a file or a web address. Example: wndl discover https://shop.example/books -o books.xml
     """
-    outputs = [path for path in (script, rule, examples) if path]
-    url = name if is_web(name.lower()) else base
+    outputs = _Outputs(script, rule, examples)
     _check(name, base, outputs)
-    if script and not url:
-        raise InputError(
-            f"a script starts at an address, and {name} is a file; add --base URL, or use --rule"
-        )
     (page,) = load_pages([name], base and resolve(base))
-    is_one = bool(pick or outputs)
-    try:
-        candidates = discover(page, (pick or 1) if is_one else top)
-        next_page = find_next_page(page)
-    except (LearnError, PageError) as error:
-        raise type(error)(f"{name}: {error}") from None
-    if pick and pick > len(candidates):
-        raise InputError(f"--pick {pick}: the page has only {counted(len(candidates), 'candidate')}")
-    shown = candidates[-1:] if is_one else candidates
-    if script and url:
-        write_file(script, shown[0].script(url, next_page))
-    if rule:
-        write_file(rule, shown[0].rule)
-    if examples:
-        write_file(examples, _examples(shown[0], name, page, examples))
+    if any(outputs):
+        pick = pick or 1
+    candidates, next_page = _discover(name, page, pick, top)
+    _write(outputs, candidates[0], next_page, name, base, page)
     if as_json:
-        _print_json(name, shown, next_page)
+        _print_json(name, candidates, next_page)
     else:
-        for number, candidate in enumerate(shown, pick or 1):
-            _print_candidate(number, candidate)
-        click.echo(f"Next page: {printable(next_page.url) if next_page else 'none found'}")
-    at_base = f" --base {shlex.quote(base)}" if base else ""
-    for path, verb, rest in (
-        (script, "run", "-o rows.csv"),
-        (rule, "extract", f"{shlex.quote(name)}{at_base}"),
-        (examples, "learn", f"-o rule.xml{at_base}"),
-    ):
-        if path:
-            click.echo(f"Wrote {path}. Next: wndl {verb} {shlex.quote(str(path))} {rest}", err=True)
-    if not outputs and not as_json:
+        _print_tables(candidates, pick or 1, next_page)
+    if any(outputs):
+        _print_next_steps(outputs, name, base)
+    elif not as_json:
         click.echo("Save one with -o SCRIPT or --rule FILE; --pick N chooses which.", err=True)
 
 
-def _check(name: str, base: str | None, outputs: list[Path]) -> None:
+def _address(name: str, base: str | None) -> str | None:
+    return name if is_web(name.lower()) else base
+
+
+def _check(name: str, base: str | None, outputs: _Outputs) -> None:
     if base and not is_web(resolve(base) or ""):
         raise InputError(f"--base {base} is not an address; begin it with https://")
     taken = {Path(name).resolve()}
-    for path in outputs:
+    for path in filter(None, outputs):
         if path.resolve() in taken:
             raise InputError(f"{path} is named twice, so one would overwrite the other; choose another file")
         taken.add(path.resolve())
+    if outputs.script and not _address(name, base):
+        raise InputError(
+            f"a script starts at an address, and {name} is a file; add --base URL, or use --rule"
+        )
+
+
+def _discover(name: str, page: Page, pick: int | None, top: int) -> tuple[list[Candidate], NextPage | None]:
+    """The picked candidate alone, or else the top ones, and the page's next page."""
+    try:
+        candidates = discover(page, pick or top)
+        next_page = find_next_page(page)
+    except (LearnError, PageError) as error:
+        raise type(error)(f"{name}: {error}") from None
+    if pick is None:
+        return candidates, next_page
+    if pick > len(candidates):
+        raise InputError(f"--pick {pick}: the page has only {counted(len(candidates), 'candidate')}")
+    return [candidates[pick - 1]], next_page
+
+
+def _write(
+    outputs: _Outputs,
+    candidate: Candidate,
+    next_page: NextPage | None,
+    name: str,
+    base: str | None,
+    page: Page,
+) -> None:
+    url = _address(name, base)
+    if outputs.script and url:
+        write_file(outputs.script, candidate.script(url, next_page))
+    if outputs.rule:
+        write_file(outputs.rule, candidate.rule)
+    if outputs.examples:
+        write_file(outputs.examples, _examples(candidate, name, page, outputs.examples))
 
 
 def _examples(candidate: Candidate, name: str, page: Page, path: Path) -> str:
@@ -110,16 +136,35 @@ def _examples(candidate: Candidate, name: str, page: Page, path: Path) -> str:
     return json.dumps([{"page": where, "records": records}], ensure_ascii=False, indent=2) + "\n"
 
 
+def _print_next_steps(outputs: _Outputs, name: str, base: str | None) -> None:
+    base_option = f" --base {shlex.quote(base)}" if base else ""
+    for path, verb, arguments in (
+        (outputs.script, "run", "-o rows.csv"),
+        (outputs.rule, "extract", f"{shlex.quote(name)}{base_option}"),
+        (outputs.examples, "learn", f"-o rule.xml{base_option}"),
+    ):
+        if path:
+            click.echo(f"Wrote {path}. Next: wndl {verb} {shlex.quote(str(path))} {arguments}", err=True)
+
+
 def _print_json(name: str, candidates: list[Candidate], next_page: NextPage | None) -> None:
     answer = {
         "_page": name,
-        "candidates": [
-            {"rule": each.rule, "records": [{"_text": r.text, **r.values} for r in each.records]}
-            for each in candidates
-        ],
+        "candidates": list(map(_as_json, candidates)),
         "next": next_page and {"url": next_page.url, next_page.query.language: next_page.query.source},
     }
     click.echo(json.dumps(answer, ensure_ascii=False).encode(errors="backslashreplace"))
+
+
+def _as_json(candidate: Candidate) -> dict[str, object]:
+    records = [{"_text": record.text, **record.values} for record in candidate.records]
+    return {"rule": candidate.rule, "records": records}
+
+
+def _print_tables(candidates: list[Candidate], first_number: int, next_page: NextPage | None) -> None:
+    for number, candidate in enumerate(candidates, first_number):
+        _print_candidate(number, candidate)
+    click.echo(f"Next page: {printable(next_page.url) if next_page else 'none found'}")
 
 
 def _print_candidate(number: int, candidate: Candidate) -> None:
@@ -128,31 +173,39 @@ def _print_candidate(number: int, candidate: Candidate) -> None:
     heading = f"Candidate {number}: {counted(len(records), 'record')}, {counted(len(columns), 'column')}"
     console.print(Text(heading, style="bold"), end="\n\n")
     if len(columns) * _NARROWEST_COLUMN <= console.width:
-        rows = [record.values for record in records[:_ROWS_SHOWN]]
-        count, shown = len(rows), table(columns, rows)
+        shown = records[:_ROWS_SHOWN]
+        preview = table(columns, [record.values for record in shown])
     else:
-        # Too wide to read, so it is turned on its side.
-        count = min(len(records), max(1, console.width // 40))
-        labels = [f"record {n}" for n in range(1, count + 1)]
-        rows = [
-            {"column": column, **{label: r.values[column] for label, r in zip(labels, records, strict=False)}}
-            for column in columns
-        ]
-        shown = table(["column", *labels], rows)
-    for column in shown.columns:
-        column.no_wrap, column.overflow = True, "ellipsis"
-    _share_width(shown, console)
-    console.print(shown)
-    if len(records) > count:
-        console.print(Text(f"… and {len(records) - count:,} more", style="dim"))
-    # Not through the console, which would wrap its lines.
+        shown = records[: max(1, console.width // _RECORD_WIDTH)]
+        preview = _sideways_table(columns, shown)
+    _fit_to_width(preview, console.width)
+    console.print(preview)
+    if len(records) > len(shown):
+        console.print(Text(f"… and {len(records) - len(shown):,} more", style="dim"))
+    # The console would wrap the rule's lines.
     click.echo(f"\n{candidate.rule}")
 
 
-def _share_width(shown: Table, console: Console) -> None:
-    """Short columns keep their width, and the long ones share the rest."""
-    needs = [max(cell_len(str(cell)) for cell in (column.header, *column.cells)) for column in shown.columns]
-    left = console.width - _GUTTER * (len(needs) - 1)
-    for done, n in enumerate(sorted(range(len(needs)), key=needs.__getitem__)):
-        shown.columns[n].width = width = max(1, min(needs[n], left // (len(needs) - done)))
-        left -= width
+def _sideways_table(columns: Sequence[str], records: Sequence[DiscoveredRecord]) -> Table:
+    """A row for each column, for records that are too wide to read otherwise."""
+    by_heading = {f"record {number}": record for number, record in enumerate(records, 1)}
+    rows = []
+    for column in columns:
+        values = {heading: record.values[column] for heading, record in by_heading.items()}
+        rows.append({"column": column, **values})
+    return table(["column", *by_heading], rows)
+
+
+def _fit_to_width(preview: Table, width: int) -> None:
+    """Short columns keep their width. The long ones share the rest, and their values are cut short."""
+    left = width - _GUTTER * (len(preview.columns) - 1)
+    for done, column in enumerate(sorted(preview.columns, key=_full_width)):
+        share = left // (len(preview.columns) - done)
+        column.width = max(1, min(_full_width(column), share))
+        column.no_wrap = True
+        column.overflow = "ellipsis"
+        left -= column.width
+
+
+def _full_width(column: Column) -> int:
+    return max(cell_len(str(cell)) for cell in (column.header, *column.cells))

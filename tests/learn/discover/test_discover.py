@@ -7,11 +7,10 @@ from html import escape
 
 import pytest
 
-from wndl_scrapy.errors import PageError
+from wndl_scrapy.errors import LearnError, PageError
 from wndl_scrapy.extract.rule import ReadOptions
 from wndl_scrapy.learn import learn_rule
 from wndl_scrapy.learn.discover import MOST_BYTES, discover
-from wndl_scrapy.learn.examples.model import LearnError
 from wndl_scrapy.learn.verify import rule_of
 from wndl_scrapy.web.page import Page
 
@@ -443,3 +442,20 @@ def test_a_grids_pager_is_no_record_though_a_book_of_digits_is(pager):
     books = "".join(f"<tr><td><a href=/b/{n}>{t}</a><td>{1815 + 30 * n}<td>{n}" for n, t in enumerate(titles))
     page = page_of(f"<table><tr><th>Title<th>Year<th>Stock{books}<tr><td colspan=3>{pager}</table>")
     assert [record.values["title"] for record in discover(page)[0].records] == titles
+
+
+def test_a_pager_above_the_headings_does_not_make_them_a_record():
+    titles = ["Emma", "Dracula", "Middlemarch", "Bleak House", "Kim", "Ulysses"]
+    books = "".join(f"<tr><td><a href=/b/{n}>{t}</a><td>{1815 + 30 * n}<td>{n}" for n, t in enumerate(titles))
+    headings = "<tr><td><a href=?by=t>Title</a><td>Year<td>Stock"
+    page = page_of(f"<table><tr><td colspan=3>1 <a href=/2>2</a>{headings}{books}</table>")
+    assert [record.values["title"] for record in discover(page)[0].records] == titles
+
+
+def test_a_title_with_a_number_and_a_colon_is_not_a_label():
+    def result(n, about):
+        return f"<div><a href=/r/{n}>{WORDS[n]} paper</a><br>{about}<br><i>{n}0 KB</i></div>"
+
+    abouts = [f"Report {n % 2 + 1}: {' '.join(WORDS[n:])}" for n in range(6)]
+    best = discover(page_of("".join(map(result, range(6), abouts))))[0]
+    assert any([record.values[name] for record in best.records] == abouts for name in best.columns)

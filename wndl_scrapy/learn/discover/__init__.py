@@ -1,10 +1,13 @@
-"""Finding a page's records with no examples, after IEPAD.
+"""Finding a page's lists of records with no examples, after IEPAD.
 
-The page becomes an `outline`. The children of each element are encoded as tokens, their maximal `repeats`
-are validated, and each gives a way to `segment` them into records. `rank` orders those lists by evidence
-from the tree. The records of a list are aligned into `columns`, selectors are chosen for the records
-(`anchors`) and the columns (`fields`), and the rule is printed, read back and run. What it gives is what a
-caller sees.
+1. `outline` reads the page into a list of its visible nodes.
+2. `segment` encodes each element's children as tokens, and cuts them into records at their maximal `repeats`.
+3. `rank` orders those lists by their `list_score`. `record_similarity` and `trim` decide what belongs to each.
+4. `table` makes a list's fields. It has the records split into `columns`, keeps the `data_columns`, and gives
+   each a `field_selector` and one of the `names`.
+5. `record_selector` selects the records.
+
+The rule is then printed, read back and run, so a caller sees exactly what it gives.
 """
 
 from __future__ import annotations
@@ -13,21 +16,20 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 
-from wndl_scrapy.errors import PageError
+from wndl_scrapy.errors import LearnError, PageError
 from wndl_scrapy.extract.rule import Plain, ReadOptions, plain
 from wndl_scrapy.extract.selector import Context, Match
-from wndl_scrapy.extract.selector_rule import SelectorRule
 from wndl_scrapy.heuristics.pagination.links import NextPage, find_next_page
+from wndl_scrapy.language.read.rule import load_selector_rule
+from wndl_scrapy.language.write import FieldSpec, Query, write_rule
+from wndl_scrapy.learn.discover.data_columns import text_between
 from wndl_scrapy.learn.discover.outline import Outline
 from wndl_scrapy.learn.discover.rank import ranked_regions
-from wndl_scrapy.learn.discover.record_selector import anchors_of, records_query, unwrapped
+from wndl_scrapy.learn.discover.record_selector import anchors_of, are_whole_records, records_query, unwrapped
 from wndl_scrapy.learn.discover.script import write_script
 from wndl_scrapy.learn.discover.segment import SiblingSpan
-from wndl_scrapy.learn.discover.table import fields_of, text_between
-from wndl_scrapy.learn.discover.trim import without_pager_rows
-from wndl_scrapy.learn.examples.model import Example, LearnError
-from wndl_scrapy.learn.rule_text import FieldText, Query, write_rule
-from wndl_scrapy.learn.verify import rule_of
+from wndl_scrapy.learn.discover.table import fields_of
+from wndl_scrapy.learn.examples.model import Example
 from wndl_scrapy.web.dom import Element
 from wndl_scrapy.web.page import Page
 from wndl_scrapy.web.text import visible_text
@@ -35,6 +37,8 @@ from wndl_scrapy.web.text import visible_text
 __all__ = ["Candidate", "DiscoveredRecord", "NextPage", "discover", "find_next_page"]
 
 MOST_BYTES = 8 * 1024 * 1024
+# Some lists give no rule, so more are tried than were asked for.
+_TRIES_PER_CANDIDATE = 2
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,7 +53,7 @@ class Candidate:
     """A list that a page may be about. `records` are what `rule` gives on that page."""
 
     selector: Query
-    fields: tuple[FieldText, ...]
+    fields: tuple[FieldSpec, ...]
     records: tuple[DiscoveredRecord, ...]
 
     @property
@@ -67,11 +71,12 @@ class Candidate:
     def as_example(self, name: str, page: Page) -> Example:
         """The records as a learner's examples. A value there is one text, so lists are left out."""
         columns = [field.name for field in self.fields if not field.is_many]
-        rows = (
-            {column: None if (value := record.values[column]) is None else str(value) for column in columns}
-            for record in self.records
-        )
-        return Example(name, page, tuple(row for row in rows if any(row.values())))
+        rows = []
+        for record in self.records:
+            row = {column: _as_text(record.values[column]) for column in columns}
+            if any(row.values()):
+                rows.append(row)
+        return Example(name, page, tuple(rows))
 
 
 def discover(page: Page, most: int = 5) -> list[Candidate]:
@@ -79,11 +84,11 @@ def discover(page: Page, most: int = 5) -> list[Candidate]:
     if len(page.body) > MOST_BYTES:
         raise PageError(f"the page is larger than {MOST_BYTES >> 20} MB; discover the rule on a shorter one")
     outline = Outline(page)
-    regions = islice(ranked_regions(outline), 2 * most)
-    candidates = (_candidate(unwrapped(without_pager_rows(region.spans)), outline) for region in regions)
+    regions = islice(ranked_regions(outline), _TRIES_PER_CANDIDATE * most)
+    candidates = (_candidate(unwrapped(region.spans), outline) for region in regions)
     found = list(islice(filter(None, candidates), most))
     if not found:
-        raise LearnError(_why_none(outline))
+        raise LearnError(f"no records found: {_why_none(outline)}")
     return found
 
 
@@ -92,31 +97,34 @@ def _candidate(spans: Sequence[SiblingSpan], outline: Outline) -> Candidate | No
     fields = fields_of(spans, anchors, outline)
     if not fields:
         return None
-    is_whole = all(span == (anchor, anchor) for span, anchor in zip(spans, anchors, strict=True))
-    candidate = Candidate(records_query(anchors, outline, is_whole=is_whole), tuple(fields), ())
-    texts = {a.node: text_between(s.first.node, s.last.node) for a, s in zip(anchors, spans, strict=True)}
-    records = [
-        DiscoveredRecord(texts.get(element) or visible_text(element) or "", values)
-        for element, values in _run(candidate.rule, outline.page)
-    ]
-    return replace(candidate, records=tuple(records)) if len(records) > 1 else None
+    selector = records_query(anchors, outline, is_whole=are_whole_records(anchors, spans))
+    texts = {}
+    for anchor, span in zip(anchors, spans, strict=True):
+        texts[anchor.node] = text_between(span.first.node, span.last.node)
+    records = []
+    for element, values in _run(write_rule(fields, selector), outline.page):
+        records.append(DiscoveredRecord(texts.get(element) or visible_text(element) or "", values))
+    return Candidate(selector, tuple(fields), tuple(records)) if len(records) > 1 else None
 
 
 def _run(rule_text: str, page: Page) -> list[tuple[Element, dict[str, Plain]]]:
     """What the printed rule gives, each record with the element that it was read from."""
-    rule = rule_of(rule_text)
-    assert isinstance(rule, SelectorRule) and rule.records
+    rule = load_selector_rule(rule_text)
+    assert rule.records
     names = [field.name for field in rule.fields]
     rows = [dict(zip(names, map(plain, values), strict=True)) for values, _ in rule.read(page, ReadOptions())]
     elements = [match for match in rule.records.all(page.document, page) if isinstance(match, Element)]
+
+    def gives_a_record(element: Element) -> bool:
+        return bool(replace(rule, records=_OneElement(element)).read(page, ReadOptions()))
+
     if len(elements) > len(rows):
-        # Some gave no value, and so no record.
-        elements = [e for e in elements if replace(rule, records=_Only(e)).read(page, ReadOptions())]
+        elements = list(filter(gives_a_record, elements))
     return list(zip(elements, rows, strict=True))
 
 
 @dataclass(frozen=True, slots=True)
-class _Only:
+class _OneElement:
     """A selector of one given element."""
 
     element: Element
@@ -129,13 +137,15 @@ class _Only:
         return self.element
 
 
+def _as_text(value: Plain) -> str | None:
+    return None if value is None else str(value)
+
+
 def _why_none(outline: Outline) -> str:
-    page, what = outline.page, "no records found: "
-    if page.is_json:
-        return what + "the page is JSON, and discovery reads HTML and XML"
-    if not outline.text_counts:
-        cause = (
-            "; if a script fills it in, save it from a browser" if page.document.select_one("script") else ""
-        )
-        return f"{what}the page has no text{cause}"
-    return what + "no markup on the page repeats; for a single record or plain text, give wndl learn examples"
+    if outline.page.is_json:
+        return "the page is JSON, and discovery reads HTML and XML"
+    if outline.text_counts:
+        return "no markup on the page repeats; for a single record or plain text, give wndl learn examples"
+    if outline.page.document.select_one("script"):
+        return "the page has no text; if a script fills it in, save it from a browser"
+    return "the page has no text"

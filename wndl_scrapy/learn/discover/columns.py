@@ -1,40 +1,31 @@
 """Splitting records into columns, level by level.
 
-The records' siblings are aligned, then the children of each slot, and so on down to links and lines of
-text. The last level, which splits one text at its labels and separators, is in `texts`.
+The `runs` of the records' siblings are aligned, then the children of each column, and so on down to links
+and lines of text. The last level, which splits one text at its labels and separators, is in `texts`.
 """
 
 from __future__ import annotations
 
-import re
-from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import groupby
-from typing import NamedTuple, TypeAlias
 
+from wndl_scrapy.heuristics.value_types import is_amount
 from wndl_scrapy.learn.discover.align import align
-from wndl_scrapy.learn.discover.outline import TEXT, Outline, Part
-
-# Siblings that make one value: an element, or a text along with the emphasis in it.
-Run: TypeAlias = tuple[Part, ...]
-_Kind: TypeAlias = tuple[str, ...]
+from wndl_scrapy.learn.discover.outline import HEADINGS, TEXT, Outline, Part
+from wndl_scrapy.learn.discover.runs import Level, Run, RunSplitter, token_similarity
 
 # An element with more children than this is a text or a list of its own, and stays in one column.
 _WIDEST = 80
 _DEEPEST = 60
 _NO_DATA = frozenset({"button", "select", "textarea", "script", "style", "svg", "noscript"})
-HEADINGS = frozenset({"h1", "h2", "h3", "h4", "h5", "h6"})
 _DECORATION = frozenset({TEXT, "b", "strong", "i", "em", "u", "font", "nobr", "span"})
-_AMOUNT = re.compile(r"\s*(?:[$£€¥₹]\s*\d[\d,.]*|\d[\d,.]*\s*[$£€¥₹%])\s*")
 # Where pages that load their pictures late keep the address.
 _PICTURE_SOURCES = ("data-src", "data-original", "data-lazy-src", "src")
 
 
 @dataclass(frozen=True, slots=True)
-class ColumnValues:
-    """For each record, what it has in one column, or None."""
-
+class AlignedColumn:
+    # For each record, the nodes that it has in this column, or None.
     runs: list[Run | None]
     # The value is this attribute of the run's element, and not its text.
     attribute: str | None = None
@@ -46,120 +37,163 @@ class ColumnValues:
         return self.attribute not in (None, "title")
 
     @property
+    def is_plain_text(self) -> bool:
+        return not self.attribute and not self.is_list
+
+    @property
     def present(self) -> list[Run]:
         return [run for run in self.runs if run]
 
-
-class _Token(NamedTuple):
-    tag: str
-    classes: tuple[str, ...] = ()
-    # The label that it begins with, or all of its text if the page repeats that.
-    label: str = ""
-    wording: str = ""
-    has_link: bool = False
-    has_words: bool = False
+    @property
+    def first_part(self) -> Part:
+        """Where the column begins in the first record that has it."""
+        return next(filter(None, self.runs))[0]
 
 
-def _likeness(a: _Token, b: _Token) -> float:
-    if a.tag != b.tag or (a.label and b.label and a.label != b.label):
-        return 0
-    is_cell = a.tag in ("td", "th")
-    if a.classes and b.classes and not is_cell and not set(a.classes) & set(b.classes):
-        return 0
-    if a.tag == "br":
-        return 0.75
-    same = (a.classes == b.classes) + (a.has_link == b.has_link) + (a.has_words == b.has_words) / 2
-    return 1 + same + 2 * bool(a.label and b.label) + bool(a.wording and a.wording == b.wording)
+def aligned_columns(records: Level, outline: Outline) -> list[AlignedColumn]:
+    """In page order.
+
+    A wrapper in some records puts a value at another depth, where alignment cannot match it. So columns with
+    the same tag and classes are merged afterwards, if no record has both.
+    """
+    columns: list[AlignedColumn] = []
+    indexes_by_name: dict[Hashable, list[int]] = {}
+    for column in _split(records, outline, 0):
+        name = _markup_name(column)
+        indexes = indexes_by_name.setdefault(name, []) if name else []
+        index = next((n for n in indexes if _can_merge(columns[n], column)), None)
+        if index is None:
+            indexes.append(len(columns))
+            columns.append(column)
+        else:
+            columns[index] = _merged(columns[index], column)
+    return columns
 
 
-def slots(records: Sequence[Sequence[Part]], outline: Outline) -> list[ColumnValues]:
-    """In page order."""
-    found: list[ColumnValues] = []
-    by_name: dict[Hashable, list[int]] = {}
-    for slot in _split(records, outline, 0):
-        # A wrapper in some records puts the same value at another depth, where alignment cannot see it.
-        part = slot.present[0][0]
-        is_named = part.classes or (part.parent and part.parent.tag in HEADINGS)
-        namesakes = (
-            by_name.setdefault((slot.attribute, slot.is_list, part.tag, part.classes), []) if is_named else []
+def _markup_name(column: AlignedColumn) -> Hashable:
+    """What identifies the column at any depth, or None if its markup is too common for that."""
+    part = column.first_part
+    if part.classes or (part.parent and part.parent.tag in HEADINGS):
+        return column.attribute, column.is_list, part.tag, part.classes
+    return None
+
+
+def _can_merge(a: AlignedColumn, b: AlignedColumn) -> bool:
+    return a.first_part.path != b.first_part.path and _exclude_each_other([a, b])
+
+
+def _merged(a: AlignedColumn, b: AlignedColumn) -> AlignedColumn:
+    return replace(a, runs=[own or other for own, other in zip(a.runs, b.runs, strict=True)])
+
+
+def _exclude_each_other(columns: Sequence[AlignedColumn]) -> bool:
+    """Whether no record has more than one of the columns."""
+    by_record = zip(*(column.runs for column in columns), strict=True)
+    return all(sum(map(bool, runs)) <= 1 for runs in by_record)
+
+
+def _split(level: Level, outline: Outline, depth: int) -> Iterator[AlignedColumn]:
+    splitter = RunSplitter(level, outline)
+    records = [splitter.runs(siblings)[:_WIDEST] for siblings in level]
+    strings = [tuple(map(splitter.token, runs)) for runs in records]
+    for positions in align(strings, token_similarity):
+        column = AlignedColumn(
+            [None if n is None else runs[n] for runs, n in zip(records, positions, strict=True)]
         )
-        for n in namesakes:
-            other = found[n]
-            if other.present[0][0].path != part.path and not any(
-                map(all, zip(other.runs, slot.runs, strict=True))
-            ):
-                found[n] = replace(other, runs=[a or b for a, b in zip(other.runs, slot.runs, strict=True)])
-                break
+        if splitter.is_item(column.first_part):
+            yield replace(column, is_list=True)
+        elif _has_single_elements(column):
+            yield from _split_elements(column, outline, depth)
         else:
-            namesakes.append(len(found))
-            found.append(slot)
-    return found
+            yield column
 
 
-def _split(rows: Sequence[Sequence[Part]], outline: Outline, depth: int) -> Iterator[ColumnValues]:
-    """`rows` has some siblings from each record."""
-    level = _Level(rows, outline)
-    runs = [level.runs(row)[:_WIDEST] for row in rows]
-    for positions in align([tuple(map(level.token, row)) for row in runs], _likeness):
-        slot = ColumnValues([None if n is None else row[n] for row, n in zip(runs, positions, strict=True)])
-        first = slot.present[0][0]
-        if level.is_item(first):
-            yield ColumnValues(slot.runs, is_list=True)
-        elif all(len(run) == 1 and run[0].tag == first.tag != TEXT for run in slot.present):
-            yield from _open(slot, outline, depth)
-        else:
-            yield slot
+def _has_single_elements(column: AlignedColumn) -> bool:
+    tag = column.first_part.tag
+    return tag != TEXT and all(len(run) == 1 and run[0].tag == tag for run in column.present)
 
 
-def _open(slot: ColumnValues, outline: Outline, depth: int) -> Iterator[ColumnValues]:
-    """The slots within a slot of elements."""
-    elements = [run[0] for run in slot.present]
+def _split_elements(column: AlignedColumn, outline: Outline, depth: int) -> Iterator[AlignedColumn]:
+    """The columns within a column that has one element from each record."""
+    elements = [run[0] for run in column.present]
     if elements[0].tag in _NO_DATA:
         return
     if elements[0].tag == "img":
-        sources = {name: {element.attr(name) for element in elements} for name in _PICTURE_SOURCES}
-        yield ColumnValues(slot.runs, max(sources, key=lambda name: len(sources[name] - {""})))
+        yield AlignedColumn(column.runs, _picture_attribute(elements))
         return
-    rows = [run[0].children if run else [] for run in slot.runs]
-    is_whole = depth > _DEEPEST or max(map(len, rows)) > _WIDEST
-    inner = [] if is_whole else list(_split(rows, outline, depth + 1))
-    texts = [each for each in inner if not each.is_address]
-    if is_whole or (texts and _reads_as_one(elements, texts, outline)):
-        yield ColumnValues(slot.runs, "title" if _is_cut_short(elements, outline) else None)
-        inner = [each for each in inner if each.is_address]
-    yield from inner
+    yield from _split_contents(column, elements, outline, depth)
     if any(element.is_link for element in elements):
-        yield ColumnValues(slot.runs, "href")
+        yield AlignedColumn(column.runs, "href")
 
 
-def _reads_as_one(elements: list[Part], texts: list[ColumnValues], outline: Outline) -> bool:
-    """Whether the elements' own text is the value, rather than those of the slots in them."""
-    if any(slot.is_list or slot.attribute for slot in texts):
+def _picture_attribute(pictures: Sequence[Part]) -> str:
+    """The attribute with the most distinct addresses. The others may hold one placeholder."""
+
+    def distinct_count(name: str) -> int:
+        return len({picture.attr(name) for picture in pictures} - {""})
+
+    return max(_PICTURE_SOURCES, key=distinct_count)
+
+
+def _split_contents(
+    column: AlignedColumn, elements: list[Part], outline: Outline, depth: int
+) -> list[AlignedColumn]:
+    children = [run[0].children if run else [] for run in column.runs]
+    if depth > _DEEPEST or max(map(len, children)) > _WIDEST:
+        return [_whole_text(column, elements, outline)]
+    inner = list(_split(children, outline, depth + 1))
+    texts = [each for each in inner if not each.is_address]
+    if not _is_one_value(elements, texts, outline):
+        return inner
+    addresses = [each for each in inner if each.is_address]
+    return [_whole_text(column, elements, outline), *addresses]
+
+
+def _whole_text(column: AlignedColumn, elements: list[Part], outline: Outline) -> AlignedColumn:
+    return AlignedColumn(column.runs, "title" if _is_cut_short(elements, outline) else None)
+
+
+def _is_one_value(elements: list[Part], texts: list[AlignedColumn], outline: Outline) -> bool:
+    """Whether the elements' whole text is the value, rather than the columns of text in them."""
+    if not texts or not all(column.is_plain_text for column in texts):
         return False
     if len(texts) == 1:
         # An element is easier to select than the text in it, and a link than its decoration.
-        return all(
-            run[0].parent in elements and (len(run) > 1 or (run[0].tag in _DECORATION and not run[0].classes))
-            for run in texts[0].present
-        )
-    inner = [part for element in elements for part in outline.parts[element.start + 1 : element.end]]
+        return all(run[0].parent in elements and _is_bare_text(run) for run in texts[0].present)
+    return _is_decorated_line(elements, outline) or _are_alternatives(texts)
+
+
+def _is_bare_text(run: Run) -> bool:
+    return len(run) > 1 or (run[0].tag in _DECORATION and not run[0].classes)
+
+
+def _is_decorated_line(elements: list[Part], outline: Outline) -> bool:
+    """Whether each is a sum with its currency sign set apart, or a title with some words marked."""
+    inner = []
+    for element in elements:
+        inner += outline.parts[element.start + 1 : element.end]
     if any(part.is_block or part.is_link for part in inner):
-        return _are_alternatives(texts)
-    # A sum with its currency sign set apart, or a title with some words marked.
-    if all(_AMOUNT.fullmatch(element.node.text) for element in elements):
-        return True
-    is_title = elements[0].is_link or elements[0].tag in HEADINGS
-    is_marked = any(child.text for e in elements for child in e.children) and not any(
-        p.classes for p in inner
-    )
-    return (is_title and is_marked) or _are_alternatives(texts)
-
-
-def _are_alternatives(texts: list[ColumnValues]) -> bool:
-    """Whether the slots are one value, marked now this way and now that, as a title that may be a link."""
-    if any(sum(map(bool, runs)) > 1 for runs in zip(*(slot.runs for slot in texts), strict=True)):
         return False
-    return len({slot.present[0][0].classes for slot in texts} - {()}) < 2
+    if all(is_amount(element.node.text) for element in elements):
+        return True
+    return _is_title(elements) and not any(part.classes for part in inner)
+
+
+def _is_title(elements: list[Part]) -> bool:
+    """Whether they are links or headings, and some have text of their own."""
+    if not elements[0].is_link and elements[0].tag not in HEADINGS:
+        return False
+    return any(map(_has_own_text, elements))
+
+
+def _has_own_text(element: Part) -> bool:
+    return any(child.text for child in element.children)
+
+
+def _are_alternatives(texts: list[AlignedColumn]) -> bool:
+    """Whether the columns are one value in varying markup, such as a title that is sometimes a link."""
+    classes = {column.first_part.classes for column in texts} - {()}
+    return len(classes) < 2 and _exclude_each_other(texts)
 
 
 def _is_cut_short(elements: list[Part], outline: Outline) -> bool:
@@ -167,146 +201,3 @@ def _is_cut_short(elements: list[Part], outline: Outline) -> bool:
     pairs = [(outline.text_of(element), " ".join(element.attr("title").split())) for element in elements]
     is_any_cut = any(text.endswith(("...", "…")) and text != title for text, title in pairs)
     return is_any_cut and all(title.startswith(text.rstrip(".… ")) for text, title in pairs)
-
-
-class _Level:
-    """One level of the records as tokens. Elements with no fixed place in it join a run."""
-
-    def __init__(self, rows: Sequence[Sequence[Part]], outline: Outline) -> None:
-        self._outline = outline
-        self._prose = _marked_words(rows)
-        # Classes tell siblings apart. With no sibling of its tag, an element's class may be its state.
-        tallies = [Counter(part.tag for part in row) for row in rows]
-        self._crowded = {tag for tally in tallies for tag, count in tally.items() if count > 1}
-        streaks: defaultdict[_Kind, set[int]] = defaultdict(set)
-        for row in rows:
-            shown = [
-                p
-                for p in row
-                if p.is_block or p.tag == "img" or (p.first_text and (not p.text or _has_words(p.text)))
-            ]
-            longest: Counter[_Kind] = Counter()
-            for kind, group in groupby(shown, _kind):
-                longest[kind] = max(longest[kind], sum(map(self._is_bare_value, group)))
-            for kind, length in longest.items():
-                streaks[kind].add(length)
-        # Two lengths may be an optional value. Links and list items are lists even so.
-        self._items = {
-            kind
-            for kind, lengths in streaks.items()
-            if len(lengths - {0}) > (1 if kind[0] in ("a", "li") else 2)
-        }
-        # Where the lines of a text differ in number, a place among them means nothing.
-        self._joins_lines = len({sum(map(self._breaks_prose, row)) for row in rows if row}) > 1
-
-    def runs(self, row: Sequence[Part]) -> list[Run]:
-        runs: list[list[Part]] = []
-        for part in row:
-            if not (
-                part.tag in ("br", "td") or part.has_content or self._outline.weight(part.start, part.end)
-            ):
-                continue
-            if part.is_hidden and len(row) > 1:
-                continue
-            first = runs[-1][0] if runs else None
-            if first and self.is_item(first):
-                joins = _kind(part) == _kind(first) or (bool(part.text) and not _has_words(part.text))
-            else:
-                is_break = self._joins_lines and self._breaks_prose(part)
-                joins = bool(first and self._is_prose(first) and (is_break or self._is_prose(part)))
-            if joins:
-                runs[-1].append(part)
-            else:
-                runs.append([part])
-        return list(map(tuple, runs))
-
-    def token(self, run: Run) -> _Token:
-        first = run[0]
-        text = first.first_text.text if first.first_text else ""
-        is_term = first.tag in ("dt", "th") and self._outline.text_counts[text] > 1
-        label = text if is_term else first.first_text.label if first.first_text and self._crowded else ""
-        wording = text if self._outline.text_counts[text] > 1 else ""
-        if self._is_prose(first):
-            return _Token(TEXT, (), label, wording, False, _has_words(text))
-        classes = first.classes if first.tag in self._crowded else ()
-        return _Token(first.tag, classes, label, wording, bool(first.first_link), _has_words(text))
-
-    def is_item(self, part: Part) -> bool:
-        return _kind(part) in self._items
-
-    def _is_prose(self, part: Part) -> bool:
-        if part.text:
-            return True
-        if _kind(part) not in self._prose or self.is_item(part) or part.is_label or part.is_block:
-            return False
-        # A link that opens a line is a title, whatever other links do.
-        return not part.first_link or _has_words(_text_beside(part, -1))
-
-    def _breaks_prose(self, part: Part) -> bool:
-        if part.tag != "br" or not part.parent:
-            return False
-        siblings = part.parent.children
-        before = [p for p in siblings[max(0, part.index - 2) : part.index] if p.has_content or p.is_block][
-            -1:
-        ]
-        after = [p for p in siblings[part.index + 1 : part.index + 3] if p.has_content or p.is_block][:1]
-        if not (before and after and all(map(self._is_prose, before + after))):
-            return False
-        return not after[0].label
-
-    def _is_bare_value(self, part: Part) -> bool:
-        """As a tag or an author is."""
-        if (
-            part.text
-            or part.tag in ("td", "th", "tr", "font")
-            or not (part.tag in ("a", "li") or part.classes)
-        ):
-            return False
-        texts = [p.text for p in self._outline.parts[part.start : min(part.end, part.start + 12)] if p.text]
-        return len(texts) == 1 and ": " not in texts[0]
-
-
-def _marked_words(rows: Sequence[Sequence[Part]]) -> set[_Kind]:
-    """The kinds of element that stand amid changing words, as a search's terms do. `by <a>` is no such."""
-    contexts: defaultdict[_Kind, list[tuple[str, str]]] = defaultdict(list)
-    marked: defaultdict[_Kind, Counter[str]] = defaultdict(Counter)
-    for row in rows:
-        for part in row:
-            if part.first_text and not (part.text or part.is_block or part.is_label):
-                before, after = (
-                    _text_beside(part, -1).rpartition(" ")[2],
-                    _text_beside(part, 1).partition(" ")[0],
-                )
-                is_amid = before[-1:].isalpha() or (
-                    before[-1:] in tuple(",.") and part.is_emphasis and _has_words(before)
-                )
-                continues = (
-                    after[:1].isalpha() and not part.first_link and (part.is_emphasis or after.islower())
-                )
-                contexts[_kind(part)].append((before * is_amid, after * continues))
-                if part.is_emphasis and not part.first_link and not part.classes:
-                    marked[_kind(part)][part.first_text.text.lower()] += 1
-    # The same word marked again and again is no value.
-    kinds = {kind for kind, words in marked.items() if max(words.values()) >= max(3, words.total() / 2)}
-    for kind, pairs in contexts.items():
-        counts = Counter(word for pair in pairs for word in pair)
-        is_fixed = {word: not word or count >= max(2, len(pairs) / 2) for word, count in counts.items()}
-        # A name in bold that opens each line is a value of its own.
-        opens_each = len(pairs) == sum(map(bool, rows)) and not any(before for before, _ in pairs)
-        if not opens_each and 4 * sum(not (is_fixed[a] and is_fixed[b]) for a, b in pairs) >= len(pairs):
-            kinds.add(kind)
-    return kinds
-
-
-def _kind(part: Part) -> _Kind:
-    return part.tag, "link" * bool(part.first_link), *part.classes
-
-
-def _has_words(text: str) -> bool:
-    return any(map(str.isalpha, text))
-
-
-def _text_beside(part: Part, step: int) -> str:
-    siblings = part.parent.children if part.parent else []
-    index = part.index + step
-    return siblings[index].text if 0 <= index < len(siblings) else ""

@@ -1,4 +1,4 @@
-"""A page as discovery sees it: its visible nodes in page order, each with what the later steps ask of it."""
+"""A page as discovery sees it: its visible nodes in page order, each with the facts that later steps need."""
 
 from __future__ import annotations
 
@@ -8,32 +8,21 @@ from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
 from itertools import accumulate
 
-from wndl_scrapy.learn.css import stable_classes
+from wndl_scrapy.heuristics.labels import leading_label
+from wndl_scrapy.heuristics.names import stable_classes
+from wndl_scrapy.heuristics.page_regions import is_boilerplate_name, is_boilerplate_tag, is_record_name
+from wndl_scrapy.learn.discover import weights
 from wndl_scrapy.web.dom import Element, Text
 from wndl_scrapy.web.page import Page
 from wndl_scrapy.web.text import BLOCKS, UNSEEN
 
+# The tag of a part that is a text.
 TEXT = "#text"
-# What these hold is no part of the text that a reader takes for data.
+HEADINGS = frozenset({"h1", "h2", "h3", "h4", "h5", "h6"})
+# A reader does not take the contents of these for data.
 _OPAQUE = UNSEEN | {"head", "select", "datalist", "textarea", "svg", "noscript", "iframe", "noframes"}
 _EMPHASIS = frozenset({"b", "strong", "i", "em", "mark", "u"})
-_FURNITURE_TAGS = frozenset({"nav", "aside", "footer", "header", "dialog"})
-_FURNITURE_ROLES = frozenset(
-    {"navigation", "banner", "contentinfo", "complementary", "menu", "menubar", "dialog", "tablist"}
-)
-_FURNITURE_NAME = re.compile(
-    r"(?<![a-z])(?:[a-z]*(?:nav|navbar|navigation|menu|footer)|"
-    r"sidebar|breadcrumbs?|pagination|pager|facets?|filters?|refinements?|dropdown|cookies?|consent|modal|"
-    r"carousel|related|sponsored|ads?)(?![a-z])"
-)
-_RECORD_NAME = re.compile(r"result|product|listing|(?<![a-z])(?:post|story|job|hit)(?![a-z])", re.IGNORECASE)
-_CAMEL = re.compile(r"(?<=[a-z])(?=[A-Z])")
-_LABEL = re.compile(r"\W{0,3}[^\W\d_][^:：\d]{0,30}[:：](?!//)")
 _NOT_SHOWN = re.compile(r"display\s*:\s*none", re.IGNORECASE)
-# Past this length a text is prose, and no more a sign of data than a shorter one.
-_LONGEST_VALUE = 200
-# A picture counts as a text of this length.
-_PICTURE = 20
 
 
 @dataclass(eq=False, slots=True)
@@ -45,18 +34,18 @@ class Part:
     parent: Part | None
     # It and its descendants are `outline.parts[start:end]`.
     start: int
-    # Equal for parts with the same tags from the root down.
+    # A number that is equal for parts with the same tags from the root down.
     path: int
     end: int = 0
-    # Its place among the parent's children.
+    # Its position among the parent's children.
     index: int = 0
     children: list[Part] = field(default_factory=list)
     classes: tuple[str, ...] = ()
-    # Only of a text.
+    # Empty for an element.
     text: str = ""
     is_link: bool = False
     in_link: bool = False
-    # Bold type or the like within a text. It comes and goes with the words, so it is no part of a path.
+    # Bold type or the like within a text. It comes and goes with the words, so paths leave it out.
     is_emphasis: bool = False
     # A line ends at it or in it.
     is_block: bool = False
@@ -64,7 +53,7 @@ class Part:
     has_content: bool = False
     # The words up to a colon that a text begins with, if another text of the page does too.
     label: str = ""
-    # A label is all its text.
+    # Its whole text is such a label.
     is_label: bool = False
     first_link: Part | None = None
     first_text: Part | None = None
@@ -83,6 +72,10 @@ class Part:
     def attr(self, name: str) -> str:
         return (self.node.attr(name) or "") if isinstance(self.node, Element) else ""
 
+    def contains(self, other: Part) -> bool:
+        """Whether the other part is this one or lies inside it."""
+        return self.start <= other.start < self.end
+
     def lineage(self) -> Iterator[Part]:
         """Itself, then its ancestors."""
         part: Part | None = self
@@ -91,99 +84,129 @@ class Part:
             part = part.parent
 
 
+def has_letters(text: str) -> bool:
+    return any(map(str.isalpha, text))
+
+
 def is_named_as_record(part: Part) -> bool:
     """Whether the page calls the part a result, a product or the like."""
     if part.tag == "article" or part.attr("itemtype"):
         return True
-    return bool(_RECORD_NAME.search(part.attr("class")) or _RECORD_NAME.search(part.attr("data-testid")))
+    return is_record_name(part.attr("class")) or is_record_name(part.attr("data-testid"))
+
+
+def picture_key(picture: Part) -> str:
+    """Equal for two `img` elements that show the same."""
+    return picture.attr("alt") + picture.attr("src")
 
 
 class Outline:
     def __init__(self, page: Page) -> None:
         self.page = page
         self.parts: list[Part] = []
+        # For each part, a number for its path together with its markup: its first class, or else the names
+        # of its attributes. For a text it stands for the parent's markup and the kind of text.
+        self.signatures: list[int] = []
         self._numbers: dict[Hashable, int] = {}
-        # For each part, a number for how it is dressed: its tag and class or attributes, or its kind of text.
-        self.looks: list[int] = []
         if root := page.document.root:
             self._read(root)
+            self._sum_up_children()
         self.paths = [part.path for part in self.parts]
         self.text_counts = Counter(part.text for part in self.parts if part.text)
         self._mark_labels()
-        weights = self._weights()
-        self._weight_before = [0.0, *accumulate(weights)]
-        linked = (weight * part.in_link for weight, part in zip(weights, self.parts, strict=True))
+        own_weights = self._own_weights()
+        linked = [own if part.in_link else 0.0 for own, part in zip(own_weights, self.parts, strict=True)]
+        # Running totals give the weight of any range in one subtraction.
+        self._weight_before = [0.0, *accumulate(own_weights)]
         self._linked_before = [0.0, *accumulate(linked)]
-        self._mains = [p for p in self.parts if p.first_text and "main" in (p.tag, p.attr("role"))]
-        self._is_furniture: dict[Part, bool] = {}
+        self._mains = [part for part in self.parts if part.first_text and _is_main(part)]
+        self._is_boilerplate: dict[Part, bool] = {}
 
     def weight(self, start: int, end: int) -> float:
-        """How much a stretch of parts says, in characters. Text that the page repeats says less."""
+        """How much content a range of parts has, in characters. Text that the page repeats counts for less."""
         return self._weight_before[end] - self._weight_before[start]
 
     def linked_weight(self, start: int, end: int) -> float:
+        """The part of that weight which lies in links."""
         return self._linked_before[end] - self._linked_before[start]
 
     def has_text(self, start: int, end: int) -> bool:
         return any(self.parts[n].text for n in range(start, end))
 
     def text_of(self, part: Part) -> str:
-        return part.text or " ".join(p.text for p in self.parts[part.start : part.end] if p.text)
+        return part.text or " ".join(inner.text for inner in self.parts[part.start : part.end] if inner.text)
 
     def in_furniture(self, part: Part) -> bool:
         """Whether the page marks the part as hidden, or as a menu, a footer or the like."""
         for above in part.lineage():
-            if above.tag in ("main", "body") or above.attr("role") == "main":
+            if above.tag == "body" or _is_main(above):
                 break
-            if above not in self._is_furniture:
-                self._is_furniture[above] = self._marks_furniture(above)
-            if self._is_furniture[above]:
+            if above not in self._is_boilerplate:
+                self._is_boilerplate[above] = self._is_marked_as_boilerplate(above)
+            if self._is_boilerplate[above]:
                 return True
         return False
 
     def is_beside_main(self, part: Part) -> bool:
         """Whether the page says where its main content is, and the part is elsewhere."""
-        return bool(self._mains) and not any(main.start <= part.start < main.end for main in self._mains)
+        return bool(self._mains) and not any(main.contains(part) for main in self._mains)
 
-    def _marks_furniture(self, part: Part) -> bool:
+    def _is_marked_as_boilerplate(self, part: Part) -> bool:
         if part.tag == TEXT:
             return False
-        if part.tag in _FURNITURE_TAGS or part.attr("role") in _FURNITURE_ROLES:
+        if is_boilerplate_tag(part.element) or part.is_hidden:
             return True
-        if part.is_hidden:
-            return True
-        # A wrapper of most of the page may be called `with-sidebar`.
-        is_wrapper = self.weight(part.start, part.end) > 0.75 * self._weight_before[-1]
-        names = _CAMEL.sub(" ", f"{part.attr('id')} {part.attr('class')}").lower()
-        return not is_wrapper and bool(_FURNITURE_NAME.search(names))
-
-    def _mark_labels(self) -> None:
-        labels = {part: found[0] for part in self.parts if part.text and (found := _LABEL.match(part.text))}
-        counts = Counter(labels.values())
-        for text, label in labels.items():
-            if counts[label] < 2 or (text.in_link and label != text.text):
-                continue
-            text.label = label
-            self.looks[text.start] = self._number((text.path, label))
-            for part in text.lineage() if label == text.text else ():
-                if part.first_text is not text or self.has_text(text.end, part.end):
-                    break
-                part.is_label = True
+        is_wrapper = self.weight(part.start, part.end) > weights.WRAPPER_SHARE * self._weight_before[-1]
+        return not is_wrapper and is_boilerplate_name(f"{part.attr('id')} {part.attr('class')}")
 
     def _number(self, key: Hashable) -> int:
         return self._numbers.setdefault(key, len(self._numbers))
 
     def _read(self, root: Element) -> None:
+        """Uses a stack, since a page may be nested deeper than Python can recurse."""
         pending: list[tuple[Element | Text, Part | None]] = [(root, None)]
         while pending:
             node, parent = pending.pop()
             part = self._add(node, parent)
             if isinstance(node, Element) and part.tag not in _OPAQUE:
-                pending += [
-                    (child, part)
-                    for child in reversed(node.children)
-                    if isinstance(child, Element) or (isinstance(child, Text) and child.data.strip())
-                ]
+                for child in reversed(node.children):
+                    if isinstance(child, Element) or (isinstance(child, Text) and child.data.strip()):
+                        pending.append((child, part))
+
+    def _add(self, node: Element | Text, parent: Part | None) -> Part:
+        tag = node.tag if isinstance(node, Element) else TEXT
+        is_emphasis = tag in _EMPHASIS and _is_beside_text(node)
+        path = parent.path if parent and is_emphasis else self._number((parent and parent.path, tag))
+        part = Part(node, tag, parent, len(self.parts), path, is_emphasis=is_emphasis)
+        if parent:
+            part.index = len(parent.children)
+            part.in_link = parent.in_link
+            parent.children.append(part)
+        markup = self._fill_text(part, node) if isinstance(node, Text) else self._fill_element(part, node)
+        signature = self.signatures[parent.start] if parent and is_emphasis else self._number((path, markup))
+        self.parts.append(part)
+        self.signatures.append(signature)
+        return part
+
+    def _fill_text(self, part: Part, node: Text) -> Hashable:
+        """Sets the part's facts, and gives the markup for its signature."""
+        part.text = " ".join(node.data.split())
+        part.has_content = True
+        part.first_text = part
+        return part.parent and self.signatures[part.parent.start], has_letters(part.text)
+
+    def _fill_element(self, part: Part, node: Element) -> Hashable:
+        """Sets the part's facts, and gives the markup for its signature."""
+        names = tuple(node.attrs)
+        part.classes = tuple(stable_classes(node)) if "class" in names else ()
+        part.is_link = part.tag == "a" and "href" in names
+        part.in_link |= part.is_link
+        part.is_block = part.tag in BLOCKS or self.page.is_xml
+        part.has_content = part.tag == "img" and part.in_link
+        return part.classes[:1] or names
+
+    def _sum_up_children(self) -> None:
+        """Goes backwards, so that each part is finished before its parent."""
         for part in reversed(self.parts):
             part.end = part.children[-1].end if part.children else part.start + 1
             if part.is_link:
@@ -194,42 +217,48 @@ class Outline:
                 parent.first_text = part.first_text or parent.first_text
                 parent.first_link = part.first_link or parent.first_link
 
-    def _add(self, node: Element | Text, parent: Part | None) -> Part:
-        tag = node.tag if isinstance(node, Element) else TEXT
-        is_emphasis = tag in _EMPHASIS and any(
-            isinstance(beside, Text) and beside.data.strip()
-            for beside in (node.previous_sibling, node.next_sibling)
-        )
-        path = parent.path if parent and is_emphasis else self._number((parent and parent.path, tag))
-        part = Part(node, tag, parent, len(self.parts), path, is_emphasis=is_emphasis)
-        if parent:
-            part.index, part.in_link = len(parent.children), parent.in_link
-            parent.children.append(part)
-        look: Hashable
-        if isinstance(node, Text):
-            part.text = " ".join(node.data.split())
-            part.has_content, part.first_text = True, part
-            holder = parent and self.looks[parent.start]
-            look = holder, any(map(str.isalpha, part.text))
-        else:
-            names = tuple(node.attrs)
-            part.classes = tuple(stable_classes(node)) if "class" in names else ()
-            part.is_link = tag == "a" and "href" in names
-            part.in_link |= part.is_link
-            part.is_block = tag in BLOCKS or self.page.is_xml
-            part.has_content = tag == "img" and part.in_link
-            look = part.classes[:1] or names
-        self.parts.append(part)
-        self.looks.append(self.looks[parent.start] if parent and is_emphasis else self._number((path, look)))
-        return part
+    def _mark_labels(self) -> None:
+        labels = {part: _label_in(part.text) for part in self.parts if part.text}
+        counts = Counter(labels.values())
+        for text, label in labels.items():
+            is_whole_text = label == text.text
+            # In a link, words before a colon are more often the start of a title.
+            if not label or counts[label] < 2 or (text.in_link and not is_whole_text):
+                continue
+            text.label = label
+            self.signatures[text.start] = self._number((text.path, label))
+            if is_whole_text:
+                self._mark_holders_as_labels(text)
 
-    def _weights(self) -> list[float]:
-        pictures = {p: p.attr("alt") + p.attr("src") for p in self.parts if p.tag == "img"}
-        picture_counts = Counter(pictures.values())
-        weights = [
-            min(len(part.text), _LONGEST_VALUE) / self.text_counts[part.text] ** 0.5 if part.text else 0.0
-            for part in self.parts
-        ]
-        for part, source in pictures.items():
-            weights[part.start] = _PICTURE / picture_counts[source]
-        return weights
+    def _mark_holders_as_labels(self, text: Part) -> None:
+        """Marks the text, and each element around it that has no other text."""
+        for part in text.lineage():
+            if part.first_text is not text or self.has_text(text.end, part.end):
+                break
+            part.is_label = True
+
+    def _own_weights(self) -> list[float]:
+        picture_counts = Counter(picture_key(part) for part in self.parts if part.tag == "img")
+        own = [0.0] * len(self.parts)
+        for part in self.parts:
+            if part.text:
+                length = min(len(part.text), weights.LONGEST_VALUE)
+                own[part.start] = length / self.text_counts[part.text] ** weights.REPETITION_EXPONENT
+            elif part.tag == "img":
+                own[part.start] = weights.PICTURE_WEIGHT / picture_counts[picture_key(part)]
+        return own
+
+
+def _label_in(text: str) -> str:
+    """Words with a number in them, as in "Report 138: …", are more often a title's beginning than a label."""
+    label = leading_label(text)
+    return "" if any(map(str.isdigit, label)) else label
+
+
+def _is_main(part: Part) -> bool:
+    return "main" in (part.tag, part.attr("role"))
+
+
+def _is_beside_text(node: Element | Text) -> bool:
+    neighbours = (node.previous_sibling, node.next_sibling)
+    return any(isinstance(neighbour, Text) and neighbour.data.strip() for neighbour in neighbours)

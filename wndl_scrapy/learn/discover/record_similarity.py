@@ -1,44 +1,27 @@
-"""How alike records are, and which members of a list do not belong to it."""
+"""How similar records are, and which elements belong to a list."""
 
 from __future__ import annotations
 
 import statistics
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple, TypeAlias, TypeVar
+from typing import TypeAlias, TypeVar
 
-from wndl_scrapy.heuristics.value_profile import spread
+from wndl_scrapy.heuristics.sampling import spread
+from wndl_scrapy.learn.discover import weights
 from wndl_scrapy.learn.discover.outline import TEXT, Outline, Part
 from wndl_scrapy.learn.discover.segment import SiblingSpan
 
-# A record's features: the paths and the looks of its parts, and the paths that it has more than once.
+# A record's features, each as a number.
 Shape: TypeAlias = frozenset[int]
 T = TypeVar("T")
 
 _SAMPLE = 40
 _PARTS_COMPARED = 1500
-# So many rows at either end of a list may be its heading or its pager.
-EDGE = 3
-# A feature that this share of the records has is one that a record should have.
-_CORE = 0.7
-
-
-class _Limits(NamedTuple):
-    """The least likeness that a record has, as a share of the list's usual one."""
-
-    likeness: float
-    # The same for one whose completeness is below the last figure.
-    if_lacking: float
-    completeness: float
-
-
-_WITHIN = _Limits(0.35, 0.55, 0.5)
-_AT_AN_END = _Limits(0.5, 0.75, 0.75)
-_WITHOUT_A_LINK = _Limits(0.5, 0.9, 1.0)
 
 
 def sampled(items: Sequence[T]) -> list[T]:
-    """Enough of a list to speak for it, so that the work on it does not grow with its length."""
+    """An even sample of a list, so that the work on it does not grow with its length."""
     return spread(items, _SAMPLE)
 
 
@@ -46,20 +29,26 @@ class RecordTemplate:
     """What some records have in common."""
 
     def __init__(self, shapes: Sequence[Shape]) -> None:
-        self._counts = Counter(feature for shape in shapes for feature in shape)
+        self._counts: Counter[int] = Counter()
+        for shape in shapes:
+            self._counts.update(shape)
         self._total = len(shapes)
-        self._size = sum(map(len, shapes)) / len(shapes)
+        self._mean_size = sum(map(len, shapes)) / len(shapes)
         self._members = set(shapes)
-        self._core = {feature for feature, count in self._counts.items() if count >= _CORE * len(shapes)}
-        self._likeness: dict[Shape, float] = {}
+        least = weights.CORE_FEATURE_SHARE * len(shapes)
+        self._core = {feature for feature, count in self._counts.items() if count >= least}
+        self._similarities: dict[Shape, float] = {}
 
-    def likeness(self, shape: Shape) -> float:
+    def similarity(self, shape: Shape) -> float:
         """From 0 to 1: about the mean of its Dice coefficients with the other records."""
-        if shape not in self._likeness:
-            own = shape in self._members and self._total > 1
-            shared = (sum(map(self._counts.__getitem__, shape)) - own * len(shape)) / (self._total - own)
-            self._likeness[shape] = min(1.0, 2 * shared / (len(shape) + self._size))
-        return self._likeness[shape]
+        if shape not in self._similarities:
+            shared, others = sum(map(self._counts.__getitem__, shape)), self._total
+            if shape in self._members and self._total > 1:
+                # A record is not compared with itself.
+                shared -= len(shape)
+                others -= 1
+            self._similarities[shape] = min(1.0, 2 * (shared / others) / (len(shape) + self._mean_size))
+        return self._similarities[shape]
 
     def completeness(self, shape: Shape) -> float:
         """How much it has of what most records have. What it has besides does not count against it."""
@@ -67,110 +56,138 @@ class RecordTemplate:
 
 
 class Shapes:
+    """The shapes of one page's records, of three kinds."""
+
     def __init__(self, outline: Outline) -> None:
-        self._outline = outline
+        self.outline = outline
         self._shapes: dict[SiblingSpan, Shape] = {}
 
     def of(self, span: SiblingSpan) -> Shape:
+        """The paths and signatures of the record's parts, and the paths that it has more than once."""
         if span not in self._shapes:
             start = span.first.start
             end = min(span.last.end, start + _PARTS_COMPARED)
-            paths = Counter(self._outline.paths[start:end])
-            again = (~path for path, count in paths.items() if count > 1)
-            self._shapes[span] = frozenset([*paths, *again, *self._outline.looks[start:end]])
+            paths = Counter(self.outline.paths[start:end])
+            repeated = (~path for path, count in paths.items() if count > 1)
+            self._shapes[span] = frozenset([*paths, *repeated, *self.outline.signatures[start:end]])
         return self._shapes[span]
 
-    def without_strays(self, spans: list[SiblingSpan]) -> list[SiblingSpan]:
-        """Headings, pagers and advertisements share a record's tag, but lack what records have."""
-        template = RecordTemplate([self.of(span) for span in sampled(spans)])
-        usual = statistics.median(template.likeness(self.of(span)) for span in spans)
+    def relative(self, top: Part) -> Shape:
+        """The paths from an element to its parts, which do not depend on where the element is."""
+        paths = {top.parent: 0}
+        for part in self._parts_of(top):
+            above = paths[part.parent]
+            paths[part] = above if part.is_emphasis else hash((above, part.tag, part.classes[:1]))
+        del paths[top.parent]
+        return frozenset(paths.values())
 
-        def is_stray(span: SiblingSpan, limits: _Limits) -> bool:
-            likeness = template.likeness(self.of(span))
-            is_lacking = template.completeness(self.of(span)) < limits.completeness
-            return likeness < usual * (limits.if_lacking if is_lacking else limits.likeness)
+    def by_classes(self, top: Part) -> Shape:
+        """The tags and classes inside an element, however they are nested."""
+        inner = self._parts_of(top)[1:]
+        return frozenset(hash((part.tag, part.classes[:1])) for part in inner if part.tag != TEXT)
 
-        kept = [span for span in spans if not is_stray(span, _WITHIN)]
-        unlinked = {span for span in kept if not any(part.first_link for part in span.parts)}
-        if len(unlinked) > min(EDGE, len(kept) / 4):
-            unlinked.clear()
+    def _parts_of(self, top: Part) -> list[Part]:
+        return self.outline.parts[top.start : min(top.end, top.start + _PARTS_COMPARED)]
 
-        def is_stray_at_end(span: SiblingSpan) -> bool:
-            return is_stray(span, _WITHOUT_A_LINK if span in unlinked else _AT_AN_END)
 
-        start, end = 0, len(kept)
-        while start < min(end, EDGE) and is_stray_at_end(kept[start]):
-            start += 1
-        while end > max(start, len(kept) - EDGE) and is_stray_at_end(kept[end - 1]):
-            end -= 1
-        return kept[start:end]
+def without_outliers(spans: list[SiblingSpan], shapes: Shapes) -> list[SiblingSpan]:
+    """Headings, pagers and advertisements share a record's tag, but lack what records have."""
+    template = RecordTemplate([shapes.of(span) for span in sampled(spans)])
+    usual = statistics.median(template.similarity(shapes.of(span)) for span in spans)
 
-    def with_cousins(self, spans: list[SiblingSpan]) -> list[SiblingSpan]:
-        """Adds the like elements among the records, or right beside them, that no repeat took in.
+    def is_outlier(span: SiblingSpan, limits: tuple[float, float, float]) -> bool:
+        least, least_if_incomplete, least_completeness = limits
+        shape = shapes.of(span)
+        is_incomplete = template.completeness(shape) < least_completeness
+        return template.similarity(shape) < usual * (least_if_incomplete if is_incomplete else least)
 
-        Indented results are such, and featured cards, and records after a tag that was never closed.
-        """
-        outline, tag = self._outline, spans[0].first.tag
-        if tag == TEXT or any(span.first is not span.last or span.first.tag != tag for span in spans):
-            return spans
-        heads = [span.first for span in spans]
-        cousins = list(self._like(heads))
-        start, end = heads[0].start, heads[-1].end
-        for part in cousins:
-            if part.start >= end and not outline.has_text(end, part.start):
-                end = part.end
-        for part in reversed(cousins):
-            if part.end <= start and not outline.has_text(part.end, start):
-                start = part.start
-        heads += [part for part in cousins if start <= part.start < end]
-        return [SiblingSpan(head, head) for head in sorted(heads, key=lambda head: head.start)]
+    kept = [span for span in spans if not is_outlier(span, weights.OUTLIER_LIMITS_WITHIN)]
+    unlinked = _few_without_links(kept)
 
-    def _like(self, heads: Sequence[Part]) -> Iterator[Part]:
-        """The page's other elements that are built as these are, or have their class and their named parts."""
-        sample, parts, known = sampled(heads), self._outline.parts, set(heads)
-        by_build, by_names = (
-            RecordTemplate(list(map(self.anywhere, sample))),
-            RecordTemplate(list(map(self._names, sample))),
-        )
-        classes = set.intersection(*(set(head.classes) for head in sample))
-        holders = {
-            above for parent in {head.parent for head in heads} if parent for above in parent.lineage()
-        }
-        largest = 2 * max(head.end - head.start for head in heads)
+    def is_outlier_at_an_end(span: SiblingSpan) -> bool:
+        if span in unlinked:
+            return is_outlier(span, weights.OUTLIER_LIMITS_WITHOUT_A_LINK)
+        return is_outlier(span, weights.OUTLIER_LIMITS_AT_AN_END)
 
-        def is_like(part: Part) -> bool:
-            if (
-                part.tag != heads[0].tag
-                or part in holders
-                or not part.first_text
-                or part.end - part.start > largest
-            ):
-                return False
-            if classes.intersection(part.classes) and by_names.completeness(self._names(part)) >= 0.6:
-                return True
-            shape = self.anywhere(part)
-            return by_build.completeness(shape) >= 0.8 and by_build.likeness(shape) >= 0.6
+    start, end = 0, len(kept)
+    while start < min(end, weights.END_ROWS) and is_outlier_at_an_end(kept[start]):
+        start += 1
+    while end > max(start, len(kept) - weights.END_ROWS) and is_outlier_at_an_end(kept[end - 1]):
+        end -= 1
+    return kept[start:end]
 
-        position = 0
+
+def _few_without_links(spans: Sequence[SiblingSpan]) -> set[SiblingSpan]:
+    """The records that have no link, if they are the exception."""
+    unlinked = {span for span in spans if not span.has_link}
+    most = min(weights.END_ROWS, len(spans) * weights.MOST_UNLINKED_SHARE)
+    return unlinked if len(unlinked) <= most else set()
+
+
+def with_similar_neighbours(spans: list[SiblingSpan], shapes: Shapes) -> list[SiblingSpan]:
+    """Adds the similar elements among the records, or right beside them, that no repeat took in.
+
+    Examples are indented results, featured cards, and records after a tag that was never closed.
+    """
+    tag = spans[0].first.tag
+    if tag == TEXT or not all(span.is_one_part and span.first.tag == tag for span in spans):
+        return spans
+    records = [span.first for span in spans]
+    similar = list(_SimilarElements(records, shapes))
+    start, end = _widened(records[0].start, records[-1].end, similar, shapes.outline)
+    records += [part for part in similar if start <= part.start < end]
+    records.sort(key=lambda record: record.start)
+    return [SiblingSpan(record, record) for record in records]
+
+
+def _widened(start: int, end: int, similar: Sequence[Part], outline: Outline) -> tuple[int, int]:
+    """A list's range, grown over each similar element that no text separates from it."""
+    for part in similar:
+        if part.start >= end and not outline.has_text(end, part.start):
+            end = part.end
+    for part in reversed(similar):
+        if part.end <= start and not outline.has_text(part.end, start):
+            start = part.start
+    return start, end
+
+
+class _SimilarElements:
+    """The page's other elements that are built like the records, or share their class and their parts' classes."""
+
+    def __init__(self, records: Sequence[Part], shapes: Shapes) -> None:
+        sample = sampled(records)
+        self._shapes = shapes
+        self._records = set(records)
+        self._tag = records[0].tag
+        self._largest = 2 * max(record.end - record.start for record in records)
+        self._classes = set.intersection(*(set(record.classes) for record in sample))
+        self._by_structure = RecordTemplate(list(map(shapes.relative, sample)))
+        self._by_classes = RecordTemplate(list(map(shapes.by_classes, sample)))
+        self._ancestors: set[Part] = set()
+        for parent in filter(None, {record.parent for record in records}):
+            self._ancestors.update(parent.lineage())
+
+    def __iter__(self) -> Iterator[Part]:
+        parts, position = self._shapes.outline.parts, 0
         while position < len(parts):
             part = parts[position]
-            if part in known:
+            if part in self._records:
                 position = part.end
-            elif is_like(part):
+            elif part.tag == self._tag and self._is_similar(part):
                 yield part
                 position = part.end
             else:
                 position += 1
 
-    def _names(self, top: Part) -> Shape:
-        inner = self._outline.parts[top.start + 1 : min(top.end, top.start + _PARTS_COMPARED)]
-        return frozenset(hash((part.tag, part.classes[:1])) for part in inner if part.tag != TEXT)
-
-    def anywhere(self, top: Part) -> Shape:
-        """A shape that does not depend on where the element is."""
-        paths = {top.parent: 0}
-        for part in self._outline.parts[top.start : min(top.end, top.start + _PARTS_COMPARED)]:
-            above = paths[part.parent]
-            paths[part] = above if part.is_emphasis else hash((above, part.tag, part.classes[:1]))
-        del paths[top.parent]
-        return frozenset(paths.values())
+    def _is_similar(self, part: Part) -> bool:
+        if part in self._ancestors or not part.first_text or part.end - part.start > self._largest:
+            return False
+        if self._classes.intersection(part.classes):
+            completeness = self._by_classes.completeness(self._shapes.by_classes(part))
+            if completeness >= weights.JOINING_CLASS_COMPLETENESS:
+                return True
+        shape = self._shapes.relative(part)
+        return (
+            self._by_structure.completeness(shape) >= weights.JOINING_COMPLETENESS
+            and self._by_structure.similarity(shape) >= weights.JOINING_SIMILARITY
+        )

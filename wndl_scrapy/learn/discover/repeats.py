@@ -26,7 +26,7 @@ class MaximalRepeat:
 
     @property
     def density(self) -> float:
-        """The share of its stretch that the occurrences fill. Above 1 they overlap."""
+        """The share of its range that the occurrences fill. Above 1 they overlap."""
         return (len(self.positions) - 1) * self.length / (self.positions[-1] - self.positions[0])
 
     @property
@@ -54,12 +54,20 @@ def maximal_repeats(tokens: Sequence[int], longest: int) -> Iterator[MaximalRepe
         branch[-1][1].extend(starts[suffix])
         while branch[-1][0] > shared:
             length, positions = branch.pop()
-            if len({string[p - 1] if p else None for p in positions}) > 1:
+            if _is_left_maximal(string, positions):
                 yield MaximalRepeat(length, tuple(sorted(positions)))
             if branch[-1][0] < shared:
                 branch.append((shared, []))
             branch[-1][1].extend(positions)
 
 
+def _is_left_maximal(string: tuple[int, ...], positions: list[int]) -> bool:
+    """Whether the occurrences do not all follow the same token."""
+    return len({string[position - 1] if position else None for position in positions}) > 1
+
+
 def _common_prefix(a: tuple[int, ...], b: tuple[int, ...]) -> int:
-    return next((n for n, (x, y) in enumerate(zip(a, b, strict=False)) if x != y), min(len(a), len(b)))
+    for length, (x, y) in enumerate(zip(a, b, strict=False)):
+        if x != y:
+            return length
+    return min(len(a), len(b))

@@ -10,17 +10,16 @@ import heapq
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from enum import IntEnum
-from itertools import pairwise
-from typing import NamedTuple
+from itertools import chain, pairwise
+from typing import NamedTuple, TypeAlias
 
+from wndl_scrapy.learn.discover import weights
 from wndl_scrapy.learn.discover.outline import Part
 from wndl_scrapy.learn.discover.repeats import MaximalRepeat, maximal_repeats
 
 _LONGEST_PATTERN = 12
 _REPEATS_TRIED = 5
-# IEPAD allows about 0.5. Here a long gap is mended later, when its record is cut short.
-_MOST_IRREGULAR = 1.5
-_MOST_DENSE = 2.0
+_CHILDREN_ENCODED = 8
 
 
 class Gap(IntEnum):
@@ -37,7 +36,11 @@ class SiblingToken(NamedTuple):
 
     part: Part
     gap: Gap
+    # No earlier child of its parent has content.
     is_first: bool
+
+
+_Segment: TypeAlias = list[SiblingToken]
 
 
 class SiblingSpan(NamedTuple):
@@ -59,8 +62,18 @@ class SiblingSpan(NamedTuple):
         assert self.first.parent
         return self.first.parent.children[self.first.index : self.last.index + 1]
 
+    @property
+    def is_one_part(self) -> bool:
+        return self.first is self.last
 
-class Cut(NamedTuple):
+    @property
+    def has_link(self) -> bool:
+        return any(part.first_link for part in self.parts)
+
+
+class Segmentation(NamedTuple):
+    """One way to cut siblings into records."""
+
     spans: list[SiblingSpan]
     # The share of the records that begin at a gap as wide as any inside them.
     cleanness: float
@@ -83,18 +96,20 @@ def _by_children(token: SiblingToken) -> Hashable:
     part = token.part
     while len(part.children) == 1 and part.children[0].is_block:
         part = part.children[0]
-    return part.path, tuple(child.tag for child in part.children[:8] if child.is_block)
+    return part.path, tuple(child.tag for child in part.children[:_CHILDREN_ENCODED] if child.is_block)
 
 
 # The levels of encoding. Each shows repeats that the others hide.
 _ENCODINGS: tuple[Callable[[SiblingToken], Hashable], ...] = (_by_tag, _by_class, _by_link, _by_children)
 
 
-def cuts(parents: Sequence[Part]) -> Iterator[Cut]:
+def segmentations(parents: Sequence[Part]) -> Iterator[Segmentation]:
     """Each distinct way to cut the parents' children into two records or more."""
-    tokens = [token for parent in parents for token in _tokens(parent)]
+    tokens: list[SiblingToken] = []
+    for parent in parents:
+        tokens += _tokens(parent)
     seen = set()
-    for starts in _starts(tokens):
+    for starts in chain(_starts_at_repeats(tokens), _starts_at_gaps(tokens)):
         # With one record for each parent, the parents themselves are the records.
         if len(starts) > len(parents) and starts not in seen:
             seen.add(starts)
@@ -103,29 +118,30 @@ def cuts(parents: Sequence[Part]) -> Iterator[Cut]:
 
 def _tokens(parent: Part) -> Iterator[SiblingToken]:
     previous, breaks, has_rule = None, 0, False
-    keeps_lines = parent.tag == "pre"
     for child in parent.children:
         if not child.has_content:
             breaks += child.is_block
             has_rule |= child.tag == "hr"
             continue
-        breaks += child.is_block or bool(previous and previous.is_block)
-        breaks += keeps_lines and _begins_line(child)
+        if child.is_block or (previous and previous.is_block):
+            breaks += 1
+        if parent.tag == "pre" and _begins_line(child):
+            breaks += 1
         gap = Gap.RULE if has_rule else Gap(min(breaks, Gap.SPACE))
-        yield SiblingToken(child, gap if previous else max(gap, Gap.LINE), previous is None)
+        yield SiblingToken(child, gap if previous else max(gap, Gap.LINE), is_first=previous is None)
         previous, breaks, has_rule = child, 0, False
 
 
 def _begins_line(part: Part) -> bool:
-    """In preformatted text."""
+    """Whether a part of preformatted text follows a line end."""
     before = part.node.previous_sibling
     if before and before.text == "" and before.previous_sibling:
         return True
     return bool(before and "\n" in before.text[len(before.text.rstrip()) :])
 
 
-def _starts(tokens: list[SiblingToken]) -> Iterator[tuple[int, ...]]:
-    """Where records may begin: at any one token of a repeat, since a pattern may need rotating."""
+def _starts_at_repeats(tokens: list[SiblingToken]) -> Iterator[tuple[int, ...]]:
+    """Records may begin at any one token of a repeat, since a pattern may need rotating."""
     strings = set()
     for encoding in _ENCODINGS:
         codes: dict[Hashable, int] = {}
@@ -133,50 +149,93 @@ def _starts(tokens: list[SiblingToken]) -> Iterator[tuple[int, ...]]:
         if string in strings:
             continue
         strings.add(string)
-        for repeat in _valid(maximal_repeats(string, _LONGEST_PATTERN)):
+        for repeat in _best_repeats(maximal_repeats(string, _LONGEST_PATTERN)):
             period = min(b - a for a, b in pairwise(repeat.positions))
             for offset in range(min(repeat.length, period)):
                 yield tuple(position + offset for position in repeat.positions)
+
+
+def _starts_at_gaps(tokens: list[SiblingToken]) -> Iterator[tuple[int, ...]]:
+    """Records may also begin after each line end, blank line or `hr`."""
     for width in (Gap.LINE, Gap.SPACE, Gap.RULE):
-        starts = tuple(n for n, token in enumerate(tokens) if token.gap >= width)
-        yield starts
+        yield tuple(n for n, token in enumerate(tokens) if token.gap >= width)
         yield tuple(n for n, token in enumerate(tokens) if token.gap >= width or token.is_first)
 
 
-def _valid(repeats: Iterator[MaximalRepeat]) -> list[MaximalRepeat]:
-    """The most regular and far-reaching repeats."""
-    rated = ((repeat.irregularity, repeat) for repeat in repeats if repeat.density <= _MOST_DENSE)
-    merits = [
-        (repeat.reach * len(repeat.positions) ** 0.5 / (1 + irregularity), repeat)
-        for irregularity, repeat in rated
-        if irregularity <= _MOST_IRREGULAR
-    ]
-    return [repeat for _, repeat in heapq.nlargest(_REPEATS_TRIED, merits, key=lambda pair: pair[0])]
+def _best_repeats(repeats: Iterator[MaximalRepeat]) -> list[MaximalRepeat]:
+    """The most regular and far-reaching ones."""
+    scored = []
+    for repeat in repeats:
+        if repeat.density > weights.MOST_DENSITY:
+            continue
+        irregularity = repeat.irregularity
+        if irregularity <= weights.MOST_IRREGULARITY:
+            size = repeat.reach * len(repeat.positions) ** weights.OCCURRENCES_EXPONENT
+            scored.append((size / (1 + irregularity), repeat))
+    return [repeat for _, repeat in heapq.nlargest(_REPEATS_TRIED, scored, key=lambda pair: pair[0])]
 
 
-def _cut(tokens: list[SiblingToken], starts: tuple[int, ...]) -> Cut:
+def _cut(tokens: list[SiblingToken], starts: tuple[int, ...]) -> Segmentation:
     """A record runs to the next one, but stops at a block or a line that the others do not have."""
-    stretches, closed = [], []
+    segments, models = _segments(tokens, starts)
+    usual = _UsualRecord(models)
+    spans, clean_count = [], 0
+    for segment in segments:
+        first = segment[0]
+        last, widest_gap = usual.end_of(segment)
+        spans.append(SiblingSpan(first.part, last))
+        if first.is_first or first.gap >= widest_gap:
+            clean_count += 1
+    return Segmentation(spans, clean_count / len(spans))
+
+
+def _segments(tokens: list[SiblingToken], starts: tuple[int, ...]) -> tuple[list[_Segment], list[_Segment]]:
+    """The tokens from each start up to the next start, or to the end of their parent.
+
+    The second list has the segments that show how long a record is, because another record follows at once.
+    """
+    segments, models = [], []
     for start, limit in pairwise([*starts, len(tokens)]):
-        end = next((n for n in range(start + 1, limit) if tokens[n].is_first), limit)
-        stretches.append(tokens[start:end])
+        end = start + 1
+        while end < limit and not tokens[end].is_first:
+            end += 1
+        segments.append(tokens[start:end])
         if end == limit < len(tokens) and not tokens[limit].is_first:
-            closed.append(stretches[-1])
-    if len(closed) == 1 and len(stretches[-1]) < len(closed[0]):
-        closed = [stretches[-1]]
-    lines = sorted(sum(token.gap > Gap.NONE for token in stretch[1:]) for stretch in closed) or [0]
-    # A few long stretches are headings or advertisements between the records.
-    most_lines = lines[-1] if lines[len(lines) // 2] else lines[len(lines) * 3 // 4]
-    most_lines = min(most_lines, 2 * lines[len(lines) // 2] + 1)
-    blocks = Counter(kind for stretch in closed for kind in {_by_tag(token) for token in stretch[1:]})
-    spans, clean = [], 0
-    for stretch in stretches:
-        last, count, widest = stretch[0], 0, Gap.NONE
-        for token in stretch[1:]:
-            count += token.gap > Gap.NONE
-            if count > most_lines or (token.part.is_block and blocks[_by_tag(token)] * 5 < len(closed)):
+            models.append(segments[-1])
+    # Of only two segments, the shorter is less likely to hold something besides its record.
+    if len(models) == 1 and len(segments[-1]) < len(models[0]):
+        models = [segments[-1]]
+    return segments, models
+
+
+class _UsualRecord:
+    """How many lines a list's records have, and which blocks."""
+
+    def __init__(self, models: Sequence[_Segment]) -> None:
+        self._model_count = len(models)
+        self._token_counts: Counter[Hashable] = Counter()
+        line_counts = []
+        for model in models:
+            self._token_counts.update(set(map(_by_tag, model[1:])))
+            line_counts.append(sum(token.gap > Gap.NONE for token in model[1:]))
+        self._most_breaks = _most_breaks(sorted(line_counts) or [0])
+
+    def end_of(self, segment: _Segment) -> tuple[Part, Gap]:
+        """The last part of the segment's record, and the widest gap inside that record."""
+        last, breaks, widest = segment[0], 0, Gap.NONE
+        for token in segment[1:]:
+            breaks += token.gap > Gap.NONE
+            if breaks > self._most_breaks or (token.part.is_block and self._is_rare(token)):
                 break
             last, widest = token, max(widest, token.gap)
-        spans.append(SiblingSpan(stretch[0].part, last.part))
-        clean += stretch[0].is_first or stretch[0].gap >= widest
-    return Cut(spans, clean / len(spans))
+        return last.part, widest
+
+    def _is_rare(self, token: SiblingToken) -> bool:
+        return self._token_counts[_by_tag(token)] * weights.RARE_BLOCK_ONE_IN < self._model_count
+
+
+def _most_breaks(counts: Sequence[int]) -> int:
+    """`counts` are sorted. A few long segments have headings or advertisements after their records."""
+    median = counts[len(counts) // 2]
+    upper_quartile = counts[len(counts) * 3 // 4]
+    return min(counts[-1] if median else upper_quartile, 2 * median + 1)

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple, TypeVar
+
+T = TypeVar("T")
 
 _LABEL = r"[^\W\d_]{1,20}(?: [^\W\d_]{1,20})?(?::(?!//)|：)"
 _LEADING = re.compile(rf"[-–—|,;:·•\s]*(?:(?P<label>{_LABEL}|[Bb]y(?= )))?")
 _TRAILING = re.compile(r"[-–—|,;·•(\[ ]{1,5}$")
-# A second word could be the end of the value before it.
+# A label here is one word, as a second could be the end of the value before it.
 _DIVIDER = re.compile(r"(?: [-–—|·•]+|[,;])? (?P<label>[^\W\d_]{2,20}(?::(?!//)|：))| [-–—|·•]{1,2} ")
 _SPECIAL = re.compile(r"([\\.^$*+?{}\[\]|()])")
 _FEWEST_VALUES = 3
@@ -17,7 +19,14 @@ _MOST_PIECES = 6
 
 
 class TextPiece(NamedTuple):
+    # None for the whole text.
     regex: str | None
+    label: str = ""
+
+
+class _Separator(NamedTuple):
+    text: str = ""
+    # The words in it that name the value after it.
     label: str = ""
 
 
@@ -25,32 +34,56 @@ def pieces(values: Sequence[str]) -> list[TextPiece]:
     """A text that lacks the separators goes whole into the first piece, so another page loses nothing."""
     if len(values) < _FEWEST_VALUES:
         return [TextPiece(None)]
-    openings = {(found[0].strip(), found["label"] or "") for found in map(_LEADING.match, values) if found}
-    opening, label = openings.pop() if len(openings) == 1 else ("", "")
-    endings = {found[0].strip() if (found := _TRAILING.search(value)) else "" for value in values}
-    ending = endings.pop() if len(endings) == 1 else ""
-    rests = [value.removeprefix(opening).removesuffix(ending).strip() for value in values]
-    found_in = {
-        tuple((found[0], found["label"] or "") for found in _DIVIDER.finditer(rest)) for rest in rests
-    }
-    dividers = list(found_in.pop()) if len(found_in) == 1 else []
+    opening = _shared(map(_opening, values), _Separator())
+    ending = _shared(map(_ending, values), "")
+    middles = [value.removeprefix(opening.text).removesuffix(ending).strip() for value in values]
+    dividers = _shared(map(_dividers, middles), ())
     if len(dividers) >= _MOST_PIECES:
-        dividers = []
-    if not (opening or ending or dividers):
+        dividers = ()
+    if not (opening.text or ending or dividers):
         return [TextPiece(None)]
-    start = f"^(?:{_literal(opening)})?" if opening else "^"
-    end = f"(?:{_literal(ending)})?$" if ending else "$"
-    result = []
-    for divider, next_label in dividers:
-        result.append(TextPiece(f"{start}(.*?)(?:{_literal(divider)}|$)", label))
-        start, label = f"{start}(?>.*?{_literal(divider)})", next_label
-    return [*result, TextPiece(f"{start}(.*?){end}" if ending else f"{start}(.*)", label)]
+    return _pieces_between(opening, dividers, ending)
 
 
 def cut(value: str | None, regex: str | None) -> str | None:
     """What a Field with this Regex makes of the value."""
-    found = re.search(regex, value) if regex and value else None
-    return value if regex is None else (found and found[1].strip()) or None
+    if regex is None:
+        return value
+    found = re.search(regex, value) if value else None
+    return (found[1].strip() or None) if found else None
+
+
+def _shared(items: Iterable[T], otherwise: T) -> T:
+    """The item that all are equal to, if they are."""
+    distinct = set(items)
+    return distinct.pop() if len(distinct) == 1 else otherwise
+
+
+def _opening(value: str) -> _Separator:
+    found = _LEADING.match(value)
+    return _Separator(found[0].strip(), found["label"] or "") if found else _Separator()
+
+
+def _ending(value: str) -> str:
+    found = _TRAILING.search(value)
+    return found[0].strip() if found else ""
+
+
+def _dividers(value: str) -> tuple[_Separator, ...]:
+    return tuple(_Separator(found[0], found["label"] or "") for found in _DIVIDER.finditer(value))
+
+
+def _pieces_between(opening: _Separator, dividers: Sequence[_Separator], ending: str) -> list[TextPiece]:
+    # The pattern for all that comes before the next piece.
+    before = f"^(?:{_literal(opening.text)})?" if opening.text else "^"
+    label, found = opening.label, []
+    for divider in dividers:
+        literal = _literal(divider.text)
+        found.append(TextPiece(f"{before}(.*?)(?:{literal}|$)", label))
+        before += f"(?>.*?{literal})"
+        label = divider.label
+    last = f"(.*?)(?:{_literal(ending)})?$" if ending else "(.*)"
+    return [*found, TextPiece(before + last, label)]
 
 
 def _literal(text: str) -> str:
