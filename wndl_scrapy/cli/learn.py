@@ -5,6 +5,7 @@ from __future__ import annotations
 import os.path
 import shlex
 from collections.abc import Sequence
+from itertools import chain
 from pathlib import Path
 from typing import get_args
 
@@ -12,14 +13,16 @@ import click
 from rich.console import Console
 
 from wndl_scrapy import limits
-from wndl_scrapy.cli.files import write_file
 from wndl_scrapy.cli.pages import load_pages
 from wndl_scrapy.cli.table import printable, table
 from wndl_scrapy.errors import InputError
 from wndl_scrapy.learn import Example, Method, learn_rule, unlearned_fields
-from wndl_scrapy.learn.examples.file import Labels, merged, read_examples, read_words
-from wndl_scrapy.learn.verify import quoted, rows_of, rule_of
+from wndl_scrapy.learn.examples.file import LabelledPage, merged, read_examples, read_words
+from wndl_scrapy.learn.examples.model import all_records
+from wndl_scrapy.learn.verify import Row, quoted, rows_of, rule_of
 from wndl_scrapy.phrases import counted
+from wndl_scrapy.storage.atomic import write_file
+from wndl_scrapy.storage.bounded import read_bounded
 from wndl_scrapy.web.address import is_web, resolve
 
 _FILE_BYTES = 16 * limits.MEGABYTE
@@ -58,18 +61,10 @@ def command(
     if base and not resolve(base):
         raise InputError(f"--base {base} is not an address; begin it with https://")
     is_file = len(words) == 1 and not is_web(words[0].lower())
-    labels = merged(_from_file(Path(words[0])) if is_file else read_words(words, _is_page))
-    names = [each.page for each in labels]
-    if output and any(_is_same_file(output, name) for name in [words[0], *names]):
-        raise InputError(f"-o {output} would overwrite the examples or a page; choose another file")
-    if not any(each.records for each in labels):
-        raise InputError(
-            "there is no example; give a page and some of its values, as in shop.html title=Emma"
-        )
-    pages = load_pages(names, base and resolve(base))
-    examples = [
-        Example(name, page, tuple(records)) for (name, records), page in zip(labels, pages, strict=True)
-    ]
+    labelled = merged(_from_file(Path(words[0])) if is_file else read_words(words, _is_page))
+    if output:
+        _check_is_no_input(output, [words[0], *(each.page for each in labelled)])
+    examples = _loaded(labelled, base and resolve(base))
     rule = learn_rule(examples, method, many=many)
     if output:
         write_file(output, rule)
@@ -80,18 +75,26 @@ def command(
         click.echo(f"Wrote {output}. Next: wndl extract {shlex.quote(str(output))} PAGE", err=True)
 
 
-def _from_file(path: Path) -> list[Labels]:
-    try:
-        with path.open("rb") as stream:
-            data = stream.read(_FILE_BYTES + 1)
-    except OSError as error:
-        raise InputError(f"{path}: cannot read the examples: {error.strerror}; check the path") from None
-    if len(data) > _FILE_BYTES:
+def _check_is_no_input(output: Path, inputs: Sequence[str]) -> None:
+    if any(_is_same_file(output, name) for name in inputs):
+        raise InputError(f"-o {output} would overwrite the examples or a page; choose another file")
+
+
+def _loaded(labelled: Sequence[LabelledPage], base: str | None) -> list[Example]:
+    if not any(each.records for each in labelled):
         raise InputError(
-            f"{path} is larger than {_FILE_BYTES // limits.MEGABYTE} MB; a few records are enough"
+            "there is no example; give a page and some of its values, as in shop.html title=Emma"
         )
+    pages = load_pages([each.page for each in labelled], base)
     return [
-        Labels(page if is_web(page.lower()) else str(path.parent / page), records)
+        Example(name, page, tuple(records)) for (name, records), page in zip(labelled, pages, strict=True)
+    ]
+
+
+def _from_file(path: Path) -> list[LabelledPage]:
+    data = read_bounded(path, _FILE_BYTES, "the examples file", "a few records are enough")
+    return [
+        LabelledPage(page if is_web(page.lower()) else str(path.parent / page), records)
         for page, records in read_examples(data, str(path))
     ]
 
@@ -112,7 +115,7 @@ def _report(rule_text: str, examples: Sequence[Example]) -> None:
     """What the rule finds beyond the examples is for the user to check, so some of it is shown."""
     rule = rule_of(rule_text)
     found = [rows_of(rule, example.page) for example in examples]
-    rows = [row for page in found for row in page]
+    rows = list(chain.from_iterable(found))
     half = _ROWS_SHOWN // 2
     columns = [field.name for field in rule.fields]
     shown = rows if len(rows) <= _ROWS_SHOWN else [*rows[:half], dict.fromkeys(columns, "…"), *rows[-half:]]
@@ -120,10 +123,15 @@ def _report(rule_text: str, examples: Sequence[Example]) -> None:
     for example, page in zip(examples, found, strict=True):
         count = counted(len(page), "record")
         click.echo(f"{printable(example.name)}: {count}, {len(example.records):,} of them given", err=True)
-    given = [record for example in examples for record in example.records]
+    _warn_of_nulls(columns, rows, examples)
+
+
+def _warn_of_nulls(columns: Sequence[str], rows: Sequence[Row], examples: Sequence[Example]) -> None:
+    given = all_records(examples)
     for name in columns:
         nulls = [n for n, row in enumerate(rows, 1) if row[name] is None]
-        if nulls and all(record.get(name, name) for record in given):
+        is_null_in_an_example = any(name in record and not record[name] for record in given)
+        if nulls and not is_null_in_an_example:
             click.echo(
                 f"{quoted(name)} is null in {len(nulls):,} of the records, first in number {nulls[0]}, and in no "
                 "example; if that record has one, add it to the examples",

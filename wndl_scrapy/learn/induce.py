@@ -7,13 +7,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Literal, TypeAlias
 
-from wndl_scrapy.errors import InputError, PageError
+from wndl_scrapy.errors import InputError, LearnError, PageError
 from wndl_scrapy.heuristics.value_profile import ValueProfile
+from wndl_scrapy.language.write import is_writable
 from wndl_scrapy.learn.examples.learner import learn_selectors
-from wndl_scrapy.learn.examples.model import Example, LearnError
-from wndl_scrapy.learn.rule_text import is_writable
+from wndl_scrapy.learn.examples.model import Example, all_records, field_names
 from wndl_scrapy.learn.softmealy import learn_softmealy
-from wndl_scrapy.learn.verify import has_values, quoted, rows_of, rule_of, squash
+from wndl_scrapy.learn.verify import Row, has_values, quoted, rows_of, rule_of, squash
 
 Method: TypeAlias = Literal["selectors", "softmealy"]
 
@@ -21,7 +21,7 @@ MOST_FIELDS = 200
 
 
 def learn_rule(examples: Sequence[Example], method: Method | None = None, *, many: bool | None = None) -> str:
-    """The text of a rule that gives the examples, as running that text has shown.
+    """The text of a rule that gives the examples. The text has been run on them.
 
     With no `method` it is selectors, unless SoftMealy fits better. `many` says whether a page with
     one example lists more records; None leaves that to the page. A page with no records is evidence of what
@@ -33,7 +33,9 @@ def learn_rule(examples: Sequence[Example], method: Method | None = None, *, man
     _check(examples, many)
     examples = _without(set(unlearned_fields(examples)), examples)
     try:
-        return _softmealy(examples, many) if method == "softmealy" else _best(examples, method, many)
+        if method == "softmealy":
+            return _softmealy(examples, many)
+        return learn_selectors(examples, many=many).text if method else _by_either_method(examples, many)
     except LearnError:
         if name := next((example.name for example in examples if example.page.is_json), None):
             raise LearnError(
@@ -43,42 +45,34 @@ def learn_rule(examples: Sequence[Example], method: Method | None = None, *, man
         raise
 
 
-def _best(examples: Sequence[Example], method: Method | None, many: bool | None) -> str:
+def _by_either_method(examples: Sequence[Example], many: bool | None) -> str:
     try:
         selectors = learn_selectors(examples, many=many)
     except LearnError as error:
-        if method:
-            raise
         try:
             return _softmealy(examples, many)
         except LearnError:
             raise error from None
-    if method or not (selectors.records and selectors.is_strained):
+    if not (selectors.records and selectors.is_fragile):
         return selectors.text
     try:
         softmealy = _softmealy(examples, many)
     except (LearnError, PageError):
         return selectors.text
-    by_selectors, by_softmealy = (_likely_records(text, examples) for text in (selectors.text, softmealy))
-    return softmealy if by_softmealy > by_selectors else selectors.text
+    finds_the_same_and_more = _likely_records(softmealy, examples) > _likely_records(selectors.text, examples)
+    return softmealy if finds_the_same_and_more else selectors.text
 
 
 def unlearned_fields(examples: Sequence[Example]) -> list[str]:
     """The fields that are null in every example, so that nothing says where they are."""
-    records = [record for example in examples for record in example.records]
-    given = {name for record in records for name, value in record.items() if squash(value)}
-    return list(dict.fromkeys(name for record in records for name in record if name not in given))
+    records = all_records(examples)
+    return [name for name in field_names(examples) if not any(squash(record.get(name)) for record in records)]
 
 
 def _check(examples: Sequence[Example], many: bool | None) -> None:
-    if not any(has_values(record) for example in examples for record in example.records):
+    if not any(map(has_values, all_records(examples))):
         raise InputError("there is no example; give the values of at least one record")
-    names = dict.fromkeys(name for example in examples for record in example.records for name in record)
-    if len(names) > MOST_FIELDS:
-        raise InputError(f"the examples have {len(names):,} fields; a rule may be learned for {MOST_FIELDS}")
-    for name in names:
-        if not name or name != name.strip() or not name.isprintable() or not is_writable(name):
-            raise InputError(f"{quoted(name)} is no name for a field; use a word, with no space around it")
+    _check_names(field_names(examples))
     for example in examples:
         if many is False and len(example.records) > 1:
             raise InputError(f"{example.name} has {len(example.records)} examples, so it is not one record")
@@ -88,13 +82,19 @@ def _check(examples: Sequence[Example], many: bool | None) -> None:
             raise PageError(f"{example.name}: {error}") from None
 
 
+def _check_names(names: Sequence[str]) -> None:
+    if len(names) > MOST_FIELDS:
+        raise InputError(f"the examples have {len(names):,} fields; a rule may be learned for {MOST_FIELDS}")
+    for name in names:
+        if not name or name != name.strip() or not name.isprintable() or not is_writable(name):
+            raise InputError(f"{quoted(name)} is no name for a field; use a word, with no space around it")
+
+
 def _without(names: set[str], examples: Sequence[Example]) -> list[Example]:
-    return [
-        replace(
-            example, records=tuple({n: v for n, v in r.items() if n not in names} for r in example.records)
-        )
-        for example in examples
-    ]
+    def trimmed(record: Row) -> Row:
+        return {name: value for name, value in record.items() if name not in names}
+
+    return [replace(example, records=tuple(map(trimmed, example.records))) for example in examples]
 
 
 def _softmealy(examples: Sequence[Example], many: bool | None) -> str:
@@ -103,14 +103,15 @@ def _softmealy(examples: Sequence[Example], many: bool | None) -> str:
 
 
 def _likely_records(rule_text: str, examples: Sequence[Example]) -> Counter[tuple[str, ...]]:
-    """Those of a rule's records whose values are all like the examples'. One rule's may include another's."""
-    records = [record for example in examples for record in example.records]
-    names = sorted({name for record in records for name in record})
-    profiles = {name: ValueProfile(record[name] for record in records if name in record) for name in names}
+    """Those of a rule's records whose values are all like the examples'."""
+    records = all_records(examples)
+    profiles = {}
+    for name in field_names(examples):
+        profiles[name] = ValueProfile(record[name] for record in records if name in record)
     rule = rule_of(rule_text)
-    return Counter(
-        tuple(squash(row.get(name)) for name in names)
-        for example in examples
-        for row in rows_of(rule, example.page)
-        if all(profile.admits(row.get(name)) for name, profile in profiles.items())
-    )
+    likely: Counter[tuple[str, ...]] = Counter()
+    for example in examples:
+        for row in rows_of(rule, example.page):
+            if all(profile.admits(row.get(name)) for name, profile in profiles.items()):
+                likely[tuple(squash(row.get(name)) for name in profiles)] += 1
+    return likely

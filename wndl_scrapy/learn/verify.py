@@ -66,57 +66,79 @@ def rule_of(rule_text: str) -> Rule:
 def rows_of(rule: Rule, page: Page) -> list[Row]:
     """A page's records, with every value as text."""
     names = [field.name for field in rule.fields]
-    return [
-        {name: None if v is None else str(v) for name, v in zip(names, map(plain, values), strict=True)}
-        for values, _ in rule.read(page, ReadOptions())
-    ]
+    rows: list[Row] = []
+    for values, _ in rule.read(page, ReadOptions()):
+        texts = [None if value is None else str(value) for value in map(plain, values)]
+        rows.append(dict(zip(names, texts, strict=True)))
+    return rows
 
 
 def first_mismatch(rule_text: str, examples: Sequence[Example]) -> Mismatch | None:
-    """Each example record needs a record of its own, in any order. A field that it leaves out is free."""
+    """Each example record needs a row of its own, in any order. A field that it leaves out may have any value."""
     rule = rule_of(rule_text)
-    return next((m for example in examples for m in mismatches(rows_of(rule, example.page), example)), None)
+    for example in examples:
+        for mismatch in mismatches(rows_of(rule, example.page), example):
+            return mismatch
+    return None
 
 
 def mismatches(rows: Sequence[Row], example: Example) -> Iterator[Mismatch]:
     """One for each of the example's records that is not among the rows."""
-    page = example.page
     free = dict(enumerate(rows))
-    indexes: dict[tuple[str, ...], dict[tuple[str, ...], deque[int]]] = {}
+    for number in _take_equal_rows(free, example.records):
+        record = example.records[number]
+        if not free:
+            name = next(name for name in record if squash(record[name]))
+            yield Mismatch(example.name, number + 1, name, record[name], None)
+            continue
+        nearest, differing = _nearest_row(free, record, example.page)
+        if differing:
+            name = differing[0]
+            yield Mismatch(example.name, number + 1, name, record[name], free[nearest].get(name))
+        else:
+            del free[nearest]
+
+
+def _take_equal_rows(free: dict[int, Row], records: Sequence[Row]) -> list[int]:
+    """Removes an equal row from `free` for each record, and returns the indexes of the records that have none."""
+    # For each set of fields that a record gives, the rows by their values in those fields.
+    lookups: dict[tuple[str, ...], dict[tuple[str, ...], deque[int]]] = {}
     unmatched = []
     # Records that say more choose first, so that a vaguer one does not take their row.
-    for number, record in sorted(enumerate(example.records, 1), key=lambda pair: -len(pair[1])):
+    for number, record in sorted(enumerate(records), key=lambda pair: -len(pair[1])):
         names = tuple(sorted(record))
-        if names not in indexes:
-            indexes[names] = defaultdict(deque)
+        if names not in lookups:
+            lookups[names] = defaultdict(deque)
             for n, row in free.items():
-                indexes[names][tuple(squash(row.get(name)) for name in names)].append(n)
-        equal = indexes[names][tuple(squash(record[name]) for name in names)]
+                lookups[names][_squashed_values(row, names)].append(n)
+        equal = lookups[names][_squashed_values(record, names)]
         while equal and equal[0] not in free:
             equal.popleft()
         if equal:
             del free[equal.popleft()]
         elif has_values(record):
-            unmatched.append((number, record))
-    for number, record in sorted(unmatched, key=lambda pair: pair[0]):
-        forms = {name: forms_of(value, page) for name, value in record.items()}
-        faults = {
-            n: [name for name in record if squash(row.get(name)) not in forms[name]]
-            for n, row in free.items()
-        }
-        nearest = min(faults, key=lambda n: len(faults[n]), default=None)
-        if nearest is None:
-            name = next(name for name in record if squash(record[name]))
-            yield Mismatch(example.name, number, name, record[name], None)
-        elif faults[nearest]:
-            name = faults[nearest][0]
-            yield Mismatch(example.name, number, name, record[name], free[nearest].get(name))
-        else:
-            del free[nearest]
+            unmatched.append(number)
+    return sorted(unmatched)
+
+
+def _squashed_values(row: Row, names: Sequence[str]) -> tuple[str, ...]:
+    return tuple(squash(row.get(name)) for name in names)
+
+
+def _nearest_row(rows: dict[int, Row], record: Row, page: Page) -> tuple[int, list[str]]:
+    """The number of the row that differs least from a record, and the fields in which it does."""
+    forms = {name: forms_of(value, page) for name, value in record.items()}
+    differing = {}
+    for n, row in rows.items():
+        differing[n] = [name for name in record if squash(row.get(name)) not in forms[name]]
+    return min(differing.items(), key=lambda pair: len(pair[1]))
 
 
 def forms_of(value: str | None, page: Page) -> set[str]:
-    """A link may be given as the page writes it, though rules make it absolute."""
+    """The squashed texts that count as this value.
+
+    A link may be given as the page writes it, though rules make it absolute.
+    """
     if not value or not value.strip():
         return {""}
     return {squash(value), squash(resolve(value.strip(), page.base, page.charset) or value)}

@@ -13,14 +13,14 @@ from wndl_scrapy.learn.verify import quoted
 _SHAPE = '[{"page": "list.html", "records": [{"title": "…"}]}]'
 
 
-class Labels(NamedTuple):
+class LabelledPage(NamedTuple):
     """A page that is not loaded yet, and some of its records."""
 
     page: str
     records: list[dict[str, str | None]]
 
 
-def read_examples(data: bytes, name: str) -> list[Labels]:
+def read_examples(data: bytes, name: str) -> list[LabelledPage]:
     """`name` is the file's, for messages. Raises InputError."""
     try:
         # A number stays as it is written: 1.50 is not 1.5 on a page.
@@ -48,7 +48,7 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return dict(pairs)
 
 
-def _entry(entry: object, number: int) -> Labels:
+def _entry(entry: object, number: int) -> LabelledPage:
     if not isinstance(entry, dict):
         raise InputError(f"entry {number} is not an object; write {_SHAPE}")
     if unknown := sorted(entry.keys() - {"page", "records"}):
@@ -58,38 +58,48 @@ def _entry(entry: object, number: int) -> Labels:
         raise InputError(f'entry {number} names no page; add "page": with a file or a web address')
     if not isinstance(records, list) or not all(isinstance(record, dict) for record in records):
         raise InputError(f'{page} has no list of records; write "records": [{{"title": "…"}}]')
+    _check_values(page, records)
+    return LabelledPage(page, records)
+
+
+def _check_values(page: str, records: list[dict[str, Any]]) -> None:
     for count, record in enumerate(records, 1):
         for field, value in record.items():
             if not isinstance(value, str | None):
                 what = f"{page}: record {count}: {quoted(field)} is not text"
                 raise InputError(f"{what}; give it in quotes as the page shows it, or null")
-    return Labels(page, records)
 
 
-def read_words(words: Sequence[str], is_page: Callable[[str], bool]) -> list[Labels]:
+def read_words(words: Sequence[str], is_page: Callable[[str], bool]) -> list[LabelledPage]:
     """Each page is followed by its `name=value`s. A name that comes again begins the next record."""
-    pages: list[Labels] = []
+    pages: list[LabelledPage] = []
     for word in words:
-        name, equals, value = word.partition("=")
-        if not equals and pages and pages[-1].records and not is_page(word):
+        if is_page(word):
+            pages.append(LabelledPage(word, []))
+        elif "=" in word:
+            if not pages:
+                raise InputError(f"{quoted(word)} comes before any page; name the page first")
+            _add_value(pages[-1].records, word)
+        elif pages and pages[-1].records:
             raise InputError(
                 f"{quoted(word)} is neither a page nor name=value; put a value with spaces in quotes"
             )
-        if not equals or is_page(word):
-            pages.append(Labels(word, []))
-            continue
-        if not pages:
-            raise InputError(f"{quoted(word)} comes before any page; name the page first")
-        records = pages[-1].records
-        if not records or name in records[-1]:
-            records.append({})
-        records[-1][name] = value or None
+        else:
+            # Loading it will say that there is no such page.
+            pages.append(LabelledPage(word, []))
     return pages
 
 
-def merged(pages: Sequence[Labels]) -> list[Labels]:
+def _add_value(records: list[dict[str, str | None]], word: str) -> None:
+    name, _, value = word.partition("=")
+    if not records or name in records[-1]:
+        records.append({})
+    records[-1][name] = value or None
+
+
+def merged(pages: Sequence[LabelledPage]) -> list[LabelledPage]:
     """A page that is named twice is one page with the records of both."""
-    by_page: dict[str, Labels] = {}
+    by_page: dict[str, LabelledPage] = {}
     for page, records in pages:
-        by_page.setdefault(page, Labels(page, [])).records.extend(records)
+        by_page.setdefault(page, LabelledPage(page, [])).records.extend(records)
     return list(by_page.values())

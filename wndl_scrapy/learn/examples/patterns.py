@@ -6,87 +6,110 @@ import itertools
 import math
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple, TypeAlias
 
-from wndl_scrapy.learn.rule_text import is_writable
+from wndl_scrapy.heuristics.labels import COLONS
+from wndl_scrapy.heuristics.value_types import NUMBER
+from wndl_scrapy.language.write import is_writable
+from wndl_scrapy.learn.examples import weights
 from wndl_scrapy.learn.selectors.labels import Wording
 from wndl_scrapy.learn.selectors.page_index import are_joined
 from wndl_scrapy.learn.verify import squash
 
-_TOKEN = re.compile(r"\d+(?:[.,]\d+)*|[^\W\d_]+|\s+|.", re.DOTALL)
+_TOKEN = re.compile(rf"{NUMBER}|[^\W\d_]+|\s+|.", re.DOTALL)
 _SPECIAL = re.compile(r"[\\.^$*+?{}\[\]|()]")
 _SHORT_WORD = re.compile("[a-z]{1,3}")
+# A border that is anchored or holds a word can start at few places in a text.
+_RARE_START = re.compile(r"\^(?!\.\*)|.*[^\W\d]{2}")
+
+# The pieces that a learned Regex is written with.
 _NUMBER = r"[\d,.]*\d"
 # A number with its sign or its multiplier, which other records may have: -3.5 is not 3.5, nor 1.2k 1.2.
 _WORD_WITH_A_DIGIT = r"\S*\d\S*"
 _ANY = ".+?"
-_RARE_START = re.compile(r"\^(?!\.\*)|.*[^\W\d]{2}")
+
 # How much of the text around a value is looked at, in characters and in tokens.
 _WINDOW = 120
 _BORDER_TOKENS = 7
+_ALTERNATIVE_TOKENS = 3
+_BODY_TOKENS = 14
 _LONG_TEXT = 600
 _LONGEST_TEXT = 20_000
-_REGEX_COST = 0.9
-_TRIES = 120
-_KEPT = 5
+_SUGGESTING_EXAMPLES = 4
+_PLACES_IN_A_TEXT = 3
+_MOST_COUNTED_MARKS = 9
+_MOST_COUNTED_WORDS = 5
+# A shorter word may be a part of a value by chance.
+_SHORTEST_TELLING_WORD = 3
+_PATTERNS_TRIED = 120
+_PATTERNS_KEPT = 5
+
+# For each example, the text that a selector gives and the value that is wanted from it.
+_Pairs: TypeAlias = Sequence[tuple[str | None, str | None]]
 
 
 class ValuePattern(NamedTuple):
+    """A regular expression, or a part of one."""
+
     source: str
     cost: float
 
 
 class _Cut(NamedTuple):
+    """A text, split at one place of its value."""
+
     before: str
     value: str
     after: str
 
 
 def apply(regex: str, text: str | None) -> str | None:
-    """As a Field's Regex does."""
+    """What a Field with this Regex makes of a text."""
     found = re.search(regex, text) if text else None
     return (found and (found[1] or "").strip()) or None
 
 
-def patterns(pairs: Sequence[tuple[str | None, str | None]], wording: Wording) -> list[ValuePattern]:
+def patterns(pairs: _Pairs, wording: Wording) -> list[ValuePattern]:
     """The best few that give each value from its text, and nothing where the value is null."""
     cuts = [_cuts(text or "", value) for text, value in pairs if value]
     if not all(cuts):
         return []
-    borders = _lefts(cuts, wording)
-    if any(len(text or "") > _LONG_TEXT for text, _ in pairs):
-        # A search that can start at every comma of a long text takes quadratic time.
-        borders = (left for left in borders if _RARE_START.match(left.source))
-    lefts = _fitting(borders, "(?:{})$", [[cut.before[-_WINDOW:] for cut in c] for c in cuts])
-    rights = _fitting(_rights(cuts, wording), "^(?:{})", [[cut.after[:_WINDOW] for cut in c] for c in cuts])
-    bodies = _fitting(_bodies(cuts[0][0].value), "^(?:{})$", [[c[0].value] for c in cuts])
-    if all(map(_is_a_number_alone, (c[0] for c in cuts))):
-        bodies.append(ValuePattern(_WORD_WITH_A_DIGIT, 0.2))
-    whole = filter(None, itertools.starmap(_assembled, itertools.product(lefts, bodies, rights)))
-    ranked = sorted(whole, key=lambda pattern: pattern.cost)
-    right = (
-        ValuePattern(source, cost + least_cost(pairs))
-        for source, cost in ranked[:_TRIES]
-        if all(squash(apply(source, text)) == squash(value) for text, value in pairs)
+    parts = _left_borders(cuts, pairs, wording), _bodies(cuts), _right_borders(cuts, wording)
+    assembled = filter(None, itertools.starmap(_assembled, itertools.product(*parts)))
+    found = []
+    for source, cost in sorted(assembled, key=lambda pattern: pattern.cost)[:_PATTERNS_TRIED]:
+        if all(squash(apply(source, text)) == squash(value) for text, value in pairs):
+            found.append(ValuePattern(source, cost + least_cost(pairs)))
+            if len(found) == _PATTERNS_KEPT:
+                break
+    return found
+
+
+def least_cost(pairs: _Pairs) -> float:
+    """What any Regex for these texts costs. The more text there is around a value, the more can go wrong in it."""
+    surrounding = max(0, *(len(text or "") - len(value) for text, value in pairs if value))
+    return (
+        weights.REGEX
+        + weights.PER_LOG_SURROUNDING_CHARACTERS * math.log1p(surrounding)
+        + min(weights.MOST_FOR_SURROUNDING_CHARACTERS, surrounding / weights.SURROUNDING_CHARACTERS_PER_UNIT)
     )
-    return list(itertools.islice(right, _KEPT))
-
-
-def _is_a_number_alone(cut: _Cut) -> bool:
-    return bool(re.fullmatch(_NUMBER, cut.value)) and not (cut.before[-1:] + cut.after[:1]).strip()
-
-
-def least_cost(pairs: Sequence[tuple[str | None, str | None]]) -> float:
-    """The more text there is around a value, the more can go wrong in it."""
-    noise = max(0, *(len(text or "") - len(value) for text, value in pairs if value))
-    return _REGEX_COST + 0.25 * math.log1p(noise) + min(3.0, noise / 300)
 
 
 def _cuts(text: str, value: str) -> list[_Cut]:
-    """The first few places of a value in a text; whole words, if there are any."""
+    """The first few places of a value in a text. If some are whole words, only those count."""
     if len(text) > _LONGEST_TEXT:
         return []
+    spans = _spans(text, value)
+    whole = [
+        (start, end) for start, end in spans if not _splits_word(text, start) and not _splits_word(text, end)
+    ]
+    chosen = (whole or spans)[:_PLACES_IN_A_TEXT]
+    return [_Cut(text[:start], text[start:end], text[end:]) for start, end in chosen]
+
+
+def _spans(text: str, value: str) -> list[tuple[int, int]]:
+    """Where a value starts and ends in a text, whatever white space either has."""
     offsets = [n for n, character in enumerate(text) if not character.isspace()]
     bare = "".join(text.split())
     # The page may write an accent apart from its letter where the user does not, or the other way round.
@@ -97,25 +120,28 @@ def _cuts(text: str, value: str) -> list[_Cut]:
     while at >= 0:
         spans.append((offsets[at], offsets[at + len(wanted) - 1] + 1))
         at = bare.find(wanted, at + 1)
-    whole = [
-        span
-        for span in spans
-        if not any(0 < n < len(text) and are_joined(*text[n - 1 : n + 1]) for n in span)
-    ]
-    return [_Cut(text[:start], text[start:end], text[end:]) for start, end in (whole or spans)[:3]]
+    return spans
 
 
-def _fitting(parts: Iterator[ValuePattern], frame: str, texts: list[list[str]]) -> list[ValuePattern]:
-    """Those that fit one of the places in every example."""
+def _splits_word(text: str, offset: int) -> bool:
+    return 0 < offset < len(text) and are_joined(text[offset - 1], text[offset])
+
+
+def _fitting(parts: Iterable[ValuePattern], template: str, texts: list[list[str]]) -> list[ValuePattern]:
+    """The parts that, put in the template, match one of each example's texts."""
     costs: dict[str, float] = {}
     for source, cost in parts:
         costs[source] = min(cost, costs.get(source, cost))
-    return [
-        ValuePattern(source, cost)
-        for source, cost in costs.items()
-        if is_writable(source)
-        and all(any(re.search(frame.format(source), text) for text in places) for places in texts)
-    ]
+    fitting = []
+    for source, cost in costs.items():
+        regex = template.format(source)
+        if is_writable(source) and all(_matches_any(regex, options) for options in texts):
+            fitting.append(ValuePattern(source, cost))
+    return fitting
+
+
+def _matches_any(regex: str, texts: list[str]) -> bool:
+    return any(re.search(regex, text) for text in texts)
 
 
 def _assembled(left: ValuePattern, body: ValuePattern, right: ValuePattern) -> ValuePattern | None:
@@ -123,101 +149,157 @@ def _assembled(left: ValuePattern, body: ValuePattern, right: ValuePattern) -> V
     if not left.source and r"\d" not in body.source:
         # With nothing on its left, only a number says where it begins.
         return None
-    if body.source != _ANY:
-        return ValuePattern(f"{left.source}({body.source}){right.source}", cost)
-    if not right.source:
+    if body.source == _ANY and not right.source:
         return None
-    return ValuePattern(
-        f"{left.source}(.+)" if right.source == "$" else f"{left.source}(.+?){right.source}", cost
-    )
+    if body.source == _ANY and right.source == "$":
+        return ValuePattern(f"{left.source}(.+)", cost)
+    return ValuePattern(f"{left.source}({body.source}){right.source}", cost)
 
 
-def _lefts(cuts: list[list[_Cut]], wording: Wording) -> Iterator[ValuePattern]:
-    yield ValuePattern("^", 0.0)
-    yield ValuePattern("", 0.7)
-    nearest = []
-    for cut in itertools.chain.from_iterable(cuts[:4]):
+def _left_borders(cuts: list[list[_Cut]], pairs: _Pairs, wording: Wording) -> list[ValuePattern]:
+    texts = [_texts_before(places) for places in cuts]
+    found = [ValuePattern("^", 0.0), ValuePattern("", weights.NO_LEFT_BORDER)]
+    alternatives = set()
+    for cut in itertools.chain.from_iterable(cuts[:_SUGGESTING_EXAMPLES]):
         tokens = _TOKEN.findall(cut.before[-_WINDOW:])
         borders = [tokens[-n:] for n in range(1, min(len(tokens), _BORDER_TOKENS) + 1)]
-        for border in _of_the_template(borders, wording):
-            source, cost = _border(border, wording)
-            yield ValuePattern(source, cost)
-            if source.endswith(" "):
-                yield ValuePattern(source[:-1] + r"\s*", cost + 0.1)
-            if len(border) == len(tokens):
-                yield ValuePattern(f"^{source}", cost + 0.05)
-                yield ValuePattern(f"^(?:{source})?", cost + 0.6)
-            if not _has_words(border) and (mark := "".join(border)).strip():
-                yield ValuePattern(f"^.*{source}", cost + 0.4)
-                if 1 < (count := cut.before.count(mark)) < 10:
-                    yield ValuePattern(f"^(?>.*?{source}){{{count}}}", cost + 0.3 + 0.1 * count)
-        if 0 < (count := len(cut.before.split())) < 6:
-            yield ValuePattern(r"^\S+ " if count == 1 else rf"^(?:\S+ ){{{count}}}", 1.2 + 0.3 * count)
-        nearest.append(_alternative(borders, wording) if tokens else "^")
-    yield ValuePattern(f"(?:{'|'.join(sorted(set(nearest), key=lambda s: (s == '^', s)))})", 4.0)
+        for border in _without_data(borders, wording):
+            found += _left_variants(border, cut.before, len(border) == len(tokens), wording)
+        found += _counting_words(cut.before, r"^\S+ ", r"^(?:\S+ ){%d}")
+        alternatives.add(_alternative(borders, wording) or "^")
+    found.append(_either(sorted(alternatives, key=lambda source: (source == "^", source))))
+    if _has_long_text(pairs):
+        # A search that can start at every comma of a long text takes quadratic time.
+        found = [border for border in found if _RARE_START.match(border.source)]
+    return _fitting(found, "(?:{})$", texts)
 
 
-def _rights(cuts: list[list[_Cut]], wording: Wording) -> Iterator[ValuePattern]:
-    yield ValuePattern("$", 0.0)
-    yield ValuePattern("", 0.1)
-    nearest = []
-    for cut in itertools.chain.from_iterable(cuts[:4]):
+def _right_borders(cuts: list[list[_Cut]], wording: Wording) -> list[ValuePattern]:
+    texts = [_texts_after(places) for places in cuts]
+    found = [ValuePattern("$", 0.0), ValuePattern("", weights.NO_RIGHT_BORDER)]
+    alternatives = set()
+    for cut in itertools.chain.from_iterable(cuts[:_SUGGESTING_EXAMPLES]):
         tokens = _TOKEN.findall(cut.after[:_WINDOW])
         borders = [tokens[:n] for n in range(1, min(len(tokens), _BORDER_TOKENS) + 1)]
-        for border in _of_the_template(borders, wording):
-            source, cost = _border(border, wording)
-            yield ValuePattern(source, cost)
-            # What follows a mark such as ` (` is often an afterthought that other values lack.
-            is_mark = not _has_words(border) and bool(source.strip())
-            yield ValuePattern(f"(?:{source}|$)", cost + (-0.05 if is_mark else 0.5))
-            if source.startswith(" "):
-                yield ValuePattern(rf"\s*{source[1:]}", cost + 0.1)
-            if len(border) == len(tokens):
-                yield ValuePattern(f"{source}$", cost + 0.05)
-            if is_mark and len(mark := "".join(border).strip()) == 1:
-                yield ValuePattern(f"{source}[^{re.escape(mark)}]*$", cost + 0.4)
-        if 0 < (count := len(cut.after.split())) < 6:
-            yield ValuePattern(r" \S+$" if count == 1 else rf"(?: \S+){{{count}}}$", 1.2 + 0.3 * count)
-        nearest.append(_alternative(borders, wording) if tokens else "$")
-    yield ValuePattern(f"(?:{'|'.join(sorted(set(nearest)))})", 4.0)
+        for border in _without_data(borders, wording):
+            found += _right_variants(border, len(border) == len(tokens), wording)
+        found += _counting_words(cut.after, r" \S+$", r"(?: \S+){%d}$")
+        alternatives.add(_alternative(borders, wording) or "$")
+    found.append(_either(sorted(alternatives)))
+    return _fitting(found, "^(?:{})", texts)
 
 
-def _of_the_template(borders: list[list[str]], wording: Wording) -> list[list[str]]:
+def _texts_before(places: list[_Cut]) -> list[str]:
+    return [cut.before[-_WINDOW:] for cut in places]
+
+
+def _texts_after(places: list[_Cut]) -> list[str]:
+    return [cut.after[:_WINDOW] for cut in places]
+
+
+def _has_long_text(pairs: _Pairs) -> bool:
+    return any(len(text or "") > _LONG_TEXT for text, _ in pairs)
+
+
+def _left_variants(border: list[str], before: str, is_all: bool, wording: Wording) -> Iterator[ValuePattern]:
+    """The ways to use some tokens as a left border. `is_all` says that nothing comes before them."""
+    source, cost = _border(border, wording)
+    yield ValuePattern(source, cost)
+    if source.endswith(" "):
+        yield ValuePattern(source[:-1] + r"\s*", cost + weights.ANY_SPACING)
+    if is_all:
+        yield ValuePattern(f"^{source}", cost + weights.ANCHORED_BORDER)
+        yield ValuePattern(f"^(?:{source})?", cost + weights.OPTIONAL_LEFT_BORDER)
+    mark = "".join(border)
+    if not _has_words(border) and mark.strip():
+        yield ValuePattern(f"^.*{source}", cost + weights.LAST_MARK)
+        count = before.count(mark)
+        if 1 < count <= _MOST_COUNTED_MARKS:
+            cost = cost + weights.COUNTED_MARKS + weights.PER_COUNTED_MARK * count
+            yield ValuePattern(f"^(?>.*?{source}){{{count}}}", cost)
+
+
+def _right_variants(border: list[str], is_all: bool, wording: Wording) -> Iterator[ValuePattern]:
+    """The ways to use some tokens as a right border. `is_all` says that nothing comes after them."""
+    source, cost = _border(border, wording)
+    yield ValuePattern(source, cost)
+    is_mark = not _has_words(border) and bool(source.strip())
+    optional_cost = weights.OPTIONAL_RIGHT_MARK if is_mark else weights.OPTIONAL_RIGHT_BORDER
+    yield ValuePattern(f"(?:{source}|$)", cost + optional_cost)
+    if source.startswith(" "):
+        yield ValuePattern(rf"\s*{source[1:]}", cost + weights.ANY_SPACING)
+    if is_all:
+        yield ValuePattern(f"{source}$", cost + weights.ANCHORED_BORDER)
+    mark = "".join(border).strip()
+    if is_mark and len(mark) == 1:
+        yield ValuePattern(f"{source}[^{re.escape(mark)}]*$", cost + weights.LAST_MARK)
+
+
+def _counting_words(text: str, for_one: str, for_several: str) -> Iterator[ValuePattern]:
+    """The border that skips as many words as the text has, if they are few."""
+    count = len(text.split())
+    if 0 < count <= _MOST_COUNTED_WORDS:
+        source = for_one if count == 1 else for_several % count
+        yield ValuePattern(source, weights.COUNTED_WORDS + weights.PER_COUNTED_WORD * count)
+
+
+def _either(sources: list[str]) -> ValuePattern:
+    return ValuePattern(f"(?:{'|'.join(sources)})", weights.BORDER_FOR_EACH_EXAMPLE)
+
+
+def _without_data(borders: list[list[str]], wording: Wording) -> list[list[str]]:
     """A border that spells out another example value would fit that one record alone."""
-    words = ([token for token in border if token.isalpha()] for border in borders)
-    return [
-        border
-        for border, own in zip(borders, words, strict=True)
-        if not wording.is_data("".join(own)) and wording.values.isdisjoint(own)
-    ]
+    kept = []
+    for border in borders:
+        words = [token for token in border if token.isalpha()]
+        if not wording.is_data("".join(words)) and wording.values.isdisjoint(words):
+            kept.append(border)
+    return kept
 
 
-def _alternative(borders: list[list[str]], wording: Wording) -> str:
-    """One example's border, for when they differ: a mark, a label or a small word such as "by"."""
-    for border in reversed(_of_the_template(borders[:3], wording)):
+def _alternative(borders: list[list[str]], wording: Wording) -> str | None:
+    """One example's border, for when the examples differ: a mark, a label or a small word such as "by"."""
+    if not borders:
+        return None
+    for border in reversed(_without_data(borders[:_ALTERNATIVE_TOKENS], wording)):
         text = "".join(border)
         if ":" in text or text == text.lower():
             return _literal(border)
-    return _literal(borders[0]) if not _has_words(borders[0]) else " "
+    return " " if _has_words(borders[0]) else _literal(borders[0])
 
 
 def _border(tokens: list[str], wording: Wording) -> ValuePattern:
+    # A short word is also the start or the end of many long ones.
+    start = r"\b" if _SHORT_WORD.fullmatch(tokens[0]) else ""
+    end = r"\b" if _SHORT_WORD.fullmatch(tokens[-1]) else ""
+    return ValuePattern(start + _literal(tokens) + end, _border_cost(tokens, wording))
+
+
+def _border_cost(tokens: list[str], wording: Wording) -> float:
     """A mark or a label is a good border. Other words are good only if they are not data."""
     text = "".join(tokens)
     words = [token for token in tokens if token.isalpha()]
-    if not text.strip():
-        cost = 1.5
-    elif not words:
-        # ` - ` is a separator where `-` may be a hyphen.
-        cost = 0.6 + 0.3 * any(map(str.isdigit, text)) - 0.05 * text.count(" ") + 0.02 * len(tokens)
-    elif any(word in value for word in words if len(word) > 2 for value in wording.values):
-        cost = 2.2 + 0.1 * len(tokens)
+    if not words:
+        return _punctuation_cost(tokens) if text.strip() else weights.SPACE_BORDER
+    if any(_is_in_a_value(word, wording) for word in words):
+        return weights.DATA_BORDER + weights.PER_DATA_TOKEN * len(tokens)
+    if set(text).intersection(COLONS):
+        cost = weights.LABEL_BORDER
     else:
-        is_label = ":" in text or "：" in text
-        cost = (0.1 if is_label else 0.3 if wording.is_confirmed else 0.8) + 0.05 * len(tokens)
-    # A short word is also the start or the end of many long ones.
-    left, right = (r"\b" if _SHORT_WORD.fullmatch(token) else "" for token in (tokens[0], tokens[-1]))
-    return ValuePattern(left + _literal(tokens) + right, cost)
+        cost = weights.CONFIRMED_WORDS_BORDER if wording.is_confirmed else weights.UNCONFIRMED_WORDS_BORDER
+    return cost + weights.PER_WORD_TOKEN * len(tokens)
+
+
+def _punctuation_cost(tokens: list[str]) -> float:
+    text = "".join(tokens)
+    cost = weights.PUNCTUATION_BORDER
+    if any(map(str.isdigit, text)):
+        cost += weights.DIGITS_IN_BORDER
+    return cost - weights.PER_SPACE_DISCOUNT * text.count(" ") + weights.PER_PUNCTUATION_TOKEN * len(tokens)
+
+
+def _is_in_a_value(word: str, wording: Wording) -> bool:
+    return len(word) >= _SHORTEST_TELLING_WORD and any(word in value for value in wording.values)
 
 
 def _has_words(tokens: list[str]) -> bool:
@@ -225,7 +307,7 @@ def _has_words(tokens: list[str]) -> bool:
 
 
 def _literal(tokens: list[str]) -> str:
-    """Numbers change from page to page, so any will do."""
+    """A pattern for just these tokens, except that any number will do, since numbers change from page to page."""
     return "".join(_NUMBER if token[0].isdecimal() else _escaped(token) for token in tokens)
 
 
@@ -233,16 +315,28 @@ def _escaped(token: str) -> str:
     return r"\s+" if token.isspace() and token != " " else _SPECIAL.sub(r"\\\g<0>", token)
 
 
-def _bodies(value: str) -> Iterator[ValuePattern]:
-    yield ValuePattern(_ANY, 0.3)
-    yield ValuePattern(r"\S+", 1.3)
-    yield ValuePattern(r"\w+", 1.5)
-    yield ValuePattern(r"\D+", 1.3)
+def _bodies(cuts: list[list[_Cut]]) -> list[ValuePattern]:
+    firsts = [places[0] for places in cuts]
+    bodies = _fitting(_bodies_like(firsts[0].value), "^(?:{})$", [[cut.value] for cut in firsts])
+    if all(map(_is_a_number_alone, firsts)):
+        bodies.append(ValuePattern(_WORD_WITH_A_DIGIT, weights.SIGNED_NUMBER_BODY))
+    return bodies
+
+
+def _is_a_number_alone(cut: _Cut) -> bool:
+    return bool(re.fullmatch(_NUMBER, cut.value)) and not (cut.before[-1:] + cut.after[:1]).strip()
+
+
+def _bodies_like(value: str) -> Iterator[ValuePattern]:
+    yield ValuePattern(_ANY, weights.ANY_BODY)
+    yield from itertools.starmap(ValuePattern, weights.CHARACTER_CLASS_BODIES.items())
     tokens = _TOKEN.findall(value)
-    if len(tokens) <= 2 * _BORDER_TOKENS and any(map(str.isdecimal, value)):
+    if len(tokens) <= _BODY_TOKENS and any(map(str.isdecimal, value)):
         shape = "".join(r"[^\W\d]+" if token.isalpha() else _literal([token]) for token in tokens)
-        yield ValuePattern(shape, 0.25 if len(tokens) <= 2 and not any(map(str.isalpha, value)) else 0.6)
-        yield ValuePattern(_literal(tokens), 0.8)
-        yield ValuePattern(re.sub(r"\d+", lambda run: rf"\d{{{len(run[0])}}}", _escaped(value)), 1.0)
+        is_number = len(tokens) <= 2 and not any(map(str.isalpha, value))
+        yield ValuePattern(shape, weights.NUMBER_BODY if is_number else weights.SHAPE_BODY)
+        yield ValuePattern(_literal(tokens), weights.LITERAL_BODY)
+        counted_digits = re.sub(r"\d+", lambda run: rf"\d{{{len(run[0])}}}", _escaped(value))
+        yield ValuePattern(counted_digits, weights.COUNTED_DIGITS_BODY)
     for mark in ",/|":
-        yield ValuePattern(f"[^{mark}]+", 0.9)
+        yield ValuePattern(f"[^{mark}]+", weights.UP_TO_MARK_BODY)

@@ -1,4 +1,8 @@
-"""Paths that go by a page's own words: the cell after "ISBN", the list under "Ingredients"."""
+"""Paths that go by a page's own words: the cell after "ISBN", the list under "Ingredients".
+
+Any text near a value may be its label. Unlike `heuristics.labels.label_of`, this module does not choose one:
+it offers each with a cost, and the examples decide.
+"""
 
 from __future__ import annotations
 
@@ -7,18 +11,30 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from wndl_scrapy.learn.css import xpath_string
-from wndl_scrapy.learn.rule_text import is_writable
+from wndl_scrapy.extract.quoting import xpath_string
+from wndl_scrapy.heuristics.labels import (
+    LONGEST_LABEL,
+    column_heading,
+    could_be_label,
+    ends_with_colon,
+    is_marked_as_heading,
+)
+from wndl_scrapy.language.write import is_writable
+from wndl_scrapy.learn.selectors import weights
 from wndl_scrapy.learn.selectors.page_index import Occurrence, PageIndex, element_of, elements_up, fork, holds
 from wndl_scrapy.learn.selectors.paths import HEADINGS, Path, hops, tails
 from wndl_scrapy.learn.selectors.steps import steps, tag_step, words_of
 from wndl_scrapy.learn.verify import squash
 from wndl_scrapy.web.dom import Element, Node, Text
 
-_LONGEST_LABEL = 40
+# How many texts before a value may be its label, and how many more may be a heading over it.
 _NEAR_TEXTS = 3
 _TEXTS_TO_A_HEADING = 12
 _ROWS_TO_A_HEADING = 3
+_LEVELS_TO_A_HEADING = 3
+_MOST_STEPS = 3
+# A shorter value may be a part of a label by chance.
+_SHORTEST_TELLING_VALUE = 4
 _LETTER = re.compile(r"[^\W\d_]")
 _ORNAMENT = re.compile(r"^\W+|[^\w:：.)?#]+$")
 _XPATH_SPACE = re.compile(r"[ \t\r\n]+")
@@ -39,156 +55,195 @@ class Wording:
 
     def is_data(self, text: str) -> bool:
         text = squash(text).strip(":：")
-        return any(text == value or (len(value) > 3 and value in text) for value in self.values)
+        return any(
+            text == value or (len(value) >= _SHORTEST_TELLING_VALUE and value in text)
+            for value in self.values
+        )
 
 
 def labelled(
-    target: Element | Text, sighting: Occurrence, context: Node, index: PageIndex, wording: Wording
+    target: Element | Text, occurrence: Occurrence, context: Node, index: PageIndex, wording: Wording
 ) -> Iterator[Path]:
-    """To a node within the context, by the words next to the value."""
-    yield from _by_own_words(target, sighting, context, index, wording)
+    """The paths to a node within the context that go by the words next to the value."""
+    yield from _by_own_words(target, occurrence, context, index, wording)
     if not isinstance(context, Element):
         yield from _by_column(target, wording)
     start, end = index.extents[target][:2]
     before = [node for node in index.texts_before(start, _TEXTS_TO_A_HEADING) if _LETTER.search(node.data)]
     for distance, node in enumerate(before):
-        if distance < _NEAR_TEXTS or _is_heading(node):
-            yield from _from_label(node, target, context, wording, True, 1.0 * min(distance, _NEAR_TEXTS))
+        if distance < _NEAR_TEXTS or is_in_heading(node):
+            cost = weights.PER_TEXT_TO_LABEL * min(distance, _NEAR_TEXTS)
+            yield from _from_label(node, target, context, wording, cost, is_after=True)
     for node in index.texts_after(end, 1):
-        yield from _from_label(node, target, context, wording, False, 2.0)
+        yield from _from_label(node, target, context, wording, weights.LABEL_AFTER_VALUE, is_after=False)
 
 
 def _by_own_words(
-    target: Element | Text, sighting: Occurrence, context: Node, index: PageIndex, wording: Wording
+    target: Element | Text, occurrence: Occurrence, context: Node, index: PageIndex, wording: Wording
 ) -> Iterator[Path]:
     """The label stands in the node itself, as in `<li>Phone: 555 0100</li>`."""
-    if sighting.attribute or index.extents[target].start == sighting.start or target == context:
+    if occurrence.attribute or index.extents[target].start == occurrence.start or target == context:
         return
-    (node,) = index.texts_before(sighting.start, 1)
-    lead = _leading(node.data, sighting.start - index.extents[node].start)
-    words = _LAST_WORDS.search(" ".join(lead[-2 * _LONGEST_LABEL :].split()))
-    cost = _label_cost(words[0], node, wording) if words else None
-    if not words or cost is None:
+    (node,) = index.texts_before(occurrence.start, 1)
+    words = _words_before(node.data, occurrence.start - index.extents[node].start)
+    label_cost = _label_cost(words, node, wording)
+    if label_cost is None:
         return
-    label, element = xpath_string(words[0]), element_of(target)
-    for step in steps(element, wording.hints)[:3]:
-        way = f"//{step.xpath}" if element != context else ""
+    label, element = xpath_string(words), element_of(target)
+    for step in steps(element, wording.hints)[:_MOST_STEPS]:
+        xpath = f"//{step.xpath}" if element != context else ""
+        cost = label_cost + step.cost
         if isinstance(target, Text):
-            yield Path(None, f"{way}/text()[contains(., {label})]", cost + step.cost, True)
+            yield _named_path(f"{xpath}/text()[contains(., {label})]", cost)
         else:
-            yield Path(None, f"{way}[contains(., {label})]", cost + step.cost, True)
-            yield Path(None, f"{way}[starts-with(normalize-space(), {label})]", cost + step.cost + 0.1, True)
+            yield _named_path(f"{xpath}[contains(., {label})]", cost)
+            cost += weights.OWN_LABEL_AT_START
+            yield _named_path(f"{xpath}[starts-with(normalize-space(), {label})]", cost)
+
+
+def _words_before(text: str, offset: int) -> str:
+    """The last few words before an offset in a text. The offset does not count white space."""
+    found = re.match(rf"(?:\s*\S){{0,{offset}}}+", text)
+    before = found[0] if found else ""
+    words = _LAST_WORDS.search(" ".join(before[-2 * LONGEST_LABEL :].split()))
+    return words[0] if words else ""
 
 
 def _by_column(target: Element | Text, wording: Wording) -> Iterator[Path]:
     """The cell under a heading, wherever another page has that column."""
     cell = element_of(target).closest("td")
-    row = cell.closest("tr") if cell else None
-    table = row.closest("table") if row else None
-    if not (cell and row and table):
+    heading = column_heading(cell) if cell else None
+    if cell is None or heading is None:
         return
-    rows = list(itertools.islice(table.iter_elements("tr"), _ROWS_TO_A_HEADING))
-    if row not in rows[1:]:
+    distance, text = _rows_between(heading, cell), _only_text(heading)
+    if distance is None or text is None:
         return
-    cells, headings = (each.select(":scope > :is(td, th)") for each in (row, rows[0]))
-    if not len(cells) == len(headings) > 1:
+    if not is_marked_as_heading(heading) and not wording.hints & words_of(heading.text):
         return
-    heading = headings[cells.index(cell)]
-    texts = [node for node in heading.descendants if isinstance(node, Text) and node.data.strip()]
-    if len(texts) != 1 or not (heading.tag == "th" or wording.hints & words_of(heading.text)):
+    cost = _label_cost(" ".join(heading.text.split()), text, wording)
+    if cost is None:
         return
-    if (cost := _label_cost(" ".join(heading.text.split()), texts[0], wording)) is None:
-        return
-    test, doubt = next(_tests(texts[0]))
+    test, test_cost = next(_label_tests(text))
     label = f"{heading.tag}[{test}]"
     column = f"count(preceding-sibling::*) = count(ancestor::table[1]//{label}/preceding-sibling::*)"
-    path = Path(None, f"//{label}/following::tr[{rows.index(row)}]/td[{column}]", cost + doubt + 0.8, True)
+    xpath = f"//{label}/following::tr[{distance}]/td[{column}]"
+    path = _named_path(xpath, cost + test_cost + weights.COLUMN_HEADING)
     yield from map(path.joined, tails(target, cell, wording.hints))
 
 
-def _leading(text: str, characters: int) -> str:
-    """The start of a text, up to so many characters that are not white space."""
-    found = re.match(rf"(?:\s*\S){{0,{characters}}}+", text)
-    return found[0] if found else ""
+def _rows_between(heading: Element, cell: Element) -> int | None:
+    """How far below its heading a cell is. None unless both are in the first rows of a table with columns."""
+    table = cell.closest("table")
+    if table is None or cell.matches(":only-child"):
+        return None
+    rows: list[Node | None] = list(itertools.islice(table.iter_elements("tr"), _ROWS_TO_A_HEADING))
+    return rows.index(cell.parent) - rows.index(heading.parent) if cell.parent in rows else None
+
+
+def _only_text(element: Element) -> Text | None:
+    texts = [node for node in element.descendants if isinstance(node, Text) and node.data.strip()]
+    return texts[0] if len(texts) == 1 else None
 
 
 def _from_label(
-    node: Text, target: Element | Text, context: Node, wording: Wording, is_after: bool, extra: float
+    label: Text, target: Element | Text, context: Node, wording: Wording, place_cost: float, is_after: bool
 ) -> Iterator[Path]:
-    cost = _label_cost(" ".join(node.data.split()), node, wording)
-    siblings = fork(node, target)
-    if cost is None or siblings is None or not holds(context, node):
+    """The paths by way of one label. `is_after` says whether the target follows it."""
+    cost = _label_cost(" ".join(label.data.split()), label, wording)
+    siblings = fork(label, target)
+    if cost is None or siblings is None or not holds(context, label):
         return
-    cost += extra
+    cost += place_cost
     start, end = siblings
-    parent = element_of(node)
-    if isinstance(start, Text):
-        marks = [f"//{tag_step(parent).xpath}/text()" if parent != context else "/text()"]
-    else:
-        assert isinstance(start, Element)
-        marks = [f"//{tag_step(start).xpath}"]
-    is_alone = squash(start.text) == squash(node.data)
-    own = "" if squash(parent.text) == squash(node.data) else "/text()"
-    ways_down = tails(target, end, wording.hints)
-    for test, doubt in _tests(node):
-        if is_alone:
-            label = Path(None, f"{marks[0]}[{test}]", cost + doubt, True)
-        else:
-            climb = len(elements_up(node, start))
-            xpath = f"//{tag_step(parent).xpath}[text()[{test}]]{'/..' * climb}"
-            label = Path(None, xpath, cost + doubt + 0.6 + 0.2 * climb, True)
-        for hop in hops(start, end, is_after, wording.hints):
-            yield from (label.joined(hop).joined(tail) for tail in ways_down)
-        if is_after and isinstance(target, Element) and parent != context:
-            # Whatever wraps the two, as long as nothing of the kind comes between.
-            for step in steps(target, wording.hints)[:3]:
-                xpath = f"//{tag_step(parent).xpath}{own}[{test}]/following::{step.xpath}[1]"
-                # In a record that lacks the value, it would take the next record's.
-                risk = 3.0 if isinstance(context, Element) else 1.2
-                yield Path(None, xpath, cost + doubt + step.cost + risk, True)
+    sibling_paths = list(hops(start, end, is_after, wording.hints))
+    inner_paths = tails(target, end, wording.hints)
+    for test, test_cost in _label_tests(label):
+        to_start = _to_label_holder(label, start, context, test, cost + test_cost)
+        for hop, tail in itertools.product(sibling_paths, inner_paths):
+            yield to_start.joined(hop).joined(tail)
+        if is_after and isinstance(target, Element) and element_of(label) != context:
+            yield from _following(label, target, context, wording, test, cost + test_cost)
 
 
-def _tests(node: Text) -> Iterator[tuple[str, float]]:
-    """Predicates for a text node or an element that says just this."""
-    written = node.data
-    normalized = _XPATH_SPACE.sub(" ", written).strip(" ")
-    longest_run = _ORNAMENT.sub("", max(re.split(r"[^\S ]| {2,}", written), key=lambda run: len(run.strip())))
+def _to_label_holder(label: Text, holder: Node, context: Node, test: str, cost: float) -> Path:
+    """The path to `holder`, which is the label or an element around it."""
+    parent = element_of(label)
+    parent_xpath = f"//{tag_step(parent).xpath}"
+    if not isinstance(holder, Element):
+        return _named_path(f"{'' if parent == context else parent_xpath}/text()[{test}]", cost)
+    if squash(holder.text) == squash(label.data):
+        return _named_path(f"//{tag_step(holder).xpath}[{test}]", cost)
+    climb = len(elements_up(label, holder))
+    cost = cost + weights.LABEL_AMONG_OTHER_TEXT + weights.PER_LEVEL_ABOVE_LABEL * climb
+    return _named_path(f"{parent_xpath}[text()[{test}]]{'/..' * climb}", cost)
+
+
+def _following(
+    label: Text, target: Element, context: Node, wording: Wording, test: str, cost: float
+) -> Iterator[Path]:
+    """The paths to the first element like the target after the label, whatever wraps the two."""
+    parent = element_of(label)
+    own_text = "" if squash(parent.text) == squash(label.data) else "/text()"
+    risk = weights.FOLLOWING_IN_RECORD if isinstance(context, Element) else weights.FOLLOWING_ON_PAGE
+    for step in steps(target, wording.hints)[:_MOST_STEPS]:
+        xpath = f"//{tag_step(parent).xpath}{own_text}[{test}]/following::{step.xpath}[1]"
+        yield _named_path(xpath, cost + step.cost + risk)
+
+
+def _named_path(xpath: str, cost: float) -> Path:
+    return Path(None, xpath, cost, is_named=True)
+
+
+def _label_tests(label: Text) -> Iterator[tuple[str, float]]:
+    """XPath predicates, with their costs, for a text node or an element that says just this."""
+    normalized = _XPATH_SPACE.sub(" ", label.data).strip(" ")
+    runs = re.split(r"[^\S ]| {2,}", label.data)
+    longest_run = _ORNAMENT.sub("", max(runs, key=lambda run: len(run.strip())))
     if normalized == longest_run:
         yield f"normalize-space()={xpath_string(normalized)}", 0.0
-    # Headings are often decorated, and are few enough that a part of one is as telling as the whole.
-    is_title = element_of(node).tag in ("h2", "h3", "h4")
-    yield f"contains(., {xpath_string(longest_run)})", -0.1 if is_title else 0.3
-    if (stem := longest_run.rstrip(":： ").removesuffix("s")) != longest_run and stem:
-        # "Author:" on one page is "Authors:" on another.
-        yield f"starts-with(normalize-space(), {xpath_string(stem)})", 0.5
+    is_heading = element_of(label).tag in ("h2", "h3", "h4")
+    cost = weights.PART_OF_HEADING if is_heading else weights.PART_OF_LABEL
+    yield f"contains(., {xpath_string(longest_run)})", cost
+    # "Author:" on one page is "Authors:" on another.
+    stem = longest_run.rstrip(":： ").removesuffix("s")
+    if stem and stem != longest_run:
+        yield f"starts-with(normalize-space(), {xpath_string(stem)})", weights.STEM_OF_LABEL
 
 
 def _label_cost(text: str, node: Text, wording: Wording) -> float | None:
-    """None for a text that is no label."""
-    if (
-        len(text) > _LONGEST_LABEL
-        or not _LETTER.search(text)
-        or not is_writable(text)
-        or wording.is_data(text)
-        # The choice after "Norway" is the same on every page, whichever is chosen.
-        or element_of(node).tag == "option"
-    ):
+    """What it costs to rely on a text of this node as a label. None if it cannot be one."""
+    if not could_be_label(text) or not is_writable(text) or wording.is_data(text):
         return None
-    numbers = any(map(str.isdigit, text)) * (0.3 if wording.is_confirmed else 1.5)
-    if wording.hints & words_of(text):
-        return 0.3
-    if text.endswith((":", "：")) or element_of(node).closest("th, dt, label"):
-        return 0.6 + numbers
     parent = element_of(node)
-    if _is_heading(node) or parent.tag in ("b", "strong"):
-        cost = 1.3
-    elif parent.tag in ("a", "li"):
-        # The text of a link or an item is more often a neighbouring value than a label.
-        cost = 3.5
+    if parent.tag == "option":
+        # The choice after "Norway" is the same on every page, whichever is chosen.
+        return None
+    if wording.hints & words_of(text):
+        return weights.LABEL_LIKE_FIELD_NAME
+    digits_cost = _digits_cost(text, wording)
+    if ends_with_colon(text) or parent.closest("th, dt, label"):
+        return weights.MARKED_LABEL + digits_cost
+    return _unmarked_label_cost(node, wording) + weights.UNMARKED_DIGITS_FACTOR * digits_cost
+
+
+def _digits_cost(text: str, wording: Wording) -> float:
+    if not any(map(str.isdigit, text)):
+        return 0.0
+    return weights.DIGITS_IN_CONFIRMED_LABEL if wording.is_confirmed else weights.DIGITS_IN_UNCONFIRMED_LABEL
+
+
+def _unmarked_label_cost(node: Text, wording: Wording) -> float:
+    tag, is_heading = element_of(node).tag, is_in_heading(node)
+    if is_heading or tag in ("b", "strong"):
+        cost = weights.EMPHASISED_LABEL
+    elif tag in ("a", "li"):
+        cost = weights.LINK_OR_ITEM_LABEL
     else:
-        cost = 1.8
-    return cost + (1.0 if _is_heading(node) else 2.5) * (not wording.is_confirmed) + 2 * numbers
+        cost = weights.PLAIN_LABEL
+    if not wording.is_confirmed:
+        cost += weights.UNCONFIRMED_HEADING if is_heading else weights.UNCONFIRMED_LABEL
+    return cost
 
 
-def _is_heading(node: Text) -> bool:
-    return any(element.tag in HEADINGS for element in elements_up(node)[:3])
+def is_in_heading(node: Node) -> bool:
+    return any(element.tag in HEADINGS for element in elements_up(node)[:_LEVELS_TO_A_HEADING])

@@ -6,36 +6,33 @@ import itertools
 import unicodedata
 from bisect import bisect_left, bisect_right
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
 from wndl_scrapy.extract.rule import TagFilter
 from wndl_scrapy.extract.selector import Match
 from wndl_scrapy.extract.values import ADDRESS_ATTRIBUTES, PageValues
+from wndl_scrapy.learn.selectors import weights
 from wndl_scrapy.learn.verify import forms_of, squash
 from wndl_scrapy.web.dom import Element, Node, Text
 from wndl_scrapy.web.page import Page
 from wndl_scrapy.web.text import UNSEEN
 
-# How much less likely it is that the user meant a value that is…
-_PART_COST = 1.5  # …a part of a longer text,
-_MID_WORD_COST = 3.0  # …cut out of a word,
-_ATTRIBUTE_COST = 1.5  # …in an attribute,
-_ASIDE_COST = 2.0  # …or where the page only mentions its subject.
-_ASIDES = (
+# The parts of a page that only mention its subject.
+_BOILERPLATE = (
     "head, nav, aside, footer, [hidden], [style*='display:none'], [style*='display: none'], "
     "#comments, .comments, .comment, :is([class*=breadcrumb i], [id*=breadcrumb i]):not(body)"
 )
 
 
 class Extent(NamedTuple):
-    """A node's share of the page's text, and its rank among the page's nodes."""
+    """Where a node's text lies in the page's text, and the node's number in page order."""
 
     start: int
     end: int
     order: int
-    # The rank of the last node in it.
+    # The number of the last node in it.
     last: int
 
 
@@ -51,7 +48,9 @@ class Occurrence(NamedTuple):
     cost: float
 
 
-class Reading(NamedTuple):
+class MatchText(NamedTuple):
+    """What a Field gives for a match, as it is and without white space."""
+
     text: str | None
     squashed: str
 
@@ -61,12 +60,12 @@ class PageIndex:
 
     def __init__(self, page: Page) -> None:
         self.page, self._values = page, PageValues(page)
-        self._readings: dict[Match | None, Reading] = {}
+        self._match_texts: dict[Match | None, MatchText] = {}
         self.extents: dict[Node, Extent] = {}
         # The text nodes that are not blank, and where each begins.
         self.texts: list[Text] = []
         self._starts: list[int] = []
-        self._sightings: dict[str, list[Occurrence]] = {}
+        self._occurrences: dict[str, list[Occurrence]] = {}
         self._word_starts: dict[int, frozenset[int]] = {}
         self._ranks: dict[Element, int] = {}
         self._lineages: dict[Node, int] = {}
@@ -96,32 +95,37 @@ class PageIndex:
                 pending.extend((child, False) for child in reversed(node.children))
 
     def sightings(self, value: str) -> list[Occurrence]:
-        """In the text, then in attributes. Parts of attributes count only if nothing holds just the value."""
-        if value not in self._sightings:
-            forms = forms_of(value, self.page)
-            found = list(self._in_text(squash(value)))
-            found += (
-                self._in_attribute(*place, True) for form in forms for place in self._attributes.get(form, ())
-            )
-            if not any(sighting.is_whole for sighting in found):
-                found += self._in_parts_of_attributes(value)
-            self._sightings[value] = found
-        return self._sightings[value]
+        """The places that hold a value: in the text, and then in attributes."""
+        if value not in self._occurrences:
+            self._occurrences[value] = self._find(value)
+        return self._occurrences[value]
 
-    def doubt(self, sighting: Occurrence) -> float:
-        """The sighting's cost, and that of its place on the page."""
-        element = element_of(sighting.node)
-        is_unchosen = element.tag == "option" and "selected" not in element.attrs
-        return sighting.cost + _ASIDE_COST * (bool(element.closest(_ASIDES)) + 4 * is_unchosen)
+    def _find(self, value: str) -> list[Occurrence]:
+        found = list(self._in_text(squash(value)))
+        for form in forms_of(value, self.page):
+            for element, name in self._attributes.get(form, ()):
+                found.append(self._in_attribute(element, name, is_whole=True))
+        # A part of an attribute counts only if nothing holds just the value.
+        if not any(occurrence.is_whole for occurrence in found):
+            found += self._in_parts_of_attributes(value)
+        return found
 
-    def read(self, match: Match | None) -> Reading:
+    def doubt(self, occurrence: Occurrence) -> float:
+        """The occurrence's own cost, plus that of its place on the page."""
+        element = element_of(occurrence.node)
+        place_cost = weights.IN_BOILERPLATE if element.closest(_BOILERPLATE) else 0.0
+        if element.tag == "option" and "selected" not in element.attrs:
+            place_cost += weights.IN_UNSELECTED_OPTION
+        return occurrence.cost + place_cost
+
+    def read(self, match: Match | None) -> MatchText:
         """What a Field gives for a match. Many selectors lead to one large element, so it is read once."""
-        if match not in self._readings:
+        if match not in self._match_texts:
             text = None if match is None else self._values.text(match, TagFilter.NO_TAG)
-            self._readings[match] = (
-                Reading(None, "") if text is None else Reading(str(text), squash(str(text)))
+            self._match_texts[match] = (
+                MatchText(None, "") if text is None else MatchText(str(text), squash(str(text)))
             )
-        return self._readings[match]
+        return self._match_texts[match]
 
     def order(self, node: Node) -> int:
         return self.extents[node].order
@@ -171,7 +175,7 @@ class PageIndex:
                 node = node.parent
             is_whole = self.extents[node][:2] == (start, end)
             cuts = self._cuts_a_word(first, start) + self._cuts_a_word(last, end)
-            cost = _PART_COST * (not is_whole) + _MID_WORD_COST * cuts
+            cost = (0.0 if is_whole else weights.PART_OF_TEXT) + weights.CUTS_A_WORD * cuts
             yield Occurrence(node, None, start, end, is_whole, cost)
             start = self.text.find(wanted, start + 1 if cuts else end)
 
@@ -196,15 +200,15 @@ class PageIndex:
 
     def _in_attribute(self, element: Element, name: str, is_whole: bool) -> Occurrence:
         start = self.extents[element].start
-        return Occurrence(
-            element, name, start, start, is_whole, _ATTRIBUTE_COST + _PART_COST * (not is_whole)
-        )
+        cost = weights.IN_ATTRIBUTE + (0.0 if is_whole else weights.PART_OF_TEXT)
+        return Occurrence(element, name, start, start, is_whole, cost)
 
     def _in_parts_of_attributes(self, value: str) -> Iterator[Occurrence]:
         wanted = squash(value)
         for text, places in self._attributes.items():
             if wanted in text:
-                yield from (self._in_attribute(element, name, False) for element, name in places)
+                for element, name in places:
+                    yield self._in_attribute(element, name, is_whole=False)
 
 
 def are_joined(left: str, right: str) -> bool:
@@ -226,11 +230,19 @@ def elements_up(node: Node, context: Node | None = None) -> list[Element]:
     return [step for step in below if isinstance(step, Element)]
 
 
+def first_element(nodes: Iterable[Node]) -> Element | None:
+    return next((node for node in nodes if isinstance(node, Element)), None)
+
+
 def holds(outer: Node, inner: Node) -> bool:
     return outer == inner or any(outer == ancestor for ancestor in inner.ancestors)
 
 
 def fork(one: Node, other: Node) -> tuple[Node, Node] | None:
     """The two siblings that hold the nodes. None if one node holds the other."""
-    down = (reversed([node, *node.ancestors]) for node in (one, other))
-    return next(((left, right) for left, right in zip(*down, strict=False) if left != right), None)
+    for left, right in zip(
+        reversed([one, *one.ancestors]), reversed([other, *other.ancestors]), strict=False
+    ):
+        if left != right:
+            return left, right
+    return None

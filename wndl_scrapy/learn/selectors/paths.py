@@ -1,4 +1,4 @@
-"""The ways from a page or a record to one node."""
+"""The candidate selectors that lead from a page or a record to one node."""
 
 from __future__ import annotations
 
@@ -6,20 +6,28 @@ import itertools
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from wndl_scrapy.learn.css import css_name, xpath_string
-from wndl_scrapy.learn.rule_text import Query
-from wndl_scrapy.learn.selectors.page_index import element_of, elements_up
+from wndl_scrapy.extract.quoting import css_name, xpath_string
+from wndl_scrapy.language.write import Query
+from wndl_scrapy.learn.selectors import weights
+from wndl_scrapy.learn.selectors.page_index import element_of, elements_up, first_element
 from wndl_scrapy.learn.selectors.steps import SelectorStep, positions, rank, steps, tag_step
 from wndl_scrapy.web.dom import Document, Element, Node, Text
 from wndl_scrapy.web.text import BLOCKS
 
 HEADINGS = frozenset({"h1", "h2", "h3", "h4", "h5", "h6", "dt", "th", "legend", "caption"})
 # Only so many of each are combined, which bounds the work for one node whatever the page.
-_ANCHORS = 10
-_STEPS = 4
-_TAILS = 10
-_CHAIN = 4
+_MOST_ANCHORS = 10
+_MOST_STEPS = 4
+_MOST_MINOR_STEPS = 3
+_MOST_SIBLING_STEPS = 2
+_MOST_TAILS = 10
+_MOST_TEXT_PARENTS = 60
+# How many levels above a node an ancestor or a sibling counts as near.
+_NEAR_HEIGHT = 4
+_SIBLING_HEIGHT = 3
 _FARTHEST_SIBLING = 40
+# Passing more matches than this is no riskier.
+_DEAREST_COUNT = 6
 
 
 class Path(NamedTuple):
@@ -33,7 +41,7 @@ class Path(NamedTuple):
     is_positional: bool = False
 
     def then(self, combinator: str, step: SelectorStep, cost: float = 0.0) -> Path:
-        """`combinator` is CSS's: a space or `>`."""
+        """This path and one more step. `combinator` is CSS's: a space or `>`."""
         css = self.css
         if css is not None:
             css = f"{css} > {step.css}".lstrip() if combinator == ">" else f"{css} {step.css}".lstrip()
@@ -46,6 +54,7 @@ class Path(NamedTuple):
         )
 
     def joined(self, tail: Path) -> Path:
+        """This path and then another, in XPath alone."""
         is_named, is_positional = self.is_named or tail.is_named, self.is_positional or tail.is_positional
         return Path(None, self.xpath + tail.xpath, self.cost + tail.cost, is_named, is_positional)
 
@@ -66,12 +75,20 @@ class Path(NamedTuple):
 HERE = Path("", "", 0.0)
 
 
+class _Anchor(NamedTuple):
+    """An ancestor that a path may start from."""
+
+    # How many levels above the target it is.
+    height: int
+    path: Path
+
+
 def inside(target: Element | Text, context: Node, hints: frozenset[str]) -> Iterator[Path]:
-    """To a node at or below the context."""
+    """The paths to a node at or below the context."""
     if isinstance(target, Element):
         yield from _to_element(target, context, hints)
         return
-    parents = cheapest(_to_element(element_of(target), context, hints), 6 * _TAILS)
+    parents = cheapest(_to_element(element_of(target), context, hints), _MOST_TEXT_PARENTS)
     for tail in _own_texts(target):
         for path in parents:
             css = f"{path.css}::text" if path.css and tail.css else None
@@ -79,14 +96,14 @@ def inside(target: Element | Text, context: Node, hints: frozenset[str]) -> Iter
 
 
 def cheapest(paths: Iterator[Path], count: int) -> list[Path]:
-    """With the most exact way as well, which is dear but may be the only one that works."""
+    """The cheapest paths, and also the costliest, which is the most exact and may be the only one that works."""
     ranked = sorted(paths, key=lambda path: path.cost)
     return ranked[:count] + ranked[count:][-1:]
 
 
 def tails(target: Element | Text, context: Node, hints: frozenset[str]) -> list[Path]:
-    """The few best ways on from a node that another path has reached."""
-    return [HERE] if target == context else cheapest(inside(target, context, hints), _TAILS)
+    """The few best paths onward from a node that another path has reached."""
+    return [HERE] if target == context else cheapest(inside(target, context, hints), _MOST_TAILS)
 
 
 def _to_element(target: Element, context: Node, hints: frozenset[str]) -> Iterator[Path]:
@@ -94,142 +111,221 @@ def _to_element(target: Element, context: Node, hints: frozenset[str]) -> Iterat
     if not chain:
         yield HERE
         return
-    own = steps(target, hints)[: 2 * _STEPS] + positions(target)
-    yield from (HERE.then(" ", step) for step in own)
+    own_steps = steps(target, hints)[: 2 * _MOST_STEPS] + positions(target)
+    for step in own_steps:
+        yield HERE.then(" ", step)
     yield from _after_a_sibling(chain, hints)
-    # Each ancestor as a step in a chain of children: by its tag, and by its position where it has one.
-    bare = [tag_step(element)._replace(cost=0.2) for element in chain]
-    exact = [positions(e)[0] if rank(e) > 1 else tag for e, tag in zip(chain, bare, strict=True)]
-    outer: list[tuple[int, Path]] = []
-    for height, anchor in _anchors(chain, context, hints):
-        if anchor.css not in ("", "body", "html"):
-            yield from (anchor.then(" ", step, 0.15 if height == 1 else 0.1) for step in own)
-            outer.append((height, anchor))
-        if height <= _CHAIN or anchor.is_named or anchor == HERE:
-            for links in dict.fromkeys([tuple(bare[1:height]), tuple(exact[1:height])]):
-                path = anchor
-                for link in reversed(links):
-                    path = path.then(">", link)
-                yield from (
-                    path.then(">", step) for step in (own if height <= _CHAIN else {bare[0], exact[0]})
-                )
-    best = sorted((pair for pair in outer if pair[1].is_named), key=lambda pair: pair[1].cost)[:_STEPS]
-    for height, anchor in best:
-        for between in chain[1 : min(height, _CHAIN)]:
-            for middle in steps(between, hints)[:3] + positions(between):
-                yield from (anchor.then(" ", middle).then(" ", step, 0.1) for step in own[:3] + own[-1:])
+    anchors = list(_anchors(chain, context, hints))
+    yield from _from_anchors(anchors, chain, own_steps)
+    yield from _through_an_ancestor(anchors, chain, own_steps, hints)
+    yield _by_positions(chain, context)
+
+
+def _anchors(chain: list[Element], context: Node, hints: frozenset[str]) -> Iterator[_Anchor]:
+    """`chain` is the target and its ancestors. A far ancestor is used only if more than its tag describes it."""
+    far_ancestors = 0
+    for height, ancestor in enumerate(chain[1:], 1):
+        found = steps(ancestor, hints)
+        if height > _NEAR_HEIGHT:
+            found = [step for step in found if _is_distinctive(step, ancestor)]
+            far_ancestors += bool(found)
+            if far_ancestors > _MOST_ANCHORS:
+                break
+        else:
+            found = found[:_MOST_STEPS] + positions(ancestor)
+        for step in found[: _MOST_STEPS + 2]:
+            yield _Anchor(height, HERE.then(" ", step, weights.PER_ANCESTOR_HEIGHT * height))
+    if isinstance(context, Element):
+        yield _Anchor(len(chain), HERE)
+
+
+def _is_distinctive(step: SelectorStep, element: Element) -> bool:
+    return step.css != element.tag or step.is_named or step.css == "body"
+
+
+def _narrows(anchor: Path) -> bool:
+    """Whether "anywhere below this anchor" leaves out a part of the page."""
+    return anchor.css not in ("", "body", "html")
+
+
+def _from_anchors(
+    anchors: list[_Anchor], chain: list[Element], own_steps: list[SelectorStep]
+) -> Iterator[Path]:
+    """Such as `#main h1`, and `#main > div > h1`."""
+    by_tag = [tag_step(element)._replace(cost=weights.CHILD_TAG) for element in chain]
+    by_position = list(map(_position_unless_first, chain, by_tag))
+    plain_steps = list(dict.fromkeys([by_tag[0], by_position[0]]))
+    for height, anchor in anchors:
+        if _narrows(anchor):
+            cost = weights.BELOW_PARENT if height == 1 else weights.BELOW_ANCESTOR
+            for step in own_steps:
+                yield anchor.then(" ", step, cost)
+        routes = [tuple(by_tag[1:height]), tuple(by_position[1:height])]
+        if height <= _NEAR_HEIGHT:
+            yield from _child_by_child(anchor, routes, own_steps)
+        elif anchor.is_named or anchor == HERE:
+            yield from _child_by_child(anchor, routes, plain_steps)
+
+
+def _position_unless_first(element: Element, by_tag: SelectorStep) -> SelectorStep:
+    return positions(element)[0] if rank(element) > 1 else by_tag
+
+
+def _child_by_child(
+    anchor: Path, routes: list[tuple[SelectorStep, ...]], last_steps: list[SelectorStep]
+) -> Iterator[Path]:
+    """Each route has a step for every element between the anchor and the target, innermost first."""
+    for route in dict.fromkeys(routes):
+        path = anchor
+        for step in reversed(route):
+            path = path.then(">", step)
+        for step in last_steps:
+            yield path.then(">", step)
+
+
+def _through_an_ancestor(
+    anchors: list[_Anchor], chain: list[Element], own_steps: list[SelectorStep], hints: frozenset[str]
+) -> Iterator[Path]:
+    """Such as `#main .offer span`."""
+    named = [anchor for anchor in anchors if anchor.path.is_named and _narrows(anchor.path)]
+    named.sort(key=lambda anchor: anchor.path.cost)
+    last_steps = own_steps[:_MOST_MINOR_STEPS] + own_steps[-1:]
+    for height, anchor in named[:_MOST_STEPS]:
+        for between in chain[1 : min(height, _NEAR_HEIGHT)]:
+            for middle in steps(between, hints)[:_MOST_MINOR_STEPS] + positions(between):
+                for step in last_steps:
+                    yield anchor.then(" ", middle).then(" ", step, weights.BELOW_ANCESTOR)
+
+
+def _by_positions(chain: list[Element], context: Node) -> Path:
+    """The last resort, which gives the position of every element on the way."""
     path = HERE
     for element in reversed(chain):
         path = path.then(">", positions(element)[0])
-    yield path._replace(css=None) if isinstance(context, Document) else path
-
-
-def _anchors(chain: list[Element], context: Node, hints: frozenset[str]) -> Iterator[tuple[int, Path]]:
-    """The ancestors that a path may start from, with their height above the target."""
-    named = 0
-    for height, ancestor in enumerate(chain[1:], 1):
-        found = steps(ancestor, hints)
-        if height > _CHAIN:
-            found = [
-                step for step in found if step.css != ancestor.tag or step.is_named or step.css == "body"
-            ]
-            named += bool(found)
-            if named > _ANCHORS:
-                break
-        else:
-            found = found[:_STEPS] + positions(ancestor)
-        # The farther up, the more can come between.
-        yield from ((height, HERE.then(" ", step, 0.06 * height)) for step in found[: _STEPS + 2])
-    if isinstance(context, Element):
-        yield len(chain), HERE
+    return path._replace(css=None) if isinstance(context, Document) else path
 
 
 def _after_a_sibling(chain: list[Element], hints: frozenset[str]) -> Iterator[Path]:
     """Such as `#description + p`."""
-    for height, element in enumerate(chain[:3]):
-        before = next((node for node in element.previous_siblings if isinstance(node, Element)), None)
-        for mark in steps(before, hints)[:_STEPS] if before else ():
-            tag = tag_step(element)
+    for height, element in enumerate(chain[:_SIBLING_HEIGHT]):
+        before = first_element(element.previous_siblings)
+        if before is None:
+            continue
+        tag = tag_step(element)
+        for mark in steps(before, hints)[:_MOST_STEPS]:
             xpath = f"//{mark.xpath}/following-sibling::*[1][self::{tag.xpath}]"
-            path = Path(f"{mark.css} + {tag.css}", xpath, mark.cost + 1.2, mark.is_named)
+            path = Path(f"{mark.css} + {tag.css}", xpath, mark.cost + weights.AFTER_SIBLING, mark.is_named)
             if height:
-                yield from (path.then(" ", step) for step in steps(chain[0], hints)[:2])
+                for step in steps(chain[0], hints)[:_MOST_SIBLING_STEPS]:
+                    yield path.then(" ", step)
             else:
                 yield path
 
 
 def _own_texts(target: Text) -> Iterator[Path]:
-    """From an element to one of its own texts."""
+    """The paths from an element to one of its own texts."""
     earlier = list(target.previous_siblings)
     number = 1 + sum(isinstance(node, Text) and not node.data.isspace() for node in earlier)
     if number == 1:
-        yield Path("::text", "/text()", 0.6)
+        yield Path("::text", "/text()", weights.FIRST_TEXT)
         return
-    yield Path(None, f"/text()[normalize-space()][{_text_rank(earlier)}]", 1.8 + 0.15 * number, False, True)
+    cost = weights.LATER_POSITION + weights.PER_POSITION * number
+    yield Path(None, f"/text()[normalize-space()][{_text_rank(earlier)}]", cost, is_positional=True)
     if not any(isinstance(node, Text) and node.data.strip() for node in target.next_siblings):
-        yield Path(None, "/text()[normalize-space()][last()]", 2.0, False, True)
+        yield Path(None, "/text()[normalize-space()][last()]", weights.LAST_TEXT, is_positional=True)
     if isinstance(earlier[0], Element):
-        for step in steps(earlier[0])[:2] + positions(earlier[0]):
+        for step in steps(earlier[0])[:_MOST_SIBLING_STEPS] + positions(earlier[0]):
             xpath = f"/{step.xpath}/following-sibling::text()[1]"
-            yield Path(None, xpath, step.cost + 1.2, step.is_named, step.is_positional)
+            yield Path(None, xpath, step.cost + weights.AFTER_SIBLING, step.is_named, step.is_positional)
 
 
 def _text_rank(passed: list[Node]) -> int:
-    """XPath's white space is narrower than Python's: a no-break space is text to it."""
+    """The position of the text after these nodes, among those that are not blank.
+
+    XPath's white space is narrower than Python's: a no-break space is text to it.
+    """
     return 1 + sum(isinstance(node, Text) and bool(node.data.strip(" \t\r\n")) for node in passed)
 
 
 def above(ancestor: Element, hints: frozenset[str]) -> Iterator[Path]:
-    """From a record to an element that holds it."""
-    for step in steps(ancestor, hints)[:_STEPS]:
-        yield Path(None, f"/ancestor::{step.xpath}[1]", step.cost + 2.0, step.is_named)
+    """The paths from a record to an element that holds it."""
+    for step in steps(ancestor, hints)[:_MOST_STEPS]:
+        yield Path(None, f"/ancestor::{step.xpath}[1]", step.cost + weights.TO_ANCESTOR, step.is_named)
 
 
 def beside(record: Element, start: Node, end: Node, is_after: bool, hints: frozenset[str]) -> Iterator[Path]:
-    """From a record up to `start`, and on to its sibling: more of the record, or a heading over a group."""
+    """The paths from a record up to `start`, and on to its sibling `end`.
+
+    That sibling is more of the record, or a heading over a group of records.
+    """
     climb = len(elements_up(record, start))
-    # Counting back from a record's end is less safe: what is optional mostly follows what it belongs to.
-    up = Path(None, "/.." * climb, 1.0 + 0.5 * climb + 0.5 * (not is_after))
+    cost = weights.TO_SIBLING + weights.PER_LEVEL_CLIMBED * climb
+    if not is_after:
+        cost += weights.BACKWARDS
+    up = Path(None, "/.." * climb, cost)
     return map(up.joined, hops(start, end, is_after, hints, is_guarded=not climb))
 
 
 def nearest(target: Element, is_after: bool, hints: frozenset[str]) -> Iterator[Path]:
-    """From a record to the nearest element of a kind, wherever it is."""
+    """The paths from a record to the nearest element of a kind, wherever it is."""
     axis = "following" if is_after else "preceding"
-    for step in steps(target, hints)[:_STEPS]:
-        yield Path(None, f"/{axis}::{step.xpath}[1]", step.cost + 4.0, step.is_named)
+    for step in steps(target, hints)[:_MOST_STEPS]:
+        yield Path(None, f"/{axis}::{step.xpath}[1]", step.cost + weights.TO_NEAREST, step.is_named)
 
 
 def hops(
     start: Node, end: Node, is_after: bool, hints: frozenset[str], is_guarded: bool = False
 ) -> Iterator[Path]:
-    """To a sibling. Guarded hops stop at the next element like `start`, so as not to take its value."""
+    """The paths from a node to its sibling.
+
+    Guarded paths stop at the next element like `start`, so that a record does not take its neighbour's value.
+    """
     axis = "following-sibling" if is_after else "preceding-sibling"
     siblings = start.next_siblings if is_after else start.previous_siblings
     passed = list(itertools.takewhile(lambda node: node != end, siblings))
     if not isinstance(end, Element):
-        number = 1 + sum(isinstance(node, Text) for node in passed)
-        yield Path(None, f"/{axis}::text()[{number}]", 0.3 + 0.6 * (number - 1), False, number > 1)
-        if number > 1:
-            xpath = f"/{axis}::text()[normalize-space()][{_text_rank(passed)}]"
-            yield Path(None, xpath, 0.6 * _text_rank(passed), False, True)
-        return
+        return _to_sibling_text(axis, passed)
     between = [node for node in passed if isinstance(node, Element)]
-    for step in steps(end, hints)[:_STEPS]:
+    return _to_sibling_element(axis, start, between, end, hints, is_guarded)
+
+
+def _to_sibling_text(axis: str, passed: list[Node]) -> Iterator[Path]:
+    number = 1 + sum(isinstance(node, Text) for node in passed)
+    cost = weights.ADJACENT_TEXT + weights.PER_TEXT_PASSED * (number - 1)
+    yield Path(None, f"/{axis}::text()[{number}]", cost, is_positional=number > 1)
+    if number > 1:
+        position = _text_rank(passed)
+        xpath = f"/{axis}::text()[normalize-space()][{position}]"
+        yield Path(None, xpath, weights.PER_TEXT_PASSED * position, is_positional=True)
+
+
+def _to_sibling_element(
+    axis: str, start: Node, between: list[Element], end: Element, hints: frozenset[str], is_guarded: bool
+) -> Iterator[Path]:
+    for step in steps(end, hints)[:_MOST_STEPS]:
         number = 1 + sum(element.matches(step.css) for element in between)
-        counted = f"{axis}::{step.xpath}[{number}]"
-        cost = step.cost + 0.7 * min(number - 1, 6)
-        yield Path(None, f"/{counted}", cost + 1.5 * is_guarded, step.is_named, number > 1)
+        cost = step.cost + weights.PER_MATCH_PASSED * min(number - 1, _DEAREST_COUNT)
+        risk = weights.UNGUARDED if is_guarded else 0.0
+        yield Path(None, f"/{axis}::{step.xpath}[{number}]", cost + risk, step.is_named, number > 1)
         if not is_guarded or len(between) > _FARTHEST_SIBLING:
             continue
-        # Within a line, an icon or a remark may come between on another page.
-        risk = 0.5 * len(between) + 0.7 * (end.tag not in BLOCKS)
+        risk = weights.PER_ELEMENT_PASSED * len(between)
+        if end.tag not in BLOCKS:
+            risk += weights.INLINE_SIBLING
         xpath = f"/{axis}::*[{len(between) + 1}][self::{step.xpath}]"
         yield Path(None, xpath, step.cost + risk, step.is_named, bool(between))
-        assert isinstance(start, Element)
-        for stop in steps(start)[:3]:
-            if number == 1 and not end.matches(stop.css):
-                xpath = f"/{axis}::*[self::{step.xpath} or self::{stop.xpath}][1][self::{step.xpath}]"
-                yield Path(
-                    None, xpath, cost + (0.3 + 0.1 * stop.cost if stop.is_named else 0.6), step.is_named
-                )
+        if number == 1:
+            assert isinstance(start, Element)
+            yield from _before_the_next_record(axis, start, end, step)
+
+
+def _before_the_next_record(axis: str, start: Element, end: Element, step: SelectorStep) -> Iterator[Path]:
+    """The paths to the nearest sibling that fits `step`, unless one like `start` comes first."""
+    for guard in steps(start)[:_MOST_MINOR_STEPS]:
+        if end.matches(guard.css):
+            continue
+        xpath = f"/{axis}::*[self::{step.xpath} or self::{guard.xpath}][1][self::{step.xpath}]"
+        risk = weights.UNNAMED_GUARD
+        if guard.is_named:
+            risk = weights.NAMED_GUARD + weights.GUARD_SHARE * guard.cost
+        yield Path(None, xpath, step.cost + risk, step.is_named)

@@ -8,52 +8,30 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-from wndl_scrapy.learn.css import css_name, css_string, is_stable, xpath_name, xpath_string
-from wndl_scrapy.learn.rule_text import is_writable
+from wndl_scrapy.extract.quoting import css_name, css_string, xpath_name, xpath_string
+from wndl_scrapy.heuristics.names import identifier_words, is_layout_class, is_stable
+from wndl_scrapy.language.write import is_writable
+from wndl_scrapy.learn.selectors import weights
 from wndl_scrapy.web.dom import Element
 
-# Tags that say what their content is, and that a page has few of.
-_LANDMARKS = {
-    "h1": 0.5,
-    "title": 1.0,
-    "main": 1.0,
-    "article": 1.1,
-    "time": 1.1,
-    "address": 1.1,
-    "caption": 1.3,
-}
+_SUBHEADINGS = frozenset({"h2", "h3", "h4", "h5"})
 _MEANINGFUL = frozenset({"itemprop", "property", "name", "rel", "role", "itemtype", "for", "headers"})
-# What marks the one of several choices that the page is about.
-_CHOSEN = frozenset({"selected", "checked", "aria-current"})
+# These mark the one of several choices that the page is about.
+_SELECTED = frozenset({"selected", "checked", "aria-current"})
 _TEST_HOOK = re.compile(r"data-(?:test|qa|cy|automation|component|field|label|role|type)")
 # Old pages have no classes, and tell their parts apart by these.
 _PRESENTATIONAL = frozenset(
-    {
-        "align",
-        "bgcolor",
-        "border",
-        "cellpadding",
-        "color",
-        "colspan",
-        "face",
-        "size",
-        "target",
-        "type",
-        "valign",
-        "width",
-    }
+    "align bgcolor border cellpadding color colspan face size target type valign width".split()  # noqa: SIM905
 )
-# A class for the grid or for looks is shared with unrelated parts, and changes with the design.
-_LAYOUT = re.compile(
-    r"(?:^|[_-])(?:col|row|grid|flex|clearfix|clear|left|right|center|bold|small|large|xs|sm|md|lg|xl)(?:$|[_\d-])"
-    r"|^[mp][trblxy]?-|^(?:text|font|bg|w|h|d|align|justify|items)-|^.{1,2}$",
-    re.IGNORECASE,
-)
-_WORDS = re.compile(r"[A-Z]?[a-z]{3,}|[A-Z]{3,}")
 _NUMBERED = re.compile(r"([A-Za-z][A-Za-z_-]{2,})\d")
 _ADDRESS_PART = re.compile(r"(?<!/)(?=(/[A-Za-z][A-Za-z_.-]*[/?]))|[?&]([A-Za-z_]+=)|^(mailto:|tel:)")
 _MOST_CLASSES = 5
+_MOST_PAIRED_CLASSES = 3
+_MOST_ADDRESS_PARTS = 4
 _LONGEST_VALUE = 50
+_SHORTEST_HINT = 3
+# A later position is no riskier than this one.
+_DEAREST_POSITION = 30
 
 
 class SelectorStep(NamedTuple):
@@ -66,8 +44,21 @@ class SelectorStep(NamedTuple):
     is_positional: bool = False
 
 
+class _Condition(NamedTuple):
+    """A test of an element's attributes."""
+
+    css: str
+    predicate: str
+    cost: float
+    # The class, id or other name that it rests on, if any.
+    name: str = ""
+
+
+@lru_cache(maxsize=4096)
 def words_of(name: str) -> frozenset[str]:
-    return frozenset(word.lower().removesuffix("s") for word in _WORDS.findall(name))
+    """The words by which a field's name is compared with a class or a label, without their plural `s`."""
+    words = [word for word in identifier_words(name) if len(word) >= _SHORTEST_HINT and word.isalpha()]
+    return frozenset(word.removesuffix("s") for word in words)
 
 
 def tag_step(element: Element) -> SelectorStep:
@@ -75,17 +66,20 @@ def tag_step(element: Element) -> SelectorStep:
 
 
 def _tag_step(tag: str) -> SelectorStep:
-    cost = _LANDMARKS.get(tag, 0.2 if tag in ("h2", "h3", "h4", "h5") else 0.3)
-    return SelectorStep(css_name(tag), xpath_name(tag), cost, tag in _LANDMARKS)
+    if tag in weights.LANDMARK_TAGS:
+        return SelectorStep(css_name(tag), xpath_name(tag), weights.LANDMARK_TAGS[tag], is_named=True)
+    cost = weights.SUBHEADING_TAG if tag in _SUBHEADINGS else weights.OTHER_TAG
+    return SelectorStep(css_name(tag), xpath_name(tag), cost)
 
 
 def steps(element: Element, hints: frozenset[str] = frozenset()) -> list[SelectorStep]:
     """Cheapest first. A name that shares a word with `hints`, the field's own name, is cheaper."""
-    values = ((name, element.attr(name) or "") for name in element.attrs)
-    attributes = tuple(
-        (name, v) for name, v in values if name in ("class", "href") or len(v) <= _LONGEST_VALUE
-    )
-    return list(_steps(element.tag, attributes, hints))
+    attributes = []
+    for name in element.attrs:
+        value = element.attr(name) or ""
+        if name in ("class", "href") or len(value) <= _LONGEST_VALUE:
+            attributes.append((name, value))
+    return list(_steps(element.tag, tuple(attributes), hints))
 
 
 @lru_cache(maxsize=2048)
@@ -94,13 +88,14 @@ def _steps(
 ) -> list[SelectorStep]:
     tag = _tag_step(tag_name)
     found = [tag]
-    for css, predicate, cost, name in _marks(dict(attributes)):
-        if is_writable(predicate):
-            cost -= 0.4 * bool(hints & words_of(name))
-            prefix = "" if css.startswith("#") else tag.css
-            found.append(
-                SelectorStep(prefix + css, f"{tag.xpath}[{predicate}]", cost, bool(name), name[-1:].isdigit())
-            )
+    for css, predicate, cost, name in _conditions(dict(attributes)):
+        if not is_writable(predicate):
+            continue
+        if hints & words_of(name):
+            cost -= weights.HINT_DISCOUNT
+        prefix = "" if css.startswith("#") else tag.css
+        xpath = f"{tag.xpath}[{predicate}]"
+        found.append(SelectorStep(prefix + css, xpath, cost, bool(name), is_positional=name[-1:].isdigit()))
     return sorted(found, key=lambda step: step.cost)
 
 
@@ -108,30 +103,38 @@ def positions(element: Element) -> list[SelectorStep]:
     """Its place among the siblings of its tag, from the start and, if it is the last of several, as such."""
     tag = tag_step(element)
     number = rank(element)
-    # A table's columns are the one place where a position has a meaning.
-    cost = 0.9 if element.tag in ("td", "th") else 1.3 if number == 1 else 1.8 + 0.15 * min(number, 30)
     css = ":first-of-type" if number == 1 else f":nth-of-type({number})"
+    cost = _position_cost(element, number)
     found = [SelectorStep(tag.css + css, f"{tag.xpath}[{number}]", cost, is_positional=True)]
     is_last = not any(isinstance(node, Element) and node.tag == element.tag for node in element.next_siblings)
     if is_last and number > 1:
-        found.append(SelectorStep(f"{tag.css}:last-of-type", f"{tag.xpath}[last()]", 2.2, is_positional=True))
+        css, xpath = f"{tag.css}:last-of-type", f"{tag.xpath}[last()]"
+        found.append(SelectorStep(css, xpath, weights.LAST_POSITION, is_positional=True))
     return found
 
 
+def _position_cost(element: Element, number: int) -> float:
+    if element.tag in ("td", "th"):
+        return weights.COLUMN_POSITION
+    if number == 1:
+        return weights.FIRST_POSITION
+    return weights.LATER_POSITION + weights.PER_POSITION * min(number, _DEAREST_POSITION)
+
+
 def rank(element: Element) -> int:
+    """Its place among the siblings of its tag, from 1."""
     earlier = element.xpath(f"count(preceding-sibling::{xpath_name(element.tag)})")
     assert isinstance(earlier, float)
     return 1 + int(earlier)
 
 
 def is_heading_row(row: Element, record: Element) -> bool:
-    """Whether a table begins with it, and it names the record's columns with no `th`.
+    """Whether a row begins the record's table, and names its columns without using `th`.
 
-    Its place is the safest way to leave it out: a record may lack its link, or be set in bold.
+    Such a row is best left out by its position, since a record too may lack a link or be set in bold.
     """
-    if row.parent != record.parent or not row.matches(
-        "table > tbody:only-of-type > tr:first-child:not(:has(th))"
-    ):
+    first_row = "table > tbody:only-of-type > tr:first-child:not(:has(th))"
+    if row.parent != record.parent or not row.matches(first_row):
         return False
     return len(row.select(":scope > td")) == len(record.select(":scope > td")) > 1
 
@@ -143,51 +146,65 @@ def address_parts(element: Element) -> list[str]:
 
 def _address_parts(address: str) -> list[str]:
     found = _ADDRESS_PART.findall(address)
-    return list(dict.fromkeys("".join(groups) for groups in found))[:4]
+    return list(dict.fromkeys("".join(groups) for groups in found))[:_MOST_ADDRESS_PARTS]
 
 
-def _marks(attributes: dict[str, str]) -> Iterator[tuple[str, str, float, str]]:
-    """CSS, an XPath predicate, a cost, and the name that it rests on, if any."""
-    yield from _classes(attributes.get("class", ""))
-    for name in sorted(_CHOSEN.intersection(attributes)):
-        yield f"[{name}]", f"@{name}", 0.5, name
+def _conditions(attributes: dict[str, str]) -> Iterator[_Condition]:
+    yield from _class_conditions(attributes.get("class", ""))
+    for name in sorted(_SELECTED.intersection(attributes)):
+        yield _Condition(f"[{name}]", f"@{name}", weights.SELECTED_ATTRIBUTE, name)
     for name, value in attributes.items():
-        if not value or name in ("class", "href"):
-            continue
-        css, predicate = f"[{css_name(name)}={css_string(value)}]", f"@{name}={xpath_string(value)}"
-        if name == "id":
-            # An id with a number in it is often one of a series.
-            cost = (1.6 if value[-1].isdigit() else 0.9) if is_stable(value) else 3.5
-            yield f"#{css_name(value)}", predicate, cost, value
-            if series := _NUMBERED.match(value):
-                stem = series[1]
-                yield f"[id^={css_string(stem)}]", f"starts-with(@id, {xpath_string(stem)})", 1.7, stem
-        elif name in _MEANINGFUL or _TEST_HOOK.match(name):
-            yield css, predicate, 0.8 if name == "itemprop" else 3.5 if _NUMBERED.match(value) else 1.2, value
-        elif name in _PRESENTATIONAL:
-            yield css, predicate, 1.7, ""
-        elif name == "style":
-            yield css, predicate, 2.2, ""
-    # The deeper a folder, the likelier it is to name this page's subject and not the kind of link.
+        if value and name == "id":
+            yield from _id_conditions(value)
+        elif value and name not in ("class", "href"):
+            yield from _value_conditions(name, value)
     for depth, part in enumerate(_address_parts(attributes.get("href", ""))):
-        yield f"[href*={css_string(part)}]", f"contains(@href, {xpath_string(part)})", 1.7 + 0.1 * depth, part
+        cost = weights.ADDRESS_PART + weights.PER_FOLDER_DEPTH * depth
+        yield _Condition(f"[href*={css_string(part)}]", f"contains(@href, {xpath_string(part)})", cost, part)
 
 
-def _classes(written: str) -> Iterator[tuple[str, str, float, str]]:
+def _id_conditions(name: str) -> Iterator[_Condition]:
+    cost = weights.UNSTABLE_ID
+    if is_stable(name):
+        cost = weights.NUMBERED_ID if name[-1].isdigit() else weights.ID
+    yield _Condition(f"#{css_name(name)}", f"@id={xpath_string(name)}", cost, name)
+    if series := _NUMBERED.match(name):
+        stem = series[1]
+        predicate = f"starts-with(@id, {xpath_string(stem)})"
+        yield _Condition(f"[id^={css_string(stem)}]", predicate, weights.ID_PREFIX, stem)
+
+
+def _value_conditions(name: str, value: str) -> Iterator[_Condition]:
+    css, predicate = f"[{css_name(name)}={css_string(value)}]", f"@{name}={xpath_string(value)}"
+    if name == "itemprop":
+        yield _Condition(css, predicate, weights.ITEMPROP, value)
+    elif name in _MEANINGFUL or _TEST_HOOK.match(name):
+        cost = weights.NUMBERED_ATTRIBUTE if _NUMBERED.match(value) else weights.MEANINGFUL_ATTRIBUTE
+        yield _Condition(css, predicate, cost, value)
+    elif name in _PRESENTATIONAL:
+        yield _Condition(css, predicate, weights.PRESENTATIONAL_ATTRIBUTE)
+    elif name == "style":
+        yield _Condition(css, predicate, weights.STYLE_ATTRIBUTE)
+
+
+def _class_conditions(written: str) -> Iterator[_Condition]:
     names = sorted(dict.fromkeys(written.split()), key=_class_cost)[:_MOST_CLASSES]
     whole = f"@class={xpath_string(written)}"
     tests = {name: whole if name == written else f"contains(@class, {xpath_string(name)})" for name in names}
     for name in names:
-        yield f".{css_name(name)}", tests[name], _class_cost(name), name
-    for one, other in itertools.combinations(names[:3], 2):
-        css, cost = f".{css_name(one)}.{css_name(other)}", _class_cost(other) + 0.5
-        yield css, f"{tests[one]} and {tests[other]}", cost, f"{one} {other}"
+        yield _Condition(f".{css_name(name)}", tests[name], _class_cost(name), name)
+    for one, other in itertools.combinations(names[:_MOST_PAIRED_CLASSES], 2):
+        css, cost = f".{css_name(one)}.{css_name(other)}", _class_cost(other) + weights.SECOND_CLASS
+        yield _Condition(css, f"{tests[one]} and {tests[other]}", cost, f"{one} {other}")
     if len(names) == 1:
-        # Tells `price` from `price old`.
-        yield f"[class={css_string(written)}]", whole, _class_cost(names[0]) + 0.7, written
+        # This tells `price` from `price old`.
+        cost = _class_cost(names[0]) + weights.EXACT_CLASS_ATTRIBUTE
+        yield _Condition(f"[class={css_string(written)}]", whole, cost, written)
 
 
 def _class_cost(name: str) -> float:
     if not is_stable(name):
-        return 2.8
-    return 1.9 if _LAYOUT.search(name) else 1.4 if name[-1].isdigit() else 1.0
+        return weights.UNSTABLE_CLASS
+    if is_layout_class(name):
+        return weights.LAYOUT_CLASS
+    return weights.NUMBERED_CLASS if name[-1].isdigit() else weights.CLASS
