@@ -1,8 +1,8 @@
 """Which unlabelled places are like a field's examples.
 
 A few examples cannot tell a context that fits every record from one that fits only those few, or the menus too.
-The rest of the page can, so the learner guesses where its values are: at the same place in the tree, after the
-same kind of border and the same label.
+The rest of the page can, so the learner guesses where its values are: at the same place in the tree (`tree_place`),
+after the same kind of border and the same label (`surroundings`).
 """
 
 from __future__ import annotations
@@ -13,269 +13,271 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from wndl_scrapy.learn.softmealy.align import LabelledTokens
+from wndl_scrapy.learn.softmealy.align import LabelledTokens, spans_of
 from wndl_scrapy.learn.softmealy.locate import TokenSpan
-from wndl_scrapy.learn.softmealy.surroundings import Mark, Surroundings
+from wndl_scrapy.learn.softmealy.surroundings import Border, Link, Mark, Surroundings
 from wndl_scrapy.learn.softmealy.token_table import EMPHASIS, Box, TokenTable, common_box
+from wndl_scrapy.learn.softmealy.tree_place import ELSEWHERE, TreePlace, record_boxes
 
-_CELLS = ("td", "th")
 _MARKUP = (Mark.LINE, Mark.OWN, Mark.EMPHASIS, Mark.TAG)
+# Doubtful places outside a list are dropped only if they outnumber those inside it by this factor.
+_OUTLIER_FACTOR = 3
 
 
-class Alike(NamedTuple):
+class ValueStarts(NamedTuple):
     """The tokens at which a field's values surely start, and those at which they may."""
 
     sure: list[int]
     maybe: list[int]
 
 
-class _Step(NamedTuple):
-    """What the examples share at one depth of the tree."""
+class _TextProfile(NamedTuple):
+    """How a field's example values begin, and what comes before them."""
 
-    classes: frozenset[str]
-    is_classless: bool
-    rank: int | None
-
-
-def record_boxes(sheet: TokenTable, records: Sequence[LabelledTokens]) -> list[Box] | None:
-    """An element for each record, if the markup gives them one."""
-    boxes = [common_box([sheet.boxes[r.start], sheet.boxes[r.stop - 1]]) for r in records]
-    if len(boxes) > 2 and all(a.depth < b.depth for a, b in pairwise(boxes)):
-        return None
-    depth = min(box.depth for box in boxes)
-    boxes = [box.at_depth(depth) for box in boxes]
-    if len(set(boxes)) < len(boxes):
-        return None
-    # While they are the same child of different parents, it is the parents that repeat.
-    while len(boxes) > 1 and len({(box.tag, box.classes, box.rank) for box in boxes}) == 1:
-        parents = [box.parent for box in boxes if box.parent and box.parent.depth > 2]
-        if len(set(parents)) < len(boxes):
-            break
-        boxes = parents
-    return boxes if all(box.opening is not None and box.depth > 2 for box in boxes) else None
+    borders: set[Border]
+    shapes: set[str]
+    # The label and the kind of link that they all have, if those can be relied on.
+    label: str | None
+    link: Link | None
+    # Where a field or its neighbour may be missing, its place may hold something else.
+    is_optional: bool
+    first_start: int
 
 
-def best_likeness(sheet: TokenTable, records: Sequence[LabelledTokens], names: Sequence[str]) -> Likeness:
+def best_candidates(
+    table: TokenTable, records: Sequence[LabelledTokens], names: Sequence[str]
+) -> PageCandidates:
     """The element around a lone record may be its own or the whole list's, whichever shows more records."""
-    boxes = record_boxes(sheet, records)
-    readings = [Likeness(sheet, records, names, boxes)]
+    boxes = record_boxes(table, records)
+    options = [PageCandidates(table, records, names, boxes)]
     if boxes and len(records) == len({record.page for record in records}):
-        readings.append(Likeness(sheet, records, names, None))
-    return max(readings, key=lambda reading: reading.fewest)
+        options.append(PageCandidates(table, records, names, None))
+    return max(options, key=lambda option: option.record_count)
 
 
-class Likeness:
+class PageCandidates:
+    """Where each field's values may start. `boxes` are the example records' elements, if they have any."""
+
     def __init__(
         self,
-        sheet: TokenTable,
+        table: TokenTable,
         records: Sequence[LabelledTokens],
         names: Sequence[str],
         boxes: list[Box] | None,
     ) -> None:
-        self._sheet, self._records, self.boxes = sheet, records, boxes
-        if boxes:
-            self.record_depth = boxes[0].depth
-        else:
-            first_page = [record for record in records if record.page == records[0].page]
-            ends = [sheet.boxes[n] for record in first_page for n in (record.start, record.stop - 1)]
-            self.record_depth = common_box(ends).depth + 1
+        self._table, self._records, self.boxes = table, records, boxes
+        self.record_depth = boxes[0].depth if boxes else _list_box(table, records).depth + 1
+        self._around = Surroundings(table, records)
         self._by_path: dict[int, list[int]] = defaultdict(list)
-        # Texts whose first word has an element of its own, as a search engine gives to a match.
-        self._wrapped: dict[int, list[tuple[int, Box]]] = defaultdict(list)
-        for n in sheet.texts:
-            box = sheet.boxes[n]
-            self._by_path[box.path].append(n)
-            is_mark = box.tag == "span" or box.tag in EMPHASIS
-            if is_mark and box.opening == n - 1 and box.parent and box.parent.opening == n - 2:
-                self._wrapped[box.parent.path].append((n, box.parent))
-        self._around = Surroundings(sheet, records)
         self._by_mark: dict[int, dict[str, list[int]]] = {}
-        self.alike = {name: self._alike(name) for name in names}
-        always = [name for name in names if all(name in record.spans for record in records)]
+        # Texts whose first word has an element of its own, as a search engine gives to a match.
+        self._highlighted: dict[int, list[tuple[int, Box]]] = defaultdict(list)
+        self._index_texts()
+        self.starts = {name: self._starts_of(name) for name in names}
+        always = [name for name in names if len(spans_of(name, records)) == len(records)]
         # About how many records the pages have.
-        self.fewest = min(len(self.alike[name].sure) for name in always or names)
+        self.record_count = min(len(self.starts[name].sure) for name in always or names)
 
-    def _alike(self, name: str) -> Alike:
-        spans = [record.spans[name] for record in self._records if name in record.spans]
+    def _index_texts(self) -> None:
+        for n in self._table.texts:
+            box = self._table.boxes[n]
+            self._by_path[box.path].append(n)
+            is_highlight = box.tag == "span" or box.tag in EMPHASIS
+            if is_highlight and box.opening == n - 1 and box.parent and box.parent.opening == n - 2:
+                self._highlighted[box.parent.path].append((n, box.parent))
+
+    def _starts_of(self, name: str) -> ValueStarts:
+        spans = spans_of(name, self._records)
         groups: dict[int, list[TokenSpan]] = defaultdict(list)
         for span in spans:
-            groups[self._sheet.boxes[span.start].path].append(span)
-        sure, maybe = {span.start for span in spans}, set[int]()
-        boxes = [self._sheet.boxes[span.start] for span in spans]
-        if len(spans) > 1 and all(a.depth < b.depth and a.tag == b.tag for a, b in pairwise(boxes)):
-            sure.update(self._drifted(spans, boxes[0]))
+            groups[self._table.boxes[span.start].path].append(span)
+        sure = {span.start for span in spans}.union(self._in_unclosed_tags(spans))
+        maybe: set[int] = set()
         for path, group in groups.items():
-            steps = self._steps([self._sheet.boxes[span.start] for span in group])
-            found = self._tags_like(group) if group[0].attribute else self._texts_like(spans, path)
-            faults: dict[Box, int] = {}
-            for tier, indexes in enumerate(found):
-                for n in indexes:
-                    doubt = tier + self._faults(self._sheet.boxes[n], steps, faults)
-                    if doubt and self._is_fellow_link(n, group):
-                        doubt = self._faults(self._sheet.boxes[n].at_depth(self.record_depth), steps, faults)
-                    if doubt < 2:
-                        (maybe if doubt else sure).add(n)
-            if all(self._around.border(span.start).mark == Mark.OWN for span in group):
-                wrapped = self._wrapped.get(path, ())
-                maybe |= {n for n, box in wrapped if not self._faults(box, steps, faults)}
+            for n, doubt in self._doubts(path, group, spans):
+                if doubt < ELSEWHERE:
+                    (maybe if doubt else sure).add(n)
         if self.boxes:
-            sure -= self._companions(sorted(sure), spans)
-        return self._without_strays(sorted(sure), sorted(maybe - sure))
+            sure -= self._look_alikes(sorted(sure), spans)
+        return self._without_outliers(sorted(sure), sorted(maybe - sure))
 
-    def _drifted(self, spans: list[TokenSpan], first: Box) -> Iterator[int]:
-        """A tag that each record leaves open puts the next one deeper, so no two share a path."""
-        for path, (index, *_) in self._by_path.items():
-            box = self._sheet.boxes[index]
-            if box.tag == first.tag and (box.depth > first.depth or index <= spans[0].start):
+    def _doubts(self, path: int, group: list[TokenSpan], spans: list[TokenSpan]) -> Iterator[tuple[int, int]]:
+        """Tokens on one path, each with how far it is from being like the `group` of examples on that path."""
+        boxes = self._table.boxes
+        place = TreePlace(
+            [boxes[span.start] for span in group],
+            self.record_depth,
+            has_record_boxes=bool(self.boxes),
+            is_lone=len(self._records) == 1,
+        )
+        found = self._tags_like(group) if group[0].attribute else self._texts_like(spans, path)
+        for own_doubt, indexes in ((0, found.sure), (1, found.maybe)):
+            for n in indexes:
+                doubt = own_doubt + place.distance(boxes[n])
+                if doubt and self._is_link_of_same_list(n, group):
+                    doubt = place.distance(boxes[n].at_depth(self.record_depth))
+                yield n, doubt
+        yield from self._highlighted_like(path, group, place)
+
+    def _highlighted_like(
+        self, path: int, group: list[TokenSpan], place: TreePlace
+    ) -> Iterator[tuple[int, int]]:
+        if all(self._around.border(span.start).mark == Mark.OWN for span in group):
+            for n, box in self._highlighted.get(path, ()):
+                yield n, 1 + place.distance(box)
+
+    def _in_unclosed_tags(self, spans: list[TokenSpan]) -> Iterator[int]:
+        """A tag that each record leaves open puts the next one deeper, so that no two share a path."""
+        boxes = [self._table.boxes[span.start] for span in spans]
+        if len(boxes) == 1 or not all(a.depth < b.depth and a.tag == b.tag for a, b in pairwise(boxes)):
+            return
+        for path, indexes in self._by_path.items():
+            box = self._table.boxes[indexes[0]]
+            if box.tag == boxes[0].tag and (box.depth > boxes[0].depth or indexes[0] <= spans[0].start):
                 yield from self._texts_like(spans, path).sure
 
-    def _companions(self, likely: list[int], spans: list[TokenSpan]) -> set[int]:
-        """Look-alikes that follow every example and differ from them all, such as a record's second row."""
-        gaps = [
-            {
-                self._around.exact_border(n)
-                for n in likely[bisect_left(likely, a.stop) : bisect_left(likely, b.start)]
-            }
-            for a, b in pairwise(spans)
-        ]
-        borders = set.union(*gaps) if len(gaps) > 1 and all(gaps) else set()
-        if not borders or borders & {self._around.exact_border(span.start) for span in spans}:
+    def _look_alikes(self, likely: list[int], spans: list[TokenSpan]) -> set[int]:
+        """Places that follow every example and differ from them all, such as a record's second row."""
+        exact_border = self._around.exact_border
+        gaps = [set(map(exact_border, _between(likely, a.stop, b.start))) for a, b in pairwise(spans)]
+        if len(gaps) < 2 or not all(gaps):
             return set()
-        return {n for n in likely if self._around.exact_border(n) in borders}
+        borders = set.union(*gaps)
+        if any(exact_border(span.start) in borders for span in spans):
+            return set()
+        return {n for n in likely if exact_border(n) in borders}
 
-    def _without_strays(self, sure: list[int], maybe: list[int]) -> Alike:
+    def _without_outliers(self, sure: list[int], maybe: list[int]) -> ValueStarts:
         """A few doubtful places before or after a list are its heading and its footer."""
-        sheet = self._sheet
-        lists = {sheet.boxes[n].at_depth(self.record_depth - 1) for n in sure} if self.boxes else set()
-        strays = set()
-        for page in sheet.pages:
-            own = [n for n in sure if n in page]
-            strays |= {
-                n
-                for n in maybe
-                if n in page and own and not own[0] < n < own[-1]
-                if n < own[0] or sheet.boxes[n].at_depth(self.record_depth - 1) not in lists
-            }
-        is_few = len(strays) <= len(sure) and len(strays) > 3 * (len(maybe) - len(strays))
-        return Alike(sure, [n for n in maybe if n not in strays] if is_few else maybe)
+        lists = set(map(self._list_around, sure)) if self.boxes else set()
+        outliers: set[int] = set()
+        for page in self._table.pages:
+            own, doubtful = _between(sure, page.start, page.stop), _between(maybe, page.start, page.stop)
+            if own:
+                outliers.update(n for n in doubtful if self._is_outlier(n, own, lists))
+        inside = [n for n in maybe if n not in outliers]
+        are_few = _OUTLIER_FACTOR * len(inside) < len(outliers) <= len(sure)
+        return ValueStarts(sure, inside if are_few else maybe)
+
+    def _is_outlier(self, index: int, sure: Sequence[int], lists: set[Box]) -> bool:
+        return index < sure[0] or (index > sure[-1] and self._list_around(index) not in lists)
+
+    def _list_around(self, index: int) -> Box:
+        return self._table.boxes[index].at_depth(self.record_depth - 1)
 
     def record_starts(self, starts: Sequence[int], likely: Sequence[int]) -> list[int]:
-        """Of the likely starts of records, those that are not just later lines of the same records."""
-        inside, outside = set[int](), set[int]()
-        for (first, second), start in zip(pairwise(self._records), starts[1:], strict=True):
-            if first.page == second.page:
-                for n in likely[bisect_left(likely, first.start + 1) : bisect_left(likely, start)]:
-                    (inside if n < first.stop else outside).add(n)
+        """Of the likely starts of records, those that are not just later lines of the same records.
+
+        `starts` are the example records' own.
+        """
+        inside, between = self._in_and_between_examples(starts, likely)
         # What comes before the first record is the page's, and says nothing of the others.
-        exact = {self._around.exact_border(start) for start in starts[len(starts) > 2 :]}
-        if (inside or outside) and exact.isdisjoint(map(self._around.exact_border, outside)):
-            return [n for n in likely if self._around.exact_border(n) in exact and n not in inside]
+        telling = starts[1:] if len(starts) > 2 else starts
+        borders = set(map(self._around.exact_border, telling))
+        if (inside or between) and borders.isdisjoint(map(self._around.exact_border, between)):
+            return [n for n in likely if self._around.exact_border(n) in borders and n not in inside]
         return list(likely)
 
-    def _steps(self, boxes: list[Box]) -> dict[int, _Step]:
-        steps = {}
-        for level in zip(*(box.lineage() for box in boxes), strict=True):
-            first = level[0]
-            classes = frozenset.intersection(*(box.classes for box in level))
-            is_classless = not any(box.classes for box in level)
-            is_lone = len(self._records) == 1
-            is_column = first.tag in _CELLS and (is_lone or first.depth != self.record_depth)
-            is_placed = is_column or first.depth > self.record_depth
-            rank = first.rank if is_placed and all(box.rank == first.rank for box in level) else None
-            if is_lone and first.depth == self.record_depth and self.boxes:
-                classes, is_classless = frozenset(), False
-            elif is_lone:
-                # No second example shows which classes are the record's own, but those with numbers often are.
-                classes = frozenset(name for name in classes if not any(map(str.isdigit, name)))
-            steps[first.depth] = _Step(classes, is_classless, rank)
-        return steps
+    def _in_and_between_examples(
+        self, starts: Sequence[int], likely: Sequence[int]
+    ) -> tuple[set[int], set[int]]:
+        inside, between = set[int](), set[int]()
+        for (first, second), next_start in zip(pairwise(self._records), starts[1:], strict=True):
+            if first.page == second.page:
+                for n in _between(likely, first.start + 1, next_start):
+                    (inside if n < first.stop else between).add(n)
+        return inside, between
 
-    def _faults(self, box: Box, steps: dict[int, _Step], known: dict[Box, int]) -> int:
-        """How far a box on the examples' path is from being in their place: 1 is doubtful, 2 is elsewhere."""
-        if box not in known:
-            step = steps[box.depth]
-            weight = 2 if box.depth > self.record_depth else 1
-            faults = self._faults(box.parent, steps, known) if box.parent else 0
-            if step.classes and not step.classes & box.classes:
-                faults += weight
-            elif step.rank is not None and step.rank != box.rank:
-                is_layout = self.boxes and box.depth < self.record_depth
-                faults += 2 if box.tag in _CELLS and not is_layout else 1
-            elif (step.is_classless and box.classes) or (weight == 2 and not step.classes <= box.classes):
-                faults += box.depth != self.record_depth
-            known[box] = faults
-        return known[box]
+    def _tags_like(self, spans: list[TokenSpan]) -> ValueStarts:
+        table, (start, _, attribute) = self._table, spans[0]
+        path, tag = table.boxes[start].path, table.tokens[start].key
+        sure = []
+        for n, token in enumerate(table.tokens):
+            if token.key == tag and table.boxes[n].path == path and token.attribute(attribute):
+                sure.append(n)
+        return ValueStarts(sure, [])
 
-    def _tags_like(self, spans: list[TokenSpan]) -> Alike:
-        sheet, (start, _, attribute) = self._sheet, spans[0]
-        path, tag = sheet.boxes[start].path, sheet.tokens[start].key
-        return Alike(
-            [
-                n
-                for n, token in enumerate(sheet.tokens)
-                if token.key == tag and sheet.boxes[n].path == path and token.attribute(attribute)
-            ],
-            [],
-        )
+    def _texts_like(self, spans: list[TokenSpan], path: int) -> ValueStarts:
+        profile = self._profile(spans)
+        found = ValueStarts([], [])
+        for mark in {border.mark for border in profile.borders}:
+            for n in self._texts_after(mark, path):
+                if profile.label is None or self._around.label(n) == profile.label:
+                    (found.sure if self._is_sure(n, profile) else found.maybe).append(n)
+        return found
 
-    def _texts_after(self, path: int, marks: set[str]) -> list[int]:
+    def _texts_after(self, mark: str, path: int) -> list[int]:
         if path not in self._by_mark:
             self._by_mark[path] = defaultdict(list)
             for n in self._by_path[path]:
                 self._by_mark[path][self._around.border(n).mark].append(n)
-        return [n for mark in marks for n in self._by_mark[path][mark]]
+        return self._by_mark[path][mark]
 
-    def _texts_like(self, spans: list[TokenSpan], path: int) -> Alike:
-        borders = {self._around.border(span.start) for span in spans}
-        marks = {border.mark for border in borders}
-        shapes = {self._around.shape(span.start) for span in spans}
-        # Where a field or its neighbour may be missing, its place may hold something else.
-        is_optional = len(spans) < len(self._records) or len(marks) > 1
-        labels = {self._around.label(span.start) for span in spans}
-        is_labelled = len(labels) == 1 and None not in labels
-        if all(
-            self._sheet.boxes[s.start].classes and self._around.border(s.start).mark in _MARKUP for s in spans
-        ):
+    def _profile(self, spans: list[TokenSpan]) -> _TextProfile:
+        starts = [span.start for span in spans]
+        borders = set(map(self._around.border, starts))
+        shapes = set(map(self._around.shape, starts))
+        is_optional = len(spans) < len(self._records) or len({border.mark for border in borders}) > 1
+        label, link = self._shared_label(starts), self._shared_link(starts)
+        return _TextProfile(borders, shapes, label, link, is_optional, starts[0])
+
+    def _shared_label(self, starts: list[int]) -> str | None:
+        if all(self._table.boxes[n].classes and self._around.border(n).mark in _MARKUP for n in starts):
             # A class says more than a label, which may be "Price" here and "Now" there.
-            is_labelled = False
-        links = {self._around.link(span.start) for span in spans}
-        is_bare = all(self._sheet.boxes[span.start].depth == self.record_depth for span in spans)
-        link = links.pop() if len(links) == 1 and is_bare else None
-        sure, maybe = list[int](), list[int]()
-        for n in self._texts_after(path, marks):
-            border = self._around.border(n)
-            if is_labelled and self._around.label(n) not in labels:
-                continue
-            if link:
-                is_sure = self._around.link(n) == link
-            elif border.mark == Mark.OWN and self.boxes and n > spans[0].start:
-                # Emphasis at the start of its own element is the value's, unless it marks a heading.
-                is_sure = True
-            else:
-                is_vague = border.mark == Mark.SPACE or (
-                    is_optional and not is_labelled and border.mark != Mark.OWN
-                )
-                is_sure = border in borders and (not is_vague or self._around.shape(n) in shapes)
-            (sure if is_sure else maybe).append(n)
+            return None
+        labels = set(map(self._around.label, starts))
+        return labels.pop() if len(labels) == 1 else None
 
-        return Alike(sure, maybe)
+    def _shared_link(self, starts: list[int]) -> Link | None:
+        """The kind of link that the values are, if each link is a whole record."""
+        if any(self._table.boxes[n].depth != self.record_depth for n in starts):
+            return None
+        links = set(map(self._around.link, starts))
+        return links.pop() if len(links) == 1 else None
 
-    def _is_fellow_link(self, index: int, spans: list[TokenSpan]) -> bool:
-        """In a list of nothing but links, one paragraph may hold one of them and the next several."""
-        box, link = self._sheet.boxes[index], self._around.link(index)
-        if (
-            link is None
-            or not link[0].strip("/#")
-            or link[0].endswith("//")
-            or len(self._records[0].spans) > 1
-        ):
+    def _is_sure(self, index: int, profile: _TextProfile) -> bool:
+        if profile.link:
+            return self._around.link(index) == profile.link
+        border = self._around.border(index)
+        if border.mark == Mark.OWN:
+            # Emphasis at the start of its own element is the value's, unless it marks a heading.
+            return border in profile.borders or (bool(self.boxes) and index > profile.first_start)
+        if border not in profile.borders:
             return False
-        examples = [self._sheet.boxes[span.start] for span in spans]
-        return (
-            box.depth == self.record_depth + 1
-            and all(self._around.link(span.start) == link for span in spans)
-            and all(
-                e.classes == box.classes and e.parent and e.parent.children["a", e.classes] == 1
-                for e in examples
-            )
-        )
+        is_vague = border.mark == Mark.SPACE or (profile.is_optional and profile.label is None)
+        return not is_vague or self._around.shape(index) in profile.shapes
+
+    def _is_link_of_same_list(self, index: int, spans: list[TokenSpan]) -> bool:
+        """In a list of nothing but links, one paragraph may hold one of them and the next several."""
+        box, link = self._table.boxes[index], self._around.link(index)
+        if link is None or not link.has_folder:
+            return False
+        if len(self._records[0].spans) > 1 or box.depth != self.record_depth + 1:
+            return False
+        for span in spans:
+            example = self._table.boxes[span.start]
+            if (
+                self._around.link(span.start) != link
+                or example.classes != box.classes
+                or not _is_only_link(example)
+            ):
+                return False
+        return True
+
+
+def _is_only_link(box: Box) -> bool:
+    return box.parent is not None and box.parent.children["a", box.classes] == 1
+
+
+def _list_box(table: TokenTable, records: Sequence[LabelledTokens]) -> Box:
+    """The smallest box that holds the first page's examples."""
+    boxes = []
+    for record in records:
+        if record.page == records[0].page:
+            boxes += [table.boxes[record.start], table.boxes[record.stop - 1]]
+    return common_box(boxes)
+
+
+def _between(indexes: Sequence[int], start: int, stop: int) -> Sequence[int]:
+    """Those of some sorted indexes from `start` up to, but not including, `stop`."""
+    return indexes[bisect_left(indexes, start) : bisect_left(indexes, stop)]

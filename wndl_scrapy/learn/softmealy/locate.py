@@ -29,13 +29,13 @@ class TokenSpan(NamedTuple):
         return self.start < other.stop and other.start < self.stop
 
 
-class Finder:
-    """Finds values on one page of a sheet."""
+class SpanFinder:
+    """Finds values on one page of a token table."""
 
-    def __init__(self, sheet: TokenTable, page: Page, indexes: range) -> None:
-        self._tokens, self._page, self._indexes = sheet.tokens, page, indexes
-        self._texts = [n for n in indexes if sheet.tokens[n].kind in TEXTS]
-        keys = [sheet.tokens[n].key for n in self._texts]
+    def __init__(self, table: TokenTable, page: Page, indexes: range) -> None:
+        self._tokens, self._page, self._indexes = table.tokens, page, indexes
+        self._texts = [n for n in indexes if table.tokens[n].kind in TEXTS]
+        keys = [table.tokens[n].key for n in self._texts]
         self._text = "".join(keys)
         self._offsets = [0, *accumulate(map(len, keys))]
         self._found: dict[str, list[TokenSpan]] = {}

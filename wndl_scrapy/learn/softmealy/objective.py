@@ -1,4 +1,8 @@
-"""Where a move should fire, and how well a set of separators meets that. Sets are bits, as in `separators`."""
+"""Where a move should fire, and how well a set of separators meets that.
+
+A set of separators is an integer with one bit for each, as in `extract/softmealy/separators.py`. A *window* is a
+run of neighbouring separators, any of which gives the same value: before a tag or after it, for example.
+"""
 
 from __future__ import annotations
 
@@ -8,7 +12,8 @@ from functools import reduce
 from operator import or_
 from typing import NamedTuple
 
-from wndl_scrapy.extract.softmealy.separators import spread
+from wndl_scrapy.extract.softmealy.separators import spread, spread_back
+from wndl_scrapy.learn.softmealy import weights
 
 
 class Score(NamedTuple):
@@ -20,11 +25,23 @@ class Score(NamedTuple):
 
 
 def touched(fires: int, windows: int) -> int:
-    """How many windows (runs of ones) hold a firing."""
+    """How many of the windows hold a firing."""
     return (((fires & windows) + windows) & ~windows).bit_count()
 
 
+def first_window(windows: int) -> int:
+    lowest = windows & -windows
+    return windows & ~(windows + lowest)
+
+
+def whole_windows(places: int, windows: int) -> int:
+    """The windows that hold one of these separators."""
+    inside = places & windows
+    return spread_back(spread(inside, windows) & windows, windows)
+
+
 def stretch(start: int, stop: int) -> int:
+    """The separators from `start` up to, but not including, `stop`."""
     return (1 << stop) - (1 << start) if stop > start else 0
 
 
@@ -33,7 +50,7 @@ def union(sets: Iterable[int]) -> int:
 
 
 @dataclass(frozen=True, slots=True)
-class Goal:
+class Objective:
     # For each example, the window of separators at which the move gives it.
     wanted: int
     # Where firing contradicts an example.
@@ -46,12 +63,20 @@ class Goal:
     starts: int | None = None
     stops: int = 0
     # The starts of other fields. Were this field missing, a move that fits one of those would take it.
-    rivals: int = 0
+    other_fields: int = 0
+
+    @property
+    def example_count(self) -> int:
+        return touched(self.wanted, self.wanted)
+
+    @property
+    def likely_count(self) -> int:
+        return touched(self.likely, self.likely)
 
     @property
     def expected(self) -> int:
         """How often the move should be made."""
-        return max(1, touched(self.wanted, self.wanted) + touched(self.likely, self.likely))
+        return max(1, self.example_count + self.likely_count)
 
     def taken(self, fires: int) -> int:
         """Of the separators at which a context holds, those at which the move is made."""
@@ -64,6 +89,10 @@ class Goal:
         taken = self.taken(fires)
         right = taken & (self.wanted | self.likely | self.harmless)
         merit: float = touched(taken, self.likely) - (taken ^ right).bit_count()
-        if fires & self.rivals:
-            merit -= 0.5
+        if fires & self.other_fields:
+            merit -= weights.FITS_ANOTHER_FIELD
         return Score(not taken & self.forbidden, touched(taken, self.wanted), merit)
+
+    def is_met_by(self, score: Score) -> bool:
+        """Whether a move with this score gives every example and contradicts none."""
+        return score.is_consistent and score.examples == self.example_count

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from wndl_scrapy.extract.softmealy.separators import spread_back
-from wndl_scrapy.learn.softmealy.align import LabelledTokens
-from wndl_scrapy.learn.softmealy.candidates import Alike
+from wndl_scrapy.learn.softmealy.align import LabelledTokens, spans_of
+from wndl_scrapy.learn.softmealy.candidates import ValueStarts
 from wndl_scrapy.learn.softmealy.contexts import ContextSearch
 from wndl_scrapy.learn.softmealy.locate import TokenSpan
 from wndl_scrapy.learn.softmealy.token_table import TokenTable
@@ -19,14 +19,14 @@ class NoContextError(Exception):
 
 @dataclass(frozen=True)
 class LearningTask:
-    sheet: TokenTable
+    table: TokenTable
     records: Sequence[LabelledTokens]
-    # For every field, in the user's order.
-    alike: Mapping[str, Alike]
+    # Where each field's values may start, in the user's order of fields.
+    candidates: Mapping[str, ValueStarts]
     search: ContextSearch
 
     def spans(self, name: str) -> list[TokenSpan]:
-        return [record.spans[name] for record in self.records if name in record.spans]
+        return spans_of(name, self.records)
 
     def attribute(self, name: str) -> str:
         """The attribute that a field's values are in, or "" if they are text."""
@@ -34,6 +34,6 @@ class LearningTask:
 
     def windows(self, name: str, starts: Iterable[int]) -> int:
         """The separators at which a field may begin, to give the values that start at these tokens."""
-        separators = self.sheet.separators
+        separators = self.table.separators
         places = separators.of(starts)
-        return spread_back(places, separators.blanks) if self.attribute(name) else self.sheet.lead_in(places)
+        return spread_back(places, separators.blanks) if self.attribute(name) else self.table.lead_in(places)

@@ -99,32 +99,24 @@ class TokenTable:
         return spread_back(starts, self._leading)
 
     def _leading_tokens(self) -> int:
-        """The tokens that add nothing to the front of a value, and that part it from no other."""
+        """The tokens that add nothing to the front of a value, and do not separate it from another."""
         tokens, separators = self.tokens, self.separators
-        tabs, closings = (
-            listed(separators.matching(TokenPattern(kind))) for kind in (TokenKind.TABS, TokenKind.CLOSING)
-        )
+        tabs = listed(separators.matching(TokenPattern(TokenKind.TABS)))
+        closings = listed(separators.matching(TokenPattern(TokenKind.CLOSING)))
+        openings = separators.matching(TokenPattern(TokenKind.OPENING))
         columns = separators.of(n for n in tabs if self.boxes[n].is_preformatted)
         # Such as <i class="star"></i>.
         icons = separators.of(n for n in closings if tokens[n - 1][:2] == (TokenKind.OPENING, tokens[n].key))
-        return (separators.matching(TokenPattern(TokenKind.OPENING)) | separators.blanks | icons) & ~(
-            self.line_ends | columns
-        )
+        return (openings | separators.blanks | icons) & ~(self.line_ends | columns)
 
     def _add(self, page: Page, source: PageTokens) -> None:
-        has_tags = not is_plain_text(page) and any(
-            token.kind is TokenKind.CLOSING or token.is_block for token in source.tokens
-        )
-        current = root = Box("", is_preformatted=not has_tags)
+        current = root = Box("", is_preformatted=not _has_markup(page, source))
         known: dict[Element, Box] = {}
         for n, token in enumerate(source.tokens):
             box, index = current, len(self.boxes)
             if token.kind is TokenKind.OPENING and (element := source.element(n)) is not None:
-                current = box = self._box(element, known, root)
-                if box.tag == token.key and box.opening is None:
-                    box.opening = index
-                    if token.key in _VOID:
-                        current = box.parent or root
+                box = self._box(element, known, root)
+                current = _opened(box, token.key, index)
             elif token.kind is TokenKind.CLOSING and (closed := _closed_by(token.key, current)):
                 box, current = closed, closed.parent or root
                 closed.closing = index
@@ -150,6 +142,20 @@ class TokenTable:
                 box = Box(tag, box, classes, box.depth + 1, path, rank, is_preformatted)
             known[node] = box
         return box
+
+
+def _has_markup(page: Page, source: PageTokens) -> bool:
+    if is_plain_text(page):
+        return False
+    return any(token.kind is TokenKind.CLOSING or token.is_block for token in source.tokens)
+
+
+def _opened(box: Box, tag: str, index: int) -> Box:
+    """Notes a box's opening tag, and returns the box that the next token is in."""
+    if box.tag != tag or box.opening is not None:
+        return box
+    box.opening = index
+    return (box.parent or box) if tag in _VOID else box
 
 
 def _closed_by(tag: str, current: Box) -> Box | None:
