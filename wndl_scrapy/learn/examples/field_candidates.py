@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from wndl_scrapy.language.write import Query
 from wndl_scrapy.learn.examples import weights
-from wndl_scrapy.learn.examples.fields import FieldExample, FieldScope
+from wndl_scrapy.learn.examples.field_model import FieldExample, FieldScope
 from wndl_scrapy.learn.selectors.labels import Wording, labelled
 from wndl_scrapy.learn.selectors.page_index import Occurrence, PageIndex, element_of, elements_up, fork, holds
 from wndl_scrapy.learn.selectors.paths import Path, above, beside, cheapest, inside, nearest, tails

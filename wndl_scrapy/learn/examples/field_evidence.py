@@ -9,7 +9,7 @@ from typing import NamedTuple
 from wndl_scrapy.extract.selector import Selector
 from wndl_scrapy.heuristics.value_profile import ValueProfile
 from wndl_scrapy.learn.examples import weights
-from wndl_scrapy.learn.examples.fields import FieldExample, FieldScope, node_of
+from wndl_scrapy.learn.examples.field_model import FieldExample, FieldScope, node_of
 from wndl_scrapy.learn.examples.patterns import apply
 
 _MATCHES_COUNTED = 30

@@ -2,7 +2,7 @@
 
 Each value is looked up on its page, and every place that holds it suggests many selectors (`field_candidates`),
 with a Regex if the value is a part of a text (`patterns`). Each selector has a cost, which stands for the chance
-that it fails on a page not yet seen (`weights`), and the cheapest that fits all examples wins (`field_search`).
+that it fails on a page not yet seen (`weights`), and the cheapest that fits all examples wins (`fields`).
 
 On a list, `alignment` guesses which elements are the example records, `record_similarity` finds the elements
 like them, and `records` writes their selector. These unlabelled records, the examples' *peers*, are evidence

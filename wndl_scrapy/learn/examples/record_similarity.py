@@ -11,7 +11,7 @@ from typing import NamedTuple
 from wndl_scrapy.heuristics.names import stable_classes, stable_id
 from wndl_scrapy.heuristics.sampling import spread
 from wndl_scrapy.learn.examples import weights
-from wndl_scrapy.learn.examples.fields import FieldScope
+from wndl_scrapy.learn.examples.field_model import FieldScope
 from wndl_scrapy.learn.selectors.page_index import Extent, PageIndex, elements_up, holds
 from wndl_scrapy.learn.selectors.steps import address_parts, tag_step
 from wndl_scrapy.web.dom import Element, Node, Text

@@ -12,7 +12,7 @@ from wndl_scrapy.extract.quoting import css_name
 from wndl_scrapy.heuristics.sampling import spread
 from wndl_scrapy.language.write import Query
 from wndl_scrapy.learn.examples import weights
-from wndl_scrapy.learn.examples.fields import FieldScope, LearnedField, compiled
+from wndl_scrapy.learn.examples.field_model import FieldScope, LearnedField, compiled
 from wndl_scrapy.learn.examples.record_similarity import ExampleSimilarity
 from wndl_scrapy.learn.selectors.page_index import PageIndex, elements_up, first_element
 from wndl_scrapy.learn.selectors.paths import Path, inside

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from wndl_scrapy.language.write import write_rule
 from wndl_scrapy.learn.examples import weights
 from wndl_scrapy.learn.examples.alignment import LabelledRecord, record_elements
-from wndl_scrapy.learn.examples.field_search import learn_field
-from wndl_scrapy.learn.examples.fields import FieldExample, FieldScope, LearnedField
+from wndl_scrapy.learn.examples.field_model import FieldExample, FieldScope, LearnedField
+from wndl_scrapy.learn.examples.fields import learn_field
 from wndl_scrapy.learn.examples.record_similarity import ExampleSimilarity
 from wndl_scrapy.learn.examples.records import LearnedRecords, learn_records
 from wndl_scrapy.learn.selectors.page_index import PageIndex, elements_up, fork, holds

@@ -1,0 +1,89 @@
+"""A field while it is learned: its examples, the records that it is read from, and the selector found for it."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import NamedTuple
+
+from wndl_scrapy.errors import PageError
+from wndl_scrapy.extract.selector import Match, Piece, Selector, SelectorError, XPath, css
+from wndl_scrapy.heuristics.value_profile import ValueProfile
+from wndl_scrapy.language.write import FieldSpec, Query
+from wndl_scrapy.learn.examples.patterns import apply
+from wndl_scrapy.learn.selectors.labels import is_in_heading
+from wndl_scrapy.learn.selectors.page_index import PageIndex, fork
+from wndl_scrapy.web.dom import Element, Node
+
+
+@dataclass(frozen=True, slots=True)
+class FieldScope:
+    """A record, or a whole page, to read a field from."""
+
+    index: PageIndex
+    context: Node
+    # Where the previous record ends and the next begins, in page order. This record's values lie between.
+    bounds: tuple[float, float] = (-math.inf, math.inf)
+
+    @property
+    def is_record(self) -> bool:
+        return isinstance(self.context, Element)
+
+    def first(self, selector: Selector) -> Match | None:
+        try:
+            return selector.first(self.context, self.index.page)
+        except PageError:
+            return None
+
+    def text(self, match: Match | None) -> str | None:
+        return self.index.read(match).text
+
+    def is_neighbours(self, match: Match | None) -> bool:
+        """Whether a match lies in or beyond a neighbouring record. A heading over a group belongs to all."""
+        node = node_of(match)
+        if node is None or node not in self.index.extents or fork(self.context, node) is None:
+            return False
+        before, after = self.bounds
+        if self.index.order(node) <= before:
+            return not is_in_heading(node)
+        return self.index.order(node) >= after
+
+
+class FieldExample(NamedTuple):
+    scope: FieldScope
+    value: str | None
+    # A node that the field must not be read from, because another field with the same value is.
+    excluded: Node | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class LearnedField:
+    text: FieldSpec
+    selector: Selector
+    profile: ValueProfile
+    cost: float
+    # Whether it picks one of several similar places, which suggests a list.
+    is_one_of_many: bool
+
+    def node(self, scope: FieldScope) -> Node | None:
+        return node_of(scope.first(self.selector))
+
+    def read(self, scope: FieldScope) -> str | None:
+        text, regex = scope.text(scope.first(self.selector)), self.text.regex
+        return apply(regex, text) if regex else text
+
+
+@lru_cache(maxsize=4096)
+def compiled(query: Query, in_record: bool) -> Selector | None:
+    """None for a query that a rule would refuse."""
+    try:
+        return (css if query.language == "CSS" else XPath)(query.source, in_record=in_record)
+    except SelectorError:
+        return None
+
+
+def node_of(match: Match | None) -> Node | None:
+    if isinstance(match, Piece):
+        return match.element
+    return match if isinstance(match, Node) else None
