@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from wndl_scrapy.learn.examples.model import Example, LearnError
+from wndl_scrapy.learn import Example, LearnError
 from wndl_scrapy.learn.softmealy import learn_softmealy
 from wndl_scrapy.learn.verify import first_mismatch, rows_of, rule_of
 from wndl_scrapy.web.page import Page

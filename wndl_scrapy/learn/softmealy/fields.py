@@ -81,7 +81,8 @@ class FieldLearner:
             return list(sorter.static_order())
         except CycleError:
             self._order_varies = True
-            return list(dict.fromkeys(chain.from_iterable(sorted(orders, key=len, reverse=True))))
+            orders.sort(key=len, reverse=True)
+            return list(dict.fromkeys(chain.from_iterable(orders)))
 
     def _example_windows(self, name: str) -> int:
         records = [record for record in self._task.records if name in record.spans]
