@@ -15,23 +15,24 @@ from turbohtml import Document, Element, Node, Text
 from wndl_scrapy.demo.exchange import DemoRequest
 from wndl_scrapy.demo.server import SITES
 from wndl_scrapy.engine.fetch import Fetch, Gone
+from wndl_scrapy.engine.host import Answer, drive
 from wndl_scrapy.engine.inputs import Inputs
 from wndl_scrapy.extract.selector import Match, Piece
 from wndl_scrapy.extract.selector_rule import Field, SelectorRule, records_of
 from wndl_scrapy.language.source import Source
 from wndl_scrapy.plan.compile import compile_script
-from wndl_scrapy.upkeep.repair.patch import Texts
+from wndl_scrapy.upkeep.repair.patch import ScriptFiles
 from wndl_scrapy.upkeep.repair.run import Repair, repair
 from wndl_scrapy.upkeep.snapshot.create import take_snapshot
 from wndl_scrapy.upkeep.snapshot.mask import Masker
 from wndl_scrapy.upkeep.snapshot.replay import Replay, replay
-from wndl_scrapy.upkeep.snapshot.sample import USUAL_LIMIT, SampledResponse, Sampler, drive
+from wndl_scrapy.upkeep.snapshot.sample import DEFAULT_PAGE_LIMIT, Sampler
 from wndl_scrapy.upkeep.snapshot.store import Snapshot
 from wndl_scrapy.upkeep.snapshot.traffic import RecordedRun, SentRequest
 from wndl_scrapy.web.page import Page
 
 HTML = "text/html; charset=utf-8"
-Site = Callable[[Fetch], SampledResponse]
+Site = Callable[[Fetch], Answer]
 
 
 def html_page(url: str, html: str) -> Page:
@@ -39,9 +40,9 @@ def html_page(url: str, html: str) -> Page:
 
 
 def static_site(pages: dict[str, str]) -> Site:
-    def answer(fetch: Fetch) -> SampledResponse:
+    def answer(fetch: Fetch) -> Answer:
         url = fetch.request.url
-        return SampledResponse(html_page(url, pages[url]) if url in pages else Gone(404))
+        return Answer(html_page(url, pages[url]) if url in pages else Gone(404))
 
     return answer
 
@@ -50,7 +51,7 @@ def demo_site(change: Callable[[str, str], str] = lambda node, html: html) -> Si
     """`change` is given the node's name and its page."""
     cookies: dict[str, str] = {}
 
-    def answer(fetch: Fetch) -> SampledResponse:
+    def answer(fetch: Fetch) -> Answer:
         method, url, body = fetch.request[:3]
         while True:
             address = urlsplit(url)
@@ -59,7 +60,7 @@ def demo_site(change: Callable[[str, str], str] = lambda node, html: html) -> Si
             cookies.update({n: c.value for n, c in SimpleCookie(given.headers.get("Set-Cookie", "")).items()})
             if "Location" not in given.headers:
                 page = html_page(url, change(fetch.hop.node.name, given.body))
-                return SampledResponse(page if given.status == 200 else Gone(404), url != fetch.request.url)
+                return Answer(page if given.status == 200 else Gone(404), url != fetch.request.url)
             method, url, body = "GET", urljoin(url, given.headers["Location"]), b""
 
     return answer
@@ -78,10 +79,12 @@ def sample(
     return sampler.recording(sampler.report)
 
 
-class Kept:
+class SnapshottedScript:
     """A script with a snapshot."""
 
-    def __init__(self, source: Source, site: Site, limit: int | None = USUAL_LIMIT, **inputs: str) -> None:
+    def __init__(
+        self, source: Source, site: Site, limit: int | None = DEFAULT_PAGE_LIMIT, **inputs: str
+    ) -> None:
         self.source, self._limit, self._inputs = source, limit, inputs
         compiled = compile_script(source)
         self.snapshot: Snapshot = take_snapshot(
@@ -92,13 +95,13 @@ class Kept:
         """A whole run, with its drift."""
         source = source or self.source
         traffic = sample(source, site, None, **self._inputs).traffic
-        return replay(compile_script(source).plan(), traffic, self.snapshot.sheets)
+        return replay(compile_script(source).plan(), traffic, self.snapshot.page_tables)
 
     def repair(self, site: Site, source: Source | None = None) -> Repair:
         def live(draft: Source, revisits: Sequence[tuple[str, SentRequest]]) -> RecordedRun:
             return sample(draft, site, self._limit, revisits, **self._inputs)
 
-        return repair(Texts(source or self.source), None, self.snapshot, live)
+        return repair(ScriptFiles(source or self.source), None, self.snapshot, live)
 
 
 @dataclass
@@ -173,7 +176,8 @@ class Redesign:
             groups: list[list[Node]] = [[]]
             for child in parent.children:
                 groups[-1].append(child)
-                groups += [[]] if isinstance(child, Element) else []
+                if isinstance(child, Element):
+                    groups.append([])
             for child in (child for group in [*reversed(groups[:-1]), groups[-1]] for child in group):
                 parent.append(child.extract())
 

@@ -1,4 +1,4 @@
-"""How often repair mends, declines and errs; how often drift cries wolf; and how fast snapshots replay.
+"""How often repair succeeds, declines and errs; how often drift is a false alarm; and how fast snapshots replay.
 
 Run it from the project's root: python -m benchmarks.upkeep CORPUS [PART]... [--seed N]
 
@@ -21,9 +21,9 @@ from functools import partial
 from pathlib import Path
 
 from benchmarks.redesigns import (
-    Kept,
     Redesign,
     Site,
+    SnapshottedScript,
     churned,
     demo_site,
     html_page,
@@ -33,13 +33,15 @@ from benchmarks.redesigns import (
 from wndl_scrapy.errors import WndlError
 from wndl_scrapy.extract.selector_rule import SelectorRule
 from wndl_scrapy.language.lookup import find_script
+from wndl_scrapy.language.read.rule import load_selector_rule
 from wndl_scrapy.language.source import Source
 from wndl_scrapy.learn import Example, learn_rule
-from wndl_scrapy.learn.verify import rows_of, rule_of, squash
+from wndl_scrapy.learn.verify import rows_of, squash
 from wndl_scrapy.plan.compile import compile_script
 from wndl_scrapy.storage.atomic import save
-from wndl_scrapy.upkeep.repair import Refusal
-from wndl_scrapy.upkeep.repair.patch import Texts
+from wndl_scrapy.upkeep.repair.model import Refusal
+from wndl_scrapy.upkeep.repair.patch import ScriptFiles
+from wndl_scrapy.upkeep.repair.run import edits_of
 from wndl_scrapy.upkeep.snapshot.store import files_of
 
 ROOT = "http://site.example/"
@@ -106,29 +108,30 @@ def _column(rows: Sequence[dict], name: str) -> Counter[tuple[str, str]]:
     return Counter((row.get("_page", ""), squash(str(row[name]))) for row in rows if row.get(name))
 
 
-def score(label: str, kept: Kept, site: Site, truth: Rows, lost: set[str], tally: Counter[str]) -> None:
-    """`lost` are the fields that no method could mend from the snapshot's values. A declined field is removed
+def score(
+    label: str, script: SnapshottedScript, site: Site, truth: Rows, lost: set[str], counts: Counter[str]
+) -> None:
+    """`lost` are the fields that no method could repair from the snapshot's values. A declined field is removed
     from the script, as the message says, and the rest is repaired again."""
-    source = kept.source
-    before = kept.run(site)
+    source = script.source
+    before = script.run(site)
     names = [name for name in compile_script(source).plan().columns if name != "_page"]
     broken = {name for name in names if _column(before.rows, name) != _column(truth, name)} | lost
     if not broken:
         return
-    tally["cases"] += 1
-    tally["noticed"] += bool(before.report.status)
+    counts["cases"] += 1
+    counts["noticed"] += bool(before.report.status)
     left = set(names)
-    while (result := kept.repair(site, source)).status:
+    while (result := script.repair(site, source)).status:
         refused = {
             f.verdict.name: f.verdict.reason for f in result.findings if isinstance(f.verdict, Refusal)
         }
         print(f"  {label}: declined: {refused or result.problems}", file=sys.stderr)
         rule = [*compile_script(source).script.nodes.values()][-1].passes.rules[0]
-        gone = [f for f in getattr(rule, "selected", ()) if f.declared.name in refused.keys() & left]
+        gone = [f for f in rule.selected if f.declared.name in refused.keys() & left]
         if source.folder and refused:
-            # A Program names a field in many places, so here the other mends are applied as they were found.
-            edits = (edit for finding in result.findings if finding.change for edit in finding.change.edits)
-            result = replace(result, draft=Texts(source).edited(edits))
+            # A Program names a field in many places, so here the other repairs are applied as they were found.
+            result = replace(result, draft=ScriptFiles(source).edited(edits_of(result.findings)))
             left = {name for name in left if name.lower() not in refused}
             break
         if not gone or len(gone) == len(left):
@@ -137,22 +140,22 @@ def score(label: str, kept: Kept, site: Site, truth: Rows, lost: set[str], tally
         for field in reversed(gone):
             source = without_field(source, field)
         left -= refused.keys()
-    rows = kept.run(site, result.draft or source).rows if left else []
-    mended = {finding.verdict.name for finding in result.findings}
+    rows = script.run(site, result.draft or source).rows if left else []
+    repaired = {finding.verdict.name for finding in result.findings}
     for name in names:
         is_right = name in left and _column(rows, name) == _column(truth, name)
-        tally["repairable"] += name in broken - lost
-        tally["repaired"] += name in broken - lost and is_right
-        tally["lost"] += name in lost
-        tally["declined"] += name in lost and name not in left
-        tally["right"] += name in lost and is_right
+        counts["repairable"] += name in broken - lost
+        counts["repaired"] += name in broken - lost and is_right
+        counts["lost"] += name in lost
+        counts["declined"] += name in lost and name not in left
+        counts["right"] += name in lost and is_right
         if name in left and not is_right:
             verdict = (
                 "wrong"
-                if result.draft and (name.lower() in mended or name in mended or name in broken)
+                if result.draft and (name.lower() in repaired or name in repaired or name in broken)
                 else "unnoticed"
             )
-            tally[verdict] += 1
+            counts[verdict] += 1
             extra, missing = (
                 list(_column(a, name) - _column(b, name))[:2] for a, b in ((rows, truth), (truth, rows))
             )
@@ -162,7 +165,7 @@ def score(label: str, kept: Kept, site: Site, truth: Rows, lost: set[str], tally
             print(f"  {label}: MISSED {name}", file=sys.stderr)
 
 
-def pairs(corpus: Path, tallies: dict[str, Counter[str]]) -> None:
+def pairs(corpus: Path, scores: dict[str, Counter[str]]) -> None:
     for folder in sorted((corpus / "redesign").iterdir()):
         before, after = Labelled.of(folder / "before"), Labelled.of(folder / "after")
         # A page keeps its address if it has the same first value. Another is new, and the old one is gone.
@@ -173,14 +176,14 @@ def pairs(corpus: Path, tallies: dict[str, Counter[str]]) -> None:
         }
         truth = [{"_page": moved[url], **records[0]} for url, records in after.records.items()]
         rule = before.rule()
-        kept = Kept(script_for(rule), site_of(before.pages))
+        script = SnapshottedScript(script_for(rule), site_of(before.pages))
         lost = {
             field.name
-            for field in rule_of(rule).fields
-            if not _column(kept.snapshot.rows, field.name) & _column(truth, field.name)
+            for field in load_selector_rule(rule).fields
+            if not _column(script.snapshot.rows, field.name) & _column(truth, field.name)
         }
         site = site_of({moved[url]: html for url, html in after.pages.items()})
-        score(folder.name, kept, site, truth, lost, tallies["real redesigns"])
+        score(folder.name, script, site, truth, lost, scores["real redesigns"])
 
 
 def _sites(corpus: Path, *kinds: str) -> Iterator[tuple[Labelled, str]]:
@@ -193,16 +196,15 @@ def _sites(corpus: Path, *kinds: str) -> Iterator[tuple[Labelled, str]]:
                 print(f"  {site.name}: no rule was learned", file=sys.stderr)
 
 
-def seeded(corpus: Path, tallies: dict[str, Counter[str]], seed: int) -> None:
+def seeded(corpus: Path, scores: dict[str, Counter[str]], seed: int) -> None:
     for site, text in _sites(corpus, "list", "detail"):
-        rule = rule_of(text)
-        assert isinstance(rule, SelectorRule)
+        rule = load_selector_rule(text)
         # One page has gone and one has come; on a list, so has a quarter of the records.
         urls = list(site.pages)[: 4 if rule.records else 7]
         old, new = (urls[:-1], urls[1:]) if len(urls) > 3 else (urls, urls)
         then = {url: churned(site.pages[url], rule, 1) for url in old}
         today = {url: churned(site.pages[url], rule, 3, prices=True) for url in new}
-        kept, truth = Kept(script_for(text), site_of(then)), rows_by(rule, today)
+        script, truth = SnapshottedScript(script_for(text), site_of(then)), rows_by(rule, today)
         for name, changes in REDESIGNS.items():
             field = rule.fields[(seed + len(changes)) % len(rule.fields)].name
             pages = {url: Redesign(seed, changes, field)(html, rule) for url, html in today.items()}
@@ -212,19 +214,19 @@ def seeded(corpus: Path, tallies: dict[str, Counter[str]], seed: int) -> None:
                 continue
             lost = {field} if "removed" in changes else set()
             group = f"{'lists' if rule.records else 'detail pages'}: {name}"
-            score(f"{site.name}, {name}", kept, site_of(pages), truth, lost, tallies[group])
+            score(f"{site.name}, {name}", script, site_of(pages), truth, lost, scores[group])
 
 
-def demo(tallies: dict[str, Counter[str]]) -> None:
-    for script, inputs, field in (
+def demo(scores: dict[str, Counter[str]]) -> None:
+    for file, inputs, field in (
         ("details.xml", {}, "code"),
         ("amazon.xml", {}, "price"),
         ("login.xml", {"password": "open-sesame"}, "paid"),
     ):
-        source = find_script(script)
+        source = find_script(file)
         rules = {name: node.passes.rules[0] for name, node in compile_script(source).script.nodes.items()}
-        kept = Kept(source, demo_site(), **inputs)
-        truth = kept.run(demo_site()).rows
+        script = SnapshottedScript(source, demo_site(), **inputs)
+        truth = script.run(demo_site()).rows
         for seed in 1, 2, 3:
             for name, changes in REDESIGNS.items():
                 redesign = Redesign(seed, changes, field)
@@ -233,7 +235,7 @@ def demo(tallies: dict[str, Counter[str]]) -> None:
                 )
                 lost = {column for column in truth[0] if column.lower() == field and "removed" in changes}
                 group = f"demo: {'field removed' if lost else 'redesigned'}"
-                score(f"{script}, {name} {seed}", kept, site, truth, lost, tallies[group])
+                score(f"{file}, {name} {seed}", script, site, truth, lost, scores[group])
 
 
 def alarms(corpus: Path) -> None:
@@ -244,10 +246,10 @@ def alarms(corpus: Path) -> None:
         old, new = urls[: len(urls) // 2], urls[len(urls) // 2 :]
         if not old:
             continue
-        kept = Kept(script_for(text), site_of({url: site.pages[url] for url in old}))
+        script = SnapshottedScript(script_for(text), site_of({url: site.pages[url] for url in old}))
         for kind, run in [("whole runs", new), *(("one-page runs", [url]) for url in new)]:
             today = site_of({url: site.pages[url] for url in run})
-            result = kept.run(today)
+            result = script.run(today)
             counts[kind] += 1
             if result.report.drift:
                 labelled = [{"_page": url, **record} for url in run for record in site.records[url]]
@@ -257,17 +259,17 @@ def alarms(corpus: Path) -> None:
                 is_true = any(_column(labelled, name) != _column(result.rows, name) for name in names)
                 counts[f"{kind}: {'alarms where the rule did fail' if is_true else 'false alarms'}"] += 1
                 print(f"  {site.name} {run[:2]} {is_true}: {result.report.drift}", file=sys.stderr)
-            elif kind == "whole runs" and (mended := kept.repair(today)).findings:
+            elif kind == "whole runs" and (repaired := script.repair(today)).findings:
                 counts[
-                    "whole runs: repairs proposed" if mended.draft else "whole runs: repairs declined"
+                    "whole runs: repairs proposed" if repaired.draft else "whole runs: repairs declined"
                 ] += 1
-                print(f"  {site.name}: {[finding.verdict for finding in mended.findings]}", file=sys.stderr)
+                print(f"  {site.name}: {[finding.verdict for finding in repaired.findings]}", file=sys.stderr)
     print(*(f"{count:6} {what}" for what, count in sorted(counts.items())), sep="\n")
 
 
 def speed() -> None:
     source = find_script("details.xml")
-    files = files_of(Kept(source, demo_site()).snapshot)
+    files = files_of(SnapshottedScript(source, demo_site()).snapshot)
     with tempfile.TemporaryDirectory() as folder:
         for n in range(200):
             save({Path(folder, f"{n}.xml"): source.text.encode(), Path(folder, f"{n}.snapshot"): files})
@@ -286,11 +288,11 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=1, help="of the corpus's redesigns")
     given = parser.parse_args()
     corpus = given.corpus
-    tallies: dict[str, Counter[str]] = defaultdict(Counter)
+    scores: dict[str, Counter[str]] = defaultdict(Counter)
     parts = {
-        "pairs": partial(pairs, corpus, tallies),
-        "seeded": partial(seeded, corpus, tallies, given.seed),
-        "demo": partial(demo, tallies),
+        "pairs": partial(pairs, corpus, scores),
+        "seeded": partial(seeded, corpus, scores, given.seed),
+        "demo": partial(demo, scores),
         "alarms": partial(alarms, corpus),
         "speed": speed,
     }
@@ -308,8 +310,8 @@ def main() -> None:
         "unnoticed",
     )
     print(f"{'':46}" + "".join(f"{column:>{len(column) + 2}}" for column in columns))
-    for group, tally in [*sorted(tallies.items()), ("all", sum(tallies.values(), Counter[str]()))]:
-        print(f"{group:46}" + "".join(f"{tally[column]:{len(column) + 2}}" for column in columns))
+    for group, counts in [*sorted(scores.items()), ("all", sum(scores.values(), Counter[str]()))]:
+        print(f"{group:46}" + "".join(f"{counts[column]:{len(column) + 2}}" for column in columns))
 
 
 if __name__ == "__main__":

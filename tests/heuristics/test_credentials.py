@@ -14,6 +14,7 @@ from wndl_scrapy.heuristics import credentials
         (credentials.is_access_code_name, "pin OTP code", "zip_code pinColor"),
         (credentials.is_user_name, "userName login e[email]", "peruser query"),
         (credentials.is_token_name, "csrfToken X-Api-Key sid", "keyword inside"),
+        (credentials.is_bearer_token_name, "accessToken jwt", "refresh_token token_type"),
         (credentials.is_session_token_name, "authenticity_token X-CSRF", "key ticket"),
         (
             credentials.is_credential_name,

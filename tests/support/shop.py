@@ -6,14 +6,14 @@ from http.cookiejar import CookieJar
 from urllib.error import HTTPError
 from urllib.request import HTTPCookieProcessor, Request, build_opener
 
-from benchmarks.redesigns import Kept
+from benchmarks.redesigns import SnapshottedScript
 from tests.support.scripts import HOST
 from tests.support.server import QUICK, run
 from tests.support.simulation import bag
-from wndl_scrapy.engine.fetch import Failed, Gone
+from wndl_scrapy.engine.fetch import Failed, FailureKind, Gone
+from wndl_scrapy.engine.host import Answer
 from wndl_scrapy.language.source import Source
-from wndl_scrapy.upkeep.repair import Refusal
-from wndl_scrapy.upkeep.snapshot.sample import SampledResponse
+from wndl_scrapy.upkeep.repair.model import Refusal
 from wndl_scrapy.web.page import Page
 
 SCRIPT = f"""<WNDL Name="shop">
@@ -134,39 +134,49 @@ def over_http():
             with opener.open(Request(url, body or None, headers, method=method)) as response:
                 kept = {name.lower(): value for name, value in response.headers.items()}
                 page = Page(response.url, response.read(), kept["content-type"], None, kept)
-                return SampledResponse(page, response.url != url)
+                return Answer(page, response.url != url)
         except HTTPError as error:
             with error:
-                return SampledResponse(Gone(404) if error.code == 404 else Failed(f"HTTP {error.code}"))
+                return Answer(
+                    Gone(404)
+                    if error.code == 404
+                    else Failed(f"HTTP {error.code}", FailureKind.HTTP_STATUS, error.code)
+                )
 
     return answer
 
 
-class Keeper:
+class Upkeep:
     """Takes a snapshot of `pages`. Each method then serves other pages."""
 
     def __init__(self, site, pages, text=SCRIPT, **inputs):
         self._site = site
-        self._kept = Kept(Source("shop.xml", text.replace(HOST, site.url)), self._serve(pages), **inputs)
+        self._script = SnapshottedScript(
+            Source("shop.xml", text.replace(HOST, site.url)), self._serve(pages), **inputs
+        )
+
+    @property
+    def snapshot(self):
+        return self._script.snapshot
 
     def _serve(self, pages):
         self._site.pages = pages.pages if isinstance(pages, Shop) else pages
         return over_http()
 
     def run(self, pages):
-        return self._kept.run(self._serve(pages))
+        return self._script.run(self._serve(pages))
 
     def drift(self, pages):
         return self.run(pages).report.drift
 
     def repair(self, pages):
-        return self._kept.repair(self._serve(pages))
+        return self._script.repair(self._serve(pages))
 
-    def mends(self, pages, names, rows=None):
+    def repairs(self, pages, names, rows=None):
         """Exactly these are changed, and a whole run of the new script then gives the right rows."""
         result = self.repair(pages)
         assert result.draft, (result.findings, result.problems)
-        after = self._kept.run(self._serve(pages), result.draft)
+        after = self._script.run(self._serve(pages), result.draft)
         assert bag(after.rows) == bag(rows or pages.rows), result.diff
         assert not after.report.status, str(after.report)
         assert {finding.verdict.name for finding in result.findings} == set(names.split()), result.diff
@@ -183,7 +193,7 @@ class Keeper:
         return reasons[name]
 
 
-class Desk:
+class Workspace:
     """The `wndl` command in a folder that has shop.xml."""
 
     def __init__(self, folder, site):
@@ -197,7 +207,7 @@ class Desk:
     def write(self, text=SCRIPT):
         self.script.write_text(text.replace(HOST, self.site.url), "utf-8")
 
-    def keep(self, pages=None, text=SCRIPT, *words, env=None):
+    def take_snapshot(self, pages=None, text=SCRIPT, *words, env=None):
         self.site.pages = pages or Shop().pages
         self.write(text)
         done = self("snapshot", "shop.xml", *words, env=env)

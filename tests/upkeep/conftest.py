@@ -1,13 +1,13 @@
 import pytest
 
-from tests.support.shop import Desk, Keeper, Shop
+from tests.support.shop import Shop, Upkeep, Workspace
 
 
 @pytest.fixture
-def desk(tmp_path, site):
-    return Desk(tmp_path, site)
+def workspace(tmp_path, site):
+    return Workspace(tmp_path, site)
 
 
 @pytest.fixture
-def keeper(site):
-    return Keeper(site, Shop())
+def upkeep(site):
+    return Upkeep(site, Shop())

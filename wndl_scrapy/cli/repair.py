@@ -17,8 +17,8 @@ from wndl_scrapy.crawl.sample import sample_apart
 from wndl_scrapy.errors import ExtractionError
 from wndl_scrapy.language.source import Source
 from wndl_scrapy.storage.atomic import save
-from wndl_scrapy.upkeep.repair import Refusal, RepairedPart
-from wndl_scrapy.upkeep.repair.patch import Texts
+from wndl_scrapy.upkeep.repair.model import Refusal, RepairedPart
+from wndl_scrapy.upkeep.repair.patch import ScriptFiles
 from wndl_scrapy.upkeep.repair.run import Repair, repair
 from wndl_scrapy.upkeep.snapshot.store import check_replaceable, files_of, need_snapshot
 from wndl_scrapy.upkeep.snapshot.traffic import RecordedRun, SentRequest
@@ -50,35 +50,41 @@ def command(
 
     Example: wndl repair amazon.xml --write
     """
-    subject = ScriptOptions(script, assignments, overrides)
-    session = subject.plan.session
-    stored = need_snapshot(subject.source, subject.compiled, session)
-    snapshot, texts = stored.load(), Texts(subject.source)
+    options = ScriptOptions(script, assignments, overrides)
+    session = options.plan.session
+    stored = need_snapshot(options.source, options.compiled, session)
+    snapshot, script_files = stored.load(), ScriptFiles(options.source)
     if write:
         check_replaceable(Path(stored.name))
 
     def sample(draft: Source, revisits: Sequence[tuple[str, SentRequest]]) -> RecordedRun:
         if sys.stderr.isatty():
             click.secho("Fetching a sample of the site…", dim=True, err=True)
-        return sample_apart(subject.orders(snapshot.traffic, draft), snapshot.traffic.limit, revisits)
+        return sample_apart(options.orders(snapshot.traffic, draft), snapshot.traffic.limit, revisits)
 
-    result = repair(texts, session, snapshot, sample)
+    result = repair(script_files, session, snapshot, sample)
     if only and result.id not in (None, only):
         problem = f"today's repair is not the proposal {only}; look at it again without --only"
         result = Repair(result.findings, [problem], ExtractionError.status)
-    outcome = (
-        "declined" if result.status else "healthy" if not result.draft else "written" if write else "proposed"
-    )
+    outcome = _outcome(result, write)
     if write and result.draft and result.snapshot:
-        save({**texts.files(result.draft), Path(stored.name): files_of(result.snapshot)})
+        save({**script_files.to_save(result.draft), Path(stored.name): files_of(result.snapshot)})
     if as_json:
-        click.echo(json.dumps(_as_json(subject, result, outcome), indent=2))
+        click.echo(json.dumps(_as_json(options, result, outcome), indent=2))
     else:
-        _show(subject, result, outcome)
+        _show(options, result, outcome)
     sys.exit(result.status)
 
 
-def _as_json(subject: ScriptOptions, result: Repair, outcome: str) -> dict[str, Any]:
+def _outcome(result: Repair, write: bool) -> str:
+    if result.status:
+        return "declined"
+    if result.draft is None:
+        return "healthy"
+    return "written" if write else "proposed"
+
+
+def _as_json(options: ScriptOptions, result: Repair, outcome: str) -> dict[str, Any]:
     changes, declined = [], []
     for finding in result.findings:
         verdict, change = finding.verdict, finding.change
@@ -91,8 +97,8 @@ def _as_json(subject: ScriptOptions, result: Repair, outcome: str) -> dict[str, 
             )
     return {
         "version": 1,
-        "script": subject.source.name,
-        "session": subject.plan.session,
+        "script": options.source.name,
+        "session": options.plan.session,
         "outcome": outcome,
         "status": result.status,
         "id": result.id,
@@ -100,12 +106,12 @@ def _as_json(subject: ScriptOptions, result: Repair, outcome: str) -> dict[str, 
         "declined": declined,
         "problems": list(result.problems),
         "diff": result.diff,
-        "columns": list(subject.plan.columns),
+        "columns": list(options.plan.columns),
         "rows": result.rows[:_ROWS_IN_JSON],
     }
 
 
-def _show(subject: ScriptOptions, result: Repair, outcome: str) -> None:
+def _show(options: ScriptOptions, result: Repair, outcome: str) -> None:
     def say(text: str, colour: str | None = None) -> None:
         click.secho(printable(text), fg=colour, err=True)
 
@@ -122,14 +128,19 @@ def _show(subject: ScriptOptions, result: Repair, outcome: str) -> None:
         click.secho("\t".join(map(printable, line.split("\t"))), fg=_DIFF_COLOURS.get(line[0]))
     if result.draft:
         say("\nToday it gives rows such as these:")
-        Console(stderr=True).print(table(list(subject.plan.columns), result.rows[:_ROWS_SHOWN]))
+        Console(stderr=True).print(table(list(options.plan.columns), result.rows[:_ROWS_SHOWN]))
         say("")
-    has_refusal = any(isinstance(finding.verdict, Refusal) for finding in result.findings)
-    remedy = " Mend or remove by hand what cannot be mended, and repair again for the rest." * has_refusal
+    say(f"{options.source.name}: {_conclusion(result, outcome)}", "red" if result.status else "green")
+
+
+def _conclusion(result: Repair, outcome: str) -> str:
+    remedy = ""
+    if any(isinstance(finding.verdict, Refusal) for finding in result.findings):
+        remedy = " Mend or remove by hand what cannot be mended, and repair again for the rest."
     endings = {
         "healthy": "it reads today's pages as it read the snapshot's, so there is nothing to mend.",
         "proposed": "nothing was changed. To apply this, run the same command with --write.",
         "written": "repaired, and its snapshot is refreshed.",
         "declined": f"not repaired, and nothing was changed.{remedy}",
     }
-    say(f"{subject.source.name}: {endings[outcome]}", "red" if result.status else "green")
+    return endings[outcome]

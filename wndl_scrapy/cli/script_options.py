@@ -1,4 +1,4 @@
-"""What the commands that keep a script working share: finding it, and ordering a live run of it."""
+"""What the commands that keep a script working share: finding it, and the arguments for a live run of it."""
 
 from __future__ import annotations
 

@@ -8,10 +8,10 @@ from pathlib import Path
 
 import click
 
-from wndl_scrapy.cli.files import write_file
 from wndl_scrapy.cli.table import printable
 from wndl_scrapy.errors import InputError
-from wndl_scrapy.upkeep.snapshot.suite import ReplayVerdict, junit, results
+from wndl_scrapy.storage.atomic import write_file
+from wndl_scrapy.upkeep.snapshot.suite import ReplayVerdict, ScriptResult, junit, results
 
 _COLOURS = {ReplayVerdict.PASSED: "green", ReplayVerdict.UPDATED: "yellow", ReplayVerdict.SKIPPED: "yellow"}
 _LINES_SHOWN = 20
@@ -41,13 +41,7 @@ def command(
     done = []
     for result in results(paths, is_strict=strict, updates=update):
         done.append(result)
-        heading = printable(f"{result.verdict:7} {result.name}: {result.summary}")
-        click.secho(heading, fg=_COLOURS.get(result.verdict, "red"), err=True)
-        shown = result.details if verbose else result.details[:_LINES_SHOWN]
-        for line in shown:
-            click.echo(printable(f"    {line}"), err=True)
-        if more := len(result.details) - len(shown):
-            click.echo(f"    and {more:,} more; -v shows them", err=True)
+        _show(result, verbose)
     if junit_file:
         write_file(junit_file, junit(done))
     counts = Counter(result.verdict for result in done)
@@ -55,8 +49,22 @@ def command(
         raise InputError(
             f"no script in {', '.join(paths)} has a snapshot; take one with wndl snapshot SCRIPT"
         )
-    click.echo(
-        ", ".join(f"{counts[verdict]:,} {verdict.lower()}" for verdict in ReplayVerdict if counts[verdict]),
-        err=True,
-    )
-    sys.exit(2 if counts[ReplayVerdict.UNREADABLE] else 1 if counts[ReplayVerdict.FAILED] else 0)
+    totals = [f"{counts[verdict]:,} {verdict.lower()}" for verdict in ReplayVerdict if counts[verdict]]
+    click.echo(", ".join(totals), err=True)
+    sys.exit(_exit_status(counts))
+
+
+def _show(result: ScriptResult, verbose: bool) -> None:
+    heading = printable(f"{result.verdict:7} {result.name}: {result.summary}")
+    click.secho(heading, fg=_COLOURS.get(result.verdict, "red"), err=True)
+    shown = result.details if verbose else result.details[:_LINES_SHOWN]
+    for line in shown:
+        click.echo(printable(f"    {line}"), err=True)
+    if more := len(result.details) - len(shown):
+        click.echo(f"    and {more:,} more; -v shows them", err=True)
+
+
+def _exit_status(counts: Counter[ReplayVerdict]) -> int:
+    if counts[ReplayVerdict.UNREADABLE]:
+        return InputError.status
+    return 1 if counts[ReplayVerdict.FAILED] else 0

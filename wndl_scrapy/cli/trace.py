@@ -14,16 +14,18 @@ from wndl_scrapy.cli.script_options import ScriptOptions, assignments_argument, 
 from wndl_scrapy.cli.table import printable
 from wndl_scrapy.crawl.sample import observe
 from wndl_scrapy.diagnostics import choose_from
+from wndl_scrapy.engine.host import drive
 from wndl_scrapy.engine.report import Report
 from wndl_scrapy.engine.rows import as_text
 from wndl_scrapy.errors import InputError
+from wndl_scrapy.extract.rule import Plain
 from wndl_scrapy.phrases import shortened
-from wndl_scrapy.upkeep.snapshot.replay import Player, Row, inputs_for
-from wndl_scrapy.upkeep.snapshot.sample import drive, without_left_out
+from wndl_scrapy.upkeep.snapshot.replay import PlainRow, TrafficPlayer, inputs_for
+from wndl_scrapy.upkeep.snapshot.sample import without_left_out
 from wndl_scrapy.upkeep.snapshot.store import need_snapshot
-from wndl_scrapy.upkeep.trace import Cell, Origin, TracedRequest, Tracer
+from wndl_scrapy.upkeep.trace import CellOrigin, TracedCell, TracedRequest, TracedRun
 
-_LONGEST = 160
+_LONGEST_VALUE = 160
 
 
 @click.command()
@@ -56,43 +58,50 @@ def command(
 
     Example: wndl trace details.xml --where title=emma
     """
-    subject = ScriptOptions(script, assignments, overrides)
-    is_wanted = _row_test(conditions, list(subject.plan.columns))
+    options = ScriptOptions(script, assignments, overrides)
+    is_wanted = _row_test(conditions, list(options.plan.columns))
     if is_offline:
-        tracer, report = _from_snapshot(subject, is_wanted, most)
+        run, report = _from_snapshot(options, is_wanted, most)
     else:
         with Progress(is_shown=True) as progress:
-            tracer, report = observe(
-                subject.orders(),
-                lambda job, masker: Tracer(job.plan, job.inputs, is_wanted, most, masker),
+            run, report = observe(
+                options.orders(),
+                lambda job, masker: TracedRun(job.plan, job.inputs, is_wanted, most, masker),
                 progress.watch,
             )
-    for number, cells in enumerate(traces := tracer.traces):
-        if as_json:
-            click.echo(
-                json.dumps({"row": {c.column: c.value for c in cells}, "cells": list(map(asdict, cells))})
-            )
-        else:
-            click.echo("\n" * bool(number) + printable("\n".join(_lines(cells))))
-    if not traces or (report.status and not tracer.has_enough):
+    traces = run.tracer.traces
+    _print(traces, as_json)
+    if not traces or (report.status and not run.tracer.has_enough):
         click.echo(printable(str(report)), err=True)
         if not traces:
-            click.echo(printable(f"No row{' has ' * bool(conditions)}{' and '.join(conditions)}."), err=True)
+            message = f"No row has {' and '.join(conditions)}." if conditions else "No row."
+            click.echo(printable(message), err=True)
         sys.exit(report.status or 1)
 
 
+def _print(traces: Sequence[Sequence[TracedCell]], as_json: bool) -> None:
+    for index, cells in enumerate(traces):
+        if as_json:
+            row = {cell.column: cell.value for cell in cells}
+            click.echo(json.dumps({"row": row, "cells": list(map(asdict, cells))}))
+            continue
+        if index:
+            click.echo()
+        click.echo(printable("\n".join(_lines(cells))))
+
+
 def _from_snapshot(
-    subject: ScriptOptions, is_wanted: Callable[[Row], bool], most: int
-) -> tuple[Tracer, Report]:
-    if subject.inputs:
+    options: ScriptOptions, is_wanted: Callable[[PlainRow], bool], most: int
+) -> tuple[TracedRun, Report]:
+    if options.inputs:
         raise InputError("--snapshot has its own inputs; leave out either it or the NAME=VALUEs")
-    traffic = need_snapshot(subject.source, subject.compiled, subject.plan.session).load().traffic
-    tracer = Tracer(subject.plan, inputs_for(subject.plan, traffic), is_wanted, most)
-    drive(tracer, Player(subject.plan, traffic).answer)
-    return tracer, without_left_out(tracer.report)
+    traffic = need_snapshot(options.source, options.compiled, options.plan.session).load().traffic
+    run = TracedRun(options.plan, inputs_for(options.plan, traffic), is_wanted, most)
+    drive(run, TrafficPlayer(options.plan, traffic).answer)
+    return run, without_left_out(run.report)
 
 
-def _row_test(conditions: Sequence[str], columns: Sequence[str]) -> Callable[[Row], bool]:
+def _row_test(conditions: Sequence[str], columns: Sequence[str]) -> Callable[[PlainRow], bool]:
     tests = []
     for condition in conditions:
         name, equals, text = condition.partition("=")
@@ -104,32 +113,49 @@ def _row_test(conditions: Sequence[str], columns: Sequence[str]) -> Callable[[Ro
                 f"there is no column `{name}`; {choose_from(name, columns, 'the script has none')}"
             )
         tests.append((name if name in alike else alike[0], text.casefold()))
-    return lambda row: all(
-        text in (as_text(row[name]) or "").casefold() if text else as_text(row[name]) is None
-        for name, text in tests
-    )
+    return lambda row: all(_contains(row[column], text) for column, text in tests)
 
 
-def _lines(cells: Sequence[Cell]) -> Iterator[str]:
+def _contains(value: Plain, text: str) -> bool:
+    """An empty text asks for a null."""
+    cell = as_text(value)
+    return text in (cell or "").casefold() if text else cell is None
+
+
+def _lines(cells: Sequence[TracedCell]) -> Iterator[str]:
     """Each request is listed once, and the cells refer to it by its number."""
-    numbers: dict[tuple[TracedRequest, ...], int] = {}
-    for origin in (origin for cell in cells for origin in cell.origins):
-        for length in range(1, len(origin.requests) + 1):
-            numbers.setdefault(tuple(origin.requests[:length]), len(numbers) + 1)
-    for way, number in numbers.items():
-        step, source = way[-1], f"from request {numbers[way[:-1]]} " if way[:-1] else ""
-        yield f"request {number}: {step.method} {step.url}"
-        yield from [f"  sending {_short(step.body)}"] if step.body else []
-        yield from [f"  ending at {step.ended_at}"] if step.ended_at else []
-        yield f"  to node {step.node}, {source}by the edge at {step.edge}"
+    numbers = _numbered_routes(cells)
+    for route, number in numbers.items():
+        yield from _request_lines(route[-1], number, numbers.get(route[:-1]))
     for cell in cells:
         yield f"{cell.column} = {_short(json.dumps(cell.value, ensure_ascii=False))}"
-        yield from [f"  {cell.note}"] if cell.note else []
+        if cell.note:
+            yield f"  {cell.note}"
         for origin in cell.origins:
             yield from _origin_lines(origin, cell, numbers[tuple(origin.requests)])
 
 
-def _origin_lines(origin: Origin, cell: Cell, request: int) -> Iterator[str]:
+def _numbered_routes(cells: Sequence[TracedCell]) -> dict[tuple[TracedRequest, ...], int]:
+    """A number for each request, which is known by the whole route from the entrance to it."""
+    numbers: dict[tuple[TracedRequest, ...], int] = {}
+    for cell in cells:
+        for origin in cell.origins:
+            for length in range(1, len(origin.requests) + 1):
+                numbers.setdefault(tuple(origin.requests[:length]), len(numbers) + 1)
+    return numbers
+
+
+def _request_lines(request: TracedRequest, number: int, previous: int | None) -> Iterator[str]:
+    yield f"request {number}: {request.method} {request.url}"
+    if request.body:
+        yield f"  sending {_short(request.body)}"
+    if request.ended_at:
+        yield f"  ending at {request.ended_at}"
+    source = f"from request {previous} " if previous else ""
+    yield f"  to node {request.node}, {source}by the edge at {request.edge}"
+
+
+def _origin_lines(origin: CellOrigin, cell: TracedCell, request: int) -> Iterator[str]:
     value = f" = {_short(json.dumps(origin.value, ensure_ascii=False))}" if origin.value != cell.value else ""
     selectors = " in each ".join(filter(None, [origin.selector, origin.records])) or "SoftMealy"
     yield f"  field {origin.field}{value}, by the rule at {origin.rule}: {selectors}"
@@ -141,4 +167,4 @@ def _origin_lines(origin: Origin, cell: Cell, request: int) -> Iterator[str]:
 
 def _short(text: str) -> str:
     text = " ".join(text.split())
-    return shortened(text, _LONGEST)
+    return shortened(text, _LONGEST_VALUE)

@@ -40,6 +40,7 @@ _EVERYDAY_PHRASE = any_of(
     "(?:boarding|day|season|annual|bus|rail|ski|travel|guest|game|mountain|first|second)_pass (?:map|lapel)_pin"
 )
 
+_BEARER_MEMBERS = frozenset({"access_token", "token", "jwt", "auth_token"})
 _SESSION_TOKEN = re.compile(r"csrf|xsrf|token|nonce|session", re.IGNORECASE)
 # In data, `session_date` and `token_name` are ordinary members.
 _TOKEN_MEMBER = re.compile(r"csrf|xsrf|(?:token|nonce|jwt|session(?:_?id|_?key)?)$", re.IGNORECASE)
@@ -76,6 +77,11 @@ def is_user_name(name: str) -> bool:
 def is_token_name(name: str) -> bool:
     """Whether a parameter of this name may hold a token. `key` and `session` may, so look at the value too."""
     return _TOKEN.search(slug(name)) is not None
+
+
+def is_bearer_token_name(name: str) -> bool:
+    """Whether a member of this name, in the answer to a login, is the token for an Authorization header."""
+    return slug(name) in _BEARER_MEMBERS
 
 
 def is_session_token_name(name: str) -> bool:

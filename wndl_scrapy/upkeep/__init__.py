@@ -1,1 +1,1 @@
-"""Keeping scripts working: snapshots, their replay, drift, repair and provenance. Nothing here opens a socket."""
+"""Keeping a script working as its site changes: snapshots, the drift check, repair and tracing."""

@@ -10,17 +10,18 @@ from typing import NamedTuple
 
 from wndl_scrapy.engine.compute import Derived
 from wndl_scrapy.engine.fetch import Extracted, Fetch, Outcome
-from wndl_scrapy.engine.rows import Row
-from wndl_scrapy.engine.scheduler import Engine, Output
-from wndl_scrapy.extract.rule import Plain, Rule, SourceLocation, plain
-from wndl_scrapy.extract.selector_rule import SelectorRule
-from wndl_scrapy.plan.model import Compute, Follow, Plan, page_of, shown, walk
+from wndl_scrapy.engine.host import MachineWrapper, Observer, Output
+from wndl_scrapy.engine.rows import PageRef, Row
+from wndl_scrapy.engine.scheduler import Engine
+from wndl_scrapy.extract.rule import Declared, Plain, Rule, SourceLocation, plain
+from wndl_scrapy.plan.model import Compute, Plan, page_of, shown, walk
 from wndl_scrapy.redaction import Redactor
+from wndl_scrapy.upkeep.field_roles import nodes_binding
 from wndl_scrapy.upkeep.snapshot.mask import Masker
 from wndl_scrapy.upkeep.snapshot.traffic import SentRequest
-from wndl_scrapy.upkeep.snapshot.values import unwrapped
 from wndl_scrapy.web.page import Page
 
+# It is small, so that little is fetched after the last row is found.
 _WINDOW = 8
 
 
@@ -39,7 +40,7 @@ class TracedRequest:
 
 
 @dataclass(frozen=True)
-class Origin:
+class CellOrigin:
     """One field of one record."""
 
     node: str
@@ -58,23 +59,31 @@ class Origin:
 
 
 @dataclass(frozen=True)
-class Cell:
+class TracedCell:
     column: str
     value: Plain
     # What there is to say besides the origins.
     note: str | None
-    origins: list[Origin]
+    origins: list[CellOrigin]
 
 
 class _Visit(NamedTuple):
     fetch: Fetch
-    read: Extracted
-    # Where rules are appended, the one that found each place.
-    finders: Mapping[tuple[str, SourceLocation], Rule]
+    extracted: Extracted
+    # Where several rules give the same field, the one that found it at each place in the page.
+    rules_by_place: Mapping[tuple[str, SourceLocation], Rule]
 
 
-class Tracer(Engine):
-    """An engine that explains the rows that `is_wanted` picks, and ends once it has `most` of them."""
+class _Finding(NamedTuple):
+    """How a row's `sources` name one value of one page."""
+
+    page_identity: bytes
+    number: int
+    field_index: int
+
+
+class TracedRun(MachineWrapper):
+    """Runs a plan with a `Tracer`, and ends as soon as that has enough rows."""
 
     def __init__(
         self,
@@ -84,137 +93,178 @@ class Tracer(Engine):
         most: int | None,
         masker: Masker | None = None,
     ) -> None:
-        wants = {node: replace(asked, spots=True) for node, asked in plan.wants.items()}
-        # A small window, so that little is fetched after the row is found.
-        super().__init__(replace(plan, wants=wants), inputs, _WINDOW)
-        self._masker = masker
+        options = {node: replace(each, spots=True) for node, each in plan.wants.items()}
+        plan = replace(plan, wants=options)
+        self.tracer = Tracer(plan, is_wanted, most, masker)
+        super().__init__(Engine(plan, inputs, _WINDOW, [self.tracer]))
+        self._has_stopped = False
+
+    @property
+    def has_finished(self) -> bool:
+        return self._has_stopped or self.inner.has_finished
+
+    def take(self) -> Output | None:
+        self._has_stopped = self.tracer.has_enough
+        return None if self._has_stopped else self.inner.take()
+
+
+class Tracer(Observer):
+    """Explains the first `most` rows that `is_wanted` picks. The plan must ask for the places of values."""
+
+    def __init__(
+        self,
+        plan: Plan,
+        is_wanted: Callable[[dict[str, Plain]], bool],
+        most: int | None,
+        masker: Masker | None = None,
+    ) -> None:
+        self._plan, self._masker = plan, masker
         self._is_wanted, self._most = is_wanted, most
-        self._finders: dict[int, dict[tuple[str, SourceLocation], Rule]] = {}
+        self._rules_by_place: dict[int, dict[tuple[str, SourceLocation], Rule]] = {}
         self._by_identity: dict[bytes, list[_Visit]] = defaultdict(list)
-        # By the id of the page's Whereabouts, which each visit keeps alive.
-        self._by_page: dict[int, _Visit] = {}
-        self._traces: list[list[Cell]] = []
+        self._by_fetch_id: dict[int, _Visit] = {}
+        self._traces: list[list[TracedCell]] = []
 
     @property
     def has_enough(self) -> bool:
         return len(self._traces) == self._most
 
     @property
-    def traces(self) -> list[list[Cell]]:
-        """With no secret in them."""
+    def traces(self) -> list[list[TracedCell]]:
+        """The cells of each row, with no secret in them."""
         return Redactor(self._masker.secrets if self._masker else ()).data(self._traces)
 
-    def take(self) -> Output | None:
-        if self.has_enough:
-            self.has_finished = True
-            return None
-        return super().take()
-
-    def see(self, fetch: Fetch, page: Page, outcome: Outcome, was_redirected: bool) -> Outcome:
+    def on_page(self, fetch: Fetch, page: Page, outcome: Outcome, was_redirected: bool) -> Outcome:
         if self._masker:
             self._masker.see_page(page)
-        appended = [rule for group in fetch.hop.node.passes.groups if len(group) > 1 for rule in group]
-        if appended and isinstance(outcome, Extracted):
-            self._finders[fetch.id] = {
-                (field.name, spot): rule
-                for rule in reversed(appended)
-                for found in rule.read(page, fetch.wants)
-                for field, spot in zip(rule.fields, found.spots or (), strict=False)
-                if spot
-            }
+        if isinstance(outcome, Extracted):
+            self._rules_by_place[fetch.id] = _rules_by_place(fetch, page)
         return outcome
 
-    def deliver(self, fetch: Fetch, outcome: Outcome) -> None:
+    def on_outcome(self, fetch: Fetch, outcome: Outcome) -> None:
         if self._masker:
             self._masker.see_request(fetch)
         if isinstance(outcome, Extracted):
-            visit = _Visit(fetch, outcome, self._finders.pop(fetch.id, {}))
+            visit = _Visit(fetch, outcome, self._rules_by_place.pop(fetch.id, {}))
             self._by_identity[outcome.identity].append(visit)
-            self._by_page[id(outcome.page)] = visit
-        super().deliver(fetch, outcome)
+            self._by_fetch_id[fetch.id] = visit
 
-    def _emit(self, row: Row) -> None:
-        columns = self._tally.columns(row)
+    def on_row(self, row: Row, columns: dict[str, Plain]) -> None:
         if not self.has_enough and self._is_wanted(columns):
             self._traces.append([self._cell(heading, value, row) for heading, value in columns.items()])
-        super()._emit(row)
 
-    def _cell(self, heading: str, value: Plain, row: Row) -> Cell:
+    def _cell(self, heading: str, value: Plain, row: Row) -> TracedCell:
         variable = self._plan.columns[heading]
         source = row.sources.get(variable)
-        origins = [self._origin(*finding, row) for finding in _findings(source)]
-        return Cell(heading, value, self._note(variable, origins, row), origins)
+        origins = [self._origin(finding, row) for finding in _findings(source)]
+        note = None
+        if not origins or isinstance(source, Derived):
+            note = self._how_computed(variable)
+        if not origins and note is None:
+            note = self._why_not_extracted(variable, row)
+        return TracedCell(heading, value, note, origins)
 
-    def _note(self, variable: str, origins: list[Origin], row: Row) -> str | None:
-        steps = list(walk(self._plan.steps))
-        sets = [step for step in steps if isinstance(step, Compute) and step.variable == variable]
-        if sets and (not origins or isinstance(row.sources.get(variable), Derived)):
-            place = getattr(sets[0].value, "place", None)
-            return f"computed by the <Set> of {shown(variable)}" + (f" at {place}" if place else "")
-        if origins:
-            return None
+    def _how_computed(self, variable: str) -> str | None:
+        for step in walk(self._plan.steps):
+            if isinstance(step, Compute) and step.variable == variable:
+                place = getattr(step.value, "place", None)
+                return f"computed by the <Set> of {shown(variable)}" + (f" at {place}" if place else "")
+        return None
+
+    def _why_not_extracted(self, variable: str, row: Row) -> str:
         if variable in self._plan.constants:
             return "a constant of the script"
         if any(variable == given.name for given in self._plan.inputs):
             return "an input"
-        follows = (step for step in steps if isinstance(step, Follow))
-        nodes = [s.hop.node.name for s in follows if any(variable == v for t in s.takes for _, v in t.binds)]
+        nodes = nodes_binding(self._plan, variable)
         for node in nodes:
             if page := row.values.get(page_of(node)):
                 return f"its rule in node {node} found no record at {page.url}"
-        return f"the row got no record from node {' or '.join(dict.fromkeys(nodes))}: no link, a dead link or no match"
+        return f"the row got no record from node {' or '.join(nodes)}: no link, a dead link or no match"
 
-    def _origin(self, identity: bytes, finding: int, n: int, row: Row) -> Origin:
-        visits = self._by_identity[identity]
-        own = row.values.get(page_of(visits[0].fetch.hop.node.name))
-        visit = next((each for each in visits if each.read.page is own), visits[0])
+    def _origin(self, finding: _Finding, row: Row) -> CellOrigin:
+        visit, index = self._visit_of(finding, row), finding.field_index
         node = visit.fetch.hop.node
-        record = next(record for record in visit.read.records if record.findings[n] == finding)
-        name, spot = node.passes.names[n], record.spots[n] if record.spots else None
-        first = next(rule for rule in node.passes.rules if any(f.name == name for f in rule.fields))
-        rule = unwrapped(visit.finders.get((name, spot), first) if spot else first)
-        declared = next(field for field in rule.fields if field.name == name)
-        records = selector = None
-        if isinstance(rule, SelectorRule):
-            selector = rule.selected[rule.fields.index(declared)].selector.source
-            records = rule.records.source if rule.records and not declared.is_repeated else None
-        path, line, column = spot or (None, None, None)
-        column = None if column is None else column + 1
-        value, way = plain(record.values[n]), self._way(visit, row)
-        return Origin(node.name, name, value, str(declared.place), records, selector, path, line, column, way)
+        record = next(
+            record for record in visit.extracted.records if record.findings[index] == finding.number
+        )
+        name, location = node.passes.names[index], record.spots[index] if record.spots else None
+        rule, declared = _rule_of(visit, name, location)
+        selector = rule.selector_of(name)
+        path, line, column = location or (None, None, None)
+        return CellOrigin(
+            node=node.name,
+            field=name,
+            value=plain(record.values[index]),
+            rule=str(declared.place),
+            records=rule.records.source if rule.records and not declared.is_repeated else None,
+            selector=selector.source if selector else None,
+            path=path,
+            line=line,
+            column=None if column is None else column + 1,
+            requests=self._requests_to(visit, row),
+        )
 
-    def _way(self, last: _Visit, row: Row) -> list[TracedRequest]:
-        steps: list[TracedRequest] = []
+    def _visit_of(self, finding: _Finding, row: Row) -> _Visit:
+        """Several requests may have ended at the same page. This prefers the one that the row made."""
+        visits = self._by_identity[finding.page_identity]
+        own = self._visit_at(row.values.get(page_of(visits[0].fetch.hop.node.name)))
+        return next((visit for visit in visits if visit is own), visits[0])
+
+    def _visit_at(self, page: PageRef | None) -> _Visit | None:
+        return self._by_fetch_id.get(page.fetch_id) if page else None
+
+    def _requests_to(self, last: _Visit, row: Row) -> list[TracedRequest]:
+        requests = []
         visit: _Visit | None = last
-        passed = set()
+        nodes_passed = set()
         while visit:
-            fetch, sent, url = visit.fetch, SentRequest.of(visit.fetch), visit.read.page.url
-            edge = fetch.hop.edge
-            steps.append(
-                TracedRequest(
-                    edge.dest,
-                    sent.method,
-                    sent.url,
-                    sent.body,
-                    str(edge.place),
-                    None if url == sent.url else url,
-                )
+            edge, sent, url = visit.fetch.hop.edge, SentRequest.of(visit.fetch), visit.extracted.page.url
+            ended_at = None if url == sent.url else url
+            requests.append(
+                TracedRequest(edge.dest, sent.method, sent.url, sent.body, str(edge.place), ended_at)
             )
-            passed.add(edge.dest)
-            source = fetch.source
-            if edge.source and edge.source not in passed:
+            nodes_passed.add(edge.dest)
+            source = visit.fetch.source
+            if edge.source and edge.source not in nodes_passed:
                 # Several rows may share a request, and this row may have come to it from another page.
                 source = row.values.get(page_of(edge.source)) or source
-            visit = self._by_page.get(id(source))
-        return steps[::-1]
+            visit = self._visit_at(source)
+        return requests[::-1]
 
 
-def _findings(source: Hashable) -> Iterator[tuple[bytes, int, int]]:
+def _rules_by_place(fetch: Fetch, page: Page) -> dict[tuple[str, SourceLocation], Rule]:
+    """Reads the page again with each rule whose records are appended to another's."""
+    found: dict[tuple[str, SourceLocation], Rule] = {}
+    for group in fetch.hop.node.passes.groups:
+        if len(group) == 1:
+            continue
+        for rule in group:
+            for record in rule.read(page, fetch.wants):
+                for field, location in zip(rule.fields, record.spots or (), strict=False):
+                    if location:
+                        found.setdefault((field.name, location), rule)
+    return found
+
+
+def _rule_of(visit: _Visit, name: str, location: SourceLocation | None) -> tuple[Rule, Declared]:
+    """The rule that found a field at a place in the page, and its declaration of the field."""
+    finder = visit.rules_by_place.get((name, location)) if location else None
+    for rule in [finder] if finder else visit.fetch.hop.node.passes.rules:
+        for declared in rule.fields:
+            if declared.name == name:
+                return rule, declared
+    raise LookupError(name)
+
+
+def _findings(source: Hashable) -> Iterator[_Finding]:
     """A computed value has those of its operands, and a joined one those of both sides."""
     if isinstance(source, Derived):
         for text in source.records:
-            yield from () if "Derived(" in text else _findings(ast.literal_eval(text))
+            if "Derived(" not in text:
+                yield from _findings(ast.literal_eval(text))
     elif isinstance(source, tuple) and isinstance(source[0], bytes):
-        yield source
+        yield _Finding(*source)
     elif isinstance(source, tuple):
-        yield from (finding for side in source for finding in _findings(side))
+        for side in source:
+            yield from _findings(side)

@@ -1,9 +1,9 @@
-"""What repair mends and what it declines. A mend counts only if a whole run then gives the shop's true rows."""
+"""What is repaired and what is declined. A repair counts only if a whole run then gives the shop's true rows."""
 
 import pytest
 
 from tests.support.scripts import HOST, each, edge, field, lead, node, query, rule, script, start, tag
-from tests.support.shop import CARD, DETAIL, SCRIPT, Keeper, Shop, products
+from tests.support.shop import CARD, DETAIL, SCRIPT, Shop, Upkeep, products
 from wndl_scrapy.learn import Example, learn_rule
 from wndl_scrapy.web.page import Page
 
@@ -48,12 +48,12 @@ BARE_LINKS = {
         ({"previous": '<a class="next" href="{to}">Prev</a>', "next": '<a href="{to}">Next</a>'}, "next"),
     ],
 )
-def test_only_what_is_broken_is_relearned(keeper, changes, names):
-    keeper.mends(TODAY.but(**changes), names)
+def test_only_what_is_broken_is_relearned(upkeep, changes, names):
+    upkeep.repairs(TODAY.but(**changes), names)
 
 
-def test_a_mend_is_checked_on_records_that_it_did_not_learn_from(keeper):
-    (finding,) = keeper.mends(TODAY.but(card=CARD.replace('"price"', '"cost"')), "price").findings
+def test_a_repair_is_checked_on_records_that_it_did_not_learn_from(upkeep):
+    (finding,) = upkeep.repairs(TODAY.but(card=CARD.replace('"price"', '"cost"')), "price").findings
     assert (
         "in 10 records, 6 of them not learned from, and a value like it in 6 more" in finding.verdict.evidence
     )
@@ -62,18 +62,18 @@ def test_a_mend_is_checked_on_records_that_it_did_not_learn_from(keeper):
 def test_columns_that_swapped_places(site):
     text = SCRIPT.replace("li.item", "tr").replace('"h3"', '"td a"').replace("a.more", "a")
     text = text.replace(".stock", "td:nth-child(2)").replace(".price", "td:nth-child(3)")
-    keeper = Keeper(site, Shop(card=ROW, frame=TABLE), text)
+    upkeep = Upkeep(site, Shop(card=ROW, frame=TABLE), text)
     card = ROW.replace("{stock}</td><td>{price}", "{price}</td><td>{stock}")
     frame = TABLE.replace("Supply</th><th>Cost", "Cost</th><th>Supply")
-    keeper.mends(TODAY.but(card=card, frame=frame), "price stock")
+    upkeep.repairs(TODAY.but(card=card, frame=frame), "price stock")
 
 
 def test_a_column_of_the_same_kind_that_was_put_before_a_field(site):
     text = SCRIPT.replace("li.item", "tr").replace('"h3"', '"td a"').replace("a.more", "a")
     row = '<tr><td class="price">{price}<td><a href="{link}">{name}</a><td>{stock}'
     frame = "<table>{cards}</table>{previous} {next}"
-    keeper = Keeper(site, Shop(card=row, frame=frame), text.replace(".stock", "td:nth-child(3)"))
-    keeper.mends(TODAY.but(card=row.replace("<td>{stock}", "<td>{maker}<td>{stock}"), frame=frame), "stock")
+    upkeep = Upkeep(site, Shop(card=row, frame=frame), text.replace(".stock", "td:nth-child(3)"))
+    upkeep.repairs(TODAY.but(card=row.replace("<td>{stock}", "<td>{maker}<td>{stock}"), frame=frame), "stock")
 
 
 def test_a_short_list_of_old_records_is_not_taken_for_the_list(site):
@@ -82,17 +82,17 @@ def test_a_short_list_of_old_records_is_not_taken_for_the_list(site):
         return "".join(card.format(**each) for each in products(first, end))
 
     text = script(start("/", "n"), node("n", rule(each(".item", field("name", "h3"), field("price", "b")))))
-    keeper = Keeper(site, {"/": cards("item", 0, 12)}, text)
+    upkeep = Upkeep(site, {"/": cards("item", 0, 12)}, text)
     today = {"/": f"<div>{cards('seen', 0, 4)}</div><main>{cards('tile', 20, 32)}</main>"}
-    assert "only in a short list, beside another of 12" in keeper.declines(today, "<Records>")
+    assert "only in a short list, beside another of 12" in upkeep.declines(today, "<Records>")
 
 
 def test_an_empty_that_always_matches_hides_nothing(site):
     notice = '<p class="none" hidden>Nothing is for sale.</p>'
-    keeper = Keeper(site, Shop(frame=notice + Shop().frame))
+    upkeep = Upkeep(site, Shop(frame=notice + Shop().frame))
     today = TODAY.but(card=CARD.replace('"item"', '"product"'), frame=notice + Shop().frame)
-    assert keeper.run(today).report.status == 4
-    keeper.mends(today, "<Records>")
+    assert upkeep.run(today).report.status == 4
+    upkeep.repairs(today, "<Records>")
 
 
 def test_a_selector_is_not_loosened_to_fill_a_gap(site):
@@ -105,24 +105,24 @@ def test_a_selector_is_not_loosened_to_fill_a_gap(site):
             f'<div class="page"><h1>{{name}}</h1><b class="code">{{code}}</b>{facts if each["number"] < 4 else advice}</div>'
         )
 
-    keeper = Keeper(site, Shop(products(0, 4), detail=detail("facts")), SCRIPT.replace(".maker", ".facts li"))
+    upkeep = Upkeep(site, Shop(products(0, 4), detail=detail("facts")), SCRIPT.replace(".maker", ".facts li"))
     today = Shop(products(1, 5), detail=detail("about"))
-    keeper.mends(today, "maker", [*today.rows[:3], today.rows[3] | {"maker": None}])
+    upkeep.repairs(today, "maker", [*today.rows[:3], today.rows[3] | {"maker": None}])
 
 
 def test_a_field_keeps_its_conversion_and_its_regex(site):
     text = SCRIPT.replace('".price"', '".price" As="Number"').replace('".code"', r'".code" Regex="-(\d+)"')
     today = TODAY.but(card=CARD.replace('"price"', '"cost"'), detail=DETAIL.replace('"code"', '"sku"'))
     rows = [row | {"price": float(row["price"][1:]), "code": row["code"][4:]} for row in today.rows]
-    Keeper(site, Shop(), text).mends(today, "price code", rows)
+    Upkeep(site, Shop(), text).repairs(today, "price code", rows)
 
 
-def test_a_list_that_has_moved_on_still_proves_a_detail_field(keeper):
+def test_a_list_that_has_moved_on_still_proves_a_detail_field(upkeep):
     """The snapshot's products are in no list now, but their pages are there."""
     old, new = (
         Shop(stock, detail=DETAIL.replace('"code"', '"sku"')) for stock in (products(0, 15), products(30, 40))
     )
-    keeper.mends(old.pages | new.pages, "code", new.rows)
+    upkeep.repairs(old.pages | new.pages, "code", new.rows)
 
 
 @pytest.mark.parametrize(
@@ -151,49 +151,49 @@ def test_a_list_that_has_moved_on_still_proves_a_detail_field(keeper):
         ),
     ],
 )
-def test_a_field_that_has_gone_is_declined(keeper, changes, name):
-    keeper.declines(TODAY.but(**changes), name)
+def test_a_field_that_has_gone_is_declined(upkeep, changes, name):
+    upkeep.declines(TODAY.but(**changes), name)
 
 
 @pytest.mark.parametrize("button", ['<button data-to="{to}">Next</button>', "<button>Load more</button>"])
-def test_prev_is_not_taken_for_a_next_link_that_has_gone(keeper, button):
-    result = keeper.repair(TODAY.but(next=button, previous='<a class="next" href="{to}">Prev</a>'))
+def test_prev_is_not_taken_for_a_next_link_that_has_gone(upkeep, button):
+    result = upkeep.repair(TODAY.but(next=button, previous='<a class="next" href="{to}">Prev</a>'))
     assert (result.status, result.draft) == (4, None)
     assert "the field next finds no next page" in result.problems[0]
 
 
 def test_names_that_became_one_caption_are_not_healthy(site):
     text = script(start("/", "n"), node("n", rule(each("li", field("name", "a"), field("price", "b")))))
-    keeper = Keeper(
+    upkeep = Upkeep(
         site, {"/": "".join("<li><a>{name}</a><b>{price}</b>".format(**p) for p in products(0, 9))}, text
     )
-    keeper.declines(
+    upkeep.declines(
         {"/": "".join("<li><a>Details</a><b>{price}</b>".format(**p) for p in products(2, 11))}, "name"
     )
 
 
-def test_a_refusal_says_what_the_field_was(keeper):
-    reason = keeper.declines(TODAY.but(card=CARD.replace(PRICE, "")), "price")
+def test_a_refusal_says_what_the_field_was(upkeep):
+    reason = upkeep.declines(TODAY.but(card=CARD.replace(PRICE, "")), "price")
     assert "it has gone" in reason
     assert f'(it was "{products(3, 4)[0]["price"]}")' in reason
 
 
 @pytest.mark.parametrize("first", [13, 40])
-def test_thin_evidence_is_declined(keeper, first):
+def test_thin_evidence_is_declined(upkeep, first):
     today = Shop(products(first, first + 12), CARD.replace(PRICE, "<b>{price}</b>"))
-    assert "the evidence is thin" in keeper.declines(today, "price")
+    assert "the evidence is thin" in upkeep.declines(today, "price")
 
 
-def test_a_page_that_fails_is_status_3_and_no_repair(keeper):
-    result = keeper.repair(TODAY.but(card=CARD.replace('"price"', '"cost"')).pages | {"/list?page=2": 500})
+def test_a_page_that_fails_is_status_3_and_no_repair(upkeep):
+    result = upkeep.repair(TODAY.but(card=CARD.replace('"price"', '"cost"')).pages | {"/list?page=2": 500})
     assert (result.status, result.draft) == (3, None)
     assert "/list?page=2 (node list) failed: HTTP 500" in result.problems[0]
 
 
-def test_an_advertisement_among_the_records_is_not_taken(keeper):
+def test_an_advertisement_among_the_records_is_not_taken(upkeep):
     advertisement = '<div class="tile promo"><div class="t"><a href="/club">Join our club</a></div></div>'
     frame = TILES.replace("{cards}", advertisement + "{cards}")
-    keeper.mends(TODAY.but(card=TILE, frame=frame), "<Records> name price stock link")
+    upkeep.repairs(TODAY.but(card=TILE, frame=frame), "<Records> name price stock link")
 
 
 SEARCH = SCRIPT.replace(
@@ -215,7 +215,7 @@ def with_home(shop, form, action="/find"):
 
 @pytest.fixture
 def searcher(site):
-    return Keeper(site, with_home(Shop(), '<form id="search" action="/find"><input name="q"></form>'), SEARCH)
+    return Upkeep(site, with_home(Shop(), '<form id="search" action="/find"><input name="q"></form>'), SEARCH)
 
 
 @pytest.mark.parametrize("action", ["/find", "/results"])
@@ -223,7 +223,7 @@ def test_a_form_is_found_again(searcher, site, action):
     pages = with_home(
         TODAY, f'<div><form class="finder" action="{action}"><input name="q"></form></div>', action
     )
-    searcher.mends(pages, "form", TODAY.rows)
+    searcher.repairs(pages, "form", TODAY.rows)
     assert "/subscribe" not in site.targets
 
 
@@ -255,7 +255,7 @@ def test_json_members_and_their_cursor(site):
 
     today = {"/": {"data": items(2, 8), "paging": {"after": "cD02"}}, "/?after=cD02": {"data": items(8, 14)}}
     rows = [{"name": each["name"], "price": each["price"]} for each in products(2, 14)]
-    Keeper(site, then, text).mends(today, "<Records> name price cursor", rows)
+    Upkeep(site, then, text).repairs(today, "<Records> name price cursor", rows)
 
 
 def test_a_softmealy_rule_is_relearned_whole(site):
@@ -268,14 +268,14 @@ def test_a_softmealy_rule_is_relearned_whole(site):
     then = text_page("<b>{name}</b> at <i>{price}</i><br>", products(0, 12))
     example = Example("page", Page(HOST, then.encode(), "text/html"), tuple(rows(products(0, 3))))
     learned = learn_rule([example], "softmealy", many=True)
-    keeper = Keeper(site, {"/": then}, script(start("/", "n"), node("n", rule(f"<![CDATA[{learned}]]>"))))
+    upkeep = Upkeep(site, {"/": then}, script(start("/", "n"), node("n", rule(f"<![CDATA[{learned}]]>"))))
     today = {"/": text_page("<u>{name}</u> costs <tt>{price}</tt><br>", products(3, 16))}
-    keeper.mends(today, "<ExtractRule>", rows(products(3, 16)))
-    keeper.declines({"/": text_page("<u>{name}</u> is <tt>{stock}</tt><br>", products(3, 16))}, "price")
+    upkeep.repairs(today, "<ExtractRule>", rows(products(3, 16)))
+    upkeep.declines({"/": text_page("<u>{name}</u> is <tt>{stock}</tt><br>", products(3, 16))}, "price")
 
 
 def test_a_total_and_an_expectation(site):
     marks = '<Node Name="list"><Total CSS=".count" Regex="(\\d+)"/><Expect CSS="h2.heading"/>'
     frame = '<h2 class="heading">All our products</h2><p class="count">15 products</p>' + Shop().frame
-    keeper = Keeper(site, Shop(frame=frame), SCRIPT.replace('<Node Name="list">', marks))
-    keeper.mends(Shop(frame=frame.replace("heading", "top").replace("count", "sum")), "<Total> <Expect>")
+    upkeep = Upkeep(site, Shop(frame=frame), SCRIPT.replace('<Node Name="list">', marks))
+    upkeep.repairs(Shop(frame=frame.replace("heading", "top").replace("count", "sum")), "<Total> <Expect>")

@@ -15,8 +15,8 @@ from tests.support.shop import CARD, DETAIL, SCRIPT, Shop
 from wndl_scrapy.errors import InputError
 from wndl_scrapy.language.lookup import find_script
 from wndl_scrapy.storage.atomic import save
-from wndl_scrapy.upkeep.repair import WrittenSelector
-from wndl_scrapy.upkeep.repair.patch import Texts
+from wndl_scrapy.upkeep.repair.model import WrittenSelector
+from wndl_scrapy.upkeep.repair.patch import ScriptFiles
 
 TODAY = Shop(card=CARD.replace('"price"', '"cost"'), detail=DETAIL.replace('"code"', '"sku"')).restocked()
 RULE = """<ExtractRule>
@@ -25,13 +25,13 @@ RULE = """<ExtractRule>
       </ExtractRule>"""
 
 
-def test_a_repair_is_shown_and_then_written_to_the_script_and_its_rule_file(desk, site):
-    (desk.folder / "item.xml").write_text(f"<!-- shared -->\n{RULE}")
-    desk.keep(text=SCRIPT.replace(RULE, '<ExtractRule File="item.xml"/>'))
-    desk("repair", "shop.xml").says(0, "nothing to mend")
-    desk.script.chmod(0o640)
-    site.pages, before = TODAY.pages, desk.files
-    shown = desk("repair", "shop.xml")
+def test_a_repair_is_shown_and_then_written_to_the_script_and_its_rule_file(workspace, site):
+    (workspace.folder / "item.xml").write_text(f"<!-- shared -->\n{RULE}")
+    workspace.take_snapshot(text=SCRIPT.replace(RULE, '<ExtractRule File="item.xml"/>'))
+    workspace("repair", "shop.xml").says(0, "nothing to mend")
+    workspace.script.chmod(0o640)
+    site.pages, before = TODAY.pages, workspace.files
+    shown = workspace("repair", "shop.xml")
     shown.says(
         0, 'shop.xml:8: node list, price: CSS=".cost"', "item.xml:3: node item, code", "Dusky", "--write"
     )
@@ -39,20 +39,20 @@ def test_a_repair_is_shown_and_then_written_to_the_script_and_its_rule_file(desk
         '-          <Field Name="price" CSS=".price"/>\n+          <Field Name="price" CSS=".cost"/>'
         in shown.out
     )
-    assert desk.files == before
-    desk("repair", "shop.xml", "--write").says(0, "repaired")
-    assert desk.files["shop.xml"] == before["shop.xml"].replace(b".price", b".cost")
-    assert desk.files["item.xml"] == before["item.xml"].replace(b".code", b".sku")
-    assert desk.script.stat().st_mode & 0o777 == 0o640
-    assert b'class="cost"' in desk.files["shop.snapshot/pages/list-01.html"]
-    desk("test", "shop.xml").says(0, "1 passed")
-    desk("run", "shop.xml").gives(TODAY.rows)
+    assert workspace.files == before
+    workspace("repair", "shop.xml", "--write").says(0, "repaired")
+    assert workspace.files["shop.xml"] == before["shop.xml"].replace(b".price", b".cost")
+    assert workspace.files["item.xml"] == before["item.xml"].replace(b".code", b".sku")
+    assert workspace.script.stat().st_mode & 0o777 == 0o640
+    assert b'class="cost"' in workspace.files["shop.snapshot/pages/list-01.html"]
+    workspace("test", "shop.xml").says(0, "1 passed")
+    workspace("run", "shop.xml").gives(TODAY.rows)
 
 
-def test_one_field_that_has_gone_holds_back_the_whole_repair(desk, site):
-    desk.keep()
-    site.pages, before = TODAY.but(card=CARD.replace("{price}", "In stock")).pages, desk.files
-    done = desk("repair", "shop.xml", "--write", "--json")
+def test_one_field_that_has_gone_holds_back_the_whole_repair(workspace, site):
+    workspace.take_snapshot()
+    site.pages, before = TODAY.but(card=CARD.replace("{price}", "In stock")).pages, workspace.files
+    done = workspace("repair", "shop.xml", "--write", "--json")
     result = json.loads(done.out)
     assert (done.status, result["status"], result["outcome"], result["id"], result["diff"]) == (
         4,
@@ -65,39 +65,41 @@ def test_one_field_that_has_gone_holds_back_the_whole_repair(desk, site):
     assert [(each["node"], each["field"], each["place"]) for each in result["declined"]] == [
         ("list", "price", "shop.xml:8")
     ]
-    assert desk.files == before
-    desk.write(SCRIPT.replace('<Field Name="price" CSS=".price"/>', ""))
-    desk("repair", "shop.xml", "--write").says(0, "repaired")
+    assert workspace.files == before
+    workspace.write(SCRIPT.replace('<Field Name="price" CSS=".price"/>', ""))
+    workspace("repair", "shop.xml", "--write").says(0, "repaired")
 
 
-def test_only_the_proposal_that_was_shown_is_accepted(desk, site):
-    desk.keep()
-    site.pages, before = TODAY.pages, desk.files
-    proposal = json.loads(desk("repair", "shop.xml", "--json").out)
+def test_only_the_proposal_that_was_shown_is_accepted(workspace, site):
+    workspace.take_snapshot()
+    site.pages, before = TODAY.pages, workspace.files
+    proposal = json.loads(workspace("repair", "shop.xml", "--json").out)
     assert (proposal["version"], proposal["outcome"], proposal["session"]) == (1, "proposed", None)
     assert proposal["changes"][0]["before"] == 'CSS=".price"'
     assert proposal["columns"] == list(TODAY.rows[0])
     assert len(proposal["rows"]) == 10
     assert all(row in TODAY.rows for row in proposal["rows"])
     site.pages = TODAY.but(card=CARD.replace('"price"', '"amount"')).pages
-    desk("repair", "shop.xml", "--write", "--only", proposal["id"]).says(4, "is not the proposal")
-    assert desk.files == before
+    workspace("repair", "shop.xml", "--write", "--only", proposal["id"]).says(4, "is not the proposal")
+    assert workspace.files == before
     site.pages = TODAY.pages
-    accepted = desk("repair", desk.script, "--write", "--only", proposal["id"], "--json")
+    accepted = workspace("repair", workspace.script, "--write", "--only", proposal["id"], "--json")
     assert json.loads(accepted.out)["outcome"] == "written"
 
 
-def test_a_script_that_is_edited_meanwhile_is_left_alone(desk, site):
-    desk.keep()
-    edited = desk.script.read_text() + "<!-- mine -->"
-    site.pages = TODAY.pages | {"/list": lambda got: desk.script.write_text(edited) and TODAY.pages["/list"]}
-    desk("repair", "shop.xml", "--write").says(2, "has changed since the repair began")
-    assert desk.script.read_text() == edited
+def test_a_script_that_is_edited_meanwhile_is_left_alone(workspace, site):
+    workspace.take_snapshot()
+    edited = workspace.script.read_text() + "<!-- mine -->"
+    site.pages = TODAY.pages | {
+        "/list": lambda got: workspace.script.write_text(edited) and TODAY.pages["/list"]
+    }
+    workspace("repair", "shop.xml", "--write").says(2, "has changed since the repair began")
+    assert workspace.script.read_text() == edited
 
 
-def test_it_needs_a_snapshot(desk):
-    desk.write()
-    done = desk("repair", "shop.xml", "--json")
+def test_it_needs_a_snapshot(workspace):
+    workspace.write()
+    done = workspace("repair", "shop.xml", "--json")
     done.says(2, "take one with wndl snapshot shop.xml")
     assert done.out == ""
 
@@ -134,25 +136,27 @@ def test_nothing_but_the_selector_changes(tmp_path, newline, encoding, label, ma
 
     path = tmp_path / "shop.xml"
     path.write_bytes(file("css = '.price'"))
-    texts = Texts(find_script(str(path)))
-    (field,) = texts.compiled.script.nodes["n"].passes.fields
+    files = ScriptFiles(find_script(str(path)))
+    (field,) = files.compiled.script.nodes["n"].passes.fields
     save(
-        texts.files(
-            texts.edited(texts.reselect(field.place, WrittenSelector("XPath", "//p[b='價' and i<2]")).edits)
+        files.to_save(
+            files.edited(
+                files.replace_selector(field.place, WrittenSelector("XPath", "//p[b='價' and i<2]")).edits
+            )
         )
     )
     assert path.read_bytes() == file(f"XPath=\"//p[b='{written}' and i&lt;2]\"")
 
 
 @pytest.fixture
-def pair(desk):
-    save({desk.script: b"old", desk.snapshot: {"pages/a": b"old"}})
-    return {desk.script: b"new", desk.snapshot: {"pages/b": b"new"}}
+def pair(workspace):
+    save({workspace.script: b"old", workspace.snapshot: {"pages/a": b"old"}})
+    return {workspace.script: b"new", workspace.snapshot: {"pages/b": b"new"}}
 
 
 @pytest.mark.parametrize(("call", "turn"), [("fsync", 1), ("replace", 1), ("rename", 1), ("rename", 2)])
-def test_a_write_that_fails_at_any_step_changes_nothing(desk, pair, monkeypatch, call, turn):
-    before, real, turns = desk.files, getattr(os, call), []
+def test_a_write_that_fails_at_any_step_changes_nothing(workspace, pair, monkeypatch, call, turn):
+    before, real, turns = workspace.files, getattr(os, call), []
 
     def failing(*arguments):
         turns.append(arguments)
@@ -163,35 +167,35 @@ def test_a_write_that_fails_at_any_step_changes_nothing(desk, pair, monkeypatch,
     monkeypatch.setattr(os, call, failing)
     with pytest.raises(InputError, match="No space left on device; nothing was changed"):
         save(pair)
-    assert desk.files == before
+    assert workspace.files == before
 
 
-def test_ctrl_c_waits_until_both_are_in_place(desk, pair, monkeypatch):
+def test_ctrl_c_waits_until_both_are_in_place(workspace, pair, monkeypatch):
     rename = Path.rename
     monkeypatch.setattr(Path, "rename", lambda *paths: signal.raise_signal(signal.SIGINT) or rename(*paths))
     previous = signal.signal(signal.SIGINT, signal.default_int_handler)
     with pytest.raises(KeyboardInterrupt):
         save(pair)
     signal.signal(signal.SIGINT, previous)
-    assert {name: data for name, data in desk.files.items() if data} == {
+    assert {name: data for name, data in workspace.files.items() if data} == {
         "shop.xml": b"new",
         "shop.snapshot/pages/b": b"new",
     }
 
 
-def test_a_link_to_a_script_stays_a_link(desk, pair):
-    link = desk.folder / "link.xml"
-    link.symlink_to(desk.script)
+def test_a_link_to_a_script_stays_a_link(workspace, pair):
+    link = workspace.folder / "link.xml"
+    link.symlink_to(workspace.script)
     save({link: b"new"})
     assert link.is_symlink()
-    assert desk.script.read_bytes() == b"new"
+    assert workspace.script.read_bytes() == b"new"
 
 
-def test_a_killed_repair_leaves_no_crawl_behind(desk, site):
-    desk.keep()
+def test_a_killed_repair_leaves_no_crawl_behind(workspace, site):
+    workspace.take_snapshot()
     has_begun = threading.Event()
     site.pages = dict.fromkeys(site.pages, lambda got: has_begun.set() or site.closing.wait())
-    process = spawn("wndl", "repair", "shop.xml", "-s", "DOWNLOAD_TIMEOUT=600", cwd=desk.folder)
+    process = spawn("wndl", "repair", "shop.xml", "-s", "DOWNLOAD_TIMEOUT=600", cwd=workspace.folder)
     assert has_begun.wait(120)
     process.kill()
     # The pipes close only when the crawl, which shares them, has ended.

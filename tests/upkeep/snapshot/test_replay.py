@@ -9,47 +9,51 @@ from tests.support.server import ROOT, run
 from tests.support.shop import SCRIPT, Shop, products
 
 
-def test_it_makes_no_request_and_shows_the_cells_that_differ(desk, site):
-    desk.keep(Shop(products(0, 8)).pages)
+def test_it_makes_no_request_and_shows_the_cells_that_differ(workspace, site):
+    workspace.take_snapshot(Shop(products(0, 8)).pages)
     site.log.clear()
-    desk("test", "shop.xml").says(0, "passed  shop.xml: 8 rows")
-    desk.write(SCRIPT.replace('".price"', '".stock"'))
+    workspace("test", "shop.xml").says(0, "passed  shop.xml: 8 rows")
+    workspace.write(SCRIPT.replace('".price"', '".stock"'))
     price = products(1, 2)[0]["price"]
-    desk("test", "shop.xml").says(1, "8 changed", f'~ name "Brass lantern": price: "{price}" → "In stock"')
-    desk("test", "shop.xml", "--update").says(0, "1 updated")
-    desk("test", "shop.xml").says(0, "1 passed")
+    workspace("test", "shop.xml").says(
+        1, "8 changed", f'~ name "Brass lantern": price: "{price}" → "In stock"'
+    )
+    workspace("test", "shop.xml", "--update").says(0, "1 updated")
+    workspace("test", "shop.xml").says(0, "1 passed")
     assert site.log == []
 
 
-def test_other_requests_fail_and_cannot_be_updated(desk):
-    desk.keep(Shop(products(0, 8)).pages)
-    before = desk.files["shop.snapshot/rows.jsonl"]
-    desk.write(SCRIPT.replace('<Edge URL="$next" Dest="list"/>', ""))
-    desk("test", "shop.xml", "--update").says(
+def test_other_requests_fail_and_cannot_be_updated(workspace):
+    workspace.take_snapshot(Shop(products(0, 8)).pages)
+    before = workspace.files["shop.snapshot/rows.jsonl"]
+    workspace.write(SCRIPT.replace('<Edge URL="$next" Dest="list"/>', ""))
+    workspace("test", "shop.xml", "--update").says(
         1, "2 lost", "no longer asks for GET", '- name "Granite rocker"'
     )
-    desk.write(SCRIPT.replace("/list", "/stock"))
-    desk("test", "shop.xml", "--update").says(1, "asks for a page that was not saved: GET")
-    assert desk.files["shop.snapshot/rows.jsonl"] == before
+    workspace.write(SCRIPT.replace("/list", "/stock"))
+    workspace("test", "shop.xml", "--update").says(1, "asks for a page that was not saved: GET")
+    assert workspace.files["shop.snapshot/rows.jsonl"] == before
 
 
-def test_a_folder_gives_a_status_and_a_junit_file(desk):
-    desk.keep(Shop([each | {"name": f"<{each['name']}> & \x01]]>"} for each in products(0, 3)]).pages)
-    text, deeper = desk.script.read_text(), desk.folder / "more"
+def test_a_folder_gives_a_status_and_a_junit_file(workspace):
+    workspace.take_snapshot(
+        Shop([each | {"name": f"<{each['name']}> & \x01]]>"} for each in products(0, 3)]).pages
+    )
+    text, deeper = workspace.script.read_text(), workspace.folder / "more"
     deeper.mkdir()
     (deeper / "new.xml").write_text(text)
     (deeper / "rule.xml").write_text('<ExtractRule><Field Name="a" CSS="a"/></ExtractRule>')
-    desk("test", ".").says(0, "1 passed, 1 skipped")
-    desk("test", ".", "--strict").says(2, "there is no snapshot")
-    desk("test", "more").says(2, "no script in more has a snapshot")
-    shutil.copytree(desk.snapshot, deeper / "edited.snapshot")
+    workspace("test", ".").says(0, "1 passed, 1 skipped")
+    workspace("test", ".", "--strict").says(2, "there is no snapshot")
+    workspace("test", "more").says(2, "no script in more has a snapshot")
+    shutil.copytree(workspace.snapshot, deeper / "edited.snapshot")
     (deeper / "edited.xml").write_text(text.replace('".code"', '".sku"'))
-    desk("test", ".").says(1, "1 failed")
-    shutil.copytree(desk.snapshot, deeper / "broken.snapshot")
+    workspace("test", ".").says(1, "1 failed")
+    shutil.copytree(workspace.snapshot, deeper / "broken.snapshot")
     (deeper / "broken.xml").write_text(text[:100])
-    shutil.copytree(desk.snapshot, deeper / "orphan.snapshot")
-    desk("test", ".", "--junit", "report.xml").says(2, "no script has this snapshot's name")
-    (suite,) = ElementTree.parse(desk.folder / "report.xml").getroot()
+    shutil.copytree(workspace.snapshot, deeper / "orphan.snapshot")
+    workspace("test", ".", "--junit", "report.xml").says(2, "no script has this snapshot's name")
+    (suite,) = ElementTree.parse(workspace.folder / "report.xml").getroot()
     assert [suite.get(count) for count in ("tests", "failures", "errors", "skipped")] == ["5", "1", "2", "1"]
     assert {case.get("name"): [child.tag for child in case] for case in suite} == {
         "shop.xml": [],
@@ -61,9 +65,9 @@ def test_a_folder_gives_a_status_and_a_junit_file(desk):
     assert "→ null" in suite.find("*/failure").text
 
 
-def test_a_script_that_is_named_must_have_a_snapshot(desk):
-    desk.write()
-    desk("test", "shop.xml", "missing.xml").says(2, "there is no snapshot", "cannot read missing.xml")
+def test_a_script_that_is_named_must_have_a_snapshot(workspace):
+    workspace.write()
+    workspace("test", "shop.xml", "missing.xml").says(2, "there is no snapshot", "cannot read missing.xml")
 
 
 @pytest.mark.parametrize("name", ["api", "compare", "dialect-2003", "fallback", "javascript", "stateful"])

@@ -12,7 +12,7 @@ import pytest
 
 from tests.support.scripts import each, edge, field, lead, node, query, rule, script, start, tag
 from tests.support.server import Respond, moved, run, with_cookie
-from tests.support.shop import CARD, SCRIPT, Shop, products
+from tests.support.shop import CARD, SCRIPT, Shop, Upkeep, products
 from tests.support.simulation import bag
 from wndl_scrapy.upkeep.snapshot.store import StoredSnapshot, files_of
 from wndl_scrapy.upkeep.snapshot.suite import ReplayVerdict, results
@@ -21,54 +21,56 @@ from wndl_scrapy.upkeep.snapshot.suite import ReplayVerdict, results
 STORED = Path(__file__).with_name("version_1")
 
 
-def saved_rows(desk):
-    return [json.loads(line) for line in (desk.snapshot / "rows.jsonl").read_text("utf-8").splitlines()]
+def saved_rows(workspace):
+    return [json.loads(line) for line in (workspace.snapshot / "rows.jsonl").read_text("utf-8").splitlines()]
 
 
-def test_a_sample_is_bounded_and_has_only_whole_rows(desk, site):
+def test_a_sample_is_bounded_and_has_only_whole_rows(workspace, site):
     shop = Shop(products(0, 80))
-    desk.keep(shop.pages, SCRIPT, "--pages", "3").says(0, "3 rows from 6 requests", "node item: left out 15")
+    workspace.take_snapshot(shop.pages, SCRIPT, "--pages", "3").says(
+        0, "3 rows from 6 requests", "node item: left out 15"
+    )
     assert len(site.log) == 6
-    assert all(row in shop.rows for row in saved_rows(desk))
-    desk("snapshot", "shop.xml").says(0, "3 rows from 6 requests")
-    desk("snapshot", "shop.xml", "--all").says(0, "80 rows")
-    assert bag(saved_rows(desk)) == bag(shop.rows)
+    assert all(row in shop.rows for row in saved_rows(workspace))
+    workspace("snapshot", "shop.xml").says(0, "3 rows from 6 requests")
+    workspace("snapshot", "shop.xml", "--all").says(0, "80 rows")
+    assert bag(saved_rows(workspace)) == bag(shop.rows)
 
 
-def test_an_unchanged_site_gives_the_same_files_without_bulk_or_dead_links_lost(desk):
+def test_an_unchanged_site_gives_the_same_files_without_bulk_or_dead_links_lost(workspace):
     pages = Shop(
         products(0, 5), frame="<style>p {{ color: teal }}</style><script>track()</script><ul>{cards}</ul>"
     ).pages
-    desk.keep(pages | {"/item/2": 404})
-    first = desk.files
-    desk("snapshot", "shop.xml").says(0)
-    assert desk.files == first
+    workspace.take_snapshot(pages | {"/item/2": 404})
+    first = workspace.files
+    workspace("snapshot", "shop.xml").says(0)
+    assert workspace.files == first
     assert not re.search(rb"teal|track", first["shop.snapshot/pages/list-01.html"])
-    assert [row["name"] for row in saved_rows(desk) if row["code"] is None] == ["Cedar mirror"]
+    assert [row["name"] for row in saved_rows(workspace) if row["code"] is None] == ["Cedar mirror"]
 
 
-def test_a_bad_day_never_replaces_a_snapshot_unless_it_is_accepted(desk, site):
-    desk.keep()
-    before = desk.files
+def test_a_bad_day_never_replaces_a_snapshot_unless_it_is_accepted(workspace, site):
+    workspace.take_snapshot()
+    before = workspace.files
     site.pages["/item/1"] = 500
-    desk("snapshot", "shop.xml").says(3, "/item/1", "The snapshot is as it was")
+    workspace("snapshot", "shop.xml").says(3, "/item/1", "The snapshot is as it was")
     site.pages = Shop(card=CARD.replace('"price"', '"cost"')).pages
-    desk("snapshot", "shop.xml").says(4, "the field price is empty", "--accept")
-    assert desk.files == before
-    desk("snapshot", "shop.xml", "--accept").says(0, "the column price is empty in every row")
-    desk("run", "shop.xml").says(0)
+    workspace("snapshot", "shop.xml").says(4, "the field price is empty", "--accept")
+    assert workspace.files == before
+    workspace("snapshot", "shop.xml", "--accept").says(0, "the column price is empty in every row")
+    workspace("run", "shop.xml").says(0)
 
 
-def test_what_cannot_be_saved_is_refused_and_nothing_is_lost(desk, site):
+def test_what_cannot_be_saved_is_refused_and_nothing_is_lost(workspace, site):
     site.pages = Shop(stock=[]).pages
-    desk.write()
-    desk("snapshot", "shop.xml").says(4, "the run gave no row")
-    assert list(desk.files) == ["shop.xml"]
-    desk("snapshot", "shop.xml", "-s", "JOBDIR=job").says(2, "leave out seen= and JOBDIR")
-    desk.snapshot.mkdir()
-    (desk.snapshot / "notes.txt").write_text("mine")
-    desk("snapshot", "shop.xml", "--accept").says(2, "notes.txt is no part of a snapshot")
-    assert (desk.snapshot / "notes.txt").read_text() == "mine"
+    workspace.write()
+    workspace("snapshot", "shop.xml").says(4, "the run gave no row")
+    assert list(workspace.files) == ["shop.xml"]
+    workspace("snapshot", "shop.xml", "-s", "JOBDIR=job").says(2, "leave out seen= and JOBDIR")
+    workspace.snapshot.mkdir()
+    (workspace.snapshot / "notes.txt").write_text("mine")
+    workspace("snapshot", "shop.xml", "--accept").says(2, "notes.txt is no part of a snapshot")
+    assert (workspace.snapshot / "notes.txt").read_text() == "mine"
 
 
 PASSWORD = 'tr0ub4dor & "hörse"'
@@ -83,7 +85,7 @@ SECRETS = {
 }
 
 
-def test_no_secret_is_saved_and_the_snapshot_replays_without_any(desk, site):
+def test_no_secret_is_saved_and_the_snapshot_replays_without_any(workspace, site):
     cookie, csrf, key, account, link, embedded, basic = SECRETS.values()
     form = f'<form action="/in" method="post"><input type="hidden" name="csrf" value="{csrf}"><input type="password" name="word"></form>'
     home = (
@@ -108,50 +110,82 @@ def test_no_secret_is_saved_and_the_snapshot_replays_without_any(desk, site):
         inputs="".join(tag("Input", Name=name) for name in ("word", "account", "key")),
     )
     given, environment = [f"word={PASSWORD}", f"key={key}"], {"WNDL_INPUT_account": account}
-    desk.keep(pages, text, *given, env=environment).says(0, "the input word is secret")
-    saved = b"\n".join(data for name, data in desk.files.items() if data and name != "shop.xml").decode()
+    workspace.take_snapshot(pages, text, *given, env=environment).says(0, "the input word is secret")
+    saved = b"\n".join(data for name, data in workspace.files.items() if data and name != "shop.xml").decode()
     spellings = "tr0ub4dor", quote_plus("hörse"), base64.b64encode(f"ann:{basic}".encode()).decode()
     assert [secret for secret in (*SECRETS.values(), *spellings) if secret in saved] == []
-    desk("test", "shop.xml").says(0, "1 passed")
-    # The token is a column, and its stand-in is no evidence of what kind of value it holds.
-    desk("run", "shop.xml", *given, env=environment).says(0)
-    desk("repair", "shop.xml").says(2, "word")
-    desk("repair", "shop.xml", *given, env=environment).says(0, "nothing to mend")
+    workspace("test", "shop.xml").says(0, "1 passed")
+    # The token is a column, and its placeholder is no evidence of what kind of value it holds.
+    workspace("run", "shop.xml", *given, env=environment).says(0)
+    workspace("repair", "shop.xml").says(2, "word")
+    workspace("repair", "shop.xml", *given, env=environment).says(0, "nothing to mend")
 
 
 @pytest.mark.parametrize("name", ["userPwd", "senha"])
-def test_a_password_in_a_json_login_is_not_saved_whatever_it_is_called(desk, name):
+def test_a_password_in_a_json_login_is_not_saved_whatever_it_is_called(workspace, name):
     body = tag("Body", f'{{"{name}": "${{{name}}}"}}', Type="JSON")
     text = script(
         start("/in", "home", body, Method="POST"),
         node("home", rule(field("name", JSON="name"))),
         inputs=tag("Input", Name=name),
     )
-    desk.keep({"/in": {"name": "Amber kettle"}}, text, f"{name}=hunter-two")
-    assert not [file for file, data in desk.files.items() if data and b"hunter-two" in data]
-    desk("test", "shop.xml").says(0, "1 passed")
+    workspace.take_snapshot({"/in": {"name": "Amber kettle"}}, text, f"{name}=hunter-two")
+    assert not [file for file, data in workspace.files.items() if data and b"hunter-two" in data]
+    workspace("test", "shop.xml").says(0, "1 passed")
 
 
-def test_data_that_is_only_named_like_a_token_is_kept(desk):
+def test_data_that_is_only_named_like_a_token_is_kept(workspace):
     rows = [{"session_date": f"2024-03-1{n}", "token_name": f"Lightcoin{n}"} for n in range(3)]
     fields = field("session_date", JSON="session_date", As="Date"), field("token_name", JSON="token_name")
-    desk.keep({"/": rows}, script(start("/", "n"), node("n", rule(tag("Records", *fields, JSON="@")))))
-    assert saved_rows(desk) == rows
+    workspace.take_snapshot(
+        {"/": rows}, script(start("/", "n"), node("n", rule(tag("Records", *fields, JSON="@"))))
+    )
+    assert saved_rows(workspace) == rows
 
 
-def test_each_session_has_its_own_snapshot(desk, site):
+def test_data_that_is_only_named_like_a_password_is_kept(site):
+    rows = [{"passCount": f"1200{n}-total", "boardingPass": f"BP-4471{n}", "pin": "teal"} for n in range(3)]
+    fields = [field(name, JSON=name) for name in rows[0]]
+    records = rule(tag("Records", *fields, JSON="@"))
+    text = script(
+        start("/?pinColor=${pinColor}", "n"), node("n", records), inputs=tag("Input", Name="pinColor")
+    )
+    snapshot = Upkeep(site, {"/": rows}, text, pinColor="teal").snapshot
+    assert list(snapshot.rows) == rows
+    assert snapshot.traffic.inputs == ({"pinColor": "teal"},)
+
+
+@pytest.mark.parametrize("header", ["X-Senha", "X-UserPwd"])
+def test_a_credential_header_is_not_stored_but_an_older_snapshot_that_has_one_replays(copy, site, header):
+    element = tag("Header", Name=header, Value="hunter-two")
+    text = script(start("/", "n", element), node("n", rule(field("name", "p"))))
+    stored = files_of(Upkeep(site, {"/": "<p>Amber kettle</p>"}, text).snapshot)
+    assert header.encode() not in stored["snapshot.json"]
+
+    # The first release did not know these names, and stored such a header with its request.
+    script_file, index = copy.with_suffix(".xml"), json.loads((copy / "snapshot.json").read_text())
+    script_file.write_text(script_file.read_text().replace('Dest="book"/>', f'Dest="book">{element}</Edge>'))
+    assert element in script_file.read_text()
+    for request in index["requests"]:
+        if request["node"] == "book":
+            request["headers"] = [f"{header}: hunter-two"]
+    (copy / "snapshot.json").write_text(json.dumps(index))
+    assert verdict_on(copy) == (ReplayVerdict.PASSED, "")
+
+
+def test_each_session_has_its_own_snapshot(workspace, site):
     def session(name):
         request = tag("Request", tag("VarBind", Name="name", Value="$name"), Edge=name)
         variables = tag("VarDeclr", tag("SessionVar", Name="name"))
         return tag("Session", variables, tag("Access", tag("Episode", request, Name="e")), Name=name)
 
     entrances = start("/a", "n", ID="a") + start("/b", "n", ID="b")
-    desk.write(
+    workspace.write(
         script(entrances, node("n", rule(field("name", "p"))), program=tag("Program", *map(session, "ab")))
     )
     site.pages = {"/a": "<p>Amber</p>", "/b": "<p>Brass</p>"}
-    desk("snapshot", "shop.xml", "session=b").says(0, "Saved shop.b.snapshot")
-    desk("test", ".").says(0, "passed  shop.xml session=b", "1 passed, 1 skipped")
+    workspace("snapshot", "shop.xml", "session=b").says(0, "Saved shop.b.snapshot")
+    workspace("test", ".").says(0, "passed  shop.xml session=b", "1 passed, 1 skipped")
 
 
 def test_snapshots_of_version_1_open_whole(tmp_path):
@@ -225,11 +259,13 @@ def test_no_value_out_of_place_is_a_crash(copy):
     assert verdicts == {ReplayVerdict.PASSED, ReplayVerdict.FAILED, ReplayVerdict.UNREADABLE}
 
 
-def test_every_command_refuses_a_damaged_snapshot_before_any_request(desk, site):
-    desk.keep()
-    (desk.snapshot / "records.jsonl").write_text("{")
+def test_every_command_refuses_a_damaged_snapshot_before_any_request(workspace, site):
+    workspace.take_snapshot()
+    (workspace.snapshot / "records.jsonl").write_text("{")
     site.log.clear()
     for words in ["run"], ["repair", "--write"], ["snapshot"], ["test"], ["trace", "--snapshot"]:
-        desk(*words, "shop.xml").says(2, "shop.snapshot: the snapshot is damaged", "wndl snapshot --accept")
+        workspace(*words, "shop.xml").says(
+            2, "shop.snapshot: the snapshot is damaged", "wndl snapshot --accept"
+        )
     assert site.log == []
-    desk("snapshot", "shop.xml", "--accept").says(0, "Saved")
+    workspace("snapshot", "shop.xml", "--accept").says(0, "Saved")

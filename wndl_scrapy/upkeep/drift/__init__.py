@@ -1,1 +1,1 @@
-"""Noticing that a site no longer looks as its snapshot does."""
+"""The drift check: whether a run extracts something else than the script's snapshot says it should."""

@@ -7,195 +7,200 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 
 from wndl_scrapy.engine.fetch import Extracted, Fetch, Outcome
+from wndl_scrapy.engine.host import Observer
 from wndl_scrapy.engine.report import Report
-from wndl_scrapy.engine.scheduler import Engine, Output
+from wndl_scrapy.engine.scheduler import Engine
 from wndl_scrapy.extract.conversion import Conversion
-from wndl_scrapy.extract.rule import LinkValue, Plain, ReadOptions, TagFilter, Value, plain
-from wndl_scrapy.extract.selector_rule import Field, SelectorRule
+from wndl_scrapy.extract.rule import Declared, LinkValue, Plain, ReadOptions, Value, plain
+from wndl_scrapy.extract.selector_rule import Field
 from wndl_scrapy.language.model import Node
 from wndl_scrapy.plan.model import Plan, hops
-from wndl_scrapy.upkeep.drift.field_stats import Profile, changes
-from wndl_scrapy.upkeep.drift.pagination import PaginationMonitor, leads_on, next_fields
-from wndl_scrapy.upkeep.snapshot.mask import STAND_IN
+from wndl_scrapy.upkeep.drift.field_stats import FieldStats, changes
+from wndl_scrapy.upkeep.drift.pagination import PaginationMonitor
+from wndl_scrapy.upkeep.field_roles import next_page_fields
+from wndl_scrapy.upkeep.snapshot.mask import PLACEHOLDER
 from wndl_scrapy.upkeep.snapshot.store import PageTables
-from wndl_scrapy.upkeep.snapshot.values import FormSignature, Reading, Way, bare_field, destination, unwrapped
+from wndl_scrapy.upkeep.snapshot.values import FormSignature, Reading, SavedLink, destination, form_of
 from wndl_scrapy.web.page import Page
 
 REMEDY = "wndl repair may mend the script; if the change is as it should be, run wndl snapshot --accept"
 
 
-class NodeMonitor:
-    """One node, as it was and as it is."""
+class DriftObserver(Observer):
+    """Adds a run's drift to its report. It judges by outcomes alone, so a resumed job is judged as a whole."""
 
-    def __init__(self, node: Node, wants: ReadOptions, nexts: Iterable[str]) -> None:
+    def __init__(self, plan: Plan, snapshot_pages: Iterable[PageTables]) -> None:
+        next_fields = next_page_fields(plan)
+        nodes = {hop.node.name: hop.node for hop in hops(plan.steps)}
+        self._monitors: dict[str, NodeMonitor] = {}
+        for saved in snapshot_pages:
+            name = saved.node
+            if name not in nodes:
+                continue
+            if name not in self._monitors:
+                self._monitors[name] = NodeMonitor(nodes[name], plan.wants[name], next_fields[name])
+            self._monitors[name].add_saved_page(saved)
+
+    def on_page(self, fetch: Fetch, page: Page, outcome: Outcome, was_redirected: bool) -> Outcome:
+        monitor = self._monitors.get(fetch.hop.node.name)
+        if monitor and isinstance(outcome, Extracted):
+            return monitor.with_pagination_checks(fetch, page, outcome)
+        return outcome
+
+    def on_outcome(self, fetch: Fetch, outcome: Outcome) -> None:
+        monitor = self._monitors.get(fetch.hop.node.name)
+        if monitor and isinstance(outcome, Extracted):
+            monitor.add_live_page(outcome)
+
+    def on_finish(self, report: Report) -> None:
+        for name, monitor in self._monitors.items():
+            # One branch of a fallback may find nothing, so long as another works.
+            if report.nodes[name].fruitful_pages or not report.nodes[name].is_excused:
+                report.drift += (f"drift in node {name}: {problem}" for problem in monitor.problems())
+        if report.drift:
+            report.note(f"the site differs from the script's snapshot: {REMEDY}")
+
+
+class DriftMonitor(Engine):
+    def __init__(
+        self, plan: Plan, inputs: Iterable[Mapping[str, str]], pages: Iterable[PageTables], window: int = 1000
+    ) -> None:
+        super().__init__(plan, inputs, window, [DriftObserver(plan, pages)])
+
+
+class NodeMonitor:
+    """Compares one node's pages in a run with those in the snapshot."""
+
+    def __init__(self, node: Node, options: ReadOptions, next_fields: Iterable[str]) -> None:
         self._node = node
-        self.pagers = {name: PaginationMonitor() for name in nexts}
-        rules = [rule for rule in map(unwrapped, node.passes.rules) if isinstance(rule, SelectorRule)]
-        self._selected: dict[str, Field] = {f.declared.name: f for rule in rules for f in rule.selected}
+        self._pagination = {name: PaginationMonitor() for name in next_fields}
+        self._selected: dict[str, Field] = {}
+        for rule in node.passes.rules:
+            self._selected |= {field.declared.name: field for field in rule.selected}
         # A snapshot has these without their markup or conversion, or masked, so only their presence compares.
-        self._reshaped = {
-            name
-            for name, f in self._selected.items()
-            if f.conversion
-            or (f.tag_filter or wants.tag_filters.get(name, TagFilter.NO_TAG))
-            != bare_field(f, wants).tag_filter
-        }
+        self._reshaped = {name for name, field in self._selected.items() if _is_reshaped(field, options)}
         self._trusts_empty = True
         self._filled_in = {param.name for edge in node.edges for param in edge.query}
         # For each form, the controls that the script fills in: those it had, and those it has had in this run.
         self._controls_before: dict[str, set[str]] = defaultdict(set)
         self._controls_after: dict[str, set[str]] = defaultdict(set)
-        self._before: dict[str, Profile] = defaultdict(Profile)
-        self._after: dict[str, Profile] = defaultdict(Profile)
+        self._before: dict[str, FieldStats] = defaultdict(FieldStats)
+        self._after: dict[str, FieldStats] = defaultdict(FieldStats)
 
-    def learn(self, sheet: PageTables) -> None:
-        size = max(map(len, sheet.tables), default=0)
-        self._trusts_empty = self._trusts_empty and not sheet.is_falsely_empty
-        known = {name for table in sheet.tables for record in table[:1] for name in record}
+    def add_saved_page(self, saved: PageTables) -> None:
+        size = max(map(len, saved.tables), default=0)
+        if saved.is_falsely_empty:
+            self._trusts_empty = False
         for declared in self._node.passes.fields:
-            name = declared.name
-            values = [
-                record[name]
-                for table in sheet.tables
-                for record in table[: 1 if declared.is_repeated else None]
-                if name in record
-            ]
-            for form in (v.to for v in values if isinstance(v, Way) and isinstance(v.to, FormSignature)):
+            name, values = declared.name, _saved_values(saved, declared)
+            for form in filter(None, map(form_of, values)):
                 self._controls_before[name] |= self._filled_in.intersection(form.controls)
-            if name in self.pagers:
-                self.pagers[name].learn(sheet.url, next(filter(None, values), None), size)
-            elif name in known or not sheet.says_empty:
-                conversion = self._selected[name].conversion if name in self._selected else None
-                texts = [self._compared(name, value) for value in values]
-                if STAND_IN.search(str(texts)):
-                    self._reshaped.add(name)
-                self._add(
-                    self._before, name, [_converted(t, conversion) for t in texts] if conversion else texts
-                )
+            if name in self._pagination:
+                self._pagination[name].add_saved_page(saved.url, next(filter(None, values), None), size)
+            elif values or not saved.says_empty:
+                self._add_saved_values(name, values)
 
-    def watch(self, read: Extracted) -> None:
-        for n, name in enumerate(self._node.passes.names):
-            values = _values(read, n)
-            for value in values if self._controls_before.get(name) else ():
-                if isinstance(value, LinkValue) and isinstance(
-                    form := destination(value.target), FormSignature
-                ):
-                    self._controls_after[name] |= self._filled_in.intersection(form.controls)
-            if pager := self.pagers.get(name):
-                self._watch_pager(pager, name, values, read)
-            elif name in self._before and (any(values) or not (read.says_empty and self._trusts_empty)):
-                self._add(self._after, name, [self._live(name, value) for value in values])
+    def add_live_page(self, extracted: Extracted) -> None:
+        is_rightly_empty = extracted.says_empty and self._trusts_empty
+        for index, name in enumerate(self._node.passes.names):
+            values = _live_values(extracted, index)
+            if self._controls_before.get(name):
+                self._add_live_forms(name, values)
+            if name in self._pagination:
+                self._pagination[name].add_live_page(name, values, extracted)
+            elif name in self._before and (any(values) or not is_rightly_empty):
+                self._count(self._after, name, [self._comparable_live(name, value) for value in values])
 
-    def with_doubts(self, fetch: Fetch, page: Page, read: Extracted) -> Extracted:
+    def with_pagination_checks(self, fetch: Fetch, page: Page, extracted: Extracted) -> Extracted:
         """What only the page can tell goes into its outcome, which is all that a job folder keeps."""
+        if not (self._pagination and extracted.records):
+            return extracted
+        came_from = fetch.source.url if fetch.source else None
         missed, strayed = [], []
-        for name, pager in self.pagers.items() if read.records else ():
-            n = self._node.passes.names.index(name)
-            values = _values(read, n)
-            missed += [name] if pager.is_missed(page, values, read.size) else []
-            came_from = fetch.source.url if fetch.source else None
-            strayed += [name] if pager.strays(page, values, read.size, came_from) else []
-        return replace(read, missed_links=tuple(missed), strayed_links=tuple(strayed))
+        for name, monitor in self._pagination.items():
+            values = _live_values(extracted, self._node.passes.names.index(name))
+            if monitor.misses_next_page(page, values, extracted.size):
+                missed.append(name)
+            if monitor.leads_astray(page, values, extracted.size, came_from):
+                strayed.append(name)
+        return replace(extracted, missed_links=tuple(missed), strayed_links=tuple(strayed))
 
     def problems(self) -> Iterator[str]:
-        name = self._node.name
-        before = {field: profile for field, profile in self._before.items() if profile.filled}
-        found = list(changes(before, self._after))
-        if len(found) > 1 and not any(profile.filled for profile in self._after.values()):
-            yield f"node {name}: the fields {', '.join(c.field for c in found)} are all empty, and were filled"
-        else:
-            yield from (f"node {name}: the field {change.field} {change.what}" for change in found)
-        yield from (f"node {name}: the field {f} {p.problem}" for f, p in self.pagers.items() if p.problem)
+        yield from self._field_problems()
+        for name, monitor in self._pagination.items():
+            if monitor.problem:
+                yield f"the field {name} {monitor.problem}"
         # The site would ignore such a value, and answer a search with everything or nothing.
         for form, controls in self._controls_after.items():
             for control in sorted(self._controls_before[form] - controls):
-                yield f"node {name}: the field {form} is a form that no longer has the control {control}"
+                yield f"the field {form} is a form that no longer has the control {control}"
 
-    def _watch_pager(self, pager: PaginationMonitor, name: str, values: list[Value], read: Extracted) -> None:
-        pager.is_found = pager.is_found or any(map(leads_on, values))
-        if name in read.missed_links:
-            pager.missed_on = pager.missed_on or read.page.url
-        if name in read.strayed_links:
-            pager.strayed_on = pager.strayed_on or read.page.url
-        if pager.sizes == {read.size} and read.size > 1:
-            pager.full_endings += 1
-        elif read.records:
-            pager.other_endings += 1
+    def _field_problems(self) -> list[str]:
+        before = {name: stats for name, stats in self._before.items() if stats.filled}
+        found = list(changes(before, self._after))
+        if len(found) > 1 and not any(stats.filled for stats in self._after.values()):
+            names = ", ".join(change.field for change in found)
+            return [f"the fields {names} are all empty, and were filled"]
+        return [f"the field {change.field} {change.what}" for change in found]
 
-    def _add(self, profiles: dict[str, Profile], name: str, values: list[Plain]) -> None:
-        """A page without a record is one that lacks the field."""
-        profiles[name].add(values or [None], has_kind=name not in self._reshaped)
+    def _add_saved_values(self, name: str, values: list[Reading]) -> None:
+        texts = [self._comparable(name, value) for value in values]
+        if PLACEHOLDER.search(str(texts)):
+            self._reshaped.add(name)
+        conversion = self._selected[name].conversion if name in self._selected else None
+        if conversion:
+            texts = [_converted(text, conversion) for text in texts]
+        self._count(self._before, name, texts)
 
-    def _compared(self, name: str, value: Reading) -> Plain:
-        if not isinstance(value, Way):
+    def _add_live_forms(self, name: str, values: list[Value]) -> None:
+        for value in values:
+            form = destination(value.target) if isinstance(value, LinkValue) else None
+            if isinstance(form, FormSignature):
+                self._controls_after[name] |= self._filled_in.intersection(form.controls)
+
+    def _count(self, stats: dict[str, FieldStats], name: str, values: list[Plain]) -> None:
+        """A page without a record counts as one record that lacks the field."""
+        stats[name].add(values or [None], has_kind=name not in self._reshaped)
+
+    def _comparable(self, name: str, value: Reading) -> Plain:
+        if not isinstance(value, SavedLink):
             return value
-        if value.text is not None and not self._node.fields[name].is_edge:
-            return value.text
-        return value.to.action if isinstance(value.to, FormSignature) else value.to
+        return value.text if self._compares_text(name, value.text) else value.address
 
-    def _live(self, name: str, value: Value) -> Plain:
-        if not isinstance(value, LinkValue) or (
-            value.text is not None and not self._node.fields[name].is_edge
-        ):
+    def _comparable_live(self, name: str, value: Value) -> Plain:
+        # Resolving an address is slow, so it is done only where the address is what is compared.
+        if not isinstance(value, LinkValue) or self._compares_text(name, value.text):
             return plain(value)
-        return self._compared(name, Way(value.text, destination(value.target)))
+        return SavedLink(value.text, destination(value.target)).address
+
+    def _compares_text(self, name: str, text: Plain) -> bool:
+        """A link that is also a column is compared by its text, and any other by its address."""
+        return text is not None and not self._node.fields[name].is_edge
 
 
-def _converted(value: Plain, conversion: Conversion) -> Plain:
+def _is_reshaped(field: Field, options: ReadOptions) -> bool:
+    """Whether a run gives the field in another form than a snapshot keeps."""
     return (
-        [_converted(member, conversion) for member in value]
-        if isinstance(value, list)
-        else plain(conversion(value))
+        bool(field.conversion) or field.effective_tag_filter(options) != field.unconverted(options).tag_filter
     )
 
 
-def _values(read: Extracted, n: int) -> list[Value]:
+def _converted(value: Plain, conversion: Conversion) -> Plain:
+    if isinstance(value, list):
+        return [_converted(member, conversion) for member in value]
+    return plain(conversion(value))
+
+
+def _saved_values(saved: PageTables, declared: Declared) -> list[Reading]:
     """A value that is repeated on each record counts once."""
-    return list({record.findings[n]: record.values[n] for record in read.records}.values())
+    values: list[Reading] = []
+    for table in saved.tables:
+        records = table[:1] if declared.is_repeated else table
+        values += (record[declared.name] for record in records if declared.name in record)
+    return values
 
 
-class DriftMonitor(Engine):
-    """An engine that adds a run's drift to its report. It needs only outcomes, so it can resume from them."""
-
-    def __init__(
-        self,
-        plan: Plan,
-        inputs: Iterable[Mapping[str, str]],
-        sheets: Iterable[PageTables],
-        window: int = 1000,
-    ) -> None:
-        super().__init__(plan, inputs, window)
-        nexts = next_fields(plan)
-        nodes = {hop.node.name: hop.node for hop in hops(plan.steps)}
-        self._lookouts: dict[str, NodeMonitor] = {}
-        for sheet in sheets:
-            if node := nodes.get(sheet.node):
-                if node.name not in self._lookouts:
-                    self._lookouts[node.name] = NodeMonitor(node, plan.wants[node.name], nexts[node.name])
-                self._lookouts[node.name].learn(sheet)
-
-    def see(self, fetch: Fetch, page: Page, outcome: Outcome, was_redirected: bool) -> Outcome:
-        lookout = self._lookouts.get(fetch.hop.node.name)
-        if lookout and lookout.pagers and isinstance(outcome, Extracted):
-            return lookout.with_doubts(fetch, page, outcome)
-        return outcome
-
-    def deliver(self, fetch: Fetch, outcome: Outcome) -> None:
-        if isinstance(outcome, Extracted) and (lookout := self._lookouts.get(fetch.hop.node.name)):
-            lookout.watch(outcome)
-        super().deliver(fetch, outcome)
-
-    def take(self) -> Output | None:
-        output = super().take()
-        if output is None and self.has_finished and self._lookouts:
-            self._conclude(self.report)
-        return output
-
-    def _conclude(self, report: Report) -> None:
-        for name, lookout in self._lookouts.items():
-            # A fallback's way may find nothing, so long as another way works.
-            if report.nodes[name].fruitful_pages or not report.nodes[name].is_excused:
-                report.drift += (f"drift in {problem}" for problem in lookout.problems())
-        if report.drift:
-            report.note(f"the site differs from the script's snapshot: {REMEDY}")
-        self._lookouts = {}
+def _live_values(extracted: Extracted, index: int) -> list[Value]:
+    """A value that is repeated on each record counts once."""
+    by_finding = {record.findings[index]: record.values[index] for record in extracted.records}
+    return list(by_finding.values())

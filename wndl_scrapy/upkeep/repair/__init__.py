@@ -1,28 +1,11 @@
-"""Relearning the broken parts of a rule from what it found on a good day.
+"""Repairing a script after a redesign, by relearning its broken selectors from its snapshot.
 
-The snapshot's records are found again on today's pages by their values (`witnesses`). In each, a field's old
-value shows where the field stands now (`clues`). A selector is learned from a few (`relearning`, `records`,
-`navigation`), and accepted only if the rest bear it out and nothing speaks against it (`trial`).
+`run` samples the live site and `diagnose` goes through the script's rules. For each rule, `rules` does this:
+
+1. `match_records` finds the snapshot's records on today's pages, by their values.
+2. `locate_values` finds where each field's old value now stands in such a record.
+3. `relearn_records`, `relearn_field`, `navigation` or `softmealy` proposes a selector from a few of them.
+4. `records`, `validate` and `objections` accept it only if the other records confirm it and nothing speaks against it.
+
+`patch` then changes the script's text. The thresholds of all these steps are in `weights`.
 """
-
-from wndl_scrapy.upkeep.repair.model import (
-    RECORDS,
-    After,
-    Before,
-    Refusal,
-    RepairedPart,
-    RepairTask,
-    WrittenSelector,
-)
-from wndl_scrapy.upkeep.repair.rules import mend_rule
-
-__all__ = [
-    "RECORDS",
-    "After",
-    "Before",
-    "Refusal",
-    "RepairTask",
-    "RepairedPart",
-    "WrittenSelector",
-    "mend_rule",
-]

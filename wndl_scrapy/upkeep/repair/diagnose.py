@@ -1,9 +1,9 @@
-"""Holding every rule of a script against its snapshot and a sample of today's pages."""
+"""Checking every rule of a script against its snapshot and a sample of today's pages."""
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Hashable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -14,24 +14,26 @@ from wndl_scrapy.extract.rule import Declared, ReadOptions, Rule
 from wndl_scrapy.extract.selector import Selector, holds
 from wndl_scrapy.extract.selector_rule import Field, SelectorRule
 from wndl_scrapy.language.model import Node
-from wndl_scrapy.plan.model import Follow, Plan, hops, walk
-from wndl_scrapy.upkeep.drift.pagination import next_fields
-from wndl_scrapy.upkeep.repair import (
+from wndl_scrapy.plan.model import Plan, hops
+from wndl_scrapy.upkeep.field_roles import column_fields, next_page_fields
+from wndl_scrapy.upkeep.repair.model import (
     RECORDS,
-    After,
-    Before,
+    NewPage,
+    OldPage,
     Refusal,
     RepairedPart,
     RepairTask,
     WrittenSelector,
-    mend_rule,
 )
-from wndl_scrapy.upkeep.repair.patch import ScriptChange, Texts
-from wndl_scrapy.upkeep.snapshot.mask import STAND_IN
+from wndl_scrapy.upkeep.repair.patch import ScriptChange, ScriptFiles
+from wndl_scrapy.upkeep.repair.rules import repair_rule
+from wndl_scrapy.upkeep.snapshot.mask import PLACEHOLDER
 from wndl_scrapy.upkeep.snapshot.store import PageTables, Snapshot
 from wndl_scrapy.upkeep.snapshot.traffic import Traffic
-from wndl_scrapy.upkeep.snapshot.values import Table, table_of, unwrapped
+from wndl_scrapy.upkeep.snapshot.values import Table, table_of
 from wndl_scrapy.web.page import Page
+
+_TOTAL, _EXPECT, _EMPTY = "<Total>", "<Expect>", "<Empty>"
 
 
 @dataclass(frozen=True)
@@ -41,91 +43,115 @@ class Diagnosis:
     node: str
     place: Place
     verdict: RepairedPart | Refusal
-    # For a Mend.
+    # None for a refusal.
     change: ScriptChange | None = None
 
 
-class _Visit(NamedTuple):
+def diagnose(files: ScriptFiles, plan: Plan, snapshot: Snapshot, today: Traffic) -> list[Diagnosis]:
+    nodes = {hop.node.name: hop.node for hop in hops(plan.steps)}
+    next_fields, columns = next_page_fields(plan), column_fields(plan)
+    tasks: dict[Place, tuple[Node, Rule, RepairTask]] = {}
+    findings: list[Diagnosis] = []
+    for name, node in nodes.items():
+        pages = _NodePages(node, snapshot, today)
+        new_pages = pages.new_with_records()
+        for index, rule in enumerate(node.passes.rules):
+            roles = frozenset(columns[name]), frozenset(next_fields[name])
+            task = RepairTask(pages.old_with_records(index), new_pages, plan.wants[name], *roles)
+            # Nodes may share a rule file, and one rule must then fit the pages of all.
+            if rule.place in tasks:
+                first_node, _, earlier = tasks[rule.place]
+                tasks[rule.place] = first_node, rule, _joined(earlier, task)
+            else:
+                tasks[rule.place] = node, rule, task
+        for name_of_check, check in _checks(files, pages):
+            findings += _repair_check(files, pages, name_of_check, check)
+    for node, rule, task in tasks.values():
+        for verdict in repair_rule(rule, task):
+            findings.append(_diagnosis(files, node, _place(files, rule, verdict.name), verdict))
+    return sorted(findings, key=lambda finding: finding.place)
+
+
+class _Response(NamedTuple):
+    # Equal for the same request in the snapshot and today.
     request: Hashable
     page: Page
 
 
-def examine(texts: Texts, plan: Plan, snapshot: Snapshot, today: Traffic) -> list[Diagnosis]:
-    nodes = {hop.node.name: hop.node for hop in hops(plan.steps)}
-    then, now = _visits(snapshot.traffic, nodes), _visits(today, nodes)
-    pagers, columns = next_fields(plan), _columns(plan)
-    sheets: dict[str, list[PageTables]] = defaultdict(list)
-    for sheet in snapshot.sheets:
-        sheets[sheet.node] += [sheet] if sheet.trip in then[sheet.node] else []
-    # Nodes may share a rule file, and one rule must then fit the pages of all.
-    lessons: dict[Place, tuple[Node, Rule, RepairTask]] = {}
-    findings: list[Diagnosis] = []
-    for name, node in nodes.items():
-        old, new = then[name], list(now[name].values())
-        empties = {sheet.trip for sheet in sheets[name] if sheet.says_empty and not sheet.is_falsely_empty}
-        emptied = {old[trip].request for trip in empties}
-        trusts_empty = not any(sheet.is_falsely_empty for sheet in sheets[name])
-        full = [
-            After(*v)
-            for v in new
-            if not (trusts_empty and _says_empty(node, v.page))
-            and not (v.request in emptied and _is_bare(node, v.page))
+class _NodePages:
+    """One node's pages, in the snapshot and today."""
+
+    def __init__(self, node: Node, snapshot: Snapshot, today: Traffic) -> None:
+        self.node = node
+        self.old = _responses(snapshot.traffic, node)
+        self.new = [NewPage(*response) for response in _responses(today, node).values()]
+        saved = [
+            each for each in snapshot.page_tables if each.node == node.name and each.request_index in self.old
         ]
-        if any(_is_expected(node, each.page) for each in full):
-            full = [each for each in full if _is_expected(node, each.page)]
-        for number, rule in enumerate(node.passes.rules):
-            before = [
-                Before(*old[s.trip], _table(s, number, rule, node))
-                for s in sheets[name]
-                if s.trip not in empties
-            ]
-            lesson = RepairTask(
-                before, full, plan.wants[name], frozenset(columns[name]), frozenset(pagers[name])
+        self._trusts_empty = not any(each.is_falsely_empty for each in saved)
+        self._saved_with_records: list[PageTables] = []
+        self._were_empty: set[Hashable] = set()
+        for each in saved:
+            if each.says_empty and not each.is_falsely_empty:
+                self._were_empty.add(self.old[each.request_index].request)
+            else:
+                self._saved_with_records.append(each)
+
+    def old_with_records(self, rule_index: int) -> list[OldPage]:
+        """The snapshot's pages that were not empty, with what one of the node's rules found on them."""
+        return [
+            OldPage(*self.old[saved.request_index], self._table(saved, rule_index))
+            for saved in self._saved_with_records
+        ]
+
+    def new_with_records(self) -> list[NewPage]:
+        """Today's pages that ought to have records."""
+        pages = [new for new in self.new if not self._is_empty(new)]
+        # If no page has what is expected, it is the Expect that is broken.
+        return [new for new in pages if _is_expected(self.node, new.page)] or pages
+
+    def is_still_empty(self, new: NewPage) -> bool:
+        """Whether a page that the snapshot has as empty has no records today, whatever it says."""
+        if new.request not in self._were_empty:
+            return False
+        return not any(table_of(rule, new.page, ReadOptions()) for rule in self.node.passes.rules)
+
+    def _is_empty(self, new: NewPage) -> bool:
+        return (self._trusts_empty and _says_empty(self.node, new.page)) or self.is_still_empty(new)
+
+    def _table(self, saved: PageTables, rule_index: int) -> Table:
+        rules = self.node.passes.rules
+        if len(saved.tables) == len(rules):
+            return saved.tables[rule_index]
+        # The node has gained or lost a rule since the snapshot.
+        names = {field.name for field in rules[rule_index].fields}
+        return next((table for table in saved.tables if table and names & table[0].keys()), [])
+
+
+def _responses(traffic: Traffic, node: Node) -> dict[int, _Response]:
+    """A node's pages, by the index of their requests."""
+    responses = {}
+    counts = Counter[Hashable]()
+    for index, recorded in enumerate(traffic.requests):
+        if recorded.page and recorded.node == node.name:
+            sent = recorded.sent
+            # A body may hold a token, so requests to one address are told apart by their order instead.
+            key = node.name, sent.input_index, sent.method, PLACEHOLDER.sub("", sent.url)
+            counts[key] += 1
+            responses[index] = _Response(
+                (key, counts[key]), replace(recorded.page, forced_charset=node.charset)
             )
-            shared = lessons.get(rule.place)
-            lessons[rule.place] = (
-                (shared[0], rule, _joined(shared[2], lesson)) if shared else (node, rule, lesson)
-            )
-        findings += _of_the_marks(texts, node, list(old.values()), new, emptied)
-    for node, rule, lesson in lessons.values():
-        findings += (_finding(texts, node, _place(texts, rule, v.name), v) for v in mend_rule(rule, lesson))
-    return sorted(findings, key=lambda finding: finding.place)
-
-
-def _visits(traffic: Traffic, nodes: dict[str, Node]) -> dict[str, dict[int, _Visit]]:
-    """Each node's pages, by their trips' numbers. A body may hold a token, so its turn stands for it."""
-    visits: dict[str, dict[int, _Visit]] = defaultdict(dict)
-    turns = Counter[Hashable]()
-    for number, trip in enumerate(traffic.trips):
-        if trip.page and trip.node in nodes:
-            request = trip.node, trip.sent.input_index, trip.sent.method, STAND_IN.sub("", trip.sent.url)
-            turns[request] += 1
-            page = replace(trip.page, forced_charset=nodes[trip.node].charset)
-            visits[trip.node][number] = _Visit((request, turns[request]), page)
-    return visits
-
-
-def _columns(plan: Plan) -> dict[str, set[str]]:
-    found: dict[str, set[str]] = defaultdict(set)
-    for step in walk(plan.steps):
-        if isinstance(step, Follow):
-            node, binds = step.hop.node, (pair for take in step.takes for pair in take.binds)
-            found[node.name].update(node.passes.names[n] for n, v in binds if v in plan.columns.values())
-    return found
-
-
-def _table(sheet: PageTables, number: int, rule: Rule, node: Node) -> Table:
-    """The node may have gained or lost a rule since the snapshot."""
-    if len(sheet.tables) == len(node.passes.rules):
-        return sheet.tables[number]
-    names = {field.name for field in rule.fields}
-    return next((table for table in sheet.tables if table and names & table[0].keys()), [])
+    return responses
 
 
 def _joined(one: RepairTask, other: RepairTask) -> RepairTask:
-    wants = replace(one.wants, leads=one.wants.leads | other.wants.leads)
-    before, after = [*one.before, *other.before], [*one.after, *other.after]
-    return RepairTask(before, after, wants, one.columns | other.columns, one.pagers | other.pagers)
+    return RepairTask(
+        old_pages=[*one.old_pages, *other.old_pages],
+        new_pages=[*one.new_pages, *other.new_pages],
+        options=replace(one.options, leads=one.options.leads | other.options.leads),
+        columns=one.columns | other.columns,
+        next_fields=one.next_fields | other.next_fields,
+    )
 
 
 def _holds(selector: Selector, page: Page) -> bool:
@@ -144,53 +170,49 @@ def _is_expected(node: Node, page: Page) -> bool:
     return all(_holds(selector, page) for selector in node.expects)
 
 
-def _is_bare(node: Node, page: Page) -> bool:
-    return not any(table_of(rule, page, ReadOptions()) for rule in node.passes.rules)
-
-
-def _place(texts: Texts, rule: Rule, name: str) -> Place:
+def _place(files: ScriptFiles, rule: Rule, name: str) -> Place:
     if name == RECORDS:
-        return texts.children(rule.place, "Records")[0]
-    is_selected = isinstance(unwrapped(rule), SelectorRule)
-    return next((field.place for field in rule.fields if field.name == name and is_selected), rule.place)
+        return files.children(rule.place, "Records")[0]
+    return next((field.declared.place for field in rule.selected if field.declared.name == name), rule.place)
 
 
-def _finding(texts: Texts, node: Node, place: Place, verdict: RepairedPart | Refusal) -> Diagnosis:
+def _diagnosis(files: ScriptFiles, node: Node, place: Place, verdict: RepairedPart | Refusal) -> Diagnosis:
     if isinstance(verdict, Refusal):
         return Diagnosis(node.name, place, verdict)
-    choice = verdict.choice
-    change = (
-        texts.reselect(place, choice) if isinstance(choice, WrittenSelector) else texts.rewrite(place, choice)
-    )
-    return Diagnosis(node.name, place, verdict, change)
+    if isinstance(verdict.choice, WrittenSelector):
+        return Diagnosis(node.name, place, verdict, files.replace_selector(place, verdict.choice))
+    return Diagnosis(node.name, place, verdict, files.replace_softmealy(place, verdict.choice))
 
 
-def _of_the_marks(
-    texts: Texts, node: Node, old: Sequence[_Visit], new: Sequence[_Visit], emptied: set[Hashable]
-) -> Iterator[Diagnosis]:
-    """`<Total>`, `<Expect>` and `<Empty>` that match no page. Each is mended as a field that reads its text."""
-    marks = [("<Total>", node.total, new)] if node.total else []
-    for place, selector in zip(texts.children(node.place, "Expect"), node.expects, strict=False):
-        marks.append(("<Expect>", Field(Declared("", place), selector), new))
-    for rule in map(unwrapped, node.passes.rules):
-        if isinstance(rule, SelectorRule) and any(
-            v.request in emptied and _is_bare(node, v.page) for v in new
-        ):
-            pairs = zip(texts.children(rule.place, "Empty"), rule.empty, strict=True)
-            marks += (("<Empty>", Field(Declared("", place), selector), new) for place, selector in pairs)
-    for name, field, visits in marks:
-        pages = [v for v in visits if name == "<Empty>" or not _says_empty(node, v.page)]
-        if any(_holds(field.selector, visit.page) for visit in pages):
-            continue
-        place = field.declared.place
-        rule = SelectorRule(place, (replace(field, declared=Declared(name, place)),))
-        before = [Before(*visit, table_of(rule, visit.page, ReadOptions())) for visit in old]
-        for verdict in mend_rule(rule, RepairTask(before, [After(*visit) for visit in pages])):
-            if (
-                isinstance(verdict, RepairedPart)
-                and isinstance(verdict.choice, WrittenSelector)
-                and verdict.choice.regex
-                and field is not node.total
-            ):
-                verdict = Refusal(name, "its text is now only a part of an element's")
-            yield _finding(texts, node, place, verdict)
+def _checks(files: ScriptFiles, pages: _NodePages) -> Iterator[tuple[str, Field]]:
+    """A node's `<Total>`, `<Expect>` and `<Empty>` elements, each as a field that reads what it matches."""
+    node = pages.node
+    if node.total:
+        yield _TOTAL, node.total
+    for place, selector in zip(files.children(node.place, "Expect"), node.expects, strict=False):
+        yield _EXPECT, Field(Declared("", place), selector)
+    # An <Empty> can be judged only on a page that ought to match it.
+    if any(map(pages.is_still_empty, pages.new)):
+        for rule in node.passes.rules:
+            for place, selector in zip(files.children(rule.place, "Empty"), rule.empty, strict=False):
+                yield _EMPTY, Field(Declared("", place), selector)
+
+
+def _repair_check(files: ScriptFiles, pages: _NodePages, name: str, check: Field) -> Iterator[Diagnosis]:
+    """A check is broken if it matches none of today's pages."""
+    node, place = pages.node, check.declared.place
+    new_pages = [new for new in pages.new if name == _EMPTY or not _says_empty(node, new.page)]
+    if any(_holds(check.selector, new.page) for new in new_pages):
+        return
+    rule = SelectorRule(place, (replace(check, declared=Declared(name, place)),))
+    old_pages = [OldPage(*old, table_of(rule, old.page, ReadOptions())) for old in pages.old.values()]
+    for verdict in repair_rule(rule, RepairTask(old_pages, new_pages)):
+        # Of the three, only a <Total> can have a Regex.
+        if name != _TOTAL and _needs_regex(verdict):
+            verdict = Refusal(name, "its text is now only a part of an element's")
+        yield _diagnosis(files, node, place, verdict)
+
+
+def _needs_regex(verdict: RepairedPart | Refusal) -> bool:
+    choice = verdict.choice if isinstance(verdict, RepairedPart) else None
+    return isinstance(choice, WrittenSelector) and bool(choice.regex)

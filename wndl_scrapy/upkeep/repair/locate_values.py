@@ -1,4 +1,4 @@
-"""For one field of a record that was found again: where its old value stands today."""
+"""For one field of a matched record: where its old value stands today."""
 
 from __future__ import annotations
 
@@ -6,60 +6,68 @@ import re
 from collections.abc import Iterator
 from functools import cached_property
 
-from wndl_scrapy.extract.rule import TagFilter
+from wndl_scrapy.extract.rule import Plain, TagFilter
 from wndl_scrapy.extract.selector import Json
 from wndl_scrapy.extract.selector_rule import Field
+from wndl_scrapy.heuristics.former_prices import STRUCK_OUT_CSS, says_former
 from wndl_scrapy.heuristics.value_types import ValueType, kind_of
 from wndl_scrapy.learn.selectors.page_index import element_of, elements_up
+from wndl_scrapy.upkeep.repair import weights
 from wndl_scrapy.upkeep.repair.model import (
     MatchedRecord,
+    comparable,
     folded,
-    is_telling,
+    is_distinctive,
     is_unmistakable,
-    sought,
-    text_sought,
+    search_text,
 )
-from wndl_scrapy.upkeep.repair.page_view import PageView, ValuePlace
-from wndl_scrapy.upkeep.snapshot.values import Reading, Way, text_of
+from wndl_scrapy.upkeep.repair.page_view import PageView, ValuePlace, any_whole
+from wndl_scrapy.upkeep.snapshot.values import Reading, SavedLink, text_of
 from wndl_scrapy.web.address import resolve
 from wndl_scrapy.web.dom import Element, Node, Text
 from wndl_scrapy.web.text import visible_text
 
-_STRUCK = "del, s, strike, [style*=line-through]"
-_FORMER = re.compile(
-    r"(?:\b|_)(?:was|old|strike\w*|struck|rrp|msrp|prev(?:ious)?|original|compare|before|former)(?:\b|_)",
-    re.IGNORECASE,
-)
-_CAMEL = re.compile("(?<=[a-z])(?=[A-Z])")
-_LONGEST_FIGURE = 40
-ATTRIBUTE = re.compile(r"::attr\(|/@[\w-]+$")
+_ATTRIBUTE = re.compile(r"::attr\(|/@[\w-]+$")
+
+
+def reads_attribute(field: Field) -> bool:
+    return _ATTRIBUTE.search(field.selector.source) is not None
 
 
 def is_former(view: PageView, node: Node | Json | None) -> bool:
     """Whether a page shows a figure as one that no longer holds, as it does the price before a sale."""
-    if isinstance(node, Json) or not isinstance(node, Element | Text):
-        return isinstance(node, Json) and bool(_FORMER.search(_CAMEL.sub(" ", view.label(node) or "")))
-    size = len(node.text.strip())
-    around = [element for element in elements_up(node)[:3] if len(element.text.strip()) < size + 12]
-    words = [node.text[:12], view.label(node) or "", *(e.attr("class") or "" for e in around)]
-    is_struck = element_of(node).closest(_STRUCK) is not None
-    return is_struck or bool(_FORMER.search(_CAMEL.sub(" ", " ".join([*words, *(e.text for e in around)]))))
+    if isinstance(node, Json):
+        return says_former(view.label(node) or "")
+    if not isinstance(node, Element | Text):
+        return False
+    if element_of(node).closest(STRUCK_OUT_CSS) is not None:
+        return True
+    texts = [node.text[: weights.LONGEST_PRICE_PREFIX], view.label(node) or ""]
+    longest = len(node.text.strip()) + weights.LONGEST_PRICE_PREFIX
+    for element in elements_up(node)[: weights.SURROUNDING_LEVELS]:
+        if len(element.text.strip()) < longest:
+            texts += element.attr("class") or "", element.text
+    return says_former(" ".join(texts))
 
 
-class Clue:
-    def __init__(self, witness: MatchedRecord, field: Field, is_column: bool) -> None:
-        self.witness, self.frame, self._field, self._is_column = witness, witness.today, field, is_column
-        self.old = witness.entry.get(field.declared.name)
-        self.old_text = text_sought(self.old)
+class MatchedValue:
+    """One field of a matched record: its value in the snapshot, and the places that hold it today."""
+
+    def __init__(self, record: MatchedRecord, field: Field, is_column: bool) -> None:
+        self.record, self._field, self._is_column = record, field, is_column
+        # The record on today's page.
+        self.region = record.new
+        self.old = record.values.get(field.declared.name)
+        self.old_text = search_text(self.old)
 
     @cached_property
     def old_node(self) -> Node | Json | None:
-        then = self.witness.then
-        return then.node(self._field) if self.old_text and then.read(self._field) == self.old else None
+        region = self.record.old
+        return region.node(self._field) if self.old_text and region.read(self._field) == self.old else None
 
     @cached_property
     def old_label(self) -> str | None:
-        return self.witness.then.view.label(self.old_node)
+        return self.record.old.view.label(self.old_node)
 
     @property
     def text(self) -> str | None:
@@ -73,86 +81,102 @@ class Clue:
     @property
     def is_plainly_there(self) -> bool:
         """A short figure is part of many texts by chance."""
-        return any(place.is_whole for place in self.places) or bool(self.text and is_unmistakable(self.text))
+        return any_whole(self.places) or bool(self.text and is_unmistakable(self.text))
 
     @property
     def is_relinked(self) -> bool:
+        """Whether the same link now has another address."""
         return self.text is not None and self.text != self.old_text and self._is_address
 
+    @property
+    def is_link_with_text(self) -> bool:
+        """Whether the field selected a link's element, which gives a text besides the address."""
+        return isinstance(self.old, SavedLink) and self.old.text != self.old.to
+
     @cached_property
-    def barred(self) -> list[ValuePlace]:
+    def false_places(self) -> list[ValuePlace]:
         """Where the value stands as something else."""
-        return [place for place in self.frame.places(self.text or "") if place not in self.places]
+        return [place for place in self.region.places(self.text or "") if place not in self.places]
 
     def agrees(self, got: Reading) -> bool:
-        old, new = sought(self.old), sought(got)
+        """Whether what a selector reads today is the old value."""
+        old, new = comparable(self.old), comparable(got)
         if old is None or new is None:
             return False
-        if isinstance(self.old, Way) and self._is_column and self.old.text != old:
+        if isinstance(self.old, SavedLink) and self._is_column and self.old.text != old:
             return folded(self.old.text) == folded(text_of(got)) and new in (old, self.text)
-        if self._is_address and not isinstance(old, list):
-            return new == old or (self.is_relinked and new == self.text)
-        if conversion := self._field.conversion:
-            olds, news = ([*map(conversion, v if isinstance(v, list) else [v])] for v in (old, new))
-            if olds == news and None not in olds:
-                return True
-        return type(old) is type(new) and folded(old) == folded(new)
+        return self._is_same(old, new)
 
     def was_something_else(self, got: Reading) -> bool:
         """Whether a value that differs from the old one was in the old record all the same."""
-        text = text_sought(got)
+        text = search_text(got)
         if text is None or text == self.old_text:
             return False
-        others = (text_sought(value) for value in self.witness.entry.values())
-        return text in others or any(
-            place.is_whole for place in self.witness.then.places(text, looks_beside=False)
-        )
+        return self.was_a_field(text) or any_whole(self.record.old.places(text, looks_beside=False))
+
+    def was_a_field(self, text: str | None) -> bool:
+        """Whether any field of the old record had this text."""
+        return text in map(search_text, self.record.values.values())
 
     def is_shown_near(self, node: Node | Json | None) -> bool:
         """Whether a reader still sees the value at an element, if only as a part of a text."""
-        around = elements_up(node)[:3] if isinstance(node, Element) else []
-        return any(
-            folded(self.old_text) in folded(visible_text(element))
-            for element in around[-1:]
-            if len(element.text) < 3 * len(self.old_text or "") + 40
-        )
+        if not isinstance(node, Element):
+            return False
+        around = elements_up(node)[: weights.SURROUNDING_LEVELS][-1]
+        longest = weights.SURROUNDING_TEXT_FACTOR * len(self.old_text or "") + weights.SURROUNDING_TEXT_MARGIN
+        return len(around.text) < longest and folded(self.old_text) in folded(visible_text(around))
 
-    def has_old_neighbours(self, node: Node | Json | None) -> bool:
-        """Whether the word before it, such as "by", is the one that stood before the old value."""
-        word = self.frame.view.word_before(node)
-        return word is not None and word == self.witness.then.view.word_before(self.old_node)
+    def has_old_label(self, node: Node | Json | None) -> bool:
+        return bool(self.old_label) and self.region.view.label(node) == self.old_label
 
-    def is_misnamed(self, node: Node | Json | None) -> bool:
-        """Whether the page says that a place holds another thing than this field."""
-        view, then = self.frame.view, self.witness.then
+    def has_old_word_before(self, node: Node | Json | None) -> bool:
+        """Whether the word before a node, such as "by", is the one that stood before the old value."""
+        word = self.region.view.word_before(node)
+        return word is not None and word == self.record.old.view.word_before(self.old_node)
+
+    def is_labelled_otherwise(self, node: Node | Json | None) -> bool:
+        """Whether the page says that a node holds another thing than this field."""
         if node is None or self.old_text is None:
             return False
-        if kind_of(self.old_text) in (ValueType.PRICE, ValueType.NUMBER) and is_former(view, node):
-            name = _CAMEL.sub(" ", self._field.declared.name)
-            if not (_FORMER.search(name) or is_former(then.view, self.old_node)):
-                return True
-        label = view.label(node)
+        if self._has_become_former(node):
+            return True
+        label, old_region = self.region.view.label(node), self.record.old
         if label is None or label == self.old_label:
             return False
-        if then.is_json:
-            return any(leaf.path == label for leaf in then.leaves)
+        if old_region.is_json:
+            return any(leaf.path == label for leaf in old_region.leaves)
         if self.old_label:
-            return then.view.has_label(label)
-        return not is_unmistakable(self.old_text) and label in self._labels_of_its_twins
+            return old_region.view.has_label(label)
+        return not is_unmistakable(self.old_text) and label in self._labels_of_equal_values
+
+    def _has_become_former(self, node: Node | Json) -> bool:
+        """Whether a node shows a former figure, while the field was for the current one."""
+        is_figure = kind_of(self.old_text) in (ValueType.PRICE, ValueType.NUMBER)
+        if not (is_figure and is_former(self.region.view, node)):
+            return False
+        return not (says_former(self._field.declared.name) or is_former(self.record.old.view, self.old_node))
 
     @cached_property
-    def _labels_of_its_twins(self) -> set[str | None]:
-        """Of the other places in the old record that had an equal value."""
-        then = self.witness.then
-        return (
-            {then.view.label(place.node) for place in then.places(self.old_text or "")}
-            if self.old_node
-            else set()
-        )
+    def _labels_of_equal_values(self) -> set[str | None]:
+        """The labels of all the places in the old record that had this value."""
+        if not self.old_node:
+            return set()
+        region = self.record.old
+        return {region.view.label(place.node) for place in region.places(self.old_text or "")}
 
-    @property
-    def _was_an_attribute(self) -> bool:
-        return self._is_address or bool(ATTRIBUTE.search(self._field.selector.source))
+    def _is_same(self, old: Plain, new: Plain) -> bool:
+        if self._is_address and not isinstance(old, list):
+            return new == old or (self.is_relinked and new == self.text)
+        converted = self._converted(old)
+        if converted and None not in converted and converted == self._converted(new):
+            return True
+        return type(old) is type(new) and folded(old) == folded(new)
+
+    def _converted(self, value: Plain) -> list[object]:
+        """The value, or each of its members, as the field converts it. Empty if the field converts nothing."""
+        conversion = self._field.conversion
+        members = value if isinstance(value, list) else [value]
+        return [conversion(member) for member in members] if conversion else []
 
     @property
     def _is_address(self) -> bool:
@@ -160,60 +184,91 @@ class Clue:
 
     @cached_property
     def _found(self) -> tuple[str | None, list[ValuePlace]]:
+        """The first spelling that stands whole in the record, or else the first that is part of a text."""
         partly: tuple[str | None, list[ValuePlace]] = None, []
-        for text in self._spellings() if self.old_text else ():
-            places = [place for place in self.frame.places(text) if not self.is_misnamed(place.node)]
-            if self._is_address:
-                # One address is often the start of another.
-                places = [place for place in places if place.is_whole or self._field.regex]
-            shown = [p for p in places if p.is_whole and p.sighting and not p.sighting.attribute]
-            places = shown if shown and not self._was_an_attribute else places
-            named = [p for p in places if self.old_label and self.frame.view.label(p.node) == self.old_label]
-            if any(place.is_whole for place in named or places):
-                return text, named or places
+        for text in self._spellings():
+            places = self._best_places(text)
+            if any_whole(places):
+                return text, places
             if places and not partly[1]:
-                partly = text, named or places
+                partly = text, places
         return partly
 
+    def _best_places(self, text: str) -> list[ValuePlace]:
+        places = [place for place in self.region.places(text) if self._may_be_the_field(place)]
+        if not (self._is_address or reads_attribute(self._field)):
+            places = list(filter(_is_whole_visible_text, places)) or places
+        return [place for place in places if self.has_old_label(place.node)] or places
+
+    def _may_be_the_field(self, place: ValuePlace) -> bool:
+        # One address is often the start of another.
+        if self._is_address and not (place.is_whole or self._field.regex):
+            return False
+        return not self.is_labelled_otherwise(place.node)
+
     def _spellings(self) -> Iterator[str]:
-        assert self.old_text
+        """The ways in which today's page may write the old value."""
+        if not self.old_text:
+            return
         yield self.old_text
-        view, conversion = self.frame.view, self._field.conversion
         if self._is_address:
             yield from self._address_of_the_same_link()
             return
-        wanted, meant = folded(self.old_text), conversion and conversion(self.old_text)
-        yield from (
-            str(leaf.value)
-            for leaf in self.frame.leaves
-            if meant and conversion and conversion(leaf.value) == meant
-        )
-        for node in self.frame.parts:
-            start, end = view.index.extents[node][:2]
-            if end - start == len(wanted) or (meant and end - start < _LONGEST_FIGURE):
+        yield from (str(leaf.value) for leaf in self.region.leaves if self._converts_alike(leaf.value))
+        yield from self._equal_texts()
+
+    def _equal_texts(self) -> Iterator[str]:
+        """The record's texts that differ from the old value only in case and spacing, or that convert to it."""
+        view, wanted = self.region.view, folded(self.old_text)
+        for node in self.region.parts:
+            extent = view.index.extents[node]
+            length = extent.end - extent.start
+            if length == len(wanted) or (self._old_converted and length < weights.LONGEST_FIGURE):
                 text = str(view.values.text(node, TagFilter.NO_TAG))
-                if folded(text) == wanted or (meant and conversion and conversion(text) == meant):
+                if folded(text) == wanted or self._converts_alike(text):
                     yield text
 
+    @cached_property
+    def _old_converted(self) -> object:
+        conversion = self._field.conversion
+        return conversion(self.old_text) if conversion else None
+
+    def _converts_alike(self, value: Plain) -> bool:
+        conversion = self._field.conversion
+        return bool(conversion and self._old_converted and conversion(value) == self._old_converted)
+
     def _address_of_the_same_link(self) -> Iterator[str]:
-        """A link that reads as the old one did, in a site whose addresses have changed."""
-        node, context, page = self.old_node, self.frame.context, self.frame.view.page
-        if not isinstance(node, Element) or not isinstance(context, Node):
+        """For a site whose addresses have changed: that of the one link which reads as the old link did."""
+        captions, context, page = self._old_captions(), self.region.context, self.region.view.page
+        if not captions or not isinstance(context, Node):
             return
-        link = node.closest("a[href]") or node.select_one("a[href]")
-        if link is None or not (isinstance(self.old, Way) or link == node):
-            return
-        # A link that was a picture most likely led where the record's title does.
-        values = (text_of(value) for value in self.witness.entry.values())
-        titles = [value for value in values if isinstance(value, str) and is_telling(value)]
-        captions = set(map(folded, [caption] if (caption := visible_text(link)) else titles))
-        links = [
-            *context.select("a[href]"),
-            *filter(None, [isinstance(context, Element) and context.closest("a[href]")]),
-        ]
-        alike = (
-            each for each in links if isinstance(each, Element) and folded(visible_text(each)) in captions
-        )
-        addresses = {resolve(each.attr("href") or "", page.base, page.charset) for each in alike}
+        addresses = set()
+        for link in _links_at(context):
+            if folded(visible_text(link)) in captions:
+                addresses.add(resolve(link.attr("href") or "", page.base, page.charset))
         if len(addresses) == 1:
             yield from filter(None, addresses)
+
+    def _old_captions(self) -> set[str]:
+        node = self.old_node
+        if not isinstance(node, Element):
+            return set()
+        link = node.closest("a[href]") or node.select_one("a[href]")
+        if link is None or not (isinstance(self.old, SavedLink) or link == node):
+            return set()
+        if caption := visible_text(link):
+            return {folded(caption)}
+        # A link that was a picture most likely led where the record's title does.
+        texts = map(text_of, self.record.values.values())
+        return {folded(text) for text in texts if isinstance(text, str) and is_distinctive(text)}
+
+
+def _is_whole_visible_text(place: ValuePlace) -> bool:
+    return place.is_whole and place.occurrence is not None and not place.occurrence.attribute
+
+
+def _links_at(context: Node) -> list[Element]:
+    """The links in a record, and the one around it."""
+    around = context.closest("a[href]") if isinstance(context, Element) else None
+    links = list(context.select("a[href]"))
+    return [*links, around] if around else links

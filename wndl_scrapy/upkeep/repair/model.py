@@ -1,24 +1,25 @@
-"""What repair is given, and what it answers."""
+"""What repair is given, what it answers, and how it compares values."""
 
 from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 from wndl_scrapy.extract.rule import Plain, ReadOptions, is_blank
 from wndl_scrapy.extract.selector import Selector, XPath, css
 from wndl_scrapy.extract.sources import JsonPath
 from wndl_scrapy.heuristics.value_types import ValueType, kind_of
 from wndl_scrapy.learn.verify import squash
-from wndl_scrapy.upkeep.repair.page_view import Frame
-from wndl_scrapy.upkeep.snapshot.values import Entry, FormSignature, Reading, Table, Way
+from wndl_scrapy.upkeep.repair import weights
+from wndl_scrapy.upkeep.repair.page_view import Region
+from wndl_scrapy.upkeep.snapshot.values import Reading, SavedLink, SavedRecord, Table
 from wndl_scrapy.web.page import Page
 
 RECORDS = "<Records>"
 
 
-class Before(NamedTuple):
+class OldPage(NamedTuple):
     """A page of the snapshot, and what the rule found on it."""
 
     # Equal for a page of today that answers the same request.
@@ -27,37 +28,54 @@ class Before(NamedTuple):
     table: Table
 
 
-class After(NamedTuple):
+class NewPage(NamedTuple):
+    """A page as the site has it today."""
+
     request: Hashable
     page: Page
 
 
 @dataclass(frozen=True)
 class RepairTask:
-    before: Sequence[Before]
-    after: Sequence[After]
-    wants: ReadOptions = field(default_factory=ReadOptions)
+    """The pages on which one rule is examined."""
+
+    old_pages: Sequence[OldPage]
+    new_pages: Sequence[NewPage]
+    options: ReadOptions = field(default_factory=ReadOptions)
     # The fields whose text goes into rows, and those that only lead to the next page.
     columns: frozenset[str] = frozenset()
-    pagers: frozenset[str] = frozenset()
+    next_fields: frozenset[str] = frozenset()
+
+    def old_values(self, name: str) -> list[Reading]:
+        """A field's value in each record of the snapshot."""
+        values: list[Reading] = []
+        for page in self.old_pages:
+            values += (record.get(name) for record in page.table)
+        return values
 
 
 class WrittenSelector(NamedTuple):
-    """A selector as it is written."""
+    """A selector as it is written in a script."""
 
     language: Literal["CSS", "XPath", "JSON"]
     source: str
     regex: str | None = None
 
+    @classmethod
+    def of(cls, query: Any, regex: str | None = None) -> WrittenSelector:
+        return cls(query.language, query.source, regex)
+
     def selector(self, in_record: bool) -> Selector:
         if self.language == "JSON":
             return JsonPath(self.source)
-        return (css if self.language == "CSS" else XPath)(self.source, in_record=in_record)
+        if self.language == "CSS":
+            return css(self.source, in_record=in_record)
+        return XPath(self.source, in_record=in_record)
 
 
 @dataclass(frozen=True)
 class RepairedPart:
-    # A field's name, or RECORDS.
+    # A field's name, or an element's, such as RECORDS.
     name: str
     # A text replaces a whole SoftMealy rule.
     choice: WrittenSelector | str
@@ -68,30 +86,37 @@ class RepairedPart:
 
 @dataclass(frozen=True)
 class Refusal:
+    """A part that is broken, and why it is not repaired."""
+
     name: str
     reason: str
 
 
+Findings: TypeAlias = list[RepairedPart | Refusal]
+
+
 @dataclass(frozen=True, eq=False)
 class MatchedRecord:
-    """A record of the snapshot, found again."""
+    """A record of the snapshot that was found again today."""
 
-    entry: Entry
-    today: Frame
+    values: SavedRecord
+    new: Region
     # Its record on the old page, or that whole page if the script no longer reads it as it did.
-    then: Frame
+    old: Region
 
 
-def sought(value: Reading) -> Plain:
-    """What stands for a value on a page. A link is known by its address."""
-    if isinstance(value, Way):
-        return value.to.action if isinstance(value.to, FormSignature) else value.to
+def comparable(value: Reading) -> Plain:
+    """What stands for a value on a page, or None if it is blank. A link is known by its address."""
+    if isinstance(value, SavedLink):
+        return value.address
     return None if is_blank(value) else value
 
 
-def text_sought(value: Reading) -> str | None:
-    found = sought(value)
-    found = found[0] if isinstance(found, list) else found
+def search_text(value: Reading) -> str | None:
+    """The text by which a value is looked for on a page. A list is looked for by its first member."""
+    found = comparable(value)
+    if isinstance(found, list):
+        found = found[0]
     return None if found is None else str(found)
 
 
@@ -100,15 +125,21 @@ def folded(value: Plain) -> str:
     return "\0".join(map(folded, value)) if isinstance(value, list) else squash(str(value)).casefold()
 
 
-def is_telling(text: str) -> bool:
+def is_distinctive(text: str) -> bool:
     """Whether a value can tell its record from others, as a price or a rank cannot."""
     kind = kind_of(text)
-    return kind is not ValueType.PRICE and len(text) >= (
-        5 if kind is ValueType.NUMBER else 2 + text.isascii()
+    if kind is ValueType.PRICE:
+        return False
+    if kind is ValueType.NUMBER:
+        return len(text) >= weights.SHORTEST_DISTINCTIVE_NUMBER
+    return len(text) >= (
+        weights.SHORTEST_DISTINCTIVE_ASCII if text.isascii() else weights.SHORTEST_DISTINCTIVE_OTHER
     )
 
 
 def is_unmistakable(text: str) -> bool:
     """Whether a value is the same thing wherever it stands."""
     kind = kind_of(text)
-    return kind is ValueType.ADDRESS or (kind is ValueType.WORDS and len(text.encode(errors="replace")) >= 16)
+    if kind is ValueType.WORDS:
+        return len(text.encode(errors="replace")) >= weights.SHORTEST_UNMISTAKABLE_BYTES
+    return kind is ValueType.ADDRESS

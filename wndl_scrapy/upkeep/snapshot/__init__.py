@@ -1,1 +1,1 @@
-"""Saving a run beside its script, and replaying it offline."""
+"""Snapshots: taking a sample of a run with its secrets masked, storing it, and replaying it offline."""

@@ -1,17 +1,16 @@
-"""An engine that keeps a run's traffic, and makes only so many requests for each node."""
+"""Keeping a run's traffic, while making only so many requests for each node."""
 
 from __future__ import annotations
 
 import itertools
-from collections import Counter, deque
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import NamedTuple
 
-from wndl_scrapy.engine.fetch import Failed, Fetch, Gone, Outcome, read_page
+from wndl_scrapy.engine.fetch import Failed, FailureKind, Fetch, Outcome
+from wndl_scrapy.engine.host import InputDone, MachineWrapper, Observer, Output
 from wndl_scrapy.engine.report import Report
-from wndl_scrapy.engine.scheduler import Engine, InputDone, Output
-from wndl_scrapy.extract.rule import Plain
+from wndl_scrapy.engine.scheduler import Engine
 from wndl_scrapy.plan.model import Plan, hops
 from wndl_scrapy.upkeep.snapshot.mask import Masker
 from wndl_scrapy.upkeep.snapshot.traffic import RecordedRequest, RecordedRun, SentRequest, Traffic, answer_of
@@ -20,41 +19,18 @@ from wndl_scrapy.web.page import Page
 from wndl_scrapy.web.request import HttpRequest
 
 # To the engine this is a failure, so the rows that need the page are held back and none is half filled.
-LEFT_OUT = Failed("it is not in the sample")
-USUAL_LIMIT = 10
-
-
-class SampledResponse(NamedTuple):
-    content: Page | Gone | Failed
-    was_redirected: bool = False
-
-
-def drive(engine: Engine, answer: Callable[[Fetch], SampledResponse]) -> list[dict[str, Plain]]:
-    """Runs an engine with no network, and returns its rows."""
-    rows = []
-    waiting = deque[Fetch]()
-    while (output := engine.take()) is not None or waiting:
-        if isinstance(output, dict):
-            rows.append(output)
-        elif isinstance(output, Fetch):
-            waiting.append(output)
-        elif output is None:
-            fetch = waiting.popleft()
-            content, was_redirected = answer(fetch)
-            if isinstance(content, Page):
-                page = replace(content, forced_charset=fetch.hop.node.charset)
-                outcome = read_page(fetch, page, was_redirected=was_redirected)
-                engine.deliver(fetch, engine.see(fetch, page, outcome, was_redirected))
-            else:
-                engine.deliver(fetch, content)
-    return rows
+LEFT_OUT = Failed("it is not in the sample", FailureKind.LEFT_OUT)
+DEFAULT_PAGE_LIMIT = 10
 
 
 def without_left_out(report: Report) -> Report:
-    return replace(report, failures=[f for f in report.failures if f.reason != LEFT_OUT.reason])
+    failures = [failure for failure in report.failures if failure.kind is not FailureKind.LEFT_OUT]
+    return replace(report, failures=failures)
 
 
-class Sampler(Engine):
+class Sampler(MachineWrapper, Observer):
+    """Runs a plan on at most `limit` input rows and `limit` pages for each node, and records what it fetches."""
+
     def __init__(
         self,
         plan: Plan,
@@ -64,84 +40,79 @@ class Sampler(Engine):
         revisits: Sequence[tuple[str, SentRequest]] = (),
     ) -> None:
         """`revisits` are nodes' addresses to fetch as well, if no link leads to them. They give no rows."""
-        self._given = tuple(itertools.islice(inputs, limit))
-        super().__init__(plan, self._given)
+        self._inputs = tuple(itertools.islice(inputs, limit))
+        super().__init__(Engine(plan, self._inputs, observers=[self]))
         self._masker = masker
         self._limit = limit
         self._made, self._left_out = Counter[str](), Counter[str]()
-        self._trips: list[tuple[int, RecordedRequest]] = []
-        self._seen: dict[int, tuple[Page, bool]] = {}
+        self._recorded: dict[int, RecordedRequest] = {}
+        # The pages that have been read and whose outcomes are yet to come, and whether each was redirected to.
+        self._pages: dict[int, tuple[Page, bool]] = {}
         # With a cursor on the server, an address does not say which page is meant.
-        self._wanted = [] if any(hop.is_stateful for hop in hops(plan.steps)) else list(revisits)
-        self._models: dict[tuple[int, str], Fetch] = {}
-        self._revisiting: dict[int, Fetch] = {}
-        self._revisit_ids = itertools.count(-1, -1)
-        self._ready = deque[Fetch]()
-        self._closing: list[InputDone] = []
-
-    @property
-    def outstanding(self) -> list[Fetch]:
-        return [*super().outstanding, *self._revisiting.values()]
-
-    def fetch(self, fetch_id: int) -> Fetch | None:
-        return self._revisiting.get(fetch_id) or super().fetch(fetch_id)
+        self._revisits = [] if any(hop.is_stateful for hop in hops(plan.steps)) else list(revisits)
+        # The first fetch for each input row and node. A revisit is a copy of it with another address.
+        self._first_fetches: dict[tuple[int, str], Fetch] = {}
+        # An input row's end is held back while revisits need its cookies.
+        self._held_ends: list[InputDone] = []
 
     def take(self) -> Output | None:
-        while not self._ready:
-            if self._closing and not self._revisiting:
-                return self._closing.pop()
-            output = super().take()
+        while True:
+            if revisit := self.extra.take():
+                return revisit
+            if self._held_ends and not self.extra:
+                return self._held_ends.pop()
+            output = self.inner.take()
             if isinstance(output, InputDone):
-                self._revisit(output.input_index)
-                self._closing.append(output)
-            elif not isinstance(output, Fetch):
-                self.has_finished = self.has_finished and not self._revisiting
-                return output
-            elif self._made[node := output.hop.node.name] == self._limit:
-                self._left_out[node] += 1
-                super().deliver(output, LEFT_OUT)
+                self._queue_revisits(output.input_index)
+                self._held_ends.append(output)
+            elif isinstance(output, Fetch) and not self._admit(output):
+                self.inner.deliver(output, LEFT_OUT)
             else:
-                self._made[node] += 1
-                self._models.setdefault((output.input_index, node), output)
                 return output
-        return self._ready.popleft()
 
-    def see(self, fetch: Fetch, page: Page, outcome: Outcome, was_redirected: bool) -> Outcome:
+    def on_page(self, fetch: Fetch, page: Page, outcome: Outcome, was_redirected: bool) -> Outcome:
         self._masker.see_page(page)
         # A copy has no tree, which is many times the page's size.
-        self._seen[fetch.id] = replace(page), was_redirected
+        self._pages[fetch.id] = replace(page), was_redirected
         return outcome
 
     def deliver(self, fetch: Fetch, outcome: Outcome) -> None:
         self._masker.see_request(fetch)
-        page, was_redirected = self._seen.pop(fetch.id, (None, False))
-        is_revisit = self._revisiting.pop(fetch.id, None) is not None
-        answer = answer_of(outcome, page)
-        self._trips.append(
-            (
-                fetch.id,
-                RecordedRequest(
-                    fetch.hop.node.name, SentRequest.of(fetch), answer, was_redirected, is_revisit
-                ),
-            )
+        page, was_redirected = self._pages.pop(fetch.id, (None, False))
+        is_revisit = fetch in self.extra
+        self._recorded[fetch.id] = RecordedRequest(
+            fetch.hop.node.name, SentRequest.of(fetch), answer_of(outcome, page), was_redirected, is_revisit
         )
-        if not is_revisit:
-            super().deliver(fetch, outcome)
+        if is_revisit:
+            self.extra.finish(fetch)
+        else:
+            self.inner.deliver(fetch, outcome)
 
     def recording(self, report: Report) -> RecordedRun:
         """`report` is the host's, which knows of more than the engine's does."""
-        trips = (trip for _, trip in sorted(self._trips, key=lambda pair: (pair[0] < 0, abs(pair[0]))))
-        traffic = Traffic(self._given, tuple(trips), self._limit, dict(self._left_out))
+        # In the order in which they were asked for, with the revisits last. Their ids count down from -1.
+        ids = sorted(self._recorded, key=lambda fetch_id: (fetch_id < 0, abs(fetch_id)))
+        requests = tuple(self._recorded[fetch_id] for fetch_id in ids)
+        traffic = Traffic(self._inputs, requests, self._limit, dict(self._left_out))
         return self._masker.masked(RecordedRun(traffic, without_left_out(report)))
 
-    def _revisit(self, input_index: int) -> None:
-        made = {(trip.node, trip.sent.url) for _, trip in self._trips if trip.sent.input_index == input_index}
-        for node, sent in self._wanted:
-            model = self._models.get((input_index, node))
-            if sent.input_index != input_index or model is None or (node, sent.url) in made:
+    def _admit(self, fetch: Fetch) -> bool:
+        """Counts a fetch, and tells whether the sample has room for it."""
+        node = fetch.hop.node.name
+        if self._made[node] == self._limit:
+            self._left_out[node] += 1
+            return False
+        self._made[node] += 1
+        self._first_fetches.setdefault((fetch.input_index, node), fetch)
+        return True
+
+    def _queue_revisits(self, input_index: int) -> None:
+        own = [recorded for recorded in self._recorded.values() if recorded.sent.input_index == input_index]
+        made = {(recorded.node, recorded.sent.url) for recorded in own}
+        for node, sent in self._revisits:
+            first = self._first_fetches.get((input_index, node))
+            if sent.input_index != input_index or first is None or (node, sent.url) in made:
                 continue
-            if origin(sent.url) == origin(model.request.url):
+            if origin(sent.url) == origin(first.request.url):
                 made.add((node, sent.url))
-                fetch = replace(model, id=next(self._revisit_ids), request=HttpRequest("GET", sent.url))
-                self._revisiting[fetch.id] = fetch
-                self._ready.append(fetch)
+                self.extra.add(first, request=HttpRequest("GET", sent.url))

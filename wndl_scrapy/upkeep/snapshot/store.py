@@ -11,7 +11,7 @@ from __future__ import annotations
 import hashlib
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from importlib.resources.abc import Traversable
@@ -20,19 +20,22 @@ from typing import Any, TypeVar
 from zipfile import BadZipFile
 
 from wndl_scrapy import limits
-from wndl_scrapy.engine.fetch import Failed, Gone
+from wndl_scrapy.engine.fetch import Failed, FailureKind, Gone
 from wndl_scrapy.errors import InputError
 from wndl_scrapy.extract.rule import Plain
 from wndl_scrapy.language.lookup import snapshot_folders, snapshot_name
 from wndl_scrapy.language.source import Source
 from wndl_scrapy.plan.compile import Compiled
 from wndl_scrapy.upkeep.snapshot.traffic import RecordedRequest, SentRequest, Traffic
-from wndl_scrapy.upkeep.snapshot.values import FormSignature, Reading, Table, Way
+from wndl_scrapy.upkeep.snapshot.values import FormSignature, SavedLink, SavedRecord, Table, text_of
 from wndl_scrapy.web.page import Page
 
 VERSION = 1
 INDEX, _ROWS, _RECORDS = "snapshot.json", "rows.jsonl", "records.jsonl"
 _PAGE_NAME = re.compile(r"[\w-]+\.\w+")
+# A damaged file must not make us allocate without bound.
+_MOST_RULES = 10_000
+_LONGEST_PAGE_STEM = 40
 _T = TypeVar("_T")
 
 
@@ -44,8 +47,8 @@ class SnapshotError(InputError):
 class PageTables:
     """What a node's rules found on one page: a table for each rule, in script order."""
 
-    # The number of the page's trip.
-    trip: int
+    # The index of the page's request in the traffic.
+    request_index: int
     node: str
     url: str
     says_empty: bool
@@ -61,7 +64,7 @@ class PageTables:
 class Snapshot:
     session: str | None
     traffic: Traffic
-    sheets: tuple[PageTables, ...]
+    page_tables: tuple[PageTables, ...]
     rows: tuple[dict[str, Plain], ...]
     # The page files that are not as they were saved.
     edited: tuple[str, ...] = ()
@@ -124,23 +127,22 @@ class StoredSnapshot:
             self.session = None if session is None else _of(str, session)
             self._counts = {file: _of(int, self._index["lines"][file]) for file in (_ROWS, _RECORDS)}
 
-    def sheets(self) -> Iterator[PageTables]:
+    def page_tables(self) -> Iterator[PageTables]:
         """One at a time, and without opening a page."""
         with self._reading(_RECORDS):
-            sheet = None
+            current = None
+            # A page's heading line is followed by a line for each of its records.
             for line in self._lines(_RECORDS):
-                if "record" not in line:
-                    yield from [sheet] if sheet else []
-                    tables: tuple[Table, ...] = tuple([] for _ in range(min(_of(int, line["rules"]), 10_000)))
-                    trip, node, url = _of(int, line["request"]), _of(str, line["node"]), _of(str, line["url"])
-                    sheet = PageTables(trip - 1, node, url, line.get("empty") is True, tables)
-                    if not 0 < trip <= len(self._index["requests"]):
-                        raise ValueError(f"there is no request {trip}")
+                if "record" in line:
+                    _of(PageTables, current).tables[line.get("rule", 1) - 1].append(_record(line))
                     continue
-                record, leads = _of(dict, line["record"]), _of(dict, line.get("leads", {}))
-                record |= {name: Way(record[name], _destination(to)) for name, to in leads.items()}
-                _of(PageTables, sheet).tables[line.get("rule", 1) - 1].append(record)
-            yield from [sheet] if sheet else []
+                if current:
+                    yield current
+                current = self._heading(line)
+            if current:
+                yield current
+
+    sheets = page_tables
 
     def load(self) -> Snapshot:
         edited: list[str] = []
@@ -148,26 +150,32 @@ class StoredSnapshot:
             index = self._index
             traffic = Traffic(
                 tuple({name: _of(str, value) for name, value in row.items()} for row in index["inputs"]),
-                tuple(self._trip(entry, edited) for entry in _of(list, index["requests"])),
+                tuple(self._request(entry, edited) for entry in _of(list, index["requests"])),
                 None if index["pages"] is None else _of(int, index["pages"]),
                 {node: _of(int, count) for node, count in index["left_out"].items()},
                 frozenset(_of(str, name) for name in index["masked"]),
             )
         with self._reading(_ROWS):
             rows = tuple(self._lines(_ROWS))
-        return Snapshot(self.session, traffic, tuple(self.sheets()), rows, tuple(dict.fromkeys(edited)))
+        return Snapshot(self.session, traffic, tuple(self.page_tables()), rows, tuple(dict.fromkeys(edited)))
 
-    def _trip(self, entry: dict[str, Any], edited: list[str]) -> RecordedRequest:
+    def _heading(self, line: dict[str, Any]) -> PageTables:
+        """A page whose tables are still empty."""
+        rules = min(_of(int, line["rules"]), _MOST_RULES)
+        number, node, url = _of(int, line["request"]), _of(str, line["node"]), _of(str, line["url"])
+        if not 0 < number <= len(self._index["requests"]):
+            raise ValueError(f"there is no request {number}")
+        return PageTables(number - 1, node, url, line.get("empty") is True, tuple([] for _ in range(rules)))
+
+    def _request(self, entry: dict[str, Any], edited: list[str]) -> RecordedRequest:
         headers = tuple(_of(str, header) for header in entry.get("headers", ()))
         method, url, body = _of(str, entry["method"]), _of(str, entry["url"]), _of(str, entry.get("body", ""))
-        node, sent = (
-            _of(str, entry["node"]),
-            SentRequest(_of(int, entry.get("input", 1)) - 1, method, url, body, headers),
-        )
+        node, input_index = _of(str, entry["node"]), _of(int, entry.get("input", 1)) - 1
+        sent = SentRequest(input_index, method, url, body, headers)
         if "status" in entry:
             return RecordedRequest(node, sent, Gone(_of(int, entry["status"])))
         if "failure" in entry:
-            return RecordedRequest(node, sent, Failed(_of(str, entry["failure"])))
+            return RecordedRequest(node, sent, Failed(_of(str, entry["failure"]), FailureKind.UNKNOWN))
         if not _PAGE_NAME.fullmatch(name := entry["page"]):
             raise ValueError(f"{name} is no name for a page")
         with (
@@ -175,7 +183,8 @@ class StoredSnapshot:
             self.folder.joinpath("pages").joinpath(name).open("rb") as stream,
         ):
             data = stream.read(limits.PAGE_BYTES + 1)
-        edited += [] if _checksum(data) == entry["sha256"] else [f"pages/{name}"]
+        if _checksum(data) != entry["sha256"]:
+            edited.append(f"pages/{name}")
         kept = {name: _of(str, value) for name, value in entry.get("response_headers", {}).items()}
         page = Page(_of(str, entry.get("ended_at", url)), data, _of(str, entry["type"]), None, kept)
         return RecordedRequest(node, sent, page, "ended_at" in entry)
@@ -217,9 +226,17 @@ class StoredSnapshot:
 
 
 def _of(kind: type[_T], value: object) -> _T:
+    """The value, once it is known to have that type."""
     if not isinstance(value, kind):
         raise ValueError(f"{str(value)[:40]} is out of place")
     return value
+
+
+def _record(line: dict[str, Any]) -> SavedRecord:
+    record: SavedRecord = _of(dict, line["record"])
+    for name, to in _of(dict, line.get("leads", {})).items():
+        record[name] = SavedLink(line["record"][name], _destination(to))
+    return record
 
 
 def _destination(to: Any) -> str | FormSignature | None:
@@ -235,13 +252,13 @@ def _checksum(data: bytes) -> str:
 
 
 def files_of(snapshot: Snapshot) -> dict[str, bytes]:
-    """By their paths in the folder. They hold no date, so a site that has not changed gives no diff."""
+    """The files by their paths. They hold no date, so a site that has not changed gives no diff."""
     traffic = snapshot.traffic
     pages: dict[bytes, str] = {}
-    requests = [_entry(trip, pages) for trip in traffic.trips]
+    requests = [_request_entry(recorded, pages) for recorded in traffic.requests]
     lines = {
         _ROWS: sorted(_json(row) for row in snapshot.rows),
-        _RECORDS: [_json(line) for sheet in snapshot.sheets for line in _sheet_lines(sheet)],
+        _RECORDS: [_json(line) for line in _record_lines(snapshot.page_tables)],
     }
     index = {
         "version": VERSION,
@@ -262,40 +279,69 @@ def files_of(snapshot: Snapshot) -> dict[str, bytes]:
     }
 
 
-def _entry(trip: RecordedRequest, pages: dict[bytes, str]) -> dict[str, Any]:
-    sent, answer = trip.sent, trip.answer
-    entry: dict[str, Any] = {"node": trip.node, "method": sent.method, "url": sent.url}
-    optional = {
-        "body": sent.body,
-        "headers": sent.headers,
-        "input": sent.input_index and sent.input_index + 1,
-    }
-    entry |= {key: value for key, value in optional.items() if value}
-    if not isinstance(answer, Page):
-        return entry | ({"status": answer.status} if isinstance(answer, Gone) else {"failure": answer.reason})
+def _request_entry(recorded: RecordedRequest, pages: dict[bytes, str]) -> dict[str, Any]:
+    """`pages` has the file name of each body so far, and gains this one's."""
+    sent, answer = recorded.sent, recorded.answer
+    entry: dict[str, Any] = {"node": recorded.node, **_sent_entry(sent)}
+    if isinstance(answer, Gone):
+        return entry | {"status": answer.status}
+    if isinstance(answer, Failed):
+        return entry | {"failure": answer.reason}
     if answer.body not in pages:
-        stem = re.sub("[^a-z0-9]+", "-", trip.node.lower())[:40].strip("-") or "page"
-        number = 1 + sum(name.rpartition("-")[0] == stem for name in pages.values())
-        ending = "json" if answer.is_json else "xml" if answer.is_xml else "html"
-        pages[answer.body] = f"{stem}-{number:02}.{ending}"
-    entry |= {"ended_at": answer.url} if trip.was_redirected or answer.url != sent.url else {}
-    entry |= {"response_headers": dict(answer.headers)} if answer.headers else {}
+        pages[answer.body] = _page_name(recorded.node, answer, pages.values())
+    if recorded.was_redirected or answer.url != sent.url:
+        entry["ended_at"] = answer.url
+    if answer.headers:
+        entry["response_headers"] = dict(answer.headers)
     return entry | {"type": answer.content_type, "page": pages[answer.body], "sha256": _checksum(answer.body)}
 
 
-def _sheet_lines(sheet: PageTables) -> Iterator[dict[str, Any]]:
-    heading = {"request": sheet.trip + 1, "node": sheet.node, "url": sheet.url, "rules": len(sheet.tables)}
-    yield heading | ({"empty": True} if sheet.says_empty else {})
-    for number, table in enumerate(sheet.tables, 1):
-        for record in table:
-            line: dict[str, Any] = {"rule": number} if len(sheet.tables) > 1 else {}
-            line["record"] = {name: v.text if isinstance(v, Way) else v for name, v in record.items()}
-            leads = {name: _lead(v) for name, v in record.items() if isinstance(v, Way)}
-            yield line | ({"leads": leads} if leads else {})
+def _sent_entry(sent: SentRequest) -> dict[str, Any]:
+    entry: dict[str, Any] = {"method": sent.method, "url": sent.url}
+    if sent.body:
+        entry["body"] = sent.body
+    if sent.headers:
+        entry["headers"] = sent.headers
+    if sent.input_index:
+        entry["input"] = sent.input_index + 1
+    return entry
 
 
-def _lead(way: Way) -> Reading:
-    return way.to._asdict() if isinstance(way.to, FormSignature) else way.to
+def _page_name(node: str, page: Page, taken: Iterable[str]) -> str:
+    stem = re.sub("[^a-z0-9]+", "-", node.lower())[:_LONGEST_PAGE_STEM].strip("-") or "page"
+    number = 1 + sum(name.rpartition("-")[0] == stem for name in taken)
+    extension = "json" if page.is_json else "xml" if page.is_xml else "html"
+    return f"{stem}-{number:02}.{extension}"
+
+
+def _record_lines(pages: Iterable[PageTables]) -> Iterator[dict[str, Any]]:
+    for page in pages:
+        heading = {
+            "request": page.request_index + 1,
+            "node": page.node,
+            "url": page.url,
+            "rules": len(page.tables),
+        }
+        if page.says_empty:
+            heading["empty"] = True
+        yield heading
+        for number, table in enumerate(page.tables, 1):
+            which_rule = {"rule": number} if len(page.tables) > 1 else {}
+            yield from (which_rule | _record_line(record) for record in table)
+
+
+def _record_line(record: SavedRecord) -> dict[str, Any]:
+    line = {"record": {name: text_of(value) for name, value in record.items()}}
+    leads = {
+        name: _destination_entry(value) for name, value in record.items() if isinstance(value, SavedLink)
+    }
+    if leads:
+        line["leads"] = leads
+    return line
+
+
+def _destination_entry(link: SavedLink) -> Plain:
+    return link.to._asdict() if isinstance(link.to, FormSignature) else link.to
 
 
 def _json(value: object, indent: int | None = None) -> str:

@@ -16,17 +16,17 @@ from wndl_scrapy.diagnostics import Diagnostics
 from wndl_scrapy.errors import WndlError
 from wndl_scrapy.language.lookup import SNAPSHOT_SUFFIX, find_script
 from wndl_scrapy.language.source import open_source
+from wndl_scrapy.language.write import legal_xml
 from wndl_scrapy.phrases import shortened
 from wndl_scrapy.plan.compile import Compiled, compile_script
 from wndl_scrapy.plan.model import Plan
 from wndl_scrapy.storage.atomic import save
-from wndl_scrapy.upkeep.snapshot.create import sheets_of
-from wndl_scrapy.upkeep.snapshot.replay import Difference, Row, compare, replay
+from wndl_scrapy.upkeep.snapshot.create import page_tables_of
+from wndl_scrapy.upkeep.snapshot.replay import PlainRow, RowDifference, compare, replay
 from wndl_scrapy.upkeep.snapshot.store import StoredSnapshot, check_replaceable, files_of, find_snapshot
 
 _SCRIPT_SUFFIXES = (".xml", ".wndl")
 _IS_A_SCRIPT = re.compile(r"<WNDL[\s>]", re.IGNORECASE)
-_NOT_IN_XML = re.compile("[^\t\n\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
 _LONGEST_VALUE = 120
 
 
@@ -39,7 +39,7 @@ class ReplayVerdict(StrEnum):
 
 
 @dataclass(frozen=True)
-class Result:
+class ScriptResult:
     name: str
     verdict: ReplayVerdict
     summary: str
@@ -47,24 +47,37 @@ class Result:
     seconds: float = 0.0
 
 
-def results(paths: Iterable[str], *, is_strict: bool, updates: bool) -> Iterator[Result]:
-    """One for each snapshot, and for each script that has none. Only one in a folder may have none."""
+def results(paths: Iterable[str], *, is_strict: bool, updates: bool) -> Iterator[ScriptResult]:
+    """A result for each snapshot, and for each script that has none.
+
+    A script with no snapshot is an error if it was named, and in a folder only if `is_strict`.
+    """
+    if_none = ReplayVerdict.UNREADABLE if is_strict else ReplayVerdict.SKIPPED
     for path in dict.fromkeys(paths):
-        if not os.path.isdir(path):  # noqa: PTH112 - unlike Path's, it takes a name that is too long
+        if os.path.isdir(path):  # noqa: PTH112 - unlike Path's, it takes a name that is too long
+            yield from _of_folder(path, if_none, updates)
+        else:
             yield from _of_script(path, ReplayVerdict.UNREADABLE, updates)
-            continue
-        for folder, folders, files in os.walk(path):
-            snapshots = sorted(name for name in folders if name.endswith(SNAPSHOT_SUFFIX))
-            folders[:] = sorted(name for name in folders if name[0] != "." and name not in snapshots)
-            scripts = [file for name in sorted(files) if _is_script(file := Path(folder, name), snapshots)]
-            for script in scripts:
-                yield from _of_script(
-                    str(script), ReplayVerdict.UNREADABLE if is_strict else ReplayVerdict.SKIPPED, updates
-                )
-            for name in snapshots:
-                if not any(name.startswith(f"{script.stem}.") for script in scripts):
-                    what = "no script has this snapshot's name; rename it after its script, or remove it"
-                    yield Result(str(Path(folder, name)), ReplayVerdict.UNREADABLE, what)
+
+
+def _of_folder(path: str, if_none: ReplayVerdict, updates: bool) -> Iterator[ScriptResult]:
+    for folder, subfolders, file_names in os.walk(path):
+        snapshots = sorted(name for name in subfolders if name.endswith(SNAPSHOT_SUFFIX))
+        subfolders[:] = sorted(name for name in subfolders if name[0] != "." and name not in snapshots)
+        scripts = []
+        for name in sorted(file_names):
+            file = Path(folder, name)
+            if _is_script(file, snapshots):
+                scripts.append(file)
+                yield from _of_script(str(file), if_none, updates)
+        yield from _orphans(folder, snapshots, scripts)
+
+
+def _orphans(folder: str, snapshots: Sequence[str], scripts: Sequence[Path]) -> Iterator[ScriptResult]:
+    for name in snapshots:
+        if not any(name.startswith(f"{script.stem}.") for script in scripts):
+            what = "no script has this snapshot's name; rename it after its script, or remove it"
+            yield ScriptResult(str(Path(folder, name)), ReplayVerdict.UNREADABLE, what)
 
 
 def _is_script(file: Path, snapshots: Sequence[str]) -> bool:
@@ -77,7 +90,7 @@ def _is_script(file: Path, snapshots: Sequence[str]) -> bool:
     return bool(source and _IS_A_SCRIPT.search(source.text))
 
 
-def _of_script(name: str, if_none: ReplayVerdict, updates: bool) -> Iterator[Result]:
+def _of_script(name: str, if_none: ReplayVerdict, updates: bool) -> Iterator[ScriptResult]:
     start = time.perf_counter()
     try:
         source = find_script(name)
@@ -90,46 +103,58 @@ def _of_script(name: str, if_none: ReplayVerdict, updates: bool) -> Iterator[Res
                 # Naming a script does not ask for a snapshot of each of its sessions.
                 has_one = any(find_snapshot(source, compiled, other) for other in compiled.plans)
                 what = f"there is no snapshot; take one with wndl snapshot {name}{which}"
-                result = Result(name + which, ReplayVerdict.SKIPPED if has_one else if_none, what)
+                result = ScriptResult(name + which, ReplayVerdict.SKIPPED if has_one else if_none, what)
             yield replace(result, seconds=time.perf_counter() - start)
             start = time.perf_counter()
     except WndlError as error:
-        yield Result(name, ReplayVerdict.UNREADABLE, "it cannot be tested", str(error).splitlines())
+        yield ScriptResult(name, ReplayVerdict.UNREADABLE, "it cannot be tested", str(error).splitlines())
 
 
-def _of_snapshot(name: str, compiled: Compiled, plan: Plan, stored: StoredSnapshot, updates: bool) -> Result:
+def _of_snapshot(
+    name: str, compiled: Compiled, plan: Plan, stored: StoredSnapshot, updates: bool
+) -> ScriptResult:
     snapshot = stored.load()
     difference = compare(plan, snapshot)
     if not difference:
-        return Result(name, ReplayVerdict.PASSED, f"{len(snapshot.rows):,} rows")
+        return ScriptResult(name, ReplayVerdict.PASSED, f"{len(snapshot.rows):,} rows")
     counts = {"changed": len(difference.changed), "lost": len(difference.lost), "new": len(difference.gained)}
     told = ", ".join(f"{count:,} {what}" for what, count in counts.items() if count)
     summary = f"of {len(snapshot.rows):,} rows, {told}" if told else "the rows are the same, but not the run"
     if not updates or difference.problems:
-        return Result(name, ReplayVerdict.FAILED, summary, list(_lines(difference)))
-    rows, sheets = replay(plan, snapshot.traffic).rows, sheets_of(compiled, plan, snapshot.traffic)
+        return ScriptResult(name, ReplayVerdict.FAILED, summary, list(_lines(difference)))
+    rows = tuple(replay(plan, snapshot.traffic).rows)
+    updated = replace(snapshot, rows=rows, page_tables=page_tables_of(compiled, plan, snapshot.traffic))
     check_replaceable(Path(stored.name))
-    save({Path(stored.name): files_of(replace(snapshot, rows=tuple(rows), sheets=sheets))})
-    return Result(name, ReplayVerdict.UPDATED, summary, list(_lines(difference)))
+    save({Path(stored.name): files_of(updated)})
+    return ScriptResult(name, ReplayVerdict.UPDATED, summary, list(_lines(difference)))
 
 
-def _lines(difference: Difference) -> Iterator[str]:
+def _lines(difference: RowDifference) -> Iterator[str]:
     yield from difference.problems
     for old, new in difference.changed:
-        differing = [name for name in {**old, **new} if _cell(old, name, None) != _cell(new, name, None)]
-        known_by = [f"{name} {_cell(old, name)}" for name in old if name not in differing and old[name]]
-        cells = (f"{name}: {_cell(old, name)} → {_cell(new, name)}" for name in differing)
-        yield f"~ {''.join(known_by[:1])}: {'; '.join(cells)}"
-    for sign, rows in ("-", difference.lost), ("+", difference.gained):
-        yield from (f"{sign} {', '.join(f'{name} {_cell(row, name)}' for name in row)}" for row in rows)
+        yield f"~ {_changed_row(old, new)}"
+    yield from (f"- {_whole_row(row)}" for row in difference.lost)
+    yield from (f"+ {_whole_row(row)}" for row in difference.gained)
 
 
-def _cell(row: Row, name: str, longest: int | None = _LONGEST_VALUE) -> str:
+def _changed_row(old: PlainRow, new: PlainRow) -> str:
+    """The first cell that is unchanged, to know the row by, and then those that differ."""
+    differing = [name for name in {**old, **new} if _cell(old, name, None) != _cell(new, name, None)]
+    unchanged = [f"{name} {_cell(old, name)}" for name in old if name not in differing and old[name]]
+    changes = [f"{name}: {_cell(old, name)} → {_cell(new, name)}" for name in differing]
+    return f"{unchanged[0] if unchanged else ''}: {'; '.join(changes)}"
+
+
+def _whole_row(row: PlainRow) -> str:
+    return ", ".join(f"{name} {_cell(row, name)}" for name in row)
+
+
+def _cell(row: PlainRow, name: str, longest: int | None = _LONGEST_VALUE) -> str:
     text = json.dumps(row[name], ensure_ascii=False, sort_keys=True) if name in row else "(no such column)"
     return text if longest is None else shortened(text, longest)
 
 
-def junit(done: Sequence[Result]) -> str:
+def junit(done: Sequence[ScriptResult]) -> str:
     tags = {
         ReplayVerdict.FAILED: "failure",
         ReplayVerdict.UNREADABLE: "error",
@@ -145,9 +170,8 @@ def junit(done: Sequence[Result]) -> str:
             suite, "testcase", classname="wndl", name=result.name, time=f"{result.seconds:.3f}"
         )
         if result.verdict in tags:
-            ElementTree.SubElement(case, tags[result.verdict], message=result.summary).text = "\n".join(
-                result.details
-            )
+            problem = ElementTree.SubElement(case, tags[result.verdict], message=result.summary)
+            problem.text = "\n".join(result.details)
     ElementTree.indent(root)
-    text = _NOT_IN_XML.sub("\ufffd", ElementTree.tostring(root, "unicode"))
+    text = legal_xml(ElementTree.tostring(root, "unicode"))
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{text}\n'

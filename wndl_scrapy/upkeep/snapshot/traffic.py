@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from wndl_scrapy.engine.fetch import Failed, Fetch, Gone, Outcome
 from wndl_scrapy.engine.report import Report
 from wndl_scrapy.heuristics.credentials import is_credential_name
 from wndl_scrapy.web.page import Page
 
-# It is made from the values, and so would give a password away to a patient guesser.
+# A multipart body's boundary is a hash of its values, from which a password could be guessed.
 _BOUNDARY = re.compile("----wndl[0-9a-f]{32}")
 
 
@@ -30,8 +30,12 @@ class SentRequest:
     def of(cls, fetch: Fetch) -> SentRequest:
         request = fetch.request
         body = _BOUNDARY.sub("----wndl", request.body.decode(errors="backslashreplace"))
-        headers = (f"{h.name}: {h.value}" for h in fetch.private_headers if not is_credential_name(h.name))
-        return cls(fetch.input_index, request.method, request.url, body, tuple(headers))
+        headers = tuple(f"{header.name}: {header.value}" for header in fetch.private_headers)
+        return cls(fetch.input_index, request.method, request.url, body, headers).without_credentials()
+
+    def without_credentials(self) -> SentRequest:
+        kept = [header for header in self.headers if not is_credential_name(header.partition(":")[0])]
+        return replace(self, headers=tuple(kept))
 
     def __str__(self) -> str:
         return f"{self.method} {self.url}"
@@ -56,12 +60,12 @@ class RecordedRequest:
 @dataclass(frozen=True)
 class Traffic:
     inputs: tuple[Mapping[str, str], ...]
-    trips: tuple[RecordedRequest, ...]
+    requests: tuple[RecordedRequest, ...]
     # The most pages that a node was allowed, or None for all.
     limit: int | None
-    # For each node, how many requests that kept from being made.
+    # For each node, how many requests were not made because of that limit.
     left_out: Mapping[str, int]
-    # The inputs that hold a stand-in for their value.
+    # The inputs that hold a placeholder for their value.
     masked: frozenset[str] = frozenset()
 
 

@@ -6,9 +6,7 @@ from dataclasses import replace
 from typing import NamedTuple, TypeAlias
 
 from wndl_scrapy.errors import PageError
-from wndl_scrapy.extract.rule import LinkValue, Plain, ReadOptions, Rule, TagFilter, Value, plain
-from wndl_scrapy.extract.selector_rule import Field, SelectorRule
-from wndl_scrapy.extract.within import Within
+from wndl_scrapy.extract.rule import LinkValue, Plain, ReadOptions, Rule, Value, plain
 from wndl_scrapy.web.address import resolve
 from wndl_scrapy.web.form import Form
 from wndl_scrapy.web.page import Page
@@ -24,23 +22,29 @@ class FormSignature(NamedTuple):
     button: str | None = None
 
 
-class Way(NamedTuple):
-    """A value that an edge follows."""
+class SavedLink(NamedTuple):
+    """A value that an edge follows: a link, an address or a form."""
 
     text: Plain
     to: str | FormSignature | None
 
+    @property
+    def address(self) -> str | None:
+        return self.to.action if isinstance(self.to, FormSignature) else self.to
 
-Reading: TypeAlias = Plain | Way
-Entry: TypeAlias = dict[str, Reading]
-Table: TypeAlias = list[Entry]
+
+# One field's value in one record.
+Reading: TypeAlias = Plain | SavedLink
+SavedRecord: TypeAlias = dict[str, Reading]
+# The records that one rule finds on one page.
+Table: TypeAlias = list[SavedRecord]
 
 
-def table_of(rule: Rule, page: Page, wants: ReadOptions) -> Table:
+def table_of(rule: Rule, page: Page, options: ReadOptions) -> Table:
     """A page that cannot be read has no records."""
     names = [field.name for field in rule.fields]
     try:
-        found = _bare(rule, wants).read(page, replace(wants, spots=False))
+        found = rule.unconverted(options).read(page, replace(options, spots=False))
     except PageError:
         return []
     return [dict(zip(names, map(reading, values), strict=True)) for values, _ in found]
@@ -49,7 +53,7 @@ def table_of(rule: Rule, page: Page, wants: ReadOptions) -> Table:
 def reading(value: Value) -> Reading:
     if not isinstance(value, LinkValue):
         return plain(value)
-    return Way(value.text, destination(value.target))
+    return SavedLink(value.text, destination(value.target))
 
 
 def destination(target: Link | Form | None) -> str | FormSignature | None:
@@ -62,22 +66,8 @@ def destination(target: Link | Form | None) -> str | FormSignature | None:
 
 
 def text_of(value: Reading) -> Plain:
-    return value.text if isinstance(value, Way) else value
+    return value.text if isinstance(value, SavedLink) else value
 
 
-def bare_field(field: Field, wants: ReadOptions) -> Field:
-    """A Regex was written for the markup that its filter leaves, so it keeps that filter."""
-    tag_filter = (field.tag_filter or wants.tag_filters.get(field.declared.name)) if field.regex else None
-    return replace(field, conversion=None, tag_filter=tag_filter or TagFilter.NO_TAG)
-
-
-def unwrapped(rule: Rule) -> Rule:
-    return rule.rule if isinstance(rule, Within) else rule
-
-
-def _bare(rule: Rule, wants: ReadOptions) -> Rule:
-    if isinstance(rule, Within):
-        return replace(rule, rule=_bare(rule.rule, wants))
-    if isinstance(rule, SelectorRule):
-        return replace(rule, selected=tuple(bare_field(field, wants) for field in rule.selected))
-    return rule
+def form_of(value: Reading) -> FormSignature | None:
+    return value.to if isinstance(value, SavedLink) and isinstance(value.to, FormSignature) else None
