@@ -16,7 +16,7 @@ from wndl_scrapy.learn.discover.columns import AlignedColumn
 from wndl_scrapy.learn.discover.field_paths import FieldPath, field_paths
 from wndl_scrapy.learn.discover.outline import Outline, Part
 from wndl_scrapy.learn.discover.runs import Run
-from wndl_scrapy.learn.examples.fields import compiled
+from wndl_scrapy.learn.examples.field_model import compiled
 from wndl_scrapy.learn.verify import squash
 
 _MOST_MODELS = 4
