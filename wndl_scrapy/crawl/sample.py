@@ -1,4 +1,4 @@
-"""Live runs with another engine than the usual one: a sample for a snapshot or a repair, and a trace."""
+"""Live runs with a wrapper around the engine: a sample for a snapshot or a repair, and a trace."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ from wndl_scrapy.upkeep.snapshot.mask import Masker
 from wndl_scrapy.upkeep.snapshot.sample import Sampler
 from wndl_scrapy.upkeep.snapshot.traffic import RecordedRun, SentRequest
 
-_E = TypeVar("_E", bound=Machine)
+_MachineT = TypeVar("_MachineT", bound=Machine)
 
 
 @dataclass(frozen=True)
@@ -33,23 +33,29 @@ class Orders:
 
 
 def observe(
-    orders: Orders, make_engine: Callable[[Job, Masker], _E], watch: Callable[[Crawler], None] | None = None
-) -> tuple[_E, Report]:
-    """A process can do this once, as it can run Scrapy once."""
-    made: list[tuple[_E, Masker]] = []
+    orders: Orders,
+    make_machine: Callable[[Job, Masker], _MachineT],
+    watch: Callable[[Crawler], None] | None = None,
+) -> tuple[_MachineT, Report]:
+    """Crawls with the machine that `make_machine` builds. `watch` is given the crawler before it starts.
+
+    A process can do this once, as it can run Scrapy once.
+    """
+    machines: list[_MachineT] = []
+    maskers: list[Masker] = []
 
     class ObservedSpider(WndlSpider):
         name = "wndl"
 
         def _make_engine(self, window: int) -> Machine:
-            masker = Masker(self.job.plan, self.job.inputs.secrets)
-            made.append((make_engine(self.job, masker), masker))
-            return made[0][0]
+            maskers.append(Masker(self.job.plan, self.job.inputs.secrets))
+            machines.append(make_machine(self.job, maskers[0]))
+            return machines[0]
 
     def see_cookies(response: Response, request: Request) -> None:
         given = (header.partition(b";")[0] for header in response.headers.getlist("Set-Cookie"))
         for header in *request.headers.getlist("Cookie"), *given:
-            made[0][1].see_cookies(header.decode("latin-1"))
+            maskers[0].see_cookies(header.decode("latin-1"))
 
     process, crawler = standalone(ObservedSpider, orders.settings)
     # It would list the pages that a sample leaves out as failures.
@@ -58,9 +64,9 @@ def observe(
     if watch:
         watch(crawler)
     report = launch(process, crawler, orders.arguments)
-    if not made:
+    if not machines:
         raise WndlError(str(report))
-    return made[0][0], report
+    return machines[0], report
 
 
 def sample(

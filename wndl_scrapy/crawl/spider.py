@@ -25,7 +25,7 @@ from wndl_scrapy.crawl.convert import (
     to_page,
 )
 from wndl_scrapy.crawl.defaults import apply_defaults, check_feeds, check_settings
-from wndl_scrapy.crawl.drift import drift_watcher
+from wndl_scrapy.crawl.drift import drift_observer
 from wndl_scrapy.crawl.engine_adapter import EngineAdapter
 from wndl_scrapy.crawl.job import InputsArgument, Job, ScriptArgument, load_job
 from wndl_scrapy.crawl.postponed import Postponed
@@ -122,8 +122,8 @@ class WndlSpider(Spider):
         crawler.signals.connect(self._on_idle, signals.spider_idle)
 
     def _make_engine(self, window: int) -> Machine:
-        watcher = drift_watcher(self.job, window) if self.settings.getbool("WNDL_DRIFT") else None
-        return watcher or Engine(self.job.plan, self.job.inputs, window)
+        drift = drift_observer(self.job) if self.settings.getbool("WNDL_DRIFT") else None
+        return Engine(self.job.plan, self.job.inputs, window, observers=[drift] if drift else [])
 
     # The next four methods import `durable` only for a run that has a job folder or a seen file.
 
@@ -194,8 +194,7 @@ class WndlSpider(Spider):
         outcome = follow_refresh(request, page, read)
         if isinstance(outcome, Refresh):
             return outcome
-        on_page = getattr(self._engine, "see", self._engine.observers.on_page)
-        return on_page(fetch, page, outcome, "redirect_urls" in response.meta)
+        return self._engine.observers.on_page(fetch, page, outcome, "redirect_urls" in response.meta)
 
     def read(self, fetch: Fetch, page: Page, response: Response) -> Outcome:
         """Applies the rules of the fetch's node to its page."""
