@@ -10,21 +10,21 @@ from pathlib import Path
 import click
 from scrapy.settings import Settings
 
-from wndl_scrapy.cli.files import write_file
 from wndl_scrapy.cli.run import parse_assignments
 from wndl_scrapy.cli.table import printable
 from wndl_scrapy.crawl.browser.enable import find_browser, missing_browser
 from wndl_scrapy.crawl.defaults import check_settings
-from wndl_scrapy.errors import InputError
-from wndl_scrapy.learn.examples.model import LearnError
+from wndl_scrapy.errors import InputError, LearnError
 from wndl_scrapy.plan.compile import compile_script
 from wndl_scrapy.plan.explain import signature
 from wndl_scrapy.record.capture.har import read_har
 from wndl_scrapy.record.infer.generalise import script_of
 from wndl_scrapy.record.panel.autosave import Autosave
 from wndl_scrapy.record.panel.controller import PanelController
+from wndl_scrapy.record.panel.editing import ScriptText
 from wndl_scrapy.record.panel.existing_script import open_script, start_of
 from wndl_scrapy.record.panel.recording import Recording
+from wndl_scrapy.storage.atomic import write_file
 from wndl_scrapy.web.address import is_web, resolve
 
 _FILE = click.Path(path_type=Path, dir_okay=False)
@@ -77,34 +77,52 @@ def _from_browser(url: str | None, script: Path, settings: Mapping[str, str]) ->
     opened = open_script(script) if script.is_file() and script.stat().st_size else None
     if not url and not opened:
         raise InputError(f"there is no {script} to open; give the URL to start at, or --har FILE")
-    start = resolve(url if "://" in url else f"https://{url}") if url else opened and start_of(opened.script)
+    _run_panel(script, opened, _start_address(url, opened), settings)
+
+
+def _start_address(url: str | None, opened: ScriptText | None) -> str:
+    start = None
+    if url:
+        start = resolve(url if "://" in url else f"https://{url}")
+    elif opened:
+        start = start_of(opened.script)
     if not start or not is_web(start):
         raise InputError(
             f"{url or 'the entrance'} is not a web address; give a URL that begins with https://"
         )
-    merged = Settings(dict(settings))
-    check_settings(merged)
+    return start
+
+
+def _browser_program(overrides: Mapping[str, str]) -> str:
+    settings = Settings(dict(overrides))
+    check_settings(settings)
     if not find_spec("playwright"):
         raise InputError(
             'recording needs the browser extra; install it with pip install ".[browser]", or use --har'
         )
-    if not (program := find_browser(merged)):
-        raise InputError(f"recording {missing_browser(merged)}")
+    if not (program := find_browser(settings)):
+        raise InputError(f"recording {missing_browser(settings)}")
+    return program
+
+
+def _run_panel(script: Path, opened: ScriptText | None, start: str, settings: Mapping[str, str]) -> None:
+    program = _browser_program(settings)
+    # Playwright is optional, so this is imported only once it is known to be there.
     from wndl_scrapy.record.panel.window import record
 
-    keeper = Autosave(script, opened.text if opened else None, write_file)
-    desk = PanelController(Recording(opened), keeper)
+    autosave = Autosave(script, opened.text if opened else None, write_file)
+    controller = PanelController(Recording(opened), autosave)
     click.echo(
         f"{'Opening' if opened else 'Recording'} {script}. Close the browser when you are done.", err=True
     )
-    record(desk, start, program, settings)
-    desk.settle()
-    kept = keeper.close()
+    record(controller, start, program, settings)
+    controller.refresh()
+    kept = autosave.close()
     if kept is None:
         raise LearnError("the visit reached no records, so nothing was written")
     if kept != script:
         click.echo(f"{script} is as it was last saved. The changes since then are in {kept}.", err=True)
-    _announce(kept, desk.recording.state.notes)
+    _announce(kept, controller.recording.state.notes)
 
 
 def _announce(script: Path, notes: Iterable[str]) -> None:

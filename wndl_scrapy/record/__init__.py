@@ -1,9 +1,8 @@
-"""From one visit to a site to a script that collects all its records.
+"""The recorder: from one visit to a site to a script that collects all its records.
 
-A HAR file (`har`) or a browser (`window`) gives the visit's `traffic`. Its pages become a tree of `stops`, each
-with the link, form or request that led to it. `route` picks the stops that matter to its `goal`, and
-`generalise` turns them into a `draft` of nodes, with their `edges` and `paging`.
+Each package imports only those before it.
 
-In a browser the `desk` answers the panel: the user's `choices` make new states of a `recording`, and change an
-`opened` script by `editing` its text.
+- `capture` gets the visit's traffic from a browser or a HAR file, and finds the link or form behind each request.
+- `infer` arranges the pages in a tree, picks those that matter, and writes their nodes, edges and pagination.
+- `panel` is the window beside the browser, in which the user corrects that script or edits an existing one.
 """

@@ -11,10 +11,9 @@ from click.testing import CliRunner
 
 from tests.support.scripts import HOST
 from tests.support.simulation import plan_of, simulate
-from tests.support.visits import THINGS, cards, details, html, part
+from tests.support.visits import THINGS, cards, details, has_more, html, named, part
 from wndl_scrapy.cli import main
-from wndl_scrapy.errors import InputError
-from wndl_scrapy.learn.examples.model import LearnError
+from wndl_scrapy.errors import InputError, LearnError
 from wndl_scrapy.record.capture.har import read_har
 from wndl_scrapy.record.infer.generalise import script_of
 
@@ -198,3 +197,53 @@ def test_a_result_that_leads_to_another_site_does_not_take_the_place_of_its_list
     outing["request"]["url"] = "http://site2.test/"
     script = record(har(entry("/", html(f"<ol>{hits}</ol>")), outing)).script
     assert len(simulate(script, {"/": html(f"<ol>{hits}</ol>")}).rows) == 5
+
+
+def search_site(next_link, language):
+    """Its search for "clock" has one page of results, and that for "model" has five."""
+    form = "<form action=/search><input name=q><button>Go</button></form>"
+
+    def results(word, number):
+        found = named(word)
+        link = (
+            f'<a href="/search?q={word}&page={number + 1}">{next_link}</a>' if has_more(number, found) else ""
+        )
+        return html(f"<div>{cards(part(number, found))}</div><p>{link}</p>")
+
+    pages = {"/": html(form), "/search?q=clock": results("clock", 1), "/search?q=model": results("model", 1)}
+    pages |= {f"/search?q=model&page={number}": results("model", number) for number in range(2, 6)}
+    return {path: page.replace("<title>", f"<html{language}><title>") for path, page in pages.items()}
+
+
+@pytest.mark.parametrize(
+    ("next_link", "language"),
+    [
+        ("Next", ""),
+        ("Weiter", ""),
+        ("Weiter »", " lang=de-AT"),
+        ("Next", " lang=de"),
+        ("Page suivante", " lang=fr"),
+    ],
+)
+def test_a_search_that_had_one_page_follows_a_next_link_in_the_sites_language(record, next_link, language):
+    pages = search_site(next_link, language)
+    done = record(har(entry("/", pages["/"]), entry("/search?q=clock", pages["/search?q=clock"])))
+    assert len(simulate(done.script, pages, q="model").rows) == len(THINGS)
+
+
+def test_a_search_that_had_one_page_follows_no_link_that_only_begins_with_next(record):
+    pages = search_site("Next day delivery", "")
+    done = record(har(entry("/", pages["/"]), entry("/search?q=clock", pages["/search?q=clock"])))
+    assert len(simulate(done.script, pages, q="model").rows) == len(part(1))
+
+
+def test_a_visit_that_began_at_a_search_with_one_page_gets_a_loop_and_a_note(record):
+    pages = search_site("Next", "")
+    done = record(har(entry("/search?q=clock", pages["/search?q=clock"])))
+    assert len(simulate(done.script, pages, q="model").rows) == len(THINGS)
+    assert "had one page" in done.output
+
+
+def test_a_list_that_takes_no_input_and_had_one_page_gets_no_loop(record):
+    done = record(har(entry("/list?kind=all", LIST)))
+    assert "$next" not in done.script and "had one page" not in done.output

@@ -1,4 +1,4 @@
-"""The panel's orders, with no browser: pages are handed to the desk as Chromium would hand them."""
+"""The panel's commands, with no browser: pages are handed to the controller as Chromium would hand them."""
 
 import json
 import random
@@ -9,7 +9,6 @@ import pytest
 from tests.support.scripts import HOST
 from tests.support.simulation import simulate
 from tests.support.visits import THINGS, cards, details, html, part
-from wndl_scrapy.cli.files import write_file
 from wndl_scrapy.record.capture.traffic import HttpExchange, RequestRole
 from wndl_scrapy.record.panel.autosave import Autosave
 from wndl_scrapy.record.panel.controller import PanelController
@@ -17,6 +16,7 @@ from wndl_scrapy.record.panel.existing_script import open_script
 from wndl_scrapy.record.panel.pick_field import path_of
 from wndl_scrapy.record.panel.preview import try_script
 from wndl_scrapy.record.panel.recording import Recording
+from wndl_scrapy.storage.atomic import write_file
 from wndl_scrapy.web.page import Page
 from wndl_scrapy.web.request import HttpRequest
 
@@ -38,8 +38,8 @@ class User:
         if text:
             self.script.write_bytes(text if isinstance(text, bytes) else text.encode())
         opened = open_script(self.script) if text else None
-        self.keeper = Autosave(self.script, opened and opened.text, write_file)
-        self.desk = PanelController(Recording(opened), self.keeper)
+        self.autosave = Autosave(self.script, opened and opened.text, write_file)
+        self.controller = PanelController(Recording(opened), self.autosave)
 
     def loads(self, path, role=RequestRole.PAGE):
         body = self.pages[path]
@@ -48,27 +48,27 @@ class User:
             (body if isinstance(body, str) else json.dumps(body)).encode(),
             "text/html; charset=utf-8",
         )
-        self.desk.hear(HttpExchange(HttpRequest("GET", page.url), {}, 200, page, role))
+        self.controller.from_network(HttpExchange(HttpRequest("GET", page.url), {}, 200, page, role))
         return page
 
     def sees(self, path, shown=None):
-        self.desk.from_page({"kind": "touched"})
+        self.controller.from_page({"kind": "touched"})
         self.loads(path)
         self.shows(path, shown or self.pages[path])
 
     def shows(self, path, markup):
         self.shown = Page(HOST + path, markup.encode())
-        self.desk.from_page({"kind": "shown", "address": HOST + path, "markup": markup})
-        self.view = self.desk.settle()[0]
+        self.controller.from_page({"kind": "shown", "address": HOST + path, "markup": markup})
+        self.view = self.controller.refresh()[0]
 
-    def orders(self, do, **more):
-        self.desk.from_panel({"do": do, **more})
-        self.view = self.desk.settle()[0]
+    def sends(self, do, **more):
+        self.controller.from_panel({"do": do, **more})
+        self.view = self.controller.refresh()[0]
         return self.view["message"] and self.view["message"]["text"]
 
     def clicks(self, selector, number=0, what="column", **more):
-        self.orders("pick", what=what, **more)
-        return self.orders("point", path=path_of(self.shown.document.select(selector)[number]))
+        self.sends("pick", what=what, **more)
+        return self.sends("point", path=path_of(self.shown.document.select(selector)[number]))
 
     def run(self, **inputs):
         result = simulate(self.view["script"], self.pages, **inputs)
@@ -86,19 +86,19 @@ def user(tmp_path):
 def test_another_candidate_is_taken_and_undone(user):
     before = user.view["script"]
     (news,) = (n for n, text in enumerate(user.view["page"]["candidates"]) if "news" in text)
-    assert not user.orders("take", number=news)
+    assert not user.sends("take", number=news)
     assert [row["title"] for row in user.run()] == [f"A piece of news, number {n}" for n in range(3)]
-    user.orders("undo")
+    user.sends("undo")
     assert user.view["script"] == before
 
 
 def test_a_dropped_column_still_leads_to_the_details_and_names_last(user):
-    assert not user.orders("drop", name="url")
-    assert not user.orders("rename", name="title", to="heading")
+    assert not user.sends("drop", name="url")
+    assert not user.sends("rename", name="title", to="heading")
     user.sees("/thing/101")
-    assert not user.orders("drop", name="code")
+    assert not user.sends("drop", name="code")
     user.sees("/list?kind=all")
-    assert not user.orders("rename", name="price", to="list price")
+    assert not user.sends("rename", name="price", to="list price")
     assert user.run()[0] == {
         "heading": "Red Lamp model 0",
         "list_price": "$10.50",
@@ -112,7 +112,7 @@ def test_a_dropped_column_still_leads_to_the_details_and_names_last(user):
 )
 def test_a_bad_name_is_refused(user, name, why):
     before = user.view["script"]
-    assert why in user.orders("rename", name="title", to=name)
+    assert why in user.sends("rename", name="title", to=name)
     assert user.view["script"] == before
 
 
@@ -125,22 +125,22 @@ def test_a_second_click_refines_a_column(tmp_path):
     user.sees("/")
     name = user.view["page"]["table"]["columns"][-1]
     for other in user.view["page"]["table"]["columns"][1:-1]:
-        user.orders("drop", name=other)
+        user.sends("drop", name=other)
     assert not user.clicks("b", name=name)
     assert not user.clicks("span", name=name)
     assert [row[name] for row in user.run()] == [f"${n}5" for n in range(1, 7)]
 
 
 def test_a_part_of_a_text_is_typed(user):
-    user.orders("pick", what="column")
-    assert not user.orders("point", text="13.50")
+    user.sends("pick", what="column")
+    assert not user.sends("point", text="13.50")
     assert [list(row.values())[-1] for row in user.run()] == [thing["price"][1:] for thing in THINGS[:10]]
 
 
 def test_clicks_that_make_no_column_say_why(user):
     assert "none of the outlined records" in user.clicks("h1")
     assert "already the column price" in user.clicks(".price")
-    assert "not on the page" in user.orders("point", text="no such words")
+    assert "not on the page" in user.sends("point", text="no such words")
 
 
 def test_what_scripts_add_to_a_page_stays_out_of_the_rule(tmp_path):
@@ -148,7 +148,7 @@ def test_what_scripts_add_to_a_page_stays_out_of_the_rule(tmp_path):
     user.sees(
         "/thing/100", PAGES["/thing/100"].replace("<main>", "<div>Cookies?</div><main><dl><dt>Ad<dd>Buy</dl>")
     )
-    user.orders("drop", name="maker")
+    user.sends("drop", name="maker")
     assert not user.clicks("dd", 1)
     assert user.run()[0]["maker"] == "Alder & Sons" and "Render" not in user.view["script"]
 
@@ -158,7 +158,7 @@ def test_a_value_of_a_json_list_is_found_by_its_text(tmp_path):
     user.loads("/")
     user.loads("/api", RequestRole.DATA)
     user.shows("/", html(cards(THINGS)))
-    user.orders("drop", name="price")
+    user.sends("drop", name="price")
     assert "price" not in user.run()[0]
     assert not user.clicks(".price", 2)
     assert user.run()[0]["price"] == "$10.50"
@@ -172,42 +172,42 @@ def test_a_pager_that_scripts_drew_and_nobody_used_gets_a_guard(tmp_path, has_da
         user.loads("/api", RequestRole.DATA)
     user.shows("/", html(f"<div>{cards(part(1))}</div><p><b>1</b> <a>2</a> <a>3</a>"))
     assert re.search('<Total [^>]*"`?6', user.view["script"])
-    user.orders("unpage")
+    user.sends("unpage")
     assert "<Total" not in user.view["script"]
 
 
 def test_a_value_becomes_an_input_and_a_constant_again(user):
     before = user.view["script"]
     assert user.view["values"] == [{"name": "kind", "value": "all", "isInput": False}]
-    user.orders("switch", name="kind", isInput=True)
+    user.sends("switch", name="kind", isInput=True)
     user.pages = PAGES | {"/list?kind=a%26b": html(cards(THINGS[:2]))}
     assert len(user.run(kind="a&b")) == 2
-    user.orders("switch", name="kind", isInput=False)
+    user.sends("switch", name="kind", isInput=False)
     assert user.view["script"] == before
 
 
 def test_no_next_page(user):
     assert len(user.run()) == 10
-    user.orders("unpage")
+    user.sends("unpage")
     assert len(user.run()) == 5 and "next" not in user.view["script"]
 
 
 def test_work_is_on_disk_at_every_step_and_a_saved_script_stays(user, tmp_path):
     draft = tmp_path / "script.draft.xml"
     assert draft.read_text("utf-8") == user.view["script"]
-    user.orders("save")
+    user.sends("save")
     saved = user.script.read_text("utf-8")
     assert user.view["isSaved"] and not draft.exists()
-    user.orders("drop", name="url")
-    assert user.keeper.close() == draft and user.script.read_text("utf-8") == saved != draft.read_text(
+    user.sends("drop", name="url")
+    assert user.autosave.close() == draft and user.script.read_text("utf-8") == saved != draft.read_text(
         "utf-8"
     )
 
 
-def test_a_trial_shows_a_failure(tmp_path, site):
+def test_a_preview_shows_a_failure(tmp_path, site):
     (tmp_path / "script.xml").write_text(OWN.replace(HOST, site.url), "utf-8")
-    trial = try_script(open_script(tmp_path / "script.xml"), {}, {})
-    assert not trial.has_worked and any("404" in line for line in trial.lines)
+    preview = try_script(open_script(tmp_path / "script.xml"), {}, {})
+    assert not preview.has_worked and any("404" in line for line in preview.lines)
 
 
 OWN = f"""<wndl>
@@ -226,16 +226,16 @@ OWN = f"""<wndl>
 </wndl>"""
 
 
-def test_an_opened_script_is_mended_where_its_rules_no_longer_fit(tmp_path):
+def test_an_opened_script_is_repaired_where_its_rules_no_longer_fit(tmp_path):
     user = User(tmp_path, f'<?xml version="1.0" encoding="Big5"?>\r\n{OWN}'.encode("big5"))
     user.sees("/list?kind=all")
     assert not user.clicks(".price", name="cost")
-    assert not user.orders("rename", name="page", to="address")
-    assert not user.orders("drop", name="address")
+    assert not user.sends("rename", name="page", to="address")
+    assert not user.sends("drop", name="address")
     assert not user.clicks("h3 a")
     user.sees("/thing/102")
     assert not user.clicks("dd", name="maker")
-    user.orders("save")
+    user.sends("save")
     assert "<!-- 價格 -->" in open_script(user.script).text
     assert list(user.run()[1].values()) == [13.5, "Blue Chair model 1", "Birchwood"]
 
@@ -248,7 +248,7 @@ def test_a_rule_file_is_left_as_it_is(tmp_path):
         f'<WNDL><Map><Entrance><Edge URL="{HOST}/list?kind=all" Dest="n"/></Entrance><Node Name="n"><ExtractRule File="rule.xml"/></Node></Map></WNDL>',
     )
     user.sees("/list?kind=all")
-    assert not user.orders("rename", name="a", to="b")
+    assert not user.sends("rename", name="a", to="b")
     assert list(user.run()[0]) == ["b"] and (tmp_path / "rule.xml").read_text() == rule
 
 
@@ -264,19 +264,19 @@ def test_any_steps_leave_a_valid_script_and_can_all_be_undone(tmp_path, seed, te
         chance.choice(
             [
                 lambda: user.sees(chance.choice(list(PAGES)[:4])),
-                lambda: user.orders("take", number=chance.randrange(3)),
-                lambda name=name: user.orders(
+                lambda: user.sends("take", number=chance.randrange(3)),
+                lambda name=name: user.sends(
                     "rename", name=name, to=chance.choice(["a", "url", "next", "link", "kind"])
                 ),
-                lambda name=name: user.orders("drop", name=name),
+                lambda name=name: user.sends("drop", name=name),
                 lambda n=element: user.clicks("main *", n, chance.choice(["column", "next"])),
                 lambda n=element, name=name: user.clicks("main *", n, name=name),
-                lambda: user.orders("switch", name="kind", isInput=chance.random() < 0.5),
+                lambda: user.sends("switch", name="kind", isInput=chance.random() < 0.5),
             ]
         )()
         assert "script" in user.view, user.view["message"]
     while user.view["canUndo"]:
-        user.orders("undo")
+        user.sends("undo")
     assert user.view["script"] == first
 
 
@@ -284,5 +284,35 @@ def test_a_page_with_nothing_to_collect_writes_nothing(tmp_path):
     user = User(tmp_path, pages={"/": html("<p>Welcome.</p>")})
     user.sees("/")
     assert [step["name"] for step in user.view["map"]] == ["start"]
-    assert "nothing to collect" in user.orders("save")
-    assert user.keeper.close() is None and not list(tmp_path.iterdir())
+    assert "nothing to collect" in user.sends("save")
+    assert user.autosave.close() is None and not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("is_typed", [True, False], ids=["typed", "switched"])
+def test_a_list_with_one_page_gets_a_loop_once_a_value_in_its_address_is_an_input(tmp_path, is_typed):
+    user = User(tmp_path, pages=PAGES | {"/list?kind=few": html(f"<div>{cards(part(3))}</div>")})
+    if is_typed:
+        user.controller.from_page({"kind": "typed", "box": "what", "value": "few", "isPassword": False})
+    user.sees("/list?kind=few")
+    if not is_typed:
+        assert "$next" not in user.view["script"]
+        assert not user.sends("switch", name="kind", isInput=True)
+    assert len(user.run(kind="all")) == 10
+
+
+def test_a_renamed_column_keeps_its_key_and_leaves_a_longer_name_alone(tmp_path):
+    script = f"""<WNDL><Key Column="price"/><Map>
+      <Entrance><Edge URL="{HOST}/list?kind=all" Dest="all"/></Entrance>
+      <Node Name="all">
+        <ExtractRule><Records CSS=".card">
+          <Field Name="price" CSS=".price"/><Field Name="price-old" CSS="a::attr(href)" Type="Edge"/>
+        </Records></ExtractRule>
+        <Edge URL="$price-old" Dest="one"/>
+      </Node>
+      <Node Name="one"><ExtractRule><Field Name="maker" CSS="dd"/></ExtractRule></Node>
+    </Map></WNDL>"""
+    user = User(tmp_path, script)
+    user.sees("/list?kind=all")
+    assert not user.sends("rename", name="price", to="cost")
+    assert '<Key Column="cost"/>' in user.view["script"]
+    assert user.run()[0] == {"cost": "$10.50", "maker": "Alder & Sons"}

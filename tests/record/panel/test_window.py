@@ -149,7 +149,7 @@ def test_columns_and_the_next_link_by_mouse_and_keyboard_under_a_strict_policy(r
         body = (
             paged(request)
             .replace(">Next<", ">Carry on<")
-            .replace("Kettle model 2<", "&lt;img src=x onerror=order({do:'save'})&gt;<")
+            .replace("Kettle model 2<", "&lt;img src=x onerror=send({do:'save'})&gt;<")
         )
         policy = "default-src 'none'; style-src 'nonce-a'; script-src 'nonce-a'; require-trusted-types-for 'script'"
         return Respond(
@@ -163,7 +163,7 @@ def test_columns_and_the_next_link_by_mouse_and_keyboard_under_a_strict_policy(r
     markup = recorder.page.content()
     recorder.shows("records", "<img src=x")
     assert (
-        recorder.page.evaluate("[typeof wndlTell, typeof order, typeof window.recorder]") == ["undefined"] * 3
+        recorder.page.evaluate("[typeof wndlTell, typeof send, typeof window.recorder]") == ["undefined"] * 3
     )
     recorder.press("Drop price")
     expect(recorder.panel.get_by_label("Name of price")).to_have_count(0)

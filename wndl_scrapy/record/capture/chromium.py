@@ -1,4 +1,4 @@
-"""Hearing what Chromium asks for and gets, in all its tabs, byte for byte."""
+"""Capturing the requests and responses of all of Chromium's tabs, byte for byte."""
 
 from __future__ import annotations
 
@@ -10,17 +10,17 @@ from typing import Any
 from playwright.async_api import Browser, CDPSession, Error
 
 from wndl_scrapy import limits
-from wndl_scrapy.record.capture.traffic import HttpExchange, RequestRole, is_text, joined_headers
+from wndl_scrapy.record.capture.traffic import METHODS, HttpExchange, RequestRole, is_text, joined_headers
 from wndl_scrapy.web.address import split_login, without_fragment
 from wndl_scrapy.web.page import Page
 from wndl_scrapy.web.request import HttpRequest
 
-_KINDS = ("Document", "XHR", "Fetch", "Script")
-_PATTERNS = [{"resourceType": kind, "requestStage": "Response"} for kind in _KINDS]
+_RESOURCE_TYPES = ("Document", "XHR", "Fetch", "Script")
+_PATTERNS = [{"resourceType": kind, "requestStage": "Response"} for kind in _RESOURCE_TYPES]
 
 
-async def listen(browser: Browser, hear: Callable[[HttpExchange], None]) -> None:
-    """Each response waits while it is read. Asked later, Chromium has often let it go, or decoded it."""
+async def listen(browser: Browser, on_exchange: Callable[[HttpExchange], None]) -> None:
+    """Each response is paused while it is read. If asked later, Chromium has often dropped or decoded it."""
     session = await browser.new_browser_cdp_session()
 
     async def paused(event: Mapping[str, Any]) -> None:
@@ -28,7 +28,7 @@ async def listen(browser: Browser, hear: Callable[[HttpExchange], None]) -> None
         with suppress(Error):
             try:
                 if exchange := await _exchange(session, event):
-                    hear(exchange)
+                    on_exchange(exchange)
             finally:
                 await session.send("Fetch.continueRequest", {"requestId": event["requestId"]})
 
@@ -37,27 +37,47 @@ async def listen(browser: Browser, hear: Callable[[HttpExchange], None]) -> None
 
 
 async def _exchange(session: CDPSession, event: Mapping[str, Any]) -> HttpExchange | None:
-    request, status = event["request"], event.get("responseStatusCode")
-    asked = {name.lower(): value for name, value in request["headers"].items()}
-    answered = joined_headers(event.get("responseHeaders", ()))
-    content_type, length = answered.get("content-type", ""), answered.get("content-length", "")
-    is_redirect = "location" in answered and status in range(300, 400)
-    if not status or request["method"] not in ("GET", "POST") or "prefetch" in asked.get("sec-purpose", ""):
+    request_headers = {name.lower(): value for name, value in event["request"]["headers"].items()}
+    response_headers = joined_headers(event.get("responseHeaders", ()))
+    status = event.get("responseStatusCode")
+    is_prefetch = "prefetch" in request_headers.get("sec-purpose", "")
+    if not status or event["request"]["method"] not in METHODS or is_prefetch:
         return None
-    body, role = b"", RequestRole.SCRIPT if event["resourceType"] == "Script" else RequestRole.DATA
-    is_wanted = role is RequestRole.SCRIPT or is_text(content_type)
-    if not is_redirect and (not is_wanted or (length.isdecimal() and int(length) > limits.PAGE_BYTES)):
+    if "location" in response_headers and status in range(300, 400):
+        body = b""
+    elif _is_worth_reading(event["resourceType"], response_headers):
+        body = await _body(session, event["requestId"])
+    else:
         return None
-    if not is_redirect:
-        content = await session.send("Fetch.getResponseBody", {"requestId": event["requestId"]})
-        body = base64.b64decode(content["body"]) if content["base64Encoded"] else content["body"].encode()
-    if event["resourceType"] == "Document":
-        targets = (await session.send("Target.getTargets"))["targetInfos"]
-        is_tab = any(
-            target["type"] == "page" and target["targetId"] == event["frameId"] for target in targets
-        )
-        role = RequestRole.PAGE if is_tab else RequestRole.FRAME
+    request = _request(event["request"], request_headers)
+    page = Page(request.url, body, response_headers.get("content-type", ""), headers=response_headers)
+    return HttpExchange(request, request_headers, status, page, await _role(session, event))
+
+
+def _is_worth_reading(resource_type: str, headers: Mapping[str, str]) -> bool:
+    length = headers.get("content-length", "")
+    if length.isdecimal() and int(length) > limits.PAGE_BYTES:
+        return False
+    return resource_type == "Script" or is_text(headers.get("content-type", ""))
+
+
+async def _body(session: CDPSession, request_id: str) -> bytes:
+    content = await session.send("Fetch.getResponseBody", {"requestId": request_id})
+    text: str = content["body"]
+    return base64.b64decode(text) if content["base64Encoded"] else text.encode()
+
+
+def _request(request: Mapping[str, Any], headers: Mapping[str, str]) -> HttpRequest:
     url = without_fragment(split_login(request["url"])[0])
-    sent = b"".join(base64.b64decode(part.get("bytes", "")) for part in request.get("postDataEntries", ()))
-    made = HttpRequest(request["method"], url, sent, asked.get("content-type") if sent else None)
-    return HttpExchange(made, asked, status, Page(url, body, content_type, headers=answered), role)
+    body = b"".join(base64.b64decode(part.get("bytes", "")) for part in request.get("postDataEntries", ()))
+    return HttpRequest(request["method"], url, body, headers.get("content-type") if body else None)
+
+
+async def _role(session: CDPSession, event: Mapping[str, Any]) -> RequestRole:
+    if event["resourceType"] == "Script":
+        return RequestRole.SCRIPT
+    if event["resourceType"] != "Document":
+        return RequestRole.DATA
+    targets = (await session.send("Target.getTargets"))["targetInfos"]
+    tabs = {target["targetId"] for target in targets if target["type"] == "page"}
+    return RequestRole.PAGE if event["frameId"] in tabs else RequestRole.FRAME

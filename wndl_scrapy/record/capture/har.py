@@ -14,8 +14,9 @@ from urllib.parse import urlencode
 
 from wndl_scrapy import limits
 from wndl_scrapy.errors import InputError, PageError
-from wndl_scrapy.record.capture.traffic import HttpExchange, RequestRole, is_text, joined_headers
-from wndl_scrapy.record.infer.triggers import actions_of, leads_to
+from wndl_scrapy.record.capture.traffic import METHODS, HttpExchange, RequestRole, is_text, joined_headers
+from wndl_scrapy.record.capture.triggers import posted_form_actions, triggers_of
+from wndl_scrapy.storage.bounded import read_bounded
 from wndl_scrapy.web.address import is_web, resolve, split_login, without_fragment
 from wndl_scrapy.web.charset import UTF8, encode
 from wndl_scrapy.web.page import Page
@@ -26,6 +27,7 @@ HOW_TO_SAVE = (
     "in the browser's Network tab turn on Preserve log and Disable cache, repeat the visit, "
     "and save all as HAR with content"
 )
+# Firefox saves only this many characters of a response.
 _FIREFOX_CUT = limits.MEGABYTE
 # By Chrome's _resourceType, or by the Sec-Fetch-Dest header.
 _ROLES = {
@@ -51,7 +53,13 @@ def read_har(path: Path) -> list[HttpExchange]:
         except (KeyError, TypeError, ValueError, AttributeError) as error:
             fault = f"it has no {error}" if isinstance(error, KeyError) else str(error)
             raise InputError(f"{path}: entry {number} is damaged ({fault}); save the HAR again") from None
-        traffic += [_with_its_form(exchange, traffic)] if exchange else []
+        if exchange:
+            traffic.append(_with_its_form(exchange, traffic))
+    _check_content(path, traffic)
+    return traffic
+
+
+def _check_content(path: Path, traffic: Sequence[HttpExchange]) -> None:
     pages = [exchange for exchange in traffic if exchange.role is not RequestRole.SCRIPT]
     if not pages:
         raise InputError(f"{path}: it holds no request for a page; {HOW_TO_SAVE}")
@@ -59,19 +67,10 @@ def read_har(path: Path) -> list[HttpExchange]:
         raise InputError(
             f"{path}: it holds no page's content, as the response bodies are missing; {HOW_TO_SAVE}"
         )
-    return traffic
 
 
 def _entries(path: Path) -> list[Any]:
-    try:
-        with path.open("rb") as stream:
-            data = stream.read(MOST_BYTES + 1)
-    except OSError as error:
-        raise InputError(f"{path}: cannot read the file: {error.strerror}; check the path") from None
-    if len(data) > MOST_BYTES:
-        raise InputError(
-            f"{path}: it is larger than {MOST_BYTES // limits.MEGABYTE} MB; save a shorter visit"
-        )
+    data = read_bounded(path, MOST_BYTES, "the file", "save a shorter visit")
     if data.startswith((b"PK", b"\x1f\x8b")):
         raise InputError(f"{path}: it is an archive, not a HAR file; unpack it first")
     try:
@@ -85,61 +84,87 @@ def _entries(path: Path) -> list[Any]:
 
 
 def _exchange(entry: Mapping[str, Any]) -> HttpExchange | None:
+    """None for an entry that no script could use, such as an image."""
     request, response = entry["request"], entry.get("response") or {}
-    url, method = resolve(request["url"]), request.get("method", "GET").upper()
-    if not url or not is_web(url) or method not in ("GET", "POST"):
+    target = _target(request)
+    if target is None:
         return None
-    url = without_fragment(split_login(url)[0])
-    asked, answered = (joined_headers(message.get("headers") or ()) for message in (request, response))
+    request_headers, response_headers = _headers(request), _headers(response)
     content = response.get("content") or {}
-    if response.get("redirectURL"):
-        answered.setdefault("location", response["redirectURL"])
-    content_type = answered.get("content-type") or content.get("mimeType") or ""
-    role = _role(entry.get("_resourceType"), asked, content_type)
+    content_type = _content_type(content, response_headers)
+    role = _role(entry.get("_resourceType"), request_headers, content_type)
     if role is RequestRole.SCRIPT:
         return HttpExchange(
-            HttpRequest(method, url), asked, 200, Page(url, _bytes(content), content_type), role
+            target, request_headers, 200, Page(target.url, _bytes(content), content_type), role
         )
-    if role is None or not (is_text(content_type) or "location" in answered):
+    if role is None or not (is_text(content_type) or "location" in response_headers):
         return None
-    sent = HttpRequest(method, url, *_sent(request.get("postData") or {}, asked))
-    return HttpExchange(
-        sent, asked, int(response.get("status") or 0), _page(url, content, content_type, answered), role
-    )
+    sent = HttpRequest(target.method, target.url, *_posted_body(request, request_headers))
+    page = _page(target.url, content, content_type, response_headers)
+    return HttpExchange(sent, request_headers, int(response.get("status") or 0), page, role)
+
+
+def _target(request: Mapping[str, Any]) -> HttpRequest | None:
+    """The request's method and address, if a script could use them."""
+    url, method = resolve(request["url"]), request.get("method", "GET").upper()
+    if not url or not is_web(url) or method not in METHODS:
+        return None
+    return HttpRequest(method, without_fragment(split_login(url)[0]))
+
+
+def _headers(message: Mapping[str, Any]) -> dict[str, str]:
+    headers = joined_headers(message.get("headers") or ())
+    if message.get("redirectURL"):
+        headers.setdefault("location", message["redirectURL"])
+    return headers
+
+
+def _content_type(content: Mapping[str, Any], headers: Mapping[str, str]) -> str:
+    return headers.get("content-type") or content.get("mimeType") or ""
 
 
 def _with_its_form(exchange: HttpExchange, earlier: Sequence[HttpExchange]) -> HttpExchange:
-    """Of a form that was redirected, Safari saves one entry: the last request, with the first one's body."""
+    """Restores a POST that was redirected. Safari saves it as the final GET, with the POST's body."""
     request = exchange.request
     if request.method != "GET" or not request.body:
         return exchange
-    for page in (
-        each.page for each in reversed(earlier) if each.role in (RequestRole.PAGE, RequestRole.FRAME)
-    ):
+    for source in reversed(earlier):
+        if source.role not in (RequestRole.PAGE, RequestRole.FRAME):
+            continue
         with suppress(PageError):
-            for action in actions_of(page):
-                if leads_to(posted := request._replace(method="POST", url=action), page):
+            for action in posted_form_actions(source.page):
+                posted = request._replace(method="POST", url=action)
+                if triggers_of(posted, source.page):
                     return replace(exchange, request=posted)
     return replace(exchange, request=HttpRequest("GET", request.url))
 
 
-def _role(resource_type: str | None, asked: Mapping[str, str], content_type: str) -> RequestRole | None:
-    if "prefetch" in asked.get("sec-purpose", asked.get("purpose", "")):
+def _role(resource_type: str | None, headers: Mapping[str, str], content_type: str) -> RequestRole | None:
+    if "prefetch" in headers.get("sec-purpose", headers.get("purpose", "")):
         return None
-    if stated := asked.get("sec-fetch-dest") or (resource_type != "other" and resource_type):
-        return _ROLES.get(stated.lower())
-    accepted = asked.get("accept", "")
+    if destination := headers.get("sec-fetch-dest"):
+        return _ROLES.get(destination.lower())
+    if resource_type and resource_type != "other":
+        return _ROLES.get(resource_type.lower())
+    return _guessed_role(headers, content_type)
+
+
+def _guessed_role(headers: Mapping[str, str], content_type: str) -> RequestRole | None:
+    accepted = headers.get("accept", "")
     if accepted.startswith(("image/", "text/css")):
         return None
-    if "script" in content_type and "x-requested-with" not in asked:
+    if "x-requested-with" in headers:
+        return RequestRole.DATA
+    if "script" in content_type:
         return RequestRole.SCRIPT
-    is_data = "x-requested-with" in asked or ("json" in content_type and "html" not in accepted)
-    return RequestRole.DATA if is_data else RequestRole.PAGE
+    return RequestRole.DATA if "json" in content_type and "html" not in accepted else RequestRole.PAGE
 
 
-def _sent(posted: Mapping[str, Any], asked: Mapping[str, str]) -> tuple[bytes, str | None]:
+def _posted_body(request: Mapping[str, Any], headers: Mapping[str, str]) -> tuple[bytes, str | None]:
+    """The request's body, and its content type."""
+    posted = request.get("postData") or {}
     if body := _bytes(posted):
-        return body, asked.get("content-type") or str(posted.get("mimeType") or "") or None
+        return body, str(_content_type(posted, headers)) or None
     if params := posted.get("params"):
         pairs = [(param["name"], param.get("value", "")) for param in params]
         return urlencode(pairs, errors="replace").encode(), "application/x-www-form-urlencoded; charset=utf-8"
@@ -160,7 +185,7 @@ def _page(url: str, content: Mapping[str, Any], content_type: str, headers: Mapp
         )
     if content.get("encoding") == "base64":
         return Page(url, _bytes(content), content_type, headers=headers)
-    # The browser has decoded it. Its forms and links still go by the charset that it declares.
+    # The browser has decoded the page, but its forms and links still use the charset that it declares.
     text = text.removeprefix("\ufeff")
     try:
         charset = Page(url, text.encode("ascii", "replace"), content_type).charset

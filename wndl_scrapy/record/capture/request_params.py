@@ -1,4 +1,4 @@
-"""The values in a request, and the same request with others in their place."""
+"""The values that a request carries in its path, its query and its body."""
 
 from __future__ import annotations
 
@@ -7,29 +7,25 @@ import email.policy
 import json
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping
 from functools import cached_property
-from typing import Any, Literal, NamedTuple, TypeAlias
-from urllib.parse import parse_qsl, quote, quote_plus, unquote, unquote_plus
+from typing import Any, Literal, NamedTuple
+from urllib.parse import parse_qsl, unquote, unquote_plus
 
 import webencodings
 
-from wndl_scrapy.heuristics.credentials import is_password_name
+from wndl_scrapy.heuristics.credentials import is_password_name, is_token_name
 from wndl_scrapy.heuristics.names import slug
-from wndl_scrapy.record.infer.draft import DraftEdge, escaped
-from wndl_scrapy.record.infer.words import CURSOR, TOKEN
+from wndl_scrapy.heuristics.pagination.words import CURSOR
+from wndl_scrapy.record.capture.json_paths import JsonPlace, last_key, leaves
 from wndl_scrapy.web.address import origin
 from wndl_scrapy.web.charset import UTF8
 from wndl_scrapy.web.json_text import parse_json
 from wndl_scrapy.web.request import HttpRequest
 
-JsonPlace: TypeAlias = tuple[str | int, ...]
-
-_PATH_PART = re.compile(r"(/|\.(?:json|html?)$)")
-# Stands around a value that goes into JSON without quotes.
-_BARE = "\ufdd3"
+_PATH_SEPARATOR = re.compile(r"(/|\.(?:json|html?)$)")
 # A value may hold named values of its own: as JSON or GraphQL, as XML, or as a query.
-_NESTINGS = (
+# Each entry has a pattern for the whole value, and one for a name and a value inside it.
+_NESTED_FORMATS = (
     (
         re.compile(r".*\{.*", re.DOTALL),
         re.compile(r'(?<!\w)(\w+)"?\s*:\s*(?:"((?:[^"\\]|\\.)*)"|(-?\d+)(?![\w.]))'),
@@ -44,34 +40,38 @@ class ParamSlot(NamedTuple):
 
     part: Literal["path", "query", "form", "json", "text"]
     place: JsonPlace
-    # For a part of the path, the part before it.
+    # A segment of the path is named after the segment before it: `page` for the 2 in `/page/2`.
     name: str
     # The slot whose value holds this one.
     outer: ParamSlot | None = None
 
     @property
-    def word(self) -> str:
+    def slug(self) -> str:
         return slug(self.name)
 
-
-_TEXT = ParamSlot("text", (), "body")
-
-
-def leaves(value: Any, place: JsonPlace = ()) -> Iterator[tuple[JsonPlace, Any]]:
-    """All that is neither a list nor an object."""
-    if isinstance(value, dict | list):
-        for key, member in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from leaves(member, (*place, key))
-    else:
-        yield place, value
+    @property
+    def is_in_path(self) -> bool:
+        return self.part == "path"
 
 
-def last_key(place: JsonPlace) -> str:
-    return next((key for key in reversed(place) if isinstance(key, str)), "")
+# A body that is neither a form nor JSON.
+TEXT_BODY = ParamSlot("text", (), "body")
+
+
+def query_slot(name: str) -> ParamSlot:
+    return ParamSlot("query", (), name)
+
+
+def form_slot(name: str) -> ParamSlot:
+    return ParamSlot("form", (), name)
+
+
+def json_slot(place: JsonPlace) -> ParamSlot:
+    return ParamSlot("json", place, last_key(place))
 
 
 def form_pairs(request: HttpRequest, charset: str) -> list[tuple[str, str]]:
-    """What a form must have held to make this request."""
+    """The names and values that a form must have held to make this request."""
     content_type = request.content_type or ""
     codec = webencodings.lookup(UTF8 if "charset=utf-8" in content_type.lower() else charset)
     encoding = codec.codec_info.name if codec else UTF8
@@ -92,109 +92,87 @@ def _is_utf8(data: bytes) -> bool:
     return "\ufffd" not in data.decode(errors="replace")
 
 
-def _nested(slot: ParamSlot, value: str) -> dict[ParamSlot, slice]:
+def nested_slots(slot: ParamSlot, value: str) -> dict[ParamSlot, slice]:
     """Where the named values inside a value stand."""
-    is_opaque = is_password_name(slot.word) or TOKEN.search(slot.word) or CURSOR.search(slot.word)
-    if slot.part == "path" or is_opaque:
+    is_opaque = is_password_name(slot.name) or is_token_name(slot.name) or CURSOR.search(slot.slug)
+    if slot.is_in_path or is_opaque:
         return {}
-    pattern = next((pattern for shape, pattern in _NESTINGS if shape.fullmatch(value)), None)
+    pattern = next((pair for whole, pair in _NESTED_FORMATS if whole.fullmatch(value)), None)
+    if pattern is None:
+        return {}
     found: dict[ParamSlot, slice] = {}
-    met = Counter[str]()
-    for pair in pattern.finditer(value) if pattern else ():
-        met[pair[1]] += 1
-        found[ParamSlot(slot.part, (met[pair[1]],), pair[1], slot)] = slice(*pair.span(pair.lastindex or 0))
+    occurrences = Counter[str]()
+    for pair in pattern.finditer(value):
+        name = pair[1]
+        occurrences[name] += 1
+        found[ParamSlot(slot.part, (occurrences[name],), name, slot)] = slice(*pair.span(pair.lastindex or 0))
     return found
 
 
 class RequestParams:
-    """A request that no link or form of a page makes."""
+    """A request, taken apart."""
 
     def __init__(self, request: HttpRequest) -> None:
         self.request = request
         address, _, query = request.url.partition("?")
-        self._origin = origin(address)
-        self._path = _PATH_PART.split(address.removeprefix(self._origin))
-        self._query = [pair.partition("=") for pair in query.split("&") if pair]
-        try:
-            self._json = (
-                parse_json(request.body.decode()) if request.body.lstrip()[:1] in (b"{", b"[") else None
-            )
-        except ValueError:
-            self._json = None
-        is_form = request.method == "POST" and self._json is None and not request.body.startswith(b"<")
-        self._form = form_pairs(request, UTF8) if is_form else []
+        self.origin = origin(address)
+        # Segments stand at the even indexes, with the separators between them.
+        self.path = _PATH_SEPARATOR.split(address.removeprefix(self.origin))
+        # The name, the `=` and the value of each parameter, still percent-encoded.
+        self.query = [pair.partition("=") for pair in query.split("&") if pair]
+        self.json = _json_body(request.body)
+        is_form = request.method == "POST" and self.json is None and not request.body.startswith(b"<")
+        self.form = form_pairs(request, UTF8) if is_form else []
+
+    def path_slot(self, index: int) -> ParamSlot:
+        return ParamSlot("path", (index,), self.path[index - 2])
 
     @cached_property
     def values(self) -> dict[ParamSlot, str]:
-        """A value that holds others gives way to them."""
+        """Each slot's value. A value that holds named values of its own is replaced by them."""
         found: dict[ParamSlot, str] = {}
-        for slot, value in self._whole_values.items():
-            found |= {inner: value[span] for inner, span in _nested(slot, value).items()} or {slot: value}
+        for slot, value in self.whole_values.items():
+            inner_values = {inner: value[span] for inner, span in nested_slots(slot, value).items()}
+            found |= inner_values or {slot: value}
         return found
 
     @cached_property
-    def _whole_values(self) -> dict[ParamSlot, str]:
-        """Of a parameter that is repeated, the first."""
-        found = {
-            ParamSlot("path", (n,), self._path[n - 2]): unquote(self._path[n])
-            for n in range(2, len(self._path), 2)
-            if self._path[n]
-        }
-        for name, _, value in self._query:
-            found.setdefault(ParamSlot("query", (), unquote_plus(name)), unquote_plus(value))
-        for name, value in self._form:
-            found.setdefault(ParamSlot("form", (), name), value)
-        for place, leaf in leaves(self._json) if self._json else ():
-            text = leaf if isinstance(leaf, str) else "" if leaf is None else json.dumps(leaf)
-            found[ParamSlot("json", place, last_key(place))] = text
-        if self.request.body and self._json is None and not self._form:
-            found[_TEXT] = self.request.body.decode(errors="replace")
-        return found
+    def parameters(self) -> dict[ParamSlot, str]:
+        """The `values` that are not in the path."""
+        return {slot: value for slot, value in self.values.items() if not slot.is_in_path}
 
-    def edge(self, changes: Mapping[ParamSlot, str]) -> DraftEdge:
-        """`changes` may hold references."""
-        changes = self._folded(changes)
-        left = {
-            slot: escaped(value, quote_plus) if slot.part == "query" else value
-            for slot, value in changes.items()
-        }
-        path = [
-            left.get(ParamSlot("path", (n,), self._path[n - 2]), part) if n else part
-            for n, part in enumerate(self._path)
-        ]
-        query = [
-            f"{name}={left.pop(slot)}"
-            if (slot := ParamSlot("query", (), unquote_plus(name))) in left
-            else name + is_ + value
-            for name, is_, value in self._query
-        ]
-        params = [(name, left.pop(ParamSlot("form", (), name), value)) for name, value in self._form]
-        query += (f"{quote(slot.name)}={value}" for slot, value in left.items() if slot.part == "query")
-        edge = DraftEdge(self._origin + "".join(path) + "?" * bool(query) + "&".join(query), params=params)
-        if self._json is not None:
-            text = json.dumps(_changed(self._json, (), changes), ensure_ascii=False)
-            edge.body = text.replace(f'"{_BARE}', "").replace(f'{_BARE}"', "")
-        elif _TEXT in self._whole_values:
-            edge.body, edge.is_json = changes.get(_TEXT, self._whole_values[_TEXT]), False
-            edge.headers = [("Content-Type", self.request.content_type or "text/plain")]
-        else:
-            edge.is_post = self.request.method == "POST"
-        return edge
+    @cached_property
+    def whole_values(self) -> dict[ParamSlot, str]:
+        """The outermost values. A parameter that is repeated gives its first."""
+        found = {}
+        for index in range(2, len(self.path), 2):
+            if self.path[index]:
+                found[self.path_slot(index)] = unquote(self.path[index])
+        for name, _, value in self.query:
+            found.setdefault(query_slot(unquote_plus(name)), unquote_plus(value))
+        for name, value in self.form:
+            found.setdefault(form_slot(name), value)
+        return found | self._body_values()
 
-    def _folded(self, changes: Mapping[ParamSlot, str]) -> dict[ParamSlot, str]:
-        """With the changes inside a value as one change of that value."""
-        folded = {slot: new for slot, new in changes.items() if slot.outer is None}
-        for outer, value in self._whole_values.items():
-            for inner, span in reversed(_nested(outer, value).items()):
-                if inner in changes:
-                    folded[outer] = value = value[: span.start] + changes[inner] + value[span.stop :]
-        return folded
+    def _body_values(self) -> dict[ParamSlot, str]:
+        if self.json:
+            return {json_slot(place): _as_text(leaf) for place, leaf in leaves(self.json)}
+        if self.request.body and self.json is None and not self.form:
+            return {TEXT_BODY: self.request.body.decode(errors="replace")}
+        return {}
 
 
-def _changed(value: Any, place: JsonPlace, changes: Mapping[ParamSlot, str]) -> Any:
-    if isinstance(value, dict):
-        return {key: _changed(member, (*place, key), changes) for key, member in value.items()}
-    if isinstance(value, list):
-        return [_changed(member, (*place, n), changes) for n, member in enumerate(value)]
-    new = changes.get(ParamSlot("json", place, last_key(place)))
-    return value if new is None else new if isinstance(value, str) else f"{_BARE}{new}{_BARE}"
+def _json_body(body: bytes) -> Any:
+    """None if the body is not a JSON object or list."""
+    if not body.lstrip().startswith((b"{", b"[")):
+        return None
+    try:
+        return parse_json(body.decode())
+    except ValueError:
+        return None
+
+
+def _as_text(leaf: object) -> str:
+    if leaf is None:
+        return ""
+    return leaf if isinstance(leaf, str) else json.dumps(leaf)

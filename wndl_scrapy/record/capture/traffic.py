@@ -8,38 +8,44 @@ from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 
 from wndl_scrapy.errors import PageError
-from wndl_scrapy.record.capture.request_params import last_key
-from wndl_scrapy.record.infer.json_records import by_json, outside_lists
+from wndl_scrapy.heuristics.page_purpose import RECORD_MEMBERS
+from wndl_scrapy.heuristics.pagination.cursors import outside_lists
+from wndl_scrapy.record.capture.json_paths import jmespath_to, last_key
 from wndl_scrapy.web.address import resolve, without_fragment
 from wndl_scrapy.web.page import Page
 from wndl_scrapy.web.request import HttpRequest
+
+# Requests by other methods are not recorded.
+METHODS = ("GET", "POST")
 
 _REDIRECTS = (301, 302, 303, 307, 308)
 _NOT_MODIFIED = 304
 # The executor follows a refresh this quick by itself.
 _REFRESH_SECONDS = 1
+# A JSON response is only an envelope if the markup in it is more than this share of its length.
+_MARKUP_SHARE = 1 / 3
 
 
 class RequestRole(Enum):
     PAGE = auto()
     FRAME = auto()
-    # A script asked for it.
+    # A request that a page's script made.
     DATA = auto()
-    # A file of scripts. It is only searched for keys that the site gives to everyone.
+    # A JavaScript file. It is only searched for keys that the site gives to everyone.
     SCRIPT = auto()
 
 
 @dataclass(frozen=True, eq=False)
 class HttpExchange:
     request: HttpRequest
-    # The request's, by lower-case name. The response's are the page's.
+    # The request's headers, by lower-case name. Those of the response are in `page`.
     headers: Mapping[str, str]
     status: int
     page: Page
     role: RequestRole
-    # The page as its scripts left it, where a browser could be asked.
+    # The page as its scripts left it. A HAR file does not have this.
     shown: Page | None = None
-    # What had been typed into password boxes, where a browser could be asked.
+    # What had been typed into password boxes. A HAR file does not have this.
     passwords: frozenset[str] = field(default=frozenset(), repr=False)
 
 
@@ -55,20 +61,21 @@ class Arrival:
     role: RequestRole
     shown: Page | None
     passwords: frozenset[str] = field(repr=False)
-    # Where in a JSON response the page was, if it came in one.
+    # The JMESPath of the markup, if the page came inside a JSON response.
     within: str | None = None
-    # A redirect on the way set a cookie.
-    was_marked: bool = False
-    # The files of scripts that had been loaded by then.
+    redirect_set_cookie: bool = False
+    # The JavaScript files that had been loaded by then.
     scripts: tuple[bytes, ...] = field(default=(), repr=False)
 
     @property
     def changes_state(self) -> bool:
-        return self.role is not RequestRole.DATA and (self.request.method != "GET" or self.was_marked)
+        return self.role is not RequestRole.DATA and (
+            self.request.method != "GET" or self.redirect_set_cookie
+        )
 
 
 def joined_headers(listed: Iterable[Mapping[str, object]]) -> dict[str, str]:
-    """By lower-case name, from the list that HAR files and Chromium both give."""
+    """Headers by lower-case name, from the list that HAR files and Chromium both give."""
     headers: dict[str, str] = {}
     for header in listed:
         name, value = str(header["name"]).lower(), str(header.get("value", ""))
@@ -87,53 +94,65 @@ def is_text(content_type: str) -> bool:
 def arrivals(traffic: Sequence[HttpExchange]) -> list[Arrival]:
     """Failed requests are left out, and so are pages that cannot be read."""
     found: list[Arrival] = []
-    under_way: dict[str, Arrival] = {}
-    cached: dict[str, Page] = {}
+    # The requests that are being redirected, by the address that they go to next.
+    redirected: dict[str, Arrival] = {}
+    cache: dict[str, Page] = {}
     scripts: dict[str, bytes] = {}
     for number, exchange in enumerate(traffic):
-        request, page = exchange.request, exchange.page
+        url = exchange.request.url
         if exchange.role is RequestRole.SCRIPT:
-            scripts[request.url] = page.body or scripts.get(request.url, b"")
+            scripts[url] = exchange.page.body or scripts.get(url, b"")
             continue
-        if request.method == "GET" and not page.body and exchange.status in (200, _NOT_MODIFIED):
-            page = cached.get(request.url, page)
-        arrival = Arrival(
-            number, request, exchange.headers, page, exchange.role, exchange.shown, exchange.passwords
-        )
-        if start := under_way.pop(request.url, None):
-            arrival = replace(start, number=number, page=page, shown=exchange.shown)
+        page = cache.get(url, exchange.page) if _came_from_cache(exchange) else exchange.page
+        arrival = _arrival(number, exchange, page, redirected.pop(url, None))
         try:
-            onward = _onward(exchange.status, page)
+            target = _redirect_target(exchange.status, page)
         except PageError:
             continue
-        if onward:
-            under_way[onward] = replace(
-                arrival, was_marked=arrival.was_marked or "set-cookie" in page.headers
-            )
+        if target:
+            has_cookie = arrival.redirect_set_cookie or "set-cookie" in page.headers
+            redirected[target] = replace(arrival, redirect_set_cookie=has_cookie)
         elif 200 <= exchange.status <= _NOT_MODIFIED and is_text(page.content_type):
-            cached[request.url] = page
+            cache[url] = page
             found.append(_unwrapped(replace(arrival, scripts=tuple(scripts.values()))))
     return found
+
+
+def _came_from_cache(exchange: HttpExchange) -> bool:
+    """The browser does not give the body of such a response again."""
+    is_success = exchange.status in (200, _NOT_MODIFIED)
+    return exchange.request.method == "GET" and is_success and not exchange.page.body
+
+
+def _arrival(number: int, exchange: HttpExchange, page: Page, redirected: Arrival | None) -> Arrival:
+    if redirected:
+        return replace(redirected, number=number, page=page, shown=exchange.shown)
+    return Arrival(
+        number, exchange.request, exchange.headers, page, exchange.role, exchange.shown, exchange.passwords
+    )
 
 
 def _unwrapped(arrival: Arrival) -> Arrival:
     """JSON that is only an envelope for markup counts as that markup."""
     page = arrival.page
     members = list(outside_lists(page.json)) if page.is_json else []
-    if any(last_key(place) in ("id", "name", "title") for place, _ in members):
+    if any(last_key(member.place) in RECORD_MEMBERS for member in members):
         return arrival
     for place, value in members:
-        if isinstance(value, str) and value.lstrip().startswith("<") and 3 * len(value) > len(page.body):
-            inner = Page(
-                page.url, value.encode(errors="replace"), "text/html; charset=utf-8", None, page.headers
-            )
+        if _is_markup(value) and len(value) > _MARKUP_SHARE * len(page.body):
+            body = value.encode(errors="replace")
+            inner = Page(page.url, body, "text/html; charset=utf-8", None, page.headers)
             with suppress(PageError):
                 _ = inner.document
-                return replace(arrival, page=inner, within=by_json(place)[0][1])
+                return replace(arrival, page=inner, within=jmespath_to(place))
     return arrival
 
 
-def _onward(status: int, page: Page) -> str | None:
+def _is_markup(value: object) -> bool:
+    return isinstance(value, str) and value.lstrip().startswith("<")
+
+
+def _redirect_target(status: int, page: Page) -> str | None:
     """Where the response sends a browser. Raises PageError for one that cannot be read."""
     if status in _REDIRECTS:
         target = resolve(page.headers.get("location", ""), page.url)

@@ -1,84 +1,110 @@
-"""What a stop seems to be: a detour, a search, one record or a list."""
+"""What a visited page seems to be: a detour, a search, one record or a list."""
 
 from __future__ import annotations
 
 import json
 from urllib.parse import urlsplit
 
-from wndl_scrapy.heuristics.names import slug
-from wndl_scrapy.record.capture.traffic import RequestRole
+from wndl_scrapy.heuristics.page_purpose import (
+    RECORD_MEMBERS,
+    is_background_request,
+    is_search_name,
+    is_standard_page,
+    mentions_unsafe_action,
+    page_name,
+)
 from wndl_scrapy.record.infer.details import details_of
-from wndl_scrapy.record.infer.json_records import outside_lists
-from wndl_scrapy.record.infer.listing import MOST_FACTS, Listing, listings
-from wndl_scrapy.record.infer.visit_tree import VisitedPage
-from wndl_scrapy.record.infer.words import ASIDE, DEED, NOISE, SEARCH, ending_of
+from wndl_scrapy.record.infer.json_records import page_members
+from wndl_scrapy.record.infer.listing import Listing
+from wndl_scrapy.record.infer.page_lists import MOST_LABELLED_VALUES, best_listing, data_listing
+from wndl_scrapy.record.infer.visited_page import VisitedPage
 from wndl_scrapy.web.page import Page
 from wndl_scrapy.web.text import visible_text
 
+# A list is most of a page if it has more than this share of its JSON, or of its main text.
+_MOST_OF_JSON = 0.9
+_MOST_OF_TEXT = 0.6
 
-def is_aside(stop: VisitedPage) -> bool:
-    path = urlsplit(stop.arrival.request.url).path
-    if stop.each or (stop.lead and stop.lead.filling and not is_deed(stop)):
+
+def is_detour(visited: VisitedPage) -> bool:
+    """Whether it is a page or a request that nobody visits a site for, such as Help or a tracker."""
+    if visited.per_record or (visited.submission and not is_unsafe_action(visited)):
         return False
-    if stop.arrival.role is RequestRole.DATA:
-        return bool(NOISE.search(slug(f"{urlsplit(stop.page.url).hostname} {path}")))
-    return is_deed(stop) or bool(
-        ASIDE.fullmatch(ending_of(path)) or (stop.lead and ASIDE.fullmatch(slug(stop.lead.words)))
-    )
-
-
-def is_deed(stop: VisitedPage) -> bool:
-    said = f"{urlsplit(stop.arrival.request.url).path} {stop.lead.words if stop.lead else ''}"
-    return not stop.is_login and stop.arrival.changes_state and bool(DEED.search(slug(said)))
-
-
-def is_searched(stop: VisitedPage) -> bool:
-    if stop.lead and stop.lead.filling and stop.lead.filling.typed:
-        return not stop.is_login and not is_deed(stop)
-    if stop.lead is None and any(
-        v and s.part != "path" and SEARCH.fullmatch(s.word) for s, v in stop.sent.values.items()
-    ):
-        return True
-    parent = stop.parent
-    if parent is None or stop.each:
-        return False
-    # A search's data request, or the same results sorted or narrowed.
-    is_same = stop.arrival.role is RequestRole.DATA or (
-        urlsplit(stop.page.url).path == urlsplit(parent.page.url).path and stop.lead is not None
-    )
-    return is_same and is_searched(parent)
-
-
-def has_facts(stop: VisitedPage) -> bool:
-    page = stop.page
-    if page.is_json:
-        own = [value for _, value in outside_lists(page.json) if isinstance(value, str) and value]
-        return len(own) > 1 and not any(is_mostly(listing, page) for listing in listings(page)[:1])
-    return sum(detail.label is not None for detail in details_of(page)) > 1 and not _repeats_labels(page)
-
-
-def _repeats_labels(page: Page) -> bool:
-    """Whether the labels are those of a list's records."""
-    labels = [detail.label for detail in details_of(page) if detail.label]
-    text = visible_text(page.document) or ""
+    path = urlsplit(visited.arrival.request.url).path
+    if visited.is_data_request:
+        return is_background_request(f"{urlsplit(visited.page.url).hostname} {path}")
     return (
-        len(labels) > MOST_FACTS or 2 * sum(text.count(label) > 1 for label in labels) > len(labels)
-    ) and any(listing.is_data for listing in listings(page)[:1])
+        is_unsafe_action(visited) or is_standard_page(page_name(path)) or is_standard_page(_caption(visited))
+    )
 
 
-def is_mostly(listing: Listing, page: Page) -> bool:
+def is_unsafe_action(visited: VisitedPage) -> bool:
+    """Whether its request bought, deleted or the like."""
+    if visited.is_login or not visited.arrival.changes_state:
+        return False
+    return mentions_unsafe_action(f"{urlsplit(visited.arrival.request.url).path} {_caption(visited)}")
+
+
+def _caption(visited: VisitedPage) -> str:
+    return visited.trigger.text if visited.trigger else ""
+
+
+def is_search_result(visited: VisitedPage) -> bool:
+    if visited.has_typed_values:
+        return not visited.is_login and not is_unsafe_action(visited)
+    if visited.trigger is None and _has_search_term(visited):
+        return True
+    parent = visited.parent
+    if parent is None or visited.per_record:
+        return False
+    return _shows_same_results(visited, parent) and is_search_result(parent)
+
+
+def _has_search_term(visited: VisitedPage) -> bool:
+    return any(value and is_search_name(slot.name) for slot, value in visited.sent.parameters.items())
+
+
+def _shows_same_results(visited: VisitedPage, parent: VisitedPage) -> bool:
+    """Whether it is the parent's data request, or the parent's results sorted or narrowed."""
+    if visited.is_data_request:
+        return True
+    return visited.trigger is not None and urlsplit(visited.page.url).path == urlsplit(parent.page.url).path
+
+
+def describes_one_thing(page: Page) -> bool:
+    """Whether the page has several values of its own, outside any list."""
+    if page.is_json:
+        texts = [member for member in page_members(page) if isinstance(member.value, str) and member.value]
+        listing = best_listing(page)
+        return len(texts) > 1 and not (listing and fills_page(listing, page))
+    labels = [detail.label for detail in details_of(page) if detail.label]
+    return len(labels) > 1 and not _are_labels_of_a_list(labels, page)
+
+
+def _are_labels_of_a_list(labels: list[str], page: Page) -> bool:
+    text = visible_text(page.document) or ""
+    repeated = [label for label in labels if text.count(label) > 1]
+    are_many = len(labels) > MOST_LABELLED_VALUES or len(repeated) > len(labels) / 2
+    return are_many and data_listing(page) is not None
+
+
+def fills_page(listing: Listing, page: Page) -> bool:
     """Whether the list is most of what the page says."""
     if page.is_json:
-        names = {str(place[-1]) for place, _ in outside_lists(page.json) if place}
-        said = len(json.dumps(listing.rows(page)))
-        return names.isdisjoint({"id", "name", "title", "sku"}) or said > 0.9 * len(json.dumps(page.json))
+        names = {str(member.place[-1]) for member in page_members(page) if member.place}
+        length = len(json.dumps(listing.rows(page)))
+        return names.isdisjoint(RECORD_MEMBERS) or length > _MOST_OF_JSON * len(json.dumps(page.json))
     main = page.document.select_one("main") or page.document.select_one("body") or page.document
-    said = sum(len(visible_text(record) or "") for record in listing.elements(page))
-    return said > 0.6 * len(visible_text(main) or "")
+    length = sum(len(visible_text(record) or "") for record in listing.elements(page))
+    return length > _MOST_OF_TEXT * len(visible_text(main) or "")
 
 
-def site_of(page: Page) -> str:
+def is_same_site(page: Page, other: Page) -> bool:
+    return _site_of(page) == _site_of(other)
+
+
+def _site_of(page: Page) -> str:
     """The last two labels of the host, or an IP address with its port."""
     parts = urlsplit(page.url)
     host = parts.hostname or ""
-    return parts.netloc if not host[-1:].isalpha() else ".".join(host.split(".")[-2:])
+    return ".".join(host.split(".")[-2:]) if host[-1:].isalpha() else parts.netloc

@@ -1,133 +1,205 @@
-"""The fields of a page that is one record: its heading, and the values that it labels or names."""
+"""The fields of a detail page, which is one record: its heading, and the values that it labels or names."""
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 from functools import lru_cache
 from itertools import chain, islice
 from typing import NamedTuple
 
+from wndl_scrapy.extract.quoting import css_name, css_string, xpath_name, xpath_string
 from wndl_scrapy.heuristics.credentials import is_password_name
-from wndl_scrapy.heuristics.names import slug
-from wndl_scrapy.learn.css import css_name, css_string, stable_classes, xpath_name, xpath_string
-from wndl_scrapy.learn.discover.outline import Outline, Part
-from wndl_scrapy.learn.rule_text import is_writable
-from wndl_scrapy.record.infer.draft import DraftField, How
-from wndl_scrapy.record.infer.words import name_from
+from wndl_scrapy.heuristics.labels import (
+    TERM_TAGS,
+    could_be_label,
+    ends_with_colon,
+    has_label_class,
+    leading_label,
+)
+from wndl_scrapy.heuristics.names import CLEAR_DATA_WORDS, slug, stable_classes
+from wndl_scrapy.language.write import Attributes, FieldSpec
+from wndl_scrapy.learn.discover.outline import Outline
+from wndl_scrapy.record.infer.draft import can_be_written
+from wndl_scrapy.record.infer.naming import name_from
 from wndl_scrapy.web.dom import Element, Text
 from wndl_scrapy.web.page import Page
 from wndl_scrapy.web.text import BLOCKS, visible_text
 
-_LONGEST_LABEL, _MOST_FIELDS = 40, 100
-_OWN_LABEL = re.compile(r"([^\W\d_][^:：]{0,30}[:：])(?!//)\s*\S")
-_BOXES = "form[method=post i] :is(input:is([type=text], [type=email], [type=number], [type=url]), textarea)[name][id]"
-_CONTROLS = "input, select, textarea"
-_LABEL_CLASS = re.compile(r"(?:^|_)(?:label|lbl|key|k|term)$")
-_DATA_NAME = re.compile(
-    r"(?:^|_)(price|description|summary|synopsis|author|brand|sku|isbn|rating|stock|availability|date|"
-    r"location|company|salary|address|phone|email|category|publisher|year)$"
+_MOST_FIELDS = 100
+_MOST_WORDS_IN_LABEL = 3
+# A form with fewer boxes is a search or asks for a quantity.
+_FEWEST_EDIT_BOXES = 3
+_EDIT_BOXES = (
+    "form[method=post i] "
+    ":is(input:is([type=text], [type=email], [type=number], [type=url]), textarea)[name][id]"
 )
+_CONTROLS = "input, select, textarea"
+_AFTER_COLON = r"[:：]\s*(.*)"
 
 
 class Detail(NamedTuple):
-    field: DraftField
+    field: FieldSpec
     value: str
-    # The page's words for it, where the markup leaves no doubt that they are a label.
+    # The page's words for it, if the markup leaves no doubt that they are a label.
     label: str | None = None
 
 
 @lru_cache(maxsize=256)
 def details_of(page: Page) -> tuple[Detail, ...]:
-    """Each goes by its label, never by its place, so a page that lacks one gives null and shifts nothing."""
+    """Each is selected by its label, never by its position, so a page that lacks one shifts no other."""
+    elements, content = _elements_with_text(page)
+    labelled = chain(_heading(elements, content, page), chain.from_iterable(map(_labelled, content)))
+    found = _distinct(list(islice(labelled, _MOST_FIELDS)))
+    named = chain.from_iterable(_named(element, page) for element in content)
+    for detail in islice(named, _MOST_FIELDS):
+        if not any(_repeats(detail, other) for other in found):
+            found.append(detail)
+    found += islice(_in_edit_form(content, page), _MOST_FIELDS)
+    return tuple(detail for detail in _distinct(found) if can_be_written(detail.field.attributes))
+
+
+def _elements_with_text(page: Page) -> tuple[list[Element], list[Element]]:
+    """All such elements, and those of them that are in the page's main content."""
     outline = Outline(page)
-    parts = [part for part in outline.parts if isinstance(part.node, Element) and part.first_text]
-    content = [p.element for p in parts if not outline.in_furniture(p) and not outline.is_beside_main(p)]
-    found: dict[How, Detail] = {}
-    labelled = (detail for element in content for detail in _labelled(element))
-    for detail in islice(chain(_heading(parts, content, page), labelled), _MOST_FIELDS):
-        found.setdefault(detail.field.how, detail)
-    said = [detail.value for detail in found.values()]
-    for detail in islice((d for element in content for d in _named(element, page)), _MOST_FIELDS):
-        if not any(value == detail.value or detail.value.endswith(f": {value}") for value in said):
-            found.setdefault(detail.field.how, detail)
-            said.append(detail.value)
-    for detail in islice(_in_boxes(content, page), _MOST_FIELDS):
-        found.setdefault(detail.field.how, detail)
-    return tuple(d for d in found.values() if all(is_writable(text) for _, text in d.field.how))
+    elements, content = [], []
+    for part in outline.parts:
+        if isinstance(part.node, Element) and part.first_text:
+            elements.append(part.node)
+            if not outline.in_furniture(part) and not outline.is_beside_main(part):
+                content.append(part.node)
+    return elements, content
 
 
-def _heading(parts: list[Part], content: list[Element], page: Page) -> Iterator[Detail]:
-    """The last h1 is the record's where the first is the site's name."""
-    firsts = [part.element for part in parts if part.tag == "h1"]
-    own = [e for e in firsts if not e.select_one("a[href='/']") and not e.closest("body > header, nav")]
-    titles = [e for e in content if e.tag == "h1" and e in own] or own
-    titles = (
-        titles or [e for e in content if e.tag == "h2"] or [e for e in content if e.tag == "h3"] or firsts
-    )
-    for heading in titles[:1]:
-        above = (e for e in heading.ancestors if isinstance(e, Element))
-        scopes = (e.tag + "".join(f".{css_name(c)}" for c in stable_classes(e)[:1]) for e in above)
-        selectors = chain([heading.tag], (f"{css_name(s) if ':' in s else s} {heading.tag}" for s in scopes))
-        css = next((css for css in selectors if page.document.select_one(css) == heading), None)
-        rank = page.document.select(heading.tag).index(heading) + 1
-        how = ("CSS", css) if css else ("XPath", f"(//{heading.tag})[{rank}]")
-        yield Detail(DraftField("heading", (how,)), visible_text(heading) or "")
+def _distinct(details: list[Detail]) -> list[Detail]:
+    """The first detail with each selector."""
+    by_selector: dict[Attributes, Detail] = {}
+    for detail in details:
+        by_selector.setdefault(detail.field.attributes, detail)
+    return list(by_selector.values())
+
+
+def _repeats(detail: Detail, other: Detail) -> bool:
+    return detail.value == other.value or detail.value.endswith(f": {other.value}")
+
+
+def _heading(elements: list[Element], content: list[Element], page: Page) -> Iterator[Detail]:
+    heading = _main_heading(elements, content)
+    if heading is not None:
+        yield Detail(FieldSpec("heading", _heading_selector(heading, page)), visible_text(heading) or "")
+
+
+def _main_heading(elements: list[Element], content: list[Element]) -> Element | None:
+    """An h1 that holds the site's name is taken only if there is no other heading."""
+    all_h1 = _with_tag("h1", elements)
+    own_h1 = [heading for heading in all_h1 if not _is_site_name(heading)]
+    content_h1 = [heading for heading in _with_tag("h1", content) if heading in own_h1]
+    return next(chain(content_h1, own_h1, _with_tag("h2", content), _with_tag("h3", content), all_h1), None)
+
+
+def _with_tag(tag: str, elements: list[Element]) -> list[Element]:
+    return [element for element in elements if element.tag == tag]
+
+
+def _is_site_name(heading: Element) -> bool:
+    return bool(heading.select_one("a[href='/']") or heading.closest("body > header, nav"))
+
+
+def _heading_selector(heading: Element, page: Page) -> Attributes:
+    """Its tag if that is enough, or else its tag inside the nearest ancestor that tells it apart."""
+    candidates = [heading.tag]
+    for ancestor in heading.ancestors:
+        if isinstance(ancestor, Element):
+            first_class = "".join(f".{css_name(name)}" for name in stable_classes(ancestor)[:1])
+            candidates.append(f"{css_name(ancestor.tag)}{first_class} {heading.tag}")
+    for css in candidates:
+        if page.document.select_one(css) == heading:
+            return (("CSS", css),)
+    position = page.document.select(heading.tag).index(heading) + 1
+    return (("XPath", f"(//{heading.tag})[{position}]"),)
 
 
 def _labelled(element: Element) -> Iterator[Detail]:
-    children = [node for node in element.children if not isinstance(node, Text) or node.data.strip()]
-    if not all(isinstance(node, Text) for node in children) and element.select_one("table, dl, div, p, li"):
+    """The value that the element is a label for, and the value that follows a label inside it."""
+    if element.select_one("table, dl, div, p, li"):
         return
     text = visible_text(element) or ""
-    if len(text) <= _LONGEST_LABEL and any(map(str.isalpha, text)):
+    if could_be_label(text):
         yield from _after_label(element, text)
-    is_line = element.tag in ("li", "p", "div", "span") and not element.select_one("br")
-    if is_line and isinstance(children[0], Text) and (own := _OWN_LABEL.match(text)):
-        label = own[1]
-        if len(label.split()) <= 3 and label in children[0].data:
-            xpath = f"//{element.tag}[text()[starts-with(normalize-space(), {xpath_string(label)})]]"
-            how = (("XPath", xpath), ("Regex", r"[:：]\s*(.*)"))
-            yield Detail(DraftField(name_from(label, "value"), how), text[len(label) :].strip(), label)
+    if element.tag in ("li", "p", "div", "span") and not element.select_one("br"):
+        yield from _with_own_label(element, text)
 
 
-def _after_label(element: Element, text: str) -> Iterator[Detail]:
-    after = next((n for n in element.next_siblings if isinstance(n, Element | Text) and n.text.strip()), None)
-    parent = element.parent
-    if after is None or not isinstance(parent, Element) or element.closest("a, thead, button, select"):
+def _with_own_label(element: Element, text: str) -> Iterator[Detail]:
+    """For a line such as `<li>Pages: 320</li>`."""
+    label = leading_label(text)
+    value = text[len(label) :].strip()
+    if not label or not value or len(label.split()) > _MOST_WORDS_IN_LABEL:
         return
-    is_marked = text.endswith((":", "：")) or any(
-        _LABEL_CLASS.search(slug(c)) for c in stable_classes(element)
-    )
-    is_sure = is_marked or element.tag in ("th", "dt")
-    if element.tag in ("th", "td"):
-        cells = [cell for cell in parent.children if isinstance(cell, Element)]
-        is_pair = len(cells) == 2 or [c.tag for c in cells] == ["th", "td"] * (len(cells) // 2)
-        table = element.closest("table")
-        is_headed = element.tag == "td" and table is not None and table.select_one("th + th") is not None
-        if not (is_pair or is_marked) or is_headed or not isinstance(after, Element) or after.tag != "td":
-            return
-    elif not is_sure and not (element.tag in ("b", "strong") and after.text.lstrip().startswith(":")):
+    first = next(node for node in element.children if not isinstance(node, Text) or node.data.strip())
+    if isinstance(first, Text) and label in first.data:
+        xpath = f"//{element.tag}[text()[starts-with(normalize-space(), {xpath_string(label)})]]"
+        selector = (("XPath", xpath), ("Regex", _AFTER_COLON))
+        yield Detail(FieldSpec(name_from(label, "value"), selector), value, label)
+
+
+def _after_label(label: Element, text: str) -> Iterator[Detail]:
+    """For a label that is an element of its own, such as `<dt>Pages</dt>` or `<b>Pages:</b>`."""
+    after, parent = _next_with_text(label), label.parent
+    if after is None or not isinstance(parent, Element) or label.closest("a, thead, button, select"):
         return
-    is_of_a_box = element.select_one(_CONTROLS) or (
-        isinstance(after, Element) and (after.matches(_CONTROLS) or after.select_one(_CONTROLS))
-    )
-    if is_of_a_box or is_password_name(text):
+    is_marked = ends_with_colon(text) or has_label_class(label)
+    if not _is_label_of(label, after, parent, is_marked) or _labels_a_control(label, after, text):
         return
-    label = f"//{xpath_name(element.tag)}[normalize-space()={xpath_string(str(element.xpath('normalize-space()')))}]"
-    how: How
+    selector, value = _value_after(label, text, after, parent)
+    is_certain = is_marked or label.tag in TERM_TAGS
+    yield Detail(FieldSpec(name_from(text, "value"), selector), value, text if is_certain else None)
+
+
+def _next_with_text(element: Element) -> Element | Text | None:
+    for node in element.next_siblings:
+        if isinstance(node, Element | Text) and node.text.strip():
+            return node
+    return None
+
+
+def _is_label_of(label: Element, after: Element | Text, parent: Element, is_marked: bool) -> bool:
+    if label.tag in ("th", "td"):
+        is_before_cell = isinstance(after, Element) and after.tag == "td"
+        return is_before_cell and (is_marked or _is_row_of_pairs(parent)) and not _is_data_cell(label)
+    is_bold_before_colon = label.tag in ("b", "strong") and after.text.lstrip().startswith(":")
+    return is_marked or label.tag in TERM_TAGS or is_bold_before_colon
+
+
+def _is_row_of_pairs(row: Element) -> bool:
+    tags = [cell.tag for cell in row.children if isinstance(cell, Element)]
+    return len(tags) == 2 or tags == ["th", "td"] * (len(tags) // 2)
+
+
+def _is_data_cell(cell: Element) -> bool:
+    """Whether it is a `td` in a table that has column headings."""
+    table = cell.closest("table")
+    return cell.tag == "td" and table is not None and table.select_one("th + th") is not None
+
+
+def _labels_a_control(label: Element, after: Element | Text, text: str) -> bool:
+    if label.select_one(_CONTROLS) or is_password_name(text):
+        return True
+    return isinstance(after, Element) and bool(after.matches(_CONTROLS) or after.select_one(_CONTROLS))
+
+
+def _value_after(label: Element, text: str, after: Element | Text, parent: Element) -> tuple[Attributes, str]:
+    """The selector for a label's value, and that value."""
+    words = xpath_string(str(label.xpath("normalize-space()")))
+    xpath = f"//{xpath_name(label.tag)}[normalize-space()={words}]"
     if isinstance(after, Element):
-        how, value = (("XPath", f"{label}/following-sibling::*[1]"),), visible_text(after) or ""
-    elif _has_line_to_itself(element, parent):
-        how = (
-            ("XPath", f"{label}/.."),
-            ("Regex", r"[:：]\s*(.*)" if ":" in text + after.data[:2] else f".{{{len(text)}}}(.*)"),
-        )
-        value = (visible_text(parent) or "")[len(text) :].lstrip(": ")
-    else:
-        how = (("XPath", f"{label}/following-sibling::text()[1]"), ("Regex", r"[:：]?\s*(.*)"))
-        value = " ".join(after.data.split()).lstrip(": ")
-    yield Detail(DraftField(name_from(text, "value"), how), value, text if is_sure else None)
+        return (("XPath", f"{xpath}/following-sibling::*[1]"),), visible_text(after) or ""
+    if _has_line_to_itself(label, parent):
+        has_colon = ":" in text + after.data[:2]
+        regex = _AFTER_COLON if has_colon else f".{{{len(text)}}}(.*)"
+        value = (visible_text(parent) or "")[len(text) :]
+        return (("XPath", f"{xpath}/.."), ("Regex", regex)), value.lstrip(": ")
+    selector = (("XPath", f"{xpath}/following-sibling::text()[1]"), ("Regex", r"[:：]?\s*(.*)"))
+    return selector, " ".join(after.data.split()).lstrip(": ")
 
 
 def _has_line_to_itself(label: Element, parent: Element) -> bool:
@@ -136,33 +208,51 @@ def _has_line_to_itself(label: Element, parent: Element) -> bool:
     return is_first and not any(other.tag == label.tag or other.tag in BLOCKS for other in others)
 
 
-def _in_boxes(content: list[Element], page: Page) -> Iterator[Detail]:
-    """A back office shows a record as the form that edits it. One box alone is a search, or a quantity."""
-    labels = {label.attr("for"): visible_text(label) or "" for label in content if label.tag == "label"}
-    boxes = [box for box in page.document.select(_BOXES) if box.attr("id") in labels]
-    for box in boxes if len(boxes) > 2 else ():
-        is_area = box.tag == "textarea"
-        css = (
-            f"{box.tag}[name={css_string(box.attr('name') or '')}]{'::text' if is_area else '::attr(value)'}"
-        )
-        field = DraftField(name_from(labels[box.attr("id")], "value"), (("CSS", css),))
-        yield Detail(field, box.text if is_area else box.attr("value") or "")
+def _in_edit_form(content: list[Element], page: Page) -> Iterator[Detail]:
+    """An administration page shows a record as the form that edits it."""
+    labels = {label.attr("for"): visible_text(label) or "" for label in _with_tag("label", content)}
+    boxes = [box for box in page.document.select(_EDIT_BOXES) if box.attr("id") in labels]
+    if len(boxes) < _FEWEST_EDIT_BOXES:
+        return
+    for box in boxes:
+        css = f"{box.tag}[name={css_string(box.attr('name') or '')}]"
+        if box.tag == "textarea":
+            css, value = f"{css}::text", box.text
+        else:
+            css, value = f"{css}::attr(value)", box.attr("value") or ""
+        yield Detail(FieldSpec(name_from(labels[box.attr("id")], "value"), (("CSS", css),)), value)
 
 
 def _named(element: Element, page: Page) -> Iterator[Detail]:
-    """A value that the markup names, and that the page has only once."""
-    names = [(name, f".{css_name(name)}") for name in stable_classes(element)]
-    names += [(name, f"#{css_name(name)}") for name in (element.attr("id") or "").split()[:1]]
-    marks = [(found[1], css) for name, css in names if (found := _DATA_NAME.search(slug(name)))]
-    if (name := element.attr("itemprop")) and element.attr("itemscope") is None:
-        marks.insert(0, (name, f"[itemprop={css_string(name)}]"))
-    for name, css in marks[:1]:
-        if page.document.select(css) != [element] or element.select_one(f"h1, table, dl, form, {_CONTROLS}"):
-            continue
-        value = visible_text(element) or ""
-        if slug(value).endswith(slug(name)) and len(value.split()) <= 3:
-            # It is only the title of what follows it.
-            css = f"{css} + *"
-            value = visible_text(after) or "" if (after := page.document.select_one(css)) else ""
-        if value:
-            yield Detail(DraftField(name_from(name, "value"), (("CSS", css),)), value)
+    """A value that the markup names, as `class="price"` does, and that the page has only once."""
+    named = next(_data_names(element), None)
+    if named is None:
+        return
+    name, css = named
+    if page.document.select(css) != [element] or element.select_one(f"h1, table, dl, form, {_CONTROLS}"):
+        return
+    value = visible_text(element)
+    if value and _is_caption(value, name):
+        css = f"{css} + *"
+        after = page.document.select_one(css)
+        value = visible_text(after) if after else None
+    if value:
+        yield Detail(FieldSpec(name_from(name, "value"), (("CSS", css),)), value)
+
+
+def _is_caption(text: str, name: str) -> bool:
+    """Whether the text only announces what follows it, as "Product description" does."""
+    return slug(text).endswith(slug(name)) and len(text.split()) <= _MOST_WORDS_IN_LABEL
+
+
+def _data_names(element: Element) -> Iterator[tuple[str, str]]:
+    """Each name for data that the element's markup has, the best first, with its CSS selector."""
+    itemprop = element.attr("itemprop")
+    if itemprop and element.attr("itemscope") is None:
+        yield itemprop, f"[itemprop={css_string(itemprop)}]"
+    names = [(".", name) for name in stable_classes(element)]
+    names += [("#", name) for name in (element.attr("id") or "").split()[:1]]
+    for prefix, name in names:
+        last_word = slug(name).rpartition("_")[2]
+        if last_word in CLEAR_DATA_WORDS:
+            yield last_word, prefix + css_name(name)

@@ -1,218 +1,281 @@
-"""The edge that makes a stop's request again: by its link or form, or from its parts."""
+"""Writing the values that an edge sends: as inputs, as secrets, as references to earlier pages, or as recorded."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
-from wndl_scrapy.heuristics.credentials import is_password_name
-from wndl_scrapy.heuristics.names import slug
-from wndl_scrapy.learn.css import css_string
-from wndl_scrapy.record.capture.request_params import ParamSlot, RequestParams, last_key
-from wndl_scrapy.record.capture.traffic import Arrival, RequestRole
-from wndl_scrapy.record.infer.credentials import (
-    TELLING_LENGTH,
-    is_private,
-    is_token,
-    own_headers,
-    passwords_in,
+from wndl_scrapy.extract.quoting import css_string
+from wndl_scrapy.heuristics.credentials import (
+    is_bearer_token_name,
+    is_password_name,
+    is_user_name,
     split_scheme,
+)
+from wndl_scrapy.heuristics.names import slug
+from wndl_scrapy.heuristics.page_purpose import is_search_name
+from wndl_scrapy.language.write import Attributes
+from wndl_scrapy.record.capture.json_paths import json_selector
+from wndl_scrapy.record.capture.request_params import ParamSlot, RequestParams
+from wndl_scrapy.record.capture.traffic import Arrival, RequestRole
+from wndl_scrapy.record.capture.triggers import FormSubmission
+from wndl_scrapy.record.infer.credentials import (
+    SHORTEST_EMBEDDED_PASSWORD,
+    is_private_token,
+    is_token,
+    passwords_in,
+    script_headers,
 )
 from wndl_scrapy.record.infer.draft import (
     DraftEdge,
     DraftNode,
-    How,
     ScriptDraft,
     has_reference,
     reference,
     written,
 )
-from wndl_scrapy.record.infer.json_records import by_json, outside_lists
+from wndl_scrapy.record.infer.json_records import page_members
 from wndl_scrapy.record.infer.listing import value_of
-from wndl_scrapy.record.infer.sources import in_address, own_source_of, source_of
-from wndl_scrapy.record.infer.triggers import Filling
-from wndl_scrapy.record.infer.visit_tree import VisitedPage
-from wndl_scrapy.record.infer.words import SEARCH, USER, name_from
+from wndl_scrapy.record.infer.naming import name_from
+from wndl_scrapy.record.infer.request_edge import request_edge
+from wndl_scrapy.record.infer.sources import address_source_of, key_source_of, source_of
+from wndl_scrapy.record.infer.visited_page import VisitedPage
 
 _TEXT_BOXES = frozenset({"input", "text", "search", "textarea", "email"})
-_BEARER_KEYS = ("access_token", "token", "jwt", "auth_token")
+# Shorter values turn up in later requests by chance, so they are known again only under the same name.
+_SHORTEST_TYPED_NUMBER = 4
+_SHORTEST_CHOSEN_OPTION = 3
 
 
 class EdgeWriter:
-    """`way` is always the stops before the edge, the nearest first."""
+    """In each method, `path` has the pages before the edge, the nearest first.
+
+    `given` has values that the caller has already settled, such as a counter or a record's key.
+    """
 
     def __init__(
         self, draft: ScriptDraft, nodes: Mapping[VisitedPage, DraftNode], typed: Mapping[str, str]
     ) -> None:
-        """`typed` has what was typed into boxes outside any form that was sent: the box's name, by value."""
-        self._draft, self._nodes, self._typed = draft, nodes, typed
-        # The input that each value typed into a form became.
-        self._inputs: dict[str, str] = {}
-        # The same by the control's name too, for values that are too short to tell alone.
-        self._controls: dict[tuple[str, str], str] = {}
+        """`typed` has the values that the user typed into any box, each with that box's name."""
+        self.draft = draft
+        self._nodes, self._typed = nodes, typed
+        # The input that each typed value became.
+        self._input_by_value: dict[str, str] = {}
+        self._input_by_name_and_value: dict[tuple[str, str], str] = {}
 
-    def filled(
-        self, arrival: Arrival, filling: Filling, way: Sequence[VisitedPage], given: Mapping[str, str]
+    def form_params(
+        self,
+        arrival: Arrival,
+        submission: FormSubmission,
+        path: Sequence[VisitedPage],
+        given: Mapping[str, str],
     ) -> list[tuple[str, str]]:
-        """The parameters that a form needs beyond its own. `given` settles some."""
-        draft, params, changes = self._draft, [], filling.changes
+        """The parameters that an edge to a form must send beyond the form's own."""
+        changes = submission.changes
+        # Passwords come first, so that they are known wherever else they stand.
         for name, values in changes.items():
-            if values[0] and (filling.types.get(name) == "password" or _is_hidden_password(name, filling)):
-                draft.secret("password", values[0])
+            if values[0] and _is_password_control(name, submission):
+                self.draft.secret("password", values[0])
+        params = []
         for name, values in changes.items():
-            kind = filling.types.get(name, "hidden")
             for value in values:
-                if name in given or value in draft.secrets.values():
-                    value = given.get(name) or draft.secret("password", value)
-                elif kind == "hidden":
-                    own = next((c.values for c in filling.form.controls if c.name == name), ())
-                    if is_token(name, value) and any(own):
-                        # The page was loaded twice, and will give a token of its own.
-                        continue
-                    value = self._token(name, value, arrival, way) or self._masked(value)
-                elif len(values) == 1 and kind != "checkbox" and value:
-                    value = self._input(name, value, is_text=kind in _TEXT_BOXES)
-                params.append((name, value))
+                new = given.get(name) or self._control_value(name, value, submission, arrival, path)
+                if new is not None:
+                    params.append((name, new))
         return params + [(name, value) for name, value in given.items() if name not in changes]
 
-    def spelled_out(self, arrival: Arrival, filling: Filling, way: Sequence[VisitedPage]) -> DraftEdge:
-        """A form's request from its parts, as an edge to the form would send a box that the user unticked."""
-        given = dict(self.filled(arrival, filling, way, {}))
-        for name, value in filling.sent:
-            how = (("CSS", f"input[name={css_string(name)}]::attr(value)"),)
-            if (
-                name not in given
-                and filling.types.get(name) == "hidden"
-                and value_of(how, way[0].page) == value
-            ):
-                given[name] = self._draft.lead(self._nodes[way[0]], name_from(name, "token"), how)
-        slots = RequestParams(arrival.request).values
-        settled = {
-            s: given[s.name] for s in slots if s.part != "path" and has_reference(given.get(s.name, ""))
-        }
-        return self.scripted(arrival, way, settled)
+    def _control_value(
+        self, name: str, value: str, submission: FormSubmission, arrival: Arrival, path: Sequence[VisitedPage]
+    ) -> str | None:
+        """What to send for a control that was changed, or None to leave it as the page has it."""
+        control_type = submission.type_of(name)
+        if value in self.draft.secrets.values():
+            return self.draft.secret("password", value)
+        if control_type == "hidden":
+            if is_token(name, value) and _has_own_value(name, submission):
+                # The page was loaded twice, and will give a token of its own.
+                return None
+            return self._token(name, value, arrival, path) or self._masked(value)
+        if value and control_type != "checkbox" and len(submission.changes[name]) == 1:
+            return reference(self._new_input(name, value, is_text=control_type in _TEXT_BOXES))
+        return value
 
-    def scripted(
-        self, arrival: Arrival, way: Sequence[VisitedPage], given: Mapping[ParamSlot, str]
+    def spelled_out_form(
+        self, arrival: Arrival, submission: FormSubmission, path: Sequence[VisitedPage]
     ) -> DraftEdge:
-        """The edge for a request that no link or form makes. `given` settles some of its values."""
+        """A form's request from its parts. An edge to the form itself would send a box that the user unticked."""
+        values = dict(self.form_params(arrival, submission, path, {}))
+        for name, value in submission.sent:
+            if name in values or submission.types.get(name) != "hidden":
+                continue
+            selector = (("CSS", f"input[name={css_string(name)}]::attr(value)"),)
+            if value_of(selector, path[0].page) == value:
+                values[name] = self.draft.page_reference(
+                    self._nodes[path[0]], name_from(name, "token"), selector
+                )
+        slots = RequestParams(arrival.request).parameters
+        given = {slot: values[slot.name] for slot in slots if has_reference(values.get(slot.name, ""))}
+        return self.scripted_edge(arrival, path, given)
+
+    def scripted_edge(
+        self, arrival: Arrival, path: Sequence[VisitedPage], given: Mapping[ParamSlot, str]
+    ) -> DraftEdge:
+        """The edge for a request that no link or form makes."""
         sent, changes = RequestParams(arrival.request), dict(given)
-        passwords = passwords_in(arrival, way[0].page if way else None)
+        passwords = passwords_in(arrival, path[0].page if path else None)
         for password in passwords.values():
-            self._draft.secret("password", password)
+            self.draft.secret("password", password)
         for slot, value in sent.values.items():
             if slot in passwords:
                 changes[slot] = self._masked(value, passwords[slot])
             elif value and slot not in changes:
-                is_user = bool(passwords and USER.search(slot.word))
-                new = self._known(slot, value, arrival, way) or self._asked(slot, value, is_user=is_user)
-                changes |= {slot: new} if new else {}
-        edge = sent.edge(changes)
-        edge.headers += self.headers(arrival, way)
+                new = self._known_value(slot, value, arrival, path)
+                new = new or self._input_if_typed(slot, value, is_login=bool(passwords))
+                if new:
+                    changes[slot] = new
+        edge = request_edge(sent, changes)
+        edge.headers += self.headers(arrival, path)
         return edge
 
-    def _masked(self, value: str, password: str | None = None) -> str:
-        """With a reference in place of the password, or of any secret that is too long to be there by chance."""
-        long = [secret for secret in self._draft.secrets.values() if len(secret) >= TELLING_LENGTH]
-        for secret in [password] if password else long:
-            value = value.replace(secret, self._draft.secret("password", secret))
-        return value
+    def headers(self, arrival: Arrival, path: Sequence[VisitedPage]) -> list[tuple[str, str]]:
+        headers, passwords = [], passwords_in(arrival, None)
+        for name, header in script_headers(arrival).items():
+            scheme, value = split_scheme(header)
+            token = None if name in passwords else self._token(name, value, arrival, path)
+            headers.append((name.title(), scheme + (token or self._masked(value, passwords.get(name)))))
+        # Browsers may leave the Authorization header out of a HAR file. A request that has only Accept needs one.
+        lacks_credentials = len(headers) <= 1 and {"authorization", "cookie"}.isdisjoint(arrival.headers)
+        if arrival.role is RequestRole.DATA and lacks_credentials and (token := self._login_token(path)):
+            headers.append(("Authorization", f"Bearer {token}"))
+        return headers
 
-    def _known(self, slot: ParamSlot, value: str, arrival: Arrival, way: Sequence[VisitedPage]) -> str | None:
-        """A reference to a value that was typed, or that a page gave, earlier on the way."""
-        if slot.part != "path" and value in self._draft.secrets.values():
-            return self._draft.secret("password", value)
-        typed = self._controls.get((slot.word, value.casefold()))
-        if typed := typed or (
-            None if value.isdecimal() and len(value) < 4 else self._inputs.get(value.casefold())
-        ):
-            # The edge may stand below a column of that name, which would hide the input.
-            self._draft.taken.add(typed)
-            return reference(typed)
-        if token := self._token(slot.name, value, arrival, way):
-            return token
-        below = next((stop for stop in way if stop.each), None)
-        if below and below.parent and value not in below.parent.sent.values.values():
-            is_key = value == [*below.sent.values.values()][-1] or any(map(str.isdigit, value))
-            if is_key and slot.word not in ("page", "limit") and (how := in_address(value, below.page)):
-                return self._lead(below, "key", how)
-        for stop in reversed([s for s in way if s.varies and (s.each or not s.page.is_json)]):
-            if how := own_source_of(slot, value, stop.page, stop.parent.page if stop.parent else None):
-                return self._lead(stop, "key", how)
+    def _login_token(self, path: Sequence[VisitedPage]) -> str | None:
+        """A reference to the token that a login on the path answered with."""
+        for visited in path:
+            members = page_members(visited.page) if visited.is_login else []
+            for member in members:
+                if is_bearer_token_name(member.name):
+                    return self.draft.page_reference(
+                        self._nodes[visited], "token", json_selector(member.place)
+                    )
         return None
 
-    def _asked(self, slot: ParamSlot, value: str, *, is_user: bool) -> str | None:
-        """A reference to a new input, for a value that the user seems to have typed."""
-        is_search = bool(SEARCH.fullmatch(slot.word)) and "{" not in value and "\ufffd" not in value
-        was_typed = value in self._typed and not value.isdecimal()
-        if slot.part == "path" or not (is_search or was_typed or is_user):
+    def _masked(self, value: str, password: str | None = None) -> str:
+        """The value with a reference in place of the password, or of any secret too long to be there by chance."""
+        if password:
+            secrets = [password]
+        else:
+            secrets = [
+                each for each in self.draft.secrets.values() if len(each) >= SHORTEST_EMBEDDED_PASSWORD
+            ]
+        for secret in secrets:
+            value = value.replace(secret, self.draft.secret("password", secret))
+        return value
+
+    def _known_value(
+        self, slot: ParamSlot, value: str, arrival: Arrival, path: Sequence[VisitedPage]
+    ) -> str | None:
+        """A reference to a value that was typed, or that a page gave, earlier on the path."""
+        if not slot.is_in_path and value in self.draft.secrets.values():
+            return self.draft.secret("password", value)
+        return (
+            self._earlier_input(slot, value)
+            or self._token(slot.name, value, arrival, path)
+            or self._key_in_address(slot, value, path)
+            or self._key_in_page(slot, value, path)
+        )
+
+    def _earlier_input(self, slot: ParamSlot, value: str) -> str | None:
+        name = self._input_by_name_and_value.get((slot.slug, value.casefold()))
+        if name is None and not (value.isdecimal() and len(value) < _SHORTEST_TYPED_NUMBER):
+            name = self._input_by_value.get(value.casefold())
+        return self._input_reference(name) if name else None
+
+    def _input_reference(self, name: str) -> str:
+        # No field may take this name now: the edge could stand below it, and the field would hide the input.
+        self.draft.taken.add(name)
+        return reference(name)
+
+    def _key_in_address(self, slot: ParamSlot, value: str, path: Sequence[VisitedPage]) -> str | None:
+        """A reference to a record's key in the address of its detail page."""
+        detail = next((visited for visited in path if visited.per_record), None)
+        if detail is None or slot.slug in ("page", "limit") or not _may_be_key(value, detail):
             return None
-        made = self._input(slot.name, value, is_text=True)
-        self._draft.taken.add(self._inputs[value.casefold()])
-        return made
+        selector = address_source_of(value, detail.page)
+        return self._page_reference(detail, "key", selector) if selector else None
 
-    def _lead(self, stop: VisitedPage, stem: str, how: How) -> str:
-        """A field is read anew on each page of a list, so one that only the first page has is read before it."""
-        node = self._nodes[stop]
-        if any(value_of(how, turn.arrival.page) is None for turn in stop.turns):
-            node.preface = node.preface or self._draft.new_node(f"before_{node.name}")
-            node = node.preface
-        return self._draft.lead(node, stem, how)
+    def _key_in_page(self, slot: ParamSlot, value: str, path: Sequence[VisitedPage]) -> str | None:
+        """A reference to a value that differs from page to page, such as a category's number."""
+        for visited in reversed(path):
+            if not visited.varies or (visited.page.is_json and not visited.per_record):
+                continue
+            if selector := key_source_of(slot, value, visited.page, visited.parent_page):
+                return self._page_reference(visited, "key", selector)
+        return None
 
-    def _input(self, name: str, value: str, *, is_text: bool) -> str:
-        # ASP.NET and Rails put a control's containers before its name.
-        own = name.rstrip("]").replace("[", "$").rpartition("$")[2] or name
-        made = self._controls[slug(own), value.casefold()] = self._draft.input(name_from(own, "value"), value)
-        if is_text or len(value) > 2:
-            self._inputs[value.casefold()] = made
-        return reference(made)
+    def _input_if_typed(self, slot: ParamSlot, value: str, *, is_login: bool) -> str | None:
+        """A reference to a new input, for a value that the user seems to have typed."""
+        if slot.is_in_path:
+            return None
+        # A `query` with braces is GraphQL, and a value that could not be decoded cannot be a default.
+        is_search = is_search_name(slot.name) and "{" not in value and "\ufffd" not in value
+        was_typed = value in self._typed and not value.isdecimal()
+        if is_search or was_typed or (is_login and is_user_name(slot.name)):
+            return self._input_reference(self._new_input(slot.name, value, is_text=True))
+        return None
 
-    def _token(self, name: str, value: str, arrival: Arrival, way: Sequence[VisitedPage]) -> str | None:
+    def _new_input(self, parameter: str, value: str, *, is_text: bool) -> str:
+        # ASP.NET and Rails put a control's containers before its name, as in `Main$Words` and `user[email]`.
+        own_name = parameter.rstrip("]").replace("[", "$").rpartition("$")[2] or parameter
+        name = self.draft.new_input(name_from(own_name, "value"), value)
+        self._input_by_name_and_value[slug(own_name), value.casefold()] = name
+        if is_text or len(value) >= _SHORTEST_CHOSEN_OPTION:
+            self._input_by_value[value.casefold()] = name
+        return name
+
+    def _page_reference(self, visited: VisitedPage, stem: str, selector: Attributes) -> str:
+        """A field is read anew on each page of a list. One that only the first page has is read in a node before."""
+        node = self._nodes[visited]
+        if any(value_of(selector, step.arrival.page) is None for step in visited.steps):
+            node.before = node.before or self.draft.new_node(f"before_{node.name}")
+            node = node.before
+        return self.draft.page_reference(node, stem, selector)
+
+    def _token(self, name: str, value: str, arrival: Arrival, path: Sequence[VisitedPage]) -> str | None:
         """A reference to where a page gives a token, or else to a secret input if it may be the user's own."""
         if not is_token(name, value):
             return None
-        for stop in way:
-            if how := next(filter(None, (source_of(value, page) for page in stop.pages)), None):
-                return self._lead(stop, "token", how)
-        if not is_private(name, value, arrival):
-            self._draft.notes.append(
+        for visited in path:
+            for page in visited.pages:
+                if selector := source_of(value, page):
+                    return self._page_reference(visited, "token", selector)
+        if not is_private_token(name, value, arrival):
+            self.draft.notes.append(
                 f"no page gave the value of {name}, so the script sends the recorded one, which may expire"
             )
             return None
-        token = self._draft.secret("token", value)
-        self._draft.notes.append(
-            f"no page gave the value of {name}, so it is the secret input {written(token)[1:]}; "
+        token = self.draft.secret("token", value)
+        self.draft.notes.append(
+            f"no page gave the value of {name}, so it is the secret input {written(token).removeprefix('$')}; "
             "copy it from the browser's Network tab, without any Basic or Bearer before it"
         )
         return token
 
-    def headers(self, arrival: Arrival, way: Sequence[VisitedPage]) -> list[tuple[str, str]]:
-        headers, passwords = [], passwords_in(arrival, None)
-        for name, header in own_headers(arrival).items():
-            scheme, value = split_scheme(header)
-            token = None if name in passwords else self._token(name, value, arrival, way)
-            headers.append((name.title(), scheme + (token or self._masked(value, passwords.get(name)))))
-        if arrival.role is RequestRole.DATA and "authorization" not in arrival.headers:
-            headers += self._bearer(way) if len(headers) < 2 and "cookie" not in arrival.headers else []
-        return headers
 
-    def _bearer(self, way: Sequence[VisitedPage]) -> list[tuple[str, str]]:
-        """Browsers leave the Authorization header out of a HAR file, but a login that answers a token means one."""
-        for stop in (stop for stop in way if stop.is_login and stop.page.is_json):
-            for place, _ in outside_lists(stop.page.json):
-                if slug(last_key(place)) in _BEARER_KEYS:
-                    return [
-                        (
-                            "Authorization",
-                            f"Bearer {self._draft.lead(self._nodes[stop], 'token', by_json(place))}",
-                        )
-                    ]
-        return []
-
-
-def _is_hidden_password(name: str, filling: Filling) -> bool:
-    """Such as a hash that a script made of one, or one in a box that was switched to show it."""
-    return bool(is_password_name(name)) and filling.types.get(name, "hidden") in (
-        "hidden",
-        "text",
-        "input",
+def _is_password_control(name: str, submission: FormSubmission) -> bool:
+    """A password may also be in a box that was switched to show it, or be a hash that a script made."""
+    control_type = submission.type_of(name)
+    return control_type == "password" or (
+        is_password_name(name) and control_type in ("hidden", "text", "input")
     )
+
+
+def _has_own_value(name: str, submission: FormSubmission) -> bool:
+    values = next((control.values for control in submission.form.controls if control.name == name), ())
+    return any(values)
+
+
+def _may_be_key(value: str, detail: VisitedPage) -> bool:
+    """Whether the list's own request lacks the value, and it has a digit or ends the detail page's request."""
+    if detail.parent is None or value in detail.parent.sent.values.values():
+        return False
+    return any(map(str.isdigit, value)) or [value] == list(detail.sent.values.values())[-1:]

@@ -2,92 +2,91 @@
 
 from __future__ import annotations
 
-import json
-import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from wndl_scrapy.heuristics.names import slug
-from wndl_scrapy.record.capture.request_params import JsonPlace, last_key
-from wndl_scrapy.record.infer.draft import DraftField, How, unused
-from wndl_scrapy.record.infer.words import name_from
+from wndl_scrapy.heuristics.pagination.cursors import JsonMember, outside_lists
+from wndl_scrapy.language.write import FieldSpec
+from wndl_scrapy.record.capture.json_paths import JsonPlace, json_selector
+from wndl_scrapy.record.infer.naming import name_from, with_unique_names
 from wndl_scrapy.web.page import Page
 
-_IDENTIFIER = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
-_DEEPEST_LIST, _DEEPEST_FIELD, _MOST_FIELDS = 8, 4, 100
+_DEEPEST_LIST = 8
+_DEEPEST_FIELD = 4
+_MOST_FIELDS = 100
 
 
-def by_json(place: JsonPlace) -> How:
-    """JMESPath to a place."""
-    steps = (
-        f"[{key}]" if isinstance(key, int) else f".{key if _IDENTIFIER.fullmatch(key) else json.dumps(key)}"
-        for key in place
-    )
-    return (("JSON", "".join(steps).removeprefix(".") or "@"),)
-
-
-def lists(value: Any, place: JsonPlace = ()) -> Iterator[tuple[JsonPlace, list[Any]]]:
-    """Each list of objects or of rows, but not those inside the members of another."""
+def record_lists(value: Any, place: JsonPlace = ()) -> Iterator[tuple[JsonPlace, list[Any]]]:
+    """Each list of objects or of rows, but not the lists inside another's members."""
     if len(place) > _DEEPEST_LIST:
         return
     if isinstance(value, dict):
         for key, member in value.items():
-            yield from lists(member, (*place, key))
+            yield from record_lists(member, (*place, key))
     elif isinstance(value, list) and value and all(isinstance(member, dict | list) for member in value):
-        # A batch of one answer is a wrapper, not a list.
-        inner = (
-            [found for found in lists(value[0], (*place, 0)) if len(found[1]) > 1] if len(value) == 1 else []
-        )
-        yield from inner or [(place, value)]
+        yield from _wrapped_lists(value, place) or [(place, value)]
 
 
-def grouped(groups: Sequence[Any]) -> Iterator[tuple[str, list[Any]]]:
-    """Each key under which all of a list's members have a list of objects, with those objects in one list."""
-    for key in groups[0] if all(isinstance(group, dict) for group in groups) else ():
-        if all(isinstance(group.get(key), list) for group in groups):
-            members = [member for group in groups for member in group[key]]
-            if members and all(isinstance(member, dict) for member in members):
-                yield key, members
+def _wrapped_lists(batch: list[Any], place: JsonPlace) -> list[tuple[JsonPlace, list[Any]]]:
+    """A batch of one answer only wraps the lists in that answer."""
+    if len(batch) != 1:
+        return []
+    return [(inner, records) for inner, records in record_lists(batch[0], (*place, 0)) if len(records) > 1]
 
 
-def outside_lists(value: Any, place: JsonPlace = ()) -> Iterator[tuple[JsonPlace, Any]]:
-    """The values that speak of the whole response, such as its next page. A list counts as one."""
-    if isinstance(value, list) and len(value) == 1 and len(place) < 2:
-        yield from outside_lists(value[0], (*place, 0))
-    elif isinstance(value, dict) and len(place) < _DEEPEST_LIST:
-        for key, member in value.items():
-            yield from outside_lists(member, (*place, key))
-    else:
-        yield place, value
+def grouped_records(groups: Sequence[Any]) -> Iterator[tuple[str, list[Any]]]:
+    """Each key under which every group has a list of objects, with all those objects in one list."""
+    if not _are_all(groups, dict):
+        return
+    for key in groups[0]:
+        lists = [group.get(key) for group in groups]
+        if not _are_all(lists, list):
+            continue
+        members = [member for each in lists for member in each]
+        if members and _are_all(members, dict):
+            yield key, members
 
 
-def facts_of(page: Page) -> Iterator[tuple[str, How, object]]:
-    """What a JSON response says beside its records: each value with its key in words, and the way to it."""
-    for place, value in outside_lists(page.json) if page.is_json else ():
-        yield slug(last_key(place)), by_json(place), value
+def _are_all(values: Sequence[Any], kind: type) -> bool:
+    return all(isinstance(value, kind) for value in values)
 
 
-def fields_of(records: Sequence[Any]) -> tuple[DraftField, ...]:
+def page_members(page: Page) -> list[JsonMember]:
+    """What a JSON response says beside its records, such as their total. Other pages have no members."""
+    return list(outside_lists(page.json)) if page.is_json else []
+
+
+def fields_of(records: Sequence[Any]) -> tuple[FieldSpec, ...]:
     """A field for each value that any of the records has."""
-    found = list(dict.fromkeys(place for record in records for place in _places(record, ())))
-    holders = {place[:n] for place in found for n in range(len(place))}
-    places = [place for place in found if place not in holders][:_MOST_FIELDS]
-    # A wrapper that all share, such as `node`, says nothing.
+    places = _value_places(records)[:_MOST_FIELDS]
+    # A wrapper that all the values share, such as GraphQL's `node`, is left out of their names.
     shared = 0
     while places and all(len(place) > shared + 1 and place[shared] == places[0][shared] for place in places):
         shared += 1
-    fields: dict[str, DraftField] = {}
+    fields = []
     for place in places:
-        name = unused(name_from(" ".join(map(str, place[shared:])), "value"), fields)
-        fields[name] = DraftField(name, by_json(place))
-    return tuple(fields.values())
+        words = " ".join(map(str, place[shared:]))
+        fields.append(FieldSpec(name_from(words, "value"), json_selector(place)))
+    return with_unique_names(fields)
+
+
+def _value_places(records: Sequence[Any]) -> list[JsonPlace]:
+    """A member that is null in one record and an object in another counts as the object."""
+    found: dict[JsonPlace, None] = {}
+    for record in records:
+        found |= dict.fromkeys(_places(record, ()))
+    containers = {place[:length] for place in found for length in range(len(place))}
+    return [place for place in found if place not in containers]
 
 
 def _places(value: Any, place: JsonPlace) -> Iterator[JsonPlace]:
     if isinstance(value, dict) and len(place) < _DEEPEST_FIELD:
         for key, member in value.items():
-            yield from () if key == "__typename" else _places(member, (*place, key))
-    elif isinstance(value, list) and not place:
-        yield from ((n,) for n in range(len(value)))
+            if key != "__typename":
+                yield from _places(member, (*place, key))
     elif place:
         yield place
+    elif isinstance(value, list):
+        # The record is a row of cells.
+        for index in range(len(value)):
+            yield (index,)

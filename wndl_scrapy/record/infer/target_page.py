@@ -1,90 +1,145 @@
-"""Which stop a visit was for."""
+"""Guessing which page a visit was made for. Each sign adds to a page's score, and the highest score wins."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 
 from wndl_scrapy.record.capture.traffic import RequestRole
-from wndl_scrapy.record.infer.classify import has_facts, is_aside, is_searched, site_of
+from wndl_scrapy.record.infer.classify import describes_one_thing, is_detour, is_same_site, is_search_result
 from wndl_scrapy.record.infer.listing import Listing
 from wndl_scrapy.record.infer.pagination import detect
-from wndl_scrapy.record.infer.visit_tree import VisitedPage, rendered
+from wndl_scrapy.record.infer.visited_page import VisitedPage
 from wndl_scrapy.web.page import Page
 from wndl_scrapy.web.text import visible_text
 
-# What each sign adds to the belief that a stop is what the visit was for.
-_DATA, _FACTS, _PLAIN_LIST, _NOTHING = 2.0, 1.8, 1.0, -6.0
-_PAGED, _SEARCHED, _OPENED, _SIGNED_IN, _LAST = 3.0, 3.0, 2.0, 1.0, 0.9
-_ASIDE, _OUTING, _FOREIGN, _WIDGET = -4.0, -2.0, -1.5, -1.5
+# What the page holds.
+_DATA_LIST = 2.0
+_ONE_RECORD = 1.8
+_PLAIN_LIST = 1.0
+_NOTHING = -6.0
+# What the user did.
+_PAGED = 3.0
+_SEARCHED = 3.0
+_OPENED_A_RECORD = 2.0
+_SIGNED_IN = 1.0
+_ON_THE_LAST_PATH = 0.9
+# Signs that the page is beside the point.
+_DETOUR = -4.0
+_ONE_OFF_LINK = -2.0
+_OTHER_SITE = -1.5
+_WIDGET = -1.5
+# Puts a data request just ahead of the page that shows it.
+_TIE_BREAK = 0.1
+
+# A shorter value is in any page's text by chance.
+_SHORTEST_SHOWN_VALUE = 3
 
 
-def goal_of(stops: Sequence[VisitedPage]) -> VisitedPage:
-    last = next((s for s in reversed(stops) if s.arrival.role is RequestRole.PAGE and not is_aside(s)), None)
-    return max(stops, key=lambda stop: _merit(stop, stops, last))
+def target_of(visit: Sequence[VisitedPage]) -> VisitedPage:
+    pages = [each for each in visit if each.arrival.role is RequestRole.PAGE and not is_detour(each)]
+    last_path = set(pages[-1].lineage()) if pages else set()
+
+    def rank(visited: VisitedPage) -> tuple[float, int, int]:
+        # Of equal data requests the largest wins, and of other equals the latest.
+        is_sized = visited.is_data_request and not is_search_result(visited)
+        return _score(visited, visit, last_path), len(visited.page.body) if is_sized else 0, visited.number
+
+    return max(visit, key=rank)
 
 
-def _merit(
-    stop: VisitedPage, stops: Sequence[VisitedPage], last: VisitedPage | None
-) -> tuple[float, int, int]:
-    best = next((listing for listing in stop.listings if not listing.is_furniture), None)
-    is_data = stop.arrival.role is RequestRole.DATA
-    merit = (
-        _DATA if best and best.is_data else _FACTS if has_facts(stop) else _PLAIN_LIST if best else _NOTHING
-    )
-    merit = max(merit, _PLAIN_LIST) if rendered(stop) else merit
-    merit += _PAGED * bool(stop.turns) + _SEARCHED * is_searched(stop) + _ASIDE * is_aside(stop)
-    merit += _OUTING * _is_outing(stop)
-    # A click in a page's lesser list, such as its menu, speaks for the page that it led to.
-    is_opened = any(child.each and not _is_from_lesser_list(child) for child in stops if child.parent is stop)
-    merit += _OPENED * (is_opened or _is_from_lesser_list(stop))
-    merit += _SIGNED_IN * any(other.is_login and other.number <= stop.number for other in stops)
-    page = stop.parent if is_data and stop.parent else stop
-    merit += _LAST * bool(last and page in last.lineage())
-    if stop.lead is None and not stop.each:
-        first = stop.parent or stops[0]
-        merit += _FOREIGN * (site_of(stop.page) != site_of(first.page)) * (is_data or stop.parent is not None)
-    if is_data and stop.parent and not stop.each:
-        merit += _as_source(stop, stop.parent, best)
-    return merit, len(stop.page.body) * is_data * (not is_searched(stop)), stop.number
+def _score(visited: VisitedPage, visit: Sequence[VisitedPage], last_path: set[VisitedPage]) -> float:
+    """`last_path` has the last page that the user saw, and the pages on the way to it."""
+    host_page = visited.parent if visited.is_data_request else None
+    signs = [
+        (_PAGED, bool(visited.steps)),
+        (_SEARCHED, is_search_result(visited)),
+        (_DETOUR, is_detour(visited)),
+        (_ONE_OFF_LINK, _is_one_off_link(visited)),
+        (_OPENED_A_RECORD, _had_a_record_opened(visited, visit)),
+        (_SIGNED_IN, any(other.is_login and other.number <= visited.number for other in visit)),
+        (_ON_THE_LAST_PATH, (host_page or visited) in last_path),
+        (_OTHER_SITE, _is_on_another_site(visited, visit[0])),
+    ]
+    score = _content_score(visited) + sum(weight for weight, holds in signs if holds)
+    if host_page and not visited.per_record:
+        score += _data_request_score(visited, host_page)
+    # Sums of the same weights in another order must still tie.
+    return round(score, 6)
 
 
-def _as_source(stop: VisitedPage, page: VisitedPage, listing: Listing | None) -> float:
-    """How likely a data request is to hold its page's list."""
-    if stop.is_login or (listing is None and page.listings and page.listings[0].is_data):
-        return _NOTHING
-    if stop.arrival.shown and listing and not _is_shown(listing, stop.page, stop.arrival.shown):
-        return _ASIDE
-    if not any(own.is_data and not own.is_json for own in page.listings[:1]):
-        return 0.1
-    # "Load more" on a page that came with its first records.
-    if detect.is_past_the_start(stop.sent.values) and not detect.next_page(page.page):
-        return _OPENED + 0.1
-    return _WIDGET - _SEARCHED * is_searched(page)
+def _content_score(visited: VisitedPage) -> float:
+    lists = visited.content_listings
+    if lists and lists[0].is_data:
+        return _DATA_LIST
+    if describes_one_thing(visited.page):
+        return _ONE_RECORD
+    return _PLAIN_LIST if lists or visited.rendered_listing else _NOTHING
 
 
-def _is_shown(listing: Listing, data: Page, shown: Page) -> bool:
-    """Whether a page shows the records of a data request."""
-    text = visible_text(shown.document) or ""
-    rows = listing.rows(data)
-    return any(isinstance(v, str) and len(v) > 2 and v in text for row in rows for v in row.values())
+def _had_a_record_opened(visited: VisitedPage, visit: Sequence[VisitedPage]) -> bool:
+    """A click in a page's minor list, such as its menu, counts for the page that it led to instead."""
+    children = [child for child in visit if child.parent is visited and child.per_record]
+    return _is_from_minor_list(visited) or not all(map(_is_from_minor_list, children))
 
 
-def _is_from_lesser_list(stop: VisitedPage) -> bool:
-    lists = [own for own in stop.parent.listings if not own.is_furniture] if stop.parent else []
-    return bool(stop.each and lists and lists[0].records != stop.each.listing.records)
-
-
-def _is_outing(stop: VisitedPage) -> bool:
-    """Whether one record led here, as a search result does to another site, and the others lead to no such page."""
-    if not stop.lead or stop.lead.filling or stop.each or not stop.parent or stop.parent.is_login:
+def _is_from_minor_list(visited: VisitedPage) -> bool:
+    if visited.parent is None or visited.per_record is None:
         return False
-    around, is_list = (
-        {stop.lead.element, *stop.lead.element.ancestors},
-        any(own.is_data for own in stop.listings[:1]),
-    )
-    return any(
-        not listing.is_furniture
-        and (listing.is_data or not is_list)
-        and not around.isdisjoint(listing.elements(stop.lead.page))
-        for listing in stop.parent.listings[:1]
-    )
+    lists = visited.parent.content_listings
+    return bool(lists) and lists[0].records != visited.per_record.listing.records
+
+
+def _is_on_another_site(visited: VisitedPage, first: VisitedPage) -> bool:
+    """Whether a script or a referrer, and not a link or a record, led to another site."""
+    if visited.trigger or visited.per_record or not (visited.is_data_request or visited.parent):
+        return False
+    return not is_same_site(visited.page, (visited.parent or first).page)
+
+
+def _is_one_off_link(visited: VisitedPage) -> bool:
+    """Whether one record led here, as a search result does to another site, and the others lead to no such page."""
+    trigger, parent = visited.trigger, visited.parent
+    if trigger is None or trigger.submission or visited.per_record or parent is None or parent.is_login:
+        return False
+    listing = parent.best_listing
+    if listing is None or _is_navigation(listing, visited):
+        return False
+    return listing.record_around(trigger.element, trigger.page) is not None
+
+
+def _is_navigation(listing: Listing, destination: VisitedPage) -> bool:
+    return listing.is_boilerplate or (not listing.is_data and destination.data_listing is not None)
+
+
+def _data_request_score(request: VisitedPage, host_page: VisitedPage) -> float:
+    """How likely a data request is to hold the list of the page that made it."""
+    listing, host_listing = next(iter(request.content_listings), None), host_page.data_listing
+    if request.is_login or (listing is None and host_listing):
+        return _NOTHING
+    if listing and _is_hidden(listing, request):
+        return _DETOUR
+    if host_listing is None or host_listing.is_json:
+        return _TIE_BREAK
+    return _score_beside_a_list(request, host_page)
+
+
+def _score_beside_a_list(request: VisitedPage, host_page: VisitedPage) -> float:
+    """For a data request of a page that came with records of its own."""
+    is_load_more = detect.is_past_the_start(request.sent.values) and not detect.next_page(host_page.page)
+    if is_load_more:
+        return _OPENED_A_RECORD + _TIE_BREAK
+    # A widget gets no credit for its page's search.
+    return _WIDGET - _SEARCHED if is_search_result(host_page) else _WIDGET
+
+
+def _is_hidden(listing: Listing, request: VisitedPage) -> bool:
+    """Whether the browser is known to have shown none of a data request's records."""
+    shown: Page | None = request.arrival.shown
+    if shown is None:
+        return False
+    text = visible_text(shown.document) or ""
+    for row in listing.rows(request.page):
+        for value in row.values():
+            if isinstance(value, str) and len(value) >= _SHORTEST_SHOWN_VALUE and value in text:
+                return False
+    return True

@@ -1,297 +1,285 @@
-"""A visit as a tree. A stop is a kind of page, with its next pages, and the way by which it was reached."""
+"""Arranging a visit as a tree: each kind of page under the page that led to it."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from functools import cached_property
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from itertools import islice
 from urllib.parse import urlsplit
 
-from wndl_scrapy.heuristics.names import slug
-from wndl_scrapy.heuristics.pagination.links import says_next
-from wndl_scrapy.record.capture.request_params import ParamSlot, RequestParams
+from wndl_scrapy.heuristics.page_purpose import is_background_request, is_write_button
+from wndl_scrapy.heuristics.pagination.words import says_next
+from wndl_scrapy.language.write import Attributes
+from wndl_scrapy.record.capture.request_params import RequestParams
 from wndl_scrapy.record.capture.traffic import Arrival, RequestRole
-from wndl_scrapy.record.infer.credentials import passwords_in
-from wndl_scrapy.record.infer.draft import How
-from wndl_scrapy.record.infer.listing import Listing, listings, matches
+from wndl_scrapy.record.capture.triggers import Trigger, triggers_of
+from wndl_scrapy.record.infer.listing import Listing, matches
+from wndl_scrapy.record.infer.page_lists import continues_on, listings
 from wndl_scrapy.record.infer.pagination import detect
-from wndl_scrapy.record.infer.per_record import Each, by_lead, by_menu, by_values
-from wndl_scrapy.record.infer.triggers import Trigger, leads_to
-from wndl_scrapy.record.infer.words import DEED, NOISE, SEARCH, WRITE
+from wndl_scrapy.record.infer.per_record import by_menu, by_trigger, by_values
+from wndl_scrapy.record.infer.visited_page import PaginationStep, VisitedPage
 from wndl_scrapy.web.address import origin
-from wndl_scrapy.web.page import Page
 from wndl_scrapy.web.request import HttpRequest
 
-# How many pages back a link or a list is looked for.
-_MEMORY = 30
+# How many pages back the source of a request is looked for.
+_PAGES_SEARCHED = 30
 
 
-class Turn(NamedTuple):
-    """A step from one page of a list to another."""
-
-    source: Arrival
-    arrival: Arrival
-    lead: Trigger | None
-
-    @property
-    def changes(self) -> dict[ParamSlot, str]:
-        return detect.changes(self.source.request, self.arrival.request, self.source.page)
-
-
-@dataclass(eq=False)
-class VisitedPage:
-    arrival: Arrival
-    parent: VisitedPage | None = None
-    # None for an address that was typed, or that a script made.
-    lead: Trigger | None = None
-    each: Each | None = None
-    # The rule that the user chose for it, whose fields keep their names.
-    chosen: Listing | None = None
-    # The list that was paged through.
-    paged: Listing | None = None
-    turns: list[Turn] = field(default_factory=list)
-    # All its pages, the first included.
-    arrivals: list[Arrival] = field(default_factory=list)
-
-    @property
-    def number(self) -> int:
-        return self.arrival.number
-
-    @property
-    def page(self) -> Page:
-        return self.arrival.page
-
-    @property
-    def pages(self) -> list[Page]:
-        return list(dict.fromkeys(arrival.page for arrival in self.arrivals if arrival.page.body))
-
-    @cached_property
-    def sent(self) -> RequestParams:
-        return RequestParams(self.arrival.request)
-
-    @property
-    def listings(self) -> tuple[Listing, ...]:
-        """The lists that it may be about, best first."""
-        settled = self.chosen or self.paged
-        return listings(self.page) if settled is None else (settled,) * bool(settled.records)
-
-    @property
-    def is_login(self) -> bool:
-        if self.lead:
-            return bool(self.lead.filling and self.lead.filling.has_password)
-        return bool(passwords_in(self.arrival, self.parent.page if self.parent else None))
-
-    @property
-    def varies(self) -> bool:
-        """Whether it stands for other pages too: those of other records, or of other inputs."""
-        return any(
-            stop.each or (stop.lead and stop.lead.filling and stop.lead.filling.typed and not stop.is_login)
-            for stop in self.lineage()
-        )
-
-    def as_shown(self) -> VisitedPage | None:
-        """As if its server had sent the first page as scripts left it."""
-        arrival = self.arrival.shown and replace(self.arrival, page=self.arrival.shown)
-        return (
-            VisitedPage(arrival, self.parent, self.lead, self.each, arrivals=[arrival]) if arrival else None
-        )
-
-    def lineage(self) -> Iterator[VisitedPage]:
-        """Itself, then the stops on the way to it."""
-        stop: VisitedPage | None = self
-        while stop:
-            yield stop
-            stop = stop.parent
-
-
-def stops_of(
-    arrivals: Sequence[Arrival], chosen: Mapping[int, Listing], marked: Mapping[int, How]
+def visited_pages(
+    arrivals: Sequence[Arrival], chosen: Mapping[int, Listing], next_links: Mapping[int, Attributes]
 ) -> list[VisitedPage]:
-    """In the order in which they were first reached. `chosen` rules and `marked` next links are by a stop's number."""
-    tree = _Tree(marked)
+    """The kinds of page, in the order in which they were first reached.
+
+    `chosen` and `next_links` have the rules and next-page links that the user picked, by a page's number.
+    """
+    tree = _VisitTree(next_links)
     for arrival in arrivals:
-        stop = tree.place(arrival)
-        stop.chosen = chosen.get(stop.number)
-        stop.arrivals.append(arrival)
-        tree.places[arrival] = stop
-    return list(dict.fromkeys(tree.places.values()))
+        visited = tree.place(arrival)
+        visited.chosen = chosen.get(visited.number)
+        visited.arrivals.append(arrival)
+        tree.placed[arrival] = visited
+    return list(dict.fromkeys(tree.placed.values()))
 
 
-class _Tree:
-    def __init__(self, marked: Mapping[int, How]) -> None:
-        self._marked = marked
-        self.places: dict[Arrival, VisitedPage] = {}
+class _VisitTree:
+    def __init__(self, next_links: Mapping[int, Attributes]) -> None:
+        self._next_links = next_links
+        self.placed: dict[Arrival, VisitedPage] = {}
 
     def place(self, arrival: Arrival) -> VisitedPage:
-        if stop := self._revisited(arrival):
-            return stop
-        recent = self._recent(arrival)
-        for source in recent:
-            if leads := leads_to(arrival.request, source.page):
-                if _writes(leads[0], arrival):
-                    # The script must not do it again, but the visit goes on from the page that followed.
-                    return self.place(replace(arrival, request=HttpRequest("GET", arrival.page.url)))
-                return self._led(arrival, source, leads)
-        stop = self._unled(arrival, recent)
-        if stop.arrival is arrival and not stop.each and arrival.role is RequestRole.PAGE:
-            return self._drawn(arrival, recent) or stop
-        return stop
-
-    def _drawn(self, arrival: Arrival, recent: list[Arrival]) -> VisitedPage | None:
-        """For a link that only a page's scripts put there."""
-        for source in (source for source in recent if source.role is RequestRole.PAGE):
-            parent = self.places[source]
-            listing = rendered(parent)
-            onward = listing and source.shown and detect.next_page(source.shown)
-            if onward and onward.url == arrival.request.url:
-                return parent
-            for lead in leads_to(arrival.request, source.shown) if listing and source.shown else ():
-                if listing and (each := by_lead(lead, arrival.request.url, listing, is_dashboard=False)):
-                    return self._for_each(arrival, parent, lead, each)
-        return None
-
-    def _recent(self, arrival: Arrival) -> list[Arrival]:
-        """The pages that the request may have come from, the likeliest first."""
-        latest = [a for a in reversed(self.places) if a.role is not RequestRole.DATA or listings(a.page)][
-            :_MEMORY
-        ]
-        referrer = arrival.headers.get("referer", "")
-        # To another site a browser names only the origin, which reads like the home page's address.
-        is_exact = referrer.startswith(f"{origin(arrival.request.url)}/")
-        return sorted(latest, key=lambda earlier: not (is_exact and earlier.page.url == referrer))
+        """The known page that the arrival is another instance of, or else a new one."""
+        if visited := self._revisited(arrival):
+            return visited
+        sources = self._possible_sources(arrival)
+        for source in sources:
+            triggers = triggers_of(arrival.request, source.page)
+            if not triggers:
+                continue
+            if arrival.request.method == "POST" and is_write_button(triggers[0].text):
+                # The script must not save or buy again, but the visit goes on from the page that followed.
+                return self.place(replace(arrival, request=HttpRequest("GET", arrival.page.url)))
+            return self._place_triggered(arrival, source, triggers)
+        return self._place_scripted(arrival, sources)
 
     def _revisited(self, arrival: Arrival) -> VisitedPage | None:
-        """Back and Reload lead to a stop that is known, unless a form may have changed the site since."""
-        for earlier, stop in reversed(self.places.items()):
+        """Back and Reload lead to a known page, unless a form may have changed the site since."""
+        for earlier, visited in reversed(self.placed.items()):
             if earlier.request == arrival.request and earlier.page.url == arrival.page.url:
-                first = next(iter(stop.listings), None)
-                # A server that keeps a cursor answers one request with a new page each time.
-                if first and earlier is stop.arrival:
-                    is_turned = arrival.role is RequestRole.DATA and detect.is_new(
-                        first, earlier.page, arrival.page
-                    )
-                else:
-                    is_turned = bool(first and first.rows(earlier.page) != first.rows(arrival.page))
-                return None if is_turned else stop
-            if earlier is stop.arrival and (earlier.changes_state or stop.is_login):
+                return None if _has_moved_on(visited, earlier, arrival) else visited
+            if earlier is visited.arrival and (earlier.changes_state or visited.is_login):
                 break
         return None
 
-    def _led(self, arrival: Arrival, source: Arrival, leads: list[Trigger]) -> VisitedPage:
-        parent = self.places[source]
-        if (mark := self._marked.get(parent.number)) and parent.chosen:
-            for lead in (lead for lead in leads if lead.clicked in matches(mark, source.page)):
-                return _turned(parent, parent.chosen, Turn(source, arrival, lead))
-        onward = rendered(parent) and source.shown and detect.next_page(source.shown)
-        if onward and onward.url == arrival.request.url:
-            return parent
-        for listing in parent.listings:
-            turns = (lead for lead in leads if detect.is_turn(lead, listing, arrival))
-            for lead in turns:
-                return _turned(parent, listing, Turn(source, arrival, lead))
-        if parent.each and parent.parent and not leads[0].filling and _is_sibling(arrival, parent, leads[0]):
-            return parent
-        if not leads[0].filling and (stop := self._of_one_menu(arrival, parent)):
-            return stop
-        for listing in parent.listings:
-            for lead in leads:
-                if each := by_lead(lead, arrival.request.url, listing, is_dashboard=parent.is_login):
-                    return self._for_each(arrival, parent, lead, each)
-        lead = leads[0]
-        if lead.filling and parent.lead and parent.lead.filling and not parent.each:
-            # A second try at a search or a login takes the place of the first.
-            again = leads_to(arrival.request, parent.lead.page)
-            if again and again[0].element == parent.lead.element and lead.filling.typed:
-                return VisitedPage(arrival, parent.parent, again[0])
-        return VisitedPage(arrival, parent, lead)
+    def _possible_sources(self, arrival: Arrival) -> list[Arrival]:
+        """The pages that the request may have come from, the likeliest first."""
+        pages = (
+            each for each in reversed(self.placed) if each.role is not RequestRole.DATA or listings(each.page)
+        )
+        latest = list(islice(pages, _PAGES_SEARCHED))
+        referrer = arrival.headers.get("referer", "")
+        # To another site a browser names only the origin, which reads like the home page's address.
+        if referrer.startswith(f"{origin(arrival.request.url)}/"):
+            latest.sort(key=lambda earlier: earlier.page.url != referrer)
+        return latest
 
-    def _of_one_menu(self, arrival: Arrival, source: VisitedPage) -> VisitedPage | None:
-        """A second list of one kind from the same menu makes the first one's stop that of all the menu's links."""
-        way = set(source.lineage())
-        for stop in dict.fromkeys(reversed(self.places.values())):
-            if stop.lead is None or stop.lead.filling or stop.parent not in way:
-                continue
-            for listing in (own for own in stop.listings[:1] if own.is_data):
-                if listing.continues_on(stop.page, arrival.page) and detect.is_new(
-                    listing, stop.page, arrival.page
-                ):
-                    if stop.each is None:
-                        stop.each = by_menu(stop.lead, stop.arrival, arrival.request, listing)
-                    if stop.each and stop.each.reaches(arrival.request.url, stop.lead.page):
-                        return stop
+    def _place_triggered(self, arrival: Arrival, source: Arrival, triggers: list[Trigger]) -> VisitedPage:
+        """For a request that a link or a form of the source made."""
+        parent, trigger = self.placed[source], triggers[0]
+        if self._add_if_next_page(arrival, source, triggers):
+            return parent
+        if trigger.submission is None:
+            if _is_another_record(arrival, parent, trigger):
+                return parent
+            if visited := self._from_same_menu(arrival, parent):
+                return visited
+        return (
+            self._from_record(arrival, parent, triggers, parent.listings, is_after_login=parent.is_login)
+            or _second_attempt(arrival, parent, trigger)
+            or VisitedPage(arrival, parent, trigger)
+        )
+
+    def _add_if_next_page(self, arrival: Arrival, source: Arrival, triggers: list[Trigger]) -> bool:
+        """Whether the arrival is another page of the source's list. If so, the step is noted."""
+        parent = self.placed[source]
+        next_link = self._next_links.get(parent.number)
+        if next_link and parent.chosen:
+            for trigger in triggers:
+                if trigger.clicked in matches(next_link, source.page):
+                    _add_step(parent, parent.chosen, PaginationStep(source, arrival, trigger))
+                    return True
+        if _is_next_rendered_page(arrival, source, parent):
+            return True
+        for listing in parent.listings:
+            for trigger in triggers:
+                if detect.is_pagination(trigger, listing, arrival):
+                    _add_step(parent, listing, PaginationStep(source, arrival, trigger))
+                    return True
+        return False
+
+    def _from_same_menu(self, arrival: Arrival, source: VisitedPage) -> VisitedPage | None:
+        """When a second list of one kind is opened from a menu, the first comes to stand for all its links."""
+        lineage = set(source.lineage())
+        for visited in dict.fromkeys(reversed(self.placed.values())):
+            is_from_link = visited.submission is None and visited.parent in lineage
+            if is_from_link and _join_by_menu(visited, arrival):
+                return visited
         return None
 
-    def _unled(self, arrival: Arrival, recent: list[Arrival]) -> VisitedPage:
-        sent = RequestParams(arrival.request)
-        lists = [(a, self.places[a]) for a in sorted(recent, key=lambda earlier: -earlier.number)]
-        for source, stop in lists:
-            for listing in stop.listings[:1]:
-                if detect.is_scripted_turn(source, listing, arrival):
-                    return _turned(stop, listing, Turn(source, arrival, None))
-        is_noise = arrival.role is RequestRole.DATA and NOISE.search(slug(urlsplit(arrival.request.url).path))
-        for source, stop in () if is_noise or not arrival.page.body else lists:
-            for listing in stop.listings[:1]:
-                if each := by_values(sent, listing, source.page, RequestParams(source.request)):
-                    return self._for_each(arrival, stop, None, each)
-        return VisitedPage(arrival, self._opener(arrival, recent))
+    def _from_record(
+        self,
+        arrival: Arrival,
+        parent: VisitedPage,
+        triggers: Sequence[Trigger],
+        lists: Sequence[Listing],
+        *,
+        is_after_login: bool,
+    ) -> VisitedPage | None:
+        for listing in lists:
+            for trigger in triggers:
+                per_record = by_trigger(trigger, arrival.request.url, listing, is_after_login=is_after_login)
+                if per_record:
+                    return self._record_page(VisitedPage(arrival, parent, trigger, per_record))
+        return None
 
-    def _opener(self, arrival: Arrival, recent: list[Arrival]) -> VisitedPage | None:
-        """The page whose script made the request. For a typed address, the page that gave the site's cookie."""
-        pages = [earlier for earlier in recent if earlier.role is not RequestRole.DATA]
-        home = origin(arrival.headers.get("referer") or arrival.request.url)
-        near = [earlier for earlier in pages if origin(earlier.page.url) == home]
-        if arrival.role is RequestRole.DATA or arrival.request.method == "POST":
-            near = near or pages
-        elif "referer" not in arrival.headers:
-            near = [e for e in reversed(near) if "set-cookie" in e.page.headers or e.was_marked]
-        return self.places[near[0]] if near else None
+    def _record_page(self, new: VisitedPage) -> VisitedPage:
+        """The pages that one field of a list leads to are of one kind, so a known one is preferred."""
+        for known in self.placed.values():
+            is_same_field = known.parent is new.parent and known.per_record == new.per_record
+            if is_same_field and _fixed_segments(known) == _fixed_segments(new):
+                return known
+        return new
 
-    def _for_each(
-        self, arrival: Arrival, parent: VisitedPage, lead: Trigger | None, each: Each
-    ) -> VisitedPage:
-        """Pages that one field of a list leads to are one stop."""
-        stop = VisitedPage(arrival, parent, lead, each)
-
-        def rest(other: VisitedPage) -> list[str]:
-            varied = dict(each.fields)
-            return (
-                []
-                if None in varied
-                else [v for s, v in other.sent.values.items() if s.part == "path" and s not in varied]
-            )
-
-        known = (
-            s for s in self.places.values() if s.parent is parent and s.each == each and rest(s) == rest(stop)
+    def _place_scripted(self, arrival: Arrival, sources: list[Arrival]) -> VisitedPage:
+        """For a request that no link or form in a page's source made."""
+        latest_first = sorted(sources, key=lambda source: -source.number)
+        return (
+            self._scripted_next_page(arrival, latest_first)
+            or self._from_record_values(arrival, latest_first)
+            or self._from_rendered_link(arrival, sources)
+            or VisitedPage(arrival, self._opener(arrival, sources))
         )
-        return next(known, stop)
+
+    def _scripted_next_page(self, arrival: Arrival, sources: list[Arrival]) -> VisitedPage | None:
+        for source in sources:
+            visited = self.placed[source]
+            listing = visited.best_listing
+            if listing and detect.is_scripted_pagination(source, listing, arrival):
+                _add_step(visited, listing, PaginationStep(source, arrival, None))
+                return visited
+        return None
+
+    def _from_record_values(self, arrival: Arrival, sources: list[Arrival]) -> VisitedPage | None:
+        path = urlsplit(arrival.request.url).path
+        if not arrival.page.body or (arrival.role is RequestRole.DATA and is_background_request(path)):
+            return None
+        sent = RequestParams(arrival.request)
+        for source in sources:
+            parent = self.placed[source]
+            listing = parent.best_listing
+            per_record = (
+                by_values(sent, listing, source.page, RequestParams(source.request)) if listing else None
+            )
+            if per_record:
+                return self._record_page(VisitedPage(arrival, parent, None, per_record))
+        return None
+
+    def _from_rendered_link(self, arrival: Arrival, sources: list[Arrival]) -> VisitedPage | None:
+        """For a link that only a page's scripts put there."""
+        if arrival.role is not RequestRole.PAGE:
+            return None
+        for source in sources:
+            parent = self.placed[source]
+            listing = parent.rendered_listing if source.role is RequestRole.PAGE else None
+            if listing is None or source.shown is None:
+                continue
+            if _is_next_rendered_page(arrival, source, parent):
+                return parent
+            triggers = triggers_of(arrival.request, source.shown)
+            if visited := self._from_record(arrival, parent, triggers, [listing], is_after_login=False):
+                return visited
+        return None
+
+    def _opener(self, arrival: Arrival, sources: list[Arrival]) -> VisitedPage | None:
+        """The page whose script made the request. For a typed address, it is the page that set the site's cookie."""
+        pages = [source for source in sources if source.role is not RequestRole.DATA]
+        candidates = _of_origin(pages, arrival.headers.get("referer") or arrival.request.url)
+        if arrival.role is RequestRole.DATA or arrival.request.method == "POST":
+            candidates = candidates or pages
+        elif "referer" not in arrival.headers:
+            candidates = list(filter(_set_a_cookie, reversed(candidates)))
+        return self.placed[candidates[0]] if candidates else None
 
 
-def rendered(stop: VisitedPage) -> Listing | None:
-    """The list that only the page's scripts put there."""
-    shown = stop.arrival.shown if stop.arrival.role is RequestRole.PAGE else None
-    best = next(iter(listings(shown)), None) if shown else None
-    return best if best and best.is_data and not best.rows(stop.page) else None
+def _of_origin(arrivals: list[Arrival], url: str) -> list[Arrival]:
+    return [arrival for arrival in arrivals if origin(arrival.page.url) == origin(url)]
 
 
-def _writes(lead: Trigger, arrival: Arrival) -> bool:
-    """Whether a form saved, bought or deleted something."""
-    words = slug(lead.words)
-    is_search = any(SEARCH.fullmatch(word) for word in words.split("_"))
-    return (
-        arrival.request.method == "POST" and not is_search and bool(WRITE.search(words) or DEED.search(words))
-    )
+def _set_a_cookie(arrival: Arrival) -> bool:
+    return "set-cookie" in arrival.page.headers or arrival.redirect_set_cookie
 
 
-def _turned(stop: VisitedPage, listing: Listing, turn: Turn) -> VisitedPage:
-    stop.paged = listing
-    stop.turns.append(turn)
-    return stop
+def _has_moved_on(visited: VisitedPage, earlier: Arrival, arrival: Arrival) -> bool:
+    """Whether the same request brought another page, as it does from a server that keeps a cursor."""
+    listing = visited.best_listing
+    if listing is None:
+        return False
+    if earlier is visited.arrival:
+        return arrival.role is RequestRole.DATA and detect.has_new_records(
+            listing, earlier.page, arrival.page
+        )
+    return listing.rows(earlier.page) != listing.rows(arrival.page)
 
 
-def _is_sibling(arrival: Arrival, stop: VisitedPage, lead: Trigger) -> bool:
-    """Whether a link on one record's page, such as "You may also like", leads to another record's."""
-    mine, theirs = stop.sent.values, RequestParams(arrival.request).values
-    changed = [slot for slot in mine if mine[slot] != theirs.get(slot)]
-    is_same_folder = all(slot.part != "path" or slot.name for slot in changed)
-    return list(mine) == list(theirs) and len(changed) == 1 and is_same_folder and not says_next(lead.words)
+def _add_step(visited: VisitedPage, listing: Listing, step: PaginationStep) -> None:
+    visited.paged = listing
+    visited.steps.append(step)
+
+
+def _is_next_rendered_page(arrival: Arrival, source: Arrival, visited: VisitedPage) -> bool:
+    if source.shown is None or visited.rendered_listing is None:
+        return False
+    next_page = detect.next_page(source.shown)
+    return next_page is not None and next_page.url == arrival.request.url
+
+
+def _is_another_record(arrival: Arrival, visited: VisitedPage, trigger: Trigger) -> bool:
+    """Whether a link on one record's page, such as "You may also like", leads to another record's page."""
+    if visited.per_record is None or visited.parent is None or says_next(trigger.text):
+        return False
+    old, new = visited.sent.values, RequestParams(arrival.request).values
+    changed = [slot for slot in old if old[slot] != new.get(slot)]
+    if list(old) != list(new) or len(changed) != 1:
+        return False
+    is_top_folder = changed[0].is_in_path and not changed[0].name
+    return not is_top_folder
+
+
+def _join_by_menu(visited: VisitedPage, arrival: Arrival) -> bool:
+    """Whether the arrival is another list from the menu that led to the visited page. If so, that menu is noted."""
+    trigger = visited.trigger
+    listing = visited.data_listing if trigger else None
+    if trigger is None or listing is None or not continues_on(listing, visited.page, arrival.page):
+        return False
+    if not detect.has_new_records(listing, visited.page, arrival.page):
+        return False
+    if visited.per_record is None:
+        visited.per_record = by_menu(trigger, visited.arrival, arrival.request, listing)
+    return visited.per_record is not None and visited.per_record.reaches(arrival.request.url, trigger.page)
+
+
+def _second_attempt(arrival: Arrival, first: VisitedPage, trigger: Trigger) -> VisitedPage | None:
+    """A second try at a search or a login takes the place of the first."""
+    if first.trigger is None or first.submission is None or first.per_record or not trigger.has_typed_values:
+        return None
+    again = triggers_of(arrival.request, first.trigger.page)
+    if again and again[0].element == first.trigger.element:
+        return VisitedPage(arrival, first.parent, again[0])
+    return None
+
+
+def _fixed_segments(visited: VisitedPage) -> list[str]:
+    """The segments of a record's address that do not come from the record, as `reviews` in `/item/7/reviews`."""
+    if visited.per_record is None or visited.per_record.link:
+        return []
+    keys = dict(visited.per_record.keys)
+    return [value for slot, value in visited.sent.values.items() if slot.is_in_path and slot not in keys]

@@ -1,8 +1,8 @@
-"""Keeping the work on disk at every step, without changing a script that the user has not saved over."""
+"""Keeping the work in a draft file at every step. The script itself changes only when the user saves."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from itertools import count
 from pathlib import Path
 
@@ -11,9 +11,8 @@ class Autosave:
     def __init__(self, script: Path, saved: str | None, write: Callable[[Path, str], None]) -> None:
         """`saved` is what the script holds now. `write` raises InputError."""
         self.script, self.saved, self._write = script, saved, write
-        names = (f"{script.stem}.draft{f'-{n}' * (n > 1)}{script.suffix}" for n in count(1))
-        # One from an earlier visit may hold work too.
-        self._draft = next(path for path in map(script.with_name, names) if not path.exists())
+        # A draft from an earlier visit may hold work too, so it is not overwritten.
+        self._draft = next(path for path in _draft_paths(script) if not path.exists())
         self._latest = saved
 
     def keep(self, text: str) -> None:
@@ -32,4 +31,12 @@ class Autosave:
         """The file that has the latest work. A new script that was never saved is saved now."""
         if self.saved is None and self._latest is not None and not self.script.exists():
             self.save(self._latest)
-        return None if self._latest is None else self.script if self._latest == self.saved else self._draft
+        if self._latest is None:
+            return None
+        return self.script if self._latest == self.saved else self._draft
+
+
+def _draft_paths(script: Path) -> Iterator[Path]:
+    yield script.with_name(f"{script.stem}.draft{script.suffix}")
+    for number in count(2):
+        yield script.with_name(f"{script.stem}.draft-{number}{script.suffix}")

@@ -1,4 +1,4 @@
-"""Walking a script that exists: which of its nodes each page of a visit is, and new nodes for the others."""
+"""Browsing with an existing script: which of its nodes each page belongs to, and new nodes for the others."""
 
 from __future__ import annotations
 
@@ -15,18 +15,21 @@ from wndl_scrapy.language.dialect_2003 import is_2003
 from wndl_scrapy.language.model import Edge, Node, Script
 from wndl_scrapy.language.source import open_source
 from wndl_scrapy.record.capture.traffic import Arrival
-from wndl_scrapy.record.infer import draft
-from wndl_scrapy.record.infer.generalise import add_stops
+from wndl_scrapy.record.capture.triggers import has_same_endpoint
+from wndl_scrapy.record.infer.draft import DraftNode, ScriptDraft
 from wndl_scrapy.record.infer.listing import Row
+from wndl_scrapy.record.infer.nodes import add_nodes
 from wndl_scrapy.record.infer.route import Route
-from wndl_scrapy.record.infer.visit_tree import VisitedPage
+from wndl_scrapy.record.infer.visited_page import VisitedPage
 from wndl_scrapy.record.panel.editing import ScriptText
 from wndl_scrapy.web.address import resolve, without_fragment
 from wndl_scrapy.web.form import Form
 from wndl_scrapy.web.page import Page
-from wndl_scrapy.web.request import Link, submit
+from wndl_scrapy.web.request import HttpRequest, Link, submit
 
 _DECLARED_ENCODING = re.compile(r"""\A(\s*<\?xml[^>]*?encoding\s*=\s*["'])[^"']*""")
+# A page that no edge led to still belongs to a node if it fills more than this share of the node's fields.
+_GOOD_FIT = 0.7
 
 
 def open_script(path: Path) -> ScriptText:
@@ -46,13 +49,15 @@ def open_script(path: Path) -> ScriptText:
 
 def start_of(script: Script) -> str | None:
     """The first entrance's address, with its inputs' defaults."""
-    url = script.entrance[0].url
-    values = [(script.inputs[name].default if name in script.inputs else None) or "" for name in url.names]
-    filled = "".join(
-        text + quote(value, safe="") for text, value in zip(url.texts, [*values, ""], strict=True)
-    )
-    base = script.entrance[0].base
-    return resolve(values[0] if url.is_whole else filled, base.written if base and not base.names else None)
+    url, base = script.entrance[0].url, script.entrance[0].base
+    defaults = {name: each.default or "" for name, each in script.inputs.items()}
+    if url.is_whole:
+        address = defaults.get(url.names[0], "")
+    else:
+        address = url.texts[0]
+        for name, text in zip(url.names, url.texts[1:], strict=True):
+            address += quote(defaults.get(name, ""), safe="") + text
+    return resolve(address, base.written if base and not base.names else None)
 
 
 def rows_of(node: Node, page: Page) -> list[Row]:
@@ -65,19 +70,24 @@ def rows_of(node: Node, page: Page) -> list[Row]:
 
 
 def nodes_of(script: Script, arrivals: Sequence[Arrival]) -> dict[Arrival, str]:
-    """By the edges that the visit followed, so that a page is known even where its rule no longer fits."""
+    """Each arrival's node. It is found by the edges, so that a page is known even if its rule no longer fits."""
     found: dict[Arrival, str] = {}
     for arrival in arrivals:
-        ways = [(edge, earlier) for earlier in reversed(found) for edge in script.nodes[found[earlier]].edges]
-        taken = [
-            e.dest for e, earlier in ways if _is_taken(e, script.nodes[found[earlier]], earlier, arrival)
-        ]
-        taken += (edge.dest for edge in script.entrance if _fits(edge, arrival.request.url))
+        reached = _destinations(script, found, arrival)
         fits = {name: _fit(node, arrival.page) for name, node in script.nodes.items()}
-        # Of two nodes at one address, such as a form and its results, the one whose rule fits.
-        if taken or max(fits.values()) > 0.7:
-            found[arrival] = max(taken or fits, key=fits.__getitem__)
+        # Of two nodes at one address, such as a form and its results, the one whose rule fits best is taken.
+        if reached or max(fits.values()) > _GOOD_FIT:
+            found[arrival] = max(reached or fits, key=fits.__getitem__)
     return found
+
+
+def _destinations(script: Script, known: Mapping[Arrival, str], arrival: Arrival) -> list[str]:
+    """The destination of each edge that could have made the arrival's request, from the latest page back."""
+    reached = []
+    for source, name in reversed(list(known.items())):
+        node = script.nodes[name]
+        reached += [edge.dest for edge in node.edges if _could_make(edge, node, source.page, arrival.request)]
+    return reached + [edge.dest for edge in script.entrance if _could_have_address(edge, arrival.request.url)]
 
 
 def _fit(node: Node, page: Page) -> float:
@@ -87,65 +97,69 @@ def _fit(node: Node, page: Page) -> float:
     return len(filled) / max(2, len(node.fields))
 
 
-def _is_taken(edge: Edge, node: Node, source: Arrival, arrival: Arrival) -> bool:
-    url = arrival.request.url
+def _could_make(edge: Edge, node: Node, page: Page, request: HttpRequest) -> bool:
     if not edge.url.is_whole:
-        return _fits(edge, url)
-    name = edge.url.names[0]
-    if name not in node.passes.names:
+        return _could_have_address(edge, request.url)
+    name, rules = edge.url.names[0], node.passes
+    if name not in rules.names:
         return False
     try:
-        records = node.passes.read(source.page, ReadOptions(leads=frozenset({name})))
+        records = rules.read(page, ReadOptions(leads=frozenset({name})))
     except PageError:
         return False
-    for value in (record.values[node.passes.names.index(name)] for record in records):
-        target = value.target if isinstance(value, LinkValue) else None
-        if isinstance(target, Link) and without_fragment(resolve(*target) or "") == url:
-            return True
-        made = submit(target) if isinstance(target, Form) else None
-        if made and (made.method, made.url.partition("?")[0]) == (
-            arrival.request.method,
-            url.partition("?")[0],
-        ):
-            return True
-    return False
+    return any(_leads_to(record.values[rules.names.index(name)], request) for record in records)
 
 
-def _fits(edge: Edge, url: str) -> bool:
+def _leads_to(value: object, request: HttpRequest) -> bool:
+    target = value.target if isinstance(value, LinkValue) else None
+    if isinstance(target, Link):
+        return without_fragment(resolve(*target) or "") == request.url
+    submitted = submit(target) if isinstance(target, Form) else None
+    return submitted is not None and has_same_endpoint(submitted, request)
+
+
+def _could_have_address(edge: Edge, url: str) -> bool:
     """Whether the edge's own address could be this one, whatever the query."""
     pattern = "[^/]*".join(map(re.escape, edge.url.texts)).partition(r"\?")[0].rstrip("/")
     address = url.partition("?")[0] if "://" in pattern else urlsplit(url).path
     return not edge.url.is_whole and re.fullmatch(pattern, address.rstrip("/")) is not None
 
 
-def grafted(
+def with_new_nodes(
     text: ScriptText, route: Route, known: Mapping[VisitedPage, str], typed: Mapping[str, str]
 ) -> ScriptText:
-    """With nodes for the route's goal, and for the stops between it and one that the script knows."""
-    way = list(route.goal.lineage())
-    branch = next((stop for stop in way if stop in known), None)
+    """The script with nodes for the route's target, and for the pages between it and one that the script knows."""
+    path = list(route.target.lineage())
+    branch = next((index for index, visited in enumerate(path) if visited in known), None)
     if branch is None:
         raise InputError(
             "No page of the script led here. Start at one that it knows, and click your way here."
         )
-    name = known[branch]
+    name = known[path[branch]]
     text = text.inlined(name)
     rule = text.listing(name)
-    stub = draft.DraftNode(name, fields=list(rule.fields if rule else ()))
-    new = draft.ScriptDraft("", taken=text.names, node_names=set(text.script.nodes))
-    route.kept = way[: way.index(branch)][::-1]
-    above = {stop: draft.DraftNode("") for stop in way[way.index(branch) + 1 :]}
-    add_stops(new, route, {**above, branch: stub}, typed)
-    if new.is_stateful and not text.script.is_stateful:
+    old_fields = rule.fields if rule else ()
+    # The new nodes are drafted below a copy of the known one, and what that copy gains is then added to the text.
+    parent = DraftNode(name, fields=list(old_fields))
+    above = {visited: DraftNode("") for visited in path[branch + 1 :]}
+    draft = ScriptDraft("", taken=text.names, node_names=set(text.script.nodes))
+    route.kept = path[:branch][::-1]
+    add_nodes(draft, route, {**above, path[branch]: parent}, typed)
+    if draft.is_stateful and not text.script.is_stateful:
         raise InputError('This list needs Stateful="true" on the script\'s Map. Add it in an editor first.')
-    for field in stub.fields[len(rule.fields) if rule else 0 :]:
-        text = text.with_field(name, field)
-    for field in stub.outside:
-        text = text.with_lead(name, field)
-    for edge in stub.edges:
-        text = text.with_edge(name, edge)
-    for node in new.nodes.values():
+    parent.fields = parent.fields[len(old_fields) :]
+    return _with_additions(text, parent, draft)
+
+
+def _with_additions(text: ScriptText, parent: DraftNode, draft: ScriptDraft) -> ScriptText:
+    for field in parent.fields:
+        text = text.with_field(parent.name, field)
+    for field in parent.outside:
+        text = text.with_page_field(parent.name, field)
+    for edge in parent.edges:
+        text = text.with_edge(parent.name, edge)
+    for node in draft.nodes.values():
         text = text.with_node(node.lines())
-    for name, default in new.inputs.items():
+    for name, default in draft.inputs.items():
         text = text.declaring(name, default)
     return text

@@ -1,4 +1,4 @@
-// Draws the view that the recorder sends, and sends back orders. All text goes in as text nodes.
+// Draws the view that the recorder sends, and sends back the user's commands. All text goes in as text nodes.
 (() => {
   const $ = (id) => document.getElementById(id);
   const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
@@ -27,11 +27,11 @@
     box.onchange = () => {
       // A name that is refused must be put back.
       drawn.delete("records");
-      order({ do: "rename", name, to: box.value });
+      send({ do: "rename", name, to: box.value });
     };
     return make("div", {}, box,
-      button("fix", `Correct ${name}`, () => order({ do: "pick", what: "column", name })),
-      button("×", `Drop ${name}`, () => order({ do: "drop", name })));
+      button("fix", `Correct ${name}`, () => send({ do: "pick", what: "column", name })),
+      button("×", `Drop ${name}`, () => send({ do: "drop", name })));
   }
 
   function table({ columns, rows }, isEditable, isUpright) {
@@ -49,13 +49,13 @@
       make("tbody", {}, ...rows.map((row) => make("tr", {}, ...row.map(cell)))))];
   }
 
-  function step({ name, way, depth, columns, isPaged, isCurrent, stop }) {
+  function step({ name, edge, depth, columns, isPaged, isCurrent, page }) {
     const node = make("button",
-      { disabled: stop === null, ariaCurrent: isCurrent ? "step" : null, onclick: () => order({ do: "focus", stop }) },
+      { disabled: page === null, ariaCurrent: isCurrent ? "step" : null, onclick: () => send({ do: "focus", page }) },
       make("b", {}, name),
       columns && make("small", {}, counted(columns, "column")),
       isPaged && make("small", { className: "loop" }, "↻ next pages"));
-    const item = make("li", {}, make("div", { className: "way" }, way), node);
+    const item = make("li", {}, make("div", { className: "edge" }, edge), node);
     item.style.marginLeft = `${20 * depth}px`;
     return item;
   }
@@ -64,7 +64,7 @@
     const box = make("input", { type: "checkbox", checked: isInput, disabled: value === null });
     box.onchange = () => {
       drawn.delete("values");
-      order({ do: "switch", name, isInput: box.checked });
+      send({ do: "switch", name, isInput: box.checked });
     };
     const said = value ?? `not written; set WNDL_INPUT_${name} for a run`;
     return make("li", {}, make("label", {}, box, make("b", {}, name), make("span", {}, said)));
@@ -148,14 +148,14 @@
     showPicking(view.picking);
   };
 
-  for (const id of ["undo", "try", "save", "cancel", "unpage"]) $(id).onclick = () => order({ do: id });
-  $("add").onclick = () => order({ do: "pick", what: "column" });
-  $("next").onclick = () => order({ do: "pick", what: "next" });
-  $("collect").onclick = () => order({ do: "take", number: 0 });
-  $("candidates").onchange = ({ target }) => order({ do: "take", number: Number(target.value) });
+  for (const id of ["undo", "try", "save", "cancel", "unpage"]) $(id).onclick = () => send({ do: id });
+  $("add").onclick = () => send({ do: "pick", what: "column" });
+  $("next").onclick = () => send({ do: "pick", what: "next" });
+  $("collect").onclick = () => send({ do: "take", number: 0 });
+  $("candidates").onchange = ({ target }) => send({ do: "take", number: Number(target.value) });
   $("picking").onsubmit = (event) => {
     event.preventDefault();
-    order({ do: "point", text: $("value").value });
+    send({ do: "point", text: $("value").value });
   };
   onkeydown = (event) => {
     // The panel has no address to be loaded from again.

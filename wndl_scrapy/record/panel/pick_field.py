@@ -5,20 +5,20 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from wndl_scrapy.errors import InputError
-from wndl_scrapy.learn.css import stable_classes
+from wndl_scrapy.errors import InputError, LearnError
+from wndl_scrapy.heuristics.names import stable_classes
+from wndl_scrapy.heuristics.pagination.buttons import control_text
+from wndl_scrapy.language.write import Attributes, FieldSpec
 from wndl_scrapy.learn.examples.learner import learn_selectors
-from wndl_scrapy.learn.examples.model import Example, LearnError
+from wndl_scrapy.learn.examples.model import Example
 from wndl_scrapy.learn.verify import squash
-from wndl_scrapy.record.capture.request_params import last_key, leaves
+from wndl_scrapy.record.capture.json_paths import json_selector, last_key, leaves
 from wndl_scrapy.record.infer.details import details_of
-from wndl_scrapy.record.infer.draft import DraftField, How
-from wndl_scrapy.record.infer.json_records import by_json
 from wndl_scrapy.record.infer.listing import Listing, matches, value_of, value_within
-from wndl_scrapy.record.infer.triggers import selector_within, words_on
-from wndl_scrapy.record.infer.words import name_from
+from wndl_scrapy.record.infer.naming import name_from
+from wndl_scrapy.record.infer.selectors import selector_within
 from wndl_scrapy.web.address import resolve
 from wndl_scrapy.web.dom import Element
 from wndl_scrapy.web.page import Page
@@ -61,7 +61,7 @@ def _value(element: Element, page: Page) -> str:
     return (
         visible_text(element)
         or (picture and resolve(picture.attr("src") or "", page.base))
-        or words_on(element)
+        or control_text(element)
     )
 
 
@@ -72,15 +72,22 @@ def pointed_at(pointer: Pointer, shown: Page) -> tuple[list[Element], str]:
         if element is None:
             raise InputError("The page has changed under that click. Click it again.")
         return [element], _value(element, shown)
-    wanted = squash(pointer.text)
-    holders = [e for e in shown.document.select("body *") if wanted and wanted in squash(_value(e, shown))]
-    above = {element.parent for element in holders}
-    innermost = sorted(
-        (e for e in holders if e not in above), key=lambda e: squash(_value(e, shown)) != wanted
-    )
-    if not innermost:
+    elements = _elements_with_text(squash(pointer.text), shown)
+    if not elements:
         raise InputError("That text is not on the page. Type it as the page shows it.")
-    return innermost, pointer.text.strip()
+    return elements, pointer.text.strip()
+
+
+def _elements_with_text(wanted: str, page: Page) -> list[Element]:
+    """The innermost elements that hold the text. Those that hold nothing else come first."""
+    if not wanted:
+        return []
+    holders = [
+        element for element in page.document.select("body *") if wanted in squash(_value(element, page))
+    ]
+    parents = {element.parent for element in holders}
+    innermost = [element for element in holders if element not in parents]
+    return sorted(innermost, key=lambda element: squash(_value(element, page)) != wanted)
 
 
 def counterpart(element: Element, shown: Page, page: Page) -> Element | None:
@@ -94,14 +101,17 @@ def counterpart(element: Element, shown: Page, page: Page) -> Element | None:
     return theirs[min(mine.index(element), len(theirs) - 1)] if theirs else None
 
 
-def lesson_of(pointer: Pointer, rule: Listing, shown: Page, sent: Page) -> PickedValue:
-    """It is on the page as it was sent, unless only scripts put the value there."""
+def picked_value(pointer: Pointer, rule: Listing, shown: Page, sent: Page) -> PickedValue:
+    """The value in the page as it was sent, or in the page as it is shown if only scripts put it there."""
     elements, value = pointed_at(pointer, shown)
     if not value:
         raise InputError("There is no text or picture there. Click the value itself.")
     for pointed in elements:
         for page, element in (sent, counterpart(pointed, shown, sent)), (shown, pointed):
-            if element is not None and ((record := _record_of(element, rule, page)) or not rule.records):
+            if element is None:
+                continue
+            record = _record_of(element, rule, page)
+            if record or not rule.records:
                 return PickedValue(page, record, element, value)
     raise InputError(
         "That value is in none of the outlined records. Pick one inside a record, or take another list."
@@ -112,90 +122,100 @@ def _record_of(element: Element, rule: Listing, page: Page) -> Element | None:
     """A record may go on in its next siblings, as a `dt` does in its `dd`."""
     records = set(rule.elements(page))
     around = [node for node in (element, *element.ancestors) if isinstance(node, Element)]
-    before = (
-        sibling for node in around for sibling in node.previous_siblings if isinstance(sibling, Element)
-    )
-    has_siblings = any(
-        "sibling" in text or text.startswith(("+", "~")) for f in rule.fields for _, text in f.how
-    )
-    return next((node for node in (*around, *(before if has_siblings else ())) if node in records), None)
+    candidates = list(around)
+    if any(map(_reads_siblings, rule.fields)):
+        for node in around:
+            candidates += [sibling for sibling in node.previous_siblings if isinstance(sibling, Element)]
+    return next((node for node in candidates if node in records), None)
 
 
-def learned(rule: Listing, lessons: Sequence[PickedValue], old: DraftField | None) -> DraftField:
-    """A field that gives every lesson. Where `old` only lacked a value, it gives what `old` gave too."""
-    latest = lessons[-1]
-    attempts = [list(lessons), [latest]]
-    if old and latest.record and value_within(old.how, latest.record, latest.page) is None:
-        values = (
-            (record, value_within(old.how, record, latest.page)) for record in rule.elements(latest.page)
-        )
-        kept = [
-            PickedValue(latest.page, record, record, value)
-            for record, value in values
-            if isinstance(value, str)
-        ]
-        attempts.insert(0, [*kept[:_KEPT_EXAMPLES], *lessons])
+def _reads_siblings(field: FieldSpec) -> bool:
+    return any("sibling" in text or text.startswith(("+", "~")) for _, text in field.attributes)
+
+
+def learn_field(rule: Listing, picks: Sequence[PickedValue], old: FieldSpec | None) -> FieldSpec:
+    """A field that gives every pick, or else the latest. If `old` only lacked a value, its other values are kept."""
+    latest = picks[-1]
+    attempts = [list(picks), [latest]]
+    if old and latest.record and value_within(old.attributes, latest.record, latest.page) is None:
+        attempts.insert(0, [*_values_given_by(old, rule, latest.page)[:_KEPT_EXAMPLES], *picks])
     for attempt in attempts:
-        for how in _ways(rule, attempt):
-            if all(_gives(how, lesson) for lesson in attempt):
-                return DraftField(old.name if old else _name(latest), how)
+        for selector in _candidate_selectors(rule, attempt):
+            if all(_gives(selector, pick) for pick in attempt):
+                return FieldSpec(old.name if old else _name(latest), selector)
     raise InputError("No rule gives that value. Try the same value in another record.")
 
 
-def _ways(rule: Listing, lessons: Sequence[PickedValue]) -> Iterator[How]:
-    page, record, element, value = lessons[-1]
-    own = selector_within(element, record, rule.elements(page), page) if record else None
-    labelled = [detail.field.how for detail in details_of(page) if detail.value == value and not record]
-    # A label never goes wrong on a page that lacks it.
-    yield from labelled
-    examples = [
-        Example(each.url, each, tuple(_example(rule, lesson) for lesson in lessons if lesson.page is each))
-        for each in dict.fromkeys(lesson.page for lesson in lessons)
-    ]
+def _values_given_by(field: FieldSpec, rule: Listing, page: Page) -> list[PickedValue]:
+    found = []
+    for record in rule.elements(page):
+        value = value_within(field.attributes, record, page)
+        if isinstance(value, str):
+            found.append(PickedValue(page, record, record, value))
+    return found
+
+
+def _candidate_selectors(rule: Listing, picks: Sequence[PickedValue]) -> Iterator[Attributes]:
+    page, record, element, value = picks[-1]
+    if record is None:
+        # A label comes first, because it never gives a wrong value on a page that lacks it.
+        yield from (detail.field.attributes for detail in details_of(page) if detail.value == value)
     with suppress(LearnError):
-        draft = learn_selectors(examples, many=bool(rule.records))
-        yield from (DraftField.of(field.text).how for field in draft.fields if field.text.name == "it")
-    yield from filter(None, [own])
+        draft = learn_selectors(_examples(rule, picks), many=bool(rule.records))
+        yield from (field.text.attributes for field in draft.fields if field.text.name == "it")
+    if record and (selector := selector_within(element, record, rule.elements(page), page)):
+        yield selector
 
 
-def _example(rule: Listing, lesson: PickedValue) -> dict[str, str | None]:
+def _examples(rule: Listing, picks: Sequence[PickedValue]) -> list[Example]:
+    examples = []
+    for page in dict.fromkeys(pick.page for pick in picks):
+        records = tuple(_example(rule, pick) for pick in picks if pick.page is page)
+        examples.append(Example(page.url, page, records))
+    return examples
+
+
+def _example(rule: Listing, pick: PickedValue) -> dict[str, str | None]:
     """Another of the record's values shows the learner which record is meant."""
-    record = lesson.record
-    others = (value_within(field.how, record, lesson.page) for field in rule.fields) if record else ()
-    anchor = next((value for value in others if isinstance(value, str) and value != lesson.value), None)
-    return {"it": lesson.value, "anchor": anchor} if anchor else {"it": lesson.value}
+    record = pick.record
+    others = (value_within(field.attributes, record, pick.page) for field in rule.fields) if record else ()
+    anchor = next((value for value in others if isinstance(value, str) and value != pick.value), None)
+    return {"it": pick.value, "anchor": anchor} if anchor else {"it": pick.value}
 
 
-def _gives(how: How, lesson: PickedValue) -> bool:
-    value = value_within(how, lesson.record, lesson.page) if lesson.record else value_of(how, lesson.page)
-    return squash(str(value or "")) == squash(lesson.value)
+def _gives(selector: Attributes, pick: PickedValue) -> bool:
+    value = value_within(selector, pick.record, pick.page) if pick.record else value_of(selector, pick.page)
+    return squash(str(value or "")) == squash(pick.value)
 
 
-def _name(lesson: PickedValue) -> str:
-    labels = [detail.field.name for detail in details_of(lesson.page) if detail.value == lesson.value]
-    names = [
-        *labels * (lesson.record is None),
-        lesson.element.attr("itemprop") or "",
-        *stable_classes(lesson.element),
-    ]
-    return name_from(next(filter(None, names), ""), "image" if lesson.element.tag == "img" else "value")
+def _name(pick: PickedValue) -> str:
+    names = []
+    if pick.record is None:
+        names += [detail.field.name for detail in details_of(pick.page) if detail.value == pick.value]
+    names += [pick.element.attr("itemprop") or "", *stable_classes(pick.element)]
+    return name_from(next(filter(None, names), ""), "image" if pick.element.tag == "img" else "value")
 
 
-def json_field(rule: Listing, data: Page, text: str) -> DraftField:
+def json_field(rule: Listing, data: Page, text: str) -> FieldSpec:
     """The member of the records that a page shows as this text, perhaps with a currency sign or the like."""
-    lists = (
-        [getattr(match, "value", None) for match in matches(rule.records, data)]
-        if rule.records
-        else [[data.json]]
-    )
-    members = (
-        leaf for found in lists if isinstance(found, list) for record in found for leaf in leaves(record)
-    )
     wanted = squash(text)
-    fitting = [
-        (len(said), place) for place, leaf in members if (said := squash(str(leaf))) and said in wanted
-    ]
-    length, place = max(fitting, key=lambda pair: pair[0], default=(0, ()))
-    if 2 * length < len(wanted) or not place:
+    longest, best_place = "", None
+    for record in _json_records(rule, data):
+        for place, leaf in leaves(record):
+            value = squash(str(leaf))
+            if len(value) > len(longest) and value in wanted:
+                longest, best_place = value, place
+    if not best_place or len(longest) < len(wanted) / 2:
         raise InputError("That value is not in the data that these records come from. Take another list.")
-    return DraftField(name_from(last_key(place), "value"), by_json(place))
+    return FieldSpec(name_from(last_key(best_place), "value"), json_selector(best_place))
+
+
+def _json_records(rule: Listing, data: Page) -> list[Any]:
+    if not rule.records:
+        return [data.json]
+    records = []
+    for match in matches(rule.records, data):
+        value = getattr(match, "value", None)
+        if isinstance(value, list):
+            records += value
+    return records

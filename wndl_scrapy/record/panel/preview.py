@@ -7,14 +7,20 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from wndl_scrapy.api import Rows
+from wndl_scrapy.engine.report import Report
 from wndl_scrapy.errors import RunError, WndlError
 from wndl_scrapy.record.infer.listing import Row
 from wndl_scrapy.record.panel.editing import ScriptText
 from wndl_scrapy.redaction import Redactor
 
 _NEXT_PAGES = 1
-_FEW = {"CLOSESPIDER_PAGECOUNT": 16, "CONCURRENT_REQUESTS": 2, "RETRY_TIMES": 1, "CLOSESPIDER_TIMEOUT": 120}
-_STOPPED = "closespider_pagecount"
+_SMALL_RUN = {
+    "CLOSESPIDER_PAGECOUNT": 16,
+    "CONCURRENT_REQUESTS": 2,
+    "RETRY_TIMES": 1,
+    "CLOSESPIDER_TIMEOUT": 120,
+}
+_PAGE_LIMIT_REASON = "closespider_pagecount"
 
 
 class Preview(NamedTuple):
@@ -26,20 +32,24 @@ class Preview(NamedTuple):
 
 def try_script(text: ScriptText, secrets: Mapping[str, str], settings: Mapping[str, Any]) -> Preview:
     rows: list[Row] = []
-    given = {name: value for name, value in secrets.items() if name in text.script.inputs}
+    inputs = text.script.inputs
+    given = {name: value for name, value in secrets.items() if name in inputs}
     session = next(iter(text.script.sessions), None)
     arguments = {"script": text.bounded(_NEXT_PAGES).source, "session": session, "_inputs": given}
-    redactor = Redactor(value for name, value in given.items() if text.script.inputs[name].default is None)
+    redactor = Redactor(value for name, value in given.items() if inputs[name].default is None)
     try:
-        with Rows(arguments, {**_FEW, **settings}) as run:
+        with Rows(arguments, {**_SMALL_RUN, **settings}) as run:
             for row in run:
                 rows.append(row)
         assert run.report
         report = run.report
     except RunError as error:
-        report = replace(
-            error.report, errors=[reason for reason in error.report.errors if _STOPPED not in reason]
-        )
+        report = _without_page_limit(error.report)
     except WndlError as error:
         return Preview([], False, redactor.text(str(error)).splitlines())
     return Preview(rows, not report.status and bool(rows), redactor.text(str(report)).splitlines()[1:])
+
+
+def _without_page_limit(report: Report) -> Report:
+    """A preview is cut short on purpose, so that is not an error."""
+    return replace(report, errors=[reason for reason in report.errors if _PAGE_LIMIT_REASON not in reason])

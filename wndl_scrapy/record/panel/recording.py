@@ -2,19 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
 from wndl_scrapy.errors import InputError, ScriptError
 from wndl_scrapy.language.source import Source
+from wndl_scrapy.language.write import Attributes
 from wndl_scrapy.record.capture.traffic import Arrival, HttpExchange, RequestRole, arrivals
-from wndl_scrapy.record.infer.draft import How, ScriptDraft
+from wndl_scrapy.record.infer.draft import ScriptDraft
 from wndl_scrapy.record.infer.generalise import generalise
-from wndl_scrapy.record.infer.listing import Listing, listings
-from wndl_scrapy.record.infer.route import Route, one_record
-from wndl_scrapy.record.infer.visit_tree import VisitedPage, rendered, stops_of
+from wndl_scrapy.record.infer.listing import Listing
+from wndl_scrapy.record.infer.page_lists import listings
+from wndl_scrapy.record.infer.page_rule import one_record
+from wndl_scrapy.record.infer.route import Route
+from wndl_scrapy.record.infer.visit_tree import visited_pages
+from wndl_scrapy.record.infer.visited_page import VisitedPage
 from wndl_scrapy.record.panel.editing import ScriptText
 from wndl_scrapy.record.panel.existing_script import nodes_of
 from wndl_scrapy.record.panel.pick_field import PickedValue
@@ -22,15 +26,15 @@ from wndl_scrapy.web.page import Page
 
 
 class ListOption(NamedTuple):
-    stop: VisitedPage
+    visited: VisitedPage
     rule: Listing
 
 
 class NextPageChoice(NamedTuple):
     """The way to a list's next page: a link, or a `<Render>` that clicks. With neither, there is no next page."""
 
-    link: How | None = None
-    render: How | None = None
+    link: Attributes | None = None
+    render: Attributes | None = None
 
     def applied(self, text: ScriptText, node: str) -> ScriptText:
         text = text.with_next(node, self.link)
@@ -39,20 +43,24 @@ class NextPageChoice(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class RecordingState:
-    """All else follows from these fields, so to undo is to take an earlier state. Numbers are those of stops."""
+    """Everything else is computed from these fields, so Undo only has to take an earlier state.
+
+    The integers are the numbers of visited pages.
+    """
 
     traffic: tuple[HttpExchange, ...] = ()
     # The name of the box that each value was typed into.
     typed: Mapping[str, str] = field(default_factory=dict)
     # The address that the page in front of the user was loaded from.
     address: str | None = None
-    # The stop that the user asked to see.
+    # The page that the user clicked in the panel's map.
     focus: int | None = None
-    lessons: Mapping[tuple[int, str], tuple[PickedValue, ...]] = field(default_factory=dict)
-    # A script that existed before. Choices change its text at once; those below are for a new one.
+    # The values that the user has pointed at, by page and column.
+    picks: Mapping[tuple[int, str], tuple[PickedValue, ...]] = field(default_factory=dict)
+    # An existing script, whose text each action changes at once. The fields below are only for a new script.
     opened: ScriptText | None = None
     chosen: Mapping[int, Listing] = field(default_factory=dict)
-    onward: Mapping[int, NextPageChoice] = field(default_factory=dict)
+    next_pages: Mapping[int, NextPageChoice] = field(default_factory=dict)
     # In order: a parameter that became an input, or an input that became a constant.
     switched: tuple[tuple[str, bool], ...] = ()
 
@@ -61,40 +69,52 @@ class RecordingState:
         return arrivals(self.traffic)
 
     @cached_property
-    def _walked(self) -> dict[Arrival, str]:
+    def _opened_nodes(self) -> dict[Arrival, str]:
         return nodes_of(self.opened.script, self.arrivals) if self.opened else {}
 
     @cached_property
-    def stops(self) -> list[VisitedPage]:
+    def visit(self) -> list[VisitedPage]:
         if self.opened is None:
-            marked = {number: way.link for number, way in self.onward.items() if way.link}
-            return stops_of(self.arrivals, self.chosen, marked)
-        rules = {name: self.opened.listing(name) for name in set(self._walked.values())}
-        chosen = {a.number: rule for a, name in self._walked.items() if (rule := rules[name]) and rule.fields}
-        return stops_of(self.arrivals, chosen, {})
+            links = {number: choice.link for number, choice in self.next_pages.items() if choice.link}
+            return visited_pages(self.arrivals, self.chosen, links)
+        rules = {name: self.opened.listing(name) for name in set(self._opened_nodes.values())}
+        chosen = {}
+        for arrival, name in self._opened_nodes.items():
+            rule = rules[name]
+            if rule and rule.fields:
+                chosen[arrival.number] = rule
+        return visited_pages(self.arrivals, chosen, {})
 
     @cached_property
     def _generalised(self) -> tuple[Route, ScriptDraft] | None:
-        if self.opened or not self.stops:
+        if self.opened or not self.visit:
             return None
-        route = Route(self.stops, list(self.chosen))
+        made_inputs = {name for name, is_input in dict(self.switched).items() if is_input}
+        for visited in self.visit:
+            visited.takes_input = any(slot.name in made_inputs for slot in visited.sent.parameters)
+        route = Route(self.visit, list(self.chosen))
         return route, generalise(route, self.typed)
 
     @cached_property
     def nodes(self) -> dict[VisitedPage, str]:
-        """The stops that are in the script."""
+        """The node's name for each page that is in the script."""
         if self._generalised:
             route, draft = self._generalised
-            return {stop: draft.nodes[stop.number].name for stop in route.kept}
-        return {stop: self._walked[stop.arrival] for stop in self.stops if stop.arrival in self._walked}
+            return {visited: draft.nodes[visited.number].name for visited in route.kept}
+        return {
+            visited: self._opened_nodes[visited.arrival]
+            for visited in self.visit
+            if visited.arrival in self._opened_nodes
+        }
 
     @cached_property
     def text(self) -> ScriptText | None:
         if self._generalised is None:
             return self.opened
         text = ScriptText(Source("the script", self._generalised[1].text))
-        for stop, node in self.nodes.items():
-            text = self.onward[stop.number].applied(text, node) if stop.number in self.onward else text
+        for visited, node in self.nodes.items():
+            if visited.number in self.next_pages:
+                text = self.next_pages[visited.number].applied(text, node)
         for name, is_input in self.switched:
             if is_input and name in text.constants:
                 text = text.with_input(name)
@@ -107,80 +127,116 @@ class RecordingState:
         """What was typed for each secret input."""
         if self._generalised:
             return self._generalised[1].secrets
-        boxes = {
-            name: value
-            for stop in self.stops
-            if stop.lead and stop.lead.filling
-            for name, value in stop.lead.filling.sent
-        }
-        params = (param for edge in (self.opened.script.edges if self.opened else ()) for param in edge.query)
-        return {p.value.names[0]: boxes[p.name] for p in params if p.value.is_whole and p.name in boxes}
+        sent: dict[str, str] = {}
+        for visited in self.visit:
+            if visited.submission:
+                sent.update(visited.submission.sent)
+        return _values_of_references(self.opened, sent) if self.opened else {}
 
     @property
     def notes(self) -> list[str]:
-        settled = [f"node {node} " for stop, node in self.nodes.items() if stop.number in self.onward]
+        """The draft's notes, except those on a node whose next page the user has settled."""
+        settled = [
+            f"node {node} " for visited, node in self.nodes.items() if visited.number in self.next_pages
+        ]
         notes = self._generalised[1].notes if self._generalised else []
         return [note for note in notes if not note.startswith(tuple(settled))]
 
     @cached_property
     def here(self) -> list[Arrival]:
         """The page in front of the user, and then what it has asked for."""
-        pages = [n for n, arrival in enumerate(self.arrivals) if arrival.role is RequestRole.PAGE]
-        start = next(
-            (n for n in reversed(pages) if self.arrivals[n].page.url == self.address), max(pages, default=0)
-        )
-        return self.arrivals[start : next((n for n in pages if n > start), None)]
+        pages = [index for index, arrival in enumerate(self.arrivals) if arrival.role is RequestRole.PAGE]
+        at_address = [index for index in pages if self.arrivals[index].page.url == self.address]
+        start = max(at_address or pages, default=0)
+        end = next((index for index in pages if index > start), None)
+        return self.arrivals[start:end]
 
-    def stop_of(self, arrival: Arrival) -> VisitedPage:
-        return next(stop for stop in self.stops if arrival in stop.arrivals)
+    def visited_page_of(self, arrival: Arrival) -> VisitedPage:
+        return next(visited for visited in self.visit if arrival in visited.arrivals)
 
     @cached_property
     def current(self) -> VisitedPage | None:
-        """The stop whose records the panel shows."""
-        if focused := next((stop for stop in self.stops if stop.number == self.focus), None):
+        """The page whose records the panel shows."""
+        if focused := next((visited for visited in self.visit if visited.number == self.focus), None):
             return focused
-        stops = [self.stop_of(arrival) for arrival in self.here]
-        return next((stop for stop in reversed(stops) if self.rule_of(stop)), next(iter(stops), None))
+        here = [self.visited_page_of(arrival) for arrival in self.here]
+        return next((visited for visited in reversed(here) if self.rule_of(visited)), next(iter(here), None))
 
-    def arrival_at(self, stop: VisitedPage) -> Arrival:
-        """The stop's page that the user sees, or else saw last."""
+    def arrival_at(self, visited: VisitedPage) -> Arrival:
+        """Of the pages of this kind, the one that the user sees, or else saw last."""
         return next(
-            (arrival for arrival in reversed(self.here) if arrival in stop.arrivals), stop.arrivals[-1]
+            (arrival for arrival in reversed(self.here) if arrival in visited.arrivals), visited.arrivals[-1]
         )
 
-    def rule_of(self, stop: VisitedPage) -> Listing | None:
-        """With the names that the script gives its fields. None if the script takes no column from the stop."""
-        rule = self.text.listing(self.nodes[stop]) if self.text and stop in self.nodes else None
-        if rule is None or (not rule.records and not rule.columns):
+    def is_rendered(self, visited: VisitedPage) -> bool:
+        """Whether the script has a browser load the page."""
+        edges = self.text.script.edges if self.text else ()
+        return any(edge.render and edge.dest == self.nodes.get(visited) for edge in edges)
+
+    def rule_of(self, visited: VisitedPage) -> Listing | None:
+        """The page's rule, with the names that the script gives its fields. None if it gives no column."""
+        if self.text is None or visited not in self.nodes:
             return None
-        dropped = [f for f in (stop.chosen.fields if stop.chosen else ()) if f.is_edge and not self.opened]
-        known = {each.how for each in rule.fields}
-        own = [each for each in rule.fields if self.opened or not each.is_edge or rule.records]
-        return replace(rule, fields=(*own, *(each for each in dropped if each.how not in known)))
+        rule = self.text.listing(self.nodes[visited])
+        if rule is None or not (rule.records or rule.columns):
+            return None
+        return rule if self.opened else _with_dropped_fields(rule, visited.chosen)
 
     @cached_property
     def candidates(self) -> list[ListOption]:
-        """What the user could collect from the current page."""
-        stops = list(dict.fromkeys(map(self.stop_of, self.here)))
-        stops = stops if self.current is None or self.current in stops else [self.current]
-        found = [ListOption(stop, rule) for stop in stops for rule in listings(stop.page)]
-        found += (ListOption(stop, rule) for stop in stops if (rule := rendered(stop)))
-        found += (
-            ListOption(stop, one_record(stop))
-            for stop in stops
-            if stop.page.body and (not stop.page.is_json or stop.each)
-        )
-        useful = (candidate for candidate in found if candidate.rule.fields)
-        return sorted(useful, key=lambda c: (not c.rule.is_data, c.rule.is_furniture, bool(c.rule.records)))
+        """What the user could collect from the current page, best first."""
+        here = list(dict.fromkeys(map(self.visited_page_of, self.here)))
+        if self.current is not None and self.current not in here:
+            here = [self.current]
+        useful = [option for option in _options(here) if option.rule.fields]
+        return sorted(useful, key=lambda option: _rank(option.rule))
+
+
+def _options(pages: list[VisitedPage]) -> Iterator[ListOption]:
+    for visited in pages:
+        for rule in listings(visited.page):
+            yield ListOption(visited, rule)
+    for visited in pages:
+        if rendered := visited.rendered_listing:
+            yield ListOption(visited, rendered)
+    for visited in pages:
+        if visited.page.body and (not visited.page.is_json or visited.per_record):
+            yield ListOption(visited, one_record(visited))
+
+
+def _rank(rule: Listing) -> tuple[bool, bool, bool]:
+    """Lists of data come first, then the page as one record, then other lists, and menus last."""
+    return not rule.is_data, rule.is_boilerplate, bool(rule.records)
+
+
+def _with_dropped_fields(rule: Listing, chosen: Listing | None) -> Listing:
+    """A new script leaves out the fields that the user dropped, but a later click may need one as a link."""
+    fields = list(rule.fields) if rule.records else rule.columns
+    known = {each.attributes for each in rule.fields}
+    if chosen:
+        fields += [each for each in chosen.fields if each.is_edge and each.attributes not in known]
+    return replace(rule, fields=tuple(fields))
+
+
+def _values_of_references(text: ScriptText, sent: Mapping[str, str]) -> dict[str, str]:
+    """For each `<QueryParam Value="$name">`, the name and the value that the visit sent in that control."""
+    values = {}
+    for edge in text.script.edges:
+        for param in edge.query:
+            if param.value.is_whole and param.name in sent:
+                values[param.value.names[0]] = sent[param.name]
+    return values
 
 
 class Recording:
+    """The current state, and the earlier ones for Undo."""
+
     def __init__(self, opened: ScriptText | None = None) -> None:
         self.state = RecordingState(opened=opened)
         self._earlier: list[RecordingState] = []
         # The last state whose script the user has seen.
         self._seen = self.state
-        # The exchanges from here on came after the user last touched the page.
+        # The exchanges from here on came after the user last clicked or typed.
         self._fresh = 0
         self._passwords: dict[str, str] = {}
 
@@ -188,15 +244,16 @@ class Recording:
     def can_undo(self) -> bool:
         return bool(self._earlier)
 
-    def heard(self, exchange: HttpExchange) -> None:
+    def add_exchange(self, exchange: HttpExchange) -> None:
         state = self.state
         if exchange.role is RequestRole.PAGE:
-            self._fresh, state = len(state.traffic), replace(state, address=exchange.page.url, focus=None)
+            self._fresh = len(state.traffic)
+            state = replace(state, address=exchange.page.url, focus=None)
         exchange = replace(exchange, passwords=frozenset(self._passwords.values()))
         self.state = replace(state, traffic=(*state.traffic, exchange))
 
-    def saw(self, shown: Page) -> None:
-        """The page as its scripts have left it belongs to the requests that made it so."""
+    def set_shown_page(self, shown: Page) -> None:
+        """Attaches the page, as its scripts have left it, to the requests that made it so."""
         state = replace(self.state, address=shown.url)
         latest = next((e for e in reversed(state.traffic) if e.role is RequestRole.PAGE), None)
         if latest and latest.page.url == shown.url:
@@ -204,7 +261,8 @@ class Recording:
             state = replace(state, traffic=(*state.traffic[: self._fresh], *fresh))
         self.state = state
 
-    def touched(self) -> None:
+    def note_interaction(self) -> None:
+        """What the page shows after this click or key is no longer the work of the earlier requests."""
         traffic = self.state.traffic
         self._fresh = next(
             (n for n in range(self._fresh, len(traffic)) if not traffic[n].shown), len(traffic)
@@ -212,7 +270,7 @@ class Recording:
         if self.state.focus is not None:
             self.state = replace(self.state, focus=None)
 
-    def typed(self, box: str, value: str, *, is_password: bool) -> None:
+    def note_typing(self, box: str, value: str, *, is_password: bool) -> None:
         if is_password:
             self._passwords[box] = value
         else:
@@ -223,12 +281,13 @@ class Recording:
             }
             self.state = replace(self.state, typed={**others, value: box})
 
-    def settle(self) -> None:
-        """Browsing that has changed the script can be undone, as a choice can."""
+    def checkpoint(self) -> None:
+        """Makes the browsing since the last checkpoint a step that can be undone, if it changed the script."""
         before, now = self._seen, self.state
         if before.text and len(now.traffic) > len(before.traffic):
             # It goes in first, so that a page which makes no script at all can be undone too.
-            self._earlier += [before] * (before not in self._earlier[-1:])
+            if before not in self._earlier[-1:]:
+                self._earlier.append(before)
             if now.text and now.text.text == before.text.text:
                 self._earlier.pop()
         self._seen = now
@@ -239,7 +298,7 @@ class Recording:
             _ = state.text and state.text.script
         except ScriptError as error:
             raise InputError(f"That would break the script: {error.problems[0].what}.") from None
-        self.settle()
+        self.checkpoint()
         self._earlier.append(self.state)
         self.state = self._seen = state
 

@@ -6,14 +6,20 @@ import json
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from wndl_scrapy.language.model import Edge, Script
-from wndl_scrapy.record.infer.listing import Listing, Row, listings
+from wndl_scrapy.language.model import Edge, Node, Script
+from wndl_scrapy.record.infer.listing import Listing, Row
+from wndl_scrapy.record.infer.page_lists import listings
+from wndl_scrapy.record.infer.visited_page import VisitedPage
 from wndl_scrapy.record.panel.existing_script import rows_of
 from wndl_scrapy.record.panel.pick_field import path_of
 from wndl_scrapy.record.panel.recording import ListOption, RecordingState
+from wndl_scrapy.web.dom import Element
 from wndl_scrapy.web.page import Page
 
-_ROWS_SHOWN, _LONGEST_CELL, _MOST_OUTLINED = 50, 200, 300
+_ROWS_SHOWN = 50
+_LONGEST_CELL = 200
+_LONGEST_SAMPLE = 40
+_MOST_OUTLINED = 300
 
 
 def view_of(state: RecordingState) -> dict[str, Any]:
@@ -24,7 +30,7 @@ def view_of(state: RecordingState) -> dict[str, Any]:
     values = [{"name": name, "value": each.default, "isInput": True} for name, each in script.inputs.items()]
     values += ({"name": name, "value": value, "isInput": False} for name, value in text.constants.items())
     return {
-        "map": list(_steps(state, script, script.entrance, 0, set())),
+        "map": list(_map_entries(state, script, script.entrance, 0, set())),
         "page": _page(state, script),
         "values": values,
         "notes": state.notes,
@@ -43,107 +49,146 @@ def _cell(value: object) -> str | None:
     return (value if isinstance(value, str) else json.dumps(value, ensure_ascii=False))[:_LONGEST_CELL]
 
 
-def _steps(
+def _map_entries(
     state: RecordingState, script: Script, edges: Sequence[Edge], depth: int, drawn: set[str]
 ) -> Iterator[dict[str, Any]]:
     """Each node with the edge that leads to it, and then those below it."""
-    for edge in (edge for edge in edges if edge.source != edge.dest):
+    for edge in edges:
+        if edge.source == edge.dest:
+            continue
         node = script.nodes[edge.dest]
-        stops = [stop for stop, name in state.nodes.items() if name == node.name]
-        yield {
-            "name": node.name,
-            "way": _way(edge, script),
-            "depth": depth,
-            "columns": sum(not field.is_edge for field in node.fields.values()),
-            "isPaged": _is_paged(script, node.name),
-            "isCurrent": state.current in stops,
-            "stop": stops[-1].number if stops and stops[-1].number >= 0 else None,
-        }
+        yield _map_entry(state, script, edge, depth)
         if node.name not in drawn:
             drawn.add(node.name)
-            forks = len({own.dest for own in node.edges} - {node.name}) > 1
-            yield from _steps(state, script, node.edges, depth + forks, drawn)
+            has_branches = len({own.dest for own in node.edges} - {node.name}) > 1
+            yield from _map_entries(state, script, node.edges, depth + 1 if has_branches else depth, drawn)
 
 
-def _is_paged(script: Script, name: str) -> bool:
-    return any(
-        e.dest == name and (e.source == name or (e.render and (e.render.click or e.render.scroll)))
-        for e in script.edges
-    )
-
-
-def _way(edge: Edge, script: Script) -> str:
-    fields = script.nodes[edge.source].fields if edge.source else {}
-    is_list = any(field.is_repeated or not field.is_edge for field in fields.values()) and any(
-        getattr(rule, "records", None) for rule in script.nodes[edge.source or ""].passes.rules
-    )
-    if is_list and any(name in fields and not fields[name].is_repeated for name in edge.names):
-        way = "for each record"
-    elif edge.query:
-        way = f"send {', '.join(dict.fromkeys(param.name for param in edge.query))}"
-    elif edge.url.is_whole:
-        way = "follow the link or form"
-    else:
-        way = edge.url.written.partition("://")[2] or edge.url.written
-    return way + ", in a browser" * bool(edge.render)
-
-
-def _page(state: RecordingState, script: Script) -> dict[str, Any] | None:
-    stop = state.current
-    if stop is None:
-        return None
-    name, rule, arrival = state.nodes.get(stop), state.rule_of(stop), state.arrival_at(stop)
-    is_rendered = any(edge.render and edge.dest == name for edge in script.edges)
-    page = arrival.shown if is_rendered and arrival.shown else arrival.page
-    node = script.nodes[name] if name else None
-    columns = [each for each, field in node.fields.items() if not field.is_edge] if node else []
-    if node and (columns or rule):
-        table = table_of(columns, rule.rows(page) if rule and arrival.within else rows_of(node, page))
-    elif state.candidates:
-        best = state.candidates[0]
-        table = table_of([field.name for field in best.rule.fields], _rows(state, best))
-    else:
-        table = table_of([], [])
-    is_taken = [
-        c.stop is stop and rule is not None and c.rule.records == rule.records for c in state.candidates
-    ]
+def _map_entry(state: RecordingState, script: Script, edge: Edge, depth: int) -> dict[str, Any]:
+    pages = [visited for visited, name in state.nodes.items() if name == edge.dest]
+    label = _edge_label(edge, script)
     return {
-        "node": name,
-        "isCollected": bool(columns or rule),
-        "isList": bool(rule.records) if rule else table["count"] > 1,
-        "isPaged": bool(node and (node.total or _is_paged(script, node.name))),
-        "table": table,
-        "candidates": [_described(each.rule, _rows(state, each)) for each in state.candidates],
-        "taken": is_taken.index(True) if any(is_taken) else None,
+        "name": edge.dest,
+        "edge": f"{label}, in a browser" if edge.render else label,
+        "depth": depth,
+        "columns": len(_columns(script.nodes[edge.dest])),
+        "isPaged": _is_paged(script, edge.dest),
+        "isCurrent": state.current in pages,
+        # A page that the route fetches a second time has a negative number, and cannot be shown.
+        "page": pages[-1].number if pages and pages[-1].number >= 0 else None,
     }
 
 
-def _rows(state: RecordingState, candidate: ListOption) -> list[Row]:
-    rule, arrival = candidate.rule, state.arrival_at(candidate.stop)
-    return rule.rows(
-        arrival.shown if arrival.shown and rule.needs_scripts(arrival.page, arrival.shown) else arrival.page
+def _columns(node: Node) -> list[str]:
+    return [name for name, field in node.fields.items() if not field.is_edge]
+
+
+def _is_paged(script: Script, name: str) -> bool:
+    for edge in script.edges:
+        loads_more = edge.render and (edge.render.click or edge.render.scroll)
+        if edge.dest == name and (edge.source == name or loads_more):
+            return True
+    return False
+
+
+def _edge_label(edge: Edge, script: Script) -> str:
+    if edge.source and _is_per_record(edge, script.nodes[edge.source]):
+        return "for each record"
+    if edge.query:
+        return f"send {', '.join(dict.fromkeys(param.name for param in edge.query))}"
+    if edge.url.is_whole:
+        return "follow the link or form"
+    return edge.url.written.partition("://")[2] or edge.url.written
+
+
+def _is_per_record(edge: Edge, source: Node) -> bool:
+    fields = source.fields
+    has_records = any(rule.records for rule in source.passes.rules)
+    has_values = any(field.is_repeated or not field.is_edge for field in fields.values())
+    return (
+        has_records
+        and has_values
+        and any(name in fields and not fields[name].is_repeated for name in edge.names)
     )
 
 
+def _page(state: RecordingState, script: Script) -> dict[str, Any] | None:
+    visited = state.current
+    if visited is None:
+        return None
+    name, rule = state.nodes.get(visited), state.rule_of(visited)
+    node = script.nodes[name] if name else None
+    collecting = node if node and (rule or _columns(node)) else None
+    table = _node_table(state, visited, collecting, rule) if collecting else _candidate_table(state)
+    return {
+        "node": name,
+        "isCollected": collecting is not None,
+        "isList": bool(rule.records) if rule else table["count"] > 1,
+        "isPaged": node is not None and bool(node.total or _is_paged(script, node.name)),
+        "table": table,
+        **_candidates(state, visited, rule),
+    }
+
+
+def _node_table(
+    state: RecordingState, visited: VisitedPage, node: Node, rule: Listing | None
+) -> dict[str, Any]:
+    arrival = state.arrival_at(visited)
+    page = arrival.shown if arrival.shown and state.is_rendered(visited) else arrival.page
+    # The node's own rule expects the JSON envelope, which the arrival has already taken off.
+    rows = rule.rows(page) if rule and arrival.within else rows_of(node, page)
+    return table_of(_columns(node), rows)
+
+
+def _candidate_table(state: RecordingState) -> dict[str, Any]:
+    if not state.candidates:
+        return table_of([], [])
+    best = state.candidates[0]
+    return table_of([field.name for field in best.rule.fields], _rows(state, best))
+
+
+def _candidates(state: RecordingState, visited: VisitedPage, rule: Listing | None) -> dict[str, Any]:
+    """A description of each candidate, and the index of the one that the script has taken."""
+    descriptions, taken = [], []
+    for index, option in enumerate(state.candidates):
+        descriptions.append(_described(option.rule, _rows(state, option)))
+        if rule and option.visited is visited and option.rule.records == rule.records:
+            taken.append(index)
+    return {"candidates": descriptions, "taken": taken[0] if taken else None}
+
+
+def _rows(state: RecordingState, candidate: ListOption) -> list[Row]:
+    rule, arrival = candidate.rule, state.arrival_at(candidate.visited)
+    if arrival.shown and rule.needs_scripts(arrival.page, arrival.shown):
+        return rule.rows(arrival.shown)
+    return rule.rows(arrival.page)
+
+
 def _described(rule: Listing, rows: Sequence[Row]) -> str:
-    first = next((str(value) for row in rows[:1] for value in row.values() if isinstance(value, str)), "")
+    first_row = rows[0] if rows else {}
+    sample = next((value for value in first_row.values() if isinstance(value, str)), "")
     kind = f"{len(rows)} records" if rule.records else "The page as one record"
-    return f"{kind}{' from data' * rule.is_json}: {first[:40]}"
+    source = " from data" if rule.is_json else ""
+    return f"{kind}{source}: {sample[:_LONGEST_SAMPLE]}"
 
 
 def outlines(state: RecordingState, shown: Page) -> list[str]:
     """Selectors for the current records in the page as it is shown."""
-    rule = state.current and state.rule_of(state.current)
+    rule = state.rule_of(state.current) if state.current else None
     if rule and rule.is_json and rule.records:
+        # Records from JSON have no elements, so the list that the page drew from them is outlined.
         rule = next((own for own in listings(shown) if own.is_data and not own.is_json), None)
-    if not rule or rule.is_json:
+    if rule is None or rule.is_json:
         return []
-    parts = (
-        [rule]
-        if rule.records
-        else [Listing(field.how[:1], ()) for field in rule.columns if field.is_of_elements]
-    )
-    found = [
-        element for part in parts for element in part.elements(shown)[: _MOST_OUTLINED if rule.records else 1]
-    ]
-    return list(map(path_of, found))
+    return list(map(path_of, _outlined_elements(rule, shown)))
+
+
+def _outlined_elements(rule: Listing, shown: Page) -> list[Element]:
+    """A list's records, or the values of a page that is one record."""
+    if rule.records:
+        return rule.elements(shown)[:_MOST_OUTLINED]
+    elements = []
+    for field in rule.columns:
+        if field.selects_elements:
+            elements += Listing(field.attributes[:1], ()).elements(shown)[:1]
+    return elements

@@ -1,6 +1,6 @@
 """Chromium with the site in one window and the panel beside it.
 
-The panel is a page of its own, in a browser context of its own, so nothing of the site's can style it, read it
+The panel is a page of its context, in a browser context of its context, so nothing of the site's can style it, read it
 or call it. No port is opened: it talks to this process through the browser's pipe.
 """
 
@@ -18,7 +18,6 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from importlib.resources import files
 from typing import Any
-from urllib.parse import urlsplit
 
 from playwright.async_api import Browser, CDPSession, Error, Page, async_playwright
 from scrapy.settings import Settings
@@ -26,68 +25,73 @@ from scrapy.settings import Settings
 from wndl_scrapy.demo.server import DemoServer
 from wndl_scrapy.errors import InputError
 from wndl_scrapy.record.capture.chromium import listen
-from wndl_scrapy.record.capture.traffic import RequestRole
+from wndl_scrapy.record.capture.traffic import HttpExchange, RequestRole
 from wndl_scrapy.record.panel.controller import PanelController
 from wndl_scrapy.record.panel.preview import try_script
+from wndl_scrapy.web.address import DEMO_SUFFIX, is_demo
 
 logger = logging.getLogger("wndl.record")
 
+# The isolated world in which page.js runs, out of the reach of the site's scripts.
 _WORLD = "wndl recorder"
 _PANEL_WIDTH = 480
 # Time for a page's requests to come in together.
 _SETTLE_SECONDS = 0.05
+# A page that shows a dialog answers nothing, so it is waited for only this long.
+_PAGE_TIMEOUT_SECONDS = 2
 
 
 def _file(name: str) -> str:
     return files(__package__).joinpath(name).read_text("utf-8")
 
 
-def record(desk: PanelController, url: str, program: str, settings: Mapping[str, Any]) -> None:
+def record(controller: PanelController, url: str, program: str, settings: Mapping[str, Any]) -> None:
     """Returns when the user has closed the browser. Raises InputError if it cannot start."""
     options = Settings(dict(settings)).getdict("PLAYWRIGHT_LAUNCH_OPTIONS")
     # The user may browse anywhere, but Chromium's sandbox refuses root.
     is_root = hasattr(os, "geteuid") and os.geteuid() == 0
     options = {"headless": False, "chromium_sandbox": not is_root, **options, "executable_path": program}
     options["handle_sigint"] = False
-    if (
-        sys.platform == "linux"
-        and not options["headless"]
-        and not {"DISPLAY", "WAYLAND_DISPLAY"} & {*os.environ}
-    ):
+    if not options["headless"] and not _has_display():
         raise InputError(
             "there is no display to open a browser on; save a HAR file elsewhere, and give it with --har"
         )
     with ExitStack() as stack:
-        if urlsplit(url).netloc.endswith(".demo.localhost"):
+        if is_demo(url):
             demo = DemoServer()
             demo.start()
             stack.callback(demo.stop)
-            rule = f"--host-resolver-rules=MAP *.demo.localhost:80 127.0.0.1:{demo.server_port}"
+            rule = f"--host-resolver-rules=MAP *{DEMO_SUFFIX}:80 127.0.0.1:{demo.server_port}"
             options["args"] = [*options.get("args", ()), rule]
         worker = stack.enter_context(ThreadPoolExecutor(1))
-        asyncio.run(_Window(desk, worker, settings).run(url, options))
+        asyncio.run(_Window(controller, worker, settings).run(url, options))
+
+
+def _has_display() -> bool:
+    return sys.platform != "linux" or "DISPLAY" in os.environ or "WAYLAND_DISPLAY" in os.environ
 
 
 class _Window:
     def __init__(
-        self, desk: PanelController, worker: ThreadPoolExecutor, settings: Mapping[str, Any]
+        self, controller: PanelController, worker: ThreadPoolExecutor, settings: Mapping[str, Any]
     ) -> None:
-        """The desk works in the `worker`'s thread, in order, so that finding records never holds up a page."""
-        self._desk, self._worker, self._settings = desk, worker, settings
+        """The controller works in the `worker`'s thread, in command, so that finding records never holds up a page."""
+        self._controller, self._worker, self._settings = controller, worker, settings
         self._is_stale, self._is_over = asyncio.Event(), asyncio.Event()
-        # The tab that spoke last, and our world in it.
+        # The tab that sent the last message, and the id of the recorder's world in it.
         self._front: tuple[CDPSession, int] | None = None
 
     async def run(self, url: str, options: dict[str, Any]) -> None:
         self._loop = asyncio.get_running_loop()
-        for stop in signal.SIGINT, signal.SIGTERM:
-            signal.signal(stop, lambda *_: self._loop.call_soon_threadsafe(self._is_over.set))
+        for number in signal.SIGINT, signal.SIGTERM:
+            signal.signal(number, lambda *_: self._loop.call_soon_threadsafe(self._is_over.set))
         async with async_playwright() as playwright:
             try:
                 browser = await playwright.chromium.launch(**options)
             except (Error, TypeError) as error:
                 raise InputError(
-                    f"{options['executable_path']} did not start ({str(error).splitlines()[0]}); if this system has no "
+                    f"{options['executable_path']} did not start ({str(error).splitlines()[0]}); "
+                    "if this system has no "
                     """sandbox for it, add -s 'PLAYWRIGHT_LAUNCH_OPTIONS={"chromium_sandbox": false}'"""
                 ) from None
             browser.on("disconnected", lambda _: self._is_over.set())
@@ -101,22 +105,19 @@ class _Window:
                 await browser.close()
 
     async def _open(self, browser: Browser) -> tuple[Page, Page]:
-        own = await browser.new_context(no_viewport=True)
-        opener = await own.new_page()
+        context = await browser.new_context(no_viewport=True)
+        opener = await context.new_page()
         # A pop-up has no tabs and no toolbar.
-        async with own.expect_page() as opening:
+        async with context.expect_page() as opening:
             await opener.evaluate("void open('about:blank', '', 'popup')")
         panel = await opening.value
         await opener.close()
-        await panel.expose_function("order", self._from_panel)
+        await panel.expose_function("send", self._from_panel)
         await panel.set_content(_file("panel.html").replace("/* panel.css */", _file("panel.css")))
         await panel.evaluate(_file("panel.js"))
         panel.on("close", lambda _: self._is_over.set())
 
-        await listen(
-            browser,
-            lambda heard: self._tell(self._desk.hear, heard, shows=heard.role is not RequestRole.SCRIPT),
-        )
+        await listen(browser, self._from_network)
         site = await browser.new_context(no_viewport=True, service_workers="block")
         tab = await site.new_page()
         await self._watch(tab)
@@ -133,8 +134,9 @@ class _Window:
         try:
             await tab.goto(url, wait_until="commit", timeout=0)
         except Error as error:
-            self._tell(
-                self._desk.warn, f"The page did not load: {error.message.splitlines()[0].partition(': ')[2]}"
+            self._submit(
+                self._controller.warn,
+                f"The page did not load: {error.message.splitlines()[0].partition(': ')[2]}",
             )
 
     async def _watch(self, tab: Page) -> None:
@@ -150,40 +152,45 @@ class _Window:
             script = {"source": _file("page.js"), "worldName": _WORLD, "runImmediately": True}
             await session.send("Page.addScriptToEvaluateOnNewDocument", script)
 
-    def _tell(self, work: Callable[[Any], None], news: Any, *, shows: bool = True) -> None:
-        self._worker.submit(self._guarded, work, news)
-        if shows:
+    def _submit(self, handler: Callable[[Any], None], event: Any, *, redraws: bool = True) -> None:
+        self._worker.submit(self._guarded, handler, event)
+        if redraws:
             self._is_stale.set()
 
-    def _guarded(self, work: Callable[[Any], Any], news: Any) -> Any:
-        """A fault of ours on one odd page must not end the visit."""
+    def _guarded(self, handler: Callable[[Any], Any], event: Any) -> Any:
+        """A bug that one odd page sets off must not end the visit."""
         try:
-            return work(news)
+            return handler(event)
         except Exception as error:
             logger.exception("The recorder failed")
-            self._desk.warn(
+            self._controller.warn(
                 f"The recorder failed ({type(error).__name__}). Undo the last step; the terminal has more."
             )
             return None
+
+    def _from_network(self, exchange: HttpExchange) -> None:
+        self._submit(self._controller.from_network, exchange, redraws=exchange.role is not RequestRole.SCRIPT)
 
     def _from_page(self, session: CDPSession, call: Mapping[str, Any]) -> None:
         if call["name"] == "wndlTell":
             self._front = session, call["executionContextId"]
             message = json.loads(call["payload"])
-            self._tell(self._desk.from_page, message, shows=message["kind"] not in ("typed", "touched"))
+            self._submit(
+                self._controller.from_page, message, redraws=message["kind"] not in ("typed", "touched")
+            )
 
-    async def _from_panel(self, order: Mapping[str, Any]) -> None:
-        if order["do"] != "try":
-            self._tell(self._desk.from_panel, order)
+    async def _from_panel(self, command: Mapping[str, Any]) -> None:
+        if command["do"] != "try":
+            self._submit(self._controller.from_panel, command)
             return
-        job = await self._loop.run_in_executor(self._worker, self._desk.begin_trial)
+        job = await self._loop.run_in_executor(self._worker, self._controller.begin_preview)
         self._is_stale.set()
 
         def run() -> None:
             assert job
-            trial = try_script(*job, self._settings)
+            preview = try_script(*job, self._settings)
             if not self._is_over.is_set():
-                self._loop.call_soon_threadsafe(self._tell, self._desk.end_trial, trial)
+                self._loop.call_soon_threadsafe(self._submit, self._controller.end_preview, preview)
 
         if job:
             # Closing the browser does not wait for it.
@@ -194,23 +201,26 @@ class _Window:
         while await self._is_stale.wait():
             await asyncio.sleep(_SETTLE_SECONDS)
             self._is_stale.clear()
-            settled = await self._loop.run_in_executor(
-                self._worker, self._guarded, PanelController.settle, self._desk
+            refreshed = await self._loop.run_in_executor(
+                self._worker, self._guarded, PanelController.refresh, self._controller
             )
-            view, outlined = settled or (self._desk.status(), [])
+            view, outlined = refreshed or (self._controller.status(), [])
             if self._front:
                 with suppress(Error, TimeoutError):
-                    # A page that shows a dialog answers nothing.
-                    await asyncio.wait_for(self._direct(*self._front, outlined, bool(view["picking"])), 2)
+                    update = self._update_page(*self._front, outlined, bool(view["picking"]))
+                    await asyncio.wait_for(update, _PAGE_TIMEOUT_SECONDS)
             with suppress(Error):
                 await panel.evaluate("view => show(JSON.parse(view))", json.dumps(view))
 
-    async def _direct(self, session: CDPSession, world: int, outlined: list[str], is_picking: bool) -> None:
-        address, self._desk.way_back = self._desk.way_back, None
+    async def _update_page(
+        self, session: CDPSession, world: int, outlined: list[str], is_picking: bool
+    ) -> None:
+        address, self._controller.back_address = self._controller.back_address, None
         if address:
             entries = (await session.send("Page.getNavigationHistory"))["entries"]
-            for entry in [entry for entry in entries if entry["url"].partition("#")[0] == address][-1:]:
-                await session.send("Page.navigateToHistoryEntry", {"entryId": entry["id"]})
+            visited = [entry["id"] for entry in entries if entry["url"].partition("#")[0] == address]
+            if visited:
+                await session.send("Page.navigateToHistoryEntry", {"entryId": visited[-1]})
         call = f"recorder({json.dumps(outlined)}, {json.dumps(is_picking)})"
         await session.send("Runtime.evaluate", {"expression": call, "contextId": world})
 

@@ -3,19 +3,12 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from wndl_scrapy.heuristics.names import slug
-from wndl_scrapy.record.capture.request_params import ParamSlot, RequestParams
-from wndl_scrapy.record.capture.traffic import RequestRole
-from wndl_scrapy.record.infer.draft import DraftEdge, DraftNode, How, ScriptDraft, reference
-from wndl_scrapy.record.infer.edges import EdgeWriter
-from wndl_scrapy.record.infer.json_records import by_json, facts_of, outside_lists
-from wndl_scrapy.record.infer.listing import Listing, matches, value_of
-from wndl_scrapy.record.infer.pagination import detect
-from wndl_scrapy.record.infer.sources import source_of
-from wndl_scrapy.record.infer.visit_tree import VisitedPage
-from wndl_scrapy.record.infer.words import (
+from wndl_scrapy.heuristics.pagination.cursors import JsonMember
+from wndl_scrapy.heuristics.pagination.words import (
+    AMBIGUOUS_PAGING_NAMES,
     CURSOR,
     HAS_MORE,
     OFFSET,
@@ -23,213 +16,304 @@ from wndl_scrapy.record.infer.words import (
     PAGE_COUNT,
     PAGE_NUMBER,
     PAGE_SIZE,
+    PARAMETER_FOR_MEMBER,
     TOTAL,
-    name_from,
 )
+from wndl_scrapy.language.write import Attributes
+from wndl_scrapy.record.capture.json_paths import JsonPlace, json_selector
+from wndl_scrapy.record.capture.request_params import ParamSlot, RequestParams, query_slot
+from wndl_scrapy.record.capture.traffic import RequestRole
+from wndl_scrapy.record.infer.draft import DraftEdge, DraftNode, reference
+from wndl_scrapy.record.infer.edges import EdgeWriter
+from wndl_scrapy.record.infer.json_records import page_members
+from wndl_scrapy.record.infer.listing import Listing, matches, value_of
+from wndl_scrapy.record.infer.naming import name_from
+from wndl_scrapy.record.infer.pagination import detect
+from wndl_scrapy.record.infer.sources import json_places_of, source_of
+from wndl_scrapy.record.infer.visited_page import PaginationStep, VisitedPage
+from wndl_scrapy.web.page import Page
+
+# A visit is not taken to begin more than this many pages into a list.
+_FURTHEST_START = 10
+# On a page with fewer records, an offset cannot be told from a page number.
+_FEWEST_RECORDS_FOR_OFFSET = 3
 
 
-def first_page(stop: VisitedPage) -> dict[ParamSlot, str]:
-    """What to change in a request that began past the start, as "Load more" does."""
-    if stop.each or stop.lead or not stop.listings or detect.next_page(stop.page):
+def first_page_values(visited: VisitedPage) -> dict[ParamSlot, str]:
+    """What to change in a request that began past the start of its list, as that of "Load more" does."""
+    if visited.per_record or visited.trigger:
         return {}
-    size, starts = len(stop.listings[0].rows(stop.page)), {}
-    turned = {slot for turn in stop.turns for slot in turn.changes}
-    for slot, value in stop.sent.values.items():
-        if detect.is_paging(slot) and value.isdecimal() and int(value) > 1 and not CURSOR.search(slot.word):
-            # `p` may be a product, and `from` a year.
-            if (
-                slot.word in ("p", "from", "start")
-                and slot not in turned
-                and (int(value) > 10 * size or slot.word == "p")
-            ):
-                continue
-            starts[slot] = "0" if OFFSET.fullmatch(slot.word) else "1"
+    listing = visited.best_listing
+    if listing is None or detect.next_page(visited.page):
+        return {}
+    starts = {}
+    for slot, value in visited.sent.values.items():
+        if _is_later_position(slot, value) and not _may_be_a_filter(slot, int(value), visited, listing):
+            starts[slot] = "0" if OFFSET.fullmatch(slot.slug) else "1"
     return starts
 
 
-class Repeater:
+def _is_later_position(slot: ParamSlot, value: str) -> bool:
+    return detect.is_paging(slot) and not CURSOR.search(slot.slug) and value.isdecimal() and int(value) > 1
+
+
+def _may_be_a_filter(slot: ParamSlot, number: int, visited: VisitedPage, listing: Listing) -> bool:
+    """`p` may be a product, and `from` a year, unless the visit saw them change from page to page."""
+    if slot.slug not in AMBIGUOUS_PAGING_NAMES or any(slot in step.changes for step in visited.steps):
+        return False
+    is_offset = OFFSET.fullmatch(slot.slug) is not None
+    return not is_offset or number > _FURTHEST_START * len(listing.rows(visited.page))
+
+
+class RepeatedRequest:
+    """Writes the edge that asks for a list's next page by changing the values of a request."""
+
     def __init__(
         self,
-        stop: VisitedPage,
+        visited: VisitedPage,
         node: DraftNode,
         rule: Listing,
-        draft: ScriptDraft,
         writer: EdgeWriter,
-        given: dict[ParamSlot, str],
+        given: Mapping[ParamSlot, str],
     ) -> None:
-        """`given` are the references that the stop's own request is made with."""
-        self._stop, self._node, self._rule = stop, node, rule
-        self._draft, self._writer, self._given = draft, writer, given
-        self._turn = next(iter(stop.turns), None)
-        # Its edge rests on no page that the visit turned.
-        self.is_guessing = False
+        """`given` has the references that the request for the first page is made with."""
+        self._visited, self._node, self._rule = visited, node, rule
+        self._writer, self._draft, self._given = writer, writer.draft, given
+        self._step = visited.first_step
+        # The number of records on the first page.
+        self._size = len(rule.rows(visited.page))
+        self._members = page_members(visited.page)
+        # Whether the edge was written although the visit never went to a second page.
+        self.is_guess = False
 
     def edge(self) -> DraftEdge | None:
         """None unless every value that changes from page to page can be worked out."""
-        stop, turn = self._stop, self._turn
-        model = turn.arrival if turn else stop.arrival
-        values, given, counter, condition = RequestParams(model.request).values, dict(self._given), None, None
-        for slot in self._moving_slots(values) or self._unsent_slots():
-            value = values.get(slot, "")
-            is_count = (value.isdecimal() or slot not in values) and not CURSOR.search(slot.word)
-            if how := self._cursor(slot, value):
-                given[slot] = self._draft.lead(self._node, "next", how)
-            elif is_count and counter is None:
-                counter, given[slot] = self.counter(slot.word, *self._numbers(slot, value))
-                condition = self._within_pages(dict(counter))
-            elif is_count and (follower := self._follower(slot, value)):
-                given[slot] = follower
-            elif turn or is_count:
-                # Left as it is, it would hold the loop at the second page.
+        model = self._step.arrival if self._step else self._visited.arrival
+        values = RequestParams(model.request).values
+        given = dict(self._given)
+        counter: Attributes | None = None
+        condition = None
+        for slot in self._changing_slots(values):
+            value = values.get(slot)
+            if cursor := self._cursor(slot, value or ""):
+                given[slot] = self._draft.page_reference(self._node, "next", cursor)
+            elif not _is_count(slot, value):
+                if self._step:
+                    # Left as it is, the value would hold the loop at the second page.
+                    return None
+            elif counter is None:
+                counter, given[slot] = self.counter(slot.slug, *self._first_numbers(slot, value or ""))
+                condition = self._last_page_condition(dict(counter))
+            elif second_counter := self._second_counter(slot, value or ""):
+                given[slot] = second_counter
+            else:
                 return None
         if given == self._given:
             return None
-        self.is_guessing = turn is None
-        edge = self._writer.scripted(model, list(stop.lineage()), given)
-        edge.counter, edge.condition = counter, self._has_more() or condition
+        self.is_guess = self._step is None
+        edge = self._writer.scripted_edge(model, list(self._visited.lineage()), given)
+        edge.counter, edge.condition = counter, self._has_more_condition() or condition
         return edge
 
-    def _moving_slots(self, values: Mapping[ParamSlot, str]) -> list[ParamSlot]:
-        """Those of the `values` that differ from page to page."""
-        turns, size = self._stop.turns, len(self._rule.rows(self._stop.page))
-        if turns:
-            slots = [slot for slot in turns[0].changes if detect.is_paging(slot)]
-            # A page and the request for more of it differ in much else, so only like requests show the rest.
-            alike = next((turn for turn in turns if turn.source.role is turn.arrival.role), None)
-            slots += (slot for slot in (alike.changes if alike else ()) if values.get(slot, "page") != "page")
-            others = [slot for slot in turns[0].changes if slot.part != "path"]
-            slots = slots or [slot for slot in others if self._cursor(slot, values[slot])][:1]
-            slots = slots or [slot for slot in others if values[slot] in ("1", "2", str(size))][:1]
-            slots = [s for s in slots if s in self._stop.sent.values or not PAGE_SIZE.fullmatch(s.word)]
+    def _changing_slots(self, values: Mapping[ParamSlot, str]) -> list[ParamSlot]:
+        """The slots that differ from page to page. `values` are those of the request that is repeated."""
+        if self._step:
+            slots = self._slots_seen_changing(self._step, values)
+        elif self._visited.is_data_request:
+            slots = list(filter(detect.is_paging, values))
         else:
-            slots = [
-                slot
-                for slot in values
-                if detect.is_paging(slot) and self._stop.arrival.role is RequestRole.DATA
-            ]
-        starts = [
-            int(values[slot]) for slot in slots if OFFSET.fullmatch(slot.word) and values[slot].isdecimal()
-        ]
-        for slot, value in values.items():
-            if OFFSET_END.fullmatch(slot.word) and value.isdecimal():
-                slots += [slot] * any(0 < int(value) - start <= size for start in starts)
-        return list(dict.fromkeys(slots))
+            slots = []
+        slots += self._range_ends(slots, values)
+        return list(dict.fromkeys(slots)) or self._unsent_slot()
 
-    def _follower(self, slot: ParamSlot, value: str) -> str | None:
-        """An edge has one counter, so a second number goes on from what the page's own address says."""
-        stop = self._stop
-        if slot.part != "query" or slot.outer or not stop.sent.values.get(slot, "").isdecimal():
+    def _slots_seen_changing(self, step: PaginationStep, values: Mapping[ParamSlot, str]) -> list[ParamSlot]:
+        slots = list(filter(detect.is_paging, step.changes)) + self._changes_between_like_requests(values)
+        if not slots:
+            slots = self._likeliest_slot(step, values)
+        first_request = self._visited.sent.values
+        return [slot for slot in slots if slot in first_request or not PAGE_SIZE.fullmatch(slot.slug)]
+
+    def _changes_between_like_requests(self, values: Mapping[ParamSlot, str]) -> list[ParamSlot]:
+        """A page and a script's request for more of it differ in much that is not paging, so they do not count."""
+        for step in self._visited.steps:
+            if step.source.role is step.arrival.role:
+                return [
+                    slot for slot in step.changes if slot in values and values[slot] != detect.PAGE_SEGMENT
+                ]
+        return []
+
+    def _likeliest_slot(self, step: PaginationStep, values: Mapping[ParamSlot, str]) -> list[ParamSlot]:
+        """Where no name tells: a value that the page gave, or else a number that fits a second page."""
+        parameters = [slot for slot in step.changes if not slot.is_in_path]
+        cursors = [slot for slot in parameters if self._cursor(slot, values[slot])]
+        numbers = [slot for slot in parameters if values[slot] in ("1", "2", str(self._size))]
+        return (cursors or numbers)[:1]
+
+    def _range_ends(self, slots: Sequence[ParamSlot], values: Mapping[ParamSlot, str]) -> list[ParamSlot]:
+        """The slots that move with an offset, as `to` does in `from=10&to=20`."""
+        numbers = {slot: int(value) for slot, value in values.items() if value.isdecimal()}
+        starts = [numbers[slot] for slot in slots if slot in numbers and OFFSET.fullmatch(slot.slug)]
+        ends = []
+        for slot, end in numbers.items():
+            if OFFSET_END.fullmatch(slot.slug) and any(0 < end - start <= self._size for start in starts):
+                ends.append(slot)
+        return ends
+
+    def _unsent_slot(self) -> list[ParamSlot]:
+        """The first request often leaves out the page number or the cursor that its answer speaks of."""
+        if self._visited.arrival.request.method != "GET" or self._step:
+            return []
+        for member in self._members:
+            if member.value and member.name in PARAMETER_FOR_MEMBER:
+                return [query_slot(PARAMETER_FOR_MEMBER[member.name])]
+        for member in self._members:
+            if (member.name, member.value) in (("page", 1), ("offset", 0)):
+                return [query_slot(member.name)]
+        return []
+
+    def _cursor(self, slot: ParamSlot, value: str) -> Attributes | None:
+        """The selector for the place where each page gives the slot's next value."""
+        if self._step is None:
+            return self._cursor_by_name(slot)
+        page = self._step.source.page
+        if page.is_json:
+            return _cursor_member(value, page) or self._cursor_in_last_record(slot, value, page)
+        selector = None if value.isdecimal() else source_of(value, page)
+        return selector if selector and self.works_on_second_page(selector) else None
+
+    def _cursor_by_name(self, slot: ParamSlot) -> Attributes | None:
+        takes_cursor = CURSOR.search(slot.slug) is not None
+        for member in self._members:
+            if _is_forward_cursor(member) and (takes_cursor or "next" in member.name):
+                return json_selector(member.place)
+        return None
+
+    def _cursor_in_last_record(self, slot: ParamSlot, value: str, page: Page) -> Attributes | None:
+        """For keyset pagination, as in `after_id=120`."""
+        if not self._rule.records or PAGE_NUMBER.fullmatch(slot.slug) or OFFSET.fullmatch(slot.slug):
             return None
-        step = int(value) - int(stop.sent.values[slot])
-        step = (
-            step if step > 0 else 1 if PAGE_NUMBER.fullmatch(slot.word) else len(self._rule.rows(stop.page))
-        )
-        how = (("Page", "URL"), ("Regex", rf"[?&]{re.escape(slot.name)}=(\d+)"), ("As", "Number"))
-        if value_of(how, stop.page) is None:
+        last = self._rule.rows(page)[-1]
+        for field in self._rule.fields:
+            if str(last[field.name]) == value:
+                return (("JSON", f"{self._rule.records[0][1]} | [-1] | {field.attributes[0][1]}"),)
+        return None
+
+    def works_on_second_page(self, selector: Attributes) -> bool:
+        """Whether what led to the second page can lead on from it. What a script fetches often has records alone."""
+        if self._step is None or self._step.arrival.role is not RequestRole.DATA:
+            return True
+        first, second = self._step.source.page, self._step.arrival.page
+        is_last_page = len(self._rule.rows(second)) < len(self._rule.rows(first))
+        return is_last_page or bool(matches(selector, second))
+
+    def _first_numbers(self, slot: ParamSlot, value: str) -> tuple[int | None, int | None]:
+        """A counter's value on the first page and on the second, where the visit shows them."""
+        rewound = first_page_values(self._visited)
+        first = rewound.get(slot) or self._visited.sent.values.get(slot, "")
+        saw_second_page = self._step is not None and not rewound
+        return int(first) if first.isdecimal() else None, int(value) if saw_second_page else None
+
+    def counter(self, parameter: str, first: int | None, second: int | None) -> tuple[Attributes, str]:
+        """A `<Counter>` with these values on the first two pages, and a reference to it."""
+        if self._is_offset(parameter, second):
+            name = self._draft.new_name("offset")
+            return self._offset_counter(name, first, second), reference(name)
+        name = self._draft.new_name("page")
+        if first is None:
+            first = 0 if second == 1 else 1
+        start = () if first == 1 else (("From", str(first)),)
+        return (("Name", name), *start), reference(name)
+
+    def _is_offset(self, parameter: str, second: int | None) -> bool:
+        if OFFSET.fullmatch(parameter):
+            return True
+        if PAGE_NUMBER.fullmatch(parameter) or second is None:
+            return False
+        return second >= self._size >= _FEWEST_RECORDS_FOR_OFFSET
+
+    def _offset_counter(self, name: str, first: int | None, second: int | None) -> Attributes:
+        if first is None:
+            first = 1 if second == self._size + 1 else 0
+        stride = 0 if second is None else second - first
+        if stride > self._size and stride in self._requested_sizes():
+            # The server leaves records out of a page, so their number does not give the next offset.
+            return ("Name", name), ("From", str(first)), ("Step", str(stride))
+        start = () if first == 0 else (("From", str(first)),)
+        return ("Name", name), ("Counts", "Records"), *start
+
+    def _requested_sizes(self) -> list[int]:
+        """How many records the request for the second page asks for."""
+        values = RequestParams(self._step.arrival.request).values if self._step else {}
+        return [
+            int(value)
+            for slot, value in values.items()
+            if PAGE_SIZE.fullmatch(slot.slug) and value.isdecimal()
+        ]
+
+    def _second_counter(self, slot: ParamSlot, value: str) -> str | None:
+        """An edge has only one counter, so a second number is computed from the page's own address."""
+        first = self._visited.sent.values.get(slot, "")
+        if slot.part != "query" or slot.outer or not first.isdecimal():
             return None
-        own = self._field(name_from(slot.name, "number"), how)
-        self._node.computed[name := self._draft.new_name(f"next_{own}")] = f"${own} + {step}"
+        stride = int(value) - int(first)
+        if stride <= 0:
+            stride = 1 if PAGE_NUMBER.fullmatch(slot.slug) else self._size
+        selector = (("Page", "URL"), ("Regex", rf"[?&]{re.escape(slot.name)}=(\d+)"), ("As", "Number"))
+        if value_of(selector, self._visited.page) is None:
+            return None
+        current = self._draft.page_field(self._node, name_from(slot.name, "number"), selector)
+        name = self._draft.new_name(f"next_{current}")
+        self._node.computed[name] = f"${current} + {stride}"
         return reference(name)
 
-    def _unsent_slots(self) -> list[ParamSlot]:
-        """The first request often leaves out the page number or cursor that its answer speaks of."""
-        if self._stop.arrival.request.method != "GET" or self._turn:
-            return []
-        for word, _, value in facts_of(self._stop.page):
-            if value and word in ("next_cursor", "next_page_token", "next_page", "next_offset"):
-                return [
-                    ParamSlot(
-                        "query", (), {"next_page_token": "pageToken"}.get(word, word.removeprefix("next_"))
-                    )
-                ]
-        return [
-            ParamSlot("query", (), word)
-            for word, _, v in facts_of(self._stop.page)
-            if (word, v) in (("page", 1), ("offset", 0))
-        ][:1]
+    def _has_more_flag(self) -> JsonMember | None:
+        flags = (each for each in self._members if HAS_MORE.fullmatch(each.name) and type(each.value) is bool)
+        return next(flags, None)
 
-    def _cursor(self, slot: ParamSlot, value: str) -> How | None:
-        turn = self._turn
-        if turn is None:
-            named = [
-                (word, how)
-                for word, how, v in facts_of(self._stop.page)
-                if CURSOR.search(word) and type(v) in (str, int)
-            ]
-            is_cursor = bool(CURSOR.search(slot.word))
-            return next(
-                (h for w, h in named if "prev" not in w and "start" not in w and (is_cursor or "next" in w)),
-                None,
-            )
-        page = turn.source.page
-        if not page.is_json:
-            how = None if value.isdecimal() else source_of(value, page)
-            return how if how and self.goes_on(how) else None
-        said = [place for place, leaf in outside_lists(page.json) if str(leaf) == value]
-        said.sort(key=lambda place: not CURSOR.search(slug(" ".join(map(str, place)))))
-        if said and (not value.isdecimal() or CURSOR.search(slug(" ".join(map(str, said[0]))))):
-            return by_json(said[0])
-        if self._rule.records and not (PAGE_NUMBER.fullmatch(slot.word) or OFFSET.fullmatch(slot.word)):
-            last = self._rule.rows(page)[-1]
-            for field in (field for field in self._rule.fields if str(last[field.name]) == value):
-                return (("JSON", f"{self._rule.records[0][1]} | [-1] | {field.how[0][1]}"),)
-        return None
+    def _has_more_condition(self) -> str | None:
+        flag = self._has_more_flag()
+        if flag is None:
+            return None
+        return f"${self._draft.page_field(self._node, 'has_more', json_selector(flag.place))}"
 
-    def _numbers(self, slot: ParamSlot, value: str) -> tuple[int | None, int | None]:
-        """A counter's value on the first page and on the second, where the visit shows them."""
-        own = first_page(self._stop).get(slot) or self._stop.sent.values.get(slot, "")
-        is_next = self._turn is not None and not first_page(self._stop)
-        return int(own) if own.isdecimal() else None, int(value) if is_next else None
-
-    def counter(self, word: str, first: int | None, second: int | None) -> tuple[How, str]:
-        size = len(self._rule.rows(self._stop.page))
-        is_offset = bool(OFFSET.fullmatch(word)) or (
-            not PAGE_NUMBER.fullmatch(word) and second is not None and size > 2 and second >= size
-        )
-        if first is None:
-            first = (1 if second == size + 1 else 0) if is_offset else (0 if second == 1 else 1)
-        name = self._draft.new_name("offset" if is_offset else "page")
-        if is_offset and second is not None and second - first > size and second - first in self._limits():
-            # The server leaves records out of a page, so their number does not give the next offset.
-            return (("Name", name), ("From", str(first)), ("Step", str(second - first))), reference(name)
-        counter = [("Name", name), *[("Counts", "Records")] * is_offset]
-        return (*counter, *[("From", str(first))] * (first != (0 if is_offset else 1))), reference(name)
-
-    def _limits(self) -> list[int]:
-        """How many records the request for the second page asks for."""
-        values = RequestParams(self._turn.arrival.request).values if self._turn else {}
-        return [int(v) for slot, v in values.items() if PAGE_SIZE.fullmatch(slot.word) and v.isdecimal()]
-
-    def _field(self, stem: str, how: How) -> str:
-        self._draft.lead(self._node, stem, how)
-        return next(field.name for field in self._node.outside if field.how == how)
-
-    def _has_more(self) -> str | None:
-        flags = (
-            how
-            for word, how, value in facts_of(self._stop.page)
-            if HAS_MORE.fullmatch(word) and type(value) is bool
-        )
-        return next((f"${self._field('has_more', how)}" for how in flags), None)
-
-    def _within_pages(self, counter: dict[str, str]) -> str | None:
-        """Some servers answer a page past the last with an error."""
-        if any(
-            HAS_MORE.fullmatch(word) and type(value) is bool for word, _, value in facts_of(self._stop.page)
-        ):
+    def _last_page_condition(self, counter: Mapping[str, str]) -> str | None:
+        """Stops a counter at the stated end, because some servers answer a page past the last with an error."""
+        if self._has_more_flag():
             return None
         is_offset = "Counts" in counter or "Step" in counter
-        pattern = TOTAL if is_offset else PAGE_COUNT
-        size = len(self._rule.rows(self._stop.page)) if is_offset else 0
-        for word, how, value in facts_of(self._stop.page):
-            if pattern.fullmatch(word) and type(value) is int and value > size:
-                is_reached = word == "last_page" or counter.get("From", "0" if is_offset else "1") == "1"
-                return f"${self._field('last', how)} {'>=' if is_reached else '>'} ${counter['Name']}"
+        end = self._number_over(TOTAL, self._size) if is_offset else self._number_over(PAGE_COUNT, 0)
+        if end is None:
+            return None
+        counts_from_one = counter.get("From", "0" if is_offset else "1") == "1"
+        operator = ">=" if counts_from_one or end.name == "last_page" else ">"
+        last = self._draft.page_field(self._node, "last", json_selector(end.place))
+        return f"${last} {operator} ${counter['Name']}"
+
+    def _number_over(self, name: re.Pattern[str], least: int) -> JsonMember | None:
+        for member in self._members:
+            if name.fullmatch(member.name) and type(member.value) is int and member.value > least:
+                return member
         return None
 
-    def goes_on(self, how: How) -> bool:
-        """Whether the way to the second page can lead on from it. What a script fetches often has records alone."""
-        if self._turn is None or self._turn.arrival.role is not RequestRole.DATA:
-            return True
-        first, second = self._turn.source.page, self._turn.arrival.page
-        return bool(matches(how, second)) or len(self._rule.rows(second)) < len(self._rule.rows(first))
+
+def _is_count(slot: ParamSlot, value: str | None) -> bool:
+    """`value` is None for a slot that the recorded request lacked."""
+    return (value is None or value.isdecimal()) and not CURSOR.search(slot.slug)
+
+
+def _is_forward_cursor(member: JsonMember) -> bool:
+    is_backward = "prev" in member.name or "start" in member.name
+    return bool(CURSOR.search(member.name)) and type(member.value) in (str, int) and not is_backward
+
+
+def _cursor_member(value: str, page: Page) -> Attributes | None:
+    """The member that has the value. A number is in a response by chance, unless it is named as a cursor."""
+    places = json_places_of(value, page)
+    candidates = list(filter(_is_named_as_cursor, places))
+    if not value.isdecimal():
+        candidates += places
+    return json_selector(candidates[0]) if candidates else None
+
+
+def _is_named_as_cursor(place: JsonPlace) -> bool:
+    return CURSOR.search(slug(" ".join(map(str, place)))) is not None
