@@ -27,7 +27,7 @@ _NEAR_HEIGHT = 4
 _SIBLING_HEIGHT = 3
 _FARTHEST_SIBLING = 40
 # Passing more matches than this is no riskier.
-_DEAREST_COUNT = 6
+_HIGHEST_CHARGED_COUNT = 6
 
 
 class Path(NamedTuple):
@@ -304,7 +304,7 @@ def _to_sibling_element(
 ) -> Iterator[Path]:
     for step in steps(end, hints)[:_MOST_STEPS]:
         number = 1 + sum(element.matches(step.css) for element in between)
-        cost = step.cost + weights.PER_MATCH_PASSED * min(number - 1, _DEAREST_COUNT)
+        cost = step.cost + weights.PER_MATCH_PASSED * min(number - 1, _HIGHEST_CHARGED_COUNT)
         risk = weights.UNGUARDED if is_guarded else 0.0
         yield Path(None, f"/{axis}::{step.xpath}[{number}]", cost + risk, step.is_named, number > 1)
         if not is_guarded or len(between) > _FARTHEST_SIBLING:

@@ -31,7 +31,7 @@ _MOST_ADDRESS_PARTS = 4
 _LONGEST_VALUE = 50
 _SHORTEST_HINT = 3
 # A later position is no riskier than this one.
-_DEAREST_POSITION = 30
+_HIGHEST_CHARGED_POSITION = 30
 
 
 class SelectorStep(NamedTuple):
@@ -118,7 +118,7 @@ def _position_cost(element: Element, number: int) -> float:
         return weights.COLUMN_POSITION
     if number == 1:
         return weights.FIRST_POSITION
-    return weights.LATER_POSITION + weights.PER_POSITION * min(number, _DEAREST_POSITION)
+    return weights.LATER_POSITION + weights.PER_POSITION * min(number, _HIGHEST_CHARGED_POSITION)
 
 
 def rank(element: Element) -> int:
