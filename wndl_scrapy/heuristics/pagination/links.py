@@ -13,7 +13,6 @@ from wndl_scrapy.extract.values import PageValues
 from wndl_scrapy.heuristics.pagination.buttons import control_text
 from wndl_scrapy.heuristics.pagination.link_evidence import link_queries, next_link_score
 from wndl_scrapy.heuristics.pagination.numbers import NextNumber, following_numbers
-from wndl_scrapy.heuristics.pagination.words import says_next as says_next
 from wndl_scrapy.heuristics.pagination.words import says_previous
 from wndl_scrapy.language.write import Query, is_writable
 from wndl_scrapy.web.address import is_web, resolve, without_fragment
