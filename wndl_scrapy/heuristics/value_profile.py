@@ -6,7 +6,6 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
-from wndl_scrapy.heuristics.sampling import spread as spread
 from wndl_scrapy.heuristics.value_types import NUMBER
 
 _NUMBER = re.compile(NUMBER)
