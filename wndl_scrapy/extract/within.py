@@ -49,13 +49,13 @@ class Within:
         return self.rule.empty
 
     def each(self, page: Page, options: ReadOptions) -> Iterator[Found]:
-        return self.rule.each(self.html(page), options)
+        return self.rule.each(self._html(page), options)
 
     def read(self, page: Page, options: ReadOptions) -> list[Found]:
         return list(self.each(page, options))
 
     def says_empty(self, page: Page) -> bool:
-        return self.rule.says_empty(page) or self.rule.says_empty(self.html(page))
+        return self.rule.says_empty(page) or self.rule.says_empty(self._html(page))
 
     def count_members(self, page: Page) -> int | None:
         return None
@@ -67,12 +67,12 @@ class Within:
         return replace(self, rule=self.rule.unconverted(options))
 
     def content_of(self, page: Page) -> Page:
-        return self.rule.content_of(self.html(page))
+        return self.rule.content_of(self._html(page))
 
     def unwrapped(self) -> Rule:
         return self.rule.unwrapped()
 
-    def html(self, page: Page) -> Page:
+    def _html(self, page: Page) -> Page:
         if not page.is_json:
             return page
         match = self.path.first(root_of(page), page)
