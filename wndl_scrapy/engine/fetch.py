@@ -11,7 +11,6 @@ from wndl_scrapy.engine.rows import PageRef
 from wndl_scrapy.extract.rule import Plain, ReadOptions, plain
 from wndl_scrapy.extract.rule_set import Record
 from wndl_scrapy.plan.model import Hop, shown
-from wndl_scrapy.web.page import Page
 from wndl_scrapy.web.request import HttpRequest
 
 
@@ -117,15 +116,9 @@ class Failed:
 
     # For the user to read.
     reason: str
-    kind: FailureKind = FailureKind.UNKNOWN
+    kind: FailureKind
     # The response's status, where the kind is HTTP_STATUS.
     status: int | None = None
 
 
 Outcome: TypeAlias = Extracted | Gone | Failed
-
-
-def read_page(fetch: Fetch, page: Page, *, was_redirected: bool = False) -> Extracted | Failed:
-    from wndl_scrapy.engine import read_page as moved
-
-    return moved.read_page(fetch, page, was_redirected=was_redirected)

@@ -74,7 +74,7 @@ class Failure:
     method: str
     url: str
     reason: str
-    kind: FailureKind = FailureKind.UNKNOWN
+    kind: FailureKind
     status: int | None = None
     held_back: int = 0
     # The columns so far of the first few rows held back.

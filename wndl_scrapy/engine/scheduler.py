@@ -25,9 +25,6 @@ from wndl_scrapy.engine.scope import InputRun, PendingFetch, Scope, Task, Work
 from wndl_scrapy.engine.spill import SpillStore
 from wndl_scrapy.plan.dataflow import Dataflow
 from wndl_scrapy.plan.model import Plan
-from wndl_scrapy.web.page import Page
-
-__all__ = ["Engine", "InputDone", "Output"]
 
 
 class Engine:
@@ -45,7 +42,7 @@ class Engine:
         self._inputs = enumerate(inputs)
         self._window = window
         self._dataflow = Dataflow(plan)
-        self._reporter = self._tally = Reporter(plan, self._dataflow)
+        self._reporter = Reporter(plan, self._dataflow)
         self._operators = Operators(plan, self._dataflow, self._reporter, self._request_page, self._emit)
         self._store = SpillStore()
         self._stack: list[Task] = []
@@ -95,9 +92,6 @@ class Engine:
         self._sleeping_tasks -= len(pending.waiting)
         self._stack += reversed(pending.waiting)
         pending.waiting.clear()
-
-    def see(self, fetch: Fetch, page: Page, outcome: Outcome, was_redirected: bool) -> Outcome:
-        return self.observers.on_page(fetch, page, outcome, was_redirected)
 
     def _emit(self, row: Row) -> None:
         columns = self._reporter.count_row(row)
