@@ -166,20 +166,11 @@ class Redesign:
     def _reordered(self, document: Document, records: list[_Record]) -> None:
         """The parts of a record that hold its fields stand in reverse, and a table's heading follows suit."""
         parents: dict[Element, None] = {}
-        for nodes in (list(r.nodes.values()) for r in records if len(r.nodes) > 1 and r.is_whole):
-            shared = (a for a in nodes[0].ancestors if all(a in list(node.ancestors) for node in nodes))
-            parent = next(shared)
-            table = parent.closest("table") if isinstance(parent, Element) and parent.tag == "tr" else None
-            if isinstance(parent, Element):
-                parents |= dict.fromkeys([parent, *(table.select("tr:has(> th + th)") if table else ())])
+        for record in records:
+            if len(record.nodes) > 1 and record.is_whole:
+                parents |= dict.fromkeys(_parents_to_reorder(list(record.nodes.values())))
         for parent in parents:
-            groups: list[list[Node]] = [[]]
-            for child in parent.children:
-                groups[-1].append(child)
-                if isinstance(child, Element):
-                    groups.append([])
-            for child in (child for group in [*reversed(groups[:-1]), groups[-1]] for child in group):
-                parent.append(child.extract())
+            _reverse_children(parent)
 
     def _removed(self, document: Document, records: list[_Record]) -> None:
         """Unless another field lies in it, so that more would go."""
@@ -188,6 +179,27 @@ class Redesign:
             others = [other for name, other in record.nodes.items() if name != self.field]
             if node.parent and not any(node in [other, *other.ancestors] for other in others):
                 node.extract()
+
+
+def _parents_to_reorder(nodes: Sequence[Node]) -> list[Element]:
+    """The nearest element around all the nodes; and if that is a table's row, its rows of headings too."""
+    parent = next(each for each in nodes[0].ancestors if all(each in list(node.ancestors) for node in nodes))
+    if not isinstance(parent, Element):
+        return []
+    table = parent.closest("table") if parent.tag == "tr" else None
+    return [parent, *table.select("tr:has(> th + th)")] if table else [parent]
+
+
+def _reverse_children(parent: Element) -> None:
+    """Each element moves together with the text before it."""
+    groups: list[list[Node]] = [[]]
+    for child in parent.children:
+        groups[-1].append(child)
+        if isinstance(child, Element):
+            groups.append([])
+    for group in [*reversed(groups[:-1]), groups[-1]]:
+        for child in group:
+            parent.append(child.extract())
 
 
 def _values(rule: SelectorRule, page: Page) -> list[_Record]:
@@ -218,9 +230,14 @@ def churned(html: str, rule: SelectorRule, part: int, prices: bool = False) -> s
         if number % 4 == part and record.nodes and may_go:
             record.context.extract()
         elif prices and number % 5 == 0 and (price := record.nodes.get("price")):
-            for text in (node for node in [price, *price.descendants] if isinstance(node, Text)):
-                text.data = re.sub(r"(?<![\d.,])\d", lambda digit: f"{int(digit[0]) % 9 + 1}", text.data)
+            _change_figures(price)
     return page.document.html
+
+
+def _change_figures(price: Node) -> None:
+    for node in [price, *price.descendants]:
+        if isinstance(node, Text):
+            node.data = re.sub(r"(?<![\d.,])\d", lambda digit: f"{int(digit[0]) % 9 + 1}", node.data)
 
 
 def without_field(source: Source, field: Field) -> Source:

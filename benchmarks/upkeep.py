@@ -15,7 +15,7 @@ import subprocess
 import sys
 import tempfile
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -31,7 +31,7 @@ from benchmarks.redesigns import (
     without_field,
 )
 from wndl_scrapy.errors import WndlError
-from wndl_scrapy.extract.selector_rule import SelectorRule
+from wndl_scrapy.extract.selector_rule import Field, SelectorRule
 from wndl_scrapy.language.lookup import find_script
 from wndl_scrapy.language.read.rule import load_selector_rule
 from wndl_scrapy.language.source import Source
@@ -41,7 +41,8 @@ from wndl_scrapy.plan.compile import compile_script
 from wndl_scrapy.storage.atomic import save
 from wndl_scrapy.upkeep.repair.model import Refusal
 from wndl_scrapy.upkeep.repair.patch import ScriptFiles
-from wndl_scrapy.upkeep.repair.run import edits_of
+from wndl_scrapy.upkeep.repair.run import Repair, edits_of
+from wndl_scrapy.upkeep.snapshot.replay import Replay
 from wndl_scrapy.upkeep.snapshot.store import files_of
 
 ROOT = "http://site.example/"
@@ -108,61 +109,92 @@ def _column(rows: Sequence[dict], name: str) -> Counter[tuple[str, str]]:
     return Counter((row.get("_page", ""), squash(str(row[name]))) for row in rows if row.get(name))
 
 
-def score(
-    label: str, script: SnapshottedScript, site: Site, truth: Rows, lost: set[str], counts: Counter[str]
-) -> None:
-    """`lost` are the fields that no method could repair from the snapshot's values. A declined field is removed
-    from the script, as the message says, and the rest is repaired again."""
-    source = script.source
-    before = script.run(site)
-    names = [name for name in compile_script(source).plan().columns if name != "_page"]
-    broken = {name for name in names if _column(before.rows, name) != _column(truth, name)} | lost
-    if not broken:
-        return
-    counts["cases"] += 1
-    counts["noticed"] += bool(before.report.status)
-    left = set(names)
+@dataclass
+class Outcome:
+    """Where repairing a script ended."""
+
+    result: Repair
+    source: Source
+    # The columns that were not declined.
+    kept: set[str]
+
+
+def repair_all_it_can(label: str, script: SnapshottedScript, site: Site, names: Sequence[str]) -> Outcome:
+    """A declined field is removed from the script, as the message says, and the rest is repaired again."""
+    source, kept = script.source, set(names)
     while (result := script.repair(site, source)).status:
-        refused = {
-            f.verdict.name: f.verdict.reason for f in result.findings if isinstance(f.verdict, Refusal)
-        }
+        refused = _refusals(result)
         print(f"  {label}: declined: {refused or result.problems}", file=sys.stderr)
-        rule = [*compile_script(source).script.nodes.values()][-1].passes.rules[0]
-        gone = [f for f in rule.selected if f.declared.name in refused.keys() & left]
         if source.folder and refused:
             # A Program names a field in many places, so here the other repairs are applied as they were found.
             result = replace(result, draft=ScriptFiles(source).edited(edits_of(result.findings)))
-            left = {name for name in left if name.lower() not in refused}
-            break
-        if not gone or len(gone) == len(left):
-            left = set()
-            break
-        for field in reversed(gone):
+            return Outcome(result, source, {name for name in kept if name.lower() not in refused})
+        declined = _last_nodes_fields(source, refused.keys() & kept)
+        if not declined or len(declined) == len(kept):
+            return Outcome(result, source, set())
+        for field in reversed(declined):
             source = without_field(source, field)
-        left -= refused.keys()
-    rows = script.run(site, result.draft or source).rows if left else []
-    repaired = {finding.verdict.name for finding in result.findings}
-    for name in names:
-        is_right = name in left and _column(rows, name) == _column(truth, name)
-        counts["repairable"] += name in broken - lost
-        counts["repaired"] += name in broken - lost and is_right
-        counts["lost"] += name in lost
-        counts["declined"] += name in lost and name not in left
-        counts["right"] += name in lost and is_right
-        if name in left and not is_right:
-            verdict = (
-                "wrong"
-                if result.draft and (name.lower() in repaired or name in repaired or name in broken)
-                else "unnoticed"
-            )
-            counts[verdict] += 1
-            extra, missing = (
-                list(_column(a, name) - _column(b, name))[:2] for a, b in ((rows, truth), (truth, rows))
-            )
-            selectors = [finding.change.after for finding in result.findings if finding.change]
-            print(f"  {label}: {verdict.upper()} {name}: {extra} for {missing} {selectors}", file=sys.stderr)
-        elif name in broken - lost and not is_right:
-            print(f"  {label}: MISSED {name}", file=sys.stderr)
+        kept -= refused.keys()
+    return Outcome(result, source, kept)
+
+
+def _refusals(result: Repair) -> dict[str, str]:
+    verdicts = [finding.verdict for finding in result.findings]
+    return {verdict.name: verdict.reason for verdict in verdicts if isinstance(verdict, Refusal)}
+
+
+def _last_nodes_fields(source: Source, names: set[str]) -> list[Field]:
+    rule = [*compile_script(source).script.nodes.values()][-1].passes.rules[0]
+    return [field for field in rule.selected if field.declared.name in names]
+
+
+def score(
+    label: str, script: SnapshottedScript, site: Site, truth: Rows, lost: set[str], counts: Counter[str]
+) -> None:
+    """`lost` are the fields that no method could repair from the snapshot's values."""
+    before = script.run(site)
+    names = [name for name in compile_script(script.source).plan().columns if name != "_page"]
+    broken = _wrong_columns(before.rows, truth, names) | lost
+    if not broken:
+        return
+    outcome = repair_all_it_can(label, script, site, names)
+    rows = script.run(site, outcome.result.draft or outcome.source).rows if outcome.kept else []
+    wrong = _wrong_columns(rows, truth, outcome.kept)
+    right, repairable = outcome.kept - wrong, broken - lost
+    counts.update(
+        cases=1,
+        noticed=int(before.report.status != 0),
+        repairable=len(repairable),
+        repaired=len(repairable & right),
+        lost=len(lost),
+        declined=len(lost - outcome.kept),
+        right=len(lost & right),
+    )
+    for name in sorted(wrong):
+        verdict = "wrong" if _is_repairs_fault(outcome.result, name, broken) else "unnoticed"
+        counts[verdict] += 1
+        print(
+            f"  {label}: {verdict.upper()} {name}: {_mistake(outcome.result, rows, truth, name)}",
+            file=sys.stderr,
+        )
+    for name in sorted(repairable - outcome.kept):
+        print(f"  {label}: MISSED {name}", file=sys.stderr)
+
+
+def _wrong_columns(rows: Sequence[dict], truth: Sequence[dict], names: Iterable[str]) -> set[str]:
+    return {name for name in names if _column(rows, name) != _column(truth, name)}
+
+
+def _is_repairs_fault(result: Repair, name: str, broken: set[str]) -> bool:
+    """Whether a repair was proposed that changed a wrong column, or passed over it."""
+    changed = {finding.verdict.name for finding in result.findings}
+    return bool(result.draft) and (name in broken or name in changed or name.lower() in changed)
+
+
+def _mistake(result: Repair, rows: Sequence[dict], truth: Rows, name: str) -> str:
+    got, wanted = _column(rows, name), _column(truth, name)
+    selectors = [finding.change.after for finding in result.findings if finding.change]
+    return f"{list(got - wanted)[:2]} for {list(wanted - got)[:2]} {selectors}"
 
 
 def pairs(corpus: Path, scores: dict[str, Counter[str]]) -> None:
@@ -207,14 +239,17 @@ def seeded(corpus: Path, scores: dict[str, Counter[str]], seed: int) -> None:
         script, truth = SnapshottedScript(script_for(text), site_of(then)), rows_by(rule, today)
         for name, changes in REDESIGNS.items():
             field = rule.fields[(seed + len(changes)) % len(rule.fields)].name
-            pages = {url: Redesign(seed, changes, field)(html, rule) for url, html in today.items()}
-            if "removed" in changes and pages == {
-                u: Redesign(seed, changes[1:])(h, rule) for u, h in today.items()
-            }:
+            pages = _redesigned(today, rule, Redesign(seed, changes, field))
+            # A field that has another inside it cannot be removed.
+            if "removed" in changes and pages == _redesigned(today, rule, Redesign(seed, changes[1:])):
                 continue
             lost = {field} if "removed" in changes else set()
             group = f"{'lists' if rule.records else 'detail pages'}: {name}"
             score(f"{site.name}, {name}", script, site_of(pages), truth, lost, scores[group])
+
+
+def _redesigned(pages: dict[str, str], rule: SelectorRule, redesign: Redesign) -> dict[str, str]:
+    return {url: redesign(html, rule) for url, html in pages.items()}
 
 
 def demo(scores: dict[str, Counter[str]]) -> None:
@@ -247,24 +282,35 @@ def alarms(corpus: Path) -> None:
         if not old:
             continue
         script = SnapshottedScript(script_for(text), site_of({url: site.pages[url] for url in old}))
-        for kind, run in [("whole runs", new), *(("one-page runs", [url]) for url in new)]:
-            today = site_of({url: site.pages[url] for url in run})
-            result = script.run(today)
-            counts[kind] += 1
-            if result.report.drift:
-                labelled = [{"_page": url, **record} for url in run for record in site.records[url]]
-                names = [
-                    name for name in labelled[0] if f" {name}" in str(result.report.drift) and name != "_page"
-                ]
-                is_true = any(_column(labelled, name) != _column(result.rows, name) for name in names)
-                counts[f"{kind}: {'alarms where the rule did fail' if is_true else 'false alarms'}"] += 1
-                print(f"  {site.name} {run[:2]} {is_true}: {result.report.drift}", file=sys.stderr)
-            elif kind == "whole runs" and (repaired := script.repair(today)).findings:
-                counts[
-                    "whole runs: repairs proposed" if repaired.draft else "whole runs: repairs declined"
-                ] += 1
-                print(f"  {site.name}: {[finding.verdict for finding in repaired.findings]}", file=sys.stderr)
+        _count_alarms(site, script, new, counts, is_whole_run=True)
+        for url in new:
+            _count_alarms(site, script, [url], counts, is_whole_run=False)
     print(*(f"{count:6} {what}" for what, count in sorted(counts.items())), sep="\n")
+
+
+def _count_alarms(
+    site: Labelled, script: SnapshottedScript, urls: list[str], counts: Counter[str], is_whole_run: bool
+) -> None:
+    kind = "whole runs" if is_whole_run else "one-page runs"
+    today = site_of({url: site.pages[url] for url in urls})
+    result = script.run(today)
+    counts[kind] += 1
+    if result.report.drift:
+        is_true = _is_true_alarm(site, urls, result)
+        counts[f"{kind}: {'alarms where the rule did fail' if is_true else 'false alarms'}"] += 1
+        print(f"  {site.name} {urls[:2]} {is_true}: {result.report.drift}", file=sys.stderr)
+    elif is_whole_run and (repaired := script.repair(today)).findings:
+        counts[f"{kind}: repairs {'proposed' if repaired.draft else 'declined'}"] += 1
+        print(f"  {site.name}: {[finding.verdict for finding in repaired.findings]}", file=sys.stderr)
+
+
+def _is_true_alarm(site: Labelled, urls: list[str], result: Replay) -> bool:
+    """Whether a field that the alarm names does differ from the labels."""
+    labelled = []
+    for url in urls:
+        labelled += ({"_page": url, **record} for record in site.records[url])
+    named = [name for name in labelled[0] if name != "_page" and f" {name}" in str(result.report.drift)]
+    return bool(_wrong_columns(result.rows, labelled, named))
 
 
 def speed() -> None:

@@ -15,13 +15,13 @@ def test_each_cell_has_its_requests_its_rule_and_its_place(workspace, site):
     lines = workspace.script.read_text().splitlines()
     for cell in trace["cells"]:
         (origin,) = cell["origins"]
-        way = [step["url"].removeprefix(site.url) for step in origin["requests"]]
-        assert way == ["/list", "/list?page=2", "/item/7"][: 2 + (origin["node"] == "item")]
+        route = [step["url"].removeprefix(site.url) for step in origin["requests"]]
+        assert route == ["/list", "/list?page=2", "/item/7"][: 2 + (origin["node"] == "item")]
         assert (
             f'Name="{cell["column"]}" CSS="{origin["selector"]}"'
             in lines[int(origin["rule"].split(":")[1]) - 1]
         )
-        source = site.pages[way[-1]].splitlines()[origin["line"] - 1][origin["column"] - 1 :]
+        source = site.pages[route[-1]].splitlines()[origin["line"] - 1][origin["column"] - 1 :]
         assert source.partition(">")[2].startswith(cell["value"])
 
 

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from wndl_scrapy.engine.fetch import Extracted, Fetch, Outcome
 from wndl_scrapy.engine.host import Observer
 from wndl_scrapy.engine.report import Report
-from wndl_scrapy.engine.scheduler import Engine
 from wndl_scrapy.extract.conversion import Conversion
 from wndl_scrapy.extract.rule import Declared, LinkValue, Plain, ReadOptions, Value, plain
 from wndl_scrapy.extract.selector_rule import Field
@@ -59,13 +58,6 @@ class DriftObserver(Observer):
                 report.drift += (f"drift in node {name}: {problem}" for problem in monitor.problems())
         if report.drift:
             report.note(f"the site differs from the script's snapshot: {REMEDY}")
-
-
-class DriftMonitor(Engine):
-    def __init__(
-        self, plan: Plan, inputs: Iterable[Mapping[str, str]], pages: Iterable[PageTables], window: int = 1000
-    ) -> None:
-        super().__init__(plan, inputs, window, [DriftObserver(plan, pages)])
 
 
 class NodeMonitor:

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias
 
 from wndl_scrapy.extract.rule import Plain, ReadOptions, is_blank
 from wndl_scrapy.extract.selector import Selector, XPath, css
 from wndl_scrapy.extract.sources import JsonPath
 from wndl_scrapy.heuristics.value_types import ValueType, kind_of
+from wndl_scrapy.language.write import Query
 from wndl_scrapy.learn.verify import squash
 from wndl_scrapy.upkeep.repair import weights
 from wndl_scrapy.upkeep.repair.page_view import Region
@@ -62,7 +63,7 @@ class WrittenSelector(NamedTuple):
     regex: str | None = None
 
     @classmethod
-    def of(cls, query: Any, regex: str | None = None) -> WrittenSelector:
+    def of(cls, query: Query, regex: str | None = None) -> WrittenSelector:
         return cls(query.language, query.source, regex)
 
     def selector(self, in_record: bool) -> Selector:

@@ -31,8 +31,7 @@ _PAGES_WITH_THE_OLD_LINK = 2
 
 def repair_next_link(evidence: FieldEvidence) -> Relearned | Refusal | None:
     """None if the field works, or if the list is one page long today."""
-    # The pages that still have the address which the field gave.
-    linked = [match for match in evidence.filled if match.region.places(match.old_text or "")]
+    linked = _still_linked(evidence)
     if _next_link_works(evidence, linked):
         return None
     next_pages = _found_next_pages(evidence)
@@ -42,6 +41,11 @@ def repair_next_link(evidence: FieldEvidence) -> Relearned | Refusal | None:
         if relearned := _proved_next_link(evidence, choice, linked, next_pages):
             return relearned
     return Refusal(evidence.name, "no selector gives the next page, and only that, on every page")
+
+
+def _still_linked(evidence: FieldEvidence) -> list[MatchedValue]:
+    """The pages that still have the address which the field gave."""
+    return [match for match in evidence.filled if match.region.places(match.old_text or "")]
 
 
 def _found_next_pages(evidence: FieldEvidence) -> dict[Region, NextPage]:

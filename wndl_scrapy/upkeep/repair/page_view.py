@@ -15,8 +15,9 @@ from wndl_scrapy.extract.selector import Context, Json, Piece, Selector, root_of
 from wndl_scrapy.extract.selector_rule import Field, FieldReader, records_of
 from wndl_scrapy.extract.values import PageValues
 from wndl_scrapy.heuristics.labels import could_be_label, label_of
-from wndl_scrapy.learn.examples.fields import FieldScope
+from wndl_scrapy.learn.examples.field_model import FieldScope
 from wndl_scrapy.learn.selectors.page_index import Occurrence, PageIndex
+from wndl_scrapy.learn.selectors.weights import CUTS_A_WORD
 from wndl_scrapy.learn.verify import squash
 from wndl_scrapy.upkeep.repair import weights
 from wndl_scrapy.upkeep.snapshot.values import Reading, reading
@@ -167,7 +168,7 @@ class Region:
         own = index.extents[self.context]
         inside, outside = [], []
         for occurrence in index.sightings(text):
-            if occurrence.cost > weights.HIGHEST_OCCURRENCE_COST:
+            if occurrence.cost > CUTS_A_WORD:
                 continue
             if own.order <= index.order(occurrence.node) <= own.last:
                 inside.append(occurrence)

@@ -12,7 +12,8 @@ from wndl_scrapy.extract.selector import Json, SelectorError
 from wndl_scrapy.extract.selector_rule import Field
 from wndl_scrapy.heuristics.sampling import spread
 from wndl_scrapy.language.write import is_writable
-from wndl_scrapy.learn.examples.fields import FieldExample, learn_field
+from wndl_scrapy.learn.examples.field_model import FieldExample
+from wndl_scrapy.learn.examples.fields import learn_field
 from wndl_scrapy.learn.selectors.paths import inside
 from wndl_scrapy.learn.selectors.steps import words_of
 from wndl_scrapy.learn.verify import quoted, squash

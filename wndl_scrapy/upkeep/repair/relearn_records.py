@@ -179,8 +179,7 @@ def _add_missed(candidate: NewList, examples: ExampleSet, names: Sequence[str]) 
 
 def _plain_selectors(old: OldList, examples: ExampleSet) -> Iterator[WrittenSelector]:
     """Selectors made of the names of the smallest elements that hold each example's values."""
-    elements = [_smallest_holder(old, record, located) for record, located in examples.items()]
-    holders = [element for element in elements if element]
+    holders = list(filter(None, (_smallest_holder(old, *example) for example in examples.items())))
     if len(set(holders)) < len(examples):
         return
     document = next(iter(examples.values())).view.page.document

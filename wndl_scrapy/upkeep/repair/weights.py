@@ -31,8 +31,6 @@ MATCHING_SCORE = 1
 # How many text nodes a value may lie from its record's element, and from its record's key.
 REACH_FROM_RECORD = 30
 REACH_FROM_KEY = 25
-# An occurrence with a higher cost begins or ends in the middle of a word.
-HIGHEST_OCCURRENCE_COST = 3.0
 # How many levels of elements are a value's immediate surroundings.
 SURROUNDING_LEVELS = 3
 # Room for a word such as "Was" beside a price.

@@ -142,8 +142,6 @@ class StoredSnapshot:
             if current:
                 yield current
 
-    sheets = page_tables
-
     def load(self) -> Snapshot:
         edited: list[str] = []
         with self._reading(INDEX):
