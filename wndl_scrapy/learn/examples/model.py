@@ -6,7 +6,6 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from itertools import chain
 
-from wndl_scrapy.errors import LearnError as LearnError
 from wndl_scrapy.web.page import Page
 
 
