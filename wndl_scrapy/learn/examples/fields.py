@@ -23,8 +23,6 @@ from wndl_scrapy.learn.selectors.steps import words_of
 from wndl_scrapy.learn.verify import forms_of
 from wndl_scrapy.web.dom import Node
 
-__all__ = ["FieldExample", "FieldScope", "compiled", "learn_field"]
-
 _SUGGESTING_EXAMPLES = 2
 _EXAMPLES_FOR_AMBIGUITY = 3
 _NO_REGEX = ValuePattern("", 0.0)
