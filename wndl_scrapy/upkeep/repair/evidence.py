@@ -18,7 +18,7 @@ from wndl_scrapy.upkeep.drift.field_stats import FieldStats
 from wndl_scrapy.upkeep.repair import weights
 from wndl_scrapy.upkeep.repair.locate_values import MatchedValue
 from wndl_scrapy.upkeep.repair.model import WrittenSelector, comparable
-from wndl_scrapy.upkeep.repair.page_view import Region
+from wndl_scrapy.upkeep.repair.page_view import PageRegion
 from wndl_scrapy.upkeep.snapshot.values import Reading
 from wndl_scrapy.web.dom import Element, Node, Text
 
@@ -35,7 +35,7 @@ class FieldEvidence:
     # The field in each record that was found again.
     matches: Sequence[MatchedValue]
     # Today's records that the snapshot does not have.
-    unmatched: Sequence[Region]
+    unmatched: Sequence[PageRegion]
     # The field in the whole snapshot.
     stats: FieldStats
     old_texts: Sequence[str]
@@ -58,7 +58,7 @@ class FieldEvidence:
         return [match for match in self.matches if not match.old_text]
 
     @property
-    def regions(self) -> list[Region]:
+    def regions(self) -> list[PageRegion]:
         """All of today's records."""
         return [*(match.region for match in self.matches), *self.unmatched]
 
@@ -86,7 +86,7 @@ class SelectorReadings:
                 self.differing.append(match)
 
     @cached_property
-    def by_region(self) -> dict[Region, Reading]:
+    def by_region(self) -> dict[PageRegion, Reading]:
         """In all of today's records, matched or not."""
         matched = {match.region: got for match, got in self.by_match.items()}
         return matched | {region: region.read(self.field) for region in self.evidence.unmatched}

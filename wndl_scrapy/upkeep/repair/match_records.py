@@ -15,7 +15,7 @@ from wndl_scrapy.learn.selectors.page_index import Occurrence, element_of
 from wndl_scrapy.upkeep.repair import weights
 from wndl_scrapy.upkeep.repair.locate_values import is_former
 from wndl_scrapy.upkeep.repair.model import MatchedRecord, RepairTask, folded, is_distinctive, search_text
-from wndl_scrapy.upkeep.repair.page_view import PageView, Region, any_whole
+from wndl_scrapy.upkeep.repair.page_view import PageRegion, PageView, any_whole
 from wndl_scrapy.upkeep.repair.renaming import Renaming
 from wndl_scrapy.upkeep.snapshot.values import SavedLink, SavedRecord
 from wndl_scrapy.web.dom import Element, Node
@@ -37,7 +37,7 @@ class OldRecord:
     """A record of the snapshot."""
 
     values: SavedRecord
-    region: Region
+    region: PageRegion
     # The texts that identify it, since no other record has them.
     keys: tuple[NamedText, ...]
 
@@ -134,7 +134,7 @@ def _texts(values: SavedRecord, names: Iterable[str]) -> Iterator[NamedText]:
 
 
 def _with_keys(
-    records: Sequence[tuple[SavedRecord, Region]], names: Sequence[str], keeps_equal: bool = False
+    records: Sequence[tuple[SavedRecord, PageRegion]], names: Sequence[str], keeps_equal: bool = False
 ) -> list[OldRecord]:
     distinct = {}
     for values, region in records:
@@ -164,7 +164,7 @@ class OldList:
 
     def __init__(self, views: PageViews, names: Sequence[str], rule: SelectorRule | None = None) -> None:
         self.views, self.names = views, names
-        records: list[tuple[SavedRecord, Region]] = []
+        records: list[tuple[SavedRecord, PageRegion]] = []
         for view, table in views.old.items():
             records += zip(table, _old_regions(view, len(table), rule), strict=True)
         self.records = _with_keys(records, names)
@@ -227,12 +227,12 @@ class OldList:
         """Whether the values that `locate` found are the record itself, and not a mention of it."""
         return len(values) >= min(weights.VALUES_THAT_SHOW_A_RECORD, len(self.names))
 
-    def match(self, regions: Sequence[Region], fields: Sequence[Field]) -> dict[OldRecord, MatchedRecord]:
+    def match(self, regions: Sequence[PageRegion], fields: Sequence[Field]) -> dict[OldRecord, MatchedRecord]:
         """Gives each old record the region that is most like it. `fields` find values outside a region."""
         candidates = dict.fromkeys([*self._by_containment(regions), *self._by_values(regions, fields)])
         scores = {pair: self._similarity(*pair) for pair in candidates}
         matches: dict[OldRecord, MatchedRecord] = {}
-        taken: set[Region] = set()
+        taken: set[PageRegion] = set()
         for record, region in sorted(scores, key=lambda pair: -scores[pair]):
             is_free = record not in matches and region not in taken
             if is_free and scores[record, region] >= weights.MATCHING_SCORE:
@@ -240,9 +240,9 @@ class OldList:
                 taken.add(region)
         return {record: matches[record] for record in self._identifiable if record in matches}
 
-    def _by_containment(self, regions: Sequence[Region]) -> Iterator[tuple[OldRecord, Region]]:
+    def _by_containment(self, regions: Sequence[PageRegion]) -> Iterator[tuple[OldRecord, PageRegion]]:
         """Each record with the regions that contain one of its keys."""
-        by_element: dict[Node, Region] = {
+        by_element: dict[Node, PageRegion] = {
             region.context: region for region in regions if isinstance(region.context, Element)
         }
         for record, occurrences in self.occurrences.items():
@@ -252,8 +252,8 @@ class OldList:
                         yield record, by_element[node]
 
     def _by_values(
-        self, regions: Sequence[Region], fields: Sequence[Field]
-    ) -> Iterator[tuple[OldRecord, Region]]:
+        self, regions: Sequence[PageRegion], fields: Sequence[Field]
+    ) -> Iterator[tuple[OldRecord, PageRegion]]:
         """Each region with the records whose keys its fields, or its JSON members, give."""
         by_key = {}
         for record in self._identifiable:
@@ -266,7 +266,7 @@ class OldList:
                     yield by_key[key], region
             yield from ((by_text[text], region) for text in _json_texts(region) if text in by_text)
 
-    def _similarity(self, record: OldRecord, region: Region) -> float:
+    def _similarity(self, record: OldRecord, region: PageRegion) -> float:
         """A key that is only part of a text, as Emma is of Emma's War, needs another value to confirm it."""
         total = 0.0
         for name, text in dict.fromkeys(_texts(record.values, self.names)):
@@ -276,7 +276,7 @@ class OldList:
         return total
 
 
-def _json_texts(region: Region) -> list[str]:
+def _json_texts(region: PageRegion) -> list[str]:
     return [folded(leaf.value) for leaf in region.leaves if isinstance(leaf.value, str | int)]
 
 
@@ -300,12 +300,12 @@ def _is_near(view: PageView, text: str, key: Occurrence) -> bool:
     return False
 
 
-def with_values(regions: Iterable[Region], fields: Sequence[Field]) -> list[Region]:
+def with_values(regions: Iterable[PageRegion], fields: Sequence[Field]) -> list[PageRegion]:
     """The regions that give a record, since some field has a value in them."""
     return [region for region in regions if _has_a_value(region, fields)]
 
 
-def _has_a_value(region: Region, fields: Sequence[Field]) -> bool:
+def _has_a_value(region: PageRegion, fields: Sequence[Field]) -> bool:
     return any(region.read(field) not in (None, []) for field in fields)
 
 
@@ -314,7 +314,7 @@ def record_fields(rule: SelectorRule) -> list[Field]:
     return [field for field in rule.selected if not (field.declared.is_repeated or field.declared.is_ambient)]
 
 
-def _old_regions(view: PageView, count: int, rule: SelectorRule | None) -> list[Region]:
+def _old_regions(view: PageView, count: int, rule: SelectorRule | None) -> list[PageRegion]:
     """If the script was edited and no longer finds the snapshot's records, each gets the whole page."""
     regions = with_values(view.regions(rule.records), record_fields(rule)) if rule and rule.records else []
     return regions if len(regions) == count else [view.whole] * count

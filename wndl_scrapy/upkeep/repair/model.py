@@ -13,7 +13,7 @@ from wndl_scrapy.heuristics.value_types import ValueType, kind_of
 from wndl_scrapy.language.write import Query
 from wndl_scrapy.learn.verify import squash
 from wndl_scrapy.upkeep.repair import weights
-from wndl_scrapy.upkeep.repair.page_view import Region
+from wndl_scrapy.upkeep.repair.page_view import PageRegion
 from wndl_scrapy.upkeep.snapshot.values import Reading, SavedLink, SavedRecord, Table
 from wndl_scrapy.web.page import Page
 
@@ -101,9 +101,9 @@ class MatchedRecord:
     """A record of the snapshot that was found again today."""
 
     values: SavedRecord
-    new: Region
+    new: PageRegion
     # Its record on the old page, or that whole page if the script no longer reads it as it did.
-    old: Region
+    old: PageRegion
 
 
 def comparable(value: Reading) -> Plain:

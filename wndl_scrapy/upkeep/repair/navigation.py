@@ -15,7 +15,7 @@ from wndl_scrapy.upkeep.repair import weights
 from wndl_scrapy.upkeep.repair.evidence import FieldEvidence
 from wndl_scrapy.upkeep.repair.locate_values import MatchedValue
 from wndl_scrapy.upkeep.repair.model import Refusal, RepairedPart, WrittenSelector, comparable
-from wndl_scrapy.upkeep.repair.page_view import Region, any_whole
+from wndl_scrapy.upkeep.repair.page_view import PageRegion, any_whole
 from wndl_scrapy.upkeep.repair.relearn_field import Relearned, to_the_element, with_choice
 from wndl_scrapy.upkeep.snapshot.values import FormSignature, SavedLink, destination, form_of
 from wndl_scrapy.web.address import origin
@@ -48,7 +48,7 @@ def _still_linked(evidence: FieldEvidence) -> list[MatchedValue]:
     return [match for match in evidence.filled if match.region.places(match.old_text or "")]
 
 
-def _found_next_pages(evidence: FieldEvidence) -> dict[Region, NextPage]:
+def _found_next_pages(evidence: FieldEvidence) -> dict[PageRegion, NextPage]:
     """The next link of each page that plainly has one."""
     found = {region: find_next_page(region.view.page) for region in evidence.regions}
     return {region: next_page for region, next_page in found.items() if next_page}
@@ -67,7 +67,7 @@ def _proved_next_link(
     evidence: FieldEvidence,
     choice: WrittenSelector,
     linked: Sequence[MatchedValue],
-    next_pages: dict[Region, NextPage],
+    next_pages: dict[PageRegion, NextPage],
 ) -> Relearned | None:
     field = with_choice(evidence.field, choice, in_record=False)
     if field is None or _goes_astray(evidence, field) or not _leads_anywhere(evidence, field):
@@ -107,7 +107,7 @@ def _goes_astray(evidence: FieldEvidence, field: Field) -> bool:
 
 
 def _next_link_selectors(
-    evidence: FieldEvidence, linked: Sequence[MatchedValue], next_pages: dict[Region, NextPage]
+    evidence: FieldEvidence, linked: Sequence[MatchedValue], next_pages: dict[PageRegion, NextPage]
 ) -> list[WrittenSelector]:
     """Each goes by what the link says or is called. On the last page, "previous" would take its position."""
     old_links = [match for match in evidence.filled if isinstance(match.old, SavedLink)]
@@ -136,14 +136,14 @@ def _by_caption(links: Sequence[Element]) -> Iterator[WrittenSelector]:
             yield WrittenSelector("XPath", f"//a[normalize-space() = {xpath_string(caption)}]/@href")
 
 
-def _by_names(links: Sequence[Element], region: Region, name: str) -> Iterator[WrittenSelector]:
+def _by_names(links: Sequence[Element], region: PageRegion, name: str) -> Iterator[WrittenSelector]:
     for link in links:
         for choice in _selectors_of(link, region, name):
             if "href" not in choice.source:
                 yield WrittenSelector("CSS", f"{choice.source}::attr(href)")
 
 
-def _selectors_of(element: Element, region: Region, name: str) -> list[WrittenSelector]:
+def _selectors_of(element: Element, region: PageRegion, name: str) -> list[WrittenSelector]:
     """The CSS selectors that reach an element without counting, best first."""
     assert isinstance(region.context, Node)
     paths = sorted(
@@ -190,7 +190,7 @@ def _picks_all(field: Field, forms: dict[MatchedValue, list[Element]]) -> bool:
     return True
 
 
-def _picks_none(field: Field, regions: Sequence[Region]) -> bool:
+def _picks_none(field: Field, regions: Sequence[PageRegion]) -> bool:
     return not any(comparable(region.read(field)) for region in regions)
 
 

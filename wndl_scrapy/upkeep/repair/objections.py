@@ -15,7 +15,7 @@ from wndl_scrapy.upkeep.repair import weights
 from wndl_scrapy.upkeep.repair.evidence import ElementStyle, SelectorReadings, is_by_position
 from wndl_scrapy.upkeep.repair.locate_values import MatchedValue, is_former, reads_attribute
 from wndl_scrapy.upkeep.repair.model import comparable, folded, is_unmistakable, search_text
-from wndl_scrapy.upkeep.repair.page_view import Region
+from wndl_scrapy.upkeep.repair.page_view import PageRegion
 from wndl_scrapy.upkeep.snapshot.values import SavedLink
 from wndl_scrapy.web.dom import Element, Node, Text
 
@@ -61,7 +61,7 @@ def _false_matches(readings: SelectorReadings) -> Iterator[str]:
             yield f"also takes {quoted(str(value))}, which the page gives as a former price"
 
 
-def _is_former_price(region: Region, node: Node | Json | None, value: Plain) -> bool:
+def _is_former_price(region: PageRegion, node: Node | Json | None, value: Plain) -> bool:
     return kind_of(value) is ValueType.PRICE and is_former(region.view, node)
 
 
@@ -90,7 +90,7 @@ class _ConfirmedPlaces:
         first_levels = _classes_around(readings.node_in(readings.agreeing[0]))
         self._containers = [classes & shared for classes in first_levels if classes & shared]
 
-    def rules_out(self, region: Region, node: Node | Json | None, value: Plain) -> bool:
+    def rules_out(self, region: PageRegion, node: Node | Json | None, value: Plain) -> bool:
         """Whether a value in another record is too unlike the confirmed ones to be the same field."""
         style, label = ElementStyle.of(node), region.view.label(node)
         if self._is_of_a_new_type(value) and not self._is_the_usual_element(style, label):

@@ -67,25 +67,25 @@ class PageView:
         return FilteredIndex(self.page)
 
     @cached_property
-    def whole(self) -> Region:
-        return Region(self, root_of(self.page))
+    def whole(self) -> PageRegion:
+        return PageRegion(self, root_of(self.page))
 
-    def regions(self, records: Selector) -> list[Region]:
+    def regions(self, records: Selector) -> list[PageRegion]:
         """The records that a selector picks."""
         try:
             contexts = records_of(records, self.page)
         except PageError:
             return []
         if self.page.is_json or any(isinstance(context, Json) for context in contexts):
-            return [Region(self, context) for context in contexts]
+            return [PageRegion(self, context) for context in contexts]
         return self._bounded([context for context in contexts if isinstance(context, Element)])
 
-    def _bounded(self, elements: Sequence[Element]) -> list[Region]:
+    def _bounded(self, elements: Sequence[Element]) -> list[PageRegion]:
         extents = self.index.extents
         shown = [element for element in elements if element in extents]
         ends = [-math.inf, *(extents[element].last for element in shown)]
         starts = [*(extents[element].order for element in shown), math.inf]
-        return [Region(self, element, (ends[n], starts[n + 1])) for n, element in enumerate(shown)]
+        return [PageRegion(self, element, (ends[n], starts[n + 1])) for n, element in enumerate(shown)]
 
     def label(self, node: Node | Json | None) -> str | None:
         """The heading that a value stands after or under. In JSON, it is the path within the record."""
@@ -115,7 +115,7 @@ def _as_label(text: str) -> str | None:
 
 
 @dataclass(frozen=True, eq=False)
-class Region:
+class PageRegion:
     """The part of a page that fields are read from: one record, or the whole page."""
 
     view: PageView

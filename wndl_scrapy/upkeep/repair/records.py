@@ -26,7 +26,7 @@ from wndl_scrapy.upkeep.repair.model import (
     is_distinctive,
     search_text,
 )
-from wndl_scrapy.upkeep.repair.page_view import PageView, Region, any_whole
+from wndl_scrapy.upkeep.repair.page_view import PageRegion, PageView, any_whole
 from wndl_scrapy.web.dom import Element
 
 
@@ -45,7 +45,7 @@ class NewList:
     is_renamed: bool = False
 
     @cached_property
-    def regions(self) -> list[Region]:
+    def regions(self) -> list[PageRegion]:
         found = []
         for view in self.old.views.new:
             found += view.regions(self.selector)
@@ -56,7 +56,7 @@ class NewList:
         return self.old.match(self.regions, self.fields)
 
     @cached_property
-    def unmatched(self) -> list[Region]:
+    def unmatched(self) -> list[PageRegion]:
         """Today's records that the snapshot does not have."""
         matched = {match.new for match in self.matches.values()}
         return [region for region in self.regions if region not in matched]
@@ -86,7 +86,7 @@ class NewList:
     @cached_property
     def duplicates(self) -> int:
         """How many records it gives twice, from an element and from one around it."""
-        firsts: dict[tuple[Element, ...], Region] = {}
+        firsts: dict[tuple[Element, ...], PageRegion] = {}
         count = 0
         for region in with_values(self.regions, self.fields):
             elements = tuple(node for node in map(region.node, self.fields) if isinstance(node, Element))
@@ -146,7 +146,7 @@ class NewList:
                 required[field.declared.name] = set(map(kind_of, values))
         return required
 
-    def _is_outside_the_list(self, region: Region, texts: Sequence[str]) -> bool:
+    def _is_outside_the_list(self, region: PageRegion, texts: Sequence[str]) -> bool:
         """Only a selector that was learned is doubted in this way."""
         if not self.learned_from:
             return False
@@ -179,7 +179,7 @@ def _has_odd_values(values: dict[str, Plain], required: dict[str, set[ValueType]
     return odd > 0 and odd >= weights.ODD_FIELD_SHARE * len(required)
 
 
-def _template_path(region: Region) -> tuple[tuple[str, str | None], ...]:
+def _template_path(region: PageRegion) -> tuple[tuple[str, str | None], ...]:
     """The tag and first stable class of each element between a record and <body>, other than rows and cells."""
     ancestors = elements_up(region.context)[1:-2] if isinstance(region.context, Element) else []
     named = [element for element in ancestors if element.tag not in ("tr", "td", "li")]
@@ -192,7 +192,7 @@ def _shows_all(view: PageView, texts: Sequence[str]) -> bool:
     return all(view.index.has(text) and any_whole(view.whole.places(text)) for text in texts)
 
 
-def _are_nested(one: Region, other: Region) -> bool:
+def _are_nested(one: PageRegion, other: PageRegion) -> bool:
     first, second = one.context, other.context
     if not (isinstance(first, Element) and isinstance(second, Element)):
         return False

@@ -29,7 +29,7 @@ from wndl_scrapy.upkeep.repair.model import (
     folded,
     search_text,
 )
-from wndl_scrapy.upkeep.repair.page_view import Region, ValuePlace
+from wndl_scrapy.upkeep.repair.page_view import PageRegion, ValuePlace
 from wndl_scrapy.upkeep.repair.validate import SelectorValidator
 from wndl_scrapy.upkeep.snapshot.values import SavedLink
 from wndl_scrapy.web.dom import Element, Node, Text
@@ -165,7 +165,7 @@ def _described(
     return RepairedPart(readings.evidence.name, choice, proof, leads_elsewhere=is_relinked)
 
 
-def read_the_same(field: Field, rival: Field, regions: Iterable[Region]) -> bool:
+def read_the_same(field: Field, rival: Field, regions: Iterable[PageRegion]) -> bool:
     """Whether two fields read one value from one node in some record."""
     for region in regions:
         node = region.node(field)
@@ -270,7 +270,7 @@ def _learned_selector(
     return WrittenSelector.of(learned.text.query, learned.text.regex) if learned else None
 
 
-def _plain_paths(place: ValuePlace, region: Region, name: str) -> Iterator[tuple[float, WrittenSelector]]:
+def _plain_paths(place: ValuePlace, region: PageRegion, name: str) -> Iterator[tuple[float, WrittenSelector]]:
     """The selectors that reach a place without counting, each with its cost."""
     occurrence, context = place.occurrence, region.context
     assert occurrence and isinstance(context, Node)

@@ -18,7 +18,7 @@ from wndl_scrapy.learn.selectors.paths import inside
 from wndl_scrapy.upkeep.repair import weights
 from wndl_scrapy.upkeep.repair.match_records import OldList, OldRecord
 from wndl_scrapy.upkeep.repair.model import WrittenSelector
-from wndl_scrapy.upkeep.repair.page_view import PageView, Region
+from wndl_scrapy.upkeep.repair.page_view import PageRegion, PageView
 from wndl_scrapy.upkeep.repair.records import NewList
 from wndl_scrapy.upkeep.repair.relearn_field import with_choice
 from wndl_scrapy.web.dom import Element
@@ -195,7 +195,7 @@ def _smallest_holder(old: OldList, record: OldRecord, located: LocatedRecord) ->
         if view is not located.view:
             continue
         for element in elements_up(key.node)[:_LEVELS]:
-            region = Region(view, element)
+            region = PageRegion(view, element)
             if all(region.places(text, looks_beside=False) for text in located.values.values()):
                 holders.append(element)
     return min(holders, key=lambda element: len(element.text), default=None)

@@ -36,7 +36,7 @@ from wndl_scrapy.upkeep.repair.model import (
     search_text,
 )
 from wndl_scrapy.upkeep.repair.navigation import repair_form, repair_next_link
-from wndl_scrapy.upkeep.repair.page_view import Region
+from wndl_scrapy.upkeep.repair.page_view import PageRegion
 from wndl_scrapy.upkeep.repair.records import NewList
 from wndl_scrapy.upkeep.repair.relearn_field import Relearned, read_the_same, relearn
 from wndl_scrapy.upkeep.repair.relearn_records import candidate_lists
@@ -167,7 +167,11 @@ class _SelectorRepair:
         return [RepairedPart(RECORDS, choice, proof), *findings]
 
     def _evidence(
-        self, field: Field, matches: Sequence[MatchedRecord], unmatched: Sequence[Region], old: OldList | None
+        self,
+        field: Field,
+        matches: Sequence[MatchedRecord],
+        unmatched: Sequence[PageRegion],
+        old: OldList | None,
     ) -> FieldEvidence:
         """`old` is None for a field that is read once from each page."""
         name = field.declared.name
@@ -289,7 +293,7 @@ def _fault_of(candidate: NewList) -> str | None:
     return None
 
 
-def _unmatched_records(candidate: NewList) -> list[Region]:
+def _unmatched_records(candidate: NewList) -> list[PageRegion]:
     """A heading or a spacer gives no record, so it must not count as a record that lacks its fields."""
     if with_values(candidate.regions, candidate.fields):
         return with_values(candidate.unmatched, candidate.fields)

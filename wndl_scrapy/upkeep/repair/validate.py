@@ -25,7 +25,7 @@ from wndl_scrapy.upkeep.repair.evidence import (
 from wndl_scrapy.upkeep.repair.locate_values import MatchedValue
 from wndl_scrapy.upkeep.repair.model import comparable, folded, search_text
 from wndl_scrapy.upkeep.repair.objections import objections_to
-from wndl_scrapy.upkeep.repair.page_view import PageView, Region
+from wndl_scrapy.upkeep.repair.page_view import PageRegion, PageView
 from wndl_scrapy.web.dom import Element, Node, Text
 
 # So many agreeing records show what the field's element is like.
@@ -235,7 +235,7 @@ class SelectorValidator:
         return twice > len(sample) / 2
 
 
-def _sibling_counts(node: Node | Json | None, region: Region) -> list[int]:
+def _sibling_counts(node: Node | Json | None, region: PageRegion) -> list[int]:
     """How many elements stand side by side at each level from a node up to its record."""
     if not isinstance(node, Element | Text) or not isinstance(region.context, Element):
         return []
