@@ -83,6 +83,8 @@ class RepeatedRequest:
         # The number of records on the first page.
         self._size = len(rule.rows(visited.page))
         self._members = page_members(visited.page)
+        self._counter: Attributes | None = None
+        self._counter_condition: str | None = None
         # Whether the edge was written although the visit never went to a second page.
         self.is_guess = False
 
@@ -90,30 +92,38 @@ class RepeatedRequest:
         """None unless every value that changes from page to page can be worked out."""
         model = self._step.arrival if self._step else self._visited.arrival
         values = RequestParams(model.request).values
-        given = dict(self._given)
-        counter: Attributes | None = None
-        condition = None
-        for slot in self._changing_slots(values):
-            value = values.get(slot)
-            if cursor := self._cursor(slot, value or ""):
-                given[slot] = self._draft.page_reference(self._node, "next", cursor)
-            elif not _is_count(slot, value):
-                if self._step:
-                    # Left as it is, the value would hold the loop at the second page.
-                    return None
-            elif counter is None:
-                counter, given[slot] = self.counter(slot.slug, *self._first_numbers(slot, value or ""))
-                condition = self._last_page_condition(dict(counter))
-            elif second_counter := self._second_counter(slot, value or ""):
-                given[slot] = second_counter
-            else:
-                return None
-        if given == self._given:
+        changes = self._next_page_values(values)
+        if not changes:
             return None
         self.is_guess = self._step is None
-        edge = self._writer.scripted_edge(model, list(self._visited.lineage()), given)
-        edge.counter, edge.condition = counter, self._has_more_condition() or condition
+        edge = self._writer.scripted_edge(model, list(self._visited.lineage()), {**self._given, **changes})
+        edge.counter, edge.condition = self._counter, self._has_more_condition() or self._counter_condition
         return edge
+
+    def _next_page_values(self, values: Mapping[ParamSlot, str]) -> dict[ParamSlot, str] | None:
+        """A reference for each slot that changes, or None if one of them has no source."""
+        changes = {}
+        for slot in self._changing_slots(values):
+            value = values.get(slot, "")
+            if cursor := self._cursor(slot, value):
+                changes[slot] = self._draft.page_reference(self._node, "next", cursor)
+            elif _is_count(slot, values):
+                count = self._count(slot, value)
+                if count is None:
+                    return None
+                changes[slot] = count
+            elif self._step:
+                # Left as it is, the value would hold the loop at the second page.
+                return None
+        return changes
+
+    def _count(self, slot: ParamSlot, value: str) -> str | None:
+        """A reference to a number that grows from page to page. The first becomes the edge's counter."""
+        if self._counter is not None:
+            return self._second_counter(slot, value)
+        self._counter, count = self.counter(slot.slug, *self._first_numbers(slot, value))
+        self._counter_condition = self._last_page_condition(dict(self._counter))
+        return count
 
     def _changing_slots(self, values: Mapping[ParamSlot, str]) -> list[ParamSlot]:
         """The slots that differ from page to page. `values` are those of the request that is repeated."""
@@ -296,9 +306,9 @@ class RepeatedRequest:
         return None
 
 
-def _is_count(slot: ParamSlot, value: str | None) -> bool:
-    """`value` is None for a slot that the recorded request lacked."""
-    return (value is None or value.isdecimal()) and not CURSOR.search(slot.slug)
+def _is_count(slot: ParamSlot, values: Mapping[ParamSlot, str]) -> bool:
+    """A slot that the recorded request lacked is taken for a number, unless it is named as a cursor."""
+    return (slot not in values or values[slot].isdecimal()) and not CURSOR.search(slot.slug)
 
 
 def _is_forward_cursor(member: JsonMember) -> bool:
