@@ -17,7 +17,7 @@ from wndl_scrapy.demo.server import SITES
 from wndl_scrapy.engine.fetch import Fetch, Gone
 from wndl_scrapy.engine.host import Answer, drive
 from wndl_scrapy.engine.inputs import Inputs
-from wndl_scrapy.extract.selector import Match, Piece
+from wndl_scrapy.extract.selector import Match, TextMatch
 from wndl_scrapy.extract.selector_rule import Field, SelectorRule, records_of
 from wndl_scrapy.language.source import Source
 from wndl_scrapy.plan.compile import compile_script
@@ -214,11 +214,11 @@ def _values(rule: SelectorRule, page: Page) -> list[_Record]:
 
 
 def _node(match: Match | None) -> Node | None:
-    if isinstance(match, Piece) and not match.attribute:
+    if isinstance(match, TextMatch) and not match.attribute:
         return next(
             child for child in match.element.children if isinstance(child, Text) and child.data == match.text
         )
-    return match.element if isinstance(match, Piece) else match if isinstance(match, Node) else None
+    return match.element if isinstance(match, TextMatch) else match if isinstance(match, Node) else None
 
 
 def churned(html: str, rule: SelectorRule, part: int, prices: bool = False) -> str:

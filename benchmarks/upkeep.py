@@ -144,7 +144,7 @@ def _refusals(result: Repair) -> dict[str, str]:
 
 
 def _last_nodes_fields(source: Source, names: set[str]) -> list[Field]:
-    rule = [*compile_script(source).script.nodes.values()][-1].passes.rules[0]
+    rule = [*compile_script(source).script.nodes.values()][-1].rule_set.rules[0]
     return [field for field in rule.selected if field.declared.name in names]
 
 
@@ -259,7 +259,7 @@ def demo(scores: dict[str, Counter[str]]) -> None:
         ("login.xml", {"password": "open-sesame"}, "paid"),
     ):
         source = find_script(file)
-        rules = {name: node.passes.rules[0] for name, node in compile_script(source).script.nodes.items()}
+        rules = {name: node.rule_set.rules[0] for name, node in compile_script(source).script.nodes.items()}
         script = SnapshottedScript(source, demo_site(), **inputs)
         truth = script.run(demo_site()).rows
         for seed in 1, 2, 3:

@@ -19,7 +19,7 @@ from tests.support.scripts import (
     book_pages,
     edge,
     episode,
-    lead,
+    link_field,
     listing,
     node,
     priced,
@@ -101,7 +101,7 @@ def test_each_input_row_has_its_own_cookies_even_with_the_http_cache(crawl, site
 def test_a_form_is_posted_with_its_token_and_cookie(crawl, site):
     form = "<form method=post action=/find><input type=hidden name=token value=t><input name=q></form>"
     site.pages = {"/": with_cookie(form, "s=1"), "/find": moved("/found", 303), "/found": listing("a")}
-    home = node("home", rule(lead("form", "form")), edge("$form", "list", query(q="$name")))
+    home = node("home", rule(link_field("form", "form")), edge("$form", "list", query(q="$name")))
     crawl(script(start("/", "home"), home, LIST), "name=x y").gives(titled("a"))
     _, post, after = site.log
     assert (post.body, post.cookies, post.headers["Origin"]) == (b"token=t&q=x+y", "s=1", site.url)

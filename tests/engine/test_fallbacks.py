@@ -10,7 +10,7 @@ from tests.support.scripts import (
     episode,
     field,
     grid,
-    lead,
+    link_field,
     listing,
     node,
     program,
@@ -60,7 +60,7 @@ def test_each_row_falls_back_by_itself_to_a_node_that_fills_the_same_columns():
 
 def test_a_next_link_can_have_a_fallback():
     edges = edge("$next", "list"), edge("$other", "list", Else="true")
-    text = script(start("/", "list"), node("list", LIST_RULE, rule(lead("other", "#o")), *edges))
+    text = script(start("/", "list"), node("list", LIST_RULE, rule(link_field("other", "#o")), *edges))
     site = {
         "/": listing("a", "/2") + "<a id=o href=/wrong>",
         "/2": listing("b") + "<a id=o href=/3>",

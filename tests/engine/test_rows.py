@@ -15,7 +15,7 @@ from tests.support.scripts import (
     edge,
     field,
     grid,
-    lead,
+    link_field,
     listing,
     node,
     priced,
@@ -35,7 +35,7 @@ def menu(*hrefs):
 
 
 def links_to(dest, name="home", *fields):
-    return node(name, rule(each("a", *fields, lead("href", "a"))), edge("$href", dest))
+    return node(name, rule(each("a", *fields, link_field("href", "a"))), edge("$href", dest))
 
 
 def test_list_and_detail_pages_are_joined():
@@ -83,7 +83,7 @@ def test_two_lists_of_links_to_one_page_give_its_row_once():
 
 
 def test_a_field_of_the_page_is_not_multiplied_by_records_that_only_lead_somewhere():
-    home = node("home", rule(field("shop", "h1"), each("a", lead("href", "a"))), edge("$href", "book"))
+    home = node("home", rule(field("shop", "h1"), each("a", link_field("href", "a"))), edge("$href", "book"))
     site = {"/": "<h1>S</h1>" + menu("/book/a", "/book/a"), **book_pages("a")}
     simulate(script(start("/", "home"), home, BOOK), site).gives([{"shop": "S", "price": "a$"}])
 
@@ -128,13 +128,13 @@ def test_a_node_that_never_gives_a_record_fails_the_run(book):
 
 
 def test_a_rule_of_links_does_not_hide_that_the_columns_never_match():
-    rules = rule(each("article", field("title", "h3"))), rule(lead("next", "[rel=next]"))
+    rules = rule(each("article", field("title", "h3"))), rule(link_field("next", "[rel=next]"))
     text = script(start("/", "list"), node("list", *rules, edge("$next", "list")))
     simulate(text, {"/": listing("a", "/2"), "/2": listing("b")}).gives([], status=4)
 
 
 def test_an_empty_table_for_want_of_a_link_fails_the_run():
-    home = node("home", rule(lead("about", "a"), lead("form", "form")), edge("$form", "list"))
+    home = node("home", rule(link_field("about", "a"), link_field("form", "form")), edge("$form", "list"))
     result = simulate(script(start("/", "home"), home, LIST), {"/": menu("/about")})
     result.gives([], status=4)
     assert "node list was never reached" in str(result.report)
@@ -171,8 +171,12 @@ def test_edges_to_one_node_are_appended_and_pad_only_if_all_find_nothing():
 def test_a_name_is_the_nearest_field_else_an_input():
     text = script(
         start("/", "outer"),
-        node("outer", rule(lead("id", "b"), lead("lang", "i")), edge("/${id}", "inner")),
-        node("inner", rule(lead("id", "b")), edge("/${id}", "book", query(l="$lang", k="$key", cost="$$5"))),
+        node("outer", rule(link_field("id", "b"), link_field("lang", "i")), edge("/${id}", "inner")),
+        node(
+            "inner",
+            rule(link_field("id", "b")),
+            edge("/${id}", "book", query(l="$lang", k="$key", cost="$$5")),
+        ),
         BOOK,
     )
     site = {"/": "<b>1</b><i>en</i>", "/1": "<b>$key</b>", "/%24key?l=en&k=a+b&cost=%245": "<p>ok"}
@@ -187,7 +191,7 @@ def test_a_value_cannot_change_the_shape_of_an_address(value, path):
 
 def test_base_and_charset_of_an_edge():
     link = edge("$href", "book", query(q="$q"), Base="http://mirror.test/shop/", Charset="big5")
-    text = script(start("/", "home"), node("home", rule(lead("href", "a::attr(href)")), link), BOOK)
+    text = script(start("/", "home"), node("home", rule(link_field("href", "a::attr(href)")), link), BOOK)
     assert (
         simulate(text, {"/": menu("find?p=%b3")}, q="許").paths[1]
         == "http://mirror.test/shop/find?p=%b3&q=%B3%5C"
@@ -199,7 +203,7 @@ def test_a_longer_cycle_runs_to_a_fixed_point(limit, titles):
     text = script(
         start("/1", "list"),
         node("list", LIST_RULE, edge("$next", "gate")),
-        node("gate", rule(lead("on", "a")), edge("$on", "list", Max=limit)),
+        node("gate", rule(link_field("on", "a")), edge("$on", "list", Max=limit)),
     )
     site = {f"/{n}": listing(title, f"/gate{n}") for n, title in enumerate("abc", 1)}
     site |= {f"/gate{n}": menu(f"/{n % 3 + 1}") for n in (1, 2, 3)}

@@ -4,7 +4,7 @@ from tests.support.scripts import (
     each,
     edge,
     field,
-    lead,
+    link_field,
     listing,
     node,
     rule,
@@ -35,7 +35,9 @@ def test_a_page_that_links_to_its_whole_site_is_followed_a_few_pages_at_a_time()
         n = int(fetch.request.url.removeprefix(f"{HOST}/"))
         return f"<h1>{n}</h1>" + "".join(f'<a href="/{m}"></a>' for m in range(n, min(n + 100, 300)))
 
-    page = node("page", rule(field("title", "h1")), rule(each("a", lead("to", "a"))), edge("$to", "page"))
+    page = node(
+        "page", rule(field("title", "h1")), rule(each("a", link_field("to", "a"))), edge("$to", "page")
+    )
     result = simulate(script(start("/0", "page"), page), site)
     result.gives(titled(map(str, range(300))))
     assert result.paths == [f"/{n}" for n in range(300)]
@@ -47,7 +49,7 @@ def test_very_long_lists_give_the_same_rows_and_end_their_chain_on_a_repeat():
     site = {"/": listing(titles, "/2"), "/2": listing([*titles[:-1], "z"], "/3"), "/3": listing(titles, "/4")}
     joined = node(
         "list",
-        rule(lead("next", "[rel=next]")),
+        rule(link_field("next", "[rel=next]")),
         rule(each("li", field("title", "h3"))),
         edge("$next", "list"),
     )

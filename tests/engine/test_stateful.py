@@ -8,7 +8,7 @@ from tests.support.scripts import (
     each,
     edge,
     field,
-    lead,
+    link_field,
     listing,
     node,
     rule,
@@ -18,7 +18,7 @@ from tests.support.scripts import (
 )
 from tests.support.simulation import Moved, simulate
 
-HOME = node("home", rule(each("a", field("shelf", "a"), lead("href", "a"))), edge("$href", "list"))
+HOME = node("home", rule(each("a", field("shelf", "a"), link_field("href", "a"))), edge("$href", "list"))
 
 
 class Cursor:
@@ -78,6 +78,6 @@ def test_pages_that_look_alike_may_stand_for_different_states():
             path, Moved("/ok")
         )
 
-    home = node("home", rule(each("a", lead("href", "a"))), edge("$href", "choice"))
+    home = node("home", rule(each("a", link_field("href", "a"))), edge("$href", "choice"))
     text = script(start("/", "home"), home, node("choice", edge("/list", "list")), LIST, Stateful="true")
     simulate(text, site).gives(titled("xy"))

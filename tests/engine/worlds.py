@@ -130,7 +130,9 @@ def script_of(world, program=""):
         return xml.edge(url, edge.dest, ID=edge.id, Required="true" if edge.required else None, Max=edge.max)
 
     def rule(number, names):
-        fields = (xml.lead(n, f".{n}::attr(href)") if is_link(n) else xml.field(n, f".{n}") for n in names)
+        fields = (
+            xml.link_field(n, f".{n}::attr(href)") if is_link(n) else xml.field(n, f".{n}") for n in names
+        )
         return xml.rule(xml.each(f".rule{number}", *fields))
 
     nodes = (

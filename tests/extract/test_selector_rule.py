@@ -96,7 +96,7 @@ def test_a_tag_filter_on_the_field_wins_over_the_schemas():
     ],
 )
 def test_where_a_value_leads(html, href):
-    ((link,),) = read(html, field("v", ".v"), leads=frozenset("v"))
+    ((link,),) = read(html, field("v", ".v"), link_fields=frozenset("v"))
     assert (link.target and link.target.href) == href
 
 
@@ -105,14 +105,14 @@ def test_where_a_value_leads(html, href):
 )
 def test_a_control_that_is_no_button_submits_its_form_by_none(picked, query):
     html = "<form><input type=hidden name=h value=1><select name=s><option>2</select><button name=go value=3>"
-    ((link,),) = read(html, field("v", picked), leads=frozenset("v"))
+    ((link,),) = read(html, field("v", picked), link_fields=frozenset("v"))
     assert submit(link.target).url.partition("?")[2] == query
 
 
 def test_it_says_where_each_value_came_from():
     parts = field("h", XPath="//h1/text()"), each("li", field("u", "a::attr(href)"), field("x", "i"))
-    (found,) = loaded(*parts).read(page("<h1>H</h1><li>\n  <a href=x>"), ReadOptions(spots=True))
-    assert found.spots == (
+    (found,) = loaded(*parts).read(page("<h1>H</h1><li>\n  <a href=x>"), ReadOptions(with_locations=True))
+    assert found.locations == (
         SourceLocation("/html/body/h1/text()", 1, 0),
         SourceLocation("/html/body/li/a/@href", 2, 2),
         None,

@@ -1,4 +1,4 @@
-from tests.support.scripts import BOOK, PRICES, TITLES, each, edge, lead, node, rule, script, start
+from tests.support.scripts import BOOK, PRICES, TITLES, each, edge, link_field, node, rule, script, start
 from tests.support.simulation import plan_of
 from wndl_scrapy.plan.dataflow import Dataflow
 from wndl_scrapy.plan.model import field_of, page_of
@@ -17,7 +17,7 @@ def test_a_variable_is_live_from_where_it_is_bound_to_where_it_is_last_read():
 
 
 def test_rows_that_only_lead_somewhere_merge_by_value_and_then_by_their_records():
-    links = node("list", rule(each("a", lead("url", "a"))), edge("$url", "book"))
+    links = node("list", rule(each("a", link_field("url", "a"))), edge("$url", "book"))
     plan = plan_of(script(start("/", "list"), links, BOOK))
     after_list, after_book = map(Dataflow(plan).identity_after.get, plan.steps)
     assert (after_list.by_record, set(after_list.by_value)) == ((), {URL, page_of("list")})

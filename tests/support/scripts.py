@@ -46,7 +46,7 @@ def field(name, css=None, **attributes):
     return tag("Field", Name=name, **{"CSS": css, **attributes})
 
 
-def lead(name, css):
+def link_field(name, css):
     return field(name, css, Type="Edge")
 
 
@@ -103,7 +103,7 @@ def book_pages(titles):
     return {f"/book/{title}": f"<p>{title}$</p>" for title in titles}
 
 
-LIST_RULE = rule(each("li", field("title", "h3"), lead("url", "a")), lead("next", "[rel=next]"))
+LIST_RULE = rule(each("li", field("title", "h3"), link_field("url", "a")), link_field("next", "[rel=next]"))
 LIST = node("list", LIST_RULE, edge("$next", "list"))
 BOOK = node("book", rule(field("price", "p")))
 TITLES = script(start("/", "list"), LIST)

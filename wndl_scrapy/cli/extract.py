@@ -51,7 +51,7 @@ def command(rule_file: Path, names: tuple[str, ...], base: str | None, where: bo
 def _extract(rule: Rule, name: str, page: Page, with_locations: bool) -> set[_Outcome]:
     """Prints one page's records, and what was wrong with them."""
     try:
-        records = rule.read(page, ReadOptions(spots=with_locations))
+        records = rule.read(page, ReadOptions(with_locations=with_locations))
     except PageError as error:
         click.echo(f"{name}: {error}", err=True)
         return {_Outcome.UNREADABLE_PAGE}
@@ -73,7 +73,7 @@ def _extract(rule: Rule, name: str, page: Page, with_locations: bool) -> set[_Ou
 
 def _json_line(name: str, fields: list[str], record: Found) -> bytes:
     line = {"_page": name, **dict(zip(fields, map(plain, record.values), strict=True))}
-    if record.spots:
-        locations = [location and location._asdict() for location in record.spots]
+    if record.locations:
+        locations = [location and location._asdict() for location in record.locations]
         line["_where"] = dict(zip(fields, locations, strict=True))
     return json.dumps(line, ensure_ascii=False).encode(errors="backslashreplace")

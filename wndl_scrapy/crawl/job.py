@@ -65,7 +65,7 @@ def rule_files(script: Script) -> set[Path]:
     """The files in which the script's rules are written. The script's own may be one of them."""
     files: set[Path] = set()
     for node in script.nodes.values():
-        files.update(Path(rule.place.file) for rule in node.passes.rules)
+        files.update(Path(rule.place.file) for rule in node.rule_set.rules)
     return files
 
 

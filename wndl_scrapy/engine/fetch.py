@@ -34,7 +34,7 @@ class Fetch:
     request: HttpRequest
     private_headers: tuple[PrivateHeader, ...] = field(repr=False)
     # How the rules of the node should read the page.
-    wants: ReadOptions
+    read_options: ReadOptions
     # The variables of the first row that needed it.
     values: Mapping[str, Any] = field(repr=False)
     # The page that it leaves, if any.

@@ -110,7 +110,7 @@ class Follower:
         if has_page and not self._evaluator.applies(hop, row.values):
             if step.if_nothing is not IfNothing.END:
                 yield from self._pad_with_nulls(step, row, scope)
-        elif prepared := scope.run.request_builder.ask(hop, row.values):
+        elif prepared := scope.run.request_builder.build(hop, row.values):
             first = PageRequest(hop, prepared, step.take, row.values, row.values)
             yield from self._read_pages(self._begin_visit(step, first, row, scope))
         else:
@@ -137,7 +137,7 @@ class Follower:
 
     def _begin_visit(self, step: Follow, first: PageRequest, row: Row, scope: Scope) -> _Visit:
         visit = _Visit(step, row, scope, first)
-        if step.nexts:
+        if step.next_page_loops:
             visit.chain = Chain(step, first, scope.run, self._evaluator, self._prefetch)
         if step.loose:
             visit.candidates = _Candidates(step.loose, scope.run.new_list())
@@ -213,7 +213,7 @@ class Follower:
         step, take, row_sources = visit.step, request.take, visit.row.sources
         base = {**request.base, page_of(step.hop.node.name): page.page}
         sourced = [(n, name) for n, name in take.binds if name in self._dataflow.sourced]
-        data_fields = self._data_fields(step, take) if step.nexts else ()
+        data_fields = self._data_fields(step, take) if step.next_page_loops else ()
         for record in page.records:
             record_values, findings, _ = record
             if data_fields and None in findings and _lacks_all(record, data_fields):
@@ -231,8 +231,8 @@ class Follower:
 
     def _data_fields(self, step: Follow, take: Take) -> list[int]:
         """The fields that the row takes from the page's content, other than to reach the next page."""
-        fields, next_links = step.hop.node.passes.fields, self._dataflow.next_links
-        return [n for n, name in take.binds if name not in next_links and not fields[n].is_ambient]
+        fields, next_links = step.hop.node.rule_set.fields, self._dataflow.next_links
+        return [n for n, name in take.binds if name not in next_links and not fields[n].is_response_metadata]
 
 
 def _outcome_for(request: PageRequest, pending: PendingFetch) -> Extracted | Gone | Failure:

@@ -127,7 +127,7 @@ class Inputs:
         given = {**self._plan.constants, **row}
         request_builder = RequestBuilder(self._plan, given)
         for hop in self._entrances:
-            if hop.reads.issubset(given) and request_builder.ask(hop, given) is None:
+            if hop.reads.issubset(given) and request_builder.build(hop, given) is None:
                 names = ", ".join(sorted(hop.reads)) or "its constants"
                 what = f"the entrance at {hop.edge.place} makes no web address of {names}"
                 self._refuse(f"{prefix}{what}; an address begins with http:// or https://")

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from wndl_scrapy.engine.fetch import Extracted, Failed, FailureKind, Fetch
-from wndl_scrapy.engine.rows import PageRef, contents, digest
+from wndl_scrapy.engine.rows import PageRef, digest, summarize_fields
 from wndl_scrapy.errors import PageError
 from wndl_scrapy.extract.packed import packed
 from wndl_scrapy.extract.rule import ReadOptions, Unreadable, Value
@@ -33,11 +33,11 @@ def read_page(fetch: Fetch, page: Page, *, was_redirected: bool = False) -> Extr
 
 def _read(fetch: Fetch, page: Page, was_redirected: bool) -> Extracted | Failed:
     node = fetch.hop.node
-    says_empty = node.passes.says_empty(page)
+    says_empty = node.rule_set.says_empty(page)
     if failed := _unmet_expectation(node, page, says_empty):
         return failed
-    records = node.passes.read(page, fetch.wants)
-    members = node.passes.members(page)
+    records = node.rule_set.read(page, fetch.read_options)
+    members = node.rule_set.members(page)
     is_next_page = fetch.hop.edge.source == node.name
     is_explained = records or members or says_empty
     if is_next_page and not is_explained and (failed := _api_refusal(page)):
@@ -51,7 +51,7 @@ def _read(fetch: Fetch, page: Page, was_redirected: bool) -> Extracted | Failed:
         identity=_identity(fetch, page, records, was_redirected),
         records=records,
         says_empty=says_empty,
-        size=node.passes.size(records),
+        size=node.rule_set.size(records),
         total=total,
         misreads=tuple(misreads),
         has_guessed_charset=page.has_guessed_charset,
@@ -100,14 +100,14 @@ def _stated_total(node: Node, page: Page) -> tuple[float | None, str | None]:
 
 def _without_unreadable_values(node: Node, records: Sequence[Record]) -> tuple[Sequence[Record], list[str]]:
     """The records with null for each value that could not be converted, and a message about each of those."""
-    if not node.passes.converts:
+    if not node.rule_set.converts:
         return records, []
     # A value that is repeated on several records has one finding, and so gets one message.
     messages = {}
     for record in records:
         for n, value in enumerate(record.values):
             if isinstance(value, Unreadable):
-                messages[record.findings[n], n] = f"the field {node.passes.names[n]}: {value}"
+                messages[record.findings[n], n] = f"the field {node.rule_set.names[n]}: {value}"
     if messages:
         records = packed(record._replace(values=_readable(record.values)) for record in records)
     return records, list(messages.values())
@@ -120,5 +120,5 @@ def _readable(values: Sequence[Value]) -> tuple[Value, ...]:
 def _identity(fetch: Fetch, page: Page, records: Sequence[Record], was_redirected: bool) -> bytes:
     request = fetch.request
     last_request = ("GET", page.url, b"") if was_redirected else (request.method, request.url, request.body)
-    columns = [column.digest for column in contents(records)]
+    columns = [column.digest for column in summarize_fields(records)]
     return digest((fetch.hop.node.name, last_request, len(records), columns))

@@ -43,7 +43,7 @@ class NodeReport:
     pages: int = 0
     records: int = 0
     # Pages with a record that supplies a column. For a node that supplies none, any record counts.
-    fruitful_pages: int = 0
+    pages_with_records: int = 0
     # Pages with no record that an <Empty> explains.
     empty_pages: int = 0
     # Pages with no record that nothing explains.
@@ -152,7 +152,7 @@ class Report:
         return "\n".join(lines)
 
     def _mismatch_of(self, node: NodeReport) -> str | None:
-        if node.fruitful_pages or node.is_excused:
+        if node.pages_with_records or node.is_excused:
             return None
         if node.unmatched_pages.count:
             return "gave no record; fix its rule, or add an <Empty> if none is right"

@@ -31,7 +31,7 @@ class Reporter:
             self.report.nodes.setdefault(node.name, NodeReport())
             column_fields = self._column_fields.setdefault(node.name, set())
             for n, variable in step.all_binds:
-                if variable in dataflow.sourced and not node.passes.fields[n].is_ambient:
+                if variable in dataflow.sourced and not node.rule_set.fields[n].is_response_metadata:
                     column_fields.add(n)
 
     def count_outcome(self, fetch: Fetch, outcome: Outcome) -> Extracted | Gone | Failure:
@@ -114,7 +114,7 @@ class Reporter:
         node.pages += 1
         node.records += records
         if records:
-            node.fruitful_pages += 1
+            node.pages_with_records += 1
         elif page.says_empty:
             node.empty_pages += 1
         else:
@@ -134,7 +134,7 @@ class Reporter:
             return len(page.records)
         found = (tuple([record.findings[n] for n in fields]) for record in page.records)
         # Joining a rule of links repeats each record, and the copies need not be side by side.
-        is_joined = len(node.passes.groups) > 1
+        is_joined = len(node.rule_set.groups) > 1
         distinct = set(found) if is_joined else (findings for findings, _ in itertools.groupby(found))
         nulls = (None,) * len(fields)
         return sum(findings != nulls for findings in distinct)

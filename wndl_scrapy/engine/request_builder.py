@@ -57,7 +57,7 @@ class RequestBuilder:
         entrances = (self.written_origin(hop) for hop in hops(plan.steps) if hop.edge.source is None)
         self.entrances = tuple(dict.fromkeys(filter(None, entrances)))
 
-    def ask(self, hop: Hop, values: Mapping[str, Any]) -> PreparedRequest | None:
+    def build(self, hop: Hop, values: Mapping[str, Any]) -> PreparedRequest | None:
         """None if the row cannot make the request: a value is null, or the link is not a web address."""
         edge, source = hop.edge, source_page(hop, values)
         if edge.source is not None and source is None:

@@ -98,7 +98,7 @@ class FieldSummary(NamedTuple):
     has_a_value: bool
 
 
-def contents(records: Sequence[Record]) -> list[FieldSummary]:
+def summarize_fields(records: Sequence[Record]) -> list[FieldSummary]:
     """A summary of each field. It holds few records at a time, as a page may have a million."""
     if not records:
         return []

@@ -162,7 +162,7 @@ class Engine:
             hop=hop,
             request=request.prepared.request,
             private_headers=request.prepared.private_headers,
-            wants=self._plan.wants[hop.node.name],
+            read_options=self._plan.read_options[hop.node.name],
             values=request.values,
             source=source_page(hop, request.values),
             is_written=run.request_builder.written_origin(hop) is not None,

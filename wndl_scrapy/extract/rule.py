@@ -92,7 +92,7 @@ class Declared:
     # Its value is a list.
     is_many: bool = False
     # It is the response's address or one of its headers, so it says nothing of whether the rule fits.
-    is_ambient: bool = False
+    is_response_metadata: bool = False
     # Its value may be Unreadable.
     is_converted: bool = False
 
@@ -102,11 +102,11 @@ class ReadOptions:
     """What a caller asks of a rule, beyond its own text."""
 
     # The fields to give as LinkValues.
-    leads: frozenset[str] = frozenset()
+    link_fields: frozenset[str] = frozenset()
     # The filters that a Schema gives its fields; one on the field itself wins.
     tag_filters: Mapping[str, TagFilter] = field(default_factory=dict)
     # Whether to say where each value came from.
-    spots: bool = False
+    with_locations: bool = False
 
 
 class SourceLocation(NamedTuple):
@@ -122,7 +122,7 @@ class Found(NamedTuple):
     """One record of a rule: a value, and if asked for a location, for each declared field."""
 
     values: tuple[Value, ...]
-    spots: tuple[SourceLocation | None, ...] | None = None
+    locations: tuple[SourceLocation | None, ...] | None = None
 
 
 class Rule(Protocol):

@@ -23,7 +23,7 @@ class Record(NamedTuple):
     # A number for the record of one rule that gave the value, or None if that rule found nothing.
     # Joining rules repeats such a record many times, and the number tells a repeat from an equal record.
     findings: tuple[int | None, ...]
-    spots: tuple[SourceLocation | None, ...] | None = None
+    locations: tuple[SourceLocation | None, ...] | None = None
 
 
 @dataclass(frozen=True)
@@ -77,7 +77,7 @@ class RuleSet:
                 content.append(table)
         if tables and not any(content or tables):
             return []
-        return packed(_joined(parts, options.spots) for parts in _product(padded))
+        return packed(_joined(parts, options.with_locations) for parts in _product(padded))
 
     def members(self, page: Page) -> int | None:
         """How long a JSON response's list is, with the members that give no record. None if it has none."""
@@ -105,7 +105,7 @@ class RuleSet:
 
 def _reads_content(rule: Rule) -> bool:
     """A page's address and headers are there even where no rule fits, so finding those proves nothing."""
-    return not all(field.is_ambient for field in rule.fields)
+    return not all(field.is_response_metadata for field in rule.fields)
 
 
 def _check_size(tables: Sequence[Sequence[Record]]) -> None:
@@ -158,5 +158,5 @@ def _joined(parts: tuple[Record, ...], with_locations: bool) -> Record:
         values += part.values
         findings += part.findings
         if with_locations:
-            locations += part.spots or ()
+            locations += part.locations or ()
     return Record(values, findings, locations if with_locations else None)

@@ -17,7 +17,7 @@ from wndl_scrapy.web.dom import Element, Node, Text, XPathString
 from wndl_scrapy.web.page import Page
 
 
-class Piece(NamedTuple):
+class TextMatch(NamedTuple):
     """An attribute of an element, or with no `attribute` a text node in it."""
 
     element: Element
@@ -31,7 +31,7 @@ class Json(NamedTuple):
 
 
 Context: TypeAlias = Node | Json
-Match: TypeAlias = Context | Piece | str | float | bool
+Match: TypeAlias = Context | TextMatch | str | float | bool
 
 _STRING = r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'"""
 _CSS_TOKEN = re.compile(rf"{_STRING}|\\[0-9a-fA-F]{{1,6}}\s?|\\.|.", re.DOTALL)
@@ -117,7 +117,9 @@ class XPath(FromAll):
             return [result]
         # White space between tags is a text node, but never the one that a user means.
         return [
-            Piece(match.getparent(), match.attrname, str(match)) if isinstance(match, XPathString) else match
+            TextMatch(match.getparent(), match.attrname, str(match))
+            if isinstance(match, XPathString)
+            else match
             for match in result
             if not (isinstance(match, XPathString) and match.is_text and match.isspace())
         ]
@@ -155,7 +157,9 @@ class _NativeCss:
             elements.insert(0, context)
         if self._attribute:
             name = self._attribute
-            return [Piece(element, name, v) for element in elements if (v := element.attr(name)) is not None]
+            return [
+                TextMatch(element, name, v) for element in elements if (v := element.attr(name)) is not None
+            ]
         if self._text:
             return [piece for element in elements for piece in _own_text(element)]
         return list(elements)
@@ -168,16 +172,16 @@ class _NativeCss:
         if not isinstance(element, Element) or not (self._attribute or self._text):
             return element
         if self._attribute and (value := element.attr(self._attribute)) is not None:
-            return Piece(element, self._attribute, value)
+            return TextMatch(element, self._attribute, value)
         if self._text and (piece := next(_own_text(element), None)):
             return piece
         return next(iter(self.all(context, page)), None)
 
 
-def _own_text(element: Element) -> Iterator[Piece]:
+def _own_text(element: Element) -> Iterator[TextMatch]:
     for child in element.children:
         if isinstance(child, Text) and not child.data.isspace():
-            yield Piece(element, None, child.data)
+            yield TextMatch(element, None, child.data)
 
 
 class _TranslatedCss(XPath):
@@ -246,7 +250,7 @@ def _native_css(
     return _NativeCss(source, ", ".join(below), ", ".join(itself), attribute, is_text)
 
 
-def is_part(selector_source: str) -> bool:
+def selects_text(selector_source: str) -> bool:
     """Whether a CSS selector ends in ::text or ::attr(), and so gives no element."""
     return bool(_PSEUDO.search(selector_source.strip()))
 

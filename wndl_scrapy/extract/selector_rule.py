@@ -78,7 +78,7 @@ class SelectorRule:
         The page's address or a header is there even if the rule fits nothing, so it counts only on its own.
         """
         own = [n for n, field in enumerate(self.fields) if not field.is_repeated]
-        return [n for n in own if not self.fields[n].is_ambient] or own
+        return [n for n in own if not self.fields[n].is_response_metadata] or own
 
     @cached_property
     def _per_page(self) -> list[int]:
@@ -92,7 +92,7 @@ class SelectorRule:
         readers = [FieldReader(field, page, values, options) for field in self.selected]
         record: list[Value] = [None] * len(readers)
         locations: list[SourceLocation | None] = [None] * len(readers)
-        with_locations = options.spots
+        with_locations = options.with_locations
         for n in self._per_page:
             record[n] = readers[n].value(root)
             locations[n] = readers[n].location(root) if with_locations else None
@@ -151,7 +151,7 @@ class FieldReader:
     def __init__(self, field: Field, page: Page, values: PageValues, options: ReadOptions) -> None:
         self._field, self._page, self._values = field, page, values
         self._tag_filter = field.effective_tag_filter(options)
-        self._is_link = field.declared.name in options.leads
+        self._is_link = field.declared.name in options.link_fields
 
     def value(self, context: Context) -> Value:
         field = self._field

@@ -12,7 +12,7 @@ from jmespath.exceptions import JMESPathError, JMESPathTypeError
 from jmespath.functions import Functions
 
 from wndl_scrapy.errors import PageError
-from wndl_scrapy.extract.selector import Context, FromAll, Json, Match, Piece, Selector, SelectorError
+from wndl_scrapy.extract.selector import Context, FromAll, Json, Match, Selector, SelectorError, TextMatch
 from wndl_scrapy.web.address import resolve
 from wndl_scrapy.web.dom import Document, Element, Node
 from wndl_scrapy.web.json_text import parse_json
@@ -72,7 +72,7 @@ class JsonPath:
 
     def _embedded(self, holder: Match) -> list[Json]:
         """A name may be used, or set to a blank, before it gets its data. Raises ValueError."""
-        text = holder.text if isinstance(holder, Node | Piece) else str(holder)
+        text = holder.text if isinstance(holder, Node | TextMatch) else str(holder)
         malformed = None
         blank: list[Json] = []
         for start in itertools.islice(self._starts(text), _MENTIONS_TRIED):
@@ -122,7 +122,7 @@ def _whole_words(text: str) -> re.Pattern[str]:
 
 def _is_meant_as_json(holder: Match) -> bool:
     """Unlike a script, in which a brace mostly begins code."""
-    script = holder.element if isinstance(holder, Piece) else holder
+    script = holder.element if isinstance(holder, TextMatch) else holder
     return not (isinstance(script, Element) and script.matches("script:not([type*=json i])"))
 
 

@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import cast
 
 from wndl_scrapy.extract.rule import Plain, SourceLocation, TagFilter
-from wndl_scrapy.extract.selector import Context, Json, Match, Piece
+from wndl_scrapy.extract.selector import Context, Json, Match, TextMatch
 from wndl_scrapy.web.address import resolve
 from wndl_scrapy.web.dom import Comment, Element, Node
 from wndl_scrapy.web.form import BUTTONS, Form, PageForms
@@ -30,7 +30,7 @@ class PageValues:
         self._page = page
 
     def text(self, match: Match, tag_filter: TagFilter) -> Plain:
-        if isinstance(match, Piece):
+        if isinstance(match, TextMatch):
             return (
                 self._attribute_value(match.attribute, match.text)
                 if match.attribute
@@ -62,7 +62,7 @@ class PageValues:
 
     def target(self, match: Match) -> Link | Form | None:
         """Where a match leads: it is an address, a link, a form or a button, or it holds one."""
-        if isinstance(match, Piece):
+        if isinstance(match, TextMatch):
             return self.link(match.text)
         if not isinstance(match, Element):
             href = match.value if isinstance(match, Json) else match
@@ -107,7 +107,7 @@ def location_of(match: Match, context: Context) -> SourceLocation:
     """A computed value, such as XPath's `count()`, is placed at the node it was computed from."""
     if isinstance(match, Json):
         return SourceLocation(match.path, None, None)
-    if isinstance(match, Piece):
+    if isinstance(match, TextMatch):
         return _element_location(match.element, f"/@{match.attribute}" if match.attribute else "/text()")
     node = match if isinstance(match, Node) else context
     if isinstance(node, Json):

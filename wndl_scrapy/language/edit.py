@@ -17,7 +17,7 @@ from wndl_scrapy.diagnostics import Diagnostics, Place
 from wndl_scrapy.errors import ScriptError
 from wndl_scrapy.language.markup import START_TAG, Tag, parse_markup
 from wndl_scrapy.language.source import Source
-from wndl_scrapy.language.validate import conform
+from wndl_scrapy.language.validate import check_grammar
 from wndl_scrapy.language.write import INDENT, xml_attribute
 
 _S = TypeVar("_S", bound=Source)
@@ -44,7 +44,7 @@ def script_root(source: Source) -> Tag:
     """A script's tags, with their names spelled as the grammar does. Raises ScriptError."""
     diagnostics = Diagnostics()
     root = parse_markup(source, diagnostics)
-    if root is None or not conform(root, "WNDL", diagnostics):
+    if root is None or not check_grammar(root, "WNDL", diagnostics):
         raise ScriptError(diagnostics.problems)
     return root
 

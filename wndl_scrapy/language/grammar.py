@@ -58,7 +58,7 @@ FIELD_TYPE = one_of("Data", "Edge")
 
 
 @dataclass(frozen=True, slots=True)
-class Shape:
+class ElementType:
     summary: str
     required: Mapping[str, AttributeType] = field(default_factory=dict)
     optional: Mapping[str, AttributeType] = field(default_factory=dict)
@@ -92,35 +92,37 @@ _VALUE = {
 _STEPS = "Request* Loop* Set* Where* Try*"
 
 ROOTS = ("WNDL", "ExtractRule")
-GRAMMAR: dict[str, Shape] = {
-    "WNDL": Shape(
+GRAMMAR: dict[str, ElementType] = {
+    "WNDL": ElementType(
         "A script.", {}, {"Name": TEXT, "Version": TEXT, "Inputs": NAME}, "Input* Key* Map Program?"
     ),
-    "Key": Shape("A column that tells one row from another between runs.", {"Column": NAME}),
-    "Input": Shape(
+    "Key": ElementType("A column that tells one row from another between runs.", {"Column": NAME}),
+    "Input": ElementType(
         "A value that the user gives.", {"Name": NAME}, {"Type": one_of("In", "InOut"), "Default": TEXT}
     ),
-    "Map": Shape(
+    "Map": ElementType(
         "The kinds of page and the ways between them.", optional={"Stateful": FLAG}, children="Entrance Node+"
     ),
-    "Entrance": Shape("The edges that start from no page.", children="Edge+"),
-    "Node": Shape(
+    "Entrance": ElementType("The edges that start from no page.", children="Edge+"),
+    "Node": ElementType(
         "A kind of page.",
         {"Name": NAME},
         {"Charset": NAME},
         "Schema? ExtractRule* Expect* Total? Set* Where* Edge*",
     ),
-    "Schema": Shape("A node's fields, in order.", children="Attr+"),
-    "Attr": Shape("One field of a node.", {"Name": NAME}, {"TagFilter": TAG_FILTER, "Type": FIELD_TYPE}),
-    "ExtractRule": Shape(
+    "Schema": ElementType("A node's fields, in order.", children="Attr+"),
+    "Attr": ElementType(
+        "One field of a node.", {"Name": NAME}, {"TagFilter": TAG_FILTER, "Type": FIELD_TYPE}
+    ),
+    "ExtractRule": ElementType(
         "How to take records from a page.",
         {},
         {"File": NAME, "Within": NAME},
         "Records? Field* Empty*",
         has_text=True,
     ),
-    "Records": Shape("Picks a page's records.", {}, _SELECTOR, "Field+"),
-    "Field": Shape(
+    "Records": ElementType("Picks a page's records.", {}, _SELECTOR, "Field+"),
+    "Field": ElementType(
         "Picks one value.",
         {"Name": NAME},
         {
@@ -135,12 +137,14 @@ GRAMMAR: dict[str, Shape] = {
             "Format": converting(TEXT),
         },
     ),
-    "Empty": Shape("Matches a page that rightly has no record.", {}, _SELECTOR),
-    "Expect": Shape("Matches every good page of a node; any other is a failure.", {}, _SELECTOR),
-    "Total": Shape("The number of records that the site says there are.", {}, _VALUE),
-    "Set": Shape("Gives a name a value.", {"Name": NAME}, {"Value": TEXT, "Expr": TEXT, "Type": FIELD_TYPE}),
-    "Where": Shape("Keeps the rows for which a test is true.", {"Test": TEXT}),
-    "Edge": Shape(
+    "Empty": ElementType("Matches a page that rightly has no record.", {}, _SELECTOR),
+    "Expect": ElementType("Matches every good page of a node; any other is a failure.", {}, _SELECTOR),
+    "Total": ElementType("The number of records that the site says there are.", {}, _VALUE),
+    "Set": ElementType(
+        "Gives a name a value.", {"Name": NAME}, {"Value": TEXT, "Expr": TEXT, "Type": FIELD_TYPE}
+    ),
+    "Where": ElementType("Keeps the rows for which a test is true.", {"Test": TEXT}),
+    "Edge": ElementType(
         "A way to a page: an address, a link or a form.",
         {"URL": TEXT, "Dest": NAME},
         {
@@ -156,63 +160,65 @@ GRAMMAR: dict[str, Shape] = {
         },
         "EdgeInput? Query? Header* Body? Counter? Render? Timeout?",
     ),
-    "EdgeInput": Shape("The values that a Request hands to the edge.", children="EdgeParam+"),
-    "EdgeParam": Shape("One value that the edge takes.", {"Name": NAME}),
-    "Query": Shape("What to fill in or send.", children="QueryParam+"),
-    "QueryParam": Shape(
+    "EdgeInput": ElementType("The values that a Request hands to the edge.", children="EdgeParam+"),
+    "EdgeParam": ElementType("One value that the edge takes.", {"Name": NAME}),
+    "Query": ElementType("What to fill in or send.", children="QueryParam+"),
+    "QueryParam": ElementType(
         "One control or parameter, or with no Value a button to click.", {"FormInput": TEXT}, {"Value": TEXT}
     ),
-    "Header": Shape(
+    "Header": ElementType(
         "A request header, for the edge's own origin only.", {"Name": HEADER_NAME, "Value": TEXT}
     ),
-    "Body": Shape("A request body.", {}, {"Type": one_of("JSON", "Text")}, has_text=True),
-    "Counter": Shape(
+    "Body": ElementType("A request body.", {}, {"Type": one_of("JSON", "Text")}, has_text=True),
+    "Counter": ElementType(
         "The number or the offset of the next page.",
         {"Name": NAME},
         {"Counts": one_of("Pages", "Records"), "From": COUNT, "Step": COUNT},
     ),
-    "Render": Shape(
+    "Render": ElementType(
         "Loads the page in a browser.", {}, {"WaitFor": NAME, "Click": NAME, "Scroll": FLAG, "Max": COUNT}
     ),
-    "Timeout": Shape("How long to wait and how often to try again.", {}, {"Wait": SECONDS, "Retry": COUNT}),
-    "Program": Shape("The ways to walk the map.", children="Session+"),
-    "Session": Shape("One table, and how to collect it.", {"Name": NAME}, {}, "VarDeclr Key* Access"),
-    "VarDeclr": Shape("A session's variables.", children="SessionVar+"),
-    "SessionVar": Shape(
+    "Timeout": ElementType(
+        "How long to wait and how often to try again.", {}, {"Wait": SECONDS, "Retry": COUNT}
+    ),
+    "Program": ElementType("The ways to walk the map.", children="Session+"),
+    "Session": ElementType("One table, and how to collect it.", {"Name": NAME}, {}, "VarDeclr Key* Access"),
+    "VarDeclr": ElementType("A session's variables.", children="SessionVar+"),
+    "SessionVar": ElementType(
         "A variable, or with Value a constant.",
         {"Name": NAME},
         {"Type": one_of("In", "Out", "InOut", "Tmp"), "Label": NAME, "Value": TEXT, "Default": TEXT},
     ),
-    "Access": Shape(
+    "Access": ElementType(
         "A session's episodes.",
         {},
         {"Combine": one_of("Union", "Join"), "Keep": one_of("Matched", "First", "All")},
         "Match* Episode+",
     ),
-    "Match": Shape(
+    "Match": ElementType(
         "How loosely a variable's values may agree in a join.",
         {"Name": NAME},
         {"By": one_of("Normalised", "Fuzzy"), "Threshold": SHARE, "Aliases": NAME},
         "Alias*",
     ),
-    "Alias": Shape("Another name for one thing.", {"Name": NAME, "Means": NAME}),
-    "Episode": Shape(
+    "Alias": ElementType("Another name for one thing.", {"Name": NAME, "Means": NAME}),
+    "Episode": ElementType(
         "A path through the map.",
         {"Name": NAME},
         {"User": TEXT, "Passwd": TEXT, "Stateful": FLAG},
         f"Dependency* {_STEPS}",
     ),
-    "Dependency": Shape("The episodes whose rows this one continues.", children="DependOn+"),
-    "DependOn": Shape("One prerequisite episode.", {"Name": NAME}),
-    "Request": Shape("Follows one edge.", {"Edge": NAME}, {"Required": FLAG, "If": TEXT}, "VarBind*"),
-    "VarBind": Shape(
+    "Dependency": ElementType("The episodes whose rows this one continues.", children="DependOn+"),
+    "DependOn": ElementType("One prerequisite episode.", {"Name": NAME}),
+    "Request": ElementType("Follows one edge.", {"Edge": NAME}, {"Required": FLAG, "If": TEXT}, "VarBind*"),
+    "VarBind": ElementType(
         "Ties an edge's input or a node's field to a value.",
         {"Name": NAME, "Value": TEXT},
         {"Type": one_of("Edge", "Node")},
     ),
-    "Try": Shape("Steps to fall back from, if they fail or find nothing.", children=f"{_STEPS} Else+"),
-    "Else": Shape("The steps to fall back to.", children=_STEPS),
-    "Loop": Shape("Repeats its steps until they find nothing new.", {}, {"Max": COUNT}, _STEPS),
+    "Try": ElementType("Steps to fall back from, if they fail or find nothing.", children=f"{_STEPS} Else+"),
+    "Else": ElementType("The steps to fall back to.", children=_STEPS),
+    "Loop": ElementType("Repeats its steps until they find nothing new.", {}, {"Max": COUNT}, _STEPS),
 }
 
 

@@ -133,7 +133,7 @@ class Edge:
 class Node:
     name: str
     place: Place
-    passes: RuleSet
+    rule_set: RuleSet
     # In script order.
     fields: Mapping[str, Declared]
     tag_filters: Mapping[str, TagFilter]
@@ -181,7 +181,7 @@ class Loop:
 class Try:
     place: Place
     # The steps that are tried first, then those of each Else.
-    ways: tuple[tuple[Step, ...], ...]
+    branches: tuple[tuple[Step, ...], ...]
 
 
 Step: TypeAlias = Request | Loop | Set | Where | Try

@@ -82,7 +82,7 @@ def _step_formulas(steps: Iterable[Step]) -> Iterator[Formula]:
             case Loop():
                 yield from _step_formulas(step.steps)
             case Try():
-                for way in step.ways:
+                for way in step.branches:
                     yield from _step_formulas(way)
             case Request():
                 yield from step.formulas
@@ -124,7 +124,7 @@ def _refers_to(node: Node, name: str) -> bool:
 def _field_tags(node: Node, node_tag: Tag, name: str) -> list[Tag]:
     """Raises InputError if a rule file or a SoftMealy rule declares the field, as those are not changed."""
     tags = [tag for tag in node_tag.walk() if tag.name == "Field" and tag.get("Name") == name]
-    rules = [rule for rule in node.passes.rules if any(field.name == name for field in rule.fields)]
+    rules = [rule for rule in node.rule_set.rules if any(field.name == name for field in rule.fields)]
     if not tags or len(tags) != len(rules):
         raise InputError(f"{name} is not the field of one rule of selectors, so change it in an editor.")
     return tags

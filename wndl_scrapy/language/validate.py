@@ -7,13 +7,13 @@ from collections import Counter
 from collections.abc import Iterable
 
 from wndl_scrapy.diagnostics import Diagnostics, choose_from, closest
-from wndl_scrapy.language.grammar import GRAMMAR, AttributeType, Shape
+from wndl_scrapy.language.grammar import GRAMMAR, AttributeType, ElementType
 from wndl_scrapy.language.markup import Tag
 
 _FOR_EDITORS = ("xmlns", "xsi:")
 
 
-def conform(root: Tag, expected: str, diagnostics: Diagnostics) -> bool:
+def check_grammar(root: Tag, expected: str, diagnostics: Diagnostics) -> bool:
     """Rewrites the tree in place. What is wrong is reported, then corrected or left out."""
     if root.name.casefold() != expected.casefold():
         diagnostics.add(root.place, f"the root element is <{root.name}>", f"it must be <{expected}>")
@@ -66,7 +66,7 @@ def _misplaced(child: Tag, parent: Tag, diagnostics: Diagnostics) -> str | None:
     return meant
 
 
-def _conform_attributes(tag: Tag, shape: Shape, diagnostics: Diagnostics) -> None:
+def _conform_attributes(tag: Tag, shape: ElementType, diagnostics: Diagnostics) -> None:
     kinds = shape.attributes
     values, places = {}, {}
     for written, value in tag.attributes.items():

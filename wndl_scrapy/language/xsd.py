@@ -6,7 +6,7 @@ import sys
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
 
-from wndl_scrapy.language.grammar import GRAMMAR, ROOTS, AttributeType, Shape
+from wndl_scrapy.language.grammar import GRAMMAR, ROOTS, AttributeType, ElementType
 
 
 def xml_schema() -> str:
@@ -19,7 +19,7 @@ def xml_schema() -> str:
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{ElementTree.tostring(schema, encoding="unicode")}\n'
 
 
-def _add_type(schema: Element, name: str, shape: Shape) -> None:
+def _add_type(schema: Element, name: str, shape: ElementType) -> None:
     element = SubElement(schema, "xs:complexType", name=name, mixed=str(shape.has_text).lower())
     SubElement(SubElement(element, "xs:annotation"), "xs:documentation").text = shape.summary
     if shape.counts:

@@ -223,7 +223,7 @@ def _entrance_hosts(plan: Plan, rows: list[dict[str, str]], secrets: Collection[
         given = {**plan.constants, **row}
         builder = RequestBuilder(plan, given)
         for hop in entrances:
-            if not hop.reads - given.keys() and (asked := builder.ask(hop, given)):
+            if not hop.reads - given.keys() and (asked := builder.build(hop, given)):
                 hosts.add(urlsplit(asked.request.url).hostname or "")
     # Hosts go on the job's command line, so one that holds a secret is left out.
     return tuple(sorted(host for host in hosts if not _holds_a_secret(host, secrets)))

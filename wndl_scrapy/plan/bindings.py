@@ -141,8 +141,8 @@ class Binder:
         return self._variables.get(value.names[0]) if value.is_whole else None
 
     def _field_index(self, binding: Binding, node: Node) -> int | None:
-        if binding.name in node.passes.names:
-            return node.passes.names.index(binding.name)
+        if binding.name in node.rule_set.names:
+            return node.rule_set.names.index(binding.name)
         if not node.has_broken_rule and binding.name not in node.fields:
             remedy = choose_from(binding.name, node.fields, 'add it to a rule, or write Type="Edge"')
             self._diagnostics.add(binding.place, f"node {node.name} has no field {binding.name}", remedy)
@@ -164,7 +164,7 @@ def _bound_by(steps: Iterable[model.Step]) -> Iterator[str]:
             case Loop():
                 yield from _bound_by(step.steps)
             case Try():
-                for branch in step.ways:
+                for branch in step.branches:
                     yield from _bound_by(branch)
             case Set():
                 yield step.name

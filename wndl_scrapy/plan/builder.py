@@ -76,7 +76,7 @@ class PlanBuilder:
             constants={v.name: v.constant for v in variables if v.constant is not None},
             columns={heading: column.variable for heading, column in by_heading.items()},
             steps=steps,
-            wants=self._read_options(steps),
+            read_options=self._read_options(steps),
             keys=tuple(keys),
         )
 
@@ -139,7 +139,7 @@ def _followed_fields(steps: Steps) -> defaultdict[str, set[str]]:
     fields = defaultdict[str, set[str]](set)
     for step in follows(steps):
         node = step.hop.node
-        fields[node.name] |= {node.passes.names[n] for n, name in step.all_binds if name in variables}
+        fields[node.name] |= {node.rule_set.names[n] for n, name in step.all_binds if name in variables}
     return fields
 
 

@@ -213,7 +213,7 @@ class Dataflow:
 
     def _gives_each_record_a_column(self, step: Follow) -> bool:
         """Whether each record has a column of its own, and not just those that all of its page's records share."""
-        rule_set = step.hop.node.passes
+        rule_set = step.hop.node.rule_set
         if len(rule_set.groups) != 1 or any(take != step.take for take in step.takes):
             return False
         columns = {rule_set.names[n] for n, name in step.take.binds if name in self.extracted}
@@ -234,7 +234,7 @@ def binds(steps: Steps) -> frozenset[str]:
     for step in walk(steps):
         names |= _writes(step)
         if isinstance(step, Follow):
-            for loop in step.nexts:
+            for loop in step.next_page_loops:
                 names |= binds(loop.before)
         elif isinstance(step, Append) and step.tag:
             names.add(step.tag)
@@ -259,7 +259,7 @@ def _reads_of_follow(step: Follow, with_next_pages: bool) -> frozenset[str]:
         for _, wanted in take.filters:
             read_later.update(wanted.names)
     if with_next_pages:
-        read_later.update(*(loop.reads for loop in step.nexts))
+        read_later.update(*(loop.reads for loop in step.next_page_loops))
     names = step.hop.reads | (read_later - step.binds)
     return names | {step.loose.variable} if step.loose else names
 
@@ -285,7 +285,7 @@ def _bound_to_fields(steps: Steps) -> frozenset[str]:
 def _read_only_by_next_pages(steps: Steps) -> frozenset[str]:
     names: set[str] = set()
     for follow in follows(steps):
-        names.update(*(loop.reads for loop in follow.nexts))
+        names.update(*(loop.reads for loop in follow.next_page_loops))
     for step in walk(steps):
         names -= _reads(step, with_next_pages=False)
     return frozenset(names)

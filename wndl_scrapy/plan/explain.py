@@ -78,8 +78,8 @@ def _follow(step: Follow) -> Iterator[str]:
     yield from (f"expect {expected.source}" for expected in node.expects)
     yield from _take(step.hop, step.take)
     if loose := step.loose:
-        yield f"keep the records whose {node.passes.names[loose.field]} best matches ${loose.variable}"
-    for loop in step.nexts:
+        yield f"keep the records whose {node.rule_set.names[loose.field]} best matches ${loose.variable}"
+    for loop in step.next_page_loops:
         yield from _next_pages(loop)
     if node.total:
         yield f"fail if there are fewer records than {node.total.selector.source} says"
@@ -145,7 +145,7 @@ def _notable_arguments(hop: Hop) -> Iterator[str]:
 
 
 def _take(hop: Hop, take: Take) -> Iterator[str]:
-    fields = hop.node.passes.names
+    fields = hop.node.rule_set.names
     if take.binds:
         names = ((fields[n], shown(variable)) for n, variable in take.binds)
         yield "take " + ", ".join(field if field == name else f"{field} as {name}" for field, name in names)

@@ -120,7 +120,7 @@ class EpisodePlanner(PlanBuilder):
     def _try(self, step: Try, flow: Flow) -> None:
         branches, lines = [], []
         new_variables: set[str] = set()
-        for steps in step.ways:
+        for steps in step.branches:
             branch = flow.branch()
             self._steps(steps, branch)
             branches.append(branch)
@@ -176,12 +176,12 @@ class EpisodePlanner(PlanBuilder):
             hop=self._hop(request, edge, flow),
             take=self._inherited_take(first_page, request, flow),
             max=edge.max if loop.max is None else loop.max,
-            rank=len(first_page.nexts),
+            rank=len(first_page.next_page_loops),
             before=tuple(own_steps),
         )
         before = (*sets_needed_for(next_pages.reads, sets_between), *own_steps)
         flow.steps[position] = replace(
-            first_page, nexts=(*first_page.nexts, replace(next_pages, before=before))
+            first_page, next_page_loops=(*first_page.next_page_loops, replace(next_pages, before=before))
         )
 
     def _check_not_set_twice(self, sets_between: list[Compute], in_loop: list[Compute | Filter]) -> None:
@@ -196,9 +196,9 @@ class EpisodePlanner(PlanBuilder):
         """Next pages bind and filter as the page before them does, but for what their own Request binds."""
         node, inherited = first_page.hop.node, first_page.takes[-1]
         # A filter that is written again must stay a filter, though inside a loop it would bind.
-        filters = {(node.passes.names[n], value.written) for n, value in inherited.filters}
+        filters = {(node.rule_set.names[n], value.written) for n, value in inherited.filters}
         if first_page.loose:
-            filters.add((node.passes.names[first_page.loose.field], f"${first_page.loose.variable}"))
+            filters.add((node.rule_set.names[first_page.loose.field], f"${first_page.loose.variable}"))
         bindings = [each for each in request.takes if (each.name, each.value.written) not in filters]
         own = self._binder.take(bindings, node, replace(flow, in_loop=True))
         rebound = {name for _, name in own.binds}

@@ -216,7 +216,7 @@ class _MapPlanner(PlanBuilder):
     def _follow(self, edge: Edge, path: _Path, if_nothing: IfNothing) -> Follow:
         node, nodes = self.script.nodes[edge.dest], _nodes(path)
         hop = self._hop(edge, nodes, path[-1].hop if path else None)
-        take = Take(tuple(enumerate(self._names.variable(node.name, name) for name in node.passes.names)))
+        take = Take(tuple(enumerate(self._names.variable(node.name, name) for name in node.rule_set.names)))
         # On a return to the node, its next pages see the names that they saw the first time.
         earlier = nodes[: nodes.index(node)] if node in nodes else nodes
         return Follow(hop, take, if_nothing, self._next_page_loops(hop, take, [*earlier, node]))

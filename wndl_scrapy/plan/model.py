@@ -180,12 +180,12 @@ class Follow:
     hop: Hop
     take: Take
     if_nothing: IfNothing
-    nexts: tuple[NextPageLoop, ...] = ()
+    next_page_loops: tuple[NextPageLoop, ...] = ()
     loose: LooseFilter | None = None
 
     @property
     def takes(self) -> tuple[Take, ...]:
-        return (self.take, *(next_page.take for next_page in self.nexts))
+        return (self.take, *(next_page.take for next_page in self.next_page_loops))
 
     @property
     def all_binds(self) -> list[tuple[int, str]]:
@@ -286,7 +286,7 @@ def follows(steps: Steps) -> Iterator[Follow]:
 def hops(steps: Steps) -> Iterator[Hop]:
     for step in follows(steps):
         yield step.hop
-        yield from (next_page.hop for next_page in step.nexts)
+        yield from (next_page.hop for next_page in step.next_page_loops)
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -300,6 +300,6 @@ class Plan:
     columns: Mapping[str, str]
     steps: Steps
     # How each node's rules should read its pages.
-    wants: Mapping[str, ReadOptions]
+    read_options: Mapping[str, ReadOptions]
     # The columns that tell one row from another between runs.
     keys: tuple[str, ...] = ()

@@ -22,7 +22,7 @@ def next_page_fields(plan: Plan) -> dict[str, set[str]]:
     found: dict[str, set[str]] = defaultdict(set)
     for step in _follows(plan):
         variables: set[str] = set()
-        for next_page in step.nexts:
+        for next_page in step.next_page_loops:
             variables.update(next_page.reads)
         # A cursor that each record has, such as its id, is an ordinary field.
         found[step.hop.node.name] |= _fields_bound_to(step, variables) - _data_of_records(step.hop.node)
@@ -40,7 +40,7 @@ def _follows(plan: Plan) -> list[Follow]:
 
 
 def _fields_bound_to(step: Follow, variables: Collection[str]) -> set[str]:
-    names = step.hop.node.passes.names
+    names = step.hop.node.rule_set.names
     found: set[str] = set()
     for take in step.takes:
         found.update(names[index] for index, variable in take.binds if variable in variables)
@@ -50,7 +50,7 @@ def _fields_bound_to(step: Follow, variables: Collection[str]) -> set[str]:
 def _data_of_records(node: Node) -> set[str]:
     """The fields within a `<Records>` that are not only for an edge."""
     names: set[str] = set()
-    for rule in node.passes.rules:
+    for rule in node.rule_set.rules:
         if rule.records is not None:
             names.update(field.name for field in rule.fields if not field.is_repeated)
     return {name for name in names if not node.fields[name].is_edge}

@@ -93,8 +93,8 @@ class TracedRun(MachineWrapper):
         most: int | None,
         masker: Masker | None = None,
     ) -> None:
-        options = {node: replace(each, spots=True) for node, each in plan.wants.items()}
-        plan = replace(plan, wants=options)
+        options = {node: replace(each, with_locations=True) for node, each in plan.read_options.items()}
+        plan = replace(plan, read_options=options)
         self.tracer = Tracer(plan, is_wanted, most, masker)
         super().__init__(Engine(plan, inputs, _WINDOW, [self.tracer]))
         self._has_stopped = False
@@ -188,7 +188,7 @@ class Tracer(Observer):
         record = next(
             record for record in visit.extracted.records if record.findings[index] == finding.number
         )
-        name, location = node.passes.names[index], record.spots[index] if record.spots else None
+        name, location = node.rule_set.names[index], record.locations[index] if record.locations else None
         rule, declared = _rule_of(visit, name, location)
         selector = rule.selector_of(name)
         path, line, column = location or (None, None, None)
@@ -236,12 +236,12 @@ class Tracer(Observer):
 def _rules_by_place(fetch: Fetch, page: Page) -> dict[tuple[str, SourceLocation], Rule]:
     """Reads the page again with each rule whose records are appended to another's."""
     found: dict[tuple[str, SourceLocation], Rule] = {}
-    for group in fetch.hop.node.passes.groups:
+    for group in fetch.hop.node.rule_set.groups:
         if len(group) == 1:
             continue
         for rule in group:
-            for record in rule.read(page, fetch.wants):
-                for field, location in zip(rule.fields, record.spots or (), strict=False):
+            for record in rule.read(page, fetch.read_options):
+                for field, location in zip(rule.fields, record.locations or (), strict=False):
                     if location:
                         found.setdefault((field.name, location), rule)
     return found
@@ -250,7 +250,7 @@ def _rules_by_place(fetch: Fetch, page: Page) -> dict[tuple[str, SourceLocation]
 def _rule_of(visit: _Visit, name: str, location: SourceLocation | None) -> tuple[Rule, Declared]:
     """The rule that found a field at a place in the page, and its declaration of the field."""
     finder = visit.rules_by_place.get((name, location)) if location else None
-    for rule in [finder] if finder else visit.fetch.hop.node.passes.rules:
+    for rule in [finder] if finder else visit.fetch.hop.node.rule_set.rules:
         for declared in rule.fields:
             if declared.name == name:
                 return rule, declared

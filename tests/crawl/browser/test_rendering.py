@@ -13,7 +13,7 @@ from tests.support.scripts import (
     TITLES,
     edge,
     field,
-    lead,
+    link_field,
     listing,
     node,
     query,
@@ -162,7 +162,7 @@ def test_a_form_that_a_script_fills_is_posted_in_its_charset_and_rendered(crawl,
     }
     text = script(
         start("/", "door", tag("Render")),
-        node("door", rule(lead("form", "form")), edge("$form", "list", query(q="書"), RENDER)),
+        node("door", rule(link_field("form", "form")), edge("$form", "list", query(q="書"), RENDER)),
         node("list", LIST_RULE),
     )
     crawl(text).gives(titled(["紅樓夢"]))

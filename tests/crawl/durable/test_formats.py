@@ -7,7 +7,7 @@ from pathlib import Path
 
 from tests.engine.worlds import random_world, script_of, site_of
 from tests.support import simulation
-from tests.support.scripts import each, edge, field, lead, node, rule, script, start
+from tests.support.scripts import each, edge, field, link_field, node, rule, script, start
 from tests.support.server import run
 from wndl_scrapy.crawl.durable import outcomes
 from wndl_scrapy.engine.fetch import Failed
@@ -48,7 +48,7 @@ def test_an_outcome_comes_back_as_it_was(monkeypatch):
         world = random_world(random.Random(seed), cycles=True, failures=True, required=True)
         simulation.simulate(script_of(world), site_of(world))
     form = "<form><input name=q value=é><input type=file name=f><li><button name=b formaction=/x>a</button><li><input type=image>"
-    buttons = node("list", rule(each("li", lead("go", "button, input"))), edge("$go", "data"))
+    buttons = node("list", rule(each("li", link_field("go", "button, input"))), edge("$go", "data"))
     data = node("data", rule(*(field(name, JSON=name) for name in "abcd")))
     values = {"a": {"text": 1}, "b": [1.5, None], "c": True, "d": "\ud800"}
     result = simulation.simulate(

@@ -15,7 +15,7 @@ from tests.support.scripts import (
     each,
     edge,
     field,
-    lead,
+    link_field,
     listing,
     node,
     priced,
@@ -115,7 +115,7 @@ def test_a_form_whose_token_is_spent_is_asked_for_again(crawl, site, job, refusa
         return next(answers)
 
     site.pages = {"/": first, "/more": more}
-    rules = rule(each("li", field("title", "h3")), lead("more", "form"))
+    rules = rule(each("li", field("title", "h3")), link_field("more", "form"))
     text = script(start("/", "list"), node("list", rules, edge("$more", "list")))
     crawl(text, **job).gives(titled("a"), status=3)
     crawl(text, **job).gives(titled("ab"))
@@ -130,7 +130,7 @@ def test_a_login_whose_answer_no_rule_reads_is_not_sent_with_an_old_token(crawl,
     }
     text = script(
         start("/", "door"),
-        node("door", rule(lead("form", "form")), edge("$form", "hall")),
+        node("door", rule(link_field("form", "form")), edge("$form", "hall")),
         node("hall", edge("/list", "list")),
         LIST,
     )

@@ -11,7 +11,7 @@ from tests.support.scripts import (
     each,
     edge,
     grid,
-    lead,
+    link_field,
     listing,
     node,
     rule,
@@ -38,7 +38,7 @@ def seen(tmp_path):
 
 
 def stock(path="/", **paging):
-    rules = columns("id", "price"), rule(lead("next", "[rel=next]"))
+    rules = columns("id", "price"), rule(link_field("next", "[rel=next]"))
     return script(start(path, "n"), node("n", *rules, edge("$next", "n", **paging)), inputs=KEY)
 
 
@@ -125,7 +125,7 @@ def test_a_row_is_removed_only_when_every_input_that_found_it_has_lost_it(crawl,
 
 
 def test_a_dead_page_among_numbered_ones_withholds_removals(crawl, site, seen):
-    rules = columns("id", "price"), rule(each("a", lead("next", "a")))
+    rules = columns("id", "price"), rule(each("a", link_field("next", "a")))
     text = script(start("/", "n"), node("n", *rules, edge("$next", "n")), inputs=KEY)
     site.pages = {"/": grid("a1") + "<a href=/2>2</a><a href=/3>3</a>", "/2": grid("b2"), "/3": grid("c3")}
     crawl(text, seen)
@@ -134,7 +134,7 @@ def test_a_dead_page_among_numbered_ones_withholds_removals(crawl, site, seen):
 
 
 def test_a_dead_category_withholds_removals(crawl, site, seen):
-    shelves = node("shelves", rule(each("li", lead("url", "a"))), edge("$url", "n"))
+    shelves = node("shelves", rule(each("li", link_field("url", "a"))), edge("$url", "n"))
     text = script(start("/", "shelves"), shelves, node("n", columns("id", "price")), inputs=KEY)
     site.pages = {"/": listing("xy"), "/book/x": grid("a1"), "/book/y": grid("b2")}
     crawl(text, seen)

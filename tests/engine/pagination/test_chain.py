@@ -11,7 +11,7 @@ from tests.support.scripts import (
     each,
     edge,
     field,
-    lead,
+    link_field,
     listing,
     node,
     rule,
@@ -75,7 +75,7 @@ def test_max_counts_the_pages_after_the_first(limit):
 
 @pytest.mark.parametrize("seed", range(5))
 def test_every_link_of_a_pager_is_followed_and_none_multiplies_rows(seed):
-    rules = rule(each("li", field("title", "h3"))), rule(each("nav a", lead("page", "a")))
+    rules = rule(each("li", field("title", "h3"))), rule(each("nav a", link_field("page", "a")))
     pager = "<nav>" + "".join(f'<a href="/{n}">{n}</a>' for n in (1, 2, 3))
     site = {
         path: listing(titles) + pager
@@ -88,7 +88,7 @@ def test_every_link_of_a_pager_is_followed_and_none_multiplies_rows(seed):
 
 
 def test_each_parent_has_its_own_chain():
-    home = node("home", rule(each("a", field("shelf", "a"), lead("href", "a"))), edge("$href", "list"))
+    home = node("home", rule(each("a", field("shelf", "a"), link_field("href", "a"))), edge("$href", "list"))
     site = {"/": "<a href=/x>x</a><a href=/y>y</a>", "/x2": listing("b"), "/y2": listing("b")}
     site |= {"/x": listing("a", "/x2"), "/y": listing("a", "/y2")}
     simulate(script(start("/", "home"), home, LIST), site).gives(
@@ -100,7 +100,7 @@ LINKS_ALONE = script(
     start("/", "list"),
     node(
         "list",
-        rule(each("li", lead("url", "a")), lead("next", "[rel=next]")),
+        rule(each("li", link_field("url", "a")), link_field("next", "[rel=next]")),
         edge("$url", "book"),
         edge("$next", "list"),
     ),

@@ -42,7 +42,7 @@ def values(rule, text, **options):
 
 
 def link_value(text, rule=CELL):
-    ((value,),) = values(rule, text, leads=frozenset({"cell"}))
+    ((value,),) = values(rule, text, link_fields=frozenset({"cell"}))
     return value
 
 
@@ -161,8 +161,8 @@ def test_a_target_is_a_button_of_its_form():
 
 def test_locations():
     rule = "R(GB,RB)::; L(RB,a):Ptag(<b>); R(a,@a):Html(_); L(@a,b):Ptag(<i>); R(b,RE):Html(_);"
-    (found,) = read(rule, "<p>\n&lt;<b> x</b><i></i>", spots=True)
-    assert found.spots == (SourceLocation(None, 2, 8), None)
+    (found,) = read(rule, "<p>\n&lt;<b> x</b><i></i>", with_locations=True)
+    assert found.locations == (SourceLocation(None, 2, 8), None)
 
 
 def test_too_many_records_are_refused(monkeypatch):

@@ -170,7 +170,8 @@ def test_damaged_text_is_reported_or_runs_and_prints():
             continue
         loaded += 1
         assert all(
-            len(found.values) == len(rule.fields) for found in rule.read(page, ReadOptions(spots=True))
+            len(found.values) == len(rule.fields)
+            for found in rule.read(page, ReadOptions(with_locations=True))
         )
         assert load(rule_text(rule.transducer)).transducer == rule.transducer, text
     assert loaded > 50

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.scripts import HOST, each, edge, field, lead, node, query, rule, script, start, tag
+from tests.support.scripts import HOST, each, edge, field, link_field, node, query, rule, script, start, tag
 from tests.support.shop import CARD, DETAIL, SCRIPT, Shop, Upkeep, products
 from wndl_scrapy.learn import Example, learn_rule
 from wndl_scrapy.web.page import Page
@@ -200,7 +200,7 @@ SEARCH = SCRIPT.replace(
     f'<Edge URL="{HOST}/list" Dest="list"/></Entrance>',
     start("/", "home")
     + "</Entrance>"
-    + node("home", rule(lead("form", "#search")), edge("$form", "list", query(q="pots"))),
+    + node("home", rule(link_field("form", "#search")), edge("$form", "list", query(q="pots"))),
 )
 NEWSLETTER = '<form action="/subscribe" method="post"><input name="q"><button>Join</button></form>'
 

@@ -137,7 +137,7 @@ def test_nothing_but_the_selector_changes(tmp_path, newline, encoding, label, ma
     path = tmp_path / "shop.xml"
     path.write_bytes(file("css = '.price'"))
     files = ScriptFiles(find_script(str(path)))
-    (field,) = files.compiled.script.nodes["n"].passes.fields
+    (field,) = files.compiled.script.nodes["n"].rule_set.fields
     save(
         files.to_save(
             files.edited(

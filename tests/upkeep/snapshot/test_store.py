@@ -10,7 +10,7 @@ from urllib.parse import quote_plus
 
 import pytest
 
-from tests.support.scripts import each, edge, field, lead, node, query, rule, script, start, tag
+from tests.support.scripts import each, edge, field, link_field, node, query, rule, script, start, tag
 from tests.support.server import Respond, moved, run, with_cookie
 from tests.support.shop import CARD, SCRIPT, Shop, Upkeep, products
 from tests.support.simulation import bag
@@ -103,7 +103,7 @@ def test_no_secret_is_saved_and_the_snapshot_replays_without_any(workspace, site
         edge(site.url.replace("//", f"//ann:{basic}@") + "/", "door"),
         node(
             "door",
-            rule(lead("form", "form"), field("token", "input::attr(value)")),
+            rule(link_field("form", "form"), field("token", "input::attr(value)")),
             edge("$form", "home", *sent),
         ),
         node("home", rule(each("li", field("name", "h3")))),

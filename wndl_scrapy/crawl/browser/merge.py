@@ -87,7 +87,8 @@ class Merger:
         numbers: defaultdict[tuple[int, int], int] = defaultdict(count().__next__)
         return [
             record._replace(
-                findings=tuple(None if n is None else numbers[state, n] for n in record.findings), spots=None
+                findings=tuple(None if n is None else numbers[state, n] for n in record.findings),
+                locations=None,
             )
             for state, record in self._records
         ]

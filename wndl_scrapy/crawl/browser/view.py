@@ -58,7 +58,9 @@ class RenderedState:
 
     @cached_property
     def outcome(self) -> Extracted | Failed:
-        fetch = replace(self._fetch, wants=replace(self._fetch.wants, spots=bool(self._marked)))
+        fetch = replace(
+            self._fetch, read_options=replace(self._fetch.read_options, with_locations=bool(self._marked))
+        )
         return read_page(fetch, self.page, was_redirected=self._has_moved)
 
     @property
@@ -77,13 +79,13 @@ class RenderedState:
     @cached_property
     def shown_records(self) -> list[ShownRecord]:
         records = self.outcome.records if isinstance(self.outcome, Extracted) else []
-        own = _own_fields(self._fetch.hop.node.passes)
+        own = _own_fields(self._fetch.hop.node.rule_set)
         return [ShownRecord(record, own, *self._mark_of(record, own)) for record in records]
 
     def _mark_of(self, record: Record, own: list[int]) -> tuple[str | None, str | None]:
         """The name and the position of the first element that gave the record one of its own values."""
         for n in own:
-            location = record.spots[n] if record.spots else None
+            location = record.locations[n] if record.locations else None
             if location and location.path:
                 return self._marks.get((location.line, location.column), (None, None))
         return None, None
@@ -107,5 +109,7 @@ def _own_fields(rule_set: RuleSet) -> list[int]:
     names: set[str] = set()
     for rule in rule_set.rules:
         if rule.is_list:
-            names.update(each.name for each in rule.fields if not (each.is_repeated or each.is_ambient))
+            names.update(
+                each.name for each in rule.fields if not (each.is_repeated or each.is_response_metadata)
+            )
     return [n for n, name in enumerate(rule_set.names) if name in names or not names]

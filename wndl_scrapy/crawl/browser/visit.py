@@ -17,7 +17,7 @@ from wndl_scrapy.crawl.browser.page_errors import SKIP_HINT, PageErrors, RenderE
 from wndl_scrapy.crawl.browser.view import DomState, RenderedState
 from wndl_scrapy.crawl.convert import to_page
 from wndl_scrapy.engine.fetch import Extracted, Failed, Fetch, Gone, Outcome
-from wndl_scrapy.engine.rows import contents, digest
+from wndl_scrapy.engine.rows import digest, summarize_fields
 from wndl_scrapy.language.model import Render
 
 
@@ -123,10 +123,10 @@ class PageDriver:
             await (dialog.accept() if dialog.type == "beforeunload" else dialog.dismiss())
 
     def _merged(self) -> Extracted:
-        records, rule_set, last = self._merger.records, self._fetch.hop.node.passes, self._read
+        records, rule_set, last = self._merger.records, self._fetch.hop.node.rule_set, self._read
         return replace(
             last,
-            identity=digest((last.identity, [column.digest for column in contents(records)])),
+            identity=digest((last.identity, [column.digest for column in summarize_fields(records)])),
             records=records,
             says_empty=last.says_empty and not records,
             size=rule_set.size(records),

@@ -7,7 +7,7 @@ from wndl_scrapy.plan.model import Fallback, Follow, Hop, Plan, hops, page_of, w
 
 def next_hops(plan: Plan) -> frozenset[Hop]:
     follows = (step for step in walk(plan.steps) if isinstance(step, Follow))
-    return frozenset(next_page.hop for step in follows for next_page in step.nexts)
+    return frozenset(next_page.hop for step in follows for next_page in step.next_page_loops)
 
 
 def leaf_hops(plan: Plan) -> frozenset[Hop]:
@@ -15,7 +15,7 @@ def leaf_hops(plan: Plan) -> frozenset[Hop]:
     reads = frozenset[str]().union(*(hop.reads for hop in hops(plan.steps)))
     columns, leaves = set(plan.columns.values()), set()
     for step in walk(plan.steps):
-        if isinstance(step, Follow) and step.hop.is_a_link and not step.nexts:
+        if isinstance(step, Follow) and step.hop.is_a_link and not step.next_page_loops:
             bound = {page_of(step.hop.node.name), *(variable for _, variable in step.take.binds)}
             if bound & columns and not bound & reads:
                 leaves.add(step.hop)

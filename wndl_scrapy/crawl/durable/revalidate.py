@@ -244,11 +244,11 @@ def _rows(fetch: Fetch, outcome: Outcome) -> list[bytes] | None:
     """What a page says, without its own forms and links, which may hold a new token each time."""
     if not isinstance(outcome, Extracted):
         return None
-    fields = enumerate(fetch.hop.node.passes.fields)
+    fields = enumerate(fetch.hop.node.rule_set.fields)
     kept = [
         n
         for n, declared in fields
-        if not (declared.is_ambient or (declared.is_repeated and declared.is_edge))
+        if not (declared.is_response_metadata or (declared.is_repeated and declared.is_edge))
     ]
     rows = []
     for record in outcome.records:

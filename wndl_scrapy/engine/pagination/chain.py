@@ -57,7 +57,7 @@ class Chain:
         self._visited.add(digest(first.prepared))
         self._times_followed = Counter[NextPageLoop]()
         # The variables that requests for next pages are made of.
-        self._link_variables = frozenset[str]().union(*(loop.reads for loop in step.nexts))
+        self._link_variables = frozenset[str]().union(*(loop.reads for loop in step.next_page_loops))
         self._pages = self._records = 0
         self._ending = ChainEnd.NO_LINK
         # A last page may link to itself, and so does every page of a server that keeps a cursor.
@@ -119,7 +119,7 @@ class Chain:
             values[name] = record.values[n]
         values[page_of(self._step.hop.node.name)] = page.page
         onward = None
-        for loop in self._step.nexts:
+        for loop in self._step.next_page_loops:
             is_needless_fallback = onward is not None and loop.hop.edge.is_fallback
             if loop.rank < current.rank or is_needless_fallback:
                 continue
@@ -166,7 +166,7 @@ class Chain:
         if not (is_wanted and self._evaluator.applies(hop, values)):
             self._end(ChainEnd.CONDITION)
             return None
-        prepared = self._run.request_builder.ask(hop, values)
+        prepared = self._run.request_builder.build(hop, values)
         if prepared is None:
             return None
         return PageRequest(hop, prepared, loop.take, values, base, loop.rank, page.identity)

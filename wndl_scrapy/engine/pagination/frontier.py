@@ -25,7 +25,7 @@ class Frontier:
         """With `prefetch`, the requests that are in memory are made before they are needed."""
         self._run = run
         self._prefetch = prefetch
-        self._loops = [(loop.hop, loop.take) for loop in step.nexts]
+        self._loops = [(loop.hop, loop.take) for loop in step.next_page_loops]
         self._in_memory: deque[tuple[PageRequest, PendingFetch | None]] = deque()
         # Spilled requests are read from one list while new ones are written to the next.
         self._reading: Iterator[_Stored] = iter(())

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
 
-from wndl_scrapy.engine.rows import FieldSummary, contents, digest
+from wndl_scrapy.engine.rows import FieldSummary, digest, summarize_fields
 from wndl_scrapy.engine.spill import SpillSet
 from wndl_scrapy.extract.rule_set import Record
 from wndl_scrapy.language.model import Node
@@ -36,16 +36,16 @@ class RepeatDetector:
         self, records: Sequence[Record], link_fields: Collection[int]
     ) -> dict[int, FieldSummary]:
         """Leaves out what may differ between two copies of a page: its address, its headers and its next link."""
-        fields = self._node.passes.fields
+        fields = self._node.rule_set.fields
         compared = {}
-        for n, summary in enumerate(contents(records)):
+        for n, summary in enumerate(summarize_fields(records)):
             is_next_link = n in link_fields and summary.is_uniform
-            if not (is_next_link or fields[n].is_ambient):
+            if not (is_next_link or fields[n].is_response_metadata):
                 compared[n] = summary
         return compared
 
     def _has_data_field(self, indexes: Collection[int]) -> bool:
-        names = self._node.passes.names
+        names = self._node.rule_set.names
         return any(not self._node.fields[names[n]].is_edge for n in indexes)
 
     def _check_data_alone(self, compared: Mapping[int, FieldSummary], link_fields: Collection[int]) -> None:

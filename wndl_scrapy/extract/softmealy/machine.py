@@ -10,7 +10,7 @@ from wndl_scrapy.extract.softmealy.model import ANYWHERE, GB, GE, RB, RE, Move, 
 from wndl_scrapy.extract.softmealy.separators import Separators, bit_string
 
 # For each field that a record has, the tokens of each of its values.
-Stretches: TypeAlias = dict[str, list[range]]
+FieldSpans: TypeAlias = dict[str, list[range]]
 
 
 def moves_from(transducer: Transducer) -> dict[State, list[Move]]:
@@ -69,11 +69,11 @@ def _cursors(transducer: Transducer, separators: Separators) -> dict[State, list
 
 def run(
     transducer: Transducer, separators: Separators, start: int, stop: int
-) -> Iterator[tuple[Stretches, bool]]:
+) -> Iterator[tuple[FieldSpans, bool]]:
     """The records between two separators, and whether each was finished. Only the last may not be."""
     table = _cursors(transducer, separators)
     state, here, consumed = GB, start, -1
-    record: Stretches = {}
+    record: FieldSpans = {}
     in_record: set[State] = set()
     # The separator at which each state was last entered. Once is enough, so no cycle can stand still.
     entered: dict[State, int] = {}
@@ -104,8 +104,8 @@ def run(
 
 
 def _last_record(
-    record: Stretches, state: State, cursors: list[_MoveCursor], rest: range
-) -> Iterator[tuple[Stretches, bool]]:
+    record: FieldSpans, state: State, cursors: list[_MoveCursor], rest: range
+) -> Iterator[tuple[FieldSpans, bool]]:
     """The record that is open when no move fires any more, if one is."""
     if state.role is StateRole.DUMMY:
         # The page's end finishes a record that was only waiting to be ended.

@@ -73,7 +73,9 @@ class SoftMealyRule:
                 raise PageError(
                     f"the rule gives more than the {limits.PAGE_RECORDS:,} records one page may give"
                 )
-            found.append(Found(values, reader.locations(fields, record, values) if options.spots else None))
+            found.append(
+                Found(values, reader.locations(fields, record, values) if options.with_locations else None)
+            )
         return found
 
     def says_empty(self, page: Page) -> bool:
@@ -127,9 +129,9 @@ class _Reader:
             return [text for text in texts if text is not None]
         for span in spans:
             text = self._text(field, span)
-            target = self._target(field, span) if field.name in self._options.leads else None
+            target = self._target(field, span) if field.name in self._options.link_fields else None
             if text is not None or target is not None:
-                return LinkValue(text, target) if field.name in self._options.leads else text
+                return LinkValue(text, target) if field.name in self._options.link_fields else text
         return None
 
     def locations(

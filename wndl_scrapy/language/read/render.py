@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from wndl_scrapy.diagnostics import Diagnostics
-from wndl_scrapy.extract.selector import SelectorError, css, is_part
+from wndl_scrapy.extract.selector import SelectorError, css, selects_text
 from wndl_scrapy.language.markup import Tag
 from wndl_scrapy.language.model import Render
 
@@ -30,6 +30,6 @@ def _check_selector(tag: Tag, attribute: str, selector: str, diagnostics: Diagno
     except SelectorError as error:
         diagnostics.add(tag.at(attribute), f"{attribute}: {error.what}", "write a CSS selector")
         return
-    if attribute == "Click" and is_part(selector):
+    if attribute == "Click" and selects_text(selector):
         remedy = "remove its ::text or ::attr()"
         diagnostics.add(tag.at(attribute), f"Click={selector} gives text, which cannot be clicked", remedy)

@@ -15,7 +15,7 @@ from wndl_scrapy.language.markup import Tag, parse_markup
 from wndl_scrapy.language.read.selectors import read_selector, read_selectors
 from wndl_scrapy.language.read.softmealy import read_softmealy
 from wndl_scrapy.language.source import Source, open_source
-from wndl_scrapy.language.validate import conform
+from wndl_scrapy.language.validate import check_grammar
 
 _R = TypeVar("_R", bound=Rule)
 
@@ -85,4 +85,4 @@ def _read_file(source: Source, diagnostics: Diagnostics) -> Rule | None:
 
 def _root(source: Source, diagnostics: Diagnostics) -> Tag | None:
     root = parse_markup(source, diagnostics)
-    return root if root and conform(root, "ExtractRule", diagnostics) else None
+    return root if root and check_grammar(root, "ExtractRule", diagnostics) else None

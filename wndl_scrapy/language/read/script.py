@@ -11,13 +11,13 @@ from wndl_scrapy.language.model import Script
 from wndl_scrapy.language.read.map import read_map
 from wndl_scrapy.language.read.program import read_inputs, read_keys, read_sessions
 from wndl_scrapy.language.source import Source
-from wndl_scrapy.language.validate import conform
+from wndl_scrapy.language.validate import check_grammar
 
 
 def read_script(source: Source, diagnostics: Diagnostics) -> Script | None:
     """As much of the script as can be read. It is whole only if no problem was reported."""
     root = (parse_2003 if is_2003(source) else parse_markup)(source, diagnostics)
-    if root is None or not conform(root, "WNDL", diagnostics):
+    if root is None or not check_grammar(root, "WNDL", diagnostics):
         return None
     inputs = read_inputs(root, diagnostics)
     entrance, nodes = read_map(root, source, diagnostics)

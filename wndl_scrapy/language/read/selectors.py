@@ -7,7 +7,7 @@ import re
 from wndl_scrapy.diagnostics import Diagnostics
 from wndl_scrapy.extract.conversion import AsDate, AsNumber, Conversion, format_problem
 from wndl_scrapy.extract.rule import Declared, TagFilter
-from wndl_scrapy.extract.selector import Selector, SelectorError, XPath, css, is_part
+from wndl_scrapy.extract.selector import Selector, SelectorError, XPath, css, selects_text
 from wndl_scrapy.extract.selector_rule import Field, SelectorRule
 from wndl_scrapy.extract.sources import ColumnCell, JsonPath, PageAddress, ResponseHeader
 from wndl_scrapy.language.grammar import SELECTOR_KINDS
@@ -44,7 +44,7 @@ def read_selectors(tag: Tag, diagnostics: Diagnostics) -> SelectorRule:
 
 
 def _read_records(tag: Tag, diagnostics: Diagnostics) -> Selector:
-    if is_part(tag.get("CSS") or "") and not tag.get("JSON"):
+    if selects_text(tag.get("CSS") or "") and not tag.get("JSON"):
         remedy = "select elements here, and put ::text or ::attr() on a Field"
         diagnostics.add(tag.at("CSS"), "Records selects text", remedy)
     return read_selector(tag, diagnostics)
@@ -53,8 +53,8 @@ def _read_records(tag: Tag, diagnostics: Diagnostics) -> Selector:
 def _read_rule_field(
     tag: Tag, name: str, records: Tag | None, is_inside: bool, diagnostics: Diagnostics
 ) -> Field:
-    is_ambient = bool(_OF_THE_RESPONSE & tag.attributes.keys())
-    in_record = is_inside and not is_ambient
+    is_response_metadata = bool(_OF_THE_RESPONSE & tag.attributes.keys())
+    in_record = is_inside and not is_response_metadata
     if records and in_record and records.get("JSON") and _OF_HTML & tag.attributes.keys():
         diagnostics.add(tag.place, f"the records are JSON, and the field {name} selects HTML", "use JSON=")
     if not in_record and tag.get("Column"):
@@ -65,7 +65,7 @@ def _read_rule_field(
         is_edge=tag.get("Type") == "Edge",
         is_repeated=bool(records) and not in_record,
         is_many=tag.flag("Many"),
-        is_ambient=is_ambient,
+        is_response_metadata=is_response_metadata,
         is_converted=bool(tag.get("As")),
     )
     return read_field(tag, declared, _conversion(tag, diagnostics), in_record, diagnostics)

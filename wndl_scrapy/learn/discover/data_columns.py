@@ -8,7 +8,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from wndl_scrapy.extract.rule import TagFilter
-from wndl_scrapy.extract.selector import Piece
+from wndl_scrapy.extract.selector import TextMatch
 from wndl_scrapy.extract.values import PageValues
 from wndl_scrapy.heuristics.labels import TERM_TAGS, ends_with_colon
 from wndl_scrapy.learn.discover.columns import AlignedColumn
@@ -92,7 +92,7 @@ def _value(run: Run | None, column: AlignedColumn, reader: PageValues) -> str | 
         return None
     if column.attribute:
         element = run[0].element
-        attribute = Piece(element, column.attribute, element.attr(column.attribute) or "")
+        attribute = TextMatch(element, column.attribute, element.attr(column.attribute) or "")
         value = reader.text(attribute, TagFilter.NO_TAG)
         return None if value is None else str(value)
     if column.is_list:

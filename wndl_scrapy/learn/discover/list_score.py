@@ -59,7 +59,7 @@ def _context_factor(spans: Sequence[SiblingSpan], shapes: Shapes) -> float:
     inspected = spread(spans, _RECORDS_INSPECTED)
     data_score = statistics.median_low(_data_score(span, outline) for span in inspected)
     double_share = statistics.fmean(_is_two_records(span, shapes) for span in inspected)
-    boilerplate_share = statistics.fmean(outline.in_furniture(span.first) for span in inspected)
+    boilerplate_share = statistics.fmean(outline.in_boilerplate(span.first) for span in inspected)
 
     factor = data_score * (1 - weights.DOUBLE_RECORD_PENALTY * double_share)
     # Names mislead at times, so they count for less against records that look like data.

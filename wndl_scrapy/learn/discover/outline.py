@@ -136,7 +136,7 @@ class Outline:
     def text_of(self, part: Part) -> str:
         return part.text or " ".join(inner.text for inner in self.parts[part.start : part.end] if inner.text)
 
-    def in_furniture(self, part: Part) -> bool:
+    def in_boilerplate(self, part: Part) -> bool:
         """Whether the page marks the part as hidden, or as a menu, a footer or the like."""
         for above in part.lineage():
             if above.tag == "body" or _is_main(above):

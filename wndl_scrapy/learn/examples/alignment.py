@@ -84,7 +84,7 @@ def _rarest_field(record: LabelledRecord) -> str:
 
 
 def _commonness(record: LabelledRecord, name: str) -> float:
-    occurrences = record.index.sightings(record.values[name] or "")
+    occurrences = record.index.occurrences(record.values[name] or "")
     least_cost = min(occurrence.cost for occurrence in occurrences)
     return math.log1p(len(occurrences)) + least_cost / weights.KEY_COST_DIVISOR
 
@@ -94,9 +94,11 @@ def _key_places(record: LabelledRecord, key: str) -> list[_KeyPlace]:
     other_starts = []
     for name, value in record.values.items():
         if value and name != key:
-            other_starts.append(sorted(occurrence.start for occurrence in _plainest(index.sightings(value))))
+            other_starts.append(
+                sorted(occurrence.start for occurrence in _plainest(index.occurrences(value)))
+            )
     places = []
-    for occurrence in index.sightings(record.values[key] or ""):
+    for occurrence in index.occurrences(record.values[key] or ""):
         distances = [_texts_to_nearest(occurrence.start, starts, index) for starts in other_starts]
         places.append(_KeyPlace(occurrence, occurrence.cost + sum(map(math.log1p, distances))))
     best = sorted(places, key=lambda place: place.cost)[:_MOST_PLACES]
@@ -227,5 +229,5 @@ def _values_outside(element: Element, record: LabelledRecord) -> int:
 
 def _holds_value(element: Element, value: str, index: PageIndex) -> bool:
     start, end = index.extents[element][:2]
-    occurrences = _plainest(index.sightings(value))
+    occurrences = _plainest(index.occurrences(value))
     return any(start <= each.start <= end and holds(element, each.node) for each in occurrences)

@@ -30,7 +30,7 @@ def likeliest_occurrences(example: FieldExample) -> list[Occurrence]:
     """Those in the record. If none of them is a whole text, the nearest on either side of it follow."""
     index, context = example.scope.index, example.scope.context
     extent = index.extents[context]
-    found = index.sightings(example.value or "")
+    found = index.occurrences(example.value or "")
     own = [each for each in found if extent.start <= each.start <= extent.end and holds(context, each.node)]
     own.sort(key=lambda occurrence: occurrence.cost)
     own = sorted(own[:_OCCURRENCES_COMPARED], key=index.doubt)[:_MOST_OCCURRENCES]

@@ -8,7 +8,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from wndl_scrapy.errors import PageError
-from wndl_scrapy.extract.selector import Match, Piece, Selector, SelectorError, XPath, css
+from wndl_scrapy.extract.selector import Match, Selector, SelectorError, TextMatch, XPath, css
 from wndl_scrapy.heuristics.value_profile import ValueProfile
 from wndl_scrapy.language.write import FieldSpec, Query
 from wndl_scrapy.learn.examples.patterns import apply
@@ -84,6 +84,6 @@ def compiled(query: Query, in_record: bool) -> Selector | None:
 
 
 def node_of(match: Match | None) -> Node | None:
-    if isinstance(match, Piece):
+    if isinstance(match, TextMatch):
         return match.element
     return match if isinstance(match, Node) else None

@@ -94,7 +94,7 @@ class PageIndex:
                 pending.append((node, True))
                 pending.extend((child, False) for child in reversed(node.children))
 
-    def sightings(self, value: str) -> list[Occurrence]:
+    def occurrences(self, value: str) -> list[Occurrence]:
         """The places that hold a value: in the text, and then in attributes."""
         if value not in self._occurrences:
             self._occurrences[value] = self._find(value)

@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 from wndl_scrapy.learn.softmealy.align import LabelledTokens, spans_of
 from wndl_scrapy.learn.softmealy.locate import TokenSpan
-from wndl_scrapy.learn.softmealy.surroundings import Border, Link, Mark, Surroundings
+from wndl_scrapy.learn.softmealy.surroundings import Border, EnclosingLink, Mark, Surroundings
 from wndl_scrapy.learn.softmealy.token_table import EMPHASIS, Box, TokenTable, common_box
 from wndl_scrapy.learn.softmealy.tree_place import ELSEWHERE, TreePlace, record_boxes
 
@@ -38,7 +38,7 @@ class _TextProfile(NamedTuple):
     shapes: set[str]
     # The label and the kind of link that they all have, if those can be relied on.
     label: str | None
-    link: Link | None
+    link: EnclosingLink | None
     # Where a field or its neighbour may be missing, its place may hold something else.
     is_optional: bool
     first_start: int
@@ -228,7 +228,7 @@ class PageCandidates:
         labels = set(map(self._around.label, starts))
         return labels.pop() if len(labels) == 1 else None
 
-    def _shared_link(self, starts: list[int]) -> Link | None:
+    def _shared_link(self, starts: list[int]) -> EnclosingLink | None:
         """The kind of link that the values are, if each link is a whole record."""
         if any(self._table.boxes[n].depth != self.record_depth for n in starts):
             return None

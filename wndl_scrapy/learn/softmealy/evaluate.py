@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from wndl_scrapy.extract.softmealy.machine import Stretches, run
+from wndl_scrapy.extract.softmealy.machine import FieldSpans, run
 from wndl_scrapy.extract.softmealy.model import ANYWHERE, GB, GE, RB, RE, Context, Move, Transducer
 from wndl_scrapy.extract.softmealy.separators import listed
 from wndl_scrapy.extract.softmealy.tokens import BLANKS, TEXTS, WORDS, TokenKind
@@ -179,7 +179,7 @@ class _Evaluator:
                     rows.append(_Row(number, min(values.values()), stop, values, is_example))
         return rows
 
-    def _first_tokens(self, record: Stretches) -> dict[str, int]:
+    def _first_tokens(self, record: FieldSpans) -> dict[str, int]:
         firsts = {}
         for name, (indexes, *_) in record.items():
             if name in self._attributes:

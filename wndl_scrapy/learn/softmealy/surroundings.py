@@ -39,7 +39,7 @@ class Border(NamedTuple):
     emphasis: frozenset[str] = frozenset()
 
 
-class Link(NamedTuple):
+class EnclosingLink(NamedTuple):
     """What the links of one list have in common."""
 
     folder: str
@@ -142,11 +142,11 @@ class Surroundings:
             return "0" + (following.key if following.kind is TokenKind.PUNCTUATION else "")
         return "word" if token.kind in WORDS else token.key
 
-    def link(self, index: int) -> Link | None:
+    def link(self, index: int) -> EnclosingLink | None:
         """The kind of link around a value, if it is in one."""
         box = self._table.boxes[index]
         if box.tag != "a" or box.opening is None:
             return None
         tag = self._table.tokens[box.opening]
         folder = FOLDER.match(tag.attribute("href") or "")
-        return Link(folder[0] if folder else "", frozenset(name for name, _ in tag.attributes))
+        return EnclosingLink(folder[0] if folder else "", frozenset(name for name, _ in tag.attributes))

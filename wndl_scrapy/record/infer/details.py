@@ -65,7 +65,7 @@ def _elements_with_text(page: Page) -> tuple[list[Element], list[Element]]:
     for part in outline.parts:
         if isinstance(part.node, Element) and part.first_text:
             elements.append(part.node)
-            if not outline.in_furniture(part) and not outline.is_beside_main(part):
+            if not outline.in_boilerplate(part) and not outline.is_beside_main(part):
                 content.append(part.node)
     return elements, content
 

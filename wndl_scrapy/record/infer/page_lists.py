@@ -108,7 +108,7 @@ def _is_labelled_values(listing: Listing, texts: Sequence[str], page: Page) -> b
 def _classified(listing: Listing, outline: Outline, page: Page) -> Listing:
     parts = {part.node: part for part in outline.parts}
     first = next((parts[element] for element in listing.elements(page) if element in parts), None)
-    if first is None or outline.in_furniture(first) or outline.is_beside_main(first):
+    if first is None or outline.in_boilerplate(first) or outline.is_beside_main(first):
         return replace(listing, is_boilerplate=True)
     return replace(listing, is_data=_is_data(listing.rows(page), is_prose=first.tag == "p"))
 

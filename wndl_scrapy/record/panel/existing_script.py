@@ -63,10 +63,10 @@ def start_of(script: Script) -> str | None:
 def rows_of(node: Node, page: Page) -> list[Row]:
     """What the node's rules give, as the executor reads them."""
     try:
-        records = node.passes.read(page, ReadOptions())
+        records = node.rule_set.read(page, ReadOptions())
     except PageError:
         return []
-    return [dict(zip(node.passes.names, map(plain, record.values), strict=True)) for record in records]
+    return [dict(zip(node.rule_set.names, map(plain, record.values), strict=True)) for record in records]
 
 
 def nodes_of(script: Script, arrivals: Sequence[Arrival]) -> dict[Arrival, str]:
@@ -100,11 +100,11 @@ def _fit(node: Node, page: Page) -> float:
 def _could_make(edge: Edge, node: Node, page: Page, request: HttpRequest) -> bool:
     if not edge.url.is_whole:
         return _could_have_address(edge, request.url)
-    name, rules = edge.url.names[0], node.passes
+    name, rules = edge.url.names[0], node.rule_set
     if name not in rules.names:
         return False
     try:
-        records = rules.read(page, ReadOptions(leads=frozenset({name})))
+        records = rules.read(page, ReadOptions(link_fields=frozenset({name})))
     except PageError:
         return False
     return any(_leads_to(record.values[rules.names.index(name)], request) for record in records)

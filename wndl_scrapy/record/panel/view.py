@@ -103,7 +103,7 @@ def _edge_label(edge: Edge, script: Script) -> str:
 
 def _is_per_record(edge: Edge, source: Node) -> bool:
     fields = source.fields
-    has_records = any(rule.records for rule in source.passes.rules)
+    has_records = any(rule.records for rule in source.rule_set.rules)
     has_values = any(field.is_repeated or not field.is_edge for field in fields.values())
     return (
         has_records

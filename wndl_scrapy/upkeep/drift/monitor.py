@@ -37,7 +37,7 @@ class DriftObserver(Observer):
             if name not in nodes:
                 continue
             if name not in self._monitors:
-                self._monitors[name] = NodeMonitor(nodes[name], plan.wants[name], next_fields[name])
+                self._monitors[name] = NodeMonitor(nodes[name], plan.read_options[name], next_fields[name])
             self._monitors[name].add_saved_page(saved)
 
     def on_page(self, fetch: Fetch, page: Page, outcome: Outcome, was_redirected: bool) -> Outcome:
@@ -54,7 +54,7 @@ class DriftObserver(Observer):
     def on_finish(self, report: Report) -> None:
         for name, monitor in self._monitors.items():
             # One branch of a fallback may find nothing, so long as another works.
-            if report.nodes[name].fruitful_pages or not report.nodes[name].is_excused:
+            if report.nodes[name].pages_with_records or not report.nodes[name].is_excused:
                 report.drift += (f"drift in node {name}: {problem}" for problem in monitor.problems())
         if report.drift:
             report.note(f"the site differs from the script's snapshot: {REMEDY}")
@@ -67,7 +67,7 @@ class NodeMonitor:
         self._node = node
         self._pagination = {name: PaginationMonitor() for name in next_fields}
         self._selected: dict[str, Field] = {}
-        for rule in node.passes.rules:
+        for rule in node.rule_set.rules:
             self._selected |= {field.declared.name: field for field in rule.selected}
         # A snapshot has these without their markup or conversion, or masked, so only their presence compares.
         self._reshaped = {name for name, field in self._selected.items() if _is_reshaped(field, options)}
@@ -83,7 +83,7 @@ class NodeMonitor:
         size = max(map(len, saved.tables), default=0)
         if saved.is_falsely_empty:
             self._trusts_empty = False
-        for declared in self._node.passes.fields:
+        for declared in self._node.rule_set.fields:
             name, values = declared.name, _saved_values(saved, declared)
             for form in filter(None, map(form_of, values)):
                 self._controls_before[name] |= self._filled_in.intersection(form.controls)
@@ -94,7 +94,7 @@ class NodeMonitor:
 
     def add_live_page(self, extracted: Extracted) -> None:
         is_rightly_empty = extracted.says_empty and self._trusts_empty
-        for index, name in enumerate(self._node.passes.names):
+        for index, name in enumerate(self._node.rule_set.names):
             values = _live_values(extracted, index)
             if self._controls_before.get(name):
                 self._add_live_forms(name, values)
@@ -110,7 +110,7 @@ class NodeMonitor:
         came_from = fetch.source.url if fetch.source else None
         missed, strayed = [], []
         for name, monitor in self._pagination.items():
-            values = _live_values(extracted, self._node.passes.names.index(name))
+            values = _live_values(extracted, self._node.rule_set.names.index(name))
             if monitor.misses_next_page(page, values, extracted.size):
                 missed.append(name)
             if monitor.leads_astray(page, values, extracted.size, came_from):

@@ -55,9 +55,9 @@ def diagnose(files: ScriptFiles, plan: Plan, snapshot: Snapshot, today: Traffic)
     for name, node in nodes.items():
         pages = _NodePages(node, snapshot, today)
         new_pages = pages.new_with_records()
-        for index, rule in enumerate(node.passes.rules):
+        for index, rule in enumerate(node.rule_set.rules):
             roles = frozenset(columns[name]), frozenset(next_fields[name])
-            task = RepairTask(pages.old_with_records(index), new_pages, plan.wants[name], *roles)
+            task = RepairTask(pages.old_with_records(index), new_pages, plan.read_options[name], *roles)
             # Nodes may share a rule file, and one rule must then fit the pages of all.
             if rule.place in tasks:
                 first_node, _, earlier = tasks[rule.place]
@@ -114,13 +114,13 @@ class _NodePages:
         """Whether a page that the snapshot has as empty has no records today, whatever it says."""
         if new.request not in self._were_empty:
             return False
-        return not any(table_of(rule, new.page, ReadOptions()) for rule in self.node.passes.rules)
+        return not any(table_of(rule, new.page, ReadOptions()) for rule in self.node.rule_set.rules)
 
     def _is_empty(self, new: NewPage) -> bool:
         return (self._trusts_empty and _says_empty(self.node, new.page)) or self.is_still_empty(new)
 
     def _table(self, saved: PageTables, rule_index: int) -> Table:
-        rules = self.node.passes.rules
+        rules = self.node.rule_set.rules
         if len(saved.tables) == len(rules):
             return saved.tables[rule_index]
         # The node has gained or lost a rule since the snapshot.
@@ -148,7 +148,7 @@ def _joined(one: RepairTask, other: RepairTask) -> RepairTask:
     return RepairTask(
         old_pages=[*one.old_pages, *other.old_pages],
         new_pages=[*one.new_pages, *other.new_pages],
-        options=replace(one.options, leads=one.options.leads | other.options.leads),
+        options=replace(one.options, link_fields=one.options.link_fields | other.options.link_fields),
         columns=one.columns | other.columns,
         next_fields=one.next_fields | other.next_fields,
     )
@@ -162,7 +162,7 @@ def _holds(selector: Selector, page: Page) -> bool:
 
 def _says_empty(node: Node, page: Page) -> bool:
     with suppress(PageError):
-        return node.passes.says_empty(page)
+        return node.rule_set.says_empty(page)
     return False
 
 
@@ -193,7 +193,7 @@ def _checks(files: ScriptFiles, pages: _NodePages) -> Iterator[tuple[str, Field]
         yield _EXPECT, Field(Declared("", place), selector)
     # An <Empty> can be judged only on a page that ought to match it.
     if any(map(pages.is_still_empty, pages.new)):
-        for rule in node.passes.rules:
+        for rule in node.rule_set.rules:
             for place, selector in zip(files.children(rule.place, "Empty"), rule.empty, strict=False):
                 yield _EMPTY, Field(Declared("", place), selector)
 

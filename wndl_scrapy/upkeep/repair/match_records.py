@@ -120,7 +120,7 @@ def _shows_within(view: PageView, text: str, tag: str) -> bool:
 def _whole_occurrences(view: PageView, text: str) -> list[Occurrence]:
     if not view.index.has(text):
         return []
-    return [occurrence for occurrence in view.index.sightings(text) if occurrence.is_whole]
+    return [occurrence for occurrence in view.index.occurrences(text) if occurrence.is_whole]
 
 
 def _texts(values: SavedRecord, names: Iterable[str]) -> Iterator[NamedText]:
@@ -311,7 +311,11 @@ def _has_a_value(region: PageRegion, fields: Sequence[Field]) -> bool:
 
 def record_fields(rule: SelectorRule) -> list[Field]:
     """The fields that are read from each record, and not once from the page."""
-    return [field for field in rule.selected if not (field.declared.is_repeated or field.declared.is_ambient)]
+    return [
+        field
+        for field in rule.selected
+        if not (field.declared.is_repeated or field.declared.is_response_metadata)
+    ]
 
 
 def _old_regions(view: PageView, count: int, rule: SelectorRule | None) -> list[PageRegion]:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from wndl_scrapy.errors import PageError
 from wndl_scrapy.extract.rule import ReadOptions
-from wndl_scrapy.extract.selector import Context, Json, Piece, Selector, root_of
+from wndl_scrapy.extract.selector import Context, Json, Selector, TextMatch, root_of
 from wndl_scrapy.extract.selector_rule import Field, FieldReader, records_of
 from wndl_scrapy.extract.values import PageValues
 from wndl_scrapy.heuristics.labels import could_be_label, label_of
@@ -50,8 +50,8 @@ class FilteredIndex(PageIndex):
         super().__init__(page)
         self.hidden: set[Occurrence] = set()
 
-    def sightings(self, value: str) -> list[Occurrence]:
-        return [occurrence for occurrence in super().sightings(value) if occurrence not in self.hidden]
+    def occurrences(self, value: str) -> list[Occurrence]:
+        return [occurrence for occurrence in super().occurrences(value) if occurrence not in self.hidden]
 
     def has(self, value: str) -> bool:
         """A quick test, for the many values that are nowhere on the page."""
@@ -151,7 +151,7 @@ class PageRegion:
             match = field.selector.first(self.context, self.view.page)
         except PageError:
             return None
-        if isinstance(match, Piece):
+        if isinstance(match, TextMatch):
             return match.element
         return match if isinstance(match, Node | Json) else None
 
@@ -167,7 +167,7 @@ class PageRegion:
         index = self.view.index
         own = index.extents[self.context]
         inside, outside = [], []
-        for occurrence in index.sightings(text):
+        for occurrence in index.occurrences(text):
             if occurrence.cost > CUTS_A_WORD:
                 continue
             if own.order <= index.order(occurrence.node) <= own.last:

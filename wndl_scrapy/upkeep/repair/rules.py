@@ -101,7 +101,7 @@ class _SelectorRepair:
         return [
             field
             for field in self._rule.selected
-            if field.declared.name in names and not field.declared.is_ambient
+            if field.declared.name in names and not field.declared.is_response_metadata
         ]
 
     def _page_evidence(self, fields: Sequence[Field], has_list: bool) -> list[FieldEvidence]:
@@ -224,7 +224,7 @@ class _SelectorRepair:
         task = self._task
         if (
             evidence.name not in task.next_fields
-            or evidence.name not in task.options.leads
+            or evidence.name not in task.options.link_fields
             or evidence.field.regex
         ):
             return False

@@ -52,7 +52,7 @@ def repair(files: ScriptFiles, session: str | None, snapshot: Snapshot, sample: 
     """Each round judges the script as the user wrote it, on all the pages that the last round's repairs reached."""
     plan, draft = files.compiled.plan(session), files.edited([])
     # Each round gets at least one node further.
-    for _ in range(len(plan.wants) + 2):
+    for _ in range(len(plan.read_options) + 2):
         recording = sample(draft, _revisits(snapshot))
         today = recording.traffic
         if recording.report.errors:
@@ -118,7 +118,7 @@ def _without_excused_nodes(findings: list[Diagnosis], recording: RecordedRun) ->
     """A node that cannot be repaired is left alone while another branch of its fallback works."""
     nodes = recording.report.nodes
     refused = {finding.node for finding in findings if isinstance(finding.verdict, Refusal)}
-    excused = {name for name in refused if nodes[name].is_excused and not nodes[name].fruitful_pages}
+    excused = {name for name in refused if nodes[name].is_excused and not nodes[name].pages_with_records}
     return [finding for finding in findings if finding.node not in excused]
 
 

@@ -55,7 +55,7 @@ def page_tables_of(compiled: Compiled, plan: Plan, traffic: Traffic) -> tuple[Pa
         node = compiled.script.nodes[recorded.node]
         page = replace(recorded.page, forced_charset=node.charset)
         with suppress(PageError):
-            says_empty = node.passes.says_empty(page)
+            says_empty = node.rule_set.says_empty(page)
             if says_empty or all(holds(expected, page) for expected in node.expects):
                 found.append(PageTables(index, node.name, page.url, says_empty, _tables(node, page, plan)))
     return tuple(found)
@@ -94,7 +94,7 @@ def _headers_read_by(node: Node) -> set[str]:
     selectors = list(node.expects)
     if node.total:
         selectors.append(node.total.selector)
-    for rule in node.passes.rules:
+    for rule in node.rule_set.rules:
         selectors += (field.selector for field in rule.selected)
         selectors += rule.empty
     names = {selector.source.lower() for selector in selectors if isinstance(selector, ResponseHeader)}
@@ -120,4 +120,4 @@ def _emptied(bulk: re.Match[bytes]) -> bytes:
 
 
 def _tables(node: Node, page: Page, plan: Plan) -> tuple[Table, ...]:
-    return tuple(table_of(rule, page, plan.wants[node.name]) for rule in node.passes.rules)
+    return tuple(table_of(rule, page, plan.read_options[node.name]) for rule in node.rule_set.rules)

@@ -29,7 +29,7 @@ class TrafficPlayer:
     """Gives each stored answer once, so a request that a server answers anew each time replays in order."""
 
     def __init__(self, plan: Plan, traffic: Traffic) -> None:
-        self._nodes = plan.wants.keys()
+        self._nodes = plan.read_options.keys()
         self._unused: dict[SentRequest, list[RecordedRequest]] = defaultdict(list)
         for recorded in traffic.requests:
             if not recorded.is_revisit:
@@ -119,7 +119,7 @@ def _request_differences(plan: Plan, traffic: Traffic, player: TrafficPlayer) ->
     unused = [f"{recorded.sent} (node {recorded.node})" for recorded in player.unused]
     lines = _listed(unused, "no longer asks for")
     # The left-out requests were only counted, and a node that was renamed keeps its share.
-    of_renamed_nodes = sum(count for node, count in traffic.left_out.items() if node not in plan.wants)
+    of_renamed_nodes = sum(count for node, count in traffic.left_out.items() if node not in plan.read_options)
     for node, requests in player.unanswered.items():
         if len(requests) > traffic.left_out.get(node, of_renamed_nodes):
             unanswered = [f"{sent} (node {node})" for sent in requests]

@@ -44,7 +44,7 @@ def table_of(rule: Rule, page: Page, options: ReadOptions) -> Table:
     """A page that cannot be read has no records."""
     names = [field.name for field in rule.fields]
     try:
-        found = rule.unconverted(options).read(page, replace(options, spots=False))
+        found = rule.unconverted(options).read(page, replace(options, with_locations=False))
     except PageError:
         return []
     return [dict(zip(names, map(reading, values), strict=True)) for values, _ in found]
