@@ -5,21 +5,13 @@ from __future__ import annotations
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from wndl_scrapy.errors import (
-    ExtractionError,
-    FetchError,
-    IncompleteError,
-    InputError,
-    RunError,
-    ScriptError,
-    WndlError,
-)
+from wndl_scrapy.errors import InputError, ScriptError, WndlError
 
 if TYPE_CHECKING:
     from wndl_scrapy.api import Rows, check, run
     from wndl_scrapy.crawl.addon import Addon
     from wndl_scrapy.crawl.spider import WndlSpider
-    from wndl_scrapy.engine.report import Report
+    from wndl_scrapy.engine.report import ExtractionError, FetchError, IncompleteError, Report, RunError
 
 __all__ = [
     "Addon",
@@ -40,7 +32,11 @@ __all__ = [
 # Imported on first use: every Scrapy command imports this package, and most of it needs no Scrapy.
 _HOMES = {
     "Addon": "crawl.addon",
+    "ExtractionError": "engine.report",
+    "FetchError": "engine.report",
+    "IncompleteError": "engine.report",
     "Report": "engine.report",
+    "RunError": "engine.report",
     "Rows": "api",
     "WndlSpider": "crawl.spider",
     "check": "api",

@@ -7,8 +7,7 @@ from collections.abc import Generator, Iterable, Iterator, Mapping
 from typing import Any, Self
 
 from wndl_scrapy.crawl.child import ChildCrashedError, Send, stream_from_child
-from wndl_scrapy.engine.report import Report
-from wndl_scrapy.errors import IncompleteError
+from wndl_scrapy.engine.report import IncompleteError, Report
 from wndl_scrapy.language.lookup import find_script
 from wndl_scrapy.plan.compile import compile_script
 

@@ -1,9 +1,12 @@
-"""What can go wrong, one class for each kind, with the exit status that the commands give it."""
+"""What can go wrong, one class for each kind, with the exit status that the commands give it.
+
+The errors that end a run carry its report, and so are defined beside it, in `engine/report.py`.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 if TYPE_CHECKING:
     from wndl_scrapy.diagnostics import Problem
@@ -44,27 +47,3 @@ class LearnError(WndlError):
     """No rule fits the examples, or a page has nothing to discover. The message names the cause."""
 
     status = 4
-
-
-class RunError(WndlError):
-    """A run did not give the whole table. Its `report`, a `wndl_scrapy.Report`, says why."""
-
-    def __init__(self, report: Any) -> None:
-        super().__init__(report)
-        self.report = report
-
-
-class FetchError(RunError):
-    """A request failed for good, and the rows that waited on it were held back."""
-
-    status = 3
-
-
-class ExtractionError(RunError):
-    """A node's rules matched none of its pages."""
-
-    status = 4
-
-
-class IncompleteError(RunError):
-    """The run was interrupted or cut short, or a feed or a pipeline failed."""

@@ -11,7 +11,8 @@ import click
 
 from wndl_scrapy.cli.pages import load_pages
 from wndl_scrapy.cli.table import printable
-from wndl_scrapy.errors import ExtractionError, InputError, PageError
+from wndl_scrapy.engine.report import ExtractionError
+from wndl_scrapy.errors import InputError, PageError
 from wndl_scrapy.extract.rule import Found, ReadOptions, Rule, Unreadable, plain
 from wndl_scrapy.language.read.rule import load_rule
 from wndl_scrapy.web.address import resolve

@@ -14,7 +14,7 @@ from rich.console import Console
 from wndl_scrapy.cli.script_options import ScriptOptions, assignments_argument, settings_option
 from wndl_scrapy.cli.table import printable, table
 from wndl_scrapy.crawl.sample import sample_apart
-from wndl_scrapy.errors import ExtractionError
+from wndl_scrapy.engine.report import ExtractionError
 from wndl_scrapy.language.source import Source
 from wndl_scrapy.storage.atomic import save
 from wndl_scrapy.upkeep.repair.model import Refusal, RepairedPart

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from wndl_scrapy.engine.fetch import FailureKind
-from wndl_scrapy.errors import ExtractionError, FetchError, IncompleteError, RunError
+from wndl_scrapy.errors import WndlError
 from wndl_scrapy.extract.rule import Plain
 from wndl_scrapy.phrases import counted, shortened
 
@@ -199,3 +199,27 @@ def _failure_lines(failure: Failure) -> Iterator[str]:
         line = f"    held back {counted(failure.held_back, 'row')}"
         examples = " ".join(shortened(str(row), _LONGEST_ROW) for row in failure.rows)
         yield f"{line}: {examples}" if examples else line
+
+
+class RunError(WndlError):
+    """A run did not give the whole table. Its `report` says why."""
+
+    def __init__(self, report: Report) -> None:
+        super().__init__(report)
+        self.report = report
+
+
+class FetchError(RunError):
+    """A request failed for good, and the rows that waited on it were held back."""
+
+    status = 3
+
+
+class ExtractionError(RunError):
+    """A node's rules matched none of its pages."""
+
+    status = 4
+
+
+class IncompleteError(RunError):
+    """The run was interrupted or cut short, or a feed or a pipeline failed."""

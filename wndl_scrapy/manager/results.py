@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
-from wndl_scrapy.errors import IncompleteError
+from wndl_scrapy.engine.report import IncompleteError
 from wndl_scrapy.manager.agents import Agent
 from wndl_scrapy.manager.job.orders import LOG, ROWS, Outcome
 from wndl_scrapy.manager.nodes import ScrapydNode

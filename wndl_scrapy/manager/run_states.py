@@ -8,7 +8,7 @@ import time
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 
-from wndl_scrapy.errors import ExtractionError, IncompleteError
+from wndl_scrapy.engine.report import ExtractionError, IncompleteError
 from wndl_scrapy.manager.agents import Agent, AgentSet
 from wndl_scrapy.manager.health import Health
 from wndl_scrapy.manager.job.orders import Outcome

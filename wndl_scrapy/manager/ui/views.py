@@ -11,7 +11,7 @@ from itertools import islice
 from math import ceil
 from typing import Any, TypeAlias
 
-from wndl_scrapy.errors import ExtractionError
+from wndl_scrapy.engine.report import ExtractionError
 from wndl_scrapy.manager.job.orders import LOG
 from wndl_scrapy.manager.service import Manager
 from wndl_scrapy.manager.store.export import TIMES

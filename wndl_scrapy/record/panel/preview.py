@@ -7,8 +7,8 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from wndl_scrapy.api import Rows
-from wndl_scrapy.engine.report import Report
-from wndl_scrapy.errors import RunError, WndlError
+from wndl_scrapy.engine.report import Report, RunError
+from wndl_scrapy.errors import WndlError
 from wndl_scrapy.record.infer.listing import Row
 from wndl_scrapy.record.panel.editing import ScriptText
 from wndl_scrapy.redaction import Redactor

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
-from wndl_scrapy.errors import ExtractionError, FetchError, IncompleteError
+from wndl_scrapy.engine.report import ExtractionError, FetchError, IncompleteError
 from wndl_scrapy.language.edit import Edit
 from wndl_scrapy.language.source import Source
 from wndl_scrapy.plan.compile import Compiled, compile_script
