@@ -19,6 +19,7 @@ from wndl_scrapy.record.infer.visit_tree import visited_pages
 from wndl_scrapy.record.infer.visited_page import VisitedPage
 from wndl_scrapy.redaction import Redactor
 from wndl_scrapy.web.page import Page
+from wndl_scrapy.web.request import HttpRequest
 
 # This status only makes a browser ask for a password and try again.
 _UNAUTHORIZED = 401
@@ -44,6 +45,12 @@ def script_of(traffic: Sequence[HttpExchange]) -> ScriptDraft:
             "no list was found on the way, so the script gives one row; to choose a list, use wndl record URL"
         )
     return draft
+
+
+def script_of_page(page: Page) -> ScriptDraft:
+    """The script for one address that answers in JSON, or has its records in a script. Raises LearnError."""
+    role = RequestRole.DATA if page.is_json else RequestRole.PAGE
+    return script_of([HttpExchange(HttpRequest("GET", page.url), {}, 200, page, role)])
 
 
 def generalise(route: Route, typed: Mapping[str, str] | None = None) -> ScriptDraft:
