@@ -70,13 +70,13 @@ def test_an_expired_session_does_not_pass_for_the_end_of_a_list(crawl, site, job
     assert site.targets.count("/book/b") == 1
 
 
-@pytest.mark.parametrize(("refusal", "seconds"), [(moved("/in"), 60), ("<p>Members only</p>", 0)])
-def test_what_a_guest_is_shown_is_not_taken_for_a_value(crawl, site, job, refusal, seconds):
+@pytest.mark.parametrize("refusal", [moved("/in"), "<p>Members only</p>"])
+def test_what_a_guest_is_shown_is_not_taken_for_a_value(crawl, site, job, refusal):
     club = Club(site, listing("ab"), book_pages("ab"), refusal)
     club.broken = {"/book/b"}
     crawl(PRICES, **job).gives(priced("a"), status=3)
     club.session, club.broken = "expired", set()
-    crawl(PRICES, WNDL_RECHECK_AFTER=seconds, **job).gives(priced("ab"))
+    crawl(PRICES, **job).gives(priced("ab"))
 
 
 def test_a_public_list_does_not_vouch_for_the_session(crawl, site, job):
@@ -93,11 +93,11 @@ def test_a_site_that_is_still_down_costs_no_stored_page(crawl, site, job):
     crawl(TITLES, **job).gives(titled("ab"), status=3)
     crawl(TITLES, **job).gives(titled("ab"), status=3)
     club.broken = {"/2"}
-    done = crawl(TITLES, WNDL_RECHECK_AFTER=0, **job)
+    done = crawl(TITLES, **job)
     done.says(3, "the page before it could not be checked: HTTP 503")
     club.broken = set()
-    crawl(TITLES, WNDL_RECHECK_AFTER=0, **job).gives(titled("abc"))
-    assert site.targets == ["/", "/2", "/3", "/3", "/2", "/2", "/3"]
+    crawl(TITLES, **job).gives(titled("abc"))
+    assert site.targets == ["/", "/2", "/3", "/2", "/3", "/2", "/2", "/3"]
 
 
 @pytest.mark.parametrize("refusal", ["<b>This form has expired</b>", 500])
@@ -146,13 +146,13 @@ def shelf(site, titles, pinned=""):
         site.pages[f"/{n or ''}"] = listing(pinned + titles[n : n + 3], more)
 
 
-@pytest.mark.parametrize(("titles", "seconds"), [("xabcdefgh", 60), ("bcdefgh", 0)])
-def test_a_list_that_has_shifted_neither_loses_nor_repeats_a_row(crawl, site, job, titles, seconds):
+@pytest.mark.parametrize("titles", ["xabcdefgh", "bcdefgh"])
+def test_a_list_that_has_shifted_neither_loses_nor_repeats_a_row(crawl, site, job, titles):
     shelf(site, "abcdefgh")
     site.pages["/6"] = 503
     crawl(PRICES, flag="-o", **job).gives(priced("abcdef"), status=3)
     shelf(site, titles)
-    crawl(PRICES, flag="-o", WNDL_RECHECK_AFTER=seconds, **job).gives(priced(titles))
+    crawl(PRICES, flag="-o", **job).gives(priced(titles))
     assert site.targets.count("/book/b") == 1
 
 
@@ -162,7 +162,7 @@ def test_a_record_pinned_to_every_page_is_no_shift(crawl, site, job):
     crawl(TITLES, **job)
     site.pages["/3"] = last
     crawl(TITLES, **job).gives(titled("pabcpde"))
-    assert site.targets == ["/", "/3", "/3"]
+    assert site.targets == ["/", "/3", "/", "/3"]
 
 
 def test_only_the_input_rows_in_doubt_begin_again(crawl, site, job):

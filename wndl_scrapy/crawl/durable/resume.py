@@ -56,12 +56,11 @@ class Resume(MachineWrapper):
         engine: Machine,
         crawler: Crawler,
         run_status: RunStatus,
-        fresh_seconds: float,
+        fresh_seconds: float = 0,
     ) -> None:
-        """A stored page is taken to be as the site has it for `fresh_seconds`."""
         super().__init__(engine)
         self._journal, self._crawler, self._run_status = journal, crawler, run_status
-        self._plan, self._inputs, self._fresh_seconds = job.plan, enumerate(job.inputs), fresh_seconds
+        self._plan, self._inputs = job.plan, enumerate(job.inputs)
         # A server's cursor cannot be put back, so such an input row is replayed whole or not at all.
         self._is_stateful = any(hop.is_stateful for hop in hops(job.plan.steps))
         self._leaves = leaf_hops(job.plan)
@@ -151,7 +150,7 @@ class Resume(MachineWrapper):
     def _revalidate(self, input_index: int, state: _InputState) -> Generator[list[Fetch], Any, None]:
         inputs = next(row for number, row in self._inputs if number == input_index)
         revalidation = Revalidation(self._plan, inputs, partial(self._stored, input_index))
-        result = yield from revalidation.run(bool(state.cookies), self._fresh_seconds)
+        result = yield from revalidation.run(bool(state.cookies))
         if result.doubt:
             self._journal.forget_input(input_index, Trust.LEADING)
             state.cookies = []
@@ -195,7 +194,7 @@ class Resume(MachineWrapper):
 
     def _stored(self, input_index: int, fetch: Fetch) -> JournaledPage | None:
         entry = self._journal.outcome(input_index, self._key(input_index, fetch))
-        return entry and JournaledPage(fetch, outcomes.load(entry[1]), entry[0])
+        return entry and JournaledPage(fetch, outcomes.load(entry[1]))
 
     def _record(self, fetch: Fetch, outcome: Outcome, state: _InputState) -> None:
         is_missing_page = isinstance(outcome, Gone) and not fetch.hop.is_a_link

@@ -8,7 +8,6 @@ is given out. Going back to the entrance then costs only requests, and is done o
 from __future__ import annotations
 
 import sys
-import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Generator, Iterable, Mapping
 from dataclasses import dataclass, field
@@ -36,7 +35,6 @@ Outcomes: TypeAlias = dict[Fetch, Outcome]
 class JournaledPage(NamedTuple):
     fetch: Fetch
     outcome: Extracted | Gone
-    time: float
 
 
 @dataclass(slots=True)
@@ -65,7 +63,7 @@ class Revalidation:
         # A digest of the records of each stored page of a list.
         self._listed: set[bytes] = set()
 
-    def run(self, has_cookies: bool, fresh_seconds: float) -> Generator[list[Fetch], Outcomes, CheckResult]:
+    def run(self, has_cookies: bool) -> Generator[list[Fetch], Outcomes, CheckResult]:
         """Yields the fetches to make, and is sent their outcomes.
 
         It goes on until every step has been probed, as a list may be public and its details not.
@@ -74,9 +72,9 @@ class Revalidation:
         while probes := self._missing():
             if doubt := _unprovable(probes):
                 return CheckResult(doubt)
-            stale = self._stale_references(probes, has_cookies, fresh_seconds)
-            refetched = yield list(stale)
-            if doubt := _first_change(stale, refetched):
+            references = self._references(probes, has_cookies)
+            refetched = yield list(references)
+            if doubt := _first_change(references, refetched):
                 return CheckResult(doubt)
             answered = yield from self._probe(probes, refetched)
             if doubt := self._first_doubt(answered):
@@ -139,16 +137,14 @@ class Revalidation:
         """Once there are answers, a missing next page follows a probe instead."""
         return fetch.hop in self._nexts and fetch.hop.node.name in self._latest and not self._answers
 
-    def _stale_references(
-        self, probes: list[Fetch], has_cookies: bool, fresh_seconds: float
-    ) -> dict[Fetch, JournaledPage]:
+    def _references(self, probes: list[Fetch], has_cookies: bool) -> dict[Fetch, JournaledPage]:
         """Stored pages to compare with the site: a guest may be shown other values than a member."""
         references = list(self._before.values())
         for probe in probes:
             is_personal = has_cookies or probe.private_headers
             if is_personal and probe not in self._before and probe.hop.node.name in self._latest:
                 references.append(self._latest[probe.hop.node.name])
-        return {stored.fetch: stored for stored in references if time.time() - stored.time >= fresh_seconds}
+        return {stored.fetch: stored for stored in references}
 
     def _first_doubt(self, answered: Outcomes) -> str | None:
         """Each next page must be good, and of a step's other pages some may be dead or empty."""
