@@ -95,6 +95,8 @@ class Declared:
     is_response_metadata: bool = False
     # Its value may be Unreadable.
     is_converted: bool = False
+    # It is right for it to match nothing in a whole run.
+    is_optional: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -123,6 +125,16 @@ class Found(NamedTuple):
 
     values: tuple[Value, ...]
     locations: tuple[SourceLocation | None, ...] | None = None
+
+
+class Coverage(NamedTuple):
+    """How one field fared on one page."""
+
+    name: str
+    # The records that it was looked for in.
+    records: int
+    # Whether it matched in any of them. A blank element, or a JSON null, is a match.
+    has_match: bool
 
 
 class Rule(Protocol):
@@ -159,6 +171,9 @@ class Rule(Protocol):
 
     def read(self, page: Page, options: ReadOptions) -> list[Found]:
         """All the records of `each`."""
+
+    def matches(self, name: str, page: Page, options: ReadOptions) -> bool:
+        """Whether one of its fields matches anywhere on the page, even if only something blank."""
 
     def says_empty(self, page: Page) -> bool:
         """Whether the page says that having no record is the right answer."""

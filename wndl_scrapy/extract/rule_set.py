@@ -12,7 +12,7 @@ from typing import NamedTuple
 from wndl_scrapy import limits
 from wndl_scrapy.errors import PageError
 from wndl_scrapy.extract.packed import packed
-from wndl_scrapy.extract.rule import Declared, ReadOptions, Rule, SourceLocation, Value
+from wndl_scrapy.extract.rule import Coverage, Declared, ReadOptions, Rule, SourceLocation, Value, is_blank
 from wndl_scrapy.web.page import Page
 
 
@@ -78,6 +78,22 @@ class RuleSet:
         if tables and not any(content or tables):
             return []
         return packed(_joined(parts, options.with_locations) for parts in _product(padded))
+
+    def coverage(self, page: Page, records: Sequence[Record], options: ReadOptions) -> tuple[Coverage, ...]:
+        """How each field that is not Optional fared, given what `read` found. Raises PageError.
+
+        The page is looked at again only for a field that is blank in every record.
+        """
+        found = []
+        for n, field in enumerate(self.fields):
+            rules = [rule for rule in self.rules if any(own.name == field.name for own in rule.fields)]
+            if any(own.is_optional for rule in rules for own in rule.fields if own.name == field.name):
+                continue
+            has_match = not all(is_blank(record.values[n]) for record in records) or any(
+                rule.matches(field.name, page, options) for rule in rules
+            )
+            found.append(Coverage(field.name, len(records), has_match))
+        return tuple(found)
 
     def members(self, page: Page) -> int | None:
         """How long a JSON response's list is, with the members that give no record. None if it has none."""

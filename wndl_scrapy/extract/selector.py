@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from typing import Any, NamedTuple, Protocol, TypeAlias
+from functools import cached_property
+from typing import Any, NamedTuple, Protocol, TypeAlias, runtime_checkable
 
 from cssselect import SelectorError as CssselectError
 from parsel import css2xpath
@@ -40,6 +41,9 @@ _XPATH_STRING = re.compile(r""""[^"]*"|'[^']*'""")
 _XPATH_CALL = re.compile(r"(?<![\w.:-])((?:[A-Za-z][\w-]*:)?[A-Za-z][\w-]*)\s*\(")
 _XPATH_OPERATORS = {"and", "or", "div", "mod"}
 _FROM_THE_ROOT = re.compile(r"((?:^|[|(,])\s*)/")
+_TEXT_OF = re.compile(
+    r"(?:normalize-space|string)\((.+)\)|(.*[^/])/(?:/|descendant-or-self::)?text\(\)", re.DOTALL
+)
 _PREDICATE = re.compile(r"\[[^][]*\]")
 _COMBINATORS = " \t\n>+~"
 _TO_NEXT_SIBLING = re.compile(r"\+(?:(?!:contains\(|~|\s::text).)+")
@@ -60,6 +64,20 @@ class Selector(Protocol):
         """Every match, in page order."""
 
     def first(self, context: Context, page: Page) -> Match | None: ...
+
+
+@runtime_checkable
+class _PassesOverBlanks(Protocol):
+    """A selector for which a blank element or a JSON null is no match."""
+
+    def finds_blank(self, context: Context, page: Page) -> bool: ...
+
+
+def finds_blank(selector: Selector, context: Context, page: Page) -> bool:
+    """Where a selector gives no value: whether that is because it reached a blank element or a JSON null."""
+    if isinstance(selector, _PassesOverBlanks):
+        return selector.finds_blank(context, page)
+    return selector.first(context, page) is not None
 
 
 class FromAll(ABC):
@@ -124,6 +142,20 @@ class XPath(FromAll):
             if not (isinstance(match, XPathString) and match.is_text and match.isspace())
         ]
 
+    def finds_blank(self, context: Context, page: Page) -> bool:
+        if self._holder is None:
+            return self.first(context, page) not in (None, "")
+        return self._holder.finds_blank(context, page)
+
+    @cached_property
+    def _holder(self) -> XPath | None:
+        """The path to the element whose text this one takes."""
+        text_of = _TEXT_OF.fullmatch(self._expression.strip())
+        try:
+            return XPath(text_of[1] or text_of[2]) if text_of else None
+        except SelectorError:
+            return None
+
 
 def _without_predicates(xpath: str) -> str:
     while _PREDICATE.search(xpath):
@@ -177,6 +209,10 @@ class _NativeCss:
             return piece
         return next(iter(self.all(context, page)), None)
 
+    def finds_blank(self, context: Context, page: Page) -> bool:
+        holders = _NativeCss(self.source, self._elements, self._itself, self._attribute, False)
+        return holders.first(context, page) is not None
+
 
 def _own_text(element: Element) -> Iterator[TextMatch]:
     for child in element.children:
@@ -201,12 +237,16 @@ class _NextSibling(FromAll):
         self._rest = css(f"{first}:scope{rest[len(first) :]}", in_record=True)
 
     def all(self, context: Context, page: Page) -> list[Match]:
-        found: list[Match] = []
+        return [match for sibling in self._siblings(context, page) for match in self._rest.all(sibling, page)]
+
+    def finds_blank(self, context: Context, page: Page) -> bool:
+        return any(finds_blank(self._rest, sibling, page) for sibling in self._siblings(context, page))
+
+    def _siblings(self, context: Context, page: Page) -> Iterator[Element]:
         for element in self._before.all(context, page):
             later = element.next_siblings if isinstance(element, Element) else iter(())
             if sibling := next((node for node in later if isinstance(node, Element)), None):
-                found += self._rest.all(sibling, page)
-        return found
+                yield sibling
 
 
 def css(source: str, *, in_record: bool = False) -> Selector:

@@ -23,7 +23,7 @@ from wndl_scrapy.extract.rule import (
     Value,
     is_blank,
 )
-from wndl_scrapy.extract.selector import Context, Json, Match, Selector, holds, root_of
+from wndl_scrapy.extract.selector import Context, Json, Match, Selector, finds_blank, holds, root_of
 from wndl_scrapy.extract.sources import JsonPath
 from wndl_scrapy.extract.values import PageValues, location_of
 from wndl_scrapy.web.dom import Element
@@ -112,6 +112,12 @@ class SelectorRule:
     def read(self, page: Page, options: ReadOptions) -> list[Found]:
         return list(self.each(page, options))
 
+    def matches(self, name: str, page: Page, options: ReadOptions) -> bool:
+        field = next(field for field in self.selected if field.declared.name == name)
+        is_of_the_page = self.records is None or field.declared.is_repeated
+        contexts = records_of(self.records, page) if self.records and not is_of_the_page else [root_of(page)]
+        return any(map(FieldReader(field, page, PageValues(page), options).matches, contexts))
+
     def says_empty(self, page: Page) -> bool:
         return any(holds(selector, page) for selector in self.empty)
 
@@ -177,6 +183,14 @@ class FieldReader:
                 if value is not None:
                     values.append(value)
         return values
+
+    def matches(self, context: Context) -> bool:
+        """A text in which the Regex finds nothing is no match."""
+        selector = self._field.selector
+        match = selector.first(context, self._page)
+        if match is not None and self._values.text(match, self._tag_filter) not in (None, ""):
+            return self._text(match) is not None
+        return finds_blank(selector, context, self._page)
 
     def location(self, context: Context) -> SourceLocation | None:
         match = self._field.selector.first(context, self._page)

@@ -2,17 +2,29 @@
 
 from __future__ import annotations
 
+import copy
 import itertools
 import re
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 from typing import Any
 
 import jmespath
 from jmespath.exceptions import JMESPathError, JMESPathTypeError
 from jmespath.functions import Functions
+from jmespath.visitor import TreeInterpreter
 
 from wndl_scrapy.errors import PageError
-from wndl_scrapy.extract.selector import Context, FromAll, Json, Match, Selector, SelectorError, TextMatch
+from wndl_scrapy.extract.selector import (
+    Context,
+    FromAll,
+    Json,
+    Match,
+    Selector,
+    SelectorError,
+    TextMatch,
+    finds_blank,
+)
 from wndl_scrapy.web.address import resolve
 from wndl_scrapy.web.dom import Document, Element, Node
 from wndl_scrapy.web.json_text import parse_json
@@ -25,11 +37,38 @@ _END_OF_STATEMENT_OR_JSON_START = re.compile(r"[;\[{]")
 _MENTIONS_TRIED = 100
 
 
+_NULL = object()
+
+
+class _NullFinder(TreeInterpreter):
+    """JMESPath gives null for a key that is missing and for one that is null. This gives `_NULL` for the second."""
+
+    def visit(self, node: Any, *args: Any, **kwargs: Any) -> Any:
+        return _NULL if args[0] is _NULL else super().visit(node, *args, **kwargs)
+
+    def visit_field(self, node: Any, value: Any) -> Any:
+        is_null = isinstance(value, dict) and value.get(node["value"], _NULL) is None
+        return _NULL if is_null else super().visit_field(node, value)
+
+    def visit_index(self, node: Any, value: Any) -> Any:
+        return _NULL if value in ([], [None]) else super().visit_index(node, value)
+
+    def _through_null(self, node: Any, value: Any) -> Any:
+        """A list that is null has no members, and a function of null has no value."""
+        if any(self.visit(child, value) is _NULL for child in node["children"][:1]):
+            return _NULL
+        return getattr(TreeInterpreter, f"visit_{node['type']}")(self, node, value)
+
+    visit_projection = visit_filter_projection = visit_value_projection = visit_flatten = _through_null
+    visit_function_expression = _through_null
+
+
 class JsonPath:
     """JMESPath over the page, over a record, or over the JSON in what `inside` selects."""
 
     def __init__(self, source: str, inside: Selector | None = None, after: str | None = None) -> None:
         self.source, self.inside = source, inside
+        self._interpreter = TreeInterpreter()
         self._after = _whole_words(after) if after else None
         try:
             self._compiled = jmespath.compile(source)
@@ -44,6 +83,15 @@ class JsonPath:
 
     def first(self, context: Context, page: Page) -> Match | None:
         return next(iter(self._matches(context, page, needs_all=False)), None)
+
+    def finds_blank(self, context: Context, page: Page) -> bool:
+        return self._null_finder.first(context, page) is not None
+
+    @cached_property
+    def _null_finder(self) -> JsonPath:
+        finder = copy.copy(self)
+        finder._interpreter = _NullFinder()
+        return finder
 
     def _matches(self, context: Context, page: Page, *, needs_all: bool) -> list[Match]:
         if self.inside is None and isinstance(context, Json):
@@ -104,7 +152,7 @@ class JsonPath:
 
     def _search(self, context: Json) -> Iterator[Json]:
         try:
-            value = self._compiled.search(context.value)
+            value = self._interpreter.visit(self._compiled.parsed, context.value)
         except (JMESPathError, TypeError) as error:
             # A function of a missing value is missing too.
             if isinstance(error, JMESPathTypeError) and error.current_value is None:
@@ -170,9 +218,16 @@ class ColumnCell(FromAll):
         self._column = int(column) if re.fullmatch("[0-9]{1,4}", column) else " ".join(column.split())
 
     def all(self, context: Context, page: Page) -> list[Match]:
-        row = context.closest("tr") if isinstance(context, Element) else None
-        table = row.closest("table") if row else None
-        cell = page.grid(table).cell(row, self._column) if row and table else None
+        cell = self._cell(context, page)
         if cell is None:
             return []
         return self._inside.all(cell, page) if self._inside else [cell]
+
+    def finds_blank(self, context: Context, page: Page) -> bool:
+        cell = self._cell(context, page)
+        return cell is not None and (self._inside is None or finds_blank(self._inside, cell, page))
+
+    def _cell(self, context: Context, page: Page) -> Element | None:
+        row = context.closest("tr") if isinstance(context, Element) else None
+        table = row.closest("table") if row else None
+        return page.grid(table).cell(row, self._column) if row and table else None

@@ -54,6 +54,9 @@ class Within:
     def read(self, page: Page, options: ReadOptions) -> list[Found]:
         return list(self.each(page, options))
 
+    def matches(self, name: str, page: Page, options: ReadOptions) -> bool:
+        return self.rule.matches(name, self._html(page), options)
+
     def says_empty(self, page: Page) -> bool:
         return self.rule.says_empty(page) or self.rule.says_empty(self._html(page))
 

@@ -133,6 +133,7 @@ GRAMMAR: dict[str, ElementType] = {
             "Type": FIELD_TYPE,
             "TagFilter": converting(TAG_FILTER),
             "Many": FLAG,
+            "Optional": FLAG,
             "As": converting(one_of("Number", "Date")),
             "Format": converting(TEXT),
         },

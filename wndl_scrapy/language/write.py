@@ -42,10 +42,12 @@ class FieldSpec:
     """A `<Field>` that is to be written."""
 
     name: str
-    # All its attributes but Name and Type, the selector first.
+    # All its attributes but Name, Type and Optional, the selector first.
     attributes: Attributes
     # Type="Edge": an edge uses the field, and it is no column.
     is_edge: bool = False
+    # Optional="true": it may match nothing in a whole run.
+    is_optional: bool = False
 
     @classmethod
     def of(
@@ -56,13 +58,14 @@ class FieldSpec:
         *,
         is_edge: bool = False,
         is_many: bool = False,
+        is_optional: bool = False,
     ) -> FieldSpec:
         attributes = query.attributes
         if regex:
             attributes += (("Regex", regex),)
         if is_many:
             attributes += (("Many", "true"),)
-        return cls(name, attributes, is_edge)
+        return cls(name, attributes, is_edge, is_optional)
 
     @property
     def selects_elements(self) -> bool:
@@ -86,7 +89,10 @@ class FieldSpec:
 
     def lines(self) -> list[str]:
         field_type = "Edge" if self.is_edge else None
-        return element("Field", [("Name", self.name), *self.attributes, ("Type", field_type)])
+        optional = "true" if self.is_optional else None
+        return element(
+            "Field", [("Name", self.name), *self.attributes, ("Type", field_type), ("Optional", optional)]
+        )
 
 
 def legal_xml(text: str) -> str:

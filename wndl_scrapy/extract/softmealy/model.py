@@ -67,6 +67,7 @@ class FieldOptions:
     is_many: bool = False
     is_required: bool = False
     is_edge: bool = False
+    is_optional: bool = False
 
 
 @dataclass(frozen=True, slots=True)

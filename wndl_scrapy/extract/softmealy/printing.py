@@ -60,7 +60,12 @@ def pattern_text(pattern: TokenPattern) -> str:
 
 def _options(field: FieldOptions) -> list[str]:
     attribute = field.attribute and f"Attr({_escaped(field.attribute, '()')})"
-    flags = {"Many": field.is_many, "Required": field.is_required, "Edge": field.is_edge}
+    flags = {
+        "Many": field.is_many,
+        "Required": field.is_required,
+        "Edge": field.is_edge,
+        "Optional": field.is_optional,
+    }
     return [*filter(None, (field.tag_filter, attribute)), *(flag for flag, is_on in flags.items() if is_on)]
 
 

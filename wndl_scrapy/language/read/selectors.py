@@ -67,6 +67,7 @@ def _read_rule_field(
         is_many=tag.flag("Many"),
         is_response_metadata=is_response_metadata,
         is_converted=bool(tag.get("As")),
+        is_optional=tag.flag("Optional"),
     )
     return read_field(tag, declared, _conversion(tag, diagnostics), in_record, diagnostics)
 

@@ -43,8 +43,8 @@ _FIELD_HEAD = re.compile(rf"Field\s*\(\s*({_NAME})\s*\)\s*:", re.IGNORECASE)
 _NEXT_HEAD = re.compile(r"(?<![^\r\n;])[ \t]*+(?=(?:[LR]|Field)[ \t]*\()", re.IGNORECASE)
 _OPTION = re.compile(rf"(\w+)(?:\(({ARGUMENT})\))?,?")
 _FILTERS = {tag_filter.lower(): tag_filter for tag_filter in TagFilter}
-_FLAGS = {"many": "is_many", "required": "is_required", "edge": "is_edge"}
-_OPTIONS = (*TagFilter, "Attr", "Many", "Required", "Edge")
+_FLAGS = {"many": "is_many", "required": "is_required", "edge": "is_edge", "optional": "is_optional"}
+_OPTIONS = (*TagFilter, "Attr", "Many", "Required", "Edge", "Optional")
 
 
 class _Side(NamedTuple):
@@ -86,7 +86,11 @@ class _Reader:
                 field = self._options.get(state.name, FieldOptions(state.name))
                 field = replace(field, is_many=field.is_many or self._repeats(state))
                 fields.append(field)
-                declared.append(Declared(field.name, place, field.is_edge, is_many=field.is_many))
+                declared.append(
+                    Declared(
+                        field.name, place, field.is_edge, is_many=field.is_many, is_optional=field.is_optional
+                    )
+                )
         return SoftMealyRule(self._start, tuple(declared), Transducer(tuple(fields), tuple(moves)))
 
     def _report(self, place: Place, what: str, remedy: str) -> None:
