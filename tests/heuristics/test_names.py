@@ -1,6 +1,13 @@
 import pytest
 
-from wndl_scrapy.heuristics.names import any_of, identifier_words, is_layout_class, is_stable, slug
+from wndl_scrapy.heuristics.names import (
+    any_of,
+    identifier_words,
+    is_layout_class,
+    is_stable,
+    slug,
+    stable_prefix,
+)
 
 
 @pytest.mark.parametrize(
@@ -35,6 +42,33 @@ def test_keys_hashes_and_states_are_not(name):
     assert not is_stable(name)
 
 
+def test_names_of_one_record_or_one_build_are_not():
+    names = "post-57 post-5 issue-26-raw tag-x category-markets form-56936f7c form-abcdef12 dSEzwa kXqZpt"
+    assert not any(map(is_stable, names.split()))
+
+
+def test_names_that_only_resemble_those_are():
+    names = (
+        "tag-list tags-links category-name col-md-12 imgUrl userID lblName post-title facade entry-content"
+    )
+    assert all(map(is_stable, names.split()))
+
+
+@pytest.mark.parametrize(
+    ("name", "prefix"),
+    [
+        ("Card_title__1a2Bc", "Card_title__"),
+        ("card__title", None),
+        ("css-1x2y3z", None),
+        ("tab--active", None),
+    ],
+)
+def test_the_start_of_a_modules_class_lasts(name, prefix):
+    assert stable_prefix(name) == prefix
+
+
 def test_layout_classes():
-    assert all(map(is_layout_class, ["col-md-4", "mt-2", "text-muted"]))
-    assert not any(map(is_layout_class, ["color", "price", "rowing-club"]))
+    assert all(
+        map(is_layout_class, ["col-md-4", "mt-2", "text-muted", "a-size-base", "rounded-2xl", "tw-gap-2"])
+    )
+    assert not any(map(is_layout_class, ["color", "size", "price", "rowing-club", "borderland"]))

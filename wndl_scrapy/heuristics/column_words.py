@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from wndl_scrapy.heuristics.names import DATA_WORDS, identifier_words
+from wndl_scrapy.heuristics.names import DATA_WORDS, any_of, identifier_words, slug
 
 _SYNONYMS = {"desc": "description", "by": "author", "qty": "quantity", "tel": "phone"}
 # These stay in a name with the data word beside them, as in `old_price`.
@@ -12,6 +12,9 @@ _QUALIFIERS = frozenset(
 # A class that begins with one of these is about looks, as `font-size` is.
 _STYLE_WORDS = ("text", "font", "col", "position", "size", "content")
 _NO_NUMBER = frozenset({"", "n/a", "na", "none", "free", "unknown", "tba", "tbd", "sold out"})
+_CODE_NAME = any_of(
+    "id code sku isbn ean upc gtin mpn zip postcode phone tel fax version ref reference model title name heading"
+)
 
 
 def usual_name(name: str) -> str:
@@ -34,3 +37,8 @@ def name_in_class(written: str) -> str:
 def stands_for_no_number(text: str) -> bool:
     """Whether it is what a record says in a column of numbers when it has none, such as "n/a" or a dash."""
     return text.lower().strip("-–— ") in _NO_NUMBER
+
+
+def is_code_name(name: str) -> bool:
+    """Whether a column of this name holds codes or names, which are text even if all their characters are digits."""
+    return _CODE_NAME.search(slug(name)) is not None

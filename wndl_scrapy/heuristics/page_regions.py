@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from wndl_scrapy.heuristics.names import slug
+from wndl_scrapy.heuristics.names import any_of, slug
 from wndl_scrapy.web.dom import Element
 
 _BOILERPLATE_TAGS = frozenset({"nav", "aside", "footer", "header", "dialog"})
@@ -17,6 +17,9 @@ _BOILERPLATE_NAME = re.compile(
     r"carousel|related|sponsored|ads?)(?![a-z])"
 )
 _RECORD_NAME = re.compile(r"result|product|listing|(?<![a-z])(?:post|story|job|hit)(?![a-z])", re.IGNORECASE)
+_NOTHING_FOUND = any_of(
+    "no noresults? nothing none empty zero 0 not_found notfound keine? nichts aucune? ningún nessun geen nenhum brak"
+)
 
 
 def is_boilerplate_tag(element: Element) -> bool:
@@ -32,3 +35,8 @@ def is_boilerplate_name(names: str) -> bool:
 def is_record_name(names: str) -> bool:
     """Whether any of them calls the element a result, a product or the like."""
     return _RECORD_NAME.search(names) is not None
+
+
+def says_nothing_found(text: str) -> bool:
+    """Whether a message or a class says that a list has no record."""
+    return _NOTHING_FOUND.search(slug(text)) is not None
