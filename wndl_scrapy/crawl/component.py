@@ -10,6 +10,9 @@ from scrapy.settings import BaseSettings
 if TYPE_CHECKING:
     from wndl_scrapy.crawl.spider import WndlSpider
 
+# A signal with the argument `input_index`: that input row has no request left to make.
+input_done = object()
+
 
 def spider_of(crawler: Crawler) -> WndlSpider:
     """The crawler's spider. Only a WNDL spider's settings name our components, so it is always one."""

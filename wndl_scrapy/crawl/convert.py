@@ -7,16 +7,23 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from scrapy import Request
-from scrapy.exceptions import IgnoreRequest
+from scrapy.exceptions import IgnoreRequest, ResponseDataLossError
 from scrapy.http import Response
 from scrapy.settings import BaseSettings
+from scrapy.utils.httpobj import urlparse_cached
 from twisted.python.failure import Failure
 
 from wndl_scrapy.crawl.job import Job
+from wndl_scrapy.crawl.retry import UNREPEATABLE
+from wndl_scrapy.crawl.scrapy_internals.proxies import forget_proxy_from_environment
 from wndl_scrapy.engine.fetch import Extracted, Failed, FailureKind, Fetch, Gone, Outcome
 from wndl_scrapy.errors import PageError
 from wndl_scrapy.web.address import is_web, resolve, split_login, without_fragment
+from wndl_scrapy.web.headers import content_type
 from wndl_scrapy.web.page import Page
+
+# Scrapy's flags for a body that ended only because its connection was closed.
+NO_LENGTH_FLAGS = ("partial", "dataloss")
 
 _INSTANT_REFRESH_SECONDS = 1
 _WAITING_PAGE_SECONDS = 10
@@ -77,6 +84,8 @@ class RequestConverter:
         }
         if fetch.hop.is_stateful:
             meta["dont_cache"] = True
+        if is_unrepeatable(fetch):
+            meta |= {UNREPEATABLE: True, "dont_retry": True}
         if edge.wait is not None:
             meta["download_timeout"] = edge.wait
         if edge.retry is not None:
@@ -94,6 +103,23 @@ class RequestConverter:
         )
 
 
+def is_unrepeatable(fetch: Fetch) -> bool:
+    """The server may have moved its cursor though its answer was lost, and asking again would skip a page."""
+    return bool(fetch.hop.is_stateful) and fetch.hop.edge.source == fetch.hop.edge.dest
+
+
+def has_no_length(response: Response) -> bool:
+    """Whether nothing proves the body whole: no Content-Length, no last chunk and no compressed stream."""
+    return any(flag in NO_LENGTH_FLAGS for flag in response.flags)
+
+
+def reroute(request: Request, previous: Request) -> None:
+    """Clears what a redirect has copied, and Scrapy chose for the previous address: its slot and its proxy."""
+    if request.meta.get("download_slot") == urlparse_cached(previous).hostname:
+        del request.meta["download_slot"]
+    forget_proxy_from_environment(request)
+
+
 def to_page(response: Response, fetch: Fetch) -> Page:
     url = response.url
     if url != fetch.request.url:
@@ -102,6 +128,8 @@ def to_page(response: Response, fetch: Fetch) -> Page:
         name.decode("latin-1").lower(): b", ".join(values).decode("latin-1")
         for name, values in response.headers.items()
     }
+    if "," in headers.get("content-type", ""):
+        headers["content-type"] = content_type(headers["content-type"])
     return Page(url, response.body, headers.get("content-type", ""), fetch.hop.node.charset, headers)
 
 
@@ -122,7 +150,12 @@ def follow_refresh(request: Request, page: Page, outcome: Outcome) -> Refresh | 
     if len(visited) > _MOST_REFRESHES:
         return Failed(f"the page still refreshes after {_MOST_REFRESHES} times", FailureKind.REDIRECT_LOOP)
     meta = {**request.meta, "redirect_urls": visited}
-    next_request = request.replace(url=url, method="GET", body=b"", headers={}, meta=meta)
+    # Scrapy has moved the proxy's password from the meta to this header.
+    login = request.headers.get("Proxy-Authorization")
+    headers = {"Proxy-Authorization": login} if login else {}
+    url = split_login(url)[0]
+    next_request = request.replace(url=url, method="GET", body=b"", headers=headers, meta=meta)
+    reroute(next_request, request)
     return Refresh(next_request, 0 if is_elsewhere else delay)
 
 
@@ -164,6 +197,8 @@ def failure_outcome(failure: Failure, request: Request) -> Gone | Failed:
 def describe(failure: Failure) -> str:
     """One line on why a download failed."""
     error = failure.value
+    if isinstance(error, ResponseDataLossError):
+        return "the body is cut short: the connection ended before it did"
     detail = " ".join(_TWISTED_WRAPPING.sub(r"\1", str(error)).split())
     name = type(error).__name__
     if detail and type(error) in (IgnoreRequest, FetchFailedError):

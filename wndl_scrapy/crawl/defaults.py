@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
 from scrapy.settings import BaseSettings, default_settings
 
 from wndl_scrapy import limits
+from wndl_scrapy.crawl.feeds.formats import FEED_EXPORTERS, FEED_STORAGES
 from wndl_scrapy.errors import InputError
 from wndl_scrapy.language.lookup import SCRIPTS_DIR
 
@@ -19,7 +20,6 @@ DEFAULTS: dict[str, Any] = {
     "WNDL_SCRIPTS_DIR": SCRIPTS_DIR,
     "WNDL_RETRY_BACKOFF": 1.0,
     "WNDL_WINDOW": 1000,
-    "WNDL_RECHECK_AFTER": 60,
     "WNDL_DRIFT": True,
     "WNDL_BROWSER": None,
     "WNDL_BROWSER_PAGES": 4,
@@ -49,7 +49,7 @@ FORCED: dict[str, Any] = {
     "METAREFRESH_ENABLED": False,
 }
 
-COMPONENTS: dict[str, dict[str, str | int | None]] = {
+COMPONENTS: dict[str, Mapping[str, str | int | None]] = {
     "DOWNLOADER_MIDDLEWARES": {
         f"{_HERE}.middlewares.demo.DemoMiddleware": 40,
         f"{_HERE}.middlewares.addresses.AddressGuard": 60,
@@ -64,14 +64,12 @@ COMPONENTS: dict[str, dict[str, str | int | None]] = {
         "scrapy.spidermiddlewares.metacopy.MetaCopyDetectionMiddleware": None,
     },
     "EXTENSIONS": {},
-    "DOWNLOAD_HANDLERS": {"file": None, "ftp": None, "s3": None},
-    "FEED_EXPORTERS": {
-        "csv": f"{_HERE}.feeds.exporters.CsvExporter",
-        "xml": f"{_HERE}.feeds.exporters.XmlExporter",
-        "json": f"{_HERE}.feeds.exporters.JsonExporter",
-        **dict.fromkeys(("jl", "jsonl", "jsonlines"), f"{_HERE}.feeds.exporters.JsonLinesExporter"),
+    "DOWNLOAD_HANDLERS": {
+        **dict.fromkeys(("http", "https"), f"{_HERE}.scrapy_internals.http_handler.HttpHandler"),
+        **dict.fromkeys(("file", "ftp", "s3")),
     },
-    "FEED_STORAGES": {"": f"{_HERE}.feeds.storage.LocalFeed", "file": f"{_HERE}.feeds.storage.LocalFeed"},
+    "FEED_EXPORTERS": FEED_EXPORTERS,
+    "FEED_STORAGES": FEED_STORAGES,
 }
 
 # Each of these takes the place of one of Scrapy's components, at the same position.
@@ -80,6 +78,8 @@ REPLACEMENTS = {
     "scrapy.downloadermiddlewares.httpcompression.HttpCompressionMiddleware": (
         f"{_HERE}.middlewares.compression.WholeBodies"
     ),
+    "scrapy.downloadermiddlewares.redirect.RedirectMiddleware": f"{_HERE}.middlewares.redirects.Redirects",
+    "scrapy.downloadermiddlewares.httpcache.HttpCacheMiddleware": f"{_HERE}.middlewares.cache.FirstAnswerCache",
 }
 
 

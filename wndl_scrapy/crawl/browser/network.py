@@ -23,8 +23,10 @@ from twisted.python.failure import Failure
 
 from wndl_scrapy.crawl.browser.page_errors import PageErrors
 from wndl_scrapy.crawl.convert import describe
+from wndl_scrapy.crawl.middlewares.cache import SHARED
+from wndl_scrapy.crawl.retry import UNREPEATABLE
 from wndl_scrapy.crawl.scrapy_internals.downloader import is_queued
-from wndl_scrapy.crawl.scrapy_internals.rendering import has_proxy_from_environment
+from wndl_scrapy.crawl.scrapy_internals.proxies import has_proxy_from_environment
 from wndl_scrapy.web.address import is_demo, is_web
 
 # The key in the meta of a page's own request: its `kind`, and the `headers` that the browser gave it.
@@ -155,6 +157,8 @@ class Network:
             "dont_merge_cookies": True,
             # A script may ask for one address again and again, and get more each time.
             "dont_cache": kind not in ASSETS,
+            SHARED: kind in ASSETS,
+            UNREPEATABLE: bool(outer.meta.get(UNREPEATABLE)) and kind not in ASSETS,
             # The whole page is tried again instead, for the same reason.
             "max_retry_times": 0,
             "give_up_log_level": logging.DEBUG,

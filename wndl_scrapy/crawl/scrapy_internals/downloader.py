@@ -10,18 +10,24 @@ from typing import Any
 from scrapy import Request
 from scrapy.core import downloader
 from scrapy.core.downloader import Downloader
+from scrapy.core.downloader.handlers import http11
 from scrapy.crawler import Crawler
+from twisted.web.client import HTTPConnectionPool
 
 from wndl_scrapy.crawl.scrapy_internals.compatibility import require
 
 
 def check_downloader() -> None:
-    """Raises WndlError if anything that this module uses is missing."""
+    """Raises WndlError if anything that this module or `http_handler` uses is missing."""
     purpose = "to keep to each host's limits"
     require(Downloader, "_wait_for_download", "slots", "per_slot_settings", "get_slot_key", purpose=purpose)
     require(downloader, "Slot", purpose=purpose)
     slot_fields = ("concurrency", "delay", "jitter", "lastseen", "active", "transferring")
     require(downloader.Slot, *slot_fields, purpose=purpose)
+    purpose = "to notice a body that is cut short, and never to repeat a Stateful page"
+    require(http11, "_LenientHTTP11ClientProtocol", "_LenientHTTP11ClientFactory", purpose=purpose)
+    require(http11.HTTP11DownloadHandler, "_pool", purpose=purpose)
+    require(HTTPConnectionPool, "_factory", "_newConnection", purpose=purpose, library="Twisted")
 
 
 class DownloaderWithHook(Downloader):

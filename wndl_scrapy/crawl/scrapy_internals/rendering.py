@@ -33,8 +33,3 @@ def is_stopping(crawler: Crawler) -> bool:
     """Scrapy waits for every download before it closes, and has no public sign that it wants to."""
     slot = crawler.engine._slot
     return slot is None or slot.closing is not None
-
-
-def has_proxy_from_environment(request: Request) -> bool:
-    """Such a proxy is chosen afresh for each address, so it must not be copied to another request."""
-    return bool(request.meta.get("_scheme_proxy"))
