@@ -110,7 +110,7 @@ def test_a_first_row_of_plain_cells_can_be_the_header():
     assert read("<table><tr><td>x<td>y<tr><td>1<td>2", each("tr", field("y", Column="Y"))) == [("2",)]
 
 
-@pytest.mark.parametrize("price", ["$19<sup>99</sup>", "<s>20</s><b>15</b>", "<i hidden>007</i>5"])
+@pytest.mark.parametrize("price", ["$19<sup>99</sup>", "<s>20</s><b>15</b>", "<i>007</i>5"])
 def test_digits_that_only_markup_divides_are_not_one_number(price):
     ((value,),) = read(f"<p>{price}", field("n", "p", As="Number"))
     assert "two elements" in str(value)

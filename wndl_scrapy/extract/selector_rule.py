@@ -23,11 +23,21 @@ from wndl_scrapy.extract.rule import (
     Value,
     is_blank,
 )
-from wndl_scrapy.extract.selector import Context, Json, Match, Selector, finds_blank, holds, root_of
+from wndl_scrapy.extract.selector import (
+    Context,
+    Json,
+    Match,
+    Selector,
+    TextMatch,
+    finds_blank,
+    holds,
+    root_of,
+)
 from wndl_scrapy.extract.sources import JsonPath
 from wndl_scrapy.extract.values import PageValues, location_of
 from wndl_scrapy.web.dom import Element
 from wndl_scrapy.web.page import Page
+from wndl_scrapy.web.picture import is_fallback_copy
 
 
 @dataclass(frozen=True, slots=True)
@@ -210,10 +220,12 @@ class FieldReader:
         return conversion(text)
 
     def _text(self, match: Match) -> Plain:
-        text = self._values.text(match, self._tag_filter)
         regex = self._field.regex
-        if regex is None or text is None:
-            return text
+        if regex is None:
+            return self._values.text(match, self._tag_filter)
+        text = self._values.searched_text(match, self._tag_filter)
+        if text is None:
+            return None
         found = regex.search(text if isinstance(text, str) else json.dumps(text, ensure_ascii=False))
         kept = found and found[1 if regex.groups else 0]
         return (kept.strip() or None) if kept else None
@@ -222,4 +234,5 @@ class FieldReader:
 def _members(match: Match) -> list[Match]:
     if isinstance(match, Json) and isinstance(match.value, list):
         return [Json(member, match.path) for member in match.value]
-    return [match]
+    is_repeat = isinstance(match, TextMatch) and match.attribute == "src" and is_fallback_copy(match.element)
+    return [] if is_repeat else [match]

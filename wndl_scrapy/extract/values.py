@@ -13,10 +13,21 @@ from wndl_scrapy.web.address import resolve
 from wndl_scrapy.web.dom import Comment, Element, Node
 from wndl_scrapy.web.form import BUTTONS, Form, PageForms
 from wndl_scrapy.web.page import Page
+from wndl_scrapy.web.picture import (
+    LAZY_ATTRIBUTES,
+    SRCSET_ATTRIBUTES,
+    is_picture_file,
+    largest_candidate,
+    picture_address,
+    srcset_candidates,
+)
 from wndl_scrapy.web.request import Link
 from wndl_scrapy.web.text import collapse, visible_text
+from wndl_scrapy.web.visibility import HIDDEN_MARK
 
 ADDRESS_ATTRIBUTES = frozenset({"href", "src", "action"})
+_LOADED_LATE = frozenset({"img", "source", "iframe", "video", "audio"})
+_HIDDEN_MARK = re.compile(f' {HIDDEN_MARK}="\\w+"')
 _LINKS_AND_FORMS = f"form, [href]:is(a, area, link), [src]:is(frame, iframe), {BUTTONS}"
 _LIKE_AN_ADDRESS = re.compile(
     r"(?:https?://|\.{0,2}/|\S*\?\S*=)\S*|\S+\.(?:html?|php|aspx?|jsp)", re.IGNORECASE
@@ -31,28 +42,32 @@ class PageValues:
 
     def text(self, match: Match, tag_filter: TagFilter) -> Plain:
         if isinstance(match, TextMatch):
-            return (
-                self._attribute_value(match.attribute, match.text)
-                if match.attribute
-                else collapse(match.text)
-            )
+            return self._attribute_value(match) if match.attribute else collapse(match.text)
         if isinstance(match, Json):
             return cast(Plain, match.value)
         if isinstance(match, Comment):
             return collapse(match.data)
         if isinstance(match, Node):
             if tag_filter is TagFilter.KEEP_ALL:
-                return match.html
+                return _HIDDEN_MARK.sub("", match.html)
             return visible_text(match, self.absolute if tag_filter is TagFilter.KEEP_LINK else None)
         if isinstance(match, float):
             return _json_number(match)
         return collapse(match) if isinstance(match, str) else match
 
-    def _attribute_value(self, name: str, value: str) -> str | None:
-        name, value = name.lower(), value.strip()
+    def searched_text(self, match: Match, tag_filter: TagFilter) -> Plain:
+        """The text for a Regex, which may choose among all the addresses of a `srcset`."""
+        if isinstance(match, TextMatch) and match.attribute in SRCSET_ATTRIBUTES:
+            candidates = srcset_candidates(match.text)
+            return (
+                ", ".join(f"{self.absolute(address)} {size}".strip() for address, size in candidates) or None
+            )
+        return self.text(match, tag_filter)
+
+    def _attribute_value(self, match: TextMatch) -> str | None:
         # In XML, an attribute called action belongs to no form.
-        is_address = name in ADDRESS_ATTRIBUTES and not (name == "action" and self._page.is_xml)
-        return (self.absolute(value) if is_address else value) or None
+        address = None if match.attribute == "action" and self._page.is_xml else _address_in(match)
+        return (match.text.strip() if address is None else self.absolute(address)) or None
 
     def absolute(self, href: str) -> str:
         return href and (resolve(href, self._page.base, self._page.charset) or href)
@@ -63,7 +78,7 @@ class PageValues:
     def target(self, match: Match) -> Link | Form | None:
         """Where a match leads: it is an address, a link, a form or a button, or it holds one."""
         if isinstance(match, TextMatch):
-            return self.link(match.text)
+            return self.link(_address_in(match) or match.text)
         if not isinstance(match, Element):
             href = match.value if isinstance(match, Json) else match
             return self.link(str(href)) if type(href) in (str, int) else None
@@ -87,6 +102,17 @@ class PageValues:
     @cached_property
     def _forms(self) -> PageForms:
         return PageForms(self._page)
+
+
+def _address_in(match: TextMatch) -> str | None:
+    """The address that an attribute gives, as it is written. None if it is not one that holds an address."""
+    name, element = (match.attribute or "").lower(), match.element
+    if name in SRCSET_ATTRIBUTES:
+        return largest_candidate(match.text) or ""
+    if name == "src" and element.tag == "img":
+        return picture_address(element) or ""
+    is_lazy = name in LAZY_ATTRIBUTES and (element.tag in _LOADED_LATE or is_picture_file(match.text))
+    return match.text.strip() if is_lazy or name in ADDRESS_ATTRIBUTES else None
 
 
 def _link_or_form(element: Element) -> Element | None:

@@ -98,7 +98,9 @@ GRAMMAR: dict[str, ElementType] = {
     ),
     "Key": ElementType("A column that tells one row from another between runs.", {"Column": NAME}),
     "Input": ElementType(
-        "A value that the user gives.", {"Name": NAME}, {"Type": one_of("In", "InOut"), "Default": TEXT}
+        "A value that the user gives.",
+        {"Name": NAME},
+        {"Type": one_of("In", "InOut"), "Default": TEXT, "Proxy": FLAG},
     ),
     "Map": ElementType(
         "The kinds of page and the ways between them.", optional={"Stateful": FLAG}, children="Entrance Node+"
@@ -188,7 +190,13 @@ GRAMMAR: dict[str, ElementType] = {
     "SessionVar": ElementType(
         "A variable, or with Value a constant.",
         {"Name": NAME},
-        {"Type": one_of("In", "Out", "InOut", "Tmp"), "Label": NAME, "Value": TEXT, "Default": TEXT},
+        {
+            "Type": one_of("In", "Out", "InOut", "Tmp"),
+            "Label": NAME,
+            "Value": TEXT,
+            "Default": TEXT,
+            "Proxy": FLAG,
+        },
     ),
     "Access": ElementType(
         "A session's episodes.",

@@ -26,6 +26,8 @@ class Variable:
     label: str | None = None
     constant: str | None = None
     default: str | None = None
+    # Its value is the address of its input row's proxy.
+    names_proxy: bool = False
 
     @property
     def heading(self) -> str:

@@ -33,4 +33,10 @@ __all__ = [
     "parse",
     "parse_xml",
     "tokenize",
+    "top_of",
 ]
+
+
+def top_of(node: Node) -> Node:
+    """The document that a node is in, or else its outermost ancestor."""
+    return [node, *node.ancestors][-1]

@@ -17,6 +17,7 @@ from wndl_scrapy.web import dom
 from wndl_scrapy.web.address import resolve
 from wndl_scrapy.web.charset import UTF8, known_charset
 from wndl_scrapy.web.dom import Document, Element
+from wndl_scrapy.web.html import parse_as_written, parse_html, with_emails_restored
 from wndl_scrapy.web.json_text import parse_json
 from wndl_scrapy.web.table import Grid
 from wndl_scrapy.web.xml import XmlDocument, parse_xml
@@ -27,9 +28,6 @@ _JSON_START = re.compile(rb"(?:\xef\xbb\xbf)?\s*[\[{]")
 _XHTML = re.compile(
     rb"(?:\xef\xbb\xbf|\s|<\?.*?\?>|<!--.*?-->)*+<(?:!doctype\s+)?html[\s>]", re.IGNORECASE | re.DOTALL
 )
-_SELF_CLOSED = re.compile(rb"""<((?!br\b)[A-Za-z][\w:-]*+)((?:[^<>"']|"[^"]*"|'[^']*')*)/>""")
-_TABLE_PART = re.compile(rb"(?:\xef\xbb\xbf)?\s*<(?:tr|td|th|tbody|thead)[\s>]", re.IGNORECASE)
-_TOO_DEEP = dom.XPath("/*" * limits.PAGE_DEPTH)
 
 
 @dataclass(frozen=True)
@@ -98,7 +96,7 @@ class Page:
     @cached_property
     def text(self) -> str:
         """The page's source."""
-        return self.body.decode(f"whatwg-{self._html_document.encoding}").removeprefix("\ufeff")
+        return self._source.decode(f"whatwg-{self._html_document.encoding}").removeprefix("\ufeff")
 
     @cached_property
     def base(self) -> str:
@@ -136,31 +134,15 @@ class Page:
         """The page parsed as HTML. For any other page, this only serves to find the encoding."""
         if len(self.body) > limits.PAGE_BYTES:
             raise PageError(f"the page is larger than {limits.PAGE_BYTES // limits.MEGABYTE} MB")
-        tree = dom.parse(
-            self._html_source(),
-            encoding=self._declared_charset,
-            detect_encoding=True,
-            allow_declarative_shadow_roots=False,
-        )
         if not self.is_xml:
-            if _TOO_DEEP(tree):
-                raise PageError(f"the page nests elements {limits.PAGE_DEPTH} deep or more")
-            for template in tree.select("template:not([shadowrootmode])"):
-                template.clear()
-        return tree
+            return parse_html(self._source, self._declared_charset, is_xhtml="xhtml+xml" in self.content_type)
+        # Only a byte order mark outranks the declaration, so the rest need not be parsed twice.
+        source = self.body[: len(codecs.BOM_UTF8)] if self._declared_charset else self.body
+        return parse_as_written(source, self._declared_charset)
 
-    def _html_source(self) -> bytes:
-        body = self.body
-        if self.is_xml and self._declared_charset:
-            # Only a byte order mark outranks the declaration, so the rest need not be parsed twice.
-            return body[: len(codecs.BOM_UTF8)]
-        if "xhtml+xml" in self.content_type:
-            # To HTML, <script/> would be open to the end of the page.
-            body = _SELF_CLOSED.sub(rb"<\1\2></\1>", body)
-        if _TABLE_PART.match(body):
-            # Rows sent for a script to insert lose their cells outside a table.
-            body = body.replace(b"<", b"<table><", 1)
-        return body
+    @cached_property
+    def _source(self) -> bytes:
+        return self.body if self.is_json or self.is_xml else with_emails_restored(self.body)
 
     @cached_property
     def _xml(self) -> XmlDocument:

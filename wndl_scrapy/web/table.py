@@ -3,32 +3,40 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import cached_property
 from typing import NamedTuple, TypeAlias
 
 from wndl_scrapy.errors import PageError
-from wndl_scrapy.web.dom import Element
+from wndl_scrapy.web.dom import Element, Node, Text
 from wndl_scrapy.web.text import visible_text
+from wndl_scrapy.web.visibility import MAY_BE_HIDDEN, takes_no_room
 
 _LEADING_NUMBER = re.compile(r"\s*\+?(\d{1,9})")
 _WIDEST_SPAN = 1000
 # The mark of the column that a table is sorted by, or of a footnote.
 _HEADING_MARK = re.compile(r" ?(?:[▲▼△▽▴▾↑↓⇅↕*†:]|\[\w{1,2}])$")
 
+_SIGN = re.compile(r"[()%]+|[A-Z]{0,2}\$\(?|USD|EUR|GBP|CHF|JPY|CNY|RMB")
+
 # The columns under each heading.
 _Columns: TypeAlias = dict[str, list[int]]
 
 
 class Grid:
-    def __init__(self, table: Element) -> None:
-        rows = [row for row in _rows(table) if row.cells]
+    def __init__(self, table: Element, *, with_hidden_cells: bool = False) -> None:
+        self._table = table
+        self._omitted = set() if with_hidden_cells else _hidden_cells(table)
+        rows = [row for row in _rows(table, self._omitted) if row.cells]
         start, end = _header_span(rows)
         header = rows[start:end] or _first_full_row(rows)
         # With no header markup, the first row names the columns, but only for a field that asks by name.
         self._informal_header = set() if end else {row.element for row in header}
         self._width = max((len(row.cells) for row in rows), default=0)
         self._rows: dict[Element, tuple[dict[int, Element], _Columns]] = {}
+        self._named_columns = {n for numbers in _columns(header).values() for n in numbers}
         self._add_body(rows[end:], header)
 
     def _add_body(self, rows: list[_Row], header: list[_Row]) -> None:
@@ -47,13 +55,45 @@ class Grid:
         # A number beyond the last column is a heading, such as a year.
         if isinstance(column, int) and column <= self._width:
             return cells.get(column - 1)
+        if self._omitted and not self._has_heading(row, column):
+            return self._with_hidden_cells.cell(row, column) if isinstance(column, str) else None
         if row in self._informal_header:
             return None
-        under = [cells[n] for n in columns.get(str(column).casefold(), ()) if n in cells]
-        if len(under) > 1 and len({visible_text(cell) for cell in under} - {None}) > 1:
-            remedy = "add the heading below it, or give the column's number"
-            raise PageError(f'the heading "{column}" stands over {len(under)} columns; {remedy}')
-        return next(iter(under), None)
+        numbers = columns.get(str(column).casefold(), [])
+        under = [cells[n] for n in numbers if n in cells]
+        if under and (after := numbers[-1] + 1) in cells and after not in self._named_columns:
+            under += _sign_or_its_number(under, cells[after])
+        return _cell_with_the_value(under, column) if len(under) > 1 else next(iter(under), None)
+
+    def _has_heading(self, row: Element, column: int | str) -> bool:
+        return str(column).casefold() in self._rows.get(row, ({}, {}))[1]
+
+    @cached_property
+    def _with_hidden_cells(self) -> Grid:
+        return Grid(self._table, with_hidden_cells=True)
+
+
+def _cell_with_the_value(cells: list[Element], heading: int | str) -> Element:
+    """Accounts give a currency sign, or the bracket that closes a loss, a cell of its own."""
+    texts = {cell: text for cell in cells if (text := visible_text(cell))}
+    values = {text: cell for cell, text in reversed(texts.items()) if not _is_sign(text)}
+    if len(values) > 1:
+        remedy = "add the heading below it, or give the column's number"
+        raise PageError(f'the heading "{heading}" stands over {len(cells)} columns; {remedy}')
+    if len(set(texts.values())) < 2:
+        return next(iter(texts), cells[0])
+    return Element("td", children=[Text("".join(texts.values()))])
+
+
+def _sign_or_its_number(under: list[Element], after: Element) -> list[Element]:
+    """A cell under no heading belongs to the column before it, if one of the two is only a sign."""
+    before, text = "".join(visible_text(cell) or "" for cell in under), visible_text(after) or ""
+    belongs = (_is_sign(before) and any(map(str.isdecimal, text))) or (_is_sign(text) and text[0] in ")%")
+    return [after] if belongs else []
+
+
+def _is_sign(text: str) -> bool:
+    return bool(_SIGN.fullmatch(text)) or {*map(unicodedata.category, text)} == {"Sc"}
 
 
 class _Row(NamedTuple):
@@ -105,13 +145,37 @@ def _first_full_row(rows: list[_Row]) -> list[_Row]:
     return [row for row in rows if len(row.own) > 1][:1] or rows[:1]
 
 
-def _rows(table: Element) -> Iterator[_Row]:
+def _hidden_cells(table: Element) -> set[Element]:
+    """The cells that the others close up over. A row that is hidden as a whole keeps its own."""
+    rows: dict[Node | None, list[Element]] = defaultdict(list)
+    for cell in table.select(f":scope > * > tr > :is(td, th):is({MAY_BE_HIDDEN})"):
+        if takes_no_room(cell):
+            rows[cell.parent].append(cell)
+    return {
+        cell
+        for row, cells in rows.items()
+        if row and len(cells) < len(_children(row, "td", "th"))
+        for cell in cells
+    }
+
+
+def _rows(table: Element, omitted: set[Element]) -> Iterator[_Row]:
+    width = 0
     for section in _children(table, "thead", "tbody", "tfoot"):
         # For each column, a cell from above and the rows that it has left. No span leaves its section.
         spanning: dict[int, tuple[Element, float]] = {}
         for row in _children(section, "tr"):
             own = _children(row, "td", "th")
-            yield _Row(row, own, _place(own, spanning), section.tag == "thead")
+            # A hidden cell that the row needs to be as wide as the first is a withheld value, not an extra.
+            if omitted and _width(own, spanning) != width:
+                own = [cell for cell in own if cell not in omitted]
+            cells = _place(own, spanning)
+            width = width or (len(cells) if len(own) > 1 else 0)
+            yield _Row(row, own, cells, section.tag == "thead")
+
+
+def _width(own: list[Element], spanning: dict[int, tuple[Element, float]]) -> int:
+    return len(_place(own, dict(spanning)))
 
 
 def _heading(cell: Element) -> str:
@@ -140,7 +204,7 @@ def _names(headings: list[str]) -> set[str]:
     return joined.union(headings)
 
 
-def _children(parent: Element, *tags: str) -> list[Element]:
+def _children(parent: Node, *tags: str) -> list[Element]:
     return [child for child in parent.children if isinstance(child, Element) and child.tag in tags]
 
 

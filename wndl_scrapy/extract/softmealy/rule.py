@@ -30,6 +30,7 @@ from wndl_scrapy.extract.values import ADDRESS_ATTRIBUTES, PageValues
 from wndl_scrapy.web.dom import Element, Text
 from wndl_scrapy.web.form import BUTTONS, Form
 from wndl_scrapy.web.page import Page
+from wndl_scrapy.web.picture import picture_address
 from wndl_scrapy.web.request import Link
 from wndl_scrapy.web.text import collapse
 
@@ -159,6 +160,12 @@ class _Reader:
         """An empty span reads the tag that follows it, so that one tag can give several fields."""
         for index in range(span.start, max(span.stop, self._first_non_blank(span) + 1)):
             value = self._tokens[index].attribute(name)
+            if (
+                name == "src"
+                and self._tokens[index].key == "img"
+                and (picture := self._source.element(index))
+            ):
+                value = picture_address(picture)
             if value is not None:
                 return value.strip()
         return ""

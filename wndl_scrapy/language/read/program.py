@@ -21,7 +21,21 @@ _USUAL_THRESHOLD = 0.85
 
 def read_inputs(root: Tag, diagnostics: Diagnostics) -> dict[str, Variable]:
     tags = by_name(root.all("Input"), diagnostics)
-    return {name: _read_variable(tag, name, "In", diagnostics) for name, tag in tags.items()}
+    inputs = {name: _read_variable(tag, name, "In", diagnostics) for name, tag in tags.items()}
+    if not root.all("Program"):
+        _check_proxies(inputs.values(), diagnostics)
+    return inputs
+
+
+def _check_proxies(variables: Iterable[Variable], diagnostics: Diagnostics) -> None:
+    proxies = [variable for variable in variables if variable.names_proxy]
+    for variable in proxies:
+        if not variable.is_input:
+            remedy = 'remove Proxy, or make it Type="In" with no Value'
+            diagnostics.add(variable.place, f"{variable.name} names a proxy but is no input", remedy)
+        elif variable is not proxies[0]:
+            what = f"both {proxies[0].name} and {variable.name} name the row's proxy"
+            diagnostics.add(variable.place, what, "remove Proxy from one of the two")
 
 
 def read_keys(tag: Tag, diagnostics: Diagnostics) -> dict[str, Place]:
@@ -44,6 +58,7 @@ def _read_session(
             what = f"{variable} is already an <Input>, on line {inputs[variable].place.line}"
             diagnostics.add(declaration.place, what, "remove one of the two")
         variables[variable] = _read_variable(declaration, variable, "Out", diagnostics)
+    _check_proxies(variables.values(), diagnostics)
     access = tag.first("Access")
     tags = by_name(tag.all("Access", "Episode"), diagnostics)
     episodes = tuple(_read_episode(episode, key, tags, diagnostics) for key, episode in tags.items())
@@ -104,7 +119,16 @@ def _read_variable(tag: Tag, name: str, usual_type: str, diagnostics: Diagnostic
         if value.names:
             diagnostics.add(value.place, f"the constant {name} holds a reference", "write $ as $$")
         constant = value.texts[0]
-    return Variable(name, tag.place, is_input, kind in ("Out", "InOut"), tag.get("Label"), constant, default)
+    return Variable(
+        name,
+        tag.place,
+        is_input,
+        kind in ("Out", "InOut"),
+        tag.get("Label"),
+        constant,
+        default,
+        tag.flag("Proxy"),
+    )
 
 
 def _read_episode(tag: Tag, name: str, episodes: Collection[str], diagnostics: Diagnostics) -> Episode:

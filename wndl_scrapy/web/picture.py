@@ -1,0 +1,110 @@
+"""A picture's real address, which a page that loads its pictures late keeps out of `src`."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import lru_cache
+
+from wndl_scrapy.web.dom import Element, Node, top_of
+
+LAZY_ATTRIBUTES = (
+    "data-src",
+    "data-lazy-src",
+    "data-original",
+    "data-lazy",
+    "data-lazyload",
+    "data-echo",
+    "data-cfsrc",
+    "data-original-src",
+)
+SRCSET_ATTRIBUTES = ("data-srcset", "data-lazy-srcset", "srcset")
+
+_STAND_IN = re.compile(
+    r"^(?:data:|about:|#|$)"
+    r"|(?:^|/)(?:[\w-]*[_-])?(?:blank|spacer|pixel|placeholder|loading|loader|spinner|lazy|lazyload|transparent|1x1|gr[ae]y)"
+    r"\.(?:gif|png|svg)(?:\?|$)",
+    re.IGNORECASE,
+)
+# An address may hold commas, so only one at its end, or after its size, ends a candidate.
+_CANDIDATE = re.compile(r"([^\s,](?:\S*[^\s,])?)(?:,+|\s+([^,]*)|$)")
+_PICTURE_FILE = re.compile(r"[^\s?]+\.(?:jpe?g|png|gif|webp|avif|svg)(?:\?\S*)?", re.IGNORECASE)
+_SIZE = re.compile(r"([0-9]*\.?[0-9]+)[wx]")
+
+
+def picture_address(picture: Element) -> str | None:
+    """The address, as it is written, of the picture that an `<img>` shows once it has loaded."""
+    written = (picture.attr("src") or "").strip()
+    late = _late_address(picture)
+    if late and not _STAND_IN.search(written):
+        is_replaced = "lazy" in (picture.attr("class") or "").lower() or written in _shared_sources(
+            top_of(picture)
+        )
+        return late if is_replaced else written
+    if _STAND_IN.search(written):
+        return late or next(filter(None, _other_addresses(picture)), written or None)
+    return written
+
+
+def is_picture_file(address: str) -> bool:
+    return bool(_PICTURE_FILE.fullmatch(address.strip()))
+
+
+def srcset_candidates(srcset: str) -> list[tuple[str, str]]:
+    """Each address, with its size as it is written, such as `2x`."""
+    return [(address, size.strip()) for address, size in _CANDIDATE.findall(srcset)]
+
+
+def largest_candidate(srcset: str) -> str | None:
+    real = [candidate for candidate in srcset_candidates(srcset) if not candidate[0].startswith("data:")]
+    return max(real, key=lambda candidate: _size(candidate[1]))[0] if real else None
+
+
+def is_fallback_copy(picture: Element) -> bool:
+    """Whether it is in a `<noscript>`, and repeats the picture beside that."""
+    noscript = picture.closest("noscript")
+    return noscript is not None and any(
+        twin.tag == "img" and picture_address(twin) == picture_address(picture)
+        for twin in _neighbours(noscript)
+    )
+
+
+def _size(written: str) -> float:
+    size = _SIZE.match(written)
+    return float(size[1]) if size else 1
+
+
+def _late_address(picture: Element) -> str | None:
+    """Some of these attributes also serve as flags, as in `data-lazy="true"`."""
+    values = ((picture.attr(name) or "").strip() for name in LAZY_ATTRIBUTES)
+    return next(
+        (value for value in values if ("/" in value or "." in value) and not _STAND_IN.search(value)), None
+    )
+
+
+def _other_addresses(picture: Element) -> Iterator[str | None]:
+    parent = picture.parent
+    sources = parent.select("source") if isinstance(parent, Element) and parent.tag == "picture" else []
+    for element in (picture, *sources):
+        for name in SRCSET_ATTRIBUTES:
+            yield largest_candidate(element.attr(name) or "")
+    for neighbour in _neighbours(picture):
+        if neighbour.tag == "noscript" and (copy := neighbour.select_one("img")):
+            yield copy.attr("src")
+
+
+def _neighbours(element: Element) -> Iterator[Element]:
+    for siblings in (element.next_siblings, element.previous_siblings):
+        if nearest := next((node for node in siblings if isinstance(node, Element)), None):
+            yield nearest
+
+
+@lru_cache(maxsize=1)
+def _shared_sources(top: Node) -> frozenset[str]:
+    """A `src` that different pictures have in common is a stand-in, whatever its name."""
+    pictures = defaultdict(set)
+    for picture in top.select("img[src]"):
+        if late := _late_address(picture):
+            pictures[(picture.attr("src") or "").strip()].add(late)
+    return frozenset(source for source, addresses in pictures.items() if len(addresses) > 1)
