@@ -9,7 +9,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from wndl_scrapy.extract.quoting import css_name, css_string, xpath_name, xpath_string
-from wndl_scrapy.heuristics.names import identifier_words, is_layout_class, is_stable
+from wndl_scrapy.heuristics.names import identifier_words, is_layout_class, is_stable, stable_prefix
 from wndl_scrapy.language.write import is_writable
 from wndl_scrapy.learn.selectors import weights
 from wndl_scrapy.web.dom import Element
@@ -19,10 +19,14 @@ _MEANINGFUL = frozenset({"itemprop", "property", "name", "rel", "role", "itemtyp
 # These mark the one of several choices that the page is about.
 _SELECTED = frozenset({"selected", "checked", "aria-current"})
 _TEST_HOOK = re.compile(r"data-(?:test|qa|cy|automation|component|field|label|role|type)")
+# A site's own tests rely on these, so it keeps them.
+_TEST_ID = re.compile(r"data-(?:test|qa|cy|automation)")
 # Old pages have no classes, and tell their parts apart by these.
 _PRESENTATIONAL = frozenset(
     "align bgcolor border cellpadding color colspan face size target type valign width".split()  # noqa: SIM905
 )
+# A class such as `card__price`.
+_PART_OF_A_BLOCK = re.compile(r"\.[\w-]+__[\w-]+")
 _NUMBERED = re.compile(r"([A-Za-z][A-Za-z_-]{2,})\d")
 _ADDRESS_PART = re.compile(r"(?<!/)(?=(/[A-Za-z][A-Za-z_.-]*[/?]))|[?&]([A-Za-z_]+=)|^(mailto:|tel:)")
 _MOST_CLASSES = 5
@@ -91,11 +95,18 @@ def _steps(
     for css, predicate, cost, name in _conditions(dict(attributes)):
         if not is_writable(predicate):
             continue
-        if hints & words_of(name):
+        is_hinted = bool(hints & words_of(name))
+        if is_hinted:
             cost -= weights.HINT_DISCOUNT
         prefix = "" if css.startswith("#") else tag.css
         xpath = f"{tag.xpath}[{predicate}]"
-        found.append(SelectorStep(prefix + css, xpath, cost, bool(name), is_positional=name[-1:].isdigit()))
+        step = SelectorStep(prefix + css, xpath, cost, bool(name), is_positional=name[-1:].isdigit())
+        found.append(step)
+        if prefix and is_hinted and _PART_OF_A_BLOCK.fullmatch(css):
+            # So exact a name needs no tag, and the tag may be a link's in one record and not in the next.
+            found.append(
+                step._replace(css=css, xpath=f"*[{predicate}]", cost=cost - weights.TAGLESS_DISCOUNT)
+            )
     return sorted(found, key=lambda step: step.cost)
 
 
@@ -179,12 +190,18 @@ def _value_conditions(name: str, value: str) -> Iterator[_Condition]:
     if name == "itemprop":
         yield _Condition(css, predicate, weights.ITEMPROP, value)
     elif name in _MEANINGFUL or _TEST_HOOK.match(name):
-        cost = weights.NUMBERED_ATTRIBUTE if _NUMBERED.match(value) else weights.MEANINGFUL_ATTRIBUTE
-        yield _Condition(css, predicate, cost, value)
+        yield _Condition(css, predicate, _naming_attribute_cost(name, value), value)
     elif name in _PRESENTATIONAL:
         yield _Condition(css, predicate, weights.PRESENTATIONAL_ATTRIBUTE)
     elif name == "style":
         yield _Condition(css, predicate, weights.STYLE_ATTRIBUTE)
+
+
+def _naming_attribute_cost(name: str, value: str) -> float:
+    # Such a value may be a phrase or an address, and only its words need be a person's.
+    if _NUMBERED.match(value) or not is_stable(re.sub(r"[^\w-]+", "-", value)):
+        return weights.UNSTABLE_ATTRIBUTE
+    return weights.TEST_ID if _TEST_ID.match(name) else weights.MEANINGFUL_ATTRIBUTE
 
 
 def _class_conditions(written: str) -> Iterator[_Condition]:
@@ -193,6 +210,9 @@ def _class_conditions(written: str) -> Iterator[_Condition]:
     tests = {name: whole if name == written else f"contains(@class, {xpath_string(name)})" for name in names}
     for name in names:
         yield _Condition(f".{css_name(name)}", tests[name], _class_cost(name), name)
+        if stem := stable_prefix(name):
+            predicate = f"contains(@class, {xpath_string(stem)})"
+            yield _Condition(f"[class*={css_string(stem)}]", predicate, weights.CLASS_PREFIX, stem)
     for one, other in itertools.combinations(names[:_MOST_PAIRED_CLASSES], 2):
         css, cost = f".{css_name(one)}.{css_name(other)}", _class_cost(other) + weights.SECOND_CLASS
         yield _Condition(css, f"{tests[one]} and {tests[other]}", cost, f"{one} {other}")
@@ -207,4 +227,6 @@ def _class_cost(name: str) -> float:
         return weights.UNSTABLE_CLASS
     if is_layout_class(name):
         return weights.LAYOUT_CLASS
-    return weights.NUMBERED_CLASS if name[-1].isdigit() else weights.CLASS
+    if name[-1].isdigit():
+        return weights.NUMBERED_CLASS
+    return weights.MODIFIER_CLASS if "--" in name else weights.CLASS

@@ -30,6 +30,10 @@ OTHER_TAG = 0.3
 
 # One element, by its classes.
 CLASS = 1.0
+# The start of a class that ends in a hash.
+CLASS_PREFIX = 1.3
+# A variant of a part, as `card--wide` is. Other records have other variants.
+MODIFIER_CLASS = 1.3
 NUMBERED_CLASS = 1.4
 LAYOUT_CLASS = 1.9
 UNSTABLE_CLASS = 2.8
@@ -44,7 +48,8 @@ ID_PREFIX = 1.7
 SELECTED_ATTRIBUTE = 0.5
 ITEMPROP = 0.8
 MEANINGFUL_ATTRIBUTE = 1.2
-NUMBERED_ATTRIBUTE = 3.5
+TEST_ID = 0.85
+UNSTABLE_ATTRIBUTE = 3.5
 PRESENTATIONAL_ATTRIBUTE = 1.7
 STYLE_ATTRIBUTE = 2.2
 ADDRESS_PART = 1.7
@@ -52,6 +57,7 @@ ADDRESS_PART = 1.7
 PER_FOLDER_DEPTH = 0.1
 # Taken off for a name that shares a word with the field's name.
 HINT_DISCOUNT = 0.4
+TAGLESS_DISCOUNT = 0.02
 
 # One element or text, by its position. A table's columns are the one place where a position has a meaning.
 COLUMN_POSITION = 0.9

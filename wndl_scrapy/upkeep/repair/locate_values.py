@@ -9,9 +9,9 @@ from functools import cached_property
 from wndl_scrapy.extract.rule import Plain, TagFilter
 from wndl_scrapy.extract.selector import Json
 from wndl_scrapy.extract.selector_rule import Field
-from wndl_scrapy.heuristics.former_prices import STRUCK_OUT_CSS, says_former
+from wndl_scrapy.heuristics.former_prices import is_shown_as_former, says_former
 from wndl_scrapy.heuristics.value_types import ValueType, kind_of
-from wndl_scrapy.learn.selectors.page_index import element_of, elements_up
+from wndl_scrapy.learn.selectors.page_index import elements_up
 from wndl_scrapy.upkeep.repair import weights
 from wndl_scrapy.upkeep.repair.model import (
     MatchedRecord,
@@ -38,16 +38,7 @@ def is_former(view: PageView, node: Node | Json | None) -> bool:
     """Whether a page shows a figure as one that no longer holds, as it does the price before a sale."""
     if isinstance(node, Json):
         return says_former(view.label(node) or "")
-    if not isinstance(node, Element | Text):
-        return False
-    if element_of(node).closest(STRUCK_OUT_CSS) is not None:
-        return True
-    texts = [node.text[: weights.LONGEST_PRICE_PREFIX], view.label(node) or ""]
-    longest = len(node.text.strip()) + weights.LONGEST_PRICE_PREFIX
-    for element in elements_up(node)[: weights.SURROUNDING_LEVELS]:
-        if len(element.text.strip()) < longest:
-            texts += element.attr("class") or "", element.text
-    return says_former(" ".join(texts))
+    return isinstance(node, Element | Text) and is_shown_as_former(node)
 
 
 class MatchedValue:

@@ -33,8 +33,6 @@ REACH_FROM_RECORD = 30
 REACH_FROM_KEY = 25
 # How many levels of elements are a value's immediate surroundings.
 SURROUNDING_LEVELS = 3
-# Room for a word such as "Was" beside a price.
-LONGEST_PRICE_PREFIX = 12
 # A text that holds a value is still about it if it is at most so many times as long, plus a margin.
 SURROUNDING_TEXT_FACTOR = 3
 SURROUNDING_TEXT_MARGIN = 40
