@@ -53,7 +53,7 @@ COMPONENTS: dict[str, Mapping[str, str | int | None]] = {
     "DOWNLOADER_MIDDLEWARES": {
         f"{_HERE}.middlewares.demo.DemoMiddleware": 40,
         f"{_HERE}.middlewares.addresses.AddressGuard": 60,
-        f"{_HERE}.middlewares.robots.RobotsPolicy": 110,
+        f"{_HERE}.middlewares.robots.CrawlDelay": 110,
         f"{_HERE}.middlewares.headers.OriginHeaders": 310,
         f"{_HERE}.middlewares.backoff.Backoff": 560,
     },
@@ -78,6 +78,8 @@ REPLACEMENTS = {
     "scrapy.downloadermiddlewares.httpcompression.HttpCompressionMiddleware": (
         f"{_HERE}.middlewares.compression.WholeBodies"
     ),
+    "scrapy.downloadermiddlewares.robotstxt.RobotsTxtMiddleware": f"{_HERE}.middlewares.robots.Robots",
+    "scrapy.downloadermiddlewares.cookies.CookiesMiddleware": f"{_HERE}.middlewares.cookies.StandardCookies",
     "scrapy.downloadermiddlewares.redirect.RedirectMiddleware": f"{_HERE}.middlewares.redirects.Redirects",
     "scrapy.downloadermiddlewares.httpcache.HttpCacheMiddleware": f"{_HERE}.middlewares.cache.FirstAnswerCache",
 }

@@ -65,7 +65,7 @@ class Chromium:
         crawler.signals.connect(self._close, signals.spider_closed)
 
     @asynccontextmanager
-    async def page(self, jar: CookieJar, user_agent: str | None) -> AsyncIterator[Page]:
+    async def page(self, jar: CookieJar, host: str, user_agent: str | None) -> AsyncIterator[Page]:
         """A blank page with an input row's cookies and storage, which get what it changes."""
         stored = self._storage.setdefault(jar, {})
         options = {**_CONTEXT, "user_agent": user_agent, "storage_state": {"origins": [*stored.values()]}}
@@ -74,7 +74,7 @@ class Chromium:
         context = page.context
         try:
             await page.add_init_script(_HELPERS)
-            await _add_cookies(context, cookies.for_browser(jar))
+            await _add_cookies(context, cookies.for_browser(jar, host))
             before = await context.cookies()
             try:
                 yield page

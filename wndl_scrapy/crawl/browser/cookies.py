@@ -9,14 +9,17 @@ from typing import Any
 
 from scrapy.http.cookies import CookieJar
 
+from wndl_scrapy.crawl.cookie_jar import host_domain, make_cookie
+
 BrowserCookie = Mapping[str, Any]
 
 # The last second of the year 9999. Playwright refuses a later one.
 _LAST_SECOND = 253402300799
 
 
-def for_browser(jar: CookieJar) -> list[BrowserCookie]:
-    return [_browser_cookie(cookie) for cookie in jar if not cookie.is_expired()]
+def for_browser(jar: CookieJar, host: str) -> list[BrowserCookie]:
+    """The cookies for a page on this host."""
+    return [_browser_cookie(cookie, host) for cookie in jar if not cookie.is_expired()]
 
 
 def copy_changes(jar: CookieJar, before: Iterable[BrowserCookie], after: Iterable[BrowserCookie]) -> None:
@@ -30,9 +33,9 @@ def copy_changes(jar: CookieJar, before: Iterable[BrowserCookie], after: Iterabl
             jar.set_cookie(_jar_cookie(cookie))
 
 
-def _browser_cookie(cookie: Cookie) -> BrowserCookie:
+def _browser_cookie(cookie: Cookie, host: str) -> BrowserCookie:
     # Python's jar files a host with no dot under host.local.
-    is_local = cookie.domain.endswith(".local") and cookie.domain.count(".") == 1
+    is_local = cookie.domain.endswith(".local") and cookie.domain.count(".") == 1 and cookie.domain != host
     domain = cookie.domain.removesuffix(".local") if is_local else cookie.domain
     attributes = {name.lower(): value for name, value in vars(cookie)["_rest"].items()}
     same_site = (attributes.get("samesite") or "").capitalize()
@@ -55,27 +58,16 @@ def _is_valid_same_site(value: str, is_secure: bool) -> bool:
 
 
 def _key(cookie: BrowserCookie) -> tuple[str, str, str]:
-    domain = cookie["domain"]
-    return domain if "." in domain else f"{domain}.local", cookie["path"], cookie["name"] or cookie["value"]
+    return host_domain(cookie["domain"]), cookie["path"], cookie["name"] or cookie["value"]
 
 
 def _jar_cookie(cookie: BrowserCookie) -> Cookie:
-    domain, path, name = _key(cookie)
-    return Cookie(
-        version=0,
-        name=name,
-        value=cookie["value"] if cookie["name"] else None,
-        port=None,
-        port_specified=False,
-        domain=domain,
-        domain_specified=domain.startswith("."),
-        domain_initial_dot=domain.startswith("."),
-        path=path,
-        path_specified=True,
+    return make_cookie(
+        cookie["name"],
+        cookie["value"],
+        host_domain(cookie["domain"]),
+        cookie["path"],
         secure=cookie["secure"],
         expires=int(cookie["expires"]) if cookie["expires"] > 0 else None,
-        discard=False,
-        comment=None,
-        comment_url=None,
-        rest={"SameSite": cookie.get("sameSite", ""), **({"HttpOnly": ""} if cookie["httpOnly"] else {})},
+        rest={"samesite": cookie.get("sameSite", ""), **({"httponly": ""} if cookie["httpOnly"] else {})},
     )

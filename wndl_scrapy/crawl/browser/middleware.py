@@ -9,7 +9,6 @@ from functools import partial
 from playwright.async_api import Error
 from scrapy import Request
 from scrapy.crawler import Crawler
-from scrapy.downloadermiddlewares.retry import get_retry_request
 from scrapy.exceptions import IgnoreRequest
 from scrapy.http import HtmlResponse, Response
 from scrapy.utils.httpobj import urlparse_cached
@@ -22,6 +21,8 @@ from wndl_scrapy.crawl.browser.view import HTML
 from wndl_scrapy.crawl.browser.visit import DriverOptions, PageDriver
 from wndl_scrapy.crawl.component import Component
 from wndl_scrapy.crawl.convert import FetchFailedError, to_page
+from wndl_scrapy.crawl.middlewares.cookies import merge_cookies
+from wndl_scrapy.crawl.retry import retry_request
 from wndl_scrapy.crawl.scrapy_internals.cookies import cookie_jar
 from wndl_scrapy.crawl.scrapy_internals.downloader import set_host_limit
 from wndl_scrapy.crawl.scrapy_internals.rendering import is_stopping
@@ -61,6 +62,8 @@ class Renderer(Component):
         for name, value in page_request["headers"].items():
             if name.title() in _PAGE_DECIDES or name not in request.headers:
                 request.headers[name] = value
+            elif name.title() == "Cookie":
+                request.headers[name] = merge_cookies(request.headers[name] or b"", value.encode())
         if page_request["kind"] in ASSETS and "download_slot" not in request.meta:
             request.meta["download_slot"] = slot = f"{urlparse_cached(request).hostname} assets"
             set_host_limit(self.crawler, slot, delay=0, concurrency=_ASSET_CONCURRENCY, overwrite=False)
@@ -78,11 +81,8 @@ class Renderer(Component):
 
     def _retry(self, request: Request, error: RenderError) -> Request:
         """Raises FetchFailedError if the page cannot be tried again."""
-        may_retry = self.crawler.settings.getbool("RETRY_ENABLED") and not request.meta.get("dont_retry")
-        if may_retry and not error.is_final:
-            retry = get_retry_request(request, spider=self.spider, reason=str(error))
-            if retry:
-                return retry
+        if not error.is_final and (retry := retry_request(self.crawler, request, str(error))):
+            return retry
         raise FetchFailedError(str(error), error.kind) from None
 
     async def _render(self, fetch: Fetch, render: Render, request: Request, response: Response) -> Response:
@@ -108,13 +108,12 @@ class Renderer(Component):
         if any(header.name.title() == "User-Agent" for header in fetch.private_headers):
             # The browser would send it to every origin.
             user_agent = settings["USER_AGENT"]
-        async with self._chromium.page(
-            cookie_jar(self.crawler, request.meta.get("cookiejar")), user_agent
-        ) as page:
+        jar = cookie_jar(self.crawler, request.meta.get("cookiejar"))
+        async with self._chromium.page(jar, urlparse_cached(request).hostname or "", user_agent) as page:
             page.on("pageerror", lambda error: errors.script_failed(" ".join(error.message.split())[:200]))
             page.on("websocket", lambda socket: errors.stream(socket.url))
             await network.attach(page)
-            fragment = "".join(fetch.request.url.partition("#")[1:])
+            fragment = "".join(request.url.partition("#")[1:])
             await page.goto(source.url.partition("#")[0] + fragment, wait_until="commit")
             outcome = await driver.run(page)
         request.meta[RENDERED] = outcome

@@ -7,6 +7,7 @@ from scrapy.crawler import Crawler
 from scrapy.utils.httpobj import urlparse_cached
 
 from wndl_scrapy.crawl.component import Component
+from wndl_scrapy.crawl.middlewares.cookies import HAS_JAR_COOKIES
 from wndl_scrapy.web.address import origin, referrer, resolve
 
 
@@ -16,6 +17,8 @@ class OriginHeaders(Component):
         self._sends_referrer = crawler.settings.getbool("REFERER_ENABLED")
 
     def process_request(self, request: Request) -> None:
+        if request.meta.pop(HAS_JAR_COOKIES, False):
+            request.headers.pop("Cookie", None)
         fetch = self.spider.fetch_of(request)
         if fetch is None:
             return

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from http.cookiejar import Cookie
 
 from scrapy.crawler import Crawler
 from scrapy.downloadermiddlewares import cookies
@@ -14,13 +15,21 @@ from wndl_scrapy.crawl.scrapy_internals.compatibility import require
 
 def check_cookie_jars() -> None:
     """Raises WndlError if the jars cannot be reached."""
-    require(cookies.CookiesMiddleware, "jars", purpose="to keep each input row's cookies")
+    purpose = "to keep each input row's cookies"
+    require(cookies.CookiesMiddleware, "jars", purpose=purpose)
+    require(CookieJar, "_cookies", purpose=purpose)
 
 
 def cookie_jar(crawler: Crawler, key: object) -> CookieJar:
     """The jar that a request's `cookiejar` names, or an empty one if cookies are switched off."""
     middleware = crawler.get_downloader_middleware(cookies.CookiesMiddleware)
     return middleware.jars[key] if middleware else CookieJar()
+
+
+def cookies_of_domain(jar: CookieJar, domain: str) -> list[Cookie]:
+    """Going through a whole jar for each request would be slow in a run that visits many sites."""
+    paths = jar._cookies.get(domain)
+    return [cookie for cookies in paths.values() for cookie in cookies.values()] if paths else []
 
 
 def discard_cookie_jar(crawler: Crawler, key: object) -> None:

@@ -68,6 +68,12 @@ def configured_delay(crawler: Crawler, key: str) -> float:
     return float(limits.get("delay", crawler.settings.getfloat("DOWNLOAD_DELAY")))
 
 
+def restore_host_delay(crawler: Crawler, key: str) -> None:
+    """Raises a slot's delay to the one that it started with, if it has fallen below that."""
+    if slot := _slot(crawler, key):
+        slot.delay = max(slot.delay, configured_delay(crawler, key))
+
+
 def current_delay(crawler: Crawler, key: str) -> float | None:
     """The delay of a slot that is in use, which AutoThrottle may have changed."""
     slot = _slot(crawler, key)
