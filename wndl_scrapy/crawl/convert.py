@@ -24,6 +24,8 @@ from wndl_scrapy.web.page import Page
 
 # Scrapy's flags for a body that ended only because its connection was closed.
 NO_LENGTH_FLAGS = ("partial", "dataloss")
+# In the meta of a request that goes through one of WNDL_PROXIES: that proxy's address, without its login.
+PROXY_ADDRESS = "wndl_proxy"
 
 _INSTANT_REFRESH_SECONDS = 1
 _WAITING_PAGE_SECONDS = 10
@@ -191,7 +193,8 @@ def failure_outcome(failure: Failure, request: Request) -> Gone | Failed:
         kind = FailureKind.REDIRECT_LOOP
     else:
         kind = FailureKind.BLOCKED
-    return Failed(describe(failure), kind)
+    proxy = request.meta.get(PROXY_ADDRESS) if kind is FailureKind.NO_ANSWER else None
+    return Failed(describe(failure) + (f" (through {proxy})" if proxy else ""), kind)
 
 
 def describe(failure: Failure) -> str:

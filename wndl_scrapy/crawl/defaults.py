@@ -11,6 +11,7 @@ from scrapy.settings import BaseSettings, default_settings
 
 from wndl_scrapy import limits
 from wndl_scrapy.crawl.feeds.formats import FEED_EXPORTERS, FEED_STORAGES
+from wndl_scrapy.crawl.proxy_list import read_proxy_list
 from wndl_scrapy.errors import InputError
 from wndl_scrapy.language.lookup import SCRIPTS_DIR
 
@@ -20,6 +21,7 @@ DEFAULTS: dict[str, Any] = {
     "WNDL_SCRIPTS_DIR": SCRIPTS_DIR,
     "WNDL_RETRY_BACKOFF": 1.0,
     "WNDL_WINDOW": 1000,
+    "WNDL_PROXIES": None,
     "WNDL_DRIFT": True,
     "WNDL_BROWSER": None,
     "WNDL_BROWSER_PAGES": 4,
@@ -56,6 +58,7 @@ COMPONENTS: dict[str, Mapping[str, str | int | None]] = {
         f"{_HERE}.middlewares.robots.CrawlDelay": 110,
         f"{_HERE}.middlewares.headers.OriginHeaders": 310,
         f"{_HERE}.middlewares.backoff.Backoff": 560,
+        f"{_HERE}.middlewares.proxies.Proxies": 740,
     },
     "SPIDER_MIDDLEWARES": {
         # A callback yields whatever the engine has next, so its response may not be a request's parent.
@@ -104,6 +107,7 @@ def check_settings(settings: BaseSettings) -> None:
         default = DEFAULTS.get(name, getattr(default_settings, name, None))
         if isinstance(value, str) and not _is_valid(settings, name, default):
             raise InputError(f"the setting {name}={value} is not valid; write a value such as {default}")
+    read_proxy_list(settings)
 
 
 def _is_valid(settings: BaseSettings, name: str, default: object) -> bool:

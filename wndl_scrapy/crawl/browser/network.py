@@ -22,7 +22,7 @@ from scrapy.http import Headers, Response
 from twisted.python.failure import Failure
 
 from wndl_scrapy.crawl.browser.page_errors import PageErrors
-from wndl_scrapy.crawl.convert import describe
+from wndl_scrapy.crawl.convert import PROXY_ADDRESS, describe
 from wndl_scrapy.crawl.middlewares.cache import SHARED
 from wndl_scrapy.crawl.retry import UNREPEATABLE
 from wndl_scrapy.crawl.scrapy_internals.downloader import is_queued
@@ -145,7 +145,7 @@ class Network:
         meta: dict[str, Any] = {
             key: outer.meta[key] for key in ("wndl", "cookiejar", "download_timeout") if key in outer.meta
         }
-        if "proxy" in outer.meta and not is_demo(outer.url) and not has_proxy_from_environment(outer):
+        if _has_projects_proxy(outer):
             meta["proxy"] = outer.meta["proxy"]
             if login := outer.headers.get("Proxy-Authorization"):
                 headers["Proxy-Authorization"] = login.decode("latin-1")
@@ -179,6 +179,12 @@ class Network:
             "body": base64.b64encode(response.body).decode(),
         }
         await self._session.send("Fetch.fulfillRequest", answer)
+
+
+def _has_projects_proxy(request: Request) -> bool:
+    """Whether a project's middleware gave it a proxy. Any other is chosen afresh for each request."""
+    is_ours = is_demo(request.url) or PROXY_ADDRESS in request.meta
+    return "proxy" in request.meta and not is_ours and not has_proxy_from_environment(request)
 
 
 def _is_image(asked: dict[str, Any], kind: str) -> bool:

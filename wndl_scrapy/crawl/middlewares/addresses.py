@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 from urllib.request import getproxies
 
 from scrapy import Request
+from scrapy.crawler import Crawler
 from scrapy.exceptions import CannotResolveHostError, IgnoreRequest
 from scrapy.utils.defer import maybe_deferred_to_future
 from scrapy.utils.httpobj import urlparse_cached
@@ -16,10 +17,15 @@ from twisted.internet.error import DNSLookupError
 
 from wndl_scrapy.crawl.component import Component
 from wndl_scrapy.crawl.middlewares.robots import is_robots_request
+from wndl_scrapy.crawl.proxy_list import read_proxy_list
 from wndl_scrapy.web.address import Reach, reach
 
 
 class AddressGuard(Component):
+    def __init__(self, crawler: Crawler) -> None:
+        super().__init__(crawler)
+        self._has_proxies = bool(read_proxy_list(crawler.settings))
+
     async def process_request(self, request: Request) -> None:
         if fetch := self.spider.fetch_of(request):
             written = (*fetch.entrances, fetch.request.url) if fetch.is_written else fetch.entrances
@@ -28,7 +34,8 @@ class AddressGuard(Component):
             written = (request.meta.get("redirect_urls", [request.url])[0],)
         else:
             return
-        await check_address(urlparse_cached(request).hostname or "", written, "proxy" in request.meta)
+        has_proxy = self._has_proxies or "proxy" in request.meta
+        await check_address(urlparse_cached(request).hostname or "", written, has_proxy)
 
 
 async def check_address(host: str, written: tuple[str, ...], has_proxy: bool) -> None:

@@ -1,0 +1,143 @@
+"""Sending each input row through its proxy, and moving it on when that proxy fails.
+
+Only a proxy's own failure moves a row. What a site answers, a wall included, is the site's word.
+"""
+
+from __future__ import annotations
+
+from http import HTTPStatus
+
+from scrapy import Request
+from scrapy.core.downloader.handlers.http11 import TunnelError
+from scrapy.crawler import Crawler
+from scrapy.exceptions import (
+    CannotResolveHostError,
+    DownloadConnectionRefusedError,
+    DownloadFailedError,
+    DownloadTimeoutError,
+    NotConfigured,
+    ResponseDataLossError,
+)
+from scrapy.http import Response
+from twisted.internet.error import ConnectError
+from twisted.python.failure import Failure
+
+from wndl_scrapy.crawl.component import Component, input_done
+from wndl_scrapy.crawl.convert import PROXY_ADDRESS, FetchFailedError, describe
+from wndl_scrapy.crawl.proxy_list import read_proxy_list
+from wndl_scrapy.crawl.proxy_pool import PooledProxy, ProxyPool
+from wndl_scrapy.crawl.retry import retry_request
+from wndl_scrapy.engine.fetch import FailureKind
+from wndl_scrapy.web.address import is_web
+
+# In a request's meta: its proxy's place in the list; how often it has moved on; and after a failure that may
+# be the site's, that place with the number of the proxy's answers at the time.
+_PLACE, _MOVES, _DOUBT = "wndl_proxy_place", "wndl_proxy_moves", "wndl_proxy_doubt"
+
+_UNREACHED = (CannotResolveHostError, DownloadConnectionRefusedError, ConnectError)
+# A site that is down causes these too.
+_DOUBTFUL = (DownloadFailedError, DownloadTimeoutError, ResponseDataLossError, TunnelError)
+_GATEWAY_STATUSES = (HTTPStatus.BAD_GATEWAY, HTTPStatus.GATEWAY_TIMEOUT)
+_PROXY_ERROR_HEADERS = ("X-Squid-Error", "Proxy-Status")
+
+
+class Proxies(Component):
+    def __init__(self, crawler: Crawler) -> None:
+        super().__init__(crawler)
+        job = self.spider.job
+        chooser = next((each for each in job.plan.inputs if getattr(each, "names_proxy", False)), None)
+        names = (row[chooser.name] for row in job.inputs) if chooser else ()
+        self._pool = ProxyPool(read_proxy_list(crawler.settings), map(job.redactor.text, names))
+        if not self._pool.proxies:
+            raise NotConfigured
+        self._places = {proxy: place for place, proxy in enumerate(self._pool.proxies)}
+        crawler.signals.connect(self._release, input_done)
+
+    def _release(self, input_index: int) -> None:
+        self._pool.release(input_index)
+
+    def process_request(self, request: Request) -> None:
+        meta = request.meta
+        meta.pop(_PLACE, None)
+        previous = meta.pop(PROXY_ADDRESS, None)
+        is_chosen_elsewhere = "proxy" in meta and not (previous and meta["proxy"] == previous)
+        if is_chosen_elsewhere or not is_web(request.url):
+            return
+        proxy = self._pool.proxy_for(_row(request))
+        # Scrapy's middleware comes next, and moves the password from the meta to this header.
+        request.headers.pop("Proxy-Authorization", None)
+        meta.update(
+            {"proxy": proxy.entry.url, PROXY_ADDRESS: proxy.entry.address, _PLACE: self._places[proxy]}
+        )
+
+    def process_response(self, request: Request, response: Response) -> Request | Response:
+        if (proxy := self._proxy_of(request)) is None or "cached" in response.flags:
+            return response
+        if response.status == HTTPStatus.PROXY_AUTHENTICATION_REQUIRED:
+            return self._move_on(proxy, request, "HTTP 407, so its login was refused")
+        if not _may_be_from_proxy(response):
+            self._pool.answered(proxy)
+            return response
+        return self._doubt(proxy, request, f"HTTP {response.status}") or response
+
+    def process_exception(self, request: Request, exception: Exception) -> Request | None:
+        proxy = self._proxy_of(request)
+        if proxy is None or not isinstance(exception, _UNREACHED + _DOUBTFUL):
+            return None
+        if isinstance(exception, TunnelError) and "407" in str(exception).partition("[")[2]:
+            return self._move_on(proxy, request, "HTTP 407, so its login was refused")
+        reason = describe(Failure(exception))  # type: ignore[no-untyped-call]
+        if isinstance(exception, _UNREACHED):
+            return self._move_on(proxy, request, reason)
+        return self._doubt(proxy, request, reason)
+
+    def _proxy_of(self, request: Request) -> PooledProxy | None:
+        """It is taken out, so that no later attempt is laid at this proxy's door."""
+        place = request.meta.pop(_PLACE, None)
+        return None if place is None else self._pool.proxies[place]
+
+    def _move_on(self, proxy: PooledProxy, request: Request, reason: str) -> Request:
+        """For a request that never reached the site, so that even a Stateful page can be asked for again."""
+        self._rest(proxy, request, reason)
+        if next_attempt := self._free_attempt(request) or retry_request(self.crawler, request, reason):
+            return next_attempt
+        raise FetchFailedError(f"the proxy failed: {reason}", FailureKind.NO_ANSWER)
+
+    def _doubt(self, proxy: PooledProxy, request: Request, reason: str) -> Request | None:
+        """A proxy that has worked gets a second chance, as a move may cost the row its session."""
+        doubt = self._places[proxy], proxy.answers
+        is_second_failure = request.meta.get(_DOUBT) == doubt
+        request.meta[_DOUBT] = doubt
+        if proxy.answers and not is_second_failure and not self._pool.is_resting(proxy):
+            return None
+        self._rest(proxy, request, reason)
+        # The site may have had the request, so this is a retry like any other. Only robots.txt is spared that.
+        return self._free_attempt(request) if request.meta.get("dont_obey_robotstxt") else None
+
+    def _free_attempt(self, request: Request) -> Request | None:
+        """One through another proxy, at once, which does not count as a retry."""
+        row, moves = _row(request), request.meta.get(_MOVES, 0)
+        if moves >= len(self._pool.candidates(row)) or not self._pool.has_spare(row):
+            return None
+        return request.replace(meta={**request.meta, _MOVES: moves + 1}, dont_filter=True)
+
+    def _rest(self, proxy: PooledProxy, request: Request, reason: str) -> None:
+        self._pool.failed(proxy, _row(request))
+        self.crawler.stats.inc_value("wndl/proxy_failures")
+        self.spider.logger.debug("The proxy %s failed: %s", proxy.entry.address, reason)
+        place = self._places[proxy] + 1
+        self.spider.run_status.note(f"proxy {place} ({proxy.entry.address}) failed, and was left to rest")
+
+
+def _row(request: Request) -> int:
+    """A request that belongs to no input row, such as a pipeline's, must not go without a proxy either."""
+    jar = request.meta.get("cookiejar")
+    return jar if isinstance(jar, int) else 0
+
+
+def _may_be_from_proxy(response: Response) -> bool:
+    if response.status < 500 or response.url.startswith("https:"):
+        return False
+    is_signed = (response.headers.get("Server") or b"").lower().startswith((b"tinyproxy", b"squid"))
+    has_mark = any(name in response.headers for name in _PROXY_ERROR_HEADERS)
+    return response.status in _GATEWAY_STATUSES or is_signed or has_mark
