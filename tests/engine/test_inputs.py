@@ -1,13 +1,19 @@
+import csv
 import json
-from io import BytesIO
+from datetime import datetime
+from io import BytesIO, StringIO
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from openpyxl import Workbook
 
 from tests.support.scripts import LIST, edge, episode, program, request, script, start, tag
 from tests.support.simulation import plan_of
 from wndl_scrapy.engine.inputs import Inputs
 from wndl_scrapy.errors import InputError
 from wndl_scrapy.language.rows_file import RowsFile
+from wndl_scrapy.web.spreadsheet import looks_like_formula
 
 VARIABLES = tag("SessionVar", Name="q", Type="In", Label="Search words") + tag(
     "SessionVar", Name="n", Type="In", Default="1"
@@ -43,6 +49,9 @@ def test_the_environment_gives_secrets_and_arguments_outrank_it():
         "\n Search Words ;N;;\n\ncafé, noir; 007;;\n;;;\ntea;;;\n",
         "sep=;\nq;n\ncafé, noir;007\ntea;\n",
         "n\tq\n007\tcafé, noir\n\ttea\n",
+        'Searches for May\n\nq,n\n"café, noir",007\ntea,\n',
+        "My list, 2025;;\nq;Notes;n\ncafé, noir;urgent;007\n;ask Jo;\ntea;;\n",
+        'q,n,Who asked\n"café, noir","=""007""",Jo\nq,n,Who asked\ntea,,\n',
         "q|n\ncafé, noir|007\ntea|\n",
         '{"q": "café, noir", "n": "007"}\n\n{"q": "tea", "n": null}\n',
         '[\n {"q": "café, noir", "n": "007"},\n {"Q": "tea", "n": 1}\n]',
@@ -65,6 +74,9 @@ def test_json_numbers_stay_as_written():
         ("Search wrods\na\nb\n", r"in.csv:2: there is no input `Search wrods`; did you mean Search words\?$"),
         ("q,n\na,1\n,2\n", "in.csv:3: the input Search words has no value"),
         ("q\nSmith, John\n", "in.csv:2: `John` is under no heading"),
+        ("q,page\na,2\n", "there is no input `page`"),
+        ("Sorted by,q\nq,Who\na,Jo\n", "in.csv:2: this row or in.csv:1 may be the header"),
+        ("q\n9.78031E+12\n", "a spreadsheet has rounded"),
         ("q,Q\na,b\n", "given twice"),
         ('q\n"open\nb\n', "CSV is malformed"),
         ('{"q": "a"}\n{"q": }', "in.csv:2: the JSON is malformed"),
@@ -80,9 +92,92 @@ def test_a_bad_file_gets_its_cause(text, message):
         read(text)
 
 
-def test_an_encoding_that_would_be_a_guess_is_refused():
-    with pytest.raises(InputError, match=r"in\.csv:2: the file is not UTF-8"):
-        read("q\ncafé\n", "cp1252")
+@pytest.mark.parametrize(
+    ("word", "encoding"),
+    [
+        ("crème", "cp1252"),
+        ("Łódź", "cp1250"),
+        ("Rīga", "cp1257"),
+        ("да", "cp1251"),
+        ("東京", "cp932"),
+        ("台北", "cp950"),
+        ("café", "mac-roman"),
+    ],
+)
+def test_an_encoding_that_would_be_a_guess_is_refused(word, encoding):
+    with pytest.raises(InputError, match=r"in\.csv:2: the file is not UTF-8.*code page"):
+        read(f"q\n{word}\n", encoding)
+
+
+def test_excels_default_csv_is_read_where_its_code_page_makes_no_difference():
+    assert [row["q"] for row in read("q\r\ncafé\r\nGröße\r\nÖl\r\n", "cp1252")] == ["café", "Größe", "Öl"]
+
+
+def test_our_own_csv_feed_gives_its_values_back():
+    values = ["@alice", "+49 30 1234", "=1+1", "-5", "'tis", "'-5"]
+    text = "q,n,price\n" + "".join(f"{chr(39) * looks_like_formula(value)}{value},1,5\n" for value in values)
+    assert [row["q"] for row in read(text)] == values
+
+
+def workbook(**sheets):
+    book, file = Workbook(), BytesIO()
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        sheet.sheet_state = "hidden" if name == "old" else "visible"
+        for row in rows:
+            sheet.append(row)
+        sheet["C4"].number_format = "000"
+    book.save(file)
+    return file.getvalue()
+
+
+def read_bytes(data):
+    return list(Inputs(PLAN, {}, RowsFile("in.xlsx", BytesIO(data))))
+
+
+def test_a_workbook_as_people_lay_it_out():
+    rows = [["Searches for May"], [], [None, "Q", "n"], [None, "café, noir", 7, "ask Jo"], [None, "tea"]]
+    assert read_bytes(workbook(about=[["Read me"]], old=[["q"], ["x"]], new=rows)) == ROWS
+
+
+def test_a_workbooks_cells_are_read_as_they_are_shown():
+    cells = [9780306406157, 40.0, 0.1 + 0.2, datetime(2025, 3, 4), datetime(2025, 3, 4, 9, 30), True]
+    rows = read_bytes(workbook(a=[["q"], *([cell] for cell in cells)]))
+    assert [row["q"] for row in rows] == [
+        "9780306406157",
+        "40",
+        "0.3",
+        "2025-03-04",
+        "2025-03-04T09:30:00",
+        "true",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [
+        (workbook(a=[["q"], ["x"]], b=[["q"], ["y"]]), "the sheets a and b have inputs"),
+        (workbook(a=[["q", "n"], [None, 2]]), "a, row 2: the input Search words has no value"),
+        (workbook(a=[["q"], ["x"]])[:900], "no readable .xlsx"),
+        (b"\xd0\xcf\x11\xe0", r"old \.xls"),
+    ],
+    ids=range(4),
+)
+def test_a_bad_workbook_gets_its_cause(data, message):
+    with pytest.raises(InputError, match=message):
+        read_bytes(data)
+
+
+@settings(derandomize=True, database=None)
+@given(
+    st.lists(st.text('ab ,;|"\né茶').map(str.strip).filter(bool), min_size=1, max_size=15),
+    st.sampled_from(",;\t|"),
+    st.lists(st.sampled_from([["A title, too"], [], ["Made", "today"]]), max_size=4),
+)
+def test_any_table_gives_its_values_back(values, separator, title):
+    file = StringIO()
+    csv.writer(file, delimiter=separator).writerows([*title, ["Notes", "q"], *([v, v] for v in values)])
+    assert [row["q"] for row in read(file.getvalue())] == values
 
 
 def test_an_argument_fills_a_column_but_may_not_compete_with_one():

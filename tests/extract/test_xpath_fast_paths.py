@@ -6,6 +6,8 @@ import random
 import pytest
 
 from wndl_scrapy.extract.selector import XPath
+from wndl_scrapy.extract.xpath_fast_paths import fast_path
+from wndl_scrapy.web import dom
 from wndl_scrapy.web.page import Page
 
 PARTS = ["<dt>a</dt>", "<dd class=x><b>b</b>c</dd>", "<dd id=y>d<b>e</b><b>f</b></dd>", "g", "<!-- h -->"]
@@ -47,3 +49,67 @@ def test_the_text_up_to_a_sibling_equals_the_same_call_in_brackets(call, end):
     )
     assert short == plain
     assert any(text for (text,) in plain)
+
+
+def random_tree(generator, depth=3):
+    parts = []
+    for _ in range(generator.choice([0, 2, 3, 40 if depth == 3 else 1])):
+        inner = random_tree(generator, depth - 1) if depth else "t"
+        parts.append(
+            generator.choice([f"<div>{inner}</div>"] * 5 + [f"<div class=h>{inner}</div>", "<b>x</b>", "y"])
+        )
+    return "".join(parts)
+
+
+@pytest.mark.parametrize("axis", ["preceding-sibling", "following-sibling", "preceding", "following"])
+def test_a_step_to_a_neighbour_gives_what_the_library_gives(axis):
+    generator = random.Random(axis)
+    tests = ["div[@class='h']", "b", "*[b][not(@class)]", "text()", "node()", "div[. != ']']", "i"]
+    frames = [
+        "{}",
+        "./{}/b",
+        "../{}",
+        "normalize-space({})",
+        "{0} | {0}/@class",
+        "div/{}",
+        "{0}/{0}",
+        "{}[b]",
+    ]
+    found = 0
+    for _ in range(60):
+        page = dom.parse(random_tree(generator))
+        step = f"{axis}::{generator.choice(tests)}[{generator.choice(['1', '1', '3', 'last()'])}]"
+        source = generator.choice(frames).format(step)
+        short, plain = fast_path(source), dom.XPath(source, smart_strings=True)
+        for element in page.select("div")[::3]:
+            assert short(element) == plain(element), source
+            found += bool(plain(element))
+    assert found
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "preceding::b[count(i)][1]",
+        "following::b[position() > 2][1]",
+        ".//following::b[1]",
+        "b[following::i[1]]",
+    ],
+)
+def test_a_step_that_depends_on_more_than_its_start_is_left_to_the_library(source):
+    assert fast_path(source) is None
+
+
+@pytest.mark.parametrize("axis", ["preceding-sibling", "following-sibling", "preceding", "following"])
+def test_each_row_of_a_long_table_is_tested_a_few_times_at_most(axis, monkeypatch):
+    calls, compile_xpath = [], dom.XPath
+
+    def counted(source, **options):
+        compiled = compile_xpath(source, **options)
+        return lambda node, **variables: calls.append(source) or compiled(node, **variables)
+
+    monkeypatch.setattr(dom, "XPath", counted)
+    page = dom.parse(f"<table><tr class=h><td>h{'<tr class=r><td>r' * 500}<tr class=h><td>h</table>")
+    step = fast_path(f"string({axis}::tr[@class='h'][1]/td)")
+    assert {step(row) for row in page.select("tr.r")} == {"h"}
+    assert len(calls) < 20 * 500

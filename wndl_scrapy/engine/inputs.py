@@ -56,6 +56,7 @@ class Inputs:
         """Each row with all its values, after the prefix that says in a message where the row is."""
         for where, pairs in self._entries():
             prefix = f"{where}: " if where else ""
+            pairs = self._without_spare_columns(pairs)
             own = self._values(prefix, pairs)
             for name in own.keys() & self._arguments.keys():
                 self._refuse(f"{prefix}{name} is also given as an argument; give it in one place")
@@ -63,6 +64,16 @@ class Inputs:
                 # A wrong heading would be reported on every row.
                 raise InputError("\n".join(self._problems))
             yield prefix, {**self._defaults, **self._from_environment, **self._arguments, **own}
+
+    def _without_spare_columns(self, pairs: list[tuple[str, object]]) -> list[tuple[str, object]]:
+        """A file's other columns are left aside, unless one may be meant for an input that has no column."""
+        variables = [self._variable(name) for name, _ in pairs]
+        if all(variables) or not any(variables) or not isinstance(self._table, RowsFile):
+            return pairs
+        given = {*self._arguments, *self._from_environment, *(v.name for v in variables if v)}
+        if not given.issuperset(variable.name for variable in self._plan.inputs):
+            return pairs
+        return [pair for pair, variable in zip(pairs, variables, strict=True) if variable]
 
     def _entries(self) -> Iterable[Entry]:
         if isinstance(self._table, RowsFile):

@@ -6,17 +6,21 @@ import itertools
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from decimal import Decimal
-from functools import cache
+from functools import cache, cached_property
 from typing import TypeAlias
 
+from wndl_scrapy.extract.date_words import is_relative
+from wndl_scrapy.extract.dates import read_date, read_formatted
+from wndl_scrapy.extract.decimal_point import PointEvidence
 from wndl_scrapy.extract.rule import Plain, Unreadable
+from wndl_scrapy.extract.selector import Json, Match
+from wndl_scrapy.extract.time_zones import UnclearZoneError
 from wndl_scrapy.web.dom import Element, Text
-
-Conversion: TypeAlias = Callable[[Plain], Plain | Unreadable]
+from wndl_scrapy.web.json_text import ExactFloat, exact_float
+from wndl_scrapy.web.language import language_of
+from wndl_scrapy.web.page import Page
 
 _DIGITS = re.compile(r"(?:(?<!\w)[.,])?[0-9](?:[.,'’ ]?[0-9])*(?:[eE][+-]?[0-9]{1,3}(?!\w))?")
 _MINUS = re.compile(r"(?:^|[^\w])-(?:\s?(?:[A-Z]{0,3}[^\w\s]|[A-Z]{3})?|[^\W\d]{1,3}\.?)\s?$|^[A-Z]{3}-$")
@@ -29,20 +33,16 @@ _MULTIPLIER = re.compile(
 _SIGN_AFTER = re.compile(r"-(?!\w)|\s?[^\w\s.,/]?\s?-$")
 _RAISED_DIGIT = re.compile("[⁰¹²³⁴-⁹]")
 _BRACKETED = re.compile(r"(?P<a>[^(]{0,4})\((?P<b>[^()]{0,4})#(?P<c>[^()]{0,4})\)(?P<d>.{0,4})")
+# A number in a JSON string has a point in every language.
+_FOR_PROGRAMS = re.compile(r"-?[0-9]+\.[0-9]+")
 _CURRENCY_CODE = re.compile("[A-Z]{3}")
-_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d(?:$|T|\s\d\d:)")
 _RELATIVE_DATE = re.compile(r"\b(?:today|yesterday|tomorrow|ago|just now)\b|[今昨前明][天日]", re.IGNORECASE)
-_ORDINAL = re.compile(r"(?<=\d)(?:st|nd|rd|th)\b|(?<=[A-Za-z])\.|,|\b(?:of|at)\b")
-_WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\s", re.IGNORECASE)
-_PLAIN_DATES = (
-    *("%B %d %Y", "%d %B %Y", "%b %d %Y", "%d %b %Y"),
-    *("%d-%b-%Y", "%Y/%m/%d", "%Y-%m-%d", "%Y.%m.%d", "%Y年%m月%d日", "%Y 年 %m 月 %d 日", "%Y년 %m월 %d일"),
+# Full-width and typographic punctuation, to its ASCII form. Marks that only set the direction of writing go.
+_WIDE = str.maketrans(
+    "，．／：（）\u00a0\u202f\u2009－−‐‑‒–—﹣٫٬", ",./:()   --------.,", "\u200e\u200f\u061c"
 )
-_TIMES = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M%p", " %I:%M:%S %p", " %H:%M %z", " %H:%M:%S %z")
-_UNAMBIGUOUS_FORMATS = tuple(date + time for time, date in itertools.product(_TIMES, _PLAIN_DATES))
-# Full-width and typographic punctuation, to its ASCII form.
-_WIDE = str.maketrans("，．／：（）\u00a0\u202f\u2009－−‐‑‒–—﹣", ",./:()   --------")
 _TOO_MANY_DIGITS = 100
+_LONGEST_DATE = 200
 
 
 def _ascii_digits(text: str) -> str:
@@ -83,11 +83,46 @@ def glued_digits(element: Element) -> Iterator[str]:
             yield "".join(itertools.takewhile(str.isdecimal, left.data[::-1]))[::-1] + right.data[0]
 
 
+class FieldEvidence:
+    """What one page tells about how a field is written: its language, and the field's other values."""
+
+    def __init__(self, page: Page | None = None, values: Callable[[], Iterable[Plain]] = tuple) -> None:
+        self._page, self._values = page, values
+        self.separators = PointEvidence(lambda: self.language, self._numbers)
+
+    @cached_property
+    def language(self) -> str:
+        return language_of(self._page) if self._page else ""
+
+    def _numbers(self) -> Iterator[str]:
+        for value in self._values():
+            found = _DIGITS.findall(_ascii_digits(value)) if isinstance(value, str) else []
+            if len(found) == 1:
+                yield found[0]
+
+
+_NO_EVIDENCE = FieldEvidence()
+
+
 @dataclass(frozen=True, slots=True)
 class AsNumber:
-    decimal_point: str = "."
+    # With none, the evidence decides.
+    decimal_point: str | None = None
 
-    def __call__(self, value: Plain) -> Plain | Unreadable:
+    def of_match(
+        self, match: Match, value: Plain, whole: Plain, evidence: FieldEvidence
+    ) -> Plain | Unreadable:
+        """`whole` is the match's text, of which the field's Regex kept `value`."""
+        if isinstance(match, Element) and any(digits in str(value) for digits in glued_digits(match)):
+            remedy = 'select one part, or join them with XPath, as in string(.) or concat(b, ".", sup)'
+            return Unreadable(str(value), f"runs together the digits of two elements; {remedy}")
+        if isinstance(match, Json) and not self.decimal_point and _FOR_PROGRAMS.fullmatch(str(whole)):
+            return AsNumber(".")(value)
+        return self(value, evidence, str(whole))
+
+    def __call__(
+        self, value: Plain, evidence: FieldEvidence = _NO_EVIDENCE, whole: str = ""
+    ) -> Plain | Unreadable:
         """A text with no digit, such as "sold out", is null."""
         if not isinstance(value, str):
             is_number = isinstance(value, int | float | None) and not isinstance(value, bool)
@@ -99,31 +134,38 @@ class AsNumber:
         if len(found) > 1 or _has_fraction(text):
             return Unreadable(value, "holds more than one number; pick one with Regex")
         digits, before, after = found[0][0], text[: found[0].start()], text[found[0].end() :]
-        if fault := self._fault(digits, after):
+        point = self.decimal_point or evidence.separators.point(digits, whole or text)
+        if point is None:
+            return Unreadable(
+                value, 'may have thousands or decimals; say which with Decimal="," or Decimal="."'
+            )
+        if fault := _fault(digits, point, after):
             return Unreadable(value, fault)
         is_negative = _is_negative(before, after)
         if is_negative is None:
             return Unreadable(value, "has a mark that may be a minus; take the number with Regex")
-        return self._number(value, digits, is_negative)
+        return _number(value, f"-{digits}" if is_negative else digits, point)
 
-    def _fault(self, digits: str, after: str) -> str | None:
-        if not _well_grouped(self.decimal_point).fullmatch(digits):
-            other = "," if self.decimal_point == "." else "."
-            return f'is no number with Decimal="{self.decimal_point}"; try Decimal="{other}"'
-        if _MULTIPLIER.match(after) or _RAISED_DIGIT.match(after):
-            return "has a multiplier or a raised digit after it; take the digits with Regex"
-        return None
 
-    def _number(self, value: str, digits: str, is_negative: bool) -> int | float | Unreadable:
-        ungrouped = re.sub(rf"[^0-9eE+{self.decimal_point}-]", "", digits).replace(",", ".")
-        if ungrouped.count(".") > 1:
-            return Unreadable(value, "is no number")
-        number = Decimal(f"-{ungrouped}" if is_negative else ungrouped)
-        if ungrouped.isdecimal() and len(ungrouped) < _TOO_MANY_DIGITS:
-            return int(number)
-        if Decimal(repr(float(number))) != number:
-            return Unreadable(value, "has more digits than a number can hold; keep it as text")
-        return float(number)
+def _fault(digits: str, point: str, after: str) -> str | None:
+    if not _well_grouped(point).fullmatch(digits):
+        other = "," if point == "." else "."
+        return f'is no number with Decimal="{point}"; try Decimal="{other}"'
+    if _MULTIPLIER.match(after) or _RAISED_DIGIT.match(after):
+        return "has a multiplier or a raised digit after it; take the digits with Regex"
+    return None
+
+
+def _number(value: str, digits: str, point: str) -> int | float | Unreadable:
+    ungrouped = re.sub(rf"[^0-9eE+{point}-]", "", digits).replace(",", ".")
+    if ungrouped.count(".") > 1:
+        return Unreadable(value, "is no number")
+    if ungrouped.lstrip("-").isdecimal() and len(ungrouped) < _TOO_MANY_DIGITS:
+        return int(ungrouped)
+    number = exact_float(ungrouped)
+    if number is None or isinstance(number, ExactFloat):
+        return Unreadable(value, "has more digits than a number can hold; keep it as text")
+    return number
 
 
 def _has_fraction(text: str) -> bool:
@@ -135,46 +177,48 @@ def _has_fraction(text: str) -> bool:
 class AsDate:
     # As for strptime.
     format: str | None = None
+    # The first of the hundred years that a two-digit year can mean.
+    century: int | None = None
 
-    def __call__(self, value: Plain) -> Plain | Unreadable:
+    def of_match(
+        self, match: Match, value: Plain, whole: Plain, evidence: FieldEvidence
+    ) -> Plain | Unreadable:
+        """As for `AsNumber`. A Regex for digits must not turn "yesterday" into null."""
+        if value is None and isinstance(whole, str) and _is_relative(whole, evidence):
+            return self(whole, evidence)
+        return self(value, evidence)
+
+    def __call__(self, value: Plain, evidence: FieldEvidence = _NO_EVIDENCE) -> Plain | Unreadable:
         """The date in ISO form, with its time if it has one."""
-        text = _ascii_digits(str(value))
-        if _RELATIVE_DATE.search(text):
-            return Unreadable(text, "depends on the day of reading; select a whole date, or keep it as text")
-        if value is None or not any(map(str.isdecimal, text)):
+        if value is None:
             return None
-        if self.format:
-            date = _first_that_fits(text, [self.format.translate(_WIDE)])
-            return date or Unreadable(str(value), f'does not fit Format="{self.format}"')
-        date = _iso_date(text) or _first_that_fits(_normalised_date(text), _UNAMBIGUOUS_FORMATS)
+        text = _ascii_digits(str(value))
+        if _is_relative(text, evidence):
+            return Unreadable(text, "depends on the day of reading; select a whole date, or keep it as text")
+        if not any(map(str.isdecimal, text)):
+            return None
+        try:
+            date = self._read(text, evidence) if len(text) <= _LONGEST_DATE else None
+        except UnclearZoneError as error:
+            return Unreadable(str(value), str(error))
+        except ValueError as error:
+            return Unreadable(str(value), f"is no date ({error})")
+        unclear = 'is no date that can be read one way only; give a Format, such as "%d/%m/%Y"'
         return date or Unreadable(
-            str(value), 'is no date that can be read one way only; give a Format, such as "%d/%m/%Y"'
+            str(value), f'does not fit Format="{self.format}"' if self.format else unclear
         )
 
-
-def _iso_date(text: str) -> str | None:
-    with suppress(ValueError):
-        if _ISO_DATE.match(text):
-            moment = datetime.fromisoformat(text)
-            return (moment if len(text) > len("2000-01-01") else moment.date()).isoformat()
-    return None
+    def _read(self, text: str, evidence: FieldEvidence) -> str | None:
+        if self.format:
+            return read_formatted(text, self.format.translate(_WIDE), self.century, evidence.language)
+        return read_date(text, evidence.language)
 
 
-def _normalised_date(text: str) -> str:
-    """Without its weekday, ordinal endings and filler words, and spelled as strptime expects."""
-    text = " ".join(_ORDINAL.sub(" ", text).split())
-    text = _WEEKDAY.sub("", text)
-    text = re.sub(" (?:GMT|UTC)$", " +0000", text)
-    return re.sub(r"(?i)\bsept\b", "Sep", text)
-
-
-def _first_that_fits(text: str, formats: Iterable[str]) -> str | None:
-    for date_format in formats:
-        with suppress(ValueError):
-            moment = datetime.strptime(text, date_format)
-            has_time = re.search("%[HIXc]", date_format)
-            return (moment if has_time else moment.date()).isoformat()
-    return None
+def _is_relative(text: str, evidence: FieldEvidence) -> bool:
+    """One with digits, such as "vor 3 Tagen", fails anyway, as it fits no date."""
+    if _RELATIVE_DATE.search(text):
+        return True
+    return not any(map(str.isdecimal, text)) and is_relative(text[:_LONGEST_DATE], evidence.language)
 
 
 def format_problem(date_format: str) -> str | None:
@@ -185,3 +229,6 @@ def format_problem(date_format: str) -> str | None:
     except (ValueError, re.error) as error:
         return str(error)
     return None if is_whole else "it lacks the year, the month or the day"
+
+
+Conversion: TypeAlias = AsNumber | AsDate

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import itertools
-import json
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -11,6 +10,7 @@ from functools import cached_property
 
 from wndl_scrapy.extract.rule import Plain
 from wndl_scrapy.language.template import Template
+from wndl_scrapy.web.json_text import dump_json
 
 _JSON_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?")
 _ESCAPE = re.compile(r"\\.", re.DOTALL)
@@ -38,10 +38,10 @@ class Body:
             self.template.names, self._is_quoted, self.template.texts[1:], strict=True
         ):
             value = values[name]
-            text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+            text = value if isinstance(value, str) else dump_json(value)
             if self.is_json and is_quoted:
-                text = json.dumps(text, ensure_ascii=False)[1:-1]
+                text = dump_json(text)[1:-1]
             elif self.is_json and not _JSON_NUMBER.fullmatch(text):
-                text = json.dumps(value, ensure_ascii=False)
+                text = dump_json(value)
             parts += text, after
         return "".join(parts)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import operator
 from collections.abc import Callable, Mapping
-from decimal import Decimal, DecimalException
+from decimal import Context, Decimal, DecimalException, Inexact, getcontext, localcontext
 from itertools import product
 from typing import Any
 
@@ -22,16 +22,31 @@ from wndl_scrapy.language.functions import (
     number,
     operand,
 )
+from wndl_scrapy.web.json_text import exact_float
 
-_ARITHMETIC = {
+
+def _divide(left: Decimal, right: Decimal) -> Decimal:
+    """Exact if it comes out even."""
+    quotient = left / right
+    if len(quotient.as_tuple().digits) < _EXACT.prec:
+        return quotient
+    return Context(max(_QUOTIENT_DIGITS, quotient.adjusted() + _EXACT_PLACES + 4)).plus(quotient)
+
+
+_ARITHMETIC: dict[str, Callable[[Decimal, Decimal], Decimal]] = {
+    "div": _divide,
     "+": operator.add,
     "-": operator.sub,
     "*": operator.mul,
-    "div": operator.truediv,
     "mod": operator.mod,
 }
 _ORDER = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _EQUALITY = {"=": operator.eq, "!=": operator.ne}
+# Enough digits for the product of any two numbers that a float's range allows.
+_EXACT = Context(prec=1000)
+_QUOTIENT_DIGITS = 28
+# A result with more decimal places than this, after a division that did not come out even, is an approximation.
+_EXACT_PLACES = 12
 
 
 class EvaluationError(ValueError):
@@ -40,11 +55,13 @@ class EvaluationError(ValueError):
 
 def evaluate(expression: Expression, values: Mapping[str, Plain]) -> Plain:
     """An empty text and NaN are null."""
-    return _plain(_guarded(expression, values))
+    with localcontext(_EXACT):
+        return _plain(_guarded(expression, values))
 
 
 def is_true(expression: Expression, values: Mapping[str, Plain]) -> bool:
-    return boolean(_guarded(expression, values))
+    with localcontext(_EXACT):
+        return boolean(_guarded(expression, values))
 
 
 def _guarded(expression: Expression, values: Mapping[str, Plain]) -> Operand:
@@ -60,10 +77,15 @@ def _plain(value: Operand) -> Plain:
     if isinstance(value, list):
         return [_plain(member) for member in value] or None
     if isinstance(value, Decimal):
-        if not math.isfinite(value):
-            return None
-        return int(value) if value == value.to_integral_value() else float(value)
+        return _plain_number(value) if math.isfinite(value) else None
     return None if value == "" else value
+
+
+def _plain_number(value: Decimal) -> int | float | None:
+    if value == value.to_integral_value():
+        return int(value)
+    is_approximate = getcontext().flags[Inexact] and value != round(value, _EXACT_PLACES)
+    return float(value) if is_approximate else exact_float(str(value.normalize()))
 
 
 def _value(term: Term, values: Mapping[str, Plain]) -> Operand:
@@ -83,8 +105,7 @@ def _value(term: Term, values: Mapping[str, Plain]) -> Operand:
 def _arithmetic(name: str, left: Operand, right: Operand) -> Decimal:
     if name in ("div", "mod") and not as_number(right):
         return NAN
-    result: Decimal = _ARITHMETIC[name](as_number(left), as_number(right))
-    return result
+    return _ARITHMETIC[name](as_number(left), as_number(right))
 
 
 def _comparison(name: str, left: Operand, right: Operand) -> bool:

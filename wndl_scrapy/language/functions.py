@@ -5,11 +5,12 @@ A null is XPath's empty node-set and a list a node-set. NaN stands for null in a
 
 from __future__ import annotations
 
-import json
 import re
 from collections.abc import Callable
 from decimal import ROUND_CEILING, ROUND_FLOOR, Decimal
 from typing import Any, TypeAlias
+
+from wndl_scrapy.web.json_text import dump_json
 
 Operand: TypeAlias = str | Decimal | bool | list[Any]
 
@@ -28,7 +29,7 @@ def operand(value: object) -> Operand:
         return Decimal(repr(value))
     if isinstance(value, list):
         return [operand(member) for member in value if member is not None]
-    return [] if value is None else json.dumps(value, ensure_ascii=False)
+    return [] if value is None else dump_json(value)
 
 
 def string(value: Operand) -> str:

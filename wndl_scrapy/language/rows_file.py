@@ -1,33 +1,59 @@
-"""Reading a file of rows, such as inputs: CSV, JSON Lines or JSON."""
+"""Reading a file of rows, such as inputs: CSV, an Excel workbook, JSON Lines or JSON."""
 
 from __future__ import annotations
 
-import csv
 import io
 import json
 import re
 import weakref
 from collections.abc import Callable, Iterable, Iterator
-from itertools import chain, zip_longest
+from contextlib import suppress
+from itertools import chain
 from tempfile import SpooledTemporaryFile
-from typing import IO, Any, TypeAlias
+from typing import IO, Any
 
 import webencodings
 
 from wndl_scrapy import limits
 from wndl_scrapy.errors import InputError
+from wndl_scrapy.language.rows_table import Entry, HeadedTable, Line
+from wndl_scrapy.web.spreadsheet import csv_rows, is_xlsx, xlsx_sheets
 
-# Where a row is, and its names and values.
-Entry: TypeAlias = tuple[str, list[tuple[str, object]]]
+__all__ = ["Entry", "RowsFile"]
 
 _BLOCK = 256 * 1024
 _SEPARATORS = ",;\t|"
 _EXCEL_HINT = re.compile(r"\A\"?sep=.\"?(?=[\r\n])", re.IGNORECASE)
+_JSON_START = re.compile(r"\s*[\[{]")
 _SPACE = re.compile(r"\s*")
+_OLD_WORKBOOK = b"\xd0\xcf\x11\xe0"
+# Excel's default CSV is in the computer's code page, which the file does not name. Only these letters are the same
+# in all the code pages for Latin alphabets, and only in a word are they no part of another alphabet's text.
+_SAME_IN_ANY_CODE_PAGE = re.compile(
+    rb"(?:[\x01-\x7f]++|(?<=[A-Za-z])%s{1,2}+|%s(?=[A-Za-z]))*+" % (("[ÄÉÓÖÜßäéóöü]".encode("cp1252"),) * 2)
+)
 
 
 class _Object(list[tuple[str, object]]):
     """A JSON object as its pairs, so that a name given twice is seen."""
+
+
+class _TextCopy:
+    """Text in a temporary file. Several readers may be under way at once."""
+
+    def __init__(self, texts: Iterable[str]) -> None:
+        self._file = SpooledTemporaryFile(_BLOCK, "w+", encoding="utf-8", newline="")  # noqa: SIM115
+        weakref.finalize(self, self._file.close)
+        for text in texts:
+            self._file.write(text)
+
+    def blocks(self) -> Iterator[str]:
+        """Whole lines."""
+        position = self._file.seek(0)
+        while block := self._file.read(_BLOCK) + self._file.readline():
+            position = self._file.tell()
+            yield block
+            self._file.seek(position)
 
 
 class RowsFile:
@@ -36,40 +62,68 @@ class RowsFile:
     def __init__(self, name: str, stream: IO[bytes]) -> None:
         """Raises InputError and OSError."""
         self.name = name
-        self._copy = SpooledTemporaryFile(_BLOCK, "w+", encoding="utf-8", newline="")  # noqa: SIM115
-        weakref.finalize(self, self._copy.close)
-        line = 1
-        for text in webencodings.iter_decode(self._chunks(stream), webencodings.UTF8)[0]:
-            if bad := re.search("[\ufffd\0]", text):
-                line += text.count("\n", 0, bad.start())
-                raise InputError(f"{name}:{line}: the file is not UTF-8 text; save it as UTF-8 CSV or JSON")
-            line += text.count("\n")
-            self._copy.write(text)
+        with SpooledTemporaryFile(_BLOCK) as data:
+            for chunk in self._chunks(stream):
+                data.write(chunk)
+            data.seek(0)
+            start = data.read(len(_OLD_WORKBOOK))
+            if start == _OLD_WORKBOOK:
+                raise InputError(
+                    f"{name}: the workbook is an old .xls or has a password; save it as plain .xlsx"
+                )
+            self._sheets = self._copy_sheets(data) if is_xlsx(start) else {}
+            self._text = _TextCopy(() if self._sheets else self._decoded(data))
 
     def entries(self, is_input: Callable[[str], bool]) -> Iterator[Entry]:
-        """`is_input` tells the names that a header may hold, which shows what separates them."""
-        blocks = self._blocks()
-        first = next(blocks, "")
-        if re.match(r"\s*[\[{]", first):
+        """`is_input` tells the names that a header may hold, which shows where it is and what separates them."""
+        if self._sheets:
+            return self._chosen_sheet(is_input).entries(None)
+        blocks = self._text.blocks()
+        first = _EXCEL_HINT.sub("", next(blocks, ""))
+        if _JSON_START.match(first):
             return self._json(chain([first], blocks))
-        return self._csv(_EXCEL_HINT.sub("", first), blocks, is_input)
+        separator = max(_SEPARATORS, key=lambda candidate: self._fit(first, candidate, is_input))
+        return HeadedTable(self._csv_lines(chain([first], blocks), separator), is_input).entries(separator)
 
     def _chunks(self, stream: IO[bytes]) -> Iterator[bytes]:
         size = 0
-        while chunk := stream.read(_BLOCK):
+        while chunk := stream.read(_BLOCK) + stream.readline(_BLOCK):
             size += len(chunk)
             if size > limits.INPUTS_BYTES:
                 limit = limits.INPUTS_BYTES // limits.MEGABYTE
                 raise InputError(f"{self.name}: the file is over {limit} MB; split it")
             yield chunk
 
-    def _blocks(self) -> Iterator[str]:
-        """Whole lines. Several readers may be under way at once."""
-        position = self._copy.seek(0)
-        while block := self._copy.read(_BLOCK) + self._copy.readline():
-            position = self._copy.tell()
-            yield block
-            self._copy.seek(position)
+    def _decoded(self, data: IO[bytes]) -> Iterator[str]:
+        data.seek(0)
+        is_from_excel = all(map(_SAME_IN_ANY_CODE_PAGE.fullmatch, self._chunks(data)))
+        data.seek(0)
+        line = 1
+        for text in webencodings.iter_decode(self._chunks(data), "cp1252" if is_from_excel else "utf-8")[0]:
+            if bad := re.search("[\ufffd\0]", text):
+                line += text.count("\n", 0, bad.start())
+                what = "the file is not UTF-8 text, and its letters differ from one code page to another"
+                raise InputError(f'{self.name}:{line}: {what}; save it as "CSV UTF-8" or as .xlsx')
+            line += text.count("\n")
+            yield text
+
+    def _copy_sheets(self, data: IO[bytes]) -> dict[str, _TextCopy]:
+        try:
+            sheets = xlsx_sheets(data, limits.INPUTS_BYTES)
+            return {name: _TextCopy(f"{json.dumps(row)}\n" for row in rows) for name, rows in sheets}
+        except ValueError as error:
+            raise InputError(f"{self.name}: {error}; save it again, or as CSV") from None
+
+    def _chosen_sheet(self, is_input: Callable[[str], bool]) -> HeadedTable:
+        tables = {name: HeadedTable(self._sheet_lines(name), is_input) for name in self._sheets}
+        fitting = [name for name, table in tables.items() if table.known_headings]
+        if len(fitting) > 1:
+            raise InputError(f"{self.name}: the sheets {' and '.join(fitting)} have inputs; hide all but one")
+        return max(tables.values(), key=lambda table: (table.known_headings, bool(table.header)))
+
+    def _sheet_lines(self, name: str) -> Iterator[Line]:
+        lines = (line for block in self._sheets[name].blocks() for line in block.splitlines())
+        return ((f"{self.name}: {name}, row {n}", json.loads(line)) for n, line in enumerate(lines, 1))
 
     def _json(self, blocks: Iterator[str]) -> Iterator[Entry]:
         line = 1
@@ -105,38 +159,23 @@ class RowsFile:
                 yield where, row
             line += text.count("\n", start, position)
 
-    def _csv(self, first: str, rest: Iterator[str], is_input: Callable[[str], bool]) -> Iterator[Entry]:
-        separator = max(_SEPARATORS, key=lambda candidate: self._known_headings(first, candidate, is_input))
-        rows = self._rows(chain([first], rest), separator)
-        _, header = next(rows, ("", []))
-        for where, cells in rows:
-            stray = [cell for cell, heading in zip_longest(cells, header) if cell and not heading]
-            if stray:
-                remedy = f"add a heading, or put a value that holds {separator!r} in double quotes"
-                raise InputError(f"{where}: `{stray[0]}` is under no heading; {remedy}")
-            cells += [""] * (len(header) - len(cells))
-            yield where, [(name, cell or None) for name, cell in zip(header, cells, strict=False) if name]
+    def _fit(self, text: str, separator: str, is_input: Callable[[str], bool]) -> tuple[int, bool]:
+        """A lone heading followed by empty ones, as spreadsheets save it, still shows the separator."""
+        table = HeadedTable(_until_error(self._csv_lines([text], separator)), is_input)
+        return table.known_headings, len(table.header) > 1
 
-    def _known_headings(self, text: str, separator: str, is_input: Callable[[str], bool]) -> int:
-        try:
-            _, header = next(self._rows([text], separator), ("", []))
-        except InputError:
-            return -1
-        # A lone heading followed by empty ones, as spreadsheets save it, still shows the separator.
-        return 2 * sum(map(is_input, header)) + (len(header) > 1)
-
-    def _rows(self, blocks: Iterable[str], separator: str) -> Iterator[tuple[str, list[str]]]:
+    def _csv_lines(self, blocks: Iterable[str], separator: str) -> Iterator[Line]:
         lines = (line for block in blocks for line in io.StringIO(block, newline=""))
-        reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
         try:
-            for row in reader:
-                cells = [cell.strip() for cell in row]
-                if any(cells):
-                    yield f"{self.name}:{reader.line_num}", cells
-        except csv.Error as error:
-            raise InputError(
-                f"{self.name}:{reader.line_num}: the CSV is malformed ({error}); mend its quotes"
-            ) from None
+            for number, cells in csv_rows(lines, separator):
+                yield f"{self.name}:{number}", cells
+        except ValueError as error:
+            raise InputError(f"{self.name}:{error}") from None
+
+
+def _until_error(lines: Iterator[Line]) -> Iterator[Line]:
+    with suppress(InputError):
+        yield from lines
 
 
 def _end_of_space(text: str, position: int) -> int:

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import webencodings
 
+from wndl_scrapy.web.legacy_encoders import encode_legacy
+
 UTF8 = "utf-8"
 # The URL and HTML standards never write these; they use UTF-8 instead.
 _READ_ONLY = {"utf-16le", "utf-16be", "replacement"}
@@ -20,4 +22,6 @@ def known_charset(label: str | None) -> str | None:
 
 def encode(text: str, charset: str) -> bytes:
     """A character that the charset lacks is written as `&#N;`."""
-    return webencodings.encode(text, UTF8 if charset in _READ_ONLY else charset, "xmlcharrefreplace")
+    if charset == UTF8 or charset in _READ_ONLY or (text.isascii() and charset != "iso-2022-jp"):
+        return text.encode(errors="xmlcharrefreplace")
+    return encode_legacy(text, charset)
