@@ -50,7 +50,7 @@ class EngineAdapter:
         """Items, the fetches that need the network, and finished input rows."""
         try:
             while not self._run_status.has_aborted and (output := self._source.take()) is not None:
-                item = self._item(output) if isinstance(output, dict) else output
+                item = self._item(dict(output)) if isinstance(output, dict) else output
                 if item is not None:
                     yield item
             if self._seen and self._engine.has_finished and not self._run_status.has_aborted:

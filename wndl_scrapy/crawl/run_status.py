@@ -37,7 +37,7 @@ class _LoggedErrors(logging.Handler):
         self._crawler, self._fail = crawler, fail
 
     def emit(self, record: logging.LogRecord) -> None:
-        if getattr(record, "spider", self._crawler.spider) is self._crawler.spider:
+        if getattr(record, "spider", None) is self._crawler.spider:
             trace = (
                 logging.Formatter().formatException(record.exc_info) if record.exc_info else record.exc_text
             )
@@ -49,7 +49,7 @@ class RunStatus:
     def __init__(self, crawler: Crawler, engine: Machine, redactor: Redactor) -> None:
         self._crawler, self._engine, self._redactor = crawler, engine, redactor
         self._report = engine.report
-        self._has_closed = False
+        self._has_closed = self._has_settled = False
         self.delivered = 0
         self.has_unstored_rows = self.has_aborted = False
         # They run once the feeds are stored, and may add to the summary.
@@ -65,6 +65,7 @@ class RunStatus:
         connect(self._pipeline_failed, signals.item_error)
         connect(self._callback_failed, signals.spider_error)
         connect(self._closed, signals.spider_closed)
+        connect(self._settle, signals.feed_exporter_closed)
         connect(self._conclude, signals.engine_stopped)
 
     @property
@@ -125,10 +126,21 @@ class RunStatus:
             self.fail("the run ended with work left to do")
         if reason == "finished":
             self._count_unexplained_drops()
-        if self._crawler.settings.getdict("FEEDS") and not self._crawler.get_extension(FeedExporter):
+        if self._crawler.get_extension(FeedExporter):
+            return
+        if self._crawler.settings.getdict("FEEDS"):
             self.fail_to_store(
                 "no feed was written: Scrapy cannot use one of them, or its feed extension is off"
             )
+        self._settle()
+
+    def _settle(self) -> None:
+        """Runs once the feeds are stored, and before Scrapy logs its stats."""
+        if self._has_settled:
+            return
+        self._has_settled = True
+        for step in self.last_steps:
+            step()
         for key, value in _stats(self.report).items():
             self._crawler.stats.set_value(f"wndl/{key}", value)
 
@@ -141,8 +153,7 @@ class RunStatus:
             self._report.dropped["by a spider middleware or a subclass"] += missing
 
     def _conclude(self) -> None:
-        for step in self.last_steps:
-            step()
+        self._settle()
         for error_logger in self._error_loggers:
             error_logger.removeHandler(self._logged_errors)
         report = self.report

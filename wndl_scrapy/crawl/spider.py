@@ -16,6 +16,7 @@ from scrapy.settings import BaseSettings
 from twisted.python.failure import Failure
 
 from wndl_scrapy.crawl.browser.enable import RENDERED, enable_browser
+from wndl_scrapy.crawl.component import input_done
 from wndl_scrapy.crawl.convert import (
     Refresh,
     RequestConverter,
@@ -112,13 +113,14 @@ class WndlSpider(Spider):
         self.run_status = RunStatus(crawler, self._engine, self.job.redactor)
 
         reports_changes = bool(seen_file and self.job.plan.keys)
-        resume, seen = self._make_resume(reports_changes), self._make_seen(seen_file)
+        resume, seen = self._make_resume(), self._make_seen(seen_file)
         self._adapter = EngineAdapter(self._engine, self.run_status, resume, seen, self.process_row)
         self.columns = tuple(self.job.plan.columns)
         if reports_changes:
             self.columns += (CHANGE,)
         for warning in self.job.compiled.warnings:
             self.run_status.note(str(warning))
+        crawler.signals.connect(self._discard_cookies, input_done)
         crawler.signals.connect(self._on_idle, signals.spider_idle)
 
     def _make_engine(self, window: int) -> Machine:
@@ -143,14 +145,12 @@ class WndlSpider(Spider):
 
         return SeenFile(Path(self.seen), self.job, self.journal)
 
-    def _make_resume(self, reports_changes: bool) -> Resume | None:
+    def _make_resume(self) -> Resume | None:
         if self.journal is None:
             return None
         from wndl_scrapy.crawl.durable.resume import Resume
 
-        # A record that slips to a stored page would be reported as removed, however short the pause.
-        fresh_seconds = 0 if reports_changes else self.settings.getfloat("WNDL_RECHECK_AFTER")
-        return Resume(self.journal, self.job, self._engine, self.crawler, self.run_status, fresh_seconds)
+        return Resume(self.journal, self.job, self._engine, self.crawler, self.run_status)
 
     def _make_seen(self, seen_file: SeenFile | None) -> Seen | None:
         if seen_file is None:
@@ -210,13 +210,16 @@ class WndlSpider(Spider):
         self._is_waking = False
         for output in self._adapter.outputs():
             if isinstance(output, InputDone):
-                discard_cookie_jar(self.crawler, output.input_index)
+                self.crawler.signals.send_catch_log(input_done, input_index=output.input_index)
             elif not isinstance(output, Fetch):
                 yield output
             elif refusal := self._converter.refusal(output):
                 self._adapter.deliver(output, refusal)
             else:
                 yield self._converter.request(output)
+
+    def _discard_cookies(self, input_index: int) -> None:
+        discard_cookie_jar(self.crawler, input_index)
 
     def _on_idle(self) -> None:
         if self.postponed:

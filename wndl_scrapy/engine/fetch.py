@@ -8,7 +8,8 @@ from enum import Enum, auto
 from typing import Any, NamedTuple, TypeAlias
 
 from wndl_scrapy.engine.rows import PageRef
-from wndl_scrapy.extract.rule import Plain, ReadOptions, plain
+from wndl_scrapy.engine.verdicts.look import PageLook
+from wndl_scrapy.extract.rule import Coverage, Plain, ReadOptions, plain
 from wndl_scrapy.extract.rule_set import Record
 from wndl_scrapy.plan.model import Hop, shown
 from wndl_scrapy.web.request import HttpRequest
@@ -43,6 +44,14 @@ class Fetch:
     is_written: bool
     # The origins of this input row's entrances.
     entrances: tuple[str, ...]
+    # Above 0, a list is being checked or read again. The request was made before, but has an outcome of its own.
+    reading: int = 0
+    # Above 0, the engine did not take the last answer, or is signing in again. Only the site may answer this.
+    attempt: int = 0
+    # How often the page has been refused. The host waits longer after each time.
+    refusals: int = 0
+    # The server may move a cursor when it gets this request, so making it twice could skip a page.
+    moves_cursor: bool = False
 
     @property
     def depth(self) -> int:
@@ -78,6 +87,18 @@ class Extracted:
     has_reached_max: bool = False
     # The length of a JSON response's list. An offset counts its members, even those that give no record.
     members: int | None = None
+    # Which fields matched. It leaves out those that earlier pages have already shown to work.
+    coverage: tuple[Coverage, ...] = ()
+    # For a page with no record, the fields that may still lead to a next page.
+    onward: Record | None = None
+    # How the page says that its list goes on, in the summary's words, where that is in question.
+    sign_of_more: str | None = None
+    # The host had to make the request more than once.
+    was_retried: bool = False
+    # What the page is like. A page that is plainly like the node's others needs none.
+    look: PageLook | None = None
+    # The engine has accepted it. A stored outcome is evidence for other pages, and is not judged again.
+    is_judged: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -96,6 +117,8 @@ class FailureKind(Enum):
     REFUSED = auto()
     # A page came, but it is malformed or past a limit.
     UNREADABLE = auto()
+    # The body ended before it was whole.
+    CUT_SHORT = auto()
     # Redirects or refreshes did not end.
     REDIRECT_LOOP = auto()
     # No answer came: the download or the browser failed, or timed out.

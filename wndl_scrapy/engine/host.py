@@ -37,6 +37,13 @@ class InputDone:
     input_index: int
 
 
+class OutputRow(dict[str, Plain]):
+    """A finished row's columns, and the input row that it belongs to."""
+
+    __slots__ = ("input_index",)
+    input_index: int
+
+
 # A fetch to make, a row to deliver, or the end of an input row.
 Output: TypeAlias = Fetch | dict[str, Plain] | InputDone
 
@@ -52,7 +59,10 @@ class Observer:
         return outcome
 
     def on_outcome(self, fetch: Fetch, outcome: Outcome) -> None:
-        """One of the engine's own fetches has its outcome, whether from the host or from a wrapper."""
+        """One of the engine's own fetches has its outcome, whether from the host or from a wrapper.
+
+        This is called once for each, with its first attempt, and only when the verdict on the page is final.
+        """
 
     def on_row(self, row: Row, columns: dict[str, Plain]) -> None:
         """A row is complete. `columns` is what the host will get, and `row` has the values behind it."""

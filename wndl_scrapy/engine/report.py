@@ -79,6 +79,8 @@ class Failure:
     held_back: int = 0
     # The columns so far of the first few rows held back.
     rows: list[dict[str, Plain]] = field(default_factory=list)
+    # Only later pages showed that this one was refused, and by then it had been taken for an answer.
+    is_late: bool = False
     is_listed: bool = field(default=False, repr=False)
 
     def hold_back(self, row: dict[str, Plain]) -> None:
@@ -111,12 +113,19 @@ class Report:
     notes: list[str] = field(default_factory=list)
     # Why the run is incomplete: an interruption, a feed, a pipeline, a bug.
     errors: list[str] = field(default_factory=list)
+    # Why rows may be missing though the run has not failed.
+    doubts: list[str] = field(default_factory=list)
     # A Max ended a loop or a list, so the site may have more.
     has_reached_max: bool = False
 
     def note(self, text: str) -> None:
         if text not in self.notes:
             self.notes.append(text)
+
+    @property
+    def is_in_doubt(self) -> bool:
+        """Whether a row or a value that this run lacks may still be on the site, for a reason other than Max."""
+        return bool(self.status or self.doubts)
 
     @property
     def mismatches(self) -> list[str]:
@@ -145,7 +154,7 @@ class Report:
         for name, node in self.nodes.items():
             lines += _node_lines(name, node)
         lines += self._row_lines()
-        lines += (f"  note: {note}" for note in self.notes)
+        lines += (f"  note: {note}" for note in (*self.notes, *self.doubts))
         for failure in self.failures:
             lines += _failure_lines(failure)
         lines += (f"  error: {error}" for error in (*self.mismatches, *self.errors))

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import hashlib
-import json
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
+from decimal import Decimal
 from typing import Any, NamedTuple
 
 from wndl_scrapy.extract.packed import chunks
@@ -14,6 +14,7 @@ from wndl_scrapy.extract.rule_set import Record
 from wndl_scrapy.language.template import Template
 from wndl_scrapy.web.address import resolve
 from wndl_scrapy.web.form import Form
+from wndl_scrapy.web.json_text import dump_json
 from wndl_scrapy.web.request import Link
 
 _DIGEST_BYTES = 16
@@ -62,9 +63,9 @@ def as_text(value: Value) -> str | None:
         return value
     if is_blank(value):
         return None
-    if isinstance(value, float) and value.is_integer():
-        value = int(value)
-    return json.dumps(value, ensure_ascii=False)
+    if type(value) is float and value.is_integer():
+        value = int(Decimal(repr(value)))
+    return dump_json(value)
 
 
 def fill(template: Template, values: Mapping[str, Any]) -> Value:

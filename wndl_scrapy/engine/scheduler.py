@@ -15,7 +15,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 from wndl_scrapy.engine.fetch import Extracted, Fetch, Outcome
-from wndl_scrapy.engine.host import InputDone, Observer, Observers, Output
+from wndl_scrapy.engine.host import InputDone, Observer, Observers, Output, OutputRow
 from wndl_scrapy.engine.operators import Operators
 from wndl_scrapy.engine.report import Failure
 from wndl_scrapy.engine.reporter import Reporter
@@ -94,7 +94,8 @@ class Engine:
         pending.waiting.clear()
 
     def _emit(self, row: Row) -> None:
-        columns = self._reporter.count_row(row)
+        columns = OutputRow(self._reporter.count_row(row))
+        columns.input_index = self.input_index
         self.observers.on_row(row, columns)
         self._outputs.append(columns)
 
@@ -167,6 +168,7 @@ class Engine:
             source=source_page(hop, request.values),
             is_written=run.request_builder.written_origin(hop) is not None,
             entrances=run.request_builder.entrances,
+            moves_cursor=bool(hop.is_stateful) and hop.edge.source == hop.edge.dest,
         )
         self._outstanding[fetch.id] = fetch, pending, run, key
         self._outputs.append(fetch)

@@ -18,7 +18,7 @@ def selected(xpath, body):
 
 @pytest.mark.parametrize("language", NEXT_BY_LANGUAGE)
 def test_every_listed_phrase_is_found_on_a_page_of_its_language(language):
-    xpath = usual_next_xpath(page_of("", language))
+    xpath = usual_next_xpath(page_of(" ".join(NEXT_BY_LANGUAGE[language]), language))
     for phrase in (*NEXT_BY_LANGUAGE[language], "next"):
         for text in (phrase, f"{phrase.title()}&nbsp;»", phrase.upper()):
             assert selected(xpath, f"<a href=/>Home</a><a href=/2>\n{text}</a>") == ["/2"], text
@@ -34,6 +34,7 @@ def test_every_listed_phrase_is_found_on_a_page_of_its_language(language):
         ("en", "Books", "<a href=/2 aria-label='Next page, page 2'>›</a>"),
         (None, "Suche", "<a href=/2>Weiter</a>"),
         (None, "Книги", "<a href=/2>Далее →</a>"),
+        ("en", "Bücher", "<a href=/2>Weiter</a>"),
         ("no", "Bøker", "<a href=/2>Neste</a>"),
     ],
 )
@@ -49,8 +50,7 @@ def test_other_links_are_left_alone(language, text):
     assert selected(usual_next_xpath(page_of("Bücher", language)), f"<a href=/x>{text}</a>") == []
 
 
-def test_the_selector_names_no_language_that_the_page_rules_out():
-    assert "weiter" not in usual_next_xpath(page_of("Livres", "fr"))
+def test_the_selector_names_no_alphabet_that_the_page_lacks():
     assert "далее" not in usual_next_xpath(page_of("Books"))
 
 

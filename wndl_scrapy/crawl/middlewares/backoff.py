@@ -37,12 +37,6 @@ class Backoff(Component):
         else:
             pause_host(self.crawler, slot_key(self.crawler, request), wait)
 
-    def process_exception(self, request: Request, exception: Exception) -> None:
-        fetch = self.spider.fetch_of(request)
-        if fetch and fetch.hop.is_stateful and fetch.hop.edge.source == fetch.hop.edge.dest:
-            # The server may have moved its cursor though its answer was lost, and asking again would skip a page.
-            request.meta["dont_retry"] = True
-
     def _postpone_retry(self, request: Request) -> None:
         retries = request.meta.get("retry_times", 0)
         if retries > request.meta.get("wndl_backoffs", 0):

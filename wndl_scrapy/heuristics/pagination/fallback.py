@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 import unicodedata
 
 from wndl_scrapy.heuristics.pagination.words import NEXT_BY_LANGUAGE
@@ -19,7 +18,7 @@ _DECORATION = "›»→>＞.\xa0 "
 
 
 def usual_next_xpath(page: Page) -> str:
-    """Selects the links that say "next", in the page's language or in English."""
+    """Selects the links that say "next", in any language that is written in the page's alphabets."""
     labels = dict.fromkeys(phrase.replace(" ", "") for phrase in _next_phrases(page))
     # XPath 1.0 has no lower-case() and no sets, so translate() and contains() do their work.
     lower = "".join(letter for letter in sorted(set("".join(labels))) if letter.upper() != letter)
@@ -29,20 +28,12 @@ def usual_next_xpath(page: Page) -> str:
 
 
 def _next_phrases(page: Page) -> list[str]:
-    """A page that does not name its language may be in any that is written in its alphabets."""
-    language = _declared_language(page)
-    if language in NEXT_BY_LANGUAGE:
-        return [*NEXT_BY_LANGUAGE["en"], *NEXT_BY_LANGUAGE[language]]
+    """A page's `lang` is often a template's default, so it is not asked."""
     alphabets = {"LATIN", *map(_alphabet, set(visible_text(page.document) or ""))}
     phrases: list[str] = []
     for own in NEXT_BY_LANGUAGE.values():
         phrases += [phrase for phrase in own if _alphabet(phrase[0]) in alphabets]
     return phrases
-
-
-def _declared_language(page: Page) -> str | None:
-    root = page.document.select_one("html[lang]")
-    return re.split("[-_]", (root.attr("lang") or "").strip().lower())[0] if root else None
 
 
 def _alphabet(letter: str) -> str:
