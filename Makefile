@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo serve test lint benchmark schema chromium
+.PHONY: demo serve test lint benchmark schema programs
 
 demo: .venv/installed
 	$(BIN)/scrapy crawl wndl -a script=amazon.xml -O books.json
@@ -9,7 +9,7 @@ demo: .venv/installed
 serve: .venv/installed-manager
 	$(BIN)/wndl serve scripts/agents.toml
 
-test: .venv/installed-dev chromium
+test: .venv/installed-dev programs
 	$(BIN)/pytest -n auto
 
 lint: .venv/installed-dev
@@ -24,8 +24,8 @@ benchmark: .venv/installed-manager .venv/rivals/installed
 schema: .venv/installed
 	$(BIN)/wndl check --xsd > wndl_scrapy/language/wndl.xsd
 
-chromium:
-	@sh .ci/install-chromium
+programs:
+	@sh .ci/install-programs
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv

@@ -17,3 +17,5 @@ RETRY_AFTER_SECONDS = 300
 # Processor time for one page's rules.
 RULES_SECONDS = 5
 RULES_SECONDS_PER_MEGABYTE = 20
+# S3 takes at most 5 GB in one piece.
+FILE_BYTES = 4096 * MEGABYTE

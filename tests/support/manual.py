@@ -26,6 +26,8 @@ GAP = "…"
 SITE = "localhost:8000"
 MOST_ROWS_SHOWN = 8
 ROWS_BEFORE_A_GAP = 3
+# This warning depends on who runs the tests.
+_AS_ROOT = "Chromium runs without its sandbox"
 
 _EXAMPLE = re.compile(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)(?:\$ echo \$\?\n(\d+)\n)?", re.MULTILINE)
 _PLAIN_WNDL_COMMAND = re.compile(r"((?:\w+=\S+ )*)wndl ((?:'[^']*'|[^'|;&<>*$])*)")
@@ -111,7 +113,7 @@ def _run_example(match, folder, host):
         status = _run_command(command.replace(SITE, host), folder, log)
         output = Path(log.name).read_text("utf-8")
     output = output.replace(host, SITE)
-    lines = [line.rstrip() for line in output.rstrip().splitlines()]
+    lines = [line.rstrip() for line in output.rstrip().splitlines() if _AS_ROOT not in line]
     return Example(command, match.span(), shown.splitlines(), int(shown_status or 0), lines, status)
 
 
