@@ -315,3 +315,40 @@ def test_a_missing_browser_or_a_bad_setting_is_refused_before_any_request(crawl,
 def test_a_browser_that_does_not_start_fails_its_pages(crawl, site):
     site.pages = {"/": listing("a")}
     crawl(RENDERED, WNDL_BROWSER="false", RETRY_TIMES=0).says(3, "the browser failed")
+
+
+def test_records_that_come_through_a_worker(crawl, site):
+    def code(text):
+        return Respond(text, headers={"Content-Type": "text/javascript"})
+
+    register = "navigator.serviceWorker.register('/service.js'); navigator.serviceWorker.ready"
+    site.pages = {
+        "/shared": with_cookie(
+            app("new SharedWorker('/js/shared.js').port.onmessage = (e) => add(e.data)"), "a=1"
+        ),
+        "/js/shared.js": code(
+            "onconnect = async (e) => e.ports[0].postMessage(await (await fetch('data')).text())"
+        ),
+        "/js/data": lambda got: f"shared {got.cookies}",
+        "/service": app(
+            f"{register}.then(() => fetch('/data')).then((response) => response.text()).then(add)"
+        ),
+        "/data": "service",
+    }
+    done = crawl(by_page(), pages(crawl, "shared", "service"))
+    done.gives(titled(["shared a=1", "service"]))
+    done.says(0, "asked for a service worker")
+
+
+def test_what_a_style_sheet_hides_is_not_text(crawl, site):
+    style = "<style>.key { display: none } .twin { visibility: hidden }</style>"
+    site.pages = {"/": app("add('<i class=key>Moss, Ida</i>Ida <i class=twin><b>I.</b></i>Moss')") + style}
+    crawl(RENDERED).gives(titled(["Ida Moss"]))
+
+
+def test_a_scripts_cookie_joins_the_browsers_own(crawl, site):
+    site.pages = {"/": with_cookie(shows("/data"), "sid=1"), "/data": lambda got: got.cookies}
+    text = script(
+        start("/", "list", RENDER, tag("Header", Name="Cookie", Value="shop=b")), node("list", LIST_RULE)
+    )
+    crawl(text).gives(titled(["shop=b; sid=1"]))

@@ -26,9 +26,10 @@ from wndl_scrapy.crawl.retry import retry_request
 from wndl_scrapy.crawl.scrapy_internals.cookies import cookie_jar
 from wndl_scrapy.crawl.scrapy_internals.downloader import set_host_limit
 from wndl_scrapy.crawl.scrapy_internals.rendering import is_stopping
-from wndl_scrapy.engine.fetch import Extracted, FailureKind, Fetch
+from wndl_scrapy.engine.fetch import FailureKind, Fetch, Gone
 from wndl_scrapy.errors import InputError, PageError
 from wndl_scrapy.language.model import Render
+from wndl_scrapy.web.address import without_fragment
 
 # A browser fetches this many of a page's scripts and styles at once, with no delay.
 _ASSET_CONCURRENCY = 6
@@ -109,17 +110,18 @@ class Renderer(Component):
             # The browser would send it to every origin.
             user_agent = settings["USER_AGENT"]
         jar = cookie_jar(self.crawler, request.meta.get("cookiejar"))
-        async with self._chromium.page(jar, urlparse_cached(request).hostname or "", user_agent) as page:
+        async with self._chromium.page(network, jar, user_agent) as page:
             page.on("pageerror", lambda error: errors.script_failed(" ".join(error.message.split())[:200]))
             page.on("websocket", lambda socket: errors.stream(socket.url))
-            await network.attach(page)
             fragment = "".join(request.url.partition("#")[1:])
             await page.goto(source.url.partition("#")[0] + fragment, wait_until="commit")
             outcome = await driver.run(page)
         request.meta[RENDERED] = outcome
-        if not isinstance(outcome, Extracted):
+        if isinstance(outcome, Gone):
             return response
         shown = driver.view.page
+        if network.has_navigated and shown.url != without_fragment(source.url):
+            request.meta["redirect_urls"] = [*request.meta.get("redirect_urls", ()), request.url]
         headers = network.document.headers.copy()
         headers["Content-Type"] = HTML
         return HtmlResponse(shown.url, response.status, headers, shown.body, [*response.flags, "rendered"])

@@ -50,6 +50,7 @@ class Network:
 
     _session: CDPSession
     _main_frame: str
+    context_id: str
 
     def __init__(
         self,
@@ -72,6 +73,7 @@ class Network:
         await page.unroute_all()
         self._session = await page.context.new_cdp_session(page)
         self._main_frame = (await self._session.send("Page.getFrameTree"))["frameTree"]["frame"]["id"]
+        self.context_id = (await self._session.send("Target.getTargetInfo"))["targetInfo"]["browserContextId"]
         self._session.on("Fetch.requestPaused", self._on_request)
         await self._session.send("Fetch.enable")
 
@@ -81,11 +83,12 @@ class Network:
         return any(is_queued(self._crawler, request) for request in self.pending)
 
     def _on_request(self, event: dict[str, Any]) -> None:
-        task = asyncio.create_task(self._serve(event))
+        task = asyncio.create_task(self.serve(self._session, event))
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
 
-    async def _serve(self, event: dict[str, Any]) -> None:
+    async def serve(self, session: CDPSession, event: dict[str, Any]) -> None:
+        """Answers a request that the session has paused."""
         asked, kind = event["request"], event["resourceType"]
         is_page = kind == "Document" and event["frameId"] == self._main_frame
         response = None
@@ -104,7 +107,7 @@ class Network:
             response = await self._download(asked, kind, is_page)
         # The page may have withdrawn the request, or be closed.
         with suppress(Error):
-            await self._answer(event["requestId"], response)
+            await _answer(session, event["requestId"], response)
 
     def _is_skipped(self, url: str) -> bool:
         return bool(self._skip and self._skip.search(url))
@@ -166,19 +169,20 @@ class Network:
         body = b"".join(base64.b64decode(part.get("bytes", "")) for part in asked.get("postDataEntries", ()))
         return Request(asked["url"], method=asked["method"], headers=headers, body=body, meta=meta)
 
-    async def _answer(self, name: str, response: Response | None) -> None:
-        if response is None:
-            await self._session.send("Fetch.failRequest", {"requestId": name, "errorReason": "Aborted"})
-            return
-        answer = {
-            "requestId": name,
-            "responseCode": response.status,
-            # Without one, Chromium refuses any status that it has no name for.
-            "responsePhrase": "OK" if response.status < 300 else "Other",
-            "binaryResponseHeaders": base64.b64encode(_header_lines(response.headers)).decode(),
-            "body": base64.b64encode(response.body).decode(),
-        }
-        await self._session.send("Fetch.fulfillRequest", answer)
+
+async def _answer(session: CDPSession, name: str, response: Response | None) -> None:
+    if response is None:
+        await session.send("Fetch.failRequest", {"requestId": name, "errorReason": "Aborted"})
+        return
+    answer = {
+        "requestId": name,
+        "responseCode": response.status,
+        # Without one, Chromium refuses any status that it has no name for.
+        "responsePhrase": "OK" if response.status < 300 else "Other",
+        "binaryResponseHeaders": base64.b64encode(_header_lines(response.headers)).decode(),
+        "body": base64.b64encode(response.body).decode(),
+    }
+    await session.send("Fetch.fulfillRequest", answer)
 
 
 def _has_projects_proxy(request: Request) -> bool:

@@ -1,6 +1,8 @@
 // Runs in each document before its own scripts. visit.py calls the functions of window.__wndl.
 (() => {
   const MARK = "data-wndl";
+  const HIDDEN_MARK = "$HIDDEN_MARK";
+  const NEVER_SHOWN = "head, head *, script, style, template, input, option, optgroup, datalist";
   const REPEATS_OF_A_TIMER = 5;
   // Less than a screenful, so that a list that drops its old records always shows some of them again.
   const SCROLL_STEP = 0.8;
@@ -30,6 +32,28 @@
   };
   window.clearTimeout = (id) => void (timers.delete(id), intervals.delete(id), clear(id));
   window.clearInterval = (id) => void (timers.delete(id), intervals.delete(id), clearRepeated(id));
+
+  // A service worker is never run. A page that waits for one goes on, and gets its data from the network.
+  let hasServiceWorker = false;
+  // In a sandboxed frame, even looking at it raises an error.
+  if (origin !== "null" && navigator.serviceWorker) {
+    const active = Object.assign(new EventTarget(), { state: "activated", postMessage() {} });
+    const registration = Object.assign(new EventTarget(), {
+      active,
+      installing: null,
+      waiting: null,
+      scope: `${location.origin}/`,
+      update: async () => registration,
+      unregister: async () => true,
+    });
+    let resolve;
+    const ready = new Promise((given) => (resolve = given));
+    const register = async () => ((hasServiceWorker = true), resolve(registration), registration);
+    Object.defineProperties(navigator.serviceWorker, {
+      register: { value: register, writable: true },
+      ready: { value: ready },
+    });
+  }
 
   function beginAction() {
     fired.clear();
@@ -70,6 +94,17 @@
     }
   }
 
+  // What a style sheet hides is in no attribute either.
+  function keepHiding(element, twin) {
+    if (element.matches(NEVER_SHOWN)) return;
+    const style = getComputedStyle(element);
+    const parent = element.parentElement;
+    if (style.display === "none") twin.setAttribute(HIDDEN_MARK, "display");
+    else if (style.visibility !== "visible" && parent && getComputedStyle(parent).visibility === "visible") {
+      twin.setAttribute(HIDDEN_MARK, "visibility");
+    }
+  }
+
   // The page as markup; and again with each element's mark, if they are wanted.
   function markup(wantsMarks) {
     const inert = document.implementation.createHTMLDocument("");
@@ -87,6 +122,7 @@
         twin.appendChild(copy(child, x, y));
       }
       keepValue(node, twin);
+      keepHiding(node, twin);
       return twin;
     };
     const root = document.documentElement ? copy(document.documentElement, 0, 0) : inert.documentElement;
@@ -102,6 +138,7 @@
     charset: document.characterSet,
     is_loaded: document.readyState === "complete",
     timer: shortestTimer(),
+    has_service_worker: hasServiceWorker,
   });
 
   // The first of these elements that a user could click, brought into view.

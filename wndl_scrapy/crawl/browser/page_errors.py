@@ -65,6 +65,12 @@ class PageErrors:
     def stream(self, url: str) -> None:
         self._note(f"a rendered page asked for a live connection to {endpoint(url)}, which is never opened")
 
+    def service_worker(self) -> None:
+        self._note(
+            f"a rendered page of {self._site} asked for a service worker, which is never run; "
+            "records that only it gives are missing"
+        )
+
     def script_failed(self, message: str) -> None:
         if message not in self._harmless:
             self._script_errors[message] = RenderError(f"a script of the page failed: {message}")

@@ -105,6 +105,11 @@ class PageDriver:
             view = await self._settle(_TO_GO_ON if self._render.wait_for else _TO_END)
         except _DeadLinkError:
             return Gone(self._network.document.status)
+        if isinstance(view.outcome, Failed):
+            # The spider judges it, as it does a plain page.
+            self._errors.check()
+            self.view = view
+            return view.outcome
         self._merge(view)
         if not view.shown_records:
             self._errors.check_end(says_empty=view.says_empty)
@@ -295,6 +300,8 @@ class PageDriver:
             if "navigat" not in error.message:
                 raise
             return None
+        if fields and fields.pop("has_service_worker"):
+            self._errors.service_worker()
         dom_state = DomState(**fields) if fields else None
         if dom_state and dom_state.url.startswith("chrome-error:"):
             self._check_document()

@@ -28,6 +28,7 @@ from wndl_scrapy.crawl.proxy_list import read_proxy_list
 from wndl_scrapy.crawl.proxy_pool import PooledProxy, ProxyPool
 from wndl_scrapy.crawl.retry import retry_request
 from wndl_scrapy.engine.fetch import FailureKind
+from wndl_scrapy.errors import InputError
 from wndl_scrapy.web.address import is_web
 
 # In a request's meta: its proxy's place in the list; how often it has moved on; and after a failure that may
@@ -45,9 +46,12 @@ class Proxies(Component):
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
         job = self.spider.job
-        chooser = next((each for each in job.plan.inputs if getattr(each, "names_proxy", False)), None)
+        chooser = next((each for each in job.plan.inputs if each.names_proxy), None)
         names = (row[chooser.name] for row in job.inputs) if chooser else ()
-        self._pool = ProxyPool(read_proxy_list(crawler.settings), map(job.redactor.text, names))
+        try:
+            self._pool = ProxyPool(read_proxy_list(crawler.settings), names)
+        except InputError as error:
+            raise InputError(job.redactor.text(str(error))) from None
         if not self._pool.proxies:
             raise NotConfigured
         self._places = {proxy: place for place, proxy in enumerate(self._pool.proxies)}
@@ -78,7 +82,7 @@ class Proxies(Component):
         if not _may_be_from_proxy(response):
             self._pool.answered(proxy)
             return response
-        return self._doubt(proxy, request, f"HTTP {response.status}") or response
+        return self._doubt(proxy, request, f"HTTP {response.status}", has_worked=True) or response
 
     def process_exception(self, request: Request, exception: Exception) -> Request | None:
         proxy = self._proxy_of(request)
@@ -89,7 +93,7 @@ class Proxies(Component):
         reason = describe(Failure(exception))  # type: ignore[no-untyped-call]
         if isinstance(exception, _UNREACHED):
             return self._move_on(proxy, request, reason)
-        return self._doubt(proxy, request, reason)
+        return self._doubt(proxy, request, reason, has_worked=proxy.answers > 0)
 
     def _proxy_of(self, request: Request) -> PooledProxy | None:
         """It is taken out, so that no later attempt is laid at this proxy's door."""
@@ -103,12 +107,14 @@ class Proxies(Component):
             return next_attempt
         raise FetchFailedError(f"the proxy failed: {reason}", FailureKind.NO_ANSWER)
 
-    def _doubt(self, proxy: PooledProxy, request: Request, reason: str) -> Request | None:
+    def _doubt(
+        self, proxy: PooledProxy, request: Request, reason: str, *, has_worked: bool
+    ) -> Request | None:
         """A proxy that has worked gets a second chance, as a move may cost the row its session."""
         doubt = self._places[proxy], proxy.answers
         is_second_failure = request.meta.get(_DOUBT) == doubt
         request.meta[_DOUBT] = doubt
-        if proxy.answers and not is_second_failure and not self._pool.is_resting(proxy):
+        if has_worked and not is_second_failure and not self._pool.is_resting(proxy):
             return None
         self._rest(proxy, request, reason)
         # The site may have had the request, so this is a retry like any other. Only robots.txt is spared that.

@@ -17,7 +17,9 @@ if TYPE_CHECKING:
 def check_rendering(handler_class: type) -> None:
     """Raises WndlError if anything that this module uses is missing."""
     purpose = "to render pages"
-    require(handler_class, "_create_page", purpose=purpose, library="scrapy-playwright")
+    require(
+        handler_class, "_create_page", "browser_provider_cls", purpose=purpose, library="scrapy-playwright"
+    )
     require(engine.ExecutionEngine, "_slot", purpose=purpose)
     require(engine, "_Slot", purpose=purpose)
     require(engine._Slot, "closing", purpose=purpose)

@@ -1,0 +1,57 @@
+"""Handing a shared worker's requests to the page that started it. They do not pass through that page."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+from playwright.async_api import Browser, CDPSession, Error
+
+from wndl_scrapy.crawl.browser.network import Network
+
+
+class SharedWorkers:
+    """It listens to the whole browser, and so gets every request that no page has taken."""
+
+    _session: CDPSession
+
+    def __init__(self) -> None:
+        # By the id of the browser context.
+        self._networks: dict[str, Network] = {}
+        self._tasks: set[asyncio.Task[None]] = set()
+
+    async def attach(self, browser: Browser) -> None:
+        self._session = await browser.new_browser_cdp_session()
+        self._session.on("Fetch.requestPaused", self._on_request)
+        await self._session.send("Fetch.enable")
+
+    @contextmanager
+    def served_by(self, network: Network) -> Iterator[None]:
+        self._networks[network.context_id] = network
+        try:
+            yield
+        finally:
+            del self._networks[network.context_id]
+
+    def _on_request(self, event: dict[str, Any]) -> None:
+        task = asyncio.create_task(self._route(event))
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+
+    async def _route(self, event: dict[str, Any]) -> None:
+        if network := await self._network_of(event["frameId"]):
+            await network.serve(self._session, event)
+            return
+        with suppress(Error):
+            await self._session.send(
+                "Fetch.failRequest", {"requestId": event["requestId"], "errorReason": "Aborted"}
+            )
+
+    async def _network_of(self, target_id: str) -> Network | None:
+        try:
+            target = (await self._session.send("Target.getTargetInfo", {"targetId": target_id}))["targetInfo"]
+        except Error:
+            return None
+        return self._networks.get(target["browserContextId"]) if target["type"] == "shared_worker" else None
