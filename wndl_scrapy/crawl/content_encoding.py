@@ -28,8 +28,6 @@ _UNREADABLE = ("compress", "x-compress")
 class BrokenBodyError(Exception):
     """The body is cut short or damaged, so asking again may help."""
 
-    kind = FailureKind.NO_ANSWER
-
 
 def encodings(headers: Headers) -> list[str]:
     """The response's encodings, the outermost first. Like a browser, this passes over `none` and `UTF-8`."""

@@ -36,9 +36,9 @@ _TWISTED_WRAPPING = re.compile(r"\[?<twisted\.python\.failure\.Failure [\w.]*?(\
 class FetchFailedError(IgnoreRequest):
     """Lets one of our middlewares give a request up, and say what kind of failure that is."""
 
-    def __init__(self, reason: str, kind: FailureKind) -> None:
+    def __init__(self, reason: str, kind: FailureKind, status: int | None = None) -> None:
         super().__init__(reason)
-        self.kind = kind
+        self.kind, self.status = kind, status
 
 
 class Refresh(NamedTuple):
@@ -86,8 +86,8 @@ class RequestConverter:
         }
         if fetch.hop.is_stateful:
             meta["dont_cache"] = True
-        if is_unrepeatable(fetch):
-            meta |= {UNREPEATABLE: True, "dont_retry": True}
+        if fetch.moves_cursor:
+            meta |= {UNREPEATABLE: True, "dont_retry": True, "dont_cache": True}
         if edge.wait is not None:
             meta["download_timeout"] = edge.wait
         if edge.retry is not None:
@@ -105,11 +105,6 @@ class RequestConverter:
         )
 
 
-def is_unrepeatable(fetch: Fetch) -> bool:
-    """The server may have moved its cursor though its answer was lost, and asking again would skip a page."""
-    return bool(fetch.hop.is_stateful) and fetch.hop.edge.source == fetch.hop.edge.dest
-
-
 def has_no_length(response: Response) -> bool:
     """Whether nothing proves the body whole: no Content-Length, no last chunk and no compressed stream."""
     return any(flag in NO_LENGTH_FLAGS for flag in response.flags)
@@ -122,16 +117,22 @@ def reroute(request: Request, previous: Request) -> None:
     forget_proxy_from_environment(request)
 
 
-def to_page(response: Response, fetch: Fetch) -> Page:
-    url = response.url
-    if url != fetch.request.url:
-        url = split_login(without_fragment(resolve(url) or url))[0]
+def plain_headers(response: Response) -> dict[str, str]:
+    """By lower-case name, with a character for each byte."""
     headers = {
         name.decode("latin-1").lower(): b", ".join(values).decode("latin-1")
         for name, values in response.headers.items()
     }
     if "," in headers.get("content-type", ""):
         headers["content-type"] = content_type(headers["content-type"])
+    return headers
+
+
+def to_page(response: Response, fetch: Fetch) -> Page:
+    url = response.url
+    if url != fetch.request.url:
+        url = split_login(without_fragment(resolve(url) or url))[0]
+    headers = plain_headers(response)
     return Page(url, response.body, headers.get("content-type", ""), fetch.hop.node.charset, headers)
 
 
@@ -187,14 +188,17 @@ def failure_outcome(failure: Failure, request: Request) -> Gone | Failed:
         return status_outcome(response)
     if isinstance(error, FetchFailedError):
         kind = error.kind
+    elif isinstance(error, ResponseDataLossError):
+        kind = FailureKind.CUT_SHORT
     elif not isinstance(error, IgnoreRequest):
         kind = FailureKind.NO_ANSWER
     elif request.meta.get("redirect_ttl") == 0:
         kind = FailureKind.REDIRECT_LOOP
     else:
         kind = FailureKind.BLOCKED
+    status = error.status if isinstance(error, FetchFailedError) else None
     proxy = request.meta.get(PROXY_ADDRESS) if kind is FailureKind.NO_ANSWER else None
-    return Failed(describe(failure) + (f" (through {proxy})" if proxy else ""), kind)
+    return Failed(describe(failure) + (f" (through {proxy})" if proxy else ""), kind, status)
 
 
 def describe(failure: Failure) -> str:

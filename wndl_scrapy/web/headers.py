@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from urllib.parse import quote
+from urllib.parse import quote, unquote_to_bytes
 
 _QUOTED = r'"(?:[^"\\]|\\.)*+"?'
 _LINK = re.compile(rf"<([^<>]*+)>((?:{_QUOTED}|[^,\"])*+)")
@@ -43,6 +43,20 @@ def content_type(header: str) -> str:
     return chosen
 
 
+def attachment_name(disposition: str) -> str | None:
+    """The file name in a Content-Disposition header (RFC 6266), as the site wrote it."""
+    parameters = _parameters(f";{disposition}")
+    charset, _, rest = parameters.get("filename*", "").partition("'")
+    if escaped := rest.partition("'")[2]:
+        encoding = "latin-1" if charset.lower() == "iso-8859-1" else "utf-8"
+        return unquote_to_bytes(_as_bytes(escaped)).decode(encoding, "replace")
+    name = unquote_to_bytes(_as_bytes(parameters.get("filename", "")))
+    try:
+        return name.decode() or None
+    except UnicodeDecodeError:
+        return name.decode("latin-1")
+
+
 def _media_types(header: str) -> Iterator[tuple[str, str]]:
     for value in _MEMBER.findall(header):
         media_type = value.partition(";")[0].strip().lower()
@@ -63,4 +77,4 @@ def _parameters(text: str) -> dict[str, str]:
 
 def _as_bytes(text: str) -> bytes:
     # A browser's recording has already decoded the header.
-    return text.encode("latin-1") if max(text) <= "\xff" else text.encode(errors="replace")
+    return text.encode("latin-1") if max(text, default="") <= "\xff" else text.encode(errors="replace")

@@ -84,7 +84,7 @@ class Renderer(Component):
         """Raises FetchFailedError if the page cannot be tried again."""
         if not error.is_final and (retry := retry_request(self.crawler, request, str(error))):
             return retry
-        raise FetchFailedError(str(error), error.kind) from None
+        raise FetchFailedError(str(error), error.kind, error.status) from None
 
     async def _render(self, fetch: Fetch, render: Render, request: Request, response: Response) -> Response:
         settings, note = self.crawler.settings, self.spider.run_status.note

@@ -22,10 +22,15 @@ class RenderError(Exception):
     """The page cannot be trusted to have shown its records. If `is_final`, trying again would not help."""
 
     def __init__(
-        self, reason: str, *, is_final: bool = False, kind: FailureKind = FailureKind.NO_ANSWER
+        self,
+        reason: str,
+        *,
+        is_final: bool = False,
+        kind: FailureKind = FailureKind.NO_ANSWER,
+        status: int | None = None,
     ) -> None:
         super().__init__(reason)
-        self.is_final, self.kind = is_final, kind
+        self.is_final, self.kind, self.status = is_final, kind, status
 
 
 class PageErrors:
@@ -52,6 +57,9 @@ class PageErrors:
     def failed(self, url: str, reason: str, status: int | None, *, is_final: bool, is_page: bool) -> None:
         what = f"the page's request for {url} failed: {reason}"
         error = RenderError(what if is_page else f"{what}; {SKIP_HINT}", is_final=is_final)
+        if status in (401, 403) and _site(url) == self._site:
+            # The row's session may have ended, and the engine signs in again when it sees such a status.
+            error.kind, error.status = FailureKind.HTTP_STATUS, status
         if status is None:
             is_fatal = _site(url) == self._site
         else:

@@ -16,8 +16,9 @@ from wndl_scrapy.crawl.browser.network import Network
 from wndl_scrapy.crawl.browser.page_errors import SKIP_HINT, PageErrors, RenderError, endpoint
 from wndl_scrapy.crawl.browser.view import DomState, RenderedState
 from wndl_scrapy.crawl.convert import to_page
-from wndl_scrapy.engine.fetch import Extracted, Failed, Fetch, Gone, Outcome
+from wndl_scrapy.engine.fetch import Extracted, Failed, FailureKind, Fetch, Gone, Outcome
 from wndl_scrapy.engine.rows import digest, summarize_fields
+from wndl_scrapy.heuristics.page_signs import sign_of_refusal
 from wndl_scrapy.language.model import Render
 
 
@@ -32,6 +33,8 @@ class _Stability(NamedTuple):
 _TO_GO_ON = _Stability(0.2, 2)
 _TO_END = _Stability(1, 10)
 _POLL_SECONDS = 0.1
+# An application may show its sign-in form for a moment while it starts.
+_REFUSAL_SECONDS = 5
 _LONGEST_HELD_BACK_SECONDS = 300
 
 
@@ -93,6 +96,7 @@ class PageDriver:
         self._latest: tuple[DomState, RenderedState] | None = None
         self._total: float | None = None
         self._has_popup = self._has_reached_max = False
+        self._is_loading = True
         # What the page asked after the last click.
         self._question: str | None = None
 
@@ -105,9 +109,9 @@ class PageDriver:
             view = await self._settle(_TO_GO_ON if self._render.wait_for else _TO_END)
         except _DeadLinkError:
             return Gone(self._network.document.status)
+        self._is_loading = False
         if isinstance(view.outcome, Failed):
             # The spider judges it, as it does a plain page.
-            self._errors.check()
             self.view = view
             return view.outcome
         self._merge(view)
@@ -236,13 +240,27 @@ class PageDriver:
             else:
                 view = self._view(dom_state)
                 obstacle, is_settled = self._assess(view, dom_state.timer, stability, clock, is_late)
-                if is_settled:
+                if is_settled or self._is_refused(view, clock, is_late):
                     return view
             if is_late:
                 self._errors.check()
                 raise RenderError(
                     f"after {self._options.wait:g} s, the page {obstacle}{self._errors.suspect}"
                 )
+
+    def _is_refused(self, view: RenderedState, clock: _SettleClock, is_late: bool) -> bool:
+        """Whether a sign-in page or a wall has come to rest, where the first records are awaited."""
+        is_still = is_late or clock.now - self._network.last_active >= _REFUSAL_SECONDS
+        if not (is_still and self._is_loading and self._lacks_awaited(view)):
+            return False
+        sign = sign_of_refusal(view.page, self._fetch.request.url)
+        if sign:
+            view.outcome = Failed(f"the browser showed {sign}", FailureKind.REFUSED)
+        return bool(sign)
+
+    def _lacks_awaited(self, view: RenderedState) -> bool:
+        selector = self._render.wait_for
+        return bool(selector and not view.has(selector) and not view.says_empty)
 
     def _assess(
         self,
@@ -273,8 +291,8 @@ class PageDriver:
         unchanged_for: float,
         idle_for: float,
     ) -> str | None:
-        if (selector := self._render.wait_for) and not view.has(selector) and not view.says_empty:
-            return f"had nothing that matches WaitFor={selector}"
+        if self._lacks_awaited(view):
+            return f"had nothing that matches WaitFor={self._render.wait_for}"
         if idle_for < _TO_GO_ON.quiet:
             return self._repeated_request
         if unchanged_for < _TO_GO_ON.quiet:

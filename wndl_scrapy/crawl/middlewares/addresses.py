@@ -18,7 +18,10 @@ from twisted.internet.error import DNSLookupError
 from wndl_scrapy.crawl.component import Component
 from wndl_scrapy.crawl.middlewares.robots import is_robots_request
 from wndl_scrapy.crawl.proxy_list import read_proxy_list
-from wndl_scrapy.web.address import Reach, reach
+from wndl_scrapy.web.address import Reach, is_web, reach
+
+# In the meta of a request that is not the engine's, but whose address a page gave: its row's entrances.
+ENTRANCES = "wndl_entrances"
 
 
 class AddressGuard(Component):
@@ -29,6 +32,8 @@ class AddressGuard(Component):
     async def process_request(self, request: Request) -> None:
         if fetch := self.spider.fetch_of(request):
             written = (*fetch.entrances, fetch.request.url) if fetch.is_written else fetch.entrances
+        elif ENTRANCES in request.meta and is_web(request.url):
+            written = request.meta[ENTRANCES]
         elif is_robots_request(request):
             # It is asked for only after a page of that site has passed, so only its redirects are in doubt.
             written = (request.meta.get("redirect_urls", [request.url])[0],)

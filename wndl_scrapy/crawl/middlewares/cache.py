@@ -8,6 +8,8 @@ from scrapy.http import Response
 from scrapy.settings import Settings
 from scrapy.statscollectors import StatsCollector
 
+from wndl_scrapy.crawl.component import spider_of
+
 # In the meta of a request that is made many times for one answer, such as that for a page's script.
 SHARED = "wndl_shared"
 
@@ -24,9 +26,11 @@ class FirstAnswerCache(HttpCacheMiddleware):
         # With HTTPCACHE_IGNORE_MISSING, the user has asked for a run with no network.
         if not (self.ignore_missing or request.meta.get(SHARED)):
             key = self.crawler.request_fingerprinter.fingerprint(request)
-            if key in self._asked and self.policy.should_cache_request(request):
-                return None
+            fetch = spider_of(self.crawler).fetch_of(request)
+            is_repeat = key in self._asked or bool(fetch and (fetch.attempt or fetch.reading))
             self._asked.add(key)
+            if is_repeat and self.policy.should_cache_request(request):
+                return None
         return super().process_request(request)
 
     def process_response(self, request: Request, response: Response) -> Request | Response:  # type: ignore[override]

@@ -13,6 +13,7 @@ from scrapy.responsetypes import responsetypes
 from wndl_scrapy.crawl.content_encoding import BrokenBodyError, decode, encodings
 from wndl_scrapy.crawl.convert import NO_LENGTH_FLAGS, FetchFailedError
 from wndl_scrapy.crawl.retry import retry_request
+from wndl_scrapy.engine.fetch import FailureKind
 
 
 class WholeBodies(HttpCompressionMiddleware):
@@ -32,7 +33,7 @@ class WholeBodies(HttpCompressionMiddleware):
                 return response
             if retry := retry_request(self._crawler, request, str(error)):
                 return retry
-            raise FetchFailedError(str(error), error.kind) from None
+            raise FetchFailedError(str(error), FailureKind.CUT_SHORT) from None
 
     def _decoded(self, response: Response, max_bytes: int) -> Response:
         body, flags = response.body, response.flags

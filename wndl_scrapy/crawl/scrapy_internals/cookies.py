@@ -11,6 +11,7 @@ from scrapy.http.cookies import CookieJar
 from tldextract import TLDExtract
 
 from wndl_scrapy.crawl.scrapy_internals.compatibility import require
+from wndl_scrapy.crawl.scrapy_internals.pipelines import media_pipelines
 
 
 def check_cookie_jars() -> None:
@@ -33,8 +34,9 @@ def cookies_of_domain(jar: CookieJar, domain: str) -> list[Cookie]:
 
 
 def discard_cookie_jar(crawler: Crawler, key: object) -> None:
-    """Scrapy would keep every jar until the end of the crawl."""
-    if middleware := crawler.get_downloader_middleware(cookies.CookiesMiddleware):
+    """Scrapy would keep every jar until the end of the crawl. A media pipeline may need it for as long."""
+    middleware = crawler.get_downloader_middleware(cookies.CookiesMiddleware)
+    if middleware and not media_pipelines(crawler):
         middleware.jars.pop(key, None)
 
 

@@ -25,7 +25,9 @@ def check_downloader() -> None:
     slot_fields = ("concurrency", "delay", "jitter", "lastseen", "active", "transferring")
     require(downloader.Slot, *slot_fields, purpose=purpose)
     purpose = "to notice a body that is cut short, and never to repeat a Stateful page"
-    require(http11, "_LenientHTTP11ClientProtocol", "_LenientHTTP11ClientFactory", purpose=purpose)
+    require(
+        http11, "_LenientHTTP11ClientProtocol", "_LenientHTTP11ClientFactory", "_ScrapyAgent", purpose=purpose
+    )
     require(http11.HTTP11DownloadHandler, "_pool", purpose=purpose)
     require(HTTPConnectionPool, "_factory", "_newConnection", purpose=purpose, library="Twisted")
 
