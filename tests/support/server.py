@@ -2,6 +2,8 @@
 
 import json
 import os
+import socket
+import struct
 import subprocess
 import sys
 import threading
@@ -39,7 +41,10 @@ class Received:
 class Respond:
     body: str | bytes = ""
     status: int = 200
+    # A list gives a header several times, and None leaves it out.
     headers: dict = field(default_factory=dict)
+    # After the body, the connection may meet a "close" or a "reset".
+    ending: str | None = None
 
 
 def moved(to, status=302, **headers):
@@ -61,9 +66,17 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_response(response.status)
         usual = {"Content-Type": "text/html; charset=utf-8", "Content-Length": len(data)}
         for name, value in (usual | response.headers).items():
-            self.send_header(name, str(value))
+            for each in [] if value is None else value if isinstance(value, list) else [value]:
+                self.send_header(name, str(each))
         self.end_headers()
         self.wfile.write(data)
+        if response.ending:
+            self.close_connection = True
+        if response.ending == "reset":
+            # A reset discards what the client has not yet read.
+            time.sleep(0.2)
+            self.connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+            self.connection.close()
 
     do_POST = do_PUT = do_GET
 

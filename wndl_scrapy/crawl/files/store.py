@@ -56,9 +56,9 @@ class FileStore:
         return path
 
 
-def _digest(file: IO[bytes]) -> str:
+def _digest(file: Any) -> str:
     file.seek(0)
-    return hashlib.file_digest(file, "sha256").hexdigest()[:_DIGEST_CHARACTERS]  # type: ignore[arg-type]
+    return hashlib.file_digest(file, "sha256").hexdigest()[:_DIGEST_CHARACTERS]
 
 
 def _copy(file: IO[bytes], target: Path) -> None:

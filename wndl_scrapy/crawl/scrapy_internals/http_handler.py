@@ -92,8 +92,9 @@ class _StreamingAgent(http11._ScrapyAgent):
 
         def extend_timeout() -> None:
             # A large file takes as long as it takes, so the timeout bounds each silence instead.
-            if self._timeout_cl.active():
-                self._timeout_cl.reset(request.meta["download_timeout"])
+            timeout: Any = self._timeout_cl
+            if timeout.active():
+                timeout.reset(request.meta["download_timeout"])
 
         def deliver_to_sink(reader: Any) -> None:
             reader._bodybuf = _SinkAsBuffer(sink, extend_timeout)

@@ -21,7 +21,7 @@ def wrap_pipelines(crawler: Crawler, wrapper: Callable[..., Awaitable[Any]]) -> 
     """Each item goes to `wrapper(process, item)`, where `process` takes it through all the pipelines."""
     manager = crawler.engine.scraper.itemproc
     require(type(manager), "process_item_async", purpose="to download files with their rows' cookies")
-    manager.process_item_async = partial(wrapper, manager.process_item_async)  # type: ignore[method-assign]
+    manager.process_item_async = partial(wrapper, manager.process_item_async)  # type: ignore[method-assign, assignment]
 
 
 def open_files_store(crawler: Crawler, scheme: str, uri: str) -> Any:
