@@ -2,20 +2,22 @@
 
 from __future__ import annotations
 
-import json
 import sys
 from enum import Enum, auto
 from pathlib import Path
 
 import click
 
-from wndl_scrapy.cli.pages import load_pages
+from wndl_scrapy.cli.pages import load_pages, page_options
 from wndl_scrapy.cli.table import printable
 from wndl_scrapy.engine.report import ExtractionError
 from wndl_scrapy.errors import InputError, PageError
-from wndl_scrapy.extract.rule import Found, ReadOptions, Rule, Unreadable, plain
+from wndl_scrapy.extract.rule import ReadOptions, Unreadable, plain
+from wndl_scrapy.extract.rule_set import Record, RuleSet
 from wndl_scrapy.language.read.rule import load_rule
+from wndl_scrapy.learn.access import Access
 from wndl_scrapy.web.address import resolve
+from wndl_scrapy.web.json_text import dump_json
 from wndl_scrapy.web.page import Page
 
 
@@ -31,7 +33,8 @@ class _Outcome(Enum):
 @click.argument("names", metavar="PAGE...", nargs=-1, required=True)
 @click.option("--base", metavar="URL", help="The address that saved pages came from, for their links.")
 @click.option("--where", is_flag=True, help="Add _where: the place in the page of each value.")
-def command(rule_file: Path, names: tuple[str, ...], base: str | None, where: bool) -> None:
+@page_options
+def command(rule_file: Path, names: tuple[str, ...], base: str | None, where: bool, access: Access) -> None:
     """Apply a rule to pages, and print the records as JSON Lines.
 
     A PAGE is a file or a web address. Example: wndl extract book.xml saved/*.html
@@ -40,8 +43,9 @@ def command(rule_file: Path, names: tuple[str, ...], base: str | None, where: bo
     if base and not resolve(base):
         raise InputError(f"--base {base} is not an address; begin it with https://")
     outcomes: set[_Outcome] = set()
-    for name, page in zip(names, load_pages(names, base and resolve(base)), strict=True):
-        outcomes |= _extract(rule, name, page, where)
+    rules = RuleSet((rule,))
+    for name, page in zip(names, load_pages(names, base and resolve(base), access), strict=True):
+        outcomes |= _extract(rules, name, page, where)
     if _Outcome.UNREADABLE_PAGE in outcomes:
         sys.exit(PageError.status)
     never_matched = _Outcome.NO_MATCH in outcomes and _Outcome.RECORDS not in outcomes
@@ -49,20 +53,21 @@ def command(rule_file: Path, names: tuple[str, ...], base: str | None, where: bo
         sys.exit(ExtractionError.status)
 
 
-def _extract(rule: Rule, name: str, page: Page, with_locations: bool) -> set[_Outcome]:
+def _extract(rules: RuleSet, name: str, page: Page, with_locations: bool) -> set[_Outcome]:
     """Prints one page's records, and what was wrong with them."""
     try:
-        records = rule.read(page, ReadOptions(with_locations=with_locations))
+        records = rules.read(page, ReadOptions(with_locations=with_locations))
+        says_empty = not records and rules.says_empty(page)
     except PageError as error:
         click.echo(f"{name}: {error}", err=True)
         return {_Outcome.UNREADABLE_PAGE}
     if not records:
-        if rule.says_empty(page):
+        if says_empty:
             return set()
         click.echo(f"{name}: the rule matches no record", err=True)
         return {_Outcome.NO_MATCH}
     outcomes = {_Outcome.RECORDS}
-    fields = [field.name for field in rule.fields]
+    fields = list(rules.names)
     for record in records:
         for field, value in zip(fields, record.values, strict=True):
             if isinstance(value, Unreadable):
@@ -72,9 +77,9 @@ def _extract(rule: Rule, name: str, page: Page, with_locations: bool) -> set[_Ou
     return outcomes
 
 
-def _json_line(name: str, fields: list[str], record: Found) -> bytes:
+def _json_line(name: str, fields: list[str], record: Record) -> bytes:
     line = {"_page": name, **dict(zip(fields, map(plain, record.values), strict=True))}
     if record.locations:
         locations = [location and location._asdict() for location in record.locations]
         line["_where"] = dict(zip(fields, locations, strict=True))
-    return json.dumps(line, ensure_ascii=False).encode(errors="backslashreplace")
+    return dump_json(line).encode(errors="backslashreplace")

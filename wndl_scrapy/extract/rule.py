@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
@@ -54,6 +54,8 @@ class Unreadable:
 
     text: str
     reason: str
+    # Where the text is inside named Records: their value, with null in its place.
+    rest: Plain = None
 
     def __str__(self) -> str:
         return f'"{self.text[:80]}" {self.reason}'
@@ -65,7 +67,7 @@ Value: TypeAlias = Plain | LinkValue | Unreadable
 def plain(value: Value) -> Plain:
     if isinstance(value, LinkValue):
         return value.text
-    return None if isinstance(value, Unreadable) else value
+    return value.rest if isinstance(value, Unreadable) else value
 
 
 def is_blank(value: Value) -> bool:
@@ -97,6 +99,8 @@ class Declared:
     is_converted: bool = False
     # It is right for it to match nothing in a whole run.
     is_optional: bool = False
+    # For named Records, whose value is a list of objects: the fields of each object.
+    members: tuple[Declared, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -130,6 +134,7 @@ class Found(NamedTuple):
 class Coverage(NamedTuple):
     """How one field fared on one page."""
 
+    # In named Records, the names that lead to it, as in `reviews.by`.
     name: str
     # The records that it was looked for in.
     records: int
@@ -172,8 +177,8 @@ class Rule(Protocol):
     def read(self, page: Page, options: ReadOptions) -> list[Found]:
         """All the records of `each`."""
 
-    def matches(self, name: str, page: Page, options: ReadOptions) -> bool:
-        """Whether one of its fields matches anywhere on the page, even if only something blank."""
+    def matches(self, path: Sequence[str], page: Page, options: ReadOptions) -> bool:
+        """Whether a field matches anywhere on the page, even a blank. `path` names it, after any named Records."""
 
     def says_empty(self, page: Page) -> bool:
         """Whether the page says that having no record is the right answer."""

@@ -12,8 +12,19 @@ from typing import NamedTuple
 from wndl_scrapy import limits
 from wndl_scrapy.errors import PageError
 from wndl_scrapy.extract.packed import packed
-from wndl_scrapy.extract.rule import Coverage, Declared, ReadOptions, Rule, SourceLocation, Value, is_blank
+from wndl_scrapy.extract.rule import (
+    Coverage,
+    Declared,
+    ReadOptions,
+    Rule,
+    SourceLocation,
+    Value,
+    is_blank,
+    plain,
+)
+from wndl_scrapy.extract.time_limit import TimeLimit
 from wndl_scrapy.web.page import Page
+from wndl_scrapy.web.wrong_charset import check_charset
 
 
 class Record(NamedTuple):
@@ -58,15 +69,25 @@ class RuleSet:
         rules = [rule for rule in self.rules if _reads_content(rule)]
         return bool(rules) and all(rule.needs_json for rule in rules)
 
+    @cached_property
+    def time_limit(self) -> TimeLimit:
+        return TimeLimit()
+
     def read(self, page: Page, options: ReadOptions) -> Sequence[Record]:
         """Raises PageError."""
-        if self._needs_json and not page.is_json and page.body.strip():
-            media_type = page.content_type.partition(";")[0]
-            raise PageError(f"the page is not JSON, but {media_type or 'something else'}")
+        if self._needs_json and not page.is_json and page.content.strip():
+            stated = (
+                page.media_type if page.media_type and "json" not in page.media_type else "something else"
+            )
+            raise PageError(f"the page is not JSON, but {stated}")
         numbers = itertools.count()
-        tables = [packed(_appended(group, page, options, numbers)) for group in self.groups]
+        with self.time_limit.for_page(len(page.content)):
+            tables = [packed(_appended(group, page, options, numbers)) for group in self.groups]
         _check_size(tables)
-        return tables[0] if len(tables) == 1 else self._join(tables, options)
+        records = tables[0] if len(tables) == 1 else self._join(tables, options)
+        if self.rules and not page.forced_charset:
+            check_charset(page.content, page.read_charset, (record.values for record in records))
+        return records
 
     def _join(self, tables: list[Sequence[Record]], options: ReadOptions) -> Sequence[Record]:
         """A rule that found nothing gives nulls, unless no rule found anything."""
@@ -85,14 +106,13 @@ class RuleSet:
         The page is looked at again only for a field that is blank in every record.
         """
         found = []
-        for n, field in enumerate(self.fields):
-            rules = [rule for rule in self.rules if any(own.name == field.name for own in rule.fields)]
-            if any(own.is_optional for rule in rules for own in rule.fields if own.name == field.name):
-                continue
-            has_match = not all(is_blank(record.values[n]) for record in records) or any(
-                rule.matches(field.name, page, options) for rule in rules
-            )
-            found.append(Coverage(field.name, len(records), has_match))
+        with self.time_limit.for_page(len(page.content)):
+            for n, field in enumerate(self.fields):
+                rules = [rule for rule in self.rules if _declared_in(rule, field.name)]
+                declarations = [own for rule in rules for own in _declared_in(rule, field.name)]
+                for path, count, has_value in _tallies(declarations, _own_values(records, n, field)):
+                    has_match = has_value or any(rule.matches(path, page, options) for rule in rules)
+                    found.append(Coverage(".".join(path), count, has_match))
         return tuple(found)
 
     def members(self, page: Page) -> int | None:
@@ -116,7 +136,37 @@ class RuleSet:
         return 0
 
     def says_empty(self, page: Page) -> bool:
-        return any(rule.says_empty(page) for rule in self.rules)
+        if not any(rule.empty for rule in self.rules):
+            return False
+        with self.time_limit.for_page(len(page.content)):
+            return any(rule.says_empty(page) for rule in self.rules)
+
+
+def _declared_in(rule: Rule, name: str) -> list[Declared]:
+    return [field for field in rule.fields if field.name == name]
+
+
+def _own_values(records: Sequence[Record], n: int, field: Declared) -> list[Value]:
+    """Named Records that are repeated on each record have their objects counted once."""
+    if field.members:
+        return list({record.findings[n]: plain(record.values[n]) for record in records}.values())
+    # Only blankness matters, and a long list's values need not all be held.
+    return [None if is_blank(record.values[n]) else True for record in records]
+
+
+def _tallies(
+    declarations: list[Declared], values: list[Value]
+) -> Iterator[tuple[tuple[str, ...], int, bool]]:
+    """For a field and each inside it: its path, the records that it was read in, and whether any has a value."""
+    name = declarations[0].name
+    if not any(field.is_optional for field in declarations):
+        yield (name,), len(values), not all(map(is_blank, values))
+    objects = [each for value in values if isinstance(value, list) for each in value]
+    for members in zip(
+        *(sorted(field.members, key=lambda member: member.name) for field in declarations), strict=True
+    ):
+        for path, count, has_value in _tallies(list(members), [each[members[0].name] for each in objects]):
+            yield (name, *path), count, has_value
 
 
 def _reads_content(rule: Rule) -> bool:
@@ -163,7 +213,7 @@ def _product(tables: Sequence[Sequence[Record]]) -> Iterable[tuple[Record, ...]]
 
 def _nulls(group: tuple[Rule, ...]) -> Record:
     nulls = (None,) * len(group[0].fields)
-    return Record(nulls, nulls, nulls)
+    return Record(tuple([] if field.members else None for field in group[0].fields), nulls, nulls)
 
 
 def _joined(parts: tuple[Record, ...], with_locations: bool) -> Record:

@@ -29,6 +29,8 @@ class TextMatch(NamedTuple):
 class Json(NamedTuple):
     value: Any
     path: str
+    # It is, or is in, one of a page's structured items.
+    is_item: bool = False
 
 
 Context: TypeAlias = Node | Json
@@ -119,7 +121,7 @@ class XPath(FromAll):
         for name in set(_XPATH_CALL.findall(code)) - _XPATH_OPERATORS:
             if _is_unknown_function(name):
                 raise SelectorError(f"XPath has no function {name}()", "use an XPath 1.0 function")
-        self._fast_path = fast_path(source, code)
+        self._fast_path = fast_path(source)
 
     def all(self, context: Context, page: Page) -> list[Match]:
         if isinstance(context, Json):

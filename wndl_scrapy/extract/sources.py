@@ -3,18 +3,16 @@
 from __future__ import annotations
 
 import copy
-import itertools
 import re
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import jmespath
 from jmespath.exceptions import JMESPathError, JMESPathTypeError
-from jmespath.functions import Functions
-from jmespath.visitor import TreeInterpreter
 
 from wndl_scrapy.errors import PageError
+from wndl_scrapy.extract.json_lookup import FUNCTION_NAMES, ItemLookup, Lookup, NullLookup
 from wndl_scrapy.extract.selector import (
     Context,
     FromAll,
@@ -27,55 +25,37 @@ from wndl_scrapy.extract.selector import (
 )
 from wndl_scrapy.web.address import resolve
 from wndl_scrapy.web.dom import Document, Element, Node
-from wndl_scrapy.web.json_text import parse_json
+from wndl_scrapy.web.flight import PUSH, flight_of
+from wndl_scrapy.web.headers import links
+from wndl_scrapy.web.items import read_items
 from wndl_scrapy.web.page import Page
+from wndl_scrapy.web.state import PageState, states_in
 
-_LINK = re.compile(r"""<([^>]*)>((?:\s*;\s*[^;,"=]*(?:=\s*(?:"[^"]*"|[^;,]*))?)*)""")
-_REL = re.compile(r""";\s*rel\s*=\s*(?:"([^"]*)"|([^;,\s]*))""", re.IGNORECASE)
-_JSON_START = re.compile(r"(?<!<!)(?<!<!\[CDATA)[\[{]")
-_END_OF_STATEMENT_OR_JSON_START = re.compile(r"[;\[{]")
-_MENTIONS_TRIED = 100
+_LOOKUP, _ITEM_LOOKUP = Lookup(), ItemLookup()
 
 
-_NULL = object()
+class _Finding(NamedTuple):
+    """What a path finds in one holder. The lower the rank, the likelier it is the page's data."""
+
+    rank: int
+    matches: list[Json]
 
 
-class _NullFinder(TreeInterpreter):
-    """JMESPath gives null for a key that is missing and for one that is null. This gives `_NULL` for the second."""
-
-    def visit(self, node: Any, *args: Any, **kwargs: Any) -> Any:
-        return _NULL if args[0] is _NULL else super().visit(node, *args, **kwargs)
-
-    def visit_field(self, node: Any, value: Any) -> Any:
-        is_null = isinstance(value, dict) and value.get(node["value"], _NULL) is None
-        return _NULL if is_null else super().visit_field(node, value)
-
-    def visit_index(self, node: Any, value: Any) -> Any:
-        return _NULL if value in ([], [None]) else super().visit_index(node, value)
-
-    def _through_null(self, node: Any, value: Any) -> Any:
-        """A list that is null has no members, and a function of null has no value."""
-        if any(self.visit(child, value) is _NULL for child in node["children"][:1]):
-            return _NULL
-        return getattr(TreeInterpreter, f"visit_{node['type']}")(self, node, value)
-
-    visit_projection = visit_filter_projection = visit_value_projection = visit_flatten = _through_null
-    visit_function_expression = _through_null
+_IN_JSON, _IN_A_LITERAL, _BLANK, _NOTHING = range(4)
 
 
 class JsonPath:
-    """JMESPath over the page, over a record, or over the JSON in what `inside` selects."""
+    """JMESPath over the page, over a record, or over the data in what `inside` selects."""
 
     def __init__(self, source: str, inside: Selector | None = None, after: str | None = None) -> None:
-        self.source, self.inside = source, inside
-        self._interpreter = TreeInterpreter()
-        self._after = _whole_words(after) if after else None
+        self.source, self.inside, self._after = source, inside, after
+        self._lookup = _LOOKUP
         try:
-            self._compiled = jmespath.compile(source)
+            self._parsed = jmespath.compile(source).parsed
         except (JMESPathError, RecursionError):
             remedy = 'write JMESPath, as in data.items or "odd-key"[0], with no $ before it'
             raise SelectorError(f"JSON {source} is not valid", remedy) from None
-        for name in set(_functions(self._compiled.parsed)) - Functions.FUNCTION_TABLE.keys():
+        for name in set(_functions(self._parsed)) - FUNCTION_NAMES:
             raise SelectorError(f"JMESPath has no function {name}()", "use one of its own")
 
     def all(self, context: Context, page: Page) -> list[Match]:
@@ -90,7 +70,7 @@ class JsonPath:
     @cached_property
     def _null_finder(self) -> JsonPath:
         finder = copy.copy(self)
-        finder._interpreter = _NullFinder()
+        finder._lookup = NullLookup()
         return finder
 
     def _matches(self, context: Context, page: Page, *, needs_all: bool) -> list[Match]:
@@ -98,19 +78,33 @@ class JsonPath:
             return list(self._search(context))
         if self.inside is None and isinstance(context, Document):
             return []
-        holders = self.inside.all(context, page) if self.inside else [context]
-        return self._matches_in(holders, needs_all=needs_all)
+        if isinstance(self.inside, ItemsOfType):
+            return self._matches_in_items(self.inside, context, page, needs_all=needs_all)
+        holders: list[Match] = self.inside.all(context, page) if self.inside else [context]
+        return self._matches_in(_one_flight_script(holders), page, needs_all=needs_all)
 
-    def _matches_in(self, holders: Iterable[Match], *, needs_all: bool) -> list[Match]:
+    def _matches_in_items(
+        self, items: ItemsOfType, context: Context, page: Page, *, needs_all: bool
+    ) -> list[Match]:
+        things, malformed = items.read(context, page)
+        found: list[Match] = [match for thing in things for match in self._search(thing)]
+        if malformed and (needs_all or not things):
+            raise malformed
+        return found
+
+    def _matches_in(self, holders: Iterable[Match], page: Page, *, needs_all: bool) -> list[Match]:
         """A holder with malformed JSON is an error, unless the others give all that is needed."""
-        found: list[Match] = []
+        findings = []
         malformed, is_lost = None, False
         for holder in holders:
             try:
-                found += self._embedded(holder)
+                findings.append(self._best_finding(self._states(holder, page)))
             except ValueError as error:
                 malformed = error
                 is_lost = is_lost or (needs_all and _is_meant_as_json(holder))
+        found: list[Match] = [
+            match for each in (findings if needs_all else _ranked(findings)) for match in each.matches
+        ]
         if malformed and not found:
             raise PageError(f"the JSON in the page is malformed ({malformed})")
         if is_lost:
@@ -118,54 +112,82 @@ class JsonPath:
             raise PageError(f"one of the page's pieces of JSON is malformed ({malformed}); {remedy}")
         return found
 
-    def _embedded(self, holder: Match) -> list[Json]:
-        """A name may be used, or set to a blank, before it gets its data. Raises ValueError."""
-        text = holder.text if isinstance(holder, Node | TextMatch) else str(holder)
-        malformed = None
-        blank: list[Json] = []
-        for start in itertools.islice(self._starts(text), _MENTIONS_TRIED):
-            try:
-                document = parse_json(text[start:], is_whole=False)
-            except ValueError as error:
-                malformed = malformed or error
-                continue
-            found = list(self._search(Json(document, "")))
-            if document and found:
-                return found
-            blank = blank or found
-        if malformed:
-            raise malformed
-        return blank
+    def _states(self, holder: Match, page: Page) -> Iterator[PageState]:
+        text = _text_of(holder)
+        if PUSH not in text:
+            return states_in(text, self._after)
+        key = self._after and self._after.strip('\\": ')
+        return (PageState(value, is_json=True) for value in flight_of(page.document).values(key))
 
-    def _starts(self, text: str) -> Iterator[int]:
-        """The offsets at which the JSON may begin: the first bracket, or the first after each mention of `After`."""
-        if self._after is None:
-            if start := _JSON_START.search(text):
-                yield start.start()
-            return
-        for mention in self._after.finditer(text):
-            start = _END_OF_STATEMENT_OR_JSON_START.search(text, mention.end())
-            if start is None:
-                return
-            if start[0] != ";":
-                yield start.start()
+    def _best_finding(self, states: Iterator[PageState]) -> _Finding:
+        """A name may be used, or set to a blank or to defaults, before it gets its data. Raises ValueError."""
+        findings = [_Finding(_NOTHING, [])]
+        try:
+            for state in states:
+                if matches := list(self._search(Json(state.value, ""))):
+                    is_blank = not state.value or (not state.is_json and matches[0].value in ([], {}))
+                    findings.append(
+                        _Finding(
+                            _BLANK if is_blank else _IN_JSON if state.is_json else _IN_A_LITERAL, matches
+                        )
+                    )
+                if findings[-1].rank == _IN_JSON:
+                    break
+        except ValueError:
+            if _ranked(findings)[0].rank >= _BLANK:
+                raise
+        return _ranked(findings)[0]
 
     def _search(self, context: Json) -> Iterator[Json]:
         try:
-            value = self._interpreter.visit(self._compiled.parsed, context.value)
+            if context.is_item and self._lookup is _LOOKUP:
+                values = _ITEM_LOOKUP.every(self._parsed, context.value)
+            else:
+                values = [self._lookup.visit(self._parsed, context.value)]
         except (JMESPathError, TypeError) as error:
             # A function of a missing value is missing too.
             if isinstance(error, JMESPathTypeError) and error.current_value is None:
                 return
             raise PageError(f"JSON {self.source} cannot be evaluated ({error})") from None
-        if value is not None:
-            yield Json(value, f"{context.path} | {self.source}" if context.path else self.source)
+        for value in values:
+            if value is not None:
+                yield Json(
+                    value, f"{context.path} | {self.source}" if context.path else self.source, context.is_item
+                )
 
 
-def _whole_words(text: str) -> re.Pattern[str]:
-    """So that `var data` is not found in `var dataLayer`."""
-    left, right = (r"\b" if re.match(r"\w", edge, re.ASCII) else "" for edge in (text[0], text[-1]))
-    return re.compile(left + re.escape(text) + right, re.ASCII)
+class ItemsOfType(FromAll):
+    """The things of some schema.org types, or the OpenGraph tags, that a page or a record describes."""
+
+    def __init__(self, types: str) -> None:
+        self.source = types
+
+    def all(self, context: Context, page: Page) -> list[Match]:
+        things, malformed = self.read(context, page)
+        if malformed:
+            raise malformed
+        return list(things)
+
+    def read(self, context: Context, page: Page) -> tuple[list[Json], PageError | None]:
+        things, malformed = read_items(
+            page, self.source, context.value if isinstance(context, Json) else context
+        )
+        return [Json(thing, f"{self.source}[{n}]", is_item=True) for n, thing in enumerate(things)], malformed
+
+
+def _ranked(findings: list[_Finding]) -> list[_Finding]:
+    return sorted(findings, key=lambda finding: finding.rank)
+
+
+def _text_of(holder: Match) -> str:
+    return holder.text if isinstance(holder, Node | TextMatch) else str(holder)
+
+
+def _one_flight_script(holders: list[Match]) -> list[Match]:
+    """All the scripts of flight data hold one text between them, which the first stands for."""
+    is_flight = [PUSH in _text_of(holder) for holder in holders]
+    first = is_flight.index(True) if any(is_flight) else None
+    return [holder for n, holder in enumerate(holders) if n == first or not is_flight[n]]
 
 
 def _is_meant_as_json(holder: Match) -> bool:
@@ -201,13 +223,7 @@ class ResponseHeader(FromAll):
             return []
         if self._rel is None:
             return [value]
-        links = [href for href, parameters in _LINK.findall(value) if self._rel in _relations(parameters)]
-        return [resolve(href, page.url) or href for href in links]
-
-
-def _relations(link_parameters: str) -> list[str]:
-    rel = _REL.search(link_parameters)
-    return (rel[1] or rel[2] or "").lower().split() if rel else []
+        return [resolve(href, page.url) or href for href in links(value, self._rel)]
 
 
 class ColumnCell(FromAll):

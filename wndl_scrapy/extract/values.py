@@ -7,6 +7,7 @@ import re
 from functools import cached_property
 from typing import cast
 
+from wndl_scrapy.extract.json_lookup import as_data
 from wndl_scrapy.extract.rule import Plain, SourceLocation, TagFilter
 from wndl_scrapy.extract.selector import Context, Json, Match, TextMatch
 from wndl_scrapy.web.address import resolve
@@ -44,7 +45,7 @@ class PageValues:
         if isinstance(match, TextMatch):
             return self._attribute_value(match) if match.attribute else collapse(match.text)
         if isinstance(match, Json):
-            return cast(Plain, match.value)
+            return cast(Plain, as_data(match.value))
         if isinstance(match, Comment):
             return collapse(match.data)
         if isinstance(match, Node):
@@ -81,7 +82,11 @@ class PageValues:
             return self.link(_address_in(match) or match.text)
         if not isinstance(match, Element):
             href = match.value if isinstance(match, Json) else match
-            return self.link(str(href)) if type(href) in (str, int) else None
+            return (
+                self.link(str(href))
+                if isinstance(href, str | int | float) and not isinstance(href, bool)
+                else None
+            )
         element = _link_or_form(match)
         if element is None:
             return self._plain_element_target(match)

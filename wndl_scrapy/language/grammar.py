@@ -80,6 +80,7 @@ class ElementType:
 _SELECTOR = {
     "CSS": selecting(TEXT),
     "XPath": selecting(TEXT),
+    "Item": selecting(NAME),
     "JSON": selecting(TEXT),
     "After": refining(TEXT),
 }
@@ -120,10 +121,18 @@ GRAMMAR: dict[str, ElementType] = {
         "How to take records from a page.",
         {},
         {"File": NAME, "Within": NAME},
-        "Records? Field* Empty*",
+        "Within* Records* Field* Empty*",
         has_text=True,
     ),
-    "Records": ElementType("Picks a page's records.", {}, _SELECTOR, "Field+"),
+    "Within": ElementType(
+        "Picks a value that is itself a document, for the selectors to read.", {}, _SELECTOR
+    ),
+    "Records": ElementType(
+        "Picks a page's records, or with a Name the objects of one column.",
+        {},
+        {"Name": NAME, **_SELECTOR, "Optional": FLAG},
+        "Within* Field* Records*",
+    ),
     "Field": ElementType(
         "Picks one value.",
         {"Name": NAME},
@@ -138,7 +147,9 @@ GRAMMAR: dict[str, ElementType] = {
             "Optional": FLAG,
             "As": converting(one_of("Number", "Date")),
             "Format": converting(TEXT),
+            "Century": converting(AttributeType("a year, such as 1950", "[1-9][0-9]{3}")),
         },
+        "Within*",
     ),
     "Empty": ElementType("Matches a page that rightly has no record.", {}, _SELECTOR),
     "Expect": ElementType("Matches every good page of a node; any other is a failure.", {}, _SELECTOR),
@@ -235,7 +246,7 @@ def _field_attributes(*roles: AttributeRole) -> tuple[str, ...]:
     return tuple(name for name, kind in GRAMMAR["Field"].attributes.items() if kind.role in roles)
 
 
-# CSS and XPath come first, since JSON and Column can be combined with them.
+# CSS, XPath and Item come first, since JSON and Column can be combined with them.
 SELECTOR_KINDS = _field_attributes(AttributeRole.SELECTS)
 SELECTING_ATTRIBUTES = _field_attributes(AttributeRole.SELECTS, AttributeRole.REFINES)
 CONVERTING_ATTRIBUTES = _field_attributes(AttributeRole.CONVERTS)

@@ -15,19 +15,18 @@ from wndl_scrapy import limits
 from wndl_scrapy.errors import PageError
 from wndl_scrapy.web import dom
 from wndl_scrapy.web.address import resolve
+from wndl_scrapy.web.body import BodyKind, Unwrapped, unwrap
 from wndl_scrapy.web.charset import UTF8, known_charset
 from wndl_scrapy.web.dom import Document, Element
 from wndl_scrapy.web.html import parse_as_written, parse_html, with_emails_restored
-from wndl_scrapy.web.json_text import parse_json
+from wndl_scrapy.web.json_body import read_json_body
+from wndl_scrapy.web.sheet_table import separated_html, workbook_html
 from wndl_scrapy.web.table import Grid
 from wndl_scrapy.web.xml import XmlDocument, parse_xml
 
 _CHARSET = re.compile(r"""charset\s*=\s*["']?([^\s"';,]+)""", re.IGNORECASE)
+_FILE_NAME = re.compile(r"""filename\*?\s*=\s*"?([^";]+)""", re.IGNORECASE)
 _XML_DECLARATION = re.compile(rb"""(?:\xef\xbb\xbf)?\s*<\?xml(?:[^>]*?encoding=["']([\w.:-]+))?""")
-_JSON_START = re.compile(rb"(?:\xef\xbb\xbf)?\s*[\[{]")
-_XHTML = re.compile(
-    rb"(?:\xef\xbb\xbf|\s|<\?.*?\?>|<!--.*?-->)*+<(?:!doctype\s+)?html[\s>]", re.IGNORECASE | re.DOTALL
-)
 
 
 @dataclass(frozen=True)
@@ -40,22 +39,45 @@ class Page:
     forced_charset: str | None = None
     # By lower-case name.
     headers: Mapping[str, str] = field(default_factory=dict, compare=False)
+    status: int = field(default=200, compare=False)
+
+    @property
+    def media_type(self) -> str:
+        return self.content_type.partition(";")[0].strip().lower()
+
+    @cached_property
+    def content(self) -> bytes:
+        """The body, unpacked if it is a packed file. Raises PageError."""
+        kind, content, fault = self._unwrapped
+        if fault:
+            raise PageError(fault)
+        if kind is BodyKind.WORKBOOK:
+            return codecs.BOM_UTF8 + workbook_html(content).encode()
+        return with_emails_restored(content) if kind is BodyKind.HTML else content
 
     @cached_property
     def is_json(self) -> bool:
-        """Many servers send JSON as text/html."""
-        if "json" in self.content_type.lower():
-            return True
+        if self._unwrapped.kind is not BodyKind.JSON_IF_VALID:
+            return self._unwrapped.kind in (BodyKind.JSON, BodyKind.JSON_LINES)
         try:
-            return bool(_JSON_START.match(self.body)) and self.json is not None
+            return self.json is not None
         except PageError:
             return False
 
     @cached_property
+    def is_xml(self) -> bool:
+        return self._unwrapped.kind is BodyKind.XML
+
+    @property
+    def is_table(self) -> bool:
+        """Whether it is CSV, TSV or a workbook, and its `document` is made from that."""
+        return self._unwrapped.kind in (BodyKind.SEPARATED, BodyKind.WORKBOOK)
+
+    @cached_property
     def json(self) -> Any:
-        text = webencodings.decode(self.body, self._declared_charset or UTF8)[0]
+        text = webencodings.decode(self.content, self._declared_charset or UTF8)[0]
         try:
-            return parse_json(text) if text.strip() else None
+            return read_json_body(text, is_lines=self._unwrapped.kind is BodyKind.JSON_LINES)
         except ValueError as error:
             raise PageError(f"the JSON is malformed ({error})") from None
 
@@ -69,23 +91,23 @@ class Page:
         return {}
 
     @cached_property
-    def is_xml(self) -> bool:
-        media_type = self.content_type.partition(";")[0].strip().lower()
-        if "html" in media_type or _XHTML.match(self.body):
-            return False
-        return media_type.endswith(("/xml", "+xml")) or bool(_XML_DECLARATION.match(self.body))
-
-    @cached_property
     def document(self) -> Document:
+        if self._unwrapped.kind is BodyKind.SEPARATED:
+            return dom.parse(separated_html(self.text))
         return self._xml.tree if self.is_xml else self._html_document
 
     @cached_property
     def charset(self) -> str:
         """The charset that the page's forms and links are written in."""
+        return UTF8 if self.is_json else self.read_charset
+
+    @cached_property
+    def read_charset(self) -> str:
+        """The charset that the page's own text is read in."""
         if self.is_json:
-            return UTF8
+            return self._declared_charset or UTF8
         tree = self._html_document
-        if tree.encoding_confidence != "certain" and self.body.isascii():
+        if tree.encoding_confidence != "certain" and self.content.isascii():
             return UTF8
         return known_charset(tree.encoding) or UTF8
 
@@ -96,7 +118,7 @@ class Page:
     @cached_property
     def text(self) -> str:
         """The page's source."""
-        return self._source.decode(f"whatwg-{self._html_document.encoding}").removeprefix("\ufeff")
+        return self.content.decode(f"whatwg-{self._html_document.encoding}").removeprefix("\ufeff")
 
     @cached_property
     def base(self) -> str:
@@ -116,9 +138,16 @@ class Page:
             as_meta = dom.parse(f'<meta http-equiv="refresh" content="{dom.escape(header)}">')
             found = as_meta.meta_refresh(self.url)
         else:
-            found = None if self.is_xml or self.is_json else self.document.meta_refresh(self.base)
+            is_html = not (self.is_xml or self.is_json or self.is_table)
+            found = self.document.meta_refresh(self.base) if is_html else None
         target = found and resolve(found[1], self.base)
         return (found[0], target) if found and target else None
+
+    @cached_property
+    def _unwrapped(self) -> Unwrapped:
+        stated_name = _FILE_NAME.search(self.headers.get("content-disposition", ""))
+        name = stated_name[1] if stated_name else self.url.partition("?")[0]
+        return unwrap(self.body, self.media_type, name.strip().lower())
 
     @cached_property
     def _declared_charset(self) -> str | None:
@@ -126,23 +155,19 @@ class Page:
             return self.forced_charset
         if (header := _CHARSET.search(self.content_type)) and (charset := known_charset(header[1])):
             return charset
-        declaration = _XML_DECLARATION.match(self.body)
+        declaration = _XML_DECLARATION.match(self.content)
         return known_charset(declaration[1].decode()) if declaration and declaration[1] else None
 
     @cached_property
     def _html_document(self) -> Document:
         """The page parsed as HTML. For any other page, this only serves to find the encoding."""
-        if len(self.body) > limits.PAGE_BYTES:
+        content, charset = self.content, self._declared_charset
+        if len(content) > limits.PAGE_BYTES:
             raise PageError(f"the page is larger than {limits.PAGE_BYTES // limits.MEGABYTE} MB")
-        if not self.is_xml:
-            return parse_html(self._source, self._declared_charset, is_xhtml="xhtml+xml" in self.content_type)
+        if self._unwrapped.kind not in (BodyKind.XML, BodyKind.SEPARATED):
+            return parse_html(content, charset, is_xhtml="xhtml+xml" in self.content_type)
         # Only a byte order mark outranks the declaration, so the rest need not be parsed twice.
-        source = self.body[: len(codecs.BOM_UTF8)] if self._declared_charset else self.body
-        return parse_as_written(source, self._declared_charset)
-
-    @cached_property
-    def _source(self) -> bytes:
-        return self.body if self.is_json or self.is_xml else with_emails_restored(self.body)
+        return parse_as_written(content[: len(codecs.BOM_UTF8)] if charset else content, charset)
 
     @cached_property
     def _xml(self) -> XmlDocument:

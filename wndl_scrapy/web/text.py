@@ -40,18 +40,19 @@ def _without_zero_width(text: str) -> str:
     return text if _RIGHT_TO_LEFT.search(text) else _DIRECTION_MARK.sub("", text)
 
 
-def visible_text(element: Node, absolute: Callable[[str], str] | None = None) -> str | None:
+def visible_text(
+    element: Node, absolute: Callable[[str], str] | None = None, *, with_hidden: bool = False
+) -> str | None:
     """With `absolute`, each link's address stands before the link's own text.
 
     The element is read even if it is hidden itself, since whoever asks has named it.
     """
     if absolute is None and element.select_one(_MORE_THAN_TEXT) is None:
         return collapse(element.text)
-    return collapse("".join(_pieces(element, absolute)))
+    return collapse("".join(_pieces(element, absolute, {} if with_hidden else left_out(element))))
 
 
-def _pieces(element: Node, absolute: Callable[[str], str] | None) -> Iterator[str]:
-    gaps = left_out(element)
+def _pieces(element: Node, absolute: Callable[[str], str] | None, gaps: dict[Element, str]) -> Iterator[str]:
     pending: list[Node | str] = (
         [element] if isinstance(element, Element | Text) else [*reversed(element.children)]
     )

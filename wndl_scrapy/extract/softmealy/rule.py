@@ -79,9 +79,11 @@ class SoftMealyRule:
             )
         return found
 
-    def matches(self, name: str, page: Page, options: ReadOptions) -> bool:
+    def matches(self, path: Sequence[str], page: Page, options: ReadOptions) -> bool:
         tokens = PageTokens(page).tokens
-        return any(name in record for record, _ in run(self.transducer, Separators(tokens), 0, len(tokens)))
+        return any(
+            path[0] in record for record, _ in run(self.transducer, Separators(tokens), 0, len(tokens))
+        )
 
     def says_empty(self, page: Page) -> bool:
         return False

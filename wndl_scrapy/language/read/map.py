@@ -82,7 +82,7 @@ def _tag_filters(attrs: Mapping[str, Tag]) -> dict[str, TagFilter]:
 
 
 def _read_total(tag: Tag, diagnostics: Diagnostics) -> Field:
-    conversion = AsNumber(tag.attributes.pop("Decimal", "."))
+    conversion = AsNumber(tag.attributes.pop("Decimal", None))
     return read_field(tag, Declared("Total", tag.place), conversion, False, diagnostics)
 
 
@@ -100,4 +100,11 @@ def _declared(rule_set: RuleSet, diagnostics: Diagnostics) -> dict[str, Declared
             if field.is_edge != declared[field.name].is_edge:
                 what = f"the field {field.name} has another Type at {declared[field.name].place}"
                 diagnostics.add(field.place, what, "make them the same")
+            if _member_names(field) != _member_names(declared[field.name]):
+                what = f"the column {field.name} holds other fields at {declared[field.name].place}"
+                diagnostics.add(field.place, what, "make them the same")
     return declared
+
+
+def _member_names(field: Declared) -> dict[str, object]:
+    return {member.name: _member_names(member) for member in field.members}

@@ -12,7 +12,7 @@ from wndl_scrapy.extract.selector_rule import SelectorRule
 from wndl_scrapy.extract.softmealy.rule import SoftMealyRule
 from wndl_scrapy.extract.within import Within
 from wndl_scrapy.language.markup import Tag, parse_markup
-from wndl_scrapy.language.read.selectors import read_selector, read_selectors
+from wndl_scrapy.language.read.selectors import read_selector, read_selectors, read_within
 from wndl_scrapy.language.read.softmealy import read_softmealy
 from wndl_scrapy.language.source import Source, open_source
 from wndl_scrapy.language.validate import check_grammar
@@ -49,9 +49,10 @@ def _checked(rule: _R | None, diagnostics: Diagnostics) -> _R:
 def read_rule(tag: Tag, source: Source, diagnostics: Diagnostics) -> Rule | None:
     """None if the rule cannot be read at all."""
     rule = _read_content(tag, source, diagnostics)
-    if rule and (path := tag.get("Within")):
-        return Within(rule, read_selector(Tag(tag.name, tag.at("Within"), {"JSON": path}), diagnostics))
-    return rule
+    steps = read_within(tag, diagnostics)
+    if path := tag.get("Within"):
+        steps = (read_selector(Tag(tag.name, tag.at("Within"), {"JSON": path}), diagnostics), *steps)
+    return Within(rule, steps) if rule and steps else rule
 
 
 def _read_content(tag: Tag, source: Source, diagnostics: Diagnostics) -> Rule | None:
@@ -60,7 +61,7 @@ def _read_content(tag: Tag, source: Source, diagnostics: Diagnostics) -> Rule | 
         if tag.all("Records") or tag.all("Field"):
             diagnostics.add(tag.place, "the rule holds both selectors and text", "remove the text")
         return read_softmealy(tag.text, Place(tag.place.file, tag.text_line), diagnostics)
-    if tag.children:
+    if len(tag.children) > len(tag.all("Within")):
         if tag.get("File") and not (tag.all("Records") or tag.all("Field")):
             what = "<Empty> beside File would replace the file's rule"
             diagnostics.add(tag.place, what, "move it into the file, or into an <ExtractRule> of its own")

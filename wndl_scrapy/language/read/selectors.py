@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import re
+from dataclasses import replace
+from typing import NamedTuple
 
 from wndl_scrapy.diagnostics import Diagnostics
 from wndl_scrapy.extract.conversion import AsDate, AsNumber, Conversion, format_problem
+from wndl_scrapy.extract.dates import has_short_year
 from wndl_scrapy.extract.rule import Declared, TagFilter
 from wndl_scrapy.extract.selector import Selector, SelectorError, XPath, css, selects_text
 from wndl_scrapy.extract.selector_rule import Field, SelectorRule
-from wndl_scrapy.extract.sources import ColumnCell, JsonPath, PageAddress, ResponseHeader
+from wndl_scrapy.extract.sources import ColumnCell, ItemsOfType, JsonPath, PageAddress, ResponseHeader
 from wndl_scrapy.language.grammar import SELECTOR_KINDS
 from wndl_scrapy.language.markup import Tag
 from wndl_scrapy.language.read.common import by_name
@@ -18,58 +21,133 @@ from wndl_scrapy.language.read.common import by_name
 _NOTHING = css(":not(*)")
 _OF_THE_RESPONSE = {"Page", "Header"}
 _OF_HTML = {"CSS", "XPath", "Column"}
-_COMBINATIONS = [{"CSS", "JSON"}, {"XPath", "JSON"}, {"CSS", "Column"}, {"XPath", "Column"}]
+_OF_JSON = {"JSON", "Item"}
+_COMBINATIONS = [{"CSS", "JSON"}, {"XPath", "JSON"}, {"CSS", "Column"}, {"XPath", "Column"}, {"Item", "JSON"}]
 # Each of these attributes has a meaning only beside the other, or beside that value of it.
 _COMPANIONS = {
     "After": ("JSON", None),
     "Rel": ("Header", None),
     "Decimal": ("As", "Number"),
     "Format": ("As", "Date"),
+    "Century": ("Format", None),
 }
 
 
+class _Scope(NamedTuple):
+    """Where a Field stands."""
+
+    # The Records around it, if any.
+    records: Tag | None = None
+    # It is in a rule that has Records, and is read once for the page if it is not read in them.
+    is_beside_records: bool = False
+
+    @property
+    def holds_json(self) -> bool:
+        return bool(self.records and _OF_JSON & self.records.attributes.keys())
+
+
 def read_selectors(tag: Tag, diagnostics: Diagnostics) -> SelectorRule:
-    records = tag.first("Records")
-    inner = records.all("Field") if records else []
+    records = _list_records(tag, diagnostics)
+    inner = _fields_in(records, diagnostics) if records else []
     inner_places = {field.place for field in inner}
-    in_order = sorted([*inner, *tag.all("Field")], key=lambda field: field.place)
+    outer = [*tag.all("Field"), *(named for named in tag.all("Records") if named.get("Name"))]
+    in_order = sorted([*inner, *outer], key=lambda field: field.place)
     fields = [
-        _read_rule_field(field, name, records, field.place in inner_places, diagnostics)
+        _read_rule_field(
+            field, name, _Scope(records if field.place in inner_places else None, bool(records)), diagnostics
+        )
         for name, field in by_name(in_order, diagnostics).items()
     ]
     empty = tuple(read_selector(child, diagnostics) for child in tag.all("Empty"))
-    return SelectorRule(
-        tag.place, tuple(fields), _read_records(records, diagnostics) if records else None, empty
-    )
+    selector = _read_records(records, False, diagnostics) if records else None
+    return SelectorRule(tag.place, tuple(fields), selector, empty)
 
 
-def _read_records(tag: Tag, diagnostics: Diagnostics) -> Selector:
+def _list_records(rule: Tag, diagnostics: Diagnostics) -> Tag | None:
+    """The Records with no Name, which give the rule's records."""
+    unnamed = [tag for tag in rule.all("Records") if not tag.get("Name")]
+    first = next(iter(unnamed), None)
+    for other in unnamed[1:]:
+        remedy = "give it a Name to make it one column, or an <ExtractRule> of its own"
+        diagnostics.add(other.place, "<ExtractRule> has a second <Records>", remedy)
+    if first and (within := first.first("Within")):
+        diagnostics.add(
+            within.place, "<Within> is in Records that have no Name", "move it up into <ExtractRule>"
+        )
+    if first and first.get("Optional"):
+        diagnostics.add(
+            first.at("Optional"), "Optional is on Records that have no Name", "give the rule an <Empty>"
+        )
+    return first
+
+
+def _fields_in(records: Tag, diagnostics: Diagnostics) -> list[Tag]:
+    fields = [child for child in records.children if child.name != "Within"]
+    if not fields:
+        diagnostics.add(records.place, "<Records> has no <Field>", "add one")
+    for inner in records.all("Records"):
+        if not inner.get("Name"):
+            diagnostics.add(
+                inner.place, "<Records> inside Records has no Name", 'add Name="…" for its column'
+            )
+    return fields
+
+
+def _read_records(tag: Tag, in_record: bool, diagnostics: Diagnostics) -> Selector:
     if selects_text(tag.get("CSS") or "") and not tag.get("JSON"):
         remedy = "select elements here, and put ::text or ::attr() on a Field"
         diagnostics.add(tag.at("CSS"), "Records selects text", remedy)
-    return read_selector(tag, diagnostics)
+    return read_selector(tag, diagnostics, in_record=in_record)
 
 
-def _read_rule_field(
-    tag: Tag, name: str, records: Tag | None, is_inside: bool, diagnostics: Diagnostics
-) -> Field:
+def _read_rule_field(tag: Tag, name: str, scope: _Scope, diagnostics: Diagnostics) -> Field:
     is_response_metadata = bool(_OF_THE_RESPONSE & tag.attributes.keys())
-    in_record = is_inside and not is_response_metadata
-    if records and in_record and records.get("JSON") and _OF_HTML & tag.attributes.keys():
-        diagnostics.add(tag.place, f"the records are JSON, and the field {name} selects HTML", "use JSON=")
-    if not in_record and tag.get("Column"):
-        diagnostics.add(tag.at("Column"), "Column needs a row", 'move the Field into <Records CSS="tr">')
+    in_record = scope.records is not None and not is_response_metadata
+    _check_scope(tag, name, scope, diagnostics)
     declared = Declared(
         name,
         tag.place,
         is_edge=tag.get("Type") == "Edge",
-        is_repeated=bool(records) and not in_record,
+        is_repeated=scope.is_beside_records and not in_record,
         is_many=tag.flag("Many"),
         is_response_metadata=is_response_metadata,
         is_converted=bool(tag.get("As")),
         is_optional=tag.flag("Optional"),
     )
-    return read_field(tag, declared, _conversion(tag, diagnostics), in_record, diagnostics)
+    within = read_within(tag, diagnostics, in_record=in_record)
+    in_record = in_record and not within
+    if tag.name == "Records":
+        field = _read_named_records(tag, declared, in_record, diagnostics)
+    else:
+        field = read_field(tag, declared, _conversion(tag, diagnostics), in_record, diagnostics)
+    return replace(field, within=within)
+
+
+def _check_scope(tag: Tag, name: str, scope: _Scope, diagnostics: Diagnostics) -> None:
+    first_step = tag.first("Within") or tag
+    if scope.holds_json and _OF_HTML & first_step.attributes.keys():
+        diagnostics.add(tag.place, f"the records are JSON, and the field {name} selects HTML", "use JSON=")
+    if tag.get("Column") and (scope.records is None or first_step is not tag):
+        diagnostics.add(tag.at("Column"), "Column needs a row", 'move the Field into <Records CSS="tr">')
+
+
+def _read_named_records(tag: Tag, declared: Declared, in_record: bool, diagnostics: Diagnostics) -> Field:
+    members = []
+    for name, child in by_name(_fields_in(tag, diagnostics), diagnostics).items():
+        if child.get("Type") == "Edge":
+            what = f"the field {name} is inside the column {declared.name}, where no edge can use it"
+            diagnostics.add(child.at("Type"), what, "remove Type, or remove the Name of its Records")
+        members.append(_read_rule_field(child, name, _Scope(tag), diagnostics))
+    inside = tuple(member.declared for member in members)
+    is_converted = any(member.is_converted for member in inside)
+    declared = replace(declared, is_many=True, is_converted=is_converted, members=inside)
+    return Field(declared, _read_records(tag, in_record, diagnostics), members=tuple(members))
+
+
+def read_within(tag: Tag, diagnostics: Diagnostics, *, in_record: bool = False) -> tuple[Selector, ...]:
+    """Each step after the first selects in a whole document."""
+    steps = enumerate(tag.all("Within"))
+    return tuple(read_selector(step, diagnostics, in_record=in_record and n == 0) for n, step in steps)
 
 
 def read_field(
@@ -119,6 +197,10 @@ def _compile(tag: Tag, kind: str, inside: Selector | None, in_record: bool) -> S
             return css(text, in_record=in_record)
         case "XPath":
             return XPath(text, in_record=in_record)
+        case "Item":
+            if tag.name == "Field" and not tag.get("JSON"):
+                raise SelectorError(f"Item={text} names no property", 'add one, as in JSON="name"')
+            return ItemsOfType(text)
         case "JSON":
             return JsonPath(text, inside, tag.get("After"))
         case "Column":
@@ -140,11 +222,17 @@ def _regex(tag: Tag, diagnostics: Diagnostics) -> re.Pattern[str] | None:
 
 def _conversion(tag: Tag, diagnostics: Diagnostics) -> Conversion | None:
     if tag.get("As") != "Date":
-        return AsNumber(tag.get("Decimal") or ".") if tag.get("As") else None
+        return AsNumber(tag.get("Decimal")) if tag.get("As") else None
     date_format = tag.get("Format")
     problem = format_problem(date_format) if date_format else None
     if problem:
         diagnostics.add(
             tag.at("Format"), f"Format {date_format} gives no date ({problem})", "write it as %d/%m/%Y is"
         )
-    return AsDate(date_format)
+    century = tag.get("Century")
+    if date_format and has_short_year(date_format) and not century:
+        remedy = 'give the first of the hundred years that it can mean, as in Century="1950"'
+        diagnostics.add(
+            tag.at("Format"), f"Format {date_format} has a two-digit year, and no Century", remedy
+        )
+    return AsDate(date_format, int(century) if century else None)
