@@ -6,6 +6,7 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
+from wndl_scrapy.heuristics.column_words import stands_for_no_number
 from wndl_scrapy.heuristics.value_types import NUMBER
 
 _NUMBER = re.compile(NUMBER)
@@ -18,6 +19,8 @@ _LENGTH_FACTOR = 5
 _LENGTH_ALLOWANCE = 20
 _ODDNESS_OF_LENGTH = 0.6
 _ODDNESS_OF_SHAPE = 0.3
+# Any column of figures may say "n/a" or "free".
+_ODDNESS_OF_NO_NUMBER = 0.05
 _TOO_ODD = 0.5
 
 
@@ -38,6 +41,8 @@ class ValueProfile:
 
     def oddness(self, value: str) -> float:
         """From 0 for a value like the examples to 1 for one of another kind."""
+        if self._is_numeric and stands_for_no_number(value):
+            return _ODDNESS_OF_NO_NUMBER
         lacking = self._traits - _traits(value)
         if lacking - {"digit"} or (lacking and self._is_numeric):
             return 1.0

@@ -15,6 +15,7 @@ from wndl_scrapy.language.source import Source
 from wndl_scrapy.learn.examples.model import Example
 from wndl_scrapy.web.address import resolve
 from wndl_scrapy.web.page import Page
+from wndl_scrapy.web.text import collapse
 
 Row: TypeAlias = Mapping[str, str | None]
 
@@ -23,7 +24,7 @@ _QUOTED_LENGTH = 80
 
 def squash(text: str | None) -> str:
     """Text as it is compared. White space is left out, since a reader cannot see how much there is."""
-    return unicodedata.normalize("NFC", "".join(text.split())) if text else ""
+    return unicodedata.normalize("NFC", (collapse(text) or "").replace(" ", "")) if text else ""
 
 
 def has_values(record: Row) -> bool:

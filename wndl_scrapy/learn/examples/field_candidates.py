@@ -7,7 +7,8 @@ from collections.abc import Iterator, Sequence
 
 from wndl_scrapy.language.write import Query
 from wndl_scrapy.learn.examples import weights
-from wndl_scrapy.learn.examples.field_model import FieldExample, FieldScope
+from wndl_scrapy.learn.examples.field_model import FieldCandidate, FieldExample, FieldScope
+from wndl_scrapy.learn.examples.field_sources import in_columns, with_cents
 from wndl_scrapy.learn.selectors.labels import Wording, labelled
 from wndl_scrapy.learn.selectors.page_index import Occurrence, PageIndex, element_of, elements_up, fork, holds
 from wndl_scrapy.learn.selectors.paths import Path, above, beside, cheapest, inside, nearest, tails
@@ -50,6 +51,23 @@ def _nearest_on_each_side(
     after = [occurrence for occurrence in ranked if occurrence.start >= end]
     before = [occurrence for occurrence in ranked if occurrence.start < end]
     return after[:_OCCURRENCES_ON_EACH_SIDE] + before[:_OCCURRENCES_ON_EACH_SIDE]
+
+
+def candidates(
+    scope: FieldScope, occurrences: Sequence[Occurrence], wording: Wording, limit: float
+) -> list[FieldCandidate]:
+    """The ways to read a value from these places."""
+    plain = [occurrence for occurrence in occurrences if not occurrence.decimal_point]
+    found = [
+        FieldCandidate.of(path, scope.is_record) for path in candidate_paths(scope, plain, wording, limit)
+    ]
+    for occurrence in occurrences:
+        if not occurrence.decimal_point:
+            found += in_columns(occurrence, scope, wording.hints)
+            continue
+        for path in candidate_paths(scope, [occurrence], wording, limit):
+            found += with_cents(path, occurrence.decimal_point, scope.is_record)
+    return found
 
 
 def candidate_paths(
@@ -98,7 +116,9 @@ def _elements_around(occurrence: Occurrence, scope: FieldScope) -> Iterator[tupl
         enlargements = len(extents) - 1
         if enlargements > _MOST_ENLARGEMENTS or (holds(element, scope.context) and element != scope.context):
             return
-        if occurrence.is_whole:
+        if occurrence.decimal_point:
+            yield element, weights.PER_LEVEL_AROUND_TWO_PARTS * enlargements
+        elif occurrence.is_whole:
             yield element, weights.PER_LEVEL_AROUND_WHOLE_VALUE * enlargements
         else:
             yield element, weights.PER_LEVEL_AROUND_PART * (enlargements - 1)

@@ -32,17 +32,19 @@ class _Finding(NamedTuple):
     matches: int
     # How many text nodes the first match's element has.
     texts: int
+    is_former_price: bool
 
     @classmethod
-    def of(cls, selector: Selector, scope: FieldScope) -> _Finding:
+    def of(cls, selector: Selector, scope: FieldScope, is_price: bool) -> _Finding:
         index = scope.index
-        matches = selector.all(scope.context, index.page)
+        matches = scope.all(selector)
         first = next(iter(matches), None)
         node = node_of(first)
         texts = 0
         if node is not None and node in index.extents:
             texts = index.texts_between(index.extents[node].start, index.extents[node].end)
-        return cls(scope.text(first), scope.is_neighbours(first), len(matches), texts)
+        is_former = is_price and node is not None and index.is_former_price(node)
+        return cls(scope.text(first), scope.is_neighbours(first), len(matches), texts, is_former)
 
 
 def ambiguity_cost(selector: Selector, examples: Sequence[FieldExample]) -> float:
@@ -52,7 +54,7 @@ def ambiguity_cost(selector: Selector, examples: Sequence[FieldExample]) -> floa
 
 
 def _ambiguity_in(scope: FieldScope, selector: Selector) -> float:
-    matches = selector.all(scope.context, scope.index.page)[:_MATCHES_COUNTED]
+    matches = scope.all(selector)[:_MATCHES_COUNTED]
     if len(matches) <= 1:
         return 0.0
     if len({scope.text(match) for match in matches[:_MATCHES_COMPARED]}) == 1:
@@ -66,13 +68,13 @@ def _ambiguity_in(scope: FieldScope, selector: Selector) -> float:
 
 
 def read_peers(
-    selector: Selector, examples: Sequence[FieldExample], peers: Sequence[FieldScope]
+    selector: Selector, examples: Sequence[FieldExample], peers: Sequence[FieldScope], is_price: bool
 ) -> list[PeerText]:
     """`examples` are those that have a value, and `peers` are the unlabelled records."""
     if not peers:
         return []
-    usual = [_Finding.of(selector, example.scope) for example in examples]
-    findings = [_Finding.of(selector, scope) for scope in peers]
+    usual = [_Finding.of(selector, example.scope, is_price) for example in examples]
+    findings = [_Finding.of(selector, scope, is_price) for scope in peers]
     return [PeerText(finding.text, _oddness(finding, usual)) for finding in findings]
 
 
@@ -84,6 +86,8 @@ def _oddness(finding: _Finding, usual: list[_Finding]) -> float:
         oddness += weights.PEER_HAS_MORE_MATCHES
     if finding.texts > 1 and max(each.texts for each in usual) == 1:
         oddness += weights.PEER_HAS_MORE_TEXTS
+    if all(each.is_former_price != finding.is_former_price for each in usual):
+        oddness += weights.PEER_HAS_OTHER_PRICE
     return oddness
 
 

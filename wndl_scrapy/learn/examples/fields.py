@@ -5,19 +5,31 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
 from itertools import combinations, islice, product
 from typing import NamedTuple
 
 from wndl_scrapy.extract.selector import Match, Selector
 from wndl_scrapy.heuristics.value_profile import ValueProfile
+from wndl_scrapy.heuristics.value_types import ValueType, has_price, kind_of
 from wndl_scrapy.language.write import FieldSpec, Query
 from wndl_scrapy.learn.examples import weights
-from wndl_scrapy.learn.examples.field_candidates import candidate_paths, likeliest_occurrences
+from wndl_scrapy.learn.examples.field_candidates import candidate_paths, candidates, likeliest_occurrences
 from wndl_scrapy.learn.examples.field_evidence import ambiguity_cost, peers_cost, read_peers
-from wndl_scrapy.learn.examples.field_model import FieldExample, FieldScope, LearnedField, compiled, node_of
+from wndl_scrapy.learn.examples.field_model import (
+    FieldCandidate,
+    FieldExample,
+    FieldScope,
+    LearnedField,
+    compiled,
+    node_of,
+    selector_of,
+)
+from wndl_scrapy.learn.examples.field_sources import excluding, former_price_exclusion
+from wndl_scrapy.learn.examples.look_alikes import by_content
 from wndl_scrapy.learn.examples.patterns import ValuePattern, least_cost, patterns
 from wndl_scrapy.learn.selectors.labels import Wording
-from wndl_scrapy.learn.selectors.page_index import MatchText, Occurrence, holds
+from wndl_scrapy.learn.selectors.page_index import MatchText, element_of, holds
 from wndl_scrapy.learn.selectors.paths import Path
 from wndl_scrapy.learn.selectors.steps import words_of
 from wndl_scrapy.learn.verify import forms_of
@@ -74,58 +86,93 @@ class _FieldSearch:
         self._given = [example for example in examples if example.value]
         self._forms = [forms_of(example.value, example.scope.index.page) for example in self._examples]
         self._in_record = examples[0].scope.is_record
-        self._profile = ValueProfile(example.value for example in examples)
+        self._is_price = all(map(_is_a_price, self._given))
+        self._is_former_price = self._is_price and all(map(_is_a_former_price, self._given))
+        values = [example.value for example in examples]
+        # Only some goods are on sale, though all the examples may be.
+        self._profile = ValueProfile([*values, None] if self._is_former_price else values)
         has_different_values = len({example.value for example in self._given}) > 1
         self._wording = Wording(words_of(name), all_values, is_confirmed=has_different_values)
         self._patterns: dict[tuple[MatchText, ...], list[ValuePattern]] = {}
         self._best: LearnedField | None = None
+        self._best_path: Path | None = None
 
     def run(self) -> LearnedField | None:
+        self._search()
+        return self._told_from_look_alikes() or self._best
+
+    def _search(self) -> None:
         # A selector that fits all examples fits the first, so the first is nearly always enough to suggest it.
         for example in self._given[:_SUGGESTING_EXAMPLES]:
             occurrences = likeliest_occurrences(example)
             # The likeliest place often sets a bound that saves trying the others.
-            self._try_all(self._paths(example, occurrences[:1]))
-            self._try_all(self._paths(example, occurrences[1:]))
+            self._try_all(candidates(example.scope, occurrences[:1], self._wording, self._bound))
+            self._try_all(candidates(example.scope, occurrences[1:], self._wording, self._bound))
             if self._best and self._best.cost < weights.IMPLAUSIBLE_FIELD:
-                return self._best
+                return
         if len(self._given) > 1 and self._bound > weights.PER_FURTHER_ALTERNATIVE:
             self._try_unions()
-        return self._best
+
+    def _told_from_look_alikes(self) -> LearnedField | None:
+        """The best field with a test of its content, if it has neighbours that could take its place."""
+        best, path = self._best, self._best_path
+        if best is None or path is None:
+            return None
+        for query in by_content(path, [example.scope for example in self._given], self._peers):
+            selector = compiled(query, self._in_record)
+            if selector and self._texts(selector) == self._texts(best.selector):
+                return replace(best, text=FieldSpec.of(self._name, query, best.text.regex), selector=selector)
+        return None
 
     @property
     def _bound(self) -> float:
         """The cost to beat."""
         return self._best.cost if self._best else self._limit
 
-    def _paths(self, example: FieldExample, occurrences: Sequence[Occurrence]) -> list[Path]:
-        return candidate_paths(example.scope, occurrences, self._wording, self._bound)
+    @cached_property
+    def _exclusion(self) -> str:
+        """For a price, the condition that keeps former prices out."""
+        scopes = [*(example.scope for example in self._given), *self._peers]
+        return former_price_exclusion(scopes) if self._is_price else ""
 
-    def _try_all(self, paths: list[Path]) -> None:
-        """The paths come cheapest first, and trying one only adds to its cost."""
-        for path in paths:
-            if path.cost >= self._bound:
+    def _try_all(self, found: list[FieldCandidate]) -> None:
+        """Trying a candidate only adds to its cost, so the cheapest come first."""
+        if self._exclusion:
+            found = found + [each for candidate in found for each in excluding(candidate, self._exclusion)]
+        for candidate in sorted(found, key=lambda candidate: candidate.cost):
+            if candidate.cost >= self._bound:
                 break
-            self._try(path.query(self._in_record), path)
+            self._try(candidate)
 
-    def _try(self, query: Query, path: Path) -> None:
-        """Keeps the selector if it fits and is the best so far. The quicker checks come first."""
-        selector = compiled(query, self._in_record)
+    def _try(self, candidate: FieldCandidate) -> None:
+        """Keeps the candidate if it fits and is the best so far. The quicker checks come first."""
+        selector = selector_of(candidate.attributes, self._in_record)
         if selector is None:
             return
-        options = self._fitting_patterns(selector, self._bound - path.cost)
-        if not options or path.cost + options[0].cost >= self._bound:
+        options = self._fitting_patterns(selector, self._bound - candidate.cost)
+        if not options or candidate.cost + options[0].cost >= self._bound:
             return
         ambiguity = ambiguity_cost(selector, self._given[:_EXAMPLES_FOR_AMBIGUITY])
-        if path.cost + options[0].cost + ambiguity >= self._bound:
+        if candidate.cost + options[0].cost + ambiguity >= self._bound:
             return
-        peer_texts = read_peers(selector, self._given, self._peers)
+        peer_texts = read_peers(selector, self._given, self._peers, self._is_price)
         for regex, cost in options:
-            cost += path.cost + ambiguity + peers_cost(peer_texts, regex, self._profile)
+            cost += (
+                candidate.cost
+                + ambiguity
+                + self._role_cost(selector)
+                + peers_cost(peer_texts, regex, self._profile)
+            )
             if cost < self._bound:
-                spec = FieldSpec.of(self._name, query, regex or None)
-                is_one_of_many = path.is_positional or ambiguity > 0
+                spec = FieldSpec(self._name, candidate.attributes + ((("Regex", regex),) if regex else ()))
+                is_one_of_many = candidate.is_positional or ambiguity > 0
+                self._best_path = candidate.path
                 self._best = LearnedField(spec, selector, self._profile, cost, is_one_of_many)
+
+    def _role_cost(self, selector: Selector) -> float:
+        scope = self._given[0].scope
+        node = node_of(scope.first(selector)) if self._is_former_price else None
+        return 0.0 if node is None or scope.index.is_former_price(node) else weights.AROUND_A_FORMER_PRICE
 
     def _fitting_patterns(self, selector: Selector, limit: float) -> list[ValuePattern]:
         """The Regexes that cut the examples' values out of what the selector gives, cheapest first."""
@@ -167,14 +214,16 @@ class _FieldSearch:
             mean_cost = sum(path.cost for path in paths) / len(paths)
             cost = mean_cost + weights.PER_FURTHER_ALTERNATIVE * (len(paths) - 1)
             if cost < self._bound:
-                self._try(self._union(paths), Path(None, "", cost))
+                self._try(FieldCandidate(self._union(paths).attributes, cost))
 
     def _alternatives(self, number: int) -> list[_Alternative]:
         """Paths that give one example's value. Those that match something wrong in other examples come last."""
         example = self._given[number]
         exact: list[_Alternative] = []
         overreaching: list[_Alternative] = []
-        for path in self._paths(example, likeliest_occurrences(example)):
+        for path in candidate_paths(
+            example.scope, likeliest_occurrences(example), self._wording, self._bound
+        ):
             if len(exact) >= _ALTERNATIVES_COMPARED:
                 break
             selector = compiled(path.query(self._in_record), self._in_record)
@@ -208,6 +257,17 @@ class _FieldSearch:
         if all(path.css for path in paths):
             return Query("CSS", ", ".join(path.css or "" for path in paths))
         return Query("XPath", " | ".join(path.xpath_query(self._in_record).source for path in paths))
+
+
+def _is_a_price(example: FieldExample) -> bool:
+    """The currency may stand beside the value, in the same text."""
+    if kind_of(example.value) is not ValueType.NUMBER:
+        return kind_of(example.value) is ValueType.PRICE
+    return any(has_price(element_of(occurrence.node).text) for occurrence in likeliest_occurrences(example))
+
+
+def _is_a_former_price(example: FieldExample) -> bool:
+    return any(example.scope.index.is_former_price(each.node) for each in likeliest_occurrences(example)[:1])
 
 
 def _covering_unions(

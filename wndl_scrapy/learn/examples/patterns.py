@@ -28,6 +28,7 @@ _NUMBER = r"[\d,.]*\d"
 # A number with its sign or its multiplier, which other records may have: -3.5 is not 3.5, nor 1.2k 1.2.
 _WORD_WITH_A_DIGIT = r"\S*\d\S*"
 _ANY = ".+?"
+_WORD = r"[^\W\d]+"
 
 # How much of the text around a value is looked at, in characters and in tokens.
 _WINDOW = 120
@@ -40,6 +41,7 @@ _SUGGESTING_EXAMPLES = 4
 _PLACES_IN_A_TEXT = 3
 _MOST_COUNTED_MARKS = 9
 _MOST_COUNTED_WORDS = 5
+_LONGEST_ABBREVIATION = 3
 # A shorter word may be a part of a value by chance.
 _SHORTEST_TELLING_WORD = 3
 _PATTERNS_TRIED = 120
@@ -240,7 +242,8 @@ def _counting_words(text: str, for_one: str, for_several: str) -> Iterator[Value
     count = len(text.split())
     if 0 < count <= _MOST_COUNTED_WORDS:
         source = for_one if count == 1 else for_several % count
-        yield ValuePattern(source, weights.COUNTED_WORDS + weights.PER_COUNTED_WORD * count)
+        cost = weights.COUNTED_CODES if all(map(_is_a_code, text.split())) else weights.COUNTED_WORDS
+        yield ValuePattern(source, cost + weights.PER_COUNTED_WORD * count)
 
 
 def _either(sources: list[str]) -> ValuePattern:
@@ -327,12 +330,26 @@ def _is_a_number_alone(cut: _Cut) -> bool:
     return bool(re.fullmatch(_NUMBER, cut.value)) and not (cut.before[-1:] + cut.after[:1]).strip()
 
 
+def _is_a_code(word: str) -> bool:
+    """Whether it is one word by its nature, as a number, an address or an abbreviation is."""
+    return bool(re.search(r"[\d@/]", word)) or (word.isupper() and len(word) <= _LONGEST_ABBREVIATION)
+
+
+def _shape(tokens: list[str]) -> str:
+    """A pattern for values of the same build, whatever their numbers, and however many words they have in a row."""
+    shape = "".join(_WORD if token.isalpha() else _literal([token]) for token in tokens)
+    return re.sub(f"{re.escape(_WORD)}(?: {re.escape(_WORD)})+", lambda _: rf"{_WORD}(?: {_WORD})*", shape)
+
+
 def _bodies_like(value: str) -> Iterator[ValuePattern]:
     yield ValuePattern(_ANY, weights.ANY_BODY)
-    yield from itertools.starmap(ValuePattern, weights.CHARACTER_CLASS_BODIES.items())
+    yield ValuePattern(r"\D+", weights.NO_DIGITS_BODY)
+    counting_cost = 0.0 if _is_a_code(value) else weights.COUNTED_WORDS
+    for source, cost in weights.ONE_WORD_BODIES.items():
+        yield ValuePattern(source, cost + counting_cost)
     tokens = _TOKEN.findall(value)
     if len(tokens) <= _BODY_TOKENS and any(map(str.isdecimal, value)):
-        shape = "".join(r"[^\W\d]+" if token.isalpha() else _literal([token]) for token in tokens)
+        shape = _shape(tokens)
         is_number = len(tokens) <= 2 and not any(map(str.isalpha, value))
         yield ValuePattern(shape, weights.NUMBER_BODY if is_number else weights.SHAPE_BODY)
         yield ValuePattern(_literal(tokens), weights.LITERAL_BODY)

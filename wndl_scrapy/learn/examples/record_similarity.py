@@ -59,8 +59,25 @@ class ExampleSimilarity:
             cost += weights.LIKE_PASSED_OVER
         bonus = weights.SAME_LINKS_BONUS if self._shared_counts["links"] and not counts["links"] else 0.0
         is_placed = self.is_in_place(element) or (not counts["own"] and self._is_nested(element))
+        is_placed = is_placed or self._is_in_a_group(counts)
         elsewhere = 0.0 if is_placed else weights.ELSEWHERE / len(self._places)
         return 1 + bonus - self._confidence * cost - elsewhere
+
+    def is_a_card_of_the_list(self, index: PageIndex, element: Element) -> bool:
+        """Whether it has the examples' own classes and place, whatever parts it lacks."""
+        lacking = self._lacking(index, element)
+        if not all(map(stable_classes, self.elements)) or any(each <= lacking for each in self._passed_over):
+            return False
+        is_named_alike = self._shared_counts["own"] > 0 and all(
+            trait.kind in ("parts", "looks") for trait in lacking
+        )
+        return is_named_alike and self.is_in_place(element)
+
+    def _is_in_a_group(self, lacking: Counter[str]) -> bool:
+        """Whether it is one of the list's own cards, set apart in a box, as sponsored ones are."""
+        shared = self._shared_counts
+        has_most_parts = lacking["parts"] < weights.LACKING_PARTS_OF_A_VARIANT * shared["parts"]
+        return shared["own"] > 0 and has_most_parts and not (lacking["own"] or lacking["list"])
 
     def _cost_of_lacking(self, kind: str, count: int) -> float:
         first = weights.FIRST_TRAIT_SHARE

@@ -171,7 +171,9 @@ class _RecordsSearch:
         if self._repeats_a_record(index, element):
             return -1.0
         missing = weights.MISSING_VALUES * required.count(None) / (len(required) or 1)
-        return weights.WORTH_SCALE * (self._similarity.of(index, element) + _fit(oddnesses) - missing)
+        worth = weights.WORTH_SCALE * (self._similarity.of(index, element) + _fit(oddnesses) - missing)
+        is_card = not any(oddnesses) and self._similarity.is_a_card_of_the_list(index, element)
+        return max(worth, weights.LEAST_WORTH_OF_A_CARD) if is_card else worth
 
     def _repeats_a_record(self, index: PageIndex, element: Element) -> bool:
         """Whether it is a wrapper or a part of a record, and would give that record's value again."""

@@ -8,6 +8,8 @@ costs about 1, and the cheapest rule wins. The values were tuned together for th
 # Which node a value is read from.
 PER_LEVEL_AROUND_WHOLE_VALUE = 0.5
 PER_LEVEL_AROUND_PART = 0.2
+# Any other figure in the element would be joined to the price and its cents.
+PER_LEVEL_AROUND_TWO_PARTS = 1.5
 # A heading is there on every page, and is a link only on some.
 LINK_IN_HEADING = 0.6
 # What holds one link here often holds several elsewhere, and the value is the link's.
@@ -15,6 +17,14 @@ AROUND_LINK = 0.6
 # A path of bare tags. On a whole page it is right only by luck.
 UNNAMED_ON_PAGE = 2.0
 UNNAMED_IN_RECORD = 0.8
+
+# The ways to read a value that are more than a path.
+COLUMN_BY_HEADING = 0.7
+COLUMN_BY_NUMBER = 0.8
+CURRENCY_APART = 0.1
+NOT_A_FORMER_PRICE = 0.2
+# Where there is no former price, the element around it gives the current one.
+AROUND_A_FORMER_PRICE = 6.0
 
 # A selector that has several matches, of which the first is taken.
 EQUAL_MATCHES = 0.2
@@ -26,6 +36,8 @@ AMBIGUITY_SHARE_IN_RECORD = 0.6
 # What a selector finds in the unlabelled records. Each fault is a share of being wholly wrong in one record.
 WRONG_IN_ALL_PEERS = 8.0
 PEER_TAKES_NEIGHBOURS_VALUE = 2.0
+# A former price where the examples have current ones, or the other way round.
+PEER_HAS_OTHER_PRICE = 2.0
 PEER_HAS_MORE_MATCHES = 0.1
 PEER_HAS_MORE_TEXTS = 0.05
 PEER_LACKS_REQUIRED_VALUE = 0.7
@@ -67,13 +79,17 @@ OPTIONAL_RIGHT_MARK = -0.05
 LAST_MARK = 0.4
 COUNTED_MARKS = 0.3
 PER_COUNTED_MARK = 0.1
-COUNTED_WORDS = 1.2
+# Other values have more words or fewer, so counting them is the last resort.
+COUNTED_WORDS = 5.0
+COUNTED_CODES = 1.2
 PER_COUNTED_WORD = 0.3
 BORDER_FOR_EACH_EXAMPLE = 4.0
 
 # A Regex's body.
 ANY_BODY = 0.3
-CHARACTER_CLASS_BODIES = {r"\S+": 1.3, r"\w+": 1.5, r"\D+": 1.3}
+# A code has no spaces. A name may have, though those of the examples have none.
+ONE_WORD_BODIES = {r"\S+": 1.3, r"\w+": 1.5}
+NO_DIGITS_BODY = 1.3
 SIGNED_NUMBER_BODY = 0.2
 NUMBER_BODY = 0.25
 SHAPE_BODY = 0.6
@@ -110,6 +126,8 @@ FIRST_TRAIT_SHARE = 0.5
 CONFIDENCE_PER_EXAMPLE = 0.25
 # For lying under other tags than the examples do. It is less if they differ in that among themselves.
 ELSEWHERE = 1.4
+# A card of the list that lies elsewhere is not charged so, if it lacks less than this share of the parts.
+LACKING_PARTS_OF_A_VARIANT = 1 / 3
 # For lacking what an element that the user passed over lacks too.
 LIKE_PASSED_OVER = 1.0
 # Links to the same kind of page are a sign in themselves.
@@ -120,6 +138,8 @@ LIKELY_RECORD = 0.5
 PER_FITTING_VALUE = 0.35
 ODD_VALUES = 0.5
 MISSING_VALUES = 1.2
+# A card with the classes of the examples is a record though it lacks values, as a sold-out one lacks its price.
+LEAST_WORTH_OF_A_CARD = 0.2
 WORTH_SCALE = 2
 # An element that gives no values is no record here, but one like it may give some on another page.
 BLANK_WORTH = -0.1

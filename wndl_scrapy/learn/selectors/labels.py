@@ -70,6 +70,8 @@ def labelled(
         yield from _by_column(target, wording)
     start, end = index.extents[target][:2]
     before = [node for node in index.texts_before(start, _TEXTS_TO_A_HEADING) if _LETTER.search(node.data)]
+    if before and not isinstance(context, Element) and index.has_mixed_labels:
+        yield from _in_any_markup(before[0], target, wording)
     for distance, node in enumerate(before):
         if distance < _NEAR_TEXTS or is_in_heading(node):
             cost = weights.PER_TEXT_TO_LABEL * min(distance, _NEAR_TEXTS)
@@ -163,6 +165,19 @@ def _from_label(
             yield to_start.joined(hop).joined(tail)
         if is_after and isinstance(target, Element) and element_of(label) != context:
             yield from _following(label, target, context, wording, test, cost + test_cost)
+
+
+def _in_any_markup(label: Text, target: Element | Text, wording: Wording) -> Iterator[Path]:
+    """The path to what follows a label, whether the two are cells, a term and its definition, or parts of a line."""
+    words, siblings = " ".join(label.data.split()), fork(label, target)
+    cost = _label_cost(words, label, wording)
+    if cost is None or siblings is None or not isinstance(siblings[0], Element):
+        return
+    bare = xpath_string(words.rstrip(": "))
+    holder = f"//*[normalize-space(translate(., ':', ''))={bare}]"
+    yield _named_path(
+        f"{holder}/following-sibling::node()[self::* or normalize-space()][1]", cost + weights.ANY_MARKUP
+    )
 
 
 def _to_label_holder(label: Text, holder: Node, context: Node, test: str, cost: float) -> Path:

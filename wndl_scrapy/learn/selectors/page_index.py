@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import re
 import unicodedata
 from bisect import bisect_left, bisect_right
 from collections import Counter
@@ -11,19 +12,31 @@ from functools import cached_property
 from typing import NamedTuple
 
 from wndl_scrapy.extract.rule import TagFilter
-from wndl_scrapy.extract.selector import Match
-from wndl_scrapy.extract.values import ADDRESS_ATTRIBUTES, PageValues
+from wndl_scrapy.extract.selector import Json, Match, TextMatch
+from wndl_scrapy.extract.values import PageValues
+from wndl_scrapy.heuristics.former_prices import is_shown_as_former
 from wndl_scrapy.learn.selectors import weights
 from wndl_scrapy.learn.verify import forms_of, squash
 from wndl_scrapy.web.dom import Element, Node, Text
 from wndl_scrapy.web.page import Page
 from wndl_scrapy.web.text import UNSEEN
+from wndl_scrapy.web.visibility import MAY_BE_HIDDEN, is_hidden, left_out
 
 # The parts of a page that only mention its subject.
 _BOILERPLATE = (
-    "head, nav, aside, footer, [hidden], [style*='display:none'], [style*='display: none'], "
-    "#comments, .comments, .comment, :is([class*=breadcrumb i], [id*=breadcrumb i]):not(body)"
+    "head, nav, aside, footer, #comments, .comments, .comment, "
+    ":is([class*=breadcrumb i], [id*=breadcrumb i]):not(body)"
 )
+_FACT_MARKUPS = (
+    "tr > th:first-child + td:last-child",
+    "tr > td:first-child + td:last-child",
+    "dt + dd",
+    "li :is(b, strong, span):first-child + span:last-child",
+)
+_FEWEST_FACTS = 3
+_WITH_CENTS = re.compile(r"\D{0,4}(\d[\d.,]*)([.,])(\d\d)\D{0,4}")
+# How many levels above a hidden element a text may still be one value.
+_LEVELS_AROUND_HIDDEN = 2
 
 
 class Extent(NamedTuple):
@@ -46,6 +59,8 @@ class Occurrence(NamedTuple):
     end: int
     is_whole: bool
     cost: float
+    # What the value has between its two parts, where the page shows the cents raised instead.
+    decimal_point: str = ""
 
 
 class MatchText(NamedTuple):
@@ -67,6 +82,7 @@ class PageIndex:
         self._starts: list[int] = []
         self._occurrences: dict[str, list[Occurrence]] = {}
         self._word_starts: dict[int, frozenset[int]] = {}
+        self._former_prices: dict[Node, bool] = {}
         self._ranks: dict[Element, int] = {}
         self._lineages: dict[Node, int] = {}
         self._lineage_numbers: dict[tuple[int, str], int] = {}
@@ -101,7 +117,11 @@ class PageIndex:
         return self._occurrences[value]
 
     def _find(self, value: str) -> list[Occurrence]:
-        found = list(self._in_text(squash(value)))
+        wanted = squash(value)
+        found = list(self._in_text(wanted)) or [
+            *self._around_hidden_text(wanted),
+            *self._in_two_parts(wanted),
+        ]
         for form in forms_of(value, self.page):
             for element, name in self._attributes.get(form, ()):
                 found.append(self._in_attribute(element, name, is_whole=True))
@@ -113,19 +133,30 @@ class PageIndex:
     def doubt(self, occurrence: Occurrence) -> float:
         """The occurrence's own cost, plus that of its place on the page."""
         element = element_of(occurrence.node)
-        place_cost = weights.IN_BOILERPLATE if element.closest(_BOILERPLATE) else 0.0
+        is_aside = element.closest(_BOILERPLATE) or not self._hidden.isdisjoint(elements_up(element))
+        place_cost = weights.IN_BOILERPLATE if is_aside else 0.0
         if element.tag == "option" and "selected" not in element.attrs:
             place_cost += weights.IN_UNSELECTED_OPTION
         return occurrence.cost + place_cost
 
     def read(self, match: Match | None) -> MatchText:
         """What a Field gives for a match. Many selectors lead to one large element, so it is read once."""
+        if isinstance(match, Json):
+            return _match_text(match.value)
         if match not in self._match_texts:
             text = None if match is None else self._values.text(match, TagFilter.NO_TAG)
-            self._match_texts[match] = (
-                MatchText(None, "") if text is None else MatchText(str(text), squash(str(text)))
-            )
+            self._match_texts[match] = _match_text(text)
         return self._match_texts[match]
+
+    def is_former_price(self, node: Node) -> bool:
+        if node not in self._former_prices:
+            self._former_prices[node] = isinstance(node, Element | Text) and is_shown_as_former(node)
+        return self._former_prices[node]
+
+    @cached_property
+    def has_mixed_labels(self) -> bool:
+        """Whether it sets out its labelled facts in several ways, so that another page may set any otherwise."""
+        return sum(len(self.page.document.select(css)) >= _FEWEST_FACTS for css in _FACT_MARKUPS) > 1
 
     def order(self, node: Node) -> int:
         return self.extents[node].order
@@ -170,14 +201,44 @@ class PageIndex:
         while start >= 0:
             end = start + len(wanted)
             first, last = bisect_right(self._starts, start) - 1, bisect_left(self._starts, end) - 1
-            node: Element | Text = self.texts[first]
-            while self.extents[node].end < end and isinstance(node.parent, Element):
-                node = node.parent
+            node = self._holder(first, end)
             is_whole = self.extents[node][:2] == (start, end)
             cuts = self._cuts_a_word(first, start) + self._cuts_a_word(last, end)
             cost = (0.0 if is_whole else weights.PART_OF_TEXT) + weights.CUTS_A_WORD * cuts
             yield Occurrence(node, None, start, end, is_whole, cost)
             start = self.text.find(wanted, start + 1 if cuts else end)
+
+    def _holder(self, number: int, end: int) -> Element | Text:
+        """The smallest node that holds the text of this number, and all up to an offset."""
+        node: Element | Text = self.texts[number]
+        while self.extents[node].end < end and isinstance(node.parent, Element):
+            node = node.parent
+        return node
+
+    def _in_two_parts(self, wanted: str) -> Iterator[Occurrence]:
+        """Where the cents of a price are a text of their own, and the point is left out."""
+        if not (price := _WITH_CENTS.fullmatch(wanted)):
+            return
+        whole, point, cents = price.groups()
+        for found in re.finditer(rf"{re.escape(whole)}\D{{0,3}}?({cents})", self.text):
+            (start, end), first = found.span(), bisect_right(self._starts, found.start()) - 1
+            if self.texts_between(found.start(1), found.start(1) + 1) and not self._cuts_a_word(first, start):
+                yield Occurrence(self._holder(first, end), None, start, end, True, 0.0, point)
+
+    def _around_hidden_text(self, wanted: str) -> Iterator[Occurrence]:
+        """The elements that show just the value, though there is more in its midst that nobody sees."""
+        for element in self._holders_of_hidden_text:
+            if self.read(element).squashed == wanted:
+                yield Occurrence(element, None, *self.extents[element][:2], True, 0.0)
+
+    @cached_property
+    def _holders_of_hidden_text(self) -> list[Element]:
+        around = (elements_up(gap)[1 : 1 + _LEVELS_AROUND_HIDDEN] for gap in left_out(self.page.document))
+        return [element for element in dict.fromkeys(itertools.chain(*around)) if element in self.extents]
+
+    @cached_property
+    def _hidden(self) -> set[Element]:
+        return set(filter(is_hidden, self.page.document.select(MAY_BE_HIDDEN)))
 
     def _cuts_a_word(self, number: int, offset: int) -> bool:
         if not 0 < offset < len(self.text) or not are_joined(self.text[offset - 1], self.text[offset]):
@@ -192,11 +253,18 @@ class PageIndex:
         places: dict[str, list[tuple[Element, str]]] = {}
         for element in self.extents:
             if isinstance(element, Element):
-                for name in element.attrs:
-                    value = (element.attr(name) or "").strip()
-                    value = self._values.absolute(value) if name in ADDRESS_ATTRIBUTES else value
-                    places.setdefault(squash(value), []).append((element, name))
+                for name, value in self._attribute_values(element).items():
+                    places.setdefault(value, []).append((element, name))
         return places
+
+    def _attribute_values(self, element: Element) -> dict[str, str]:
+        """`src` gives a picture's real address whichever attribute holds it, so it stands for them all."""
+        values: dict[str, str] = {}
+        for name in ["src", *element.attrs] if element.tag == "img" else element.attrs:
+            text = self._values.text(TextMatch(element, name, element.attr(name) or ""), TagFilter.NO_TAG)
+            if (value := _match_text(text).squashed) != values.get("src"):
+                values[name] = value
+        return values
 
     def _in_attribute(self, element: Element, name: str, is_whole: bool) -> Occurrence:
         start = self.extents[element].start
@@ -209,6 +277,10 @@ class PageIndex:
             if wanted in text:
                 for element, name in places:
                     yield self._in_attribute(element, name, is_whole=False)
+
+
+def _match_text(value: object) -> MatchText:
+    return MatchText(None, "") if value is None else MatchText(str(value), squash(str(value)))
 
 
 def are_joined(left: str, right: str) -> bool:

@@ -112,6 +112,8 @@ UNMARKED_DIGITS_FACTOR = 2
 # Where the label stands.
 PER_TEXT_TO_LABEL = 1.0
 LABEL_AFTER_VALUE = 2.0
+# Just less than naming the tags, on a page that shows them to vary.
+ANY_MARKUP = 0.28
 COLUMN_HEADING = 0.8
 LABEL_AMONG_OTHER_TEXT = 0.6
 PER_LEVEL_ABOVE_LABEL = 0.2

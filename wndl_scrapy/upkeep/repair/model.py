@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from wndl_scrapy.extract.rule import Plain, ReadOptions, is_blank
-from wndl_scrapy.extract.selector import Selector, XPath, css
-from wndl_scrapy.extract.sources import JsonPath
+from wndl_scrapy.extract.selector import Selector, SelectorError
 from wndl_scrapy.heuristics.value_types import ValueType, kind_of
-from wndl_scrapy.language.write import Query
+from wndl_scrapy.language.write import Attributes, is_writable
+from wndl_scrapy.learn.examples.field_model import selector_of
 from wndl_scrapy.learn.verify import squash
 from wndl_scrapy.upkeep.repair import weights
 from wndl_scrapy.upkeep.repair.page_view import PageRegion
@@ -58,20 +58,29 @@ class RepairTask:
 class WrittenSelector(NamedTuple):
     """A selector as it is written in a script."""
 
-    language: Literal["CSS", "XPath", "JSON"]
+    # The attribute that holds it, such as CSS or Column.
+    language: str
     source: str
     regex: str | None = None
+    # The attributes that say where it applies, as `Item="Product"` does for a JSON path.
+    scope: Attributes = ()
 
     @classmethod
-    def of(cls, query: Query, regex: str | None = None) -> WrittenSelector:
-        return cls(query.language, query.source, regex)
+    def of(cls, attributes: Attributes) -> WrittenSelector:
+        *scope, (language, source) = (pair for pair in attributes if pair[0] != "Regex")
+        return cls(language, source, dict(attributes).get("Regex"), tuple(scope))
+
+    @property
+    def attributes(self) -> Attributes:
+        """All but the Regex."""
+        return (*self.scope, (self.language, self.source))
 
     def selector(self, in_record: bool) -> Selector:
-        if self.language == "JSON":
-            return JsonPath(self.source)
-        if self.language == "CSS":
-            return css(self.source, in_record=in_record)
-        return XPath(self.source, in_record=in_record)
+        """Raises SelectorError if a script could not hold it."""
+        selector = selector_of(self.attributes, in_record) if is_writable(self.source) else None
+        if selector is None:
+            raise SelectorError(f"{self.language} {self.source} is not valid", "choose another selector")
+        return selector
 
 
 @dataclass(frozen=True)

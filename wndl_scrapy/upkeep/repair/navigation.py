@@ -111,7 +111,9 @@ def _next_link_selectors(
 ) -> list[WrittenSelector]:
     """Each goes by what the link says or is called. On the last page, "previous" would take its position."""
     old_links = [match for match in evidence.filled if isinstance(match.old, SavedLink)]
-    choices = [WrittenSelector.of(page.query) for page in next_pages.values()][:_PAGES_WITH_A_FOUND_LINK]
+    choices = [WrittenSelector.of(page.query.attributes) for page in next_pages.values()][
+        :_PAGES_WITH_A_FOUND_LINK
+    ]
     for match in linked[:_PAGES_WITH_THE_OLD_LINK] or old_links[:1]:
         links = _links_with_the_address(match)
         choices += _by_caption(links)

@@ -63,7 +63,7 @@ class ScriptFiles:
         first, *rest = sorted(
             at for name, at in tag.attribute_places.items() if name.casefold() in _SELECTING
         )
-        written = xml_attribute(choice.language, choice.source)
+        written = " ".join(xml_attribute(name, value) for name, value in choice.attributes)
         old_regex, regex_place = _regex_of(tag)
         if regex_place and old_regex != choice.regex:
             rest.append(regex_place)

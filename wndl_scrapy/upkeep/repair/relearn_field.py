@@ -11,7 +11,6 @@ from typing import NamedTuple
 from wndl_scrapy.extract.selector import Json, SelectorError
 from wndl_scrapy.extract.selector_rule import Field
 from wndl_scrapy.heuristics.sampling import spread
-from wndl_scrapy.language.write import is_writable
 from wndl_scrapy.learn.examples.field_model import FieldExample
 from wndl_scrapy.learn.examples.fields import learn_field
 from wndl_scrapy.learn.selectors.paths import inside
@@ -183,10 +182,9 @@ def read_the_same(field: Field, rival: Field, regions: Iterable[PageRegion]) -> 
 
 def with_choice(field: Field, choice: WrittenSelector, in_record: bool) -> Field | None:
     """The field with another selector. None if a script could not hold that selector."""
-    if is_writable(choice.source):
-        with suppress(SelectorError):
-            regex = re.compile(choice.regex) if choice.regex else None
-            return replace(field, selector=choice.selector(in_record), regex=regex)
+    with suppress(SelectorError):
+        regex = re.compile(choice.regex) if choice.regex else None
+        return replace(field, selector=choice.selector(in_record), regex=regex)
     return None
 
 
@@ -267,7 +265,7 @@ def _learned_selector(
         texts.update(squash(search_text(value)) for value in match.record.values.values())
     with _hiding_false_places(examples):
         learned = learn_field(evidence.name, labelled, peers, frozenset(texts), weights.HIGHEST_SELECTOR_COST)
-    return WrittenSelector.of(learned.text.query, learned.text.regex) if learned else None
+    return WrittenSelector.of(learned.text.attributes) if learned else None
 
 
 def _plain_paths(place: ValuePlace, region: PageRegion, name: str) -> Iterator[tuple[float, WrittenSelector]]:
@@ -281,7 +279,7 @@ def _plain_paths(place: ValuePlace, region: PageRegion, name: str) -> Iterator[t
     for path in inside(element, context, words_of(name)):
         if not path.is_positional and (path.is_named or region.is_record):
             whole_path = path.to_attribute(occurrence.attribute) if occurrence.attribute else path
-            yield path.cost + penalty, WrittenSelector.of(whole_path.query(region.is_record))
+            yield path.cost + penalty, WrittenSelector.of(whole_path.query(region.is_record).attributes)
 
 
 def _node_of_a_rival(match: MatchedValue, rivals: Sequence[Field]) -> Node | None:

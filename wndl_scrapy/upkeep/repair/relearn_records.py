@@ -155,13 +155,11 @@ def _learned_lists(old: OldList, examples: ExampleSet, fields: Sequence[Field]) 
         except LearnError:
             return
         assert draft.records
-        choice = WrittenSelector.of(draft.records.query)
+        choice = WrittenSelector.of(draft.records.query.attributes)
         learned_fields = []
         for learned in draft.fields:
             spec = learned.text
-            if field := with_choice(
-                by_name[spec.name], WrittenSelector.of(spec.query, spec.regex), in_record=True
-            ):
+            if field := with_choice(by_name[spec.name], WrittenSelector.of(spec.attributes), in_record=True):
                 learned_fields.append(field)
         candidate = NewList(old, choice.selector(in_record=False), learned_fields, choice, list(examples))
         yield candidate

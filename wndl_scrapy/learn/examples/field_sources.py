@@ -1,0 +1,92 @@
+"""The ways to read a field that are more than a path: a table's column, a price in two parts, and a current price."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from wndl_scrapy.heuristics.former_prices import former_mark
+from wndl_scrapy.heuristics.labels import could_be_label
+from wndl_scrapy.language.write import Attributes, is_writable
+from wndl_scrapy.learn.examples import weights
+from wndl_scrapy.learn.examples.field_model import FieldCandidate, FieldScope
+from wndl_scrapy.learn.selectors.page_index import Occurrence, element_of, holds
+from wndl_scrapy.learn.selectors.paths import Path, tails
+from wndl_scrapy.web.dom import Element
+
+_PSEUDO_ELEMENT = re.compile(r"(?=::(?:text|attr\([^()]*\))$)|$")
+_MOST_FORMER_MARKS = 3
+_MOST_FIGURES = 300
+
+
+def in_columns(occurrence: Occurrence, scope: FieldScope, hints: frozenset[str]) -> Iterator[FieldCandidate]:
+    """`Column` finds a row's cell though the columns move, or a cell from above takes up room in the row."""
+    row, cell = scope.context, element_of(occurrence.node).closest("td, th")
+    table = cell.closest("table") if cell else None
+    if not (
+        isinstance(row, Element) and row.tag == "tr" and cell and table and row.closest("table") == table
+    ):
+        return
+    for column, cost in _column_names(cell, row, table, scope):
+        for inner, inner_cost in _within_cell(occurrence, cell, hints):
+            yield FieldCandidate(
+                (("Column", column), *inner), cost + inner_cost + scope.index.doubt(occurrence)
+            )
+
+
+def _column_names(
+    cell: Element, row: Element, table: Element, scope: FieldScope
+) -> Iterator[tuple[str, float]]:
+    grid = scope.index.page.grid(table)
+    width = sum(isinstance(node, Element) for first in table.select("tr")[:2] for node in first.children)
+    for heading in table.select("thead :is(th, td), tr:not(:has(td)) > th")[:width]:
+        name = scope.text(heading) or ""
+        is_usable = could_be_label(name) and is_writable(name) and not any(map(str.isdecimal, name))
+        if is_usable and holds(table, heading):
+            yield name, weights.COLUMN_BY_HEADING
+    if table.select_one("[rowspan]"):
+        numbers = (number for number in range(1, width + 1) if grid.cell(row, number) == cell)
+        yield from ((str(number), weights.COLUMN_BY_NUMBER) for number in numbers)
+
+
+def _within_cell(
+    occurrence: Occurrence, cell: Element, hints: frozenset[str]
+) -> Iterator[tuple[Attributes, float]]:
+    element = element_of(occurrence.node)
+    if not occurrence.attribute:
+        yield (), 0.0
+    for path in tails(element, cell, hints) if element != cell else []:
+        whole = path.to_attribute(occurrence.attribute) if occurrence.attribute else path
+        yield whole.query(in_record=True).attributes, path.cost
+
+
+def with_cents(path: Path, decimal_point: str, in_record: bool) -> Iterator[FieldCandidate]:
+    """Puts the point into `$19<sup>99</sup>`. A price that has no cents stays as it is."""
+    texts = f"({path.xpath_query(in_record).source})[1]//text()"
+    figures = rf"string-join({texts}[matches(., '\d')], '{decimal_point}')"
+    yield FieldCandidate((("XPath", figures),), path.cost)
+    # The currency stands between the two parts, or in an element of its own.
+    joined = rf"replace(string-join({texts}, '|'), '(\d)\D*\|\s*(\d\d)\b', '$1{decimal_point}$2')"
+    yield FieldCandidate((("XPath", f"translate({joined}, '|', '')"),), path.cost + weights.CURRENCY_APART)
+
+
+def former_price_exclusion(scopes: Sequence[FieldScope]) -> str:
+    """The CSS condition that leaves out what these records mark as former prices. Empty if they mark none."""
+    marks: Counter[str] = Counter()
+    for scope in scopes:
+        extent = scope.index.extents[scope.context]
+        texts = scope.index.texts_after(extent.start, scope.index.texts_between(extent.start, extent.end))
+        figures = [text for text in texts if any(map(str.isdecimal, text.data))]
+        marks.update(filter(None, map(former_mark, figures[:_MOST_FIGURES])))
+    listed = ", ".join(f"{mark}, {mark} *" for mark, _ in marks.most_common(_MOST_FORMER_MARKS))
+    return f":not({listed})" if listed else ""
+
+
+def excluding(candidate: FieldCandidate, condition: str) -> Iterator[FieldCandidate]:
+    """The candidate with one more CSS condition, if it ends in CSS."""
+    *qualifiers, (language, source) = candidate.attributes
+    if language == "CSS":
+        narrowed = _PSEUDO_ELEMENT.sub(lambda _: condition, source, count=1)
+        cost = candidate.cost + weights.NOT_A_FORMER_PRICE
+        yield FieldCandidate((*qualifiers, ("CSS", narrowed)), cost, candidate.is_positional)
