@@ -16,19 +16,26 @@ from scrapy import signals
 
 from wndl_scrapy.cli.progress import Progress
 from wndl_scrapy.cli.table import printable, table
+from wndl_scrapy.crawl.feeds.address import POSTGRESQL_SCHEMES, scheme_of, shown
 from wndl_scrapy.crawl.generic import GenericSpider
 from wndl_scrapy.crawl.launch import launch, standalone
 from wndl_scrapy.errors import InputError
 
-FORMATS = ("jsonl", "json", "csv", "xml")
-_SUFFIXES = {"jl": "jsonl", "jsonlines": "jsonl", "ndjson": "jsonl"}
+FORMATS = ("jsonl", "json", "csv", "xml", "xlsx", "parquet", "sqlite")
+_SUFFIXES = {"jl": "jsonl", "jsonlines": "jsonl", "ndjson": "jsonl", "sqlite3": "sqlite", "db": "sqlite"}
 _TABLE_ROWS = 1000
 
 
 @click.command()
 @click.argument("script")
 @click.argument("assignments", metavar="[NAME=VALUE]...", nargs=-1)
-@click.option("-o", "-O", "--output", metavar="FILE", help="Write the rows to FILE, replacing it.")
+@click.option(
+    "-o",
+    "-O",
+    "--output",
+    metavar="FILE",
+    help="Write the rows to FILE, or to a postgresql:// address, replacing those that it has.",
+)
 @click.option("--append", is_flag=True, help="Add to FILE instead.")
 @click.option(
     "-f",
@@ -89,7 +96,10 @@ def _feeds(output: str | None, feed_format: str | None, append: bool) -> dict[An
     """Scrapy's FEEDS setting."""
     if not output or output == "-":
         return {"stdout:": {"format": feed_format or "jsonl"}}
-    return {Path(output): {"format": feed_format or _format_of(output), "overwrite": not append}}
+    if scheme_of(output) in POSTGRESQL_SCHEMES:
+        return {output: {"overwrite": not append}}
+    place = output if scheme_of(output) else Path(output)
+    return {place: {"format": feed_format or _format_of(output), "overwrite": not append}}
 
 
 def _print_table(rows: list[dict[str, Any]], total: int) -> None:
@@ -115,6 +125,6 @@ def _format_of(output: str) -> str:
     suffix = Path(output).suffix.lower().removeprefix(".")
     if (feed_format := _SUFFIXES.get(suffix, suffix)) not in FORMATS:
         raise InputError(
-            f"{output}: the format is unknown; end the name in .{', .'.join(FORMATS)}, or use --format"
+            f"{shown(output)}: the format is unknown; end the name in .{', .'.join(FORMATS)}, or use --format"
         )
     return feed_format

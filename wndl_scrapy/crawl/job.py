@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from importlib.resources.abc import Traversable
 from pathlib import Path
 from typing import TypeAlias
@@ -33,6 +34,15 @@ class Job:
     redactor: Redactor
     # The script, its rule files and the inputs file.
     files: frozenset[Path]
+
+    @cached_property
+    def constant_inputs(self) -> dict[str, str]:
+        """The inputs that are no secret and have one value in all rows, by name and by label."""
+        rows = self.inputs.public()
+        values = next(rows, {})
+        for row in rows:
+            values = dict(values.items() & row.items())
+        return {v.heading: values[v.name] for v in self.plan.inputs if v.name in values} | values
 
 
 def load_job(

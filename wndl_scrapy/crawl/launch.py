@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import gc
+import logging
 from collections.abc import Mapping
 from typing import Any, cast
 
@@ -40,6 +41,8 @@ def launch(process: CrawlerProcessBase, crawler: Crawler, arguments: Mapping[str
     # A crawl makes few cycles, and what was imported lasts as long as the process.
     gc.freeze()
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    # A log on a full disk would otherwise print a traceback for each of its lines.
+    logging.raiseExceptions = False
     process.start()
     if error := next(filter(None, errors), None):
         raise error

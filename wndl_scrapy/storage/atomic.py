@@ -6,9 +6,11 @@ failure as an InputError that names the path.
 
 from __future__ import annotations
 
+import itertools
 import os
 import shutil
 import signal
+import sys
 import tempfile
 import threading
 from collections.abc import Iterator, Mapping
@@ -47,6 +49,47 @@ def replacing(path: Path, *, mode: int | None = None, fsync: bool = True) -> Ite
         draft.unlink(missing_ok=True)
     if fsync:
         _sync_folder(path.parent)
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Waits until no other process is changing the file. Windows has no such lock.
+
+    The lock is on a file beside it, as the file itself is replaced.
+    """
+    if sys.platform == "win32":
+        yield
+        return
+    import fcntl
+
+    lock = path.with_name(f".{path.name[:_DRAFT_NAME_CHARACTERS]}.lock")
+    while True:
+        with lock.open("ab") as file:
+            fcntl.flock(file, fcntl.LOCK_EX)
+            # The process that had the lock has deleted its file, and then a new one must be locked.
+            if os.fstat(file.fileno()).st_nlink:
+                try:
+                    yield
+                finally:
+                    lock.unlink(missing_ok=True)
+                return
+
+
+def check_writable(path: Path) -> None:
+    """Raises OSError if the file could not be made or replaced. It changes nothing."""
+    tempfile.TemporaryFile(dir=next(folder for folder in path.parents if folder.exists())).close()
+    if path.exists():
+        path.open("r+b").close()
+
+
+def has_content(path: Path) -> bool:
+    return path.is_file() and path.stat().st_size > 0
+
+
+def free_name(path: Path) -> Path:
+    """The first of `books-1.csv`, `books-2.csv` and so on that does not exist."""
+    names = (path.with_stem(f"{path.stem}-{n}") for n in itertools.count(1))
+    return next(name for name in names if not name.exists())
 
 
 def write_file(path: Path, text: str) -> None:

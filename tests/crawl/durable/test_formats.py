@@ -3,6 +3,7 @@
 import json
 import random
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 from tests.engine.worlds import random_world, script_of, site_of
@@ -10,7 +11,7 @@ from tests.support import simulation
 from tests.support.scripts import each, edge, field, link_field, node, rule, script, start
 from tests.support.server import run
 from wndl_scrapy.crawl.durable import outcomes
-from wndl_scrapy.engine.fetch import Failed
+from wndl_scrapy.engine.fetch import Failed, Gone
 
 STORED = Path(__file__).with_name("version_1")
 
@@ -40,7 +41,8 @@ def test_an_outcome_comes_back_as_it_was(monkeypatch):
         outcome = answer(fetch, site)
         if not isinstance(outcome, Failed):
             kinds.add(type(outcome))
-            assert outcomes.load(json.loads(json.dumps(outcomes.dump(outcome)))) == outcome
+            expected = outcome if isinstance(outcome, Gone) else replace(outcome, is_judged=True)
+            assert outcomes.load(json.loads(json.dumps(outcomes.dump(outcome)))) == expected
         return outcome
 
     monkeypatch.setattr(simulation, "_answer", stored)

@@ -7,7 +7,6 @@ import resource
 import signal
 import sqlite3
 import threading
-from collections import Counter
 from contextlib import closing
 
 import pytest
@@ -224,8 +223,8 @@ def test_a_damaged_or_newer_journal_is_refused(crawl, site, job):
         database.execute("""UPDATE outcomes SET outcome = CAST(replace(outcome, '"a"', '"b"') AS BLOB)""")
     crawl(TITLES, JOBDIR=job).says(1, "damaged")
     with closing(sqlite3.connect(job / "journal.sqlite", isolation_level=None)) as database:
-        database.execute("PRAGMA user_version = 2")
-    crawl(TITLES, JOBDIR=job).says(2, "format version 2", "upgrade")
+        database.execute("PRAGMA user_version = 99")
+    crawl(TITLES, JOBDIR=job).says(2, "format version 99", "upgrade")
     (job / "journal.sqlite").write_text("not a database " * 100)
     crawl(TITLES, JOBDIR=job).says(2, "not a database")
 
@@ -242,5 +241,15 @@ def test_the_folder_is_private_and_holds_no_secret(crawl, site, job):
         assert not path.stat().st_mode & 0o077
         assert path == job or b"hunter2" not in path.read_bytes()
     crawl(text, env={"WNDL_INPUT_key": "other"}, JOBDIR=job).says(2, "other secret inputs")
-    crawl(text, env=secret, JOBDIR=job).gives(titled(["hunter2-key", "k=hunter2"]))
-    assert Counter(site.targets)["/?key=hunter2-key"] == 1
+    done = crawl(text, env=secret, JOBDIR=job)
+    done.gives(titled(["hunter2-key", "k=hunter2"]))
+    assert "pages from the job folder: 1;" in done.err
+    assert site.targets == ["/?key=hunter2-key", "/2"] * 2
+
+
+def test_numbers_keep_their_digits_in_a_job_folder(crawl, site, job):
+    body = '{"n": 1234567890.123456789012}'
+    site.pages = {"/": Respond(body, headers={"Content-Type": "application/json"})}
+    text = script(start("/", "n"), node("n", rule(field("n", JSON="n"))))
+    assert [crawl(text, JOBDIR=job).feed.read_text().strip() for _ in range(2)] == [body, body]
+    assert len(site.log) == 1

@@ -20,7 +20,7 @@ from tests.support.scripts import (
     tag,
     titled,
 )
-from tests.support.server import finish, run, wait_until
+from tests.support.server import BIN, finish, run, wait_until
 
 KEY = tag("Key", Column="id")
 PIPELINE = """
@@ -49,14 +49,14 @@ def changes(*rows):
 def test_only_new_rows_pass_and_equal_ones_are_all_kept(crawl, site, seen):
     for titles, new in ("aab", "aab"), ("cabc", "cc"), ("", ""), ("ab", ""):
         site.pages = {"/": listing(titles)}
-        crawl(TITLES, seen).gives(titled(new), status=0 if titles else 4)
+        crawl(TITLES, seen, feed=f"of-{titles}.jsonl").gives(titled(new), status=0 if titles else 4)
 
 
 def test_a_row_that_a_pipeline_failed_on_comes_again(crawl, site, seen):
     site.pages = {"/": listing("abc")}
     crawl.write(PIPELINE, "picky.py")
-    crawl(TITLES, seen, ITEM_PIPELINES='{"picky.Picky": 1}').gives(titled("ac"), status=1)
-    crawl(TITLES, seen).gives(titled("b"))
+    crawl(TITLES, seen, flag="-o", ITEM_PIPELINES='{"picky.Picky": 1}').gives(titled("ac"), status=1)
+    crawl(TITLES, seen, flag="-o").gives(titled("abc"))
 
 
 def test_rows_that_reached_no_file_come_again(crawl, site, seen):
@@ -177,7 +177,7 @@ def test_a_resumed_job_does_not_remove_a_row_that_slipped_to_a_stored_page(crawl
     site.pages = {"/": grid("a1", "b2") + more, "/2": grid("c3", "d4")}
     crawl(stock(), seen)
     site.pages["/2"] = 503
-    crawl(stock(), seen, JOBDIR=tmp_path / "job", RETRY_TIMES=0).gives([], status=3)
+    crawl(stock(), seen, feed="new.jsonl", JOBDIR=tmp_path / "job", RETRY_TIMES=0).gives([], status=3)
     site.pages = {"/": grid("b2", "c3") + more, "/2": grid("d4")}
     crawl(stock(), seen, JOBDIR=tmp_path / "job").gives(changes("a 1 removed"))
 
@@ -210,7 +210,8 @@ def test_a_disk_that_fills_at_the_last_row_keeps_the_old_feed_and_owes_the_rows(
     old = crawl.write("old", f"rows.{suffix}")
     process = crawl.start(TITLES, seen, feed=old.name)
     done = finish(process)
-    assert (done.status, old.read_text()) == (1, "old")
+    done.says(1)
+    assert old.read_text() == "old"
     assert "File too large" in done.err.partition("Summary")[2]
     site.pages = {"/": listing("abc")}
     crawl(TITLES, seen, feed="next.jsonl").gives(titled("abc"))
@@ -236,3 +237,32 @@ def test_a_wrong_key_or_file_is_refused_and_left_alone(crawl, site, tmp_path):
         crawl(TITLES, f"seen={path}").says(2, cause)
     crawl(TITLES, f"seen={tmp_path / 'rows.jsonl'}").says(2, "the feed would replace it")
     assert (notes.read_text(), site.log) == ("my notes\n" * 50, [])
+
+
+@pytest.mark.parametrize("flag", ["-O", "-o"])
+def test_running_a_failed_command_again_loses_no_row(crawl, site, seen, flag):
+    site.pages = {"/": listing("a", "/2"), "/2": 503}
+    crawl(TITLES, seen, flag=flag, RETRY_TIMES=0).gives(titled("a"), status=3)
+    site.pages["/2"] = listing("b")
+    crawl(TITLES, seen, flag=flag).gives(titled("ab"))
+
+
+def test_a_shell_that_overwrites_a_file_counts_as_a_feed_that_is_replaced(crawl, site, seen, tmp_path):
+    command = f"{BIN}/wndl run {crawl.write(TITLES)} {seen} -s RETRY_TIMES=0 > new.jsonl"
+    for second_page in 503, listing("b"):
+        site.pages = {"/": listing("a", "/2"), "/2": second_page}
+        run("/bin/sh", "-c", command, cwd=tmp_path)
+    assert len((tmp_path / "new.jsonl").read_text().splitlines()) == 2
+
+
+def test_only_a_run_that_is_not_in_doubt_turns_a_value_to_null(crawl, site, seen):
+    site.pages = {"/": grid("a1", "b2")}
+    crawl(stock(), seen)
+    site.pages = {"/": grid(["a", ""], "b3") + '<a rel="next" href="/2">more</a>', "/2": 503}
+    done = crawl(stock(), seen, flag="-o", feed="new.jsonl", RETRY_TIMES=0)
+    done.gives(changes("b 3 changed"), status=3)
+    assert "held back 1 row" in done.err
+    site.pages["/"] = grid(["a", ""], "b3")
+    done = crawl(stock(), seen)
+    done.gives([{"id": "a", "price": None, "_change": "changed"}])
+    assert "middleware or a subclass" not in done.err

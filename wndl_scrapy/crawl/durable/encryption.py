@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 import hashlib
-import json
 import os
 import zlib
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
+from wndl_scrapy.web.json_text import dump_json, load_json
+
 _NONCE_BYTES = 12
 _CHECK_BYTES = 4
-_encode = json.JSONEncoder(separators=(",", ":")).encode
+_encode = partial(dump_json, ensure_ascii=True, separators=(",", ":"))
 
 
 class Cipher:
@@ -41,9 +43,9 @@ class Cipher:
         if self._cipher is None:
             if data[:_CHECK_BYTES] != _checksum(text := data[_CHECK_BYTES:]):
                 raise ValueError("an entry is damaged")
-            return json.loads(text)
+            return load_json(text)
         try:
-            return json.loads(self._cipher.decrypt(data[:_NONCE_BYTES], data[_NONCE_BYTES:], None))
+            return load_json(self._cipher.decrypt(data[:_NONCE_BYTES], data[_NONCE_BYTES:], None))
         except InvalidTag:
             raise ValueError("an entry cannot be decrypted") from None
 

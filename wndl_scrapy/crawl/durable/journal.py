@@ -8,12 +8,14 @@ from __future__ import annotations
 import os
 import sqlite3
 import time
+from collections.abc import Iterator
 from enum import IntEnum
 from pathlib import Path
 from typing import Any
 
 from wndl_scrapy.crawl.durable.database import open_database, opening
 from wndl_scrapy.crawl.durable.encryption import Cipher
+from wndl_scrapy.crawl.durable.table_rows import TableRows
 from wndl_scrapy.crawl.job import Job
 from wndl_scrapy.errors import InputError
 from wndl_scrapy.storage.sqlite import DatabaseFormat
@@ -28,7 +30,14 @@ FORMAT = DatabaseFormat(
     CREATE TABLE outcomes (jar INTEGER, request BLOB, trust INTEGER, outcome BLOB, UNIQUE (jar, request));
     CREATE TABLE jars (jar INTEGER PRIMARY KEY, cookies BLOB, is_whole INTEGER);
     CREATE TABLE feeds (path BLOB PRIMARY KEY, stretches BLOB);
-    """
+    """,
+        # Version 1 took any page with no record for an answer, a wall too. Those are fetched again, and judged.
+        """
+    UPDATE jars SET is_whole = 0 WHERE jar IN (SELECT jar FROM outcomes WHERE trust = 0);
+    DELETE FROM outcomes WHERE trust = 0;
+    CREATE TABLE tables (name BLOB PRIMARY KEY, feed INTEGER);
+    CREATE TABLE table_rows (feed INTEGER, pending TEXT, row BLOB);
+    """,
     ],
 )
 
@@ -100,6 +109,11 @@ class Journal:
         """The time at which the outcome was stored and the outcome, or None."""
         return self._read("SELECT outcome FROM outcomes WHERE jar = ? AND request = ?", input_index, request)
 
+    def leaf_outcomes(self) -> Iterator[tuple[int, Any]]:
+        """Each with the index of its input row."""
+        stored = self._database.execute("SELECT jar, outcome FROM outcomes WHERE trust = ?", (Trust.LEAF,))
+        return ((input_index, self._unpack(outcome)[1]) for input_index, outcome in stored)
+
     def has_pages(self, input_index: int) -> bool:
         return bool(self._database.execute("SELECT 1 FROM outcomes WHERE jar = ?", (input_index,)).fetchone())
 
@@ -159,6 +173,20 @@ class Journal:
             database.execute("BEGIN")
             database.executemany("REPLACE INTO feeds VALUES (?, ?)", entries)
 
+    def table_rows(self, feed: Path | str, table: str, fingerprint: str) -> TableRows:
+        """The rows that the job has put in a typed file, or in a database at an address."""
+        places = self._paths(feed) if isinstance(feed, Path) else [self.cipher.digest(feed)]
+        names = [place + self.cipher.digest(table) for place in places]
+        return TableRows(self._database, self.cipher, self._table_number(names), fingerprint)
+
+    def _table_number(self, names: list[bytes]) -> int:
+        """A table keeps its number for as long as one of its names stays the same."""
+        execute = self._database.execute
+        found = (execute("SELECT feed FROM tables WHERE name = ?", (n,)).fetchone() for n in names)
+        (number,) = next(filter(None, found), None) or execute("SELECT count(*) FROM tables").fetchone()
+        self._database.executemany("REPLACE INTO tables VALUES (?, ?)", [(name, number) for name in names])
+        return int(number)
+
     def _paths(self, feed: Path) -> list[bytes]:
         """The folder may have been moved alone, or together with the feed."""
         relative = os.path.relpath(feed, self._folder) if feed.anchor == self._folder.anchor else feed
@@ -166,7 +194,10 @@ class Journal:
 
     def _read(self, query: str, *arguments: object) -> Any:
         found = self._database.execute(query, arguments).fetchone()
+        return self._unpack(found[0]) if found and found[0] is not None else None
+
+    def _unpack(self, entry: bytes) -> Any:
         try:
-            return self.cipher.unpack(found[0]) if found and found[0] is not None else None
+            return self.cipher.unpack(entry)
         except ValueError:
             raise sqlite3.DataError("the job folder is damaged, so give a new JOBDIR") from None

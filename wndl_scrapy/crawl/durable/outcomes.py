@@ -7,8 +7,9 @@ from typing import Any
 
 from wndl_scrapy.engine.fetch import Extracted, Gone
 from wndl_scrapy.engine.rows import PageRef
+from wndl_scrapy.engine.verdicts.look import PageLook
 from wndl_scrapy.extract.packed import packed
-from wndl_scrapy.extract.rule import LinkValue, Value
+from wndl_scrapy.extract.rule import Coverage, LinkValue, Value
 from wndl_scrapy.extract.rule_set import Record
 from wndl_scrapy.web.form import Control, ControlKind, Form
 from wndl_scrapy.web.request import Link
@@ -38,10 +39,17 @@ def dump(outcome: Extracted | Gone) -> dict[str, Any]:
     controls = _Shared(lambda of_a_form: list(map(_dump_control, of_a_form)))
     values = _Shared(lambda value: _dump_value(value, controls))
     page = outcome.page
+
+    def dump_record(record: Record) -> list[Any]:
+        return [list(map(values.number, record.values)), record.findings]
+
     return {
         "page": [page.url, page.base, page.charset, page.depth],
         "identity": outcome.identity.hex(),
-        "records": [[list(map(values.number, record.values)), record.findings] for record in outcome.records],
+        "records": list(map(dump_record, outcome.records)),
+        "onward": outcome.onward and dump_record(outcome.onward),
+        "coverage": outcome.coverage,
+        "look": outcome.look and outcome.look.dump(),
         "values": values.written,
         "controls": controls.written,
         **{name: value for name in _FACTS if (value := getattr(outcome, name)) is not None},
@@ -58,7 +66,14 @@ _FACTS = (
     "strayed_links",
     "has_reached_max",
     "members",
+    "sign_of_more",
+    "was_retried",
 )
+
+
+def is_unjudged(data: dict[str, Any]) -> bool:
+    """Whether version 1 stored it."""
+    return "look" not in data
 
 
 def load(data: dict[str, Any]) -> Extracted | Gone:
@@ -66,13 +81,23 @@ def load(data: dict[str, Any]) -> Extracted | Gone:
         return Gone(data["gone"])
     controls = [tuple(map(_load_control, of_a_form)) for of_a_form in data["controls"]]
     values = [_load_value(value, controls) for value in data["values"]]
-    records = packed(Record(tuple([values[n] for n in own]), tuple(found)) for own, found in data["records"])
+
+    def load_record(stored: list[Any]) -> Record:
+        return Record(tuple([values[n] for n in stored[0]]), tuple(stored[1]))
+
     facts: dict[str, Any] = {
         name: tuple(data[name]) if isinstance(data[name], list) else data[name]
         for name in _FACTS
         if name in data
     }
-    return Extracted(PageRef(*data["page"]), bytes.fromhex(data["identity"]), records, **facts)
+    if not is_unjudged(data):
+        facts["onward"] = data["onward"] and load_record(data["onward"])
+        facts["coverage"] = tuple(Coverage(*each) for each in data["coverage"])
+        facts["look"] = data["look"] and PageLook.load(data["look"])
+    records = packed(map(load_record, data["records"]))
+    return Extracted(
+        PageRef(*data["page"]), bytes.fromhex(data["identity"]), records, is_judged=True, **facts
+    )
 
 
 def _dump_value(value: Value, controls: _Shared) -> Any:

@@ -8,7 +8,7 @@ from __future__ import annotations
 import sqlite3
 from collections import deque
 from collections.abc import Generator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
@@ -18,10 +18,11 @@ from wndl_scrapy.crawl.durable import cookies, outcomes
 from wndl_scrapy.crawl.durable.journal import Journal, Trust
 from wndl_scrapy.crawl.durable.leaf_pages import leaf_hops
 from wndl_scrapy.crawl.durable.revalidate import JournaledPage, Revalidation, has_records
+from wndl_scrapy.crawl.durable.unjudged import UnjudgedPages
 from wndl_scrapy.crawl.job import Job
 from wndl_scrapy.crawl.run_status import RunStatus
 from wndl_scrapy.engine.fetch import Extracted, Failed, FailureKind, Fetch, Gone, Outcome
-from wndl_scrapy.engine.host import InputDone, Machine, MachineWrapper, Output
+from wndl_scrapy.engine.host import InputDone, Machine, MachineWrapper, Observer, Output
 from wndl_scrapy.engine.report import Report
 from wndl_scrapy.plan.model import hops
 
@@ -44,10 +45,15 @@ class _InputState:
     # What the revalidation found.
     answers: dict[bytes, Outcome] = field(default_factory=dict)
     is_sure: bool = True
+    # The server turned out to keep a cursor, though the script does not say so.
+    has_hidden_cursor: bool = False
 
 
-class Resume(MachineWrapper):
-    """Answers the engine's fetches from the journal, and passes on only those that need the network."""
+class Resume(MachineWrapper, Observer):
+    """Answers the engine's fetches from the journal, and passes on only those that need the network.
+
+    It stores an outcome when the engine has accepted it, and not when it arrives, so it stores no refused page.
+    """
 
     def __init__(
         self,
@@ -56,7 +62,6 @@ class Resume(MachineWrapper):
         engine: Machine,
         crawler: Crawler,
         run_status: RunStatus,
-        fresh_seconds: float = 0,
     ) -> None:
         super().__init__(engine)
         self._journal, self._crawler, self._run_status = journal, crawler, run_status
@@ -68,6 +73,10 @@ class Resume(MachineWrapper):
         # The engine's fetches that were parked, and can now go on.
         self._unparked = deque[Fetch]()
         self._recalled = self._fetched = 0
+        # The fetches that the journal has answered, until the engine reports their outcomes.
+        self._recalled_ids: set[int] = set()
+        self._unjudged = UnjudgedPages(journal)
+        engine.observers.add(self)
 
     @property
     def outstanding(self) -> list[Fetch]:
@@ -97,14 +106,19 @@ class Resume(MachineWrapper):
                 return output
 
     def deliver(self, fetch: Fetch, outcome: Outcome) -> None:
-        state = self._states[fetch.input_index]
         if fetch not in self.extra:
-            self._record(fetch, outcome, state)
             self.inner.deliver(fetch, outcome)
             return
+        state = self._states[fetch.input_index]
         state.results[self.extra.finish(fetch)] = outcome
         if len(state.results) == state.awaited:
             self._advance(fetch.input_index, state, state.results)
+
+    def on_outcome(self, fetch: Fetch, outcome: Outcome) -> None:
+        if fetch.id in self._recalled_ids:
+            self._recalled_ids.remove(fetch.id)
+        else:
+            self._record(fetch, outcome, self._states[fetch.input_index])
 
     def conclude(self) -> None:
         """Adds to the summary, and closes the journal."""
@@ -116,7 +130,10 @@ class Resume(MachineWrapper):
         if self._recalled and not (self._fetched or report.status):
             self._run_status.note("the job had already finished; to fetch the site afresh, give a new JOBDIR")
         try:
-            if report.mismatches:
+            if any(failure.is_late for failure in report.failures):
+                # Later pages showed that a stored one was refused, and there is no telling how many more were.
+                self._journal.forget(Trust.LEAF)
+            elif report.mismatches:
                 self._forget_suspect_pages(report)
         except sqlite3.Error as error:
             self._run_status.fail(f"the job folder cannot be written: {error}")
@@ -160,7 +177,6 @@ class Resume(MachineWrapper):
             self._run_status.note("if pages fail as the job's saved session has expired, give a new JOBDIR")
         state.is_sure = result.is_sure
         for fetch, outcome in result.answers:
-            self._record(replace(fetch, input_index=input_index), outcome, state)
             state.answers[self._key(input_index, fetch)] = outcome
 
     def _advance(self, input_index: int, state: _InputState, results: dict[Fetch, Outcome] | None) -> None:
@@ -178,13 +194,19 @@ class Resume(MachineWrapper):
             self.extra.add(fetch, input_index=input_index)
 
     def _recall(self, fetch: Fetch, state: _InputState) -> Outcome | None:
+        if fetch.attempt:
+            return None
         state.fetches += 1
+        if fetch.moves_cursor and not (self._is_stateful or state.has_hidden_cursor):
+            state.has_hidden_cursor = state.has_failed = True
+            self._journal.forget_input(fetch.input_index, Trust.LEADING)
         if not state.is_stored:
             return None
         if state.answers and (answer := state.answers.pop(self._key(fetch.input_index, fetch), None)):
             return answer
         if stored := self._stored(fetch.input_index, fetch):
             self._recalled += 1
+            self._recalled_ids.add(fetch.id)
             return stored.outcome
         if self._is_stateful:
             state.has_failed = True
@@ -194,7 +216,13 @@ class Resume(MachineWrapper):
 
     def _stored(self, input_index: int, fetch: Fetch) -> JournaledPage | None:
         entry = self._journal.outcome(input_index, self._key(input_index, fetch))
-        return entry and JournaledPage(fetch, outcomes.load(entry[1]))
+        if entry is None:
+            return None
+        outcome = outcomes.load(entry[1])
+        is_unjudged = outcomes.is_unjudged(entry[1]) and fetch.hop in self._leaves
+        if is_unjudged and isinstance(outcome, Extracted) and self._unjudged.may_be_a_wall(fetch, outcome):
+            return None
+        return JournaledPage(fetch, outcome)
 
     def _record(self, fetch: Fetch, outcome: Outcome, state: _InputState) -> None:
         is_missing_page = isinstance(outcome, Gone) and not fetch.hop.is_a_link
@@ -203,10 +231,13 @@ class Resume(MachineWrapper):
         if isinstance(outcome, Failed) or is_missing_page or is_suspect:
             state.has_failed = True
             return
-        current_cookies = cookies.dump(self._crawler, fetch.input_index)
+        key, trust = self._key(fetch.input_index, fetch), self._trust(fetch, outcome)
+        if state.has_hidden_cursor and trust is not Trust.LEAF:
+            return
+        # A cursor belongs to its session, so the next run must begin a new one.
+        current_cookies = [] if state.has_hidden_cursor else cookies.dump(self._crawler, fetch.input_index)
         changed_cookies = current_cookies if current_cookies != state.cookies else None
         state.cookies = current_cookies
-        key, trust = self._key(fetch.input_index, fetch), self._trust(fetch, outcome)
         self._journal.record(fetch.input_index, key, outcomes.dump(outcome), trust, changed_cookies)
 
     def _trust(self, fetch: Fetch, outcome: Outcome) -> Trust:
@@ -231,4 +262,7 @@ class Resume(MachineWrapper):
         method, url, body, content_type = fetch.request
         position = self._states[input_index].fetches if self._is_stateful else 0
         request = [method, url, body.hex(), content_type, fetch.private_headers]
-        return self._journal.cipher.digest([fetch.hop.step, fetch.hop.node.name, position, *request])
+        reading = [fetch.reading] if fetch.reading else []
+        return self._journal.cipher.digest(
+            [fetch.hop.step, fetch.hop.node.name, position, *request, *reading]
+        )

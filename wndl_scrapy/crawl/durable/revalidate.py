@@ -109,6 +109,8 @@ class Revalidation:
             step = fetch.hop.step
             if outcome := self._known_outcome(fetch):
                 engine.deliver(fetch, outcome)
+            elif fetch.reading or fetch.moves_cursor:
+                return [fetch]
             elif self._follows_a_stored_page(fetch):
                 probes.append(fetch)
                 self._before[fetch] = self._latest[fetch.hop.node.name]
@@ -175,10 +177,10 @@ class Revalidation:
         return None
 
     def _is_diverted(self, fetch: Fetch, read: Extracted) -> bool:
-        if not _was_redirected(fetch, read):
+        if not was_redirected(fetch, read):
             return False
         usual = self._latest.get(fetch.hop.node.name)
-        return not _was_redirected(usual.fetch, usual.outcome) if usual else not fetch.request.body
+        return not was_redirected(usual.fetch, usual.outcome) if usual else not fetch.request.body
 
     def _repeats(self, fetch: Fetch, outcome: Outcome) -> bool:
         """Whether a next page has a record that was pushed on from the page before, or is a whole earlier page."""
@@ -204,6 +206,8 @@ def _steps(fetches: Iterable[Fetch]) -> set[int]:
 
 def _unprovable(probes: list[Fetch]) -> str | None:
     for probe in probes:
+        if probe.reading or probe.moves_cursor:
+            return f"the list of node {probe.hop.node.name} can only be read from its start"
         if probe.source and not probe.hop.node.fields:
             return f"node {probe.hop.node.name} has no rule to show that its page is still good"
     return None
@@ -220,7 +224,7 @@ def _key(fetch: Fetch) -> bytes:
     return digest((fetch.hop.step, fetch.request, fetch.private_headers))
 
 
-def _was_redirected(fetch: Fetch, outcome: Outcome) -> bool:
+def was_redirected(fetch: Fetch, outcome: Outcome) -> bool:
     return isinstance(outcome, Extracted) and outcome.page.url != fetch.request.url.partition("#")[0]
 
 

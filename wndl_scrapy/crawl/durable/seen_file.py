@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import hashlib
-import json
 import os
 import sqlite3
 import time
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,9 +16,10 @@ from wndl_scrapy.crawl.durable.encryption import Cipher
 from wndl_scrapy.crawl.durable.journal import Journal
 from wndl_scrapy.crawl.job import Job
 from wndl_scrapy.errors import InputError
-from wndl_scrapy.extract.rule import Plain
+from wndl_scrapy.extract.rule import Plain, is_blank
 from wndl_scrapy.plan.model import CHANGE, Plan, hops
 from wndl_scrapy.storage.sqlite import DatabaseFormat
+from wndl_scrapy.web.json_text import dump_json
 
 FORMAT = DatabaseFormat(
     "seen file",
@@ -36,6 +37,7 @@ FORMAT = DatabaseFormat(
 )
 _OF_THIS_RUN = """
 CREATE TEMP TABLE passed (number INTEGER PRIMARY KEY, key, row, change, cells);
+CREATE TEMP TABLE held (key, change, cells);
 CREATE TEMP TABLE found (key PRIMARY KEY, row, cells) WITHOUT ROWID;
 CREATE TEMP TABLE sighted (key, input, PRIMARY KEY (key, input)) WITHOUT ROWID;
 CREATE TEMP TABLE inputs (jar INTEGER PRIMARY KEY, input);
@@ -68,7 +70,7 @@ _COMMIT = (
     """REPLACE INTO visits SELECT input, :job, :began
     FROM (SELECT input FROM sighted UNION SELECT input FROM inputs WHERE :saw_all)""",
 )
-_encode = json.JSONEncoder(sort_keys=True, separators=(",", ":")).encode
+_encode = partial(dump_json, ensure_ascii=True, sort_keys=True, separators=(",", ":"))
 
 
 class AdmittedRow(NamedTuple):
@@ -88,6 +90,8 @@ class SeenFile:
         self._is_resumed = bool(journal and not journal.is_new)
         self._table = [plan.name, plan.session, sorted(plan.keys)]
         self._saw_all = False
+        # How many rows wait for the end of the run, as they have lost a value or have no key.
+        self.held = 0
         # The first key that was found on two rows that differ.
         self.shared_key: dict[str, Plain] | None = None
         with opening(path, FORMAT):
@@ -109,7 +113,7 @@ class SeenFile:
                 raise InputError(f"{path}: {what}; give a new JOBDIR")
 
     def admit(self, row: dict[str, Plain], input_index: int) -> AdmittedRow | None:
-        """The row to deliver, or None if another job has delivered it as it is."""
+        """The row to deliver, or None if another job has delivered it as it is, or if it is held."""
         if self._plan.keys:
             return self._admit_by_key(row, input_index)
         row_digest = _digest(row)
@@ -125,17 +129,43 @@ class SeenFile:
         if execute("SELECT 1 FROM found WHERE key = ? AND row != ?", (key, row_digest)).fetchone():
             self.shared_key = self.shared_key or cells
         execute("INSERT OR IGNORE INTO sighted SELECT ?, input FROM inputs WHERE jar = ?", (key, input_index))
-        before = execute("SELECT row, job, change, view FROM keyed WHERE key = ?", (key,)).fetchone()
-        old_digest, job, change, view = before or (None, None, "removed", None)
+        query = "SELECT row, job, change, view, cells FROM keyed WHERE key = ?"
+        old_digest, job, change, view, old = execute(query, (key,)).fetchone() or (
+            None,
+            None,
+            "removed",
+            None,
+            None,
+        )
         if change == "removed":
-            return self._pass(row, key, row_digest, "added")
-        if job == self._job or old_digest is None:
-            return self._pass(row, key, row_digest, change)
-        if old_digest != row_digest:
-            return self._pass(row, key, row_digest, "changed")
-        if view != self._view:
-            execute("UPDATE found SET cells = ? WHERE key = ?", (self._cipher.pack(row), key))
-        return None
+            change, old = "added", None
+        elif job != self._job and old_digest is not None:
+            if old_digest == row_digest:
+                if view != self._view:
+                    execute("UPDATE found SET cells = ? WHERE key = ?", (self._cipher.pack(row), key))
+                return None
+            change = "changed"
+        if all(map(is_blank, cells.values())) or (old and self._has_lost_a_value(row, old)):
+            execute("INSERT INTO held VALUES (?, ?, ?)", (key, change, self._cipher.pack(row)))
+            self.held += 1
+            return None
+        return self._pass(row, key, row_digest, change)
+
+    def _has_lost_a_value(self, row: dict[str, Plain], old_cells: bytes) -> bool:
+        blank = [column for column, value in row.items() if is_blank(value)]
+        try:
+            old = self._cipher.unpack(old_cells) if blank else {}
+        except ValueError:
+            # It was stored under other secret inputs, so it may have had any of them.
+            return True
+        return not all(is_blank(old.get(column)) for column in blank)
+
+    def release_held(self) -> Iterator[AdmittedRow]:
+        """Call it only if the run is not in doubt."""
+        for key, change, cells in self._database.execute("SELECT key, change, cells FROM held"):
+            row = self._cipher.unpack(cells)
+            self.held -= 1
+            yield self._pass(row, key, _digest(row), change)
 
     def removed(self) -> Iterator[AdmittedRow]:
         """The stored rows that this run did not find. Call it only if the run saw the whole site."""

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-import re
+import codecs
 from collections.abc import Iterable, Mapping
-from functools import lru_cache
-from typing import Any, Self
+from functools import lru_cache, partial
+from types import SimpleNamespace
+from typing import IO, Any, Self
 from xml.etree import ElementTree
 
 from itemadapter import ItemAdapter
@@ -21,13 +22,14 @@ from scrapy.utils.serialize import ScrapyJSONEncoder
 
 from wndl_scrapy.crawl.component import spider_of
 from wndl_scrapy.language.write import legal_xml
+from wndl_scrapy.web.json_text import dump_json
+from wndl_scrapy.web.spreadsheet import looks_like_formula
 
-_FORMULA = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")
-_PLAIN_NUMBER = re.compile(r"[+-]?(?:[0-9][0-9,]*\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?")
-_JSON = ScrapyJSONEncoder(ensure_ascii=False)
+# Turns a date, a set or an item that a pipeline has put in a row into what JSON can hold.
+json_default = ScrapyJSONEncoder().default
 
 
-class _Exporter(BaseItemExporter):
+class RowExporter(BaseItemExporter):
     def get_serialized_fields(
         self, item: Any, default_value: Any = None, include_empty: bool | None = None
     ) -> Iterable[tuple[str, Any]]:
@@ -37,15 +39,39 @@ class _Exporter(BaseItemExporter):
         return super().get_serialized_fields(item, default_value, include_empty)
 
 
-class JsonExporter(_Exporter, JsonItemExporter):
+class _JsonEncoding(RowExporter):
+    """Scrapy's encoder would round a number of many digits, and begin each row with a byte order mark."""
+
+    encoder: Any
+
+    def __init__(self, file: Any, **options: Any) -> None:
+        encoding = options.get("encoding")
+        if encoding and "".encode(encoding):
+            file, options["encoding"] = _Recoded(file, encoding), "utf-8"
+        super().__init__(file, **options)  # type: ignore[call-arg]
+        self.encoder = SimpleNamespace(encode=partial(dump_json, **{"default": json_default, **self._kwargs}))
+
+
+class _Recoded:
+    """Takes UTF-8, and writes an encoding that has a byte order mark. JSON's readers refuse UTF-8's own."""
+
+    def __init__(self, file: IO[bytes], encoding: str) -> None:
+        is_utf_8 = codecs.lookup(encoding).name == "utf-8-sig"
+        self._writer = codecs.getwriter("utf-8" if is_utf_8 else encoding)(file)
+
+    def write(self, data: bytes) -> None:
+        self._writer.write(data.decode())
+
+
+class JsonExporter(_JsonEncoding, JsonItemExporter):
     pass
 
 
-class JsonLinesExporter(_Exporter, JsonLinesItemExporter):
+class JsonLinesExporter(_JsonEncoding, JsonLinesItemExporter):
     pass
 
 
-class CsvExporter(_Exporter, CsvItemExporter):
+class CsvExporter(RowExporter, CsvItemExporter):
     """The header is the first item's fields, so a pipeline may add some; with no item it is the script's columns."""
 
     columns: tuple[str, ...] = ()
@@ -82,8 +108,8 @@ class CsvExporter(_Exporter, CsvItemExporter):
 
 def _cell(value: Any) -> Any:
     if isinstance(value, list | tuple | dict | bool):
-        return _JSON.encode(value)
-    if isinstance(value, str) and _FORMULA.match(value) and not _PLAIN_NUMBER.fullmatch(value):
+        return dump_json(value, default=json_default)
+    if isinstance(value, str) and looks_like_formula(value):
         return f"'{value}"
     return value
 

@@ -1,4 +1,4 @@
-"""Putting a run's rows into a local file in one step, so that a kill leaves the old file or the new."""
+"""Finding the rows in a feed file, so that others can be put among them."""
 
 from __future__ import annotations
 
@@ -7,13 +7,8 @@ import hashlib
 import mmap
 import os
 import re
-import sys
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from pathlib import Path
 from typing import IO, NamedTuple
-
-from wndl_scrapy.storage.atomic import replacing
 
 _CHUNK = 1 << 20
 _EDGE_BYTES = 64 * 1024
@@ -87,7 +82,7 @@ class RowsBookmark(NamedTuple):
         return None
 
 
-def rows_span(file: IO[bytes], feed_format: str | None, has_header: bool) -> ByteRange | None:
+def rows_span(file: IO[bytes], feed_format: str, has_header: bool) -> ByteRange | None:
     """The part of a feed that holds its rows, or None if the file is not a whole feed of that format."""
     whole = ByteRange.of(file)
     if feed_format not in WRAPPING:
@@ -101,28 +96,10 @@ def rows_span(file: IO[bytes], feed_format: str | None, has_header: bool) -> Byt
     return ByteRange(file, start.end(), max(start.end(), tail.start + end.start())) if start and end else None
 
 
-def replace_file(target: Path, parts: Sequence[ByteRange | bytes]) -> None:
-    """Makes the target the concatenation of the parts, which may be ranges of the target itself."""
-    with replacing(target) as file:
-        for part in parts:
-            file.writelines(part.chunks() if isinstance(part, ByteRange) else [part])
-        if sys.platform == "win32":
-            # There an open file cannot be replaced.
-            for part in parts:
-                if isinstance(part, ByteRange) and part.file.name == str(target):
-                    part.file.close()
-
-
-@contextmanager
-def locked(target: Path) -> Iterator[IO[bytes]]:
-    """Opens the file, and waits until no other run is adding to it."""
-    while True:
-        with target.open("a+b") as file:
-            if sys.platform != "win32":
-                import fcntl
-
-                fcntl.flock(file, fcntl.LOCK_EX)
-            # The run that had the lock may have put a new file in its place, and then that one must be locked.
-            if os.path.samestat(os.fstat(file.fileno()), target.stat()):
-                yield file
-                return
+def chunks_of(parts: Sequence[ByteRange | bytes]) -> Iterator[bytes]:
+    """The parts in turn. Their files are then closed, as Windows cannot replace a file that is open."""
+    for part in parts:
+        yield from part.chunks() if isinstance(part, ByteRange) else [part]
+    for part in parts:
+        if isinstance(part, ByteRange):
+            part.file.close()

@@ -2,30 +2,49 @@
 
 from __future__ import annotations
 
-import itertools
 import tempfile
+from collections.abc import Iterable
+from contextlib import ExitStack
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
 
 from scrapy import Spider
+from scrapy.crawler import Crawler
 from scrapy.extensions.feedexport import FileFeedStorage
 
-from wndl_scrapy.crawl.feeds.splice import (
-    BOM,
-    WRAPPING,
-    ByteRange,
-    RowsBookmark,
-    locked,
-    replace_file,
-    rows_span,
-)
+from wndl_scrapy.crawl.feeds.address import POSTGRESQL_SCHEMES, scheme_of
+from wndl_scrapy.crawl.feeds.compression import Compression
+from wndl_scrapy.crawl.feeds.formats import is_typed
+from wndl_scrapy.crawl.feeds.splice import BOM, WRAPPING, ByteRange, RowsBookmark, chunks_of, rows_span
 from wndl_scrapy.crawl.spider import WndlSpider
 from wndl_scrapy.errors import InputError
+from wndl_scrapy.storage.atomic import check_writable, free_name, has_content, locked, replacing
 
 if TYPE_CHECKING:
     from wndl_scrapy.crawl.durable.journal import Journal
+    from wndl_scrapy.crawl.feeds.typed.feed import TypedFeed
 
 _LINE_FORMATS = ("csv", "jsonlines", "jsonl", "jl")
+
+
+class StorageChooser:
+    """Scrapy chooses a storage by the address's scheme alone, and a local file's depends on its format too."""
+
+    @classmethod
+    def from_crawler(
+        cls, crawler: Crawler, uri: str, *, feed_options: dict[str, Any]
+    ) -> LocalFeed | TypedFeed:
+        if scheme_of(uri) not in POSTGRESQL_SCHEMES:
+            local = LocalFeed(uri, feed_options=feed_options)
+            if (
+                local.is_device
+                or feed_options.get("postprocessing")
+                or not is_typed(feed_options, crawler.settings)
+            ):
+                return local
+        from wndl_scrapy.crawl.feeds.typed.feed import TypedFeed
+
+        return TypedFeed(crawler, uri if scheme_of(uri) in POSTGRESQL_SCHEMES else local.target, feed_options)
 
 
 class LocalFeed(FileFeedStorage):
@@ -34,62 +53,78 @@ class LocalFeed(FileFeedStorage):
     def __init__(self, uri: str, *, feed_options: dict[str, Any] | None = None) -> None:
         super().__init__(uri, feed_options=feed_options)
         options = feed_options or {}
-        self._format = None if options.get("postprocessing") else options.get("format")
+        self._format: str = options.get("format", "")
         wants_header = options.get("item_export_kwargs", {}).get("include_headers_line", True)
         self._has_header = self._format == "csv" and wants_header
         self._appends = self.write_mode == "ab"
-        self._target = Path(self.path)
+        # Compressed files of bare lines can be joined as they are. Others must be opened.
+        has_frame = self._has_header or self._format in WRAPPING
+        self._compression = Compression.of(options) if has_frame else None
+        self._is_opaque = bool(options.get("postprocessing")) and not self._compression
+        self._can_be_added_to = not (self._is_opaque and has_frame)
+        if self._is_opaque:
+            self._format, self._has_header = "", False
+        self.target = Path(self.path)
         try:
-            self._is_device = self._target.exists() and not (self._target.is_file() or self._target.is_dir())
-            if not self._is_device:
-                self._target = self._target.resolve()
-                self._check()
+            self.is_device = self.target.exists() and not (self.target.is_file() or self.target.is_dir())
         except OSError as error:
-            raise InputError(
-                f"{self.path}: cannot write the feed: {error.strerror}; choose another path"
-            ) from None
+            raise self._unwritable(error) from None
+        if not self.is_device:
+            self.target = self.target.resolve()
 
-    def _check(self) -> None:
-        """Scrapy makes each storage once before the first request, so a bad path costs no crawl."""
-        tempfile.TemporaryFile(dir=next(folder for folder in self._target.parents if folder.exists())).close()
-        if self._target.exists():
-            with self._target.open("r+b") as old:
-                if (
-                    self._appends
-                    and self._format in WRAPPING
-                    and ByteRange.of(old).size
-                    and not self._rows(old)
-                ):
-                    what = f"cannot add to it, as it is not a whole {self._format.upper()} feed"
-                    raise InputError(f"{self.path}: {what}; overwrite it, or choose another file")
+    def check(self) -> None:
+        """Raises InputError, so that a bad path costs no crawl."""
+        if self.is_device:
+            return
+        try:
+            check_writable(self.target)
+            if self._appends and has_content(self.target) and (cause := self._why_not_added_to()):
+                raise InputError(
+                    f"{self.path}: cannot add to it, as {cause}; overwrite it, or choose another file"
+                )
+        except OSError as error:
+            raise self._unwritable(error) from None
 
     def open(self, spider: Spider) -> IO[bytes]:
-        if self._is_device:
+        if self.is_device:
             return super().open(spider)
         self._journal = spider.journal if isinstance(spider, WndlSpider) else None
-        self._target.parent.mkdir(parents=True, exist_ok=True)
+        self.target.parent.mkdir(parents=True, exist_ok=True)
         # It has no name, so a killed run leaves nothing behind.
-        return tempfile.TemporaryFile(dir=self._target.parent)
+        return tempfile.TemporaryFile(dir=self.target.parent)
 
     def store(self, file: IO[bytes]) -> None:
+        with file, ExitStack() as stack:
+            if self.is_device:
+                return
+            new = self._plain(file, stack)
+            stack.enter_context(locked(self.target))
+            if self._appends and has_content(self.target):
+                self._add(self._plain(stack.enter_context(self.target.open("rb")), stack), new)
+            else:
+                rows = self._rows(new) or ByteRange.of(new)
+                self._write([ByteRange.of(new)], rows, rows.start)
+
+    def _unwritable(self, error: OSError) -> InputError:
+        return InputError(
+            f"{self.path}: cannot write the feed: {error.strerror or error}; choose another path"
+        )
+
+    def _why_not_added_to(self) -> str | None:
+        if not self._can_be_added_to:
+            return "its post-processing cannot be undone"
+        with ExitStack() as stack:
+            is_whole = self._rows(self._plain(stack.enter_context(self.target.open("rb")), stack))
+        return None if is_whole else f"it is not a whole {self._format.upper()} feed"
+
+    def _plain(self, file: IO[bytes], stack: ExitStack) -> IO[bytes]:
+        if self._compression is None:
+            return file
         with file:
-            if self._is_device:
-                return
-            if not self._appends:
-                self._overwrite(file)
-                return
-            with locked(self._target) as old:
-                if ByteRange.of(old).size:
-                    self._add(old, file)
-                else:
-                    self._overwrite(file)
+            return stack.enter_context(self._compression.unpacked(file, self.target.parent))
 
     def _rows(self, file: IO[bytes]) -> ByteRange | None:
         return rows_span(file, self._format, self._has_header)
-
-    def _overwrite(self, new: IO[bytes]) -> None:
-        rows = self._rows(new) or ByteRange.of(new)
-        self._write([ByteRange.of(new)], rows, rows.start)
 
     def _add(self, old: IO[bytes], new: IO[bytes]) -> None:
         """A job's rows take the place of those that its earlier runs added."""
@@ -121,25 +156,31 @@ class LocalFeed(FileFeedStorage):
         return b"\n" if is_cut else b""
 
     def _bookmarks(self) -> list[RowsBookmark]:
-        stored = self._journal.bookmarks(self._target) if self._journal else None
+        stored = self._journal.bookmarks(self.target) if self._journal else None
         return [RowsBookmark(*fields) for fields in stored or ()]
 
     def _write(self, parts: list[ByteRange | bytes], rows: ByteRange, start: int) -> None:
         if self._journal is None or not rows.size:
-            replace_file(self._target, parts)
+            self._replace(self.target, chunks_of(parts))
             return
         bookmark = RowsBookmark.of(rows, start)
         # Whichever side of the change a kill falls on, the journal knows the rows that the file has.
-        self._journal.set_bookmarks(self._target, [bookmark, *self._bookmarks()])
-        replace_file(self._target, parts)
-        self._journal.set_bookmarks(self._target, [bookmark._replace(is_written=True)])
+        self._journal.set_bookmarks(self.target, [bookmark, *self._bookmarks()])
+        self._replace(self.target, chunks_of(parts))
+        self._journal.set_bookmarks(self.target, [bookmark._replace(is_written=True)])
+
+    def _replace(self, path: Path, chunks: Iterable[bytes]) -> None:
+        with replacing(path) as file:
+            if self._compression:
+                self._compression.pack(chunks, file)
+            else:
+                file.writelines(chunks)
 
     def _set_aside(self, new: IO[bytes], cause: str) -> OSError:
-        """Saves the run's rows under the first free name beside the target, and returns the error to raise."""
-        names = (self._target.with_stem(f"{self._target.stem}-{n}") for n in itertools.count(1))
-        aside = next(name for name in names if not name.exists())
-        replace_file(aside, [ByteRange.of(new)])
-        return OSError(f"cannot add to {self.path}, as {cause}; this run's rows are in {aside}")
+        """Saves the run's rows beside the target, and returns the error to raise."""
+        aside = free_name(self.target)
+        self._replace(aside, ByteRange.of(new).chunks())
+        return OSError(f"cannot add to it, as {cause}; this run's rows are in {aside}")
 
 
 def _header(rows: ByteRange) -> bytes:
