@@ -17,9 +17,10 @@ lint: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-benchmark: .venv/installed-manager .venv/rivals/installed
+benchmark: .venv/installed-dev programs .venv/rivals/installed
 	.venv/rivals/bin/python benchmarks/catalogue/speed.py
 	$(BIN)/python benchmarks/catalogue/memory.py
+	$(BIN)/python -m benchmarks.typed_feeds
 
 schema: .venv/installed
 	$(BIN)/wndl check --xsd > wndl_scrapy/language/wndl.xsd
