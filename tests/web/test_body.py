@@ -102,6 +102,10 @@ def test_a_feed_is_xml_whatever_its_type(body, content_type):
     assert read(rule(each("item", field("title", "title"))), body, content_type) == BOOKS
 
 
+def test_a_control_character_in_a_feed_is_a_space():
+    assert value("<rss><title>a\x1db&#3;c&#xB;d&#33;</title></rss>", CSS="title") == "a b c d!"
+
+
 @pytest.mark.parametrize("content_type", ["text/html", "text/csv", "application/json", "application/xml"])
 def test_a_page_is_html_whatever_its_type(content_type):
     assert (

@@ -51,6 +51,10 @@ def test_the_state_is_found_among_other_code(script):
     assert titles(script, After="STATE", JSON="books") == BOOKS
 
 
+def test_a_bracket_in_a_comment_begins_nothing():
+    assert titles(f"/* [ */ // {{\nS = {STATE}", JSON="books") == BOOKS
+
+
 def test_a_name_with_no_value_does_not_take_the_next_list():
     assert titles('S = {"books": null, "ads": [{"title": "x"}]}', After="books", JSON="@") == []
 

@@ -22,6 +22,7 @@ EYE, EAR = '<span aria-hidden="true">{}</span>', '<span class="sr-only">{}</span
         ('a<div class="modal" id="m" hidden>x</div><a data-bs-target="#m"></a>', "a"),
         ('a<div class="table" hidden>x</div>', "a"),
         ("<i hidden>x</i>", None),
+        ("<ruby>本<rp>(</rp><rt>ほん</rt><rp>)</rp></ruby>を<dialog>x</dialog>", "本を"),
         (EYE.format("Cook") + EAR.format("Cook"), "Cook"),
         (EYE.format("Cook") + EAR.format("Cook, verified"), "Cook"),
         (EAR.format("$12.99") + EYE.format("$12<sup>99</sup>"), "$12.99"),

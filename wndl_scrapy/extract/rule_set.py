@@ -65,7 +65,7 @@ class RuleSet:
         return any(field.is_converted for rule in self.rules for field in rule.fields)
 
     @cached_property
-    def _needs_json(self) -> bool:
+    def needs_json(self) -> bool:
         rules = [rule for rule in self.rules if _reads_content(rule)]
         return bool(rules) and all(rule.needs_json for rule in rules)
 
@@ -75,7 +75,7 @@ class RuleSet:
 
     def read(self, page: Page, options: ReadOptions) -> Sequence[Record]:
         """Raises PageError."""
-        if self._needs_json and not page.is_json and page.content.strip():
+        if self.needs_json and not page.is_json and page.content.strip():
             stated = (
                 page.media_type if page.media_type and "json" not in page.media_type else "something else"
             )

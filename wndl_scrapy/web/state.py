@@ -14,7 +14,7 @@ from wndl_scrapy.web.javascript import Code, parse_data, parse_literal
 from wndl_scrapy.web.json_text import parse_json
 
 _OPENING = r"""JSON\.parse\s*\(|["'`](?=[\[{])|(?<!<!)(?<!<!\[CDATA)[\[{]"""
-_START = re.compile(_OPENING)
+_COMMENT_OR_START = re.compile(rf"(?P<comment>(?<!\S)(?://[^\n]*\n|/\*(?s:.*?)(?:\*/|\Z)))|{_OPENING}")
 _START_IN_THE_STATEMENT = re.compile(rf";|\(function\([\w$,]*\)\{{return\b|{_OPENING}")
 _HAS_NO_VALUE = re.compile(r"""["']?\s*[:=]\s*(?:null|undefined)\b""")
 _PARSED_STRING = re.compile(r"JSON\.parse\s*\(")
@@ -70,8 +70,8 @@ def _versions(text: str) -> Iterator[str]:
 
 def _starts(text: str, after: str | None) -> Iterator[int]:
     if after is None:
-        if start := _START.search(text):
-            yield start.start()
+        starts = (start.start() for start in _COMMENT_OR_START.finditer(text) if not start["comment"])
+        yield from itertools.islice(starts, 1)
         return
     for mention in _whole_words(after).finditer(text):
         start = _START_IN_THE_STATEMENT.search(text, mention.end())

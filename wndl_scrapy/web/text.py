@@ -31,6 +31,10 @@ def collapse(text: str) -> str | None:
     """Runs of white space become one space, and characters that show nothing go. Blank text is null."""
     if not text.isascii() and _ZERO_WIDTH.search(text):
         text = _without_zero_width(text)
+    return _single_spaced(text)
+
+
+def _single_spaced(text: str) -> str | None:
     return " ".join(text.split()) or None
 
 
@@ -45,11 +49,14 @@ def visible_text(
 ) -> str | None:
     """With `absolute`, each link's address stands before the link's own text.
 
-    The element is read even if it is hidden itself, since whoever asks has named it.
+    The element is read even if it is hidden itself, since whoever asks has named it. `with_hidden` keeps the
+    hidden elements in it too, and the characters that show nothing.
     """
     if absolute is None and element.select_one(_MORE_THAN_TEXT) is None:
-        return collapse(element.text)
-    return collapse("".join(_pieces(element, absolute, {} if with_hidden else left_out(element))))
+        text = element.text
+    else:
+        text = "".join(_pieces(element, absolute, {} if with_hidden else left_out(element)))
+    return _single_spaced(text) if with_hidden else collapse(text)
 
 
 def _pieces(element: Node, absolute: Callable[[str], str] | None, gaps: dict[Element, str]) -> Iterator[str]:

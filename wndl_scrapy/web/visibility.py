@@ -20,7 +20,9 @@ _FOR_SCREEN_READERS = (
     ".sr-only, .visually-hidden, .visuallyhidden, .screen-reader-text, .screen-reader-only, .show-for-sr, "
     ".a-offscreen, .offscreen, .element-invisible, .is-sr-only, .slds-assistive-text, .govuk-visually-hidden"
 )
-MAY_BE_LEFT_OUT = f"{MAY_BE_HIDDEN}, {_FOR_SCREEN_READERS}"
+# Ruby text is a pronunciation, which stands above its word and is no part of the line.
+_OUT_OF_THE_TEXT = "rt, rp, datalist, dialog:not([open])"
+MAY_BE_LEFT_OUT = f"{MAY_BE_HIDDEN}, {_FOR_SCREEN_READERS}, {_OUT_OF_THE_TEXT}"
 
 _DECLARATION = re.compile(r"(?:^|;)\s*(display|visibility)\s*:\s*([\w-]+)\s*(!\s*important)?")
 _PANEL = "[role=tabpanel], [role=region], [hidden=until-found i], details > *"
@@ -54,6 +56,7 @@ def takes_no_room(element: Element) -> bool:
 def left_out(element: Node) -> dict[Element, str]:
     """The elements below this one that add nothing to its text, each with the gap that it leaves."""
     gaps = {hidden: "" for hidden in element.select(MAY_BE_HIDDEN) if is_hidden(hidden)}
+    gaps |= {aside: "" for aside in element.select(_OUT_OF_THE_TEXT) if not _is_in_xml(aside)}
     for spoken in element.select(_FOR_SCREEN_READERS):
         if spoken not in gaps and (twin := _redundant_twin(spoken)):
             gaps[twin] = " "

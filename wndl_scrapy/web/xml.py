@@ -24,6 +24,10 @@ _MOST_ERRORS = 100
 # Before this version, lifting the limits on depth and on a text's size also lifted the one on entity expansion.
 _HUGE_TREE_IS_SAFE = etree.LIBXML_VERSION >= (2, 11)
 _XML_ENTITIES = frozenset({"amp", "lt", "gt", "quot", "apos"})
+# XML cannot hold these, which come from pasted text and show nothing.
+_CONTROL_CHARACTER = re.compile(
+    r"[\x01-\x08\x0b\x0c\x0e-\x1f]|&#0*(?:[1-8]|1[124-9]|2[0-9]|3[01]);|&#x0*(?:[1-8BCEFbcef]|1[0-9A-Fa-f]);"
+)
 # The first line passes over what must stay as it is.
 _AMPERSAND = re.compile(
     r"(?:<!--.*?(?:-->|\Z)|<!\[CDATA\[.*?(?:]]>|\Z)|<\?.*?(?:\?>|\Z)|&#(?:[0-9]+|x[0-9a-fA-F]+);)"
@@ -42,7 +46,8 @@ def parse_xml(text: str) -> XmlDocument:
     """Raises PageError unless all of the document's text can be read."""
     text = text.lstrip()
     root, fault = _parse(text)
-    if fault and "&" in text:
+    if fault:
+        text = _CONTROL_CHARACTER.sub(" ", text)
         # lxml's own recovery drops a bare & together with the word after it, and later entities too.
         root, fault = _parse(_with_ampersands_escaped(text, _declared_entities(root)))
     if fault or root is None:
