@@ -52,6 +52,7 @@ def test_the_environment_gives_secrets_and_arguments_outrank_it():
         'Searches for May\n\nq,n\n"café, noir",007\ntea,\n',
         "My list, 2025;;\nq;Notes;n\ncafé, noir;urgent;007\n;ask Jo;\ntea;;\n",
         'q,n,Who asked\n"café, noir","=""007""",Jo\nq,n,Who asked\ntea,,\n',
+        "```csv\nq;n\ncafé,\u00a0noir;007\ntea;\n```\n",
         "q|n\ncafé, noir|007\ntea|\n",
         '{"q": "café, noir", "n": "007"}\n\n{"q": "tea", "n": null}\n',
         '[\n {"q": "café, noir", "n": "007"},\n {"Q": "tea", "n": 1}\n]',

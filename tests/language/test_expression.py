@@ -7,6 +7,7 @@ from lxml import etree
 from wndl_scrapy.diagnostics import Diagnostics, Place
 from wndl_scrapy.language.evaluation import EvaluationError, evaluate
 from wndl_scrapy.language.expression import parse_expression
+from wndl_scrapy.web.json_text import dump_json, parse_json
 
 VALUES = {
     "usd": 31.49,
@@ -141,3 +142,20 @@ def test_it_agrees_with_libxml2_where_floats_are_exact():
         text = random_expression(chance, chance.choice(["number", "text", "test"]), chance.randint(1, 3))
         expected = element.xpath(text)
         assert value(text) == (None if expected == "" else expected), text
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("concat('k', $id)", f'"k{10**38 + 1}"'),
+        ("$id + 1", str(10**38 + 2)),
+        ("$id mod 10", "1"),
+        ("$id div 1", str(10**38 + 1)),
+        ("$amount * 2", "2469135780.246913578024"),
+        ("round($id div 2, 2)", f"{10**38 // 2}.5"),
+        ("1 div 3", "0.3333333333333333"),
+    ],
+)
+def test_long_numbers_keep_their_digits(text, expected):
+    values = {"id": 10**38 + 1, "amount": parse_json("1234567890.123456789012")}
+    assert dump_json(evaluate(parsed(text)[0], values)) == expected

@@ -45,6 +45,8 @@ def read_date(text: str, language: str) -> str | None:
 
 def _time_of_day(clock: re.Match[str]) -> time:
     hour = int(clock["hour"])
+    if clock.start("zone") == clock.end("minute") and (clock["zone"] or "").startswith("-"):
+        raise ValueError("it may have a span of time, or a zone")
     if clock["half"]:
         if not 1 <= hour <= 12:
             raise ValueError("the hour does not go with AM or PM")

@@ -103,6 +103,7 @@ class RowsFile:
             if bad := re.search("[\ufffd\0]", text):
                 line += text.count("\n", 0, bad.start())
                 what = "the file is not UTF-8 text, and its letters differ from one code page to another"
+                what = "the file holds a NUL character" if bad[0] == "\0" else what
                 raise InputError(f'{self.name}:{line}: {what}; save it as "CSV UTF-8" or as .xlsx')
             line += text.count("\n")
             yield text

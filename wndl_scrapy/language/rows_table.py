@@ -16,6 +16,8 @@ Entry: TypeAlias = tuple[str, list[tuple[str, object]]]
 Line: TypeAlias = tuple[str, list[str]]
 
 _MOST_TITLE_ROWS = 10
+# It comes along when a table is copied from a chat or a README.
+_CODE_FENCE = "```"
 _NOTES = re.compile(
     r"$|#|(?:\w+ )?(?:notes?|comments?|remarks?|memo|notiz(?:en)?|bemerkung(?:en)?|kommentare?|remarques?"
     r"|commentaires?|notas?|comentarios?|備註|备注|備考)$",
@@ -32,7 +34,7 @@ class HeadedTable:
 
     def __init__(self, lines: Iterable[Line], is_input: Callable[[str], bool]) -> None:
         cleaned = ((where, [_cell_value(cell) for cell in cells]) for where, cells in lines)
-        self._rest = (line for line in cleaned if any(line[1]))
+        self._rest = (line for line in cleaned if any(line[1]) and line[1] != [_CODE_FENCE])
         self._is_input = is_input
         self._top = list(islice(self._rest, _MOST_TITLE_ROWS + 1))
         counts = [self._known(cells) for _, cells in self._top]
@@ -76,6 +78,7 @@ class HeadedTable:
 
 def _cell_value(cell: str) -> str:
     """Without what keeps a spreadsheet from running or changing it, such as the `'` of our own CSV feeds."""
+    cell = cell.replace("\u00a0", " ")
     if cell.startswith("'") and looks_like_formula(cell[1:]):
         return cell[1:].strip()
     text = _TEXT_FORMULA.fullmatch(cell)
