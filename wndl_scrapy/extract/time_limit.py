@@ -11,11 +11,9 @@ from contextlib import contextmanager
 from wndl_scrapy import limits
 from wndl_scrapy.errors import PageError
 
-_SECONDS = 5
-_SECONDS_PER_MEGABYTE = 20
 _CHECK_EVERY_SECONDS = 0.1
 # After one page has run out of time the run has failed, and the pages in hand must not hold up Ctrl-C.
-_SHARE_AFTER_A_FAILURE = 0.2
+_SECONDS_AFTER_A_FAILURE = 0.2
 
 
 class _OutOfTime(BaseException):
@@ -28,8 +26,8 @@ class TimeLimit:
     Only a signal can stop Python's regular expressions. So there is no bound on Windows, or off the main thread.
     """
 
-    def __init__(self, seconds: float = _SECONDS) -> None:
-        self._seconds, self._share = seconds, 1.0
+    def __init__(self, seconds: float = limits.RULES_SECONDS) -> None:
+        self._seconds = seconds
 
     @contextmanager
     def for_page(self, size: int) -> Iterator[None]:
@@ -37,7 +35,7 @@ class TimeLimit:
         if not _can_start_timer():
             yield
             return
-        seconds = self._share * (self._seconds + _SECONDS_PER_MEGABYTE * size / limits.MEGABYTE)
+        seconds = self._seconds + limits.RULES_SECONDS_PER_MEGABYTE * size / limits.MEGABYTE
         deadline = time.thread_time() + seconds
 
         def check(*_: object) -> None:
@@ -53,7 +51,7 @@ class TimeLimit:
             finally:
                 signal.setitimer(signal.ITIMER_VIRTUAL, 0)
         except _OutOfTime:
-            self._share = _SHARE_AFTER_A_FAILURE
+            self._seconds = min(self._seconds, _SECONDS_AFTER_A_FAILURE)
             remedy = r"look for a Regex that repeats a repeat, as (\w+\s?)+ does, or an XPath that searches the page"
             raise PageError(f"the rules take too long on this page; {remedy}") from None
         finally:

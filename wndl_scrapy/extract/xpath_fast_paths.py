@@ -37,7 +37,7 @@ _NEARBY = 16
 _ANY_ELEMENT = Element("p")
 
 
-def fast_path(source: str, code: str = "") -> _Evaluate | None:
+def fast_path(source: str) -> _Evaluate | None:
     """A faster way to evaluate an XPath, if there is one."""
     if run := _UP_TO_A_SIBLING.fullmatch(source):
         end = _Step(True, True, run["tag"], int(run["number"]))

@@ -25,6 +25,8 @@ _LEADS: dict[str, Iterable[int]] = {
 MULTI_BYTE = frozenset({*_LEADS, "iso-2022-jp"})
 # Of two codes for one character the first is written, except for these.
 _BIG5_LAST = "\u2550\u255e\u2561\u256a\u5341\u5345"
+# Their codes have been read as other characters since 2022, and are still written for these.
+_GB_PRIVATE_USE = [*map(chr, range(0xE78D, 0xE797)), *"\ue81e\ue826\ue82b\ue82c\ue832\ue843\ue854\ue864"]
 _JAPANESE = {"¥": "\\", "‾": "~", "−": "－"}
 _TO_ASCII, _TO_ROMAN, _TO_KANJI = b"\x1b(B", b"\x1b(J", b"\x1b$B"
 
@@ -58,6 +60,8 @@ def _table(charset: str) -> dict[str, bytes]:
             table[character] = code
     if charset in ("euc-jp", "shift_jis"):
         table |= {character: table[twin] for character, twin in _JAPANESE.items()}
+    if charset in ("gb18030", "gbk"):
+        table |= {character: character.encode("gb18030") for character in _GB_PRIVATE_USE}
     if charset == "gb18030":
         table["€"] = b"\xa2\xe3"
     return table

@@ -48,8 +48,8 @@ def charset_problem(body: bytes, charset: str) -> str | None:
         likely = _meta_charset(body, other_than=charset)
     if not is_wrong:
         return None
-    example = f'such as Charset="{likely}"' if likely else "that names the right one"
-    return f"the page is read as {charset}, and plainly is not; give its Node a Charset, {example}"
+    example = f', such as Charset="{likely}"' if likely else ""
+    return f"the page is read as {charset}, and plainly is not; give its Node the right Charset{example}"
 
 
 def _meta_charset(body: bytes, other_than: str) -> str | None:
