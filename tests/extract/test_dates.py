@@ -5,7 +5,7 @@ from babel.dates import format_date
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from wndl_scrapy.extract.conversion import AsDate, FieldEvidence
+from wndl_scrapy.extract.conversion import AsDate, ConversionEvidence
 from wndl_scrapy.extract.rule import Unreadable
 from wndl_scrapy.web.page import Page
 
@@ -13,7 +13,7 @@ LANGUAGES = "en de fr es it pt nl sv da nb fi pl cs hr ru uk tr el hu ro id vi j
 
 
 def evidence(language):
-    return FieldEvidence(Page("https://a.example/", f'<html lang="{language}">'.encode()))
+    return ConversionEvidence(Page("https://a.example/", f'<html lang="{language}">'.encode()))
 
 
 def read(text, language="", *arguments):

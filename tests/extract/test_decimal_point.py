@@ -3,14 +3,14 @@ from babel.numbers import format_currency
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from wndl_scrapy.extract.conversion import AsNumber, FieldEvidence
+from wndl_scrapy.extract.conversion import AsNumber, ConversionEvidence
 from wndl_scrapy.extract.rule import Unreadable
 from wndl_scrapy.extract.selector import Json
 from wndl_scrapy.web.page import Page
 
 
 def evidence(language, texts=()):
-    return FieldEvidence(Page("https://a.example/", f'<html lang="{language}">'.encode()), lambda: texts)
+    return ConversionEvidence(Page("https://a.example/", f'<html lang="{language}">'.encode()), lambda: texts)
 
 
 def read(language, *texts):

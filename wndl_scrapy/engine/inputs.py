@@ -67,13 +67,13 @@ class Inputs:
 
     def _without_spare_columns(self, pairs: list[tuple[str, object]]) -> list[tuple[str, object]]:
         """A file's other columns are left aside, unless one may be meant for an input that has no column."""
-        variables = [self._variable(name) for name, _ in pairs]
-        if all(variables) or not any(variables) or not isinstance(self._table, RowsFile):
+        columns = {name: variable.name for name, _ in pairs if (variable := self._variable(name))}
+        if len(columns) in (0, len(pairs)) or not isinstance(self._table, RowsFile):
             return pairs
-        given = {*self._arguments, *self._from_environment, *(v.name for v in variables if v)}
+        given = {*self._arguments, *self._from_environment, *columns.values()}
         if not given.issuperset(variable.name for variable in self._plan.inputs):
             return pairs
-        return [pair for pair, variable in zip(pairs, variables, strict=True) if variable]
+        return [(name, value) for name, value in pairs if name in columns]
 
     def _entries(self) -> Iterable[Entry]:
         if isinstance(self._table, RowsFile):

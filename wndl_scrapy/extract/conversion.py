@@ -83,7 +83,7 @@ def glued_digits(element: Element) -> Iterator[str]:
             yield "".join(itertools.takewhile(str.isdecimal, left.data[::-1]))[::-1] + right.data[0]
 
 
-class FieldEvidence:
+class ConversionEvidence:
     """What one page tells about how a field is written: its language, and the field's other values."""
 
     def __init__(self, page: Page | None = None, values: Callable[[], Iterable[Plain]] = tuple) -> None:
@@ -101,7 +101,8 @@ class FieldEvidence:
                 yield found[0]
 
 
-_NO_EVIDENCE = FieldEvidence()
+FieldEvidence = ConversionEvidence
+_NO_EVIDENCE = ConversionEvidence()
 
 
 @dataclass(frozen=True, slots=True)
@@ -110,7 +111,7 @@ class AsNumber:
     decimal_point: str | None = None
 
     def of_match(
-        self, match: Match, value: Plain, whole: Plain, evidence: FieldEvidence
+        self, match: Match, value: Plain, whole: Plain, evidence: ConversionEvidence
     ) -> Plain | Unreadable:
         """`whole` is the match's text, of which the field's Regex kept `value`."""
         if isinstance(match, Element) and any(digits in str(value) for digits in glued_digits(match)):
@@ -121,12 +122,15 @@ class AsNumber:
         return self(value, evidence, str(whole))
 
     def __call__(
-        self, value: Plain, evidence: FieldEvidence = _NO_EVIDENCE, whole: str = ""
+        self, value: Plain, evidence: ConversionEvidence = _NO_EVIDENCE, whole: str = ""
     ) -> Plain | Unreadable:
         """A text with no digit, such as "sold out", is null."""
         if not isinstance(value, str):
             is_number = isinstance(value, int | float | None) and not isinstance(value, bool)
             return value if is_number else Unreadable(str(value), "is no number")
+        return self._read(value, evidence, whole)
+
+    def _read(self, value: str, evidence: ConversionEvidence, whole: str) -> Plain | Unreadable:
         text = _ascii_digits(value)
         found = list(_DIGITS.finditer(text))
         if not found:
@@ -181,14 +185,14 @@ class AsDate:
     century: int | None = None
 
     def of_match(
-        self, match: Match, value: Plain, whole: Plain, evidence: FieldEvidence
+        self, match: Match, value: Plain, whole: Plain, evidence: ConversionEvidence
     ) -> Plain | Unreadable:
         """As for `AsNumber`. A Regex for digits must not turn "yesterday" into null."""
         if value is None and isinstance(whole, str) and _is_relative(whole, evidence):
             return self(whole, evidence)
         return self(value, evidence)
 
-    def __call__(self, value: Plain, evidence: FieldEvidence = _NO_EVIDENCE) -> Plain | Unreadable:
+    def __call__(self, value: Plain, evidence: ConversionEvidence = _NO_EVIDENCE) -> Plain | Unreadable:
         """The date in ISO form, with its time if it has one."""
         if value is None:
             return None
@@ -208,13 +212,13 @@ class AsDate:
             str(value), f'does not fit Format="{self.format}"' if self.format else unclear
         )
 
-    def _read(self, text: str, evidence: FieldEvidence) -> str | None:
+    def _read(self, text: str, evidence: ConversionEvidence) -> str | None:
         if self.format:
             return read_formatted(text, self.format.translate(_WIDE), self.century, evidence.language)
         return read_date(text, evidence.language)
 
 
-def _is_relative(text: str, evidence: FieldEvidence) -> bool:
+def _is_relative(text: str, evidence: ConversionEvidence) -> bool:
     """One with digits, such as "vor 3 Tagen", fails anyway, as it fits no date."""
     if _RELATIVE_DATE.search(text):
         return True

@@ -109,16 +109,21 @@ def read_formatted(text: str, date_format: str, century: int | None, language: s
         # strptime knows few names, and forgets those that it knows.
         zone = _zone(named[2], text.lower(), language)
         text = f"{text[: named.start(2)]}UTC{text[named.end(2) :]}"
-    moments: list[date] = [*_parsed([text], date_format)]
-    if not moments and re.search("%[aAbB]", date_format):
-        in_full = date_format.replace("%b", "%B").replace("%a", "%A")
-        moments = _first_readings(lambda words: _parsed(words.in_english(text.lower()), in_full), language)
-    if len(moments) != 1 or not isinstance(moment := moments[0], datetime):
+    moment = _moment(text, date_format, language)
+    if moment is None:
         return None
     if century is not None and has_short_year(date_format):
         moment = moment.replace(year=century + (moment.year - century) % 100)
     moment = moment.replace(tzinfo=zone or moment.tzinfo)
     return (moment if re.search("%[HIXc]", date_format) else moment.date()).isoformat()
+
+
+def _moment(text: str, date_format: str, language: str) -> datetime | None:
+    moments: list[date] = [*_parsed([text], date_format)]
+    if not moments and re.search("%[aAbB]", date_format):
+        in_full = date_format.replace("%b", "%B").replace("%a", "%A")
+        moments = _first_readings(lambda words: _parsed(words.in_english(text.lower()), in_full), language)
+    return moments[0] if len(moments) == 1 and isinstance(moments[0], datetime) else None
 
 
 def _parsed(texts: Iterable[str], date_format: str) -> Iterator[datetime]:

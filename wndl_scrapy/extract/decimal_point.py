@@ -32,11 +32,14 @@ class PointEvidence:
             return "," if point_shown_by(digits) == "," and self._reads_commas else "."
         if self._language_point != "," and not self._looks_continental(either[1], printed):
             return "."
+        return self._doubtful_point(either[1], printed)
+
+    def _doubtful_point(self, separator: str, printed: str) -> str | None:
         if self._shown:
             return "." if self._shown == {"."} else "," if self._reads_commas else None
         # A bare 52.520 may be meant for a program, and many sites leave 1,299 untranslated.
         has_unit = not _BARE.fullmatch(printed)
-        return "," if either[1] == "." and has_unit and self._groups_with_points else None
+        return "," if separator == "." and has_unit and self._groups_with_points else None
 
     def _looks_continental(self, separator: str, printed: str) -> bool:
         """A stated language counts for little against the currency, since templates come with lang="en"."""

@@ -51,12 +51,11 @@ class HeadedTable:
         header = self.header
         columns = [n for n, name in enumerate(header) if not _NOTES.match(name) or self._is_input(name)]
         for where, cells in chain(self._top[1:], self._rest):
-            if separator and (stray := next(filter(None, cells[len(header) :]), None)):
-                remedy = f"add a heading, or put a value that holds {separator!r} in double quotes"
-                raise InputError(f"{where}: `{stray}` is under no heading; {remedy}")
+            if separator:
+                _check_no_stray(where, cells[len(header) :], separator)
             cells += [""] * (len(header) - len(cells))
             is_header_again = len(columns) > 1 and cells == header
-            if any(cells[n] for n in columns) and not is_header_again:
+            if any(map(cells.__getitem__, columns)) and not is_header_again:
                 yield where, [(header[n], self._checked(where, header[n], cells[n])) for n in columns]
 
     def _check_header(self) -> None:
@@ -74,6 +73,12 @@ class HeadedTable:
             remedy = "format its column as text and enter it again, or give the .xlsx file"
             raise InputError(f"{where}: `{cell}` is a long number that a spreadsheet has rounded; {remedy}")
         return cell or None
+
+
+def _check_no_stray(where: str, beyond_header: list[str], separator: str) -> None:
+    if stray := next(filter(None, beyond_header), None):
+        remedy = f"add a heading, or put a value that holds {separator!r} in double quotes"
+        raise InputError(f"{where}: `{stray}` is under no heading; {remedy}")
 
 
 def _cell_value(cell: str) -> str:

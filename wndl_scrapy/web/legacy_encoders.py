@@ -50,6 +50,17 @@ def _reference(character: str) -> bytes:
 
 @cache
 def _table(charset: str) -> dict[str, bytes]:
+    table = _decoder_backwards(charset)
+    if charset in ("euc-jp", "shift_jis"):
+        table |= {character: table[twin] for character, twin in _JAPANESE.items()}
+    if charset in ("gb18030", "gbk"):
+        table |= {character: character.encode("gb18030") for character in _GB_PRIVATE_USE}
+    if charset == "gb18030":
+        table["€"] = b"\xa2\xe3"
+    return table
+
+
+def _decoder_backwards(charset: str) -> dict[str, bytes]:
     singles = (bytes([byte]) for byte in range(0x100))
     pairs = map(bytes, itertools.product(_LEADS.get(charset, ()), range(0x40, 0xFF)))
     table: dict[str, bytes] = {}
@@ -58,12 +69,6 @@ def _table(charset: str) -> dict[str, bytes]:
         is_preferred = character not in table or (charset == "big5" and character in _BIG5_LAST)
         if len(character) == 1 and character != "\ufffd" and is_preferred:
             table[character] = code
-    if charset in ("euc-jp", "shift_jis"):
-        table |= {character: table[twin] for character, twin in _JAPANESE.items()}
-    if charset in ("gb18030", "gbk"):
-        table |= {character: character.encode("gb18030") for character in _GB_PRIVATE_USE}
-    if charset == "gb18030":
-        table["€"] = b"\xa2\xe3"
     return table
 
 
