@@ -26,6 +26,7 @@ EYE, EAR = '<span aria-hidden="true">{}</span>', '<span class="sr-only">{}</span
         (EYE.format("Cook") + EAR.format("Cook"), "Cook"),
         (EYE.format("Cook") + EAR.format("Cook, verified"), "Cook"),
         (EAR.format("$12.99") + EYE.format("$12<sup>99</sup>"), "$12.99"),
+        (EAR.format("Head cook") + EYE.format("Head…"), "Head cook"),
         (EYE.format("Jan") + EAR.format("January"), "January"),
         ("Cook " + EAR.format("cook"), "Cook"),
         ("AB\u200b12\u00ad3\ufeff \u200e4\u200d5\u200c", "AB123 45"),

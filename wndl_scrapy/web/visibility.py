@@ -152,8 +152,9 @@ def _poorer_twin(spoken: Element, heard: list[str], shown: Element, seen: list[s
     whole, part = "".join(heard), "".join(seen)
     if not part or is_hidden(shown):
         return None
-    if whole == part:
-        # The spoken price has the decimal point that raised cents do without.
+    is_cut_short = shown.text.rstrip().endswith(("…", "...")) and whole.startswith(part)
+    if whole == part or is_cut_short:
+        # The spoken text is the whole one, and a spoken price has the point that raised cents do without.
         return shown
     if _holds(heard, seen) or _holds(seen, heard):
         return spoken
