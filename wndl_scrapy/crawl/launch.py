@@ -15,6 +15,7 @@ from twisted.internet.defer import Deferred
 from wndl_scrapy.crawl.defaults import check_settings
 from wndl_scrapy.crawl.spider import WndlSpider
 from wndl_scrapy.engine.report import Report
+from wndl_scrapy.errors import WndlError
 
 # Scrapy's own functions have parameters with these names.
 _TAKEN_NAMES = ("self", "cls", "crawler", "crawler_or_spidercls")
@@ -45,6 +46,8 @@ def launch(process: CrawlerProcessBase, crawler: Crawler, arguments: Mapping[str
     logging.raiseExceptions = False
     process.start()
     if error := next(filter(None, errors), None):
+        if isinstance(error, OSError):
+            raise WndlError(f"the run could not start: {error}; check the paths and the disk") from error
         raise error
     if crawler.spider is None:
         return Report("wndl", errors=["the run was interrupted"])

@@ -103,6 +103,10 @@ def test_a_full_disk_fails_the_run(crawl, site):
     assert "No space left" in done.err.partition("Summary")[2]
 
 
+def test_a_log_on_a_full_disk_gives_no_traceback(crawl):
+    crawl(TITLES, LOG_FILE="/dev/full").says(1, "No space left")
+
+
 def test_a_killed_run_leaves_the_old_feed_as_it_was(crawl, site, tmp_path):
     site.pages = {"/": listing("abc" * 2000, "/2"), "/2": lambda got: site.closing.wait() and 500}
     old = crawl.write('{"title": "old"}\n', "rows.jsonl")
@@ -150,6 +154,7 @@ def test_a_path_can_name_an_input(crawl, site, tmp_path):
     ("address", "options", "cause"),
     [
         ("file://feeds/%(name)s/rows.json", {}, "at the root of the disk"),
+        ("/dev/null", {"format": "csv", "encoding": "utf-9"}, "no feed encoding utf-9"),
         ("rows-%(batch_time).csv", {"batch_item_count": 5}, "cannot use one of the feeds"),
     ],
 )

@@ -85,11 +85,7 @@ def load(data: dict[str, Any]) -> Extracted | Gone:
     def load_record(stored: list[Any]) -> Record:
         return Record(tuple([values[n] for n in stored[0]]), tuple(stored[1]))
 
-    facts: dict[str, Any] = {
-        name: tuple(data[name]) if isinstance(data[name], list) else data[name]
-        for name in _FACTS
-        if name in data
-    }
+    facts = _load_facts(data)
     if not is_unjudged(data):
         facts["onward"] = data["onward"] and load_record(data["onward"])
         facts["coverage"] = tuple(Coverage(*each) for each in data["coverage"])
@@ -98,6 +94,11 @@ def load(data: dict[str, Any]) -> Extracted | Gone:
     return Extracted(
         PageRef(*data["page"]), bytes.fromhex(data["identity"]), records, is_judged=True, **facts
     )
+
+
+def _load_facts(data: dict[str, Any]) -> dict[str, Any]:
+    stored = {name: data[name] for name in _FACTS if name in data}
+    return {name: tuple(value) if isinstance(value, list) else value for name, value in stored.items()}
 
 
 def _dump_value(value: Value, controls: _Shared) -> Any:

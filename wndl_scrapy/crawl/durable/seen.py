@@ -132,8 +132,13 @@ class Seen:
             return "the run is in doubt"
         if report.has_reached_max:
             return "a Max was reached"
+        return self._why_pages_may_hide_rows() or (
+            "a row has no value in its key" if self._lacks_a_key else None
+        )
+
+    def _why_pages_may_hide_rows(self) -> str | None:
         holding, last = nodes_that_hold_rows(self._plan), last_fallback_nodes(self._plan)
-        for name, node in report.nodes.items():
+        for name, node in self._engine.report.nodes.items():
             if node.failures:
                 return f"a page of node {name} failed, and its fallback may have fewer rows"
             if node.is_excused and name not in last:
@@ -142,4 +147,4 @@ class Seen:
                 return f"a dead link to node {name} may hide rows"
             if node.unmatched_pages.count:
                 return f"a page of node {name} had no record, and no <Empty> says that is right"
-        return "a row has no value in its key" if self._lacks_a_key else None
+        return None

@@ -125,10 +125,7 @@ class SeenFile:
         row_digest, execute = _digest(row), self._database.execute
         cells = {column: row[column] for column in self._plan.keys}
         key = _digest([self._table, cells])
-        execute("INSERT OR IGNORE INTO found VALUES (?, ?, NULL)", (key, row_digest))
-        if execute("SELECT 1 FROM found WHERE key = ? AND row != ?", (key, row_digest)).fetchone():
-            self.shared_key = self.shared_key or cells
-        execute("INSERT OR IGNORE INTO sighted SELECT ?, input FROM inputs WHERE jar = ?", (key, input_index))
+        self._note_found(key, cells, row_digest, input_index)
         query = "SELECT row, job, change, view, cells FROM keyed WHERE key = ?"
         old_digest, job, change, view, old = execute(query, (key,)).fetchone() or (
             None,
@@ -145,16 +142,26 @@ class SeenFile:
                     execute("UPDATE found SET cells = ? WHERE key = ?", (self._cipher.pack(row), key))
                 return None
             change = "changed"
-        if all(map(is_blank, cells.values())) or (old and self._has_lost_a_value(row, old)):
+        if self._must_wait(row, old):
             execute("INSERT INTO held VALUES (?, ?, ?)", (key, change, self._cipher.pack(row)))
             self.held += 1
             return None
         return self._pass(row, key, row_digest, change)
 
-    def _has_lost_a_value(self, row: dict[str, Plain], old_cells: bytes) -> bool:
-        blank = [column for column, value in row.items() if is_blank(value)]
+    def _note_found(self, key: bytes, cells: dict[str, Plain], row_digest: bytes, input_index: int) -> None:
+        execute = self._database.execute
+        execute("INSERT OR IGNORE INTO found VALUES (?, ?, NULL)", (key, row_digest))
+        if execute("SELECT 1 FROM found WHERE key = ? AND row != ?", (key, row_digest)).fetchone():
+            self.shared_key = self.shared_key or cells
+        execute("INSERT OR IGNORE INTO sighted SELECT ?, input FROM inputs WHERE jar = ?", (key, input_index))
+
+    def _must_wait(self, row: dict[str, Plain], old_cells: bytes | None) -> bool:
+        """Whether the row has no key or has lost a value, either of which a broken selector would cause."""
+        blank = {column for column, value in row.items() if is_blank(value)}
+        if blank.issuperset(self._plan.keys):
+            return True
         try:
-            old = self._cipher.unpack(old_cells) if blank else {}
+            old = self._cipher.unpack(old_cells) if blank and old_cells else {}
         except ValueError:
             # It was stored under other secret inputs, so it may have had any of them.
             return True

@@ -13,8 +13,8 @@ from urllib.parse import unquote
 from wndl_scrapy.redaction import Redactor
 
 POSTGRESQL_SCHEMES = ("postgresql", "postgres")
-# A password may hold an @ that nobody escaped, so it runs to the last one.
-_PASSWORD = re.compile(r"[?&]password=([^&]+)|(?<=://)[^:/]*:((?:(?![?&]\w+=).)+)@")
+# A password may hold an @ that nobody escaped, so it runs to the last one before the parameters.
+_PASSWORD = re.compile(r"[?&]password=([^&]+)|(?<=://)[^:/]*:((?:(?![?&]\w+=).)+|[^/@]+)@")
 _TIME_PARAMETER = re.compile(r"%\((?:batch_)?time\)")
 
 

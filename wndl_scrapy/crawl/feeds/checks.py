@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import codecs
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
@@ -10,7 +11,7 @@ from urllib.parse import urlsplit
 from scrapy.settings import BaseSettings
 from scrapy.utils.misc import load_object
 
-from wndl_scrapy.crawl.feeds.address import POSTGRESQL_SCHEMES, is_overwritten, scheme_of, shown
+from wndl_scrapy.crawl.feeds.address import POSTGRESQL_SCHEMES, scheme_of, shown
 from wndl_scrapy.crawl.feeds.formats import is_typed
 from wndl_scrapy.errors import InputError
 
@@ -57,6 +58,7 @@ def check_feed(address: str, options: dict[str, Any], storage: object, spider: W
     """Raises InputError."""
     if scheme_of(address) == "file" and urlsplit(address).netloc not in ("", "localhost"):
         raise InputError(f"{address}: this would be written at the root of the disk; leave out file://")
+    _check_encoding(options["encoding"])
     if is_typed(options, spider.settings):
         from wndl_scrapy.crawl.feeds.typed.feed import check_typed_feed
 
@@ -67,11 +69,18 @@ def check_feed(address: str, options: dict[str, Any], storage: object, spider: W
                 f"{address} is read by this run, and the feed would replace it; choose another file"
             )
         storage.check()
-    elif scheme_of(address) in ("ftp", "ftps") and not is_overwritten(address, options):
+    elif scheme_of(address) in ("ftp", "ftps"):
         _check_ftp_append(address, options)
+
+
+def _check_encoding(encoding: str | None) -> None:
+    try:
+        codecs.lookup(encoding or "utf-8")
+    except LookupError:
+        raise InputError(f"there is no feed encoding {encoding}; write one such as utf-8") from None
 
 
 def _check_ftp_append(address: str, options: dict[str, Any]) -> None:
     """The server can only put bytes at the end of the file."""
-    if options["format"] in ("json", "xml") and options.get("overwrite") is False:
+    if options["format"] in ("json", "xml") and not options.get("overwrite", True):
         raise InputError(f"{shown(address)}: adding to it would leave it invalid; overwrite it, or use jsonl")

@@ -60,17 +60,15 @@ class LocalFeed(FileFeedStorage):
         # Compressed files of bare lines can be joined as they are. Others must be opened.
         has_frame = self._has_header or self._format in WRAPPING
         self._compression = Compression.of(options) if has_frame else None
-        self._is_opaque = bool(options.get("postprocessing")) and not self._compression
-        self._can_be_added_to = not (self._is_opaque and has_frame)
-        if self._is_opaque:
+        is_opaque = bool(options.get("postprocessing")) and not self._compression
+        self._can_be_added_to = not (is_opaque and has_frame)
+        if is_opaque:
             self._format, self._has_header = "", False
-        self.target = Path(self.path)
         try:
-            self.is_device = self.target.exists() and not (self.target.is_file() or self.target.is_dir())
+            self.is_device = _is_device(Path(self.path))
         except OSError as error:
             raise self._unwritable(error) from None
-        if not self.is_device:
-            self.target = self.target.resolve()
+        self.target = Path(self.path) if self.is_device else Path(self.path).resolve()
 
     def check(self) -> None:
         """Raises InputError, so that a bad path costs no crawl."""
@@ -181,6 +179,10 @@ class LocalFeed(FileFeedStorage):
         aside = free_name(self.target)
         self._replace(aside, ByteRange.of(new).chunks())
         return OSError(f"cannot add to it, as {cause}; this run's rows are in {aside}")
+
+
+def _is_device(path: Path) -> bool:
+    return path.exists() and not (path.is_file() or path.is_dir())
 
 
 def _header(rows: ByteRange) -> bytes:

@@ -32,15 +32,17 @@ def schema_of(spider: WndlSpider, fields: Any, name: str | None = None) -> Table
     """`fields` is Scrapy's option, which picks the columns and may rename them. Raises InputError."""
     plan = spider.job.plan
     types = column_types(plan) | {CHANGE: TEXT}
-    headings = (
-        fields if isinstance(fields, Mapping) else {column: column for column in fields or spider.columns}
-    )
+    headings = _headings(fields or spider.columns)
     if missing := [key for key in plan.keys if key not in headings]:
         raise InputError(f"the feed's fields leave out the Key {missing[0]}; add it to them")
     if not headings:
         raise InputError("the script has no column, and a table needs one; add a Field")
     columns = {heading: types.get(column, ANY) for column, heading in headings.items()}
     return TableSchema(name or plan.name, columns, tuple(headings[key] for key in plan.keys))
+
+
+def _headings(fields: Any) -> Mapping[str, str]:
+    return fields if isinstance(fields, Mapping) else {column: column for column in fields}
 
 
 def check_typed_feed(address: str, options: Mapping[str, Any], storage: object) -> None:
