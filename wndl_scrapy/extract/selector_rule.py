@@ -10,7 +10,7 @@ from functools import cached_property
 
 from wndl_scrapy.diagnostics import Place
 from wndl_scrapy.errors import PageError
-from wndl_scrapy.extract.conversion import Conversion, FieldEvidence
+from wndl_scrapy.extract.conversion import Conversion, ConversionEvidence
 from wndl_scrapy.extract.inner_document import inner_page
 from wndl_scrapy.extract.rule import (
     Declared,
@@ -301,8 +301,8 @@ class FieldReader:
         return conversion.of_match(match, text, whole, self._evidence)
 
     @cached_property
-    def _evidence(self) -> FieldEvidence:
-        return FieldEvidence(self._page, self._texts)
+    def _evidence(self) -> ConversionEvidence:
+        return ConversionEvidence(self._page, self._texts)
 
     def _texts(self) -> Iterator[Plain]:
         most = None if self._field.declared.is_many else 1
