@@ -19,27 +19,41 @@ from wndl_scrapy.engine.host import MachineWrapper, Observer, Output
 from wndl_scrapy.engine.rows import PageRef
 from wndl_scrapy.engine.scheduler import Engine
 from wndl_scrapy.errors import InputError, PageError
+from wndl_scrapy.heuristics.page_signs import sign_of_refusal
 from wndl_scrapy.language.source import Source
 from wndl_scrapy.language.write import element, file_text
 from wndl_scrapy.learn.access import Access
 from wndl_scrapy.learn.prove.sample import FetchPages
-from wndl_scrapy.web.address import resolve
+from wndl_scrapy.web.address import resolve, split_login, without_fragment
 from wndl_scrapy.web.page import Page
 from wndl_scrapy.web.request import HttpRequest
 
 _Result = TypeVar("_Result")
 _ADDRESS_INPUT = "page_address"
+_REMEDY = "if you can sign in, give the session with --cookie or --header, or use wndl record"
 
 
 def download(addresses: Sequence[str], access: Access) -> list[Page]:
-    """Raises PageError unless every page came."""
+    """Raises PageError unless every page came, and is neither a sign-in page nor a wall."""
     downloader = _crawl(addresses, access, _PageDownloader)
-    return [downloader.entrances[n] for n in range(len(addresses))]
+    return [_answer(downloader.entrances[n], address) for n, address in enumerate(addresses)]
 
 
 def browse(address: str, access: Access, work: Callable[[Page, FetchPages], _Result]) -> _Result:
     """Calls `work` with the page at the address, and with a way to fetch more pages as if they were its links."""
-    return _crawl([address], access, lambda job: _SiteBrowser(job, work)).result.result(timeout=0)
+
+    def work_on_answer(page: Page, fetch: FetchPages) -> _Result:
+        return work(_answer(page, address), fetch)
+
+    return _crawl([address], access, lambda job: _SiteBrowser(job, work_on_answer)).result.result(timeout=0)
+
+
+def _answer(page: Page, address: str) -> Page:
+    asked = without_fragment(split_login(resolve(address) or address)[0])
+    if sign := sign_of_refusal(page, asked):
+        what = "is" if page.url == asked else f"led to {page.url}, which is"
+        raise PageError(f"{asked} {what} {sign}; {_REMEDY}")
+    return page
 
 
 class _PageKeeper(Observer):

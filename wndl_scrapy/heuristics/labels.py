@@ -17,6 +17,8 @@ TERM_TAGS = frozenset({"th", "dt"})
 # The colon of a time or an address ends no label.
 _LEADING_LABEL = re.compile(r"\W{0,3}[^\W\d_][^:：]{0,30}(?:：|(?<!\d):(?!//)|:(?![\d/]))")
 _LABEL_CLASS = re.compile(r"(?:^|_)(?:label|lbl|key|k|term)$")
+# A coloured badge is called a label too.
+_BADGE_CLASS = re.compile(r"(?:^|_)(?:state|status|badge|pill|chip|success|warning|danger)(?:_|$)")
 _LABEL_HOLDERS = "th, dt, label, [class*=label i], tr > td:first-child:nth-last-child(2)"
 # A longer text with a colon in it is more often a title and its subtitle.
 _LONGEST_OWN_LABEL = 20
@@ -52,7 +54,8 @@ def ends_with_colon(text: str) -> bool:
 
 def has_label_class(element: Element) -> bool:
     """Whether a class such as `spec-label` or `key` says that the element is a label."""
-    return any(_LABEL_CLASS.search(slug(name)) for name in stable_classes(element))
+    names = list(map(slug, stable_classes(element)))
+    return any(map(_LABEL_CLASS.search, names)) and not any(map(_BADGE_CLASS.search, names))
 
 
 def cells_of(row: Element) -> list[Element]:

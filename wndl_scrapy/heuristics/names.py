@@ -39,12 +39,15 @@ _STATE = re.compile(
 )
 _LAYOUT = re.compile(
     r"(?:^|[_-])(?:col|row|grid|flex|clearfix|clear|left|right|center|bold|small|large|xs|sm|md|lg|xl)(?:$|[_\d-])"
-    r"|^(?:tw-|[au]-)?(?:[mp][trblxyse]?|text|font|bg|w|h|d|align|justify|items|size|color|spacing|gap|space|z|"
+    r"|^(?:[au]-)?(?:[mp][trblxyse]?|text|font|bg|w|h|d|align|justify|items|size|color|spacing|gap|space|z|"
     r"min|max|leading|tracking|overflow|opacity|cursor|whitespace|line|float|pull|self|object|fw|fs|fc)-"
-    r"|^(?:tw-)?(?:rounded|shadow|border|inline|truncate|relative|absolute|uppercase|grow|shrink)(?:$|-)"
+    r"|^tw-|^(?:text|muted|primary|secondary|ui)$"
+    r"|^(?:rounded|shadow|border|inline|truncate|relative|absolute|uppercase|grow|shrink)(?:$|-)"
     r"|^.{1,2}$",
     re.IGNORECASE,
 )
+
+TEST_ID_ATTRIBUTES = ("data-testid", "data-test-id", "data-test", "data-qa", "data-cy", "data-automation")
 
 # Words that name a value wherever on a page they stand, as in `class="product-price"`.
 CLEAR_DATA_WORDS = frozenset(

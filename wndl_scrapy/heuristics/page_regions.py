@@ -17,6 +17,13 @@ _BOILERPLATE_NAME = re.compile(
     r"carousel|related|sponsored|ads?)(?![a-z])"
 )
 _RECORD_NAME = re.compile(r"result|product|listing|(?<![a-z])(?:post|story|job|hit)(?![a-z])", re.IGNORECASE)
+_HIDING_CLASSES = frozenset({"hidden", "hide", "d-none", "tw-hidden", "is-hidden", "printonly", "print-only"})
+# As in `hidden md:block` and `d-none d-lg-flex`.
+_SHOWN_AT_SOME_WIDTH = re.compile(r":(?:tw-)?(?:block|flex|inline|grid|table)|\bd-(?:sm|md|lg|xl)-")
+_DISCUSSION = any_of("comments? reviews? replies reply discussion respond recommend[a-z]* similar")
+_SITE_TYPES = re.compile(
+    r"Web(?:Site|Page)|Organization|Person|Image|List|Action|Navigation|^WP|EntryPoint|Rating|Offer"
+)
 _NOTHING_FOUND = any_of(
     "no noresults? nothing none empty zero 0 not_found notfound keine? nichts aucune? ningún nessun geen nenhum brak"
 )
@@ -24,7 +31,9 @@ _NOTHING_FOUND = any_of(
 
 def is_boilerplate_tag(element: Element) -> bool:
     """Whether its tag or its role says that it is a menu, a footer or the like."""
-    return element.tag in _BOILERPLATE_TAGS or element.attr("role") in _BOILERPLATE_ROLES
+    # A custom element ends in what it is, as `share-dialog` does.
+    is_dialog = element.tag.endswith(("-dialog", "-modal"))
+    return is_dialog or element.tag in _BOILERPLATE_TAGS or element.attr("role") in _BOILERPLATE_ROLES
 
 
 def is_boilerplate_name(names: str) -> bool:
@@ -35,6 +44,21 @@ def is_boilerplate_name(names: str) -> bool:
 def is_record_name(names: str) -> bool:
     """Whether any of them calls the element a result, a product or the like."""
     return _RECORD_NAME.search(names) is not None
+
+
+def has_hiding_class(classes: str) -> bool:
+    """Whether one of the classes is commonly used to hide an element, on a screen of any width."""
+    return not _HIDING_CLASSES.isdisjoint(classes.split()) and not _SHOWN_AT_SOME_WIDTH.search(classes)
+
+
+def is_discussion_name(names: str) -> bool:
+    """Whether they call a region the comments, the reviews or the suggestions that follow a record."""
+    return _DISCUSSION.search(slug(names)) is not None
+
+
+def is_about_the_site(item_type: str) -> bool:
+    """Whether a schema.org type describes the site or a part of a record, and so is not a page's own record."""
+    return _SITE_TYPES.search(item_type) is not None
 
 
 def says_nothing_found(text: str) -> bool:

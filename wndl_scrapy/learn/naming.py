@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable
+from dataclasses import replace
 
 from wndl_scrapy.heuristics.names import slug
 from wndl_scrapy.language.write import FieldSpec
@@ -30,5 +31,5 @@ def with_unique_names(fields: Iterable[FieldSpec], taken: Iterable[str] = ()) ->
     for field in fields:
         name = unused_name(field.name, names)
         names.add(name)
-        renamed.append(FieldSpec(name, field.attributes, field.is_edge))
+        renamed.append(replace(field, name=name))
     return tuple(renamed)

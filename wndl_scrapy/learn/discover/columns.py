@@ -6,21 +6,23 @@ and lines of text. The last level, which splits one text at its labels and separ
 
 from __future__ import annotations
 
+import statistics
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
+from wndl_scrapy.heuristics.column_words import name_in_class
 from wndl_scrapy.heuristics.value_types import is_amount
+from wndl_scrapy.learn.discover import weights
 from wndl_scrapy.learn.discover.align import align
+from wndl_scrapy.learn.discover.cents import cents_in
 from wndl_scrapy.learn.discover.outline import HEADINGS, TEXT, Outline, Part
 from wndl_scrapy.learn.discover.runs import Level, Run, RunSplitter, token_similarity
 
 # An element with more children than this is a text or a list of its own, and stays in one column.
 _WIDEST = 80
 _DEEPEST = 60
-_NO_DATA = frozenset({"button", "select", "textarea", "script", "style", "svg", "noscript"})
+_NO_DATA = frozenset({"select", "textarea", "script", "style", "svg", "noscript"})
 _DECORATION = frozenset({TEXT, "b", "strong", "i", "em", "u", "font", "nobr", "span"})
-# Where pages that load their pictures late keep the address.
-_PICTURE_SOURCES = ("data-src", "data-original", "data-lazy-src", "src")
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,6 +33,8 @@ class AlignedColumn:
     attribute: str | None = None
     # Each element of the run is one item of the value.
     is_list: bool = False
+    # The heading of its cells, where their positions in the rows do not tell it.
+    heading: str = ""
 
     @property
     def is_address(self) -> bool:
@@ -49,6 +53,12 @@ class AlignedColumn:
         """Where the column begins in the first record that has it."""
         return next(filter(None, self.runs))[0]
 
+    def excludes(self, other: AlignedColumn) -> bool:
+        return _exclude_each_other([self, other])
+
+    def merged(self, other: AlignedColumn) -> AlignedColumn:
+        return replace(self, runs=[own or theirs for own, theirs in zip(self.runs, other.runs, strict=True)])
+
 
 def aligned_columns(records: Level, outline: Outline) -> list[AlignedColumn]:
     """In page order.
@@ -66,24 +76,29 @@ def aligned_columns(records: Level, outline: Outline) -> list[AlignedColumn]:
             indexes.append(len(columns))
             columns.append(column)
         else:
-            columns[index] = _merged(columns[index], column)
+            columns[index] = columns[index].merged(column)
     return columns
 
 
 def _markup_name(column: AlignedColumn) -> Hashable:
     """What identifies the column at any depth, or None if its markup is too common for that."""
     part = column.first_part
-    if part.classes or (part.parent and part.parent.tag in HEADINGS):
-        return column.attribute, column.is_list, part.tag, part.classes
+    if part.tag == "img":
+        return part.tag, part.names
+    if part.names or part.classes or _is_in_a_heading(part):
+        return column.attribute, column.is_list, part.tag, part.names or part.classes, part.is_former
     return None
 
 
 def _can_merge(a: AlignedColumn, b: AlignedColumn) -> bool:
-    return a.first_part.path != b.first_part.path and _exclude_each_other([a, b])
+    """Two with one path may be different values that look alike, unless their markup says what they are."""
+    one, other = a.first_part, b.first_part
+    is_named = _is_in_a_heading(one) or any(map(name_in_class, one.names))
+    return (one.path != other.path or is_named) and a.excludes(b)
 
 
-def _merged(a: AlignedColumn, b: AlignedColumn) -> AlignedColumn:
-    return replace(a, runs=[own or other for own, other in zip(a.runs, b.runs, strict=True)])
+def _is_in_a_heading(part: Part) -> bool:
+    return part.tag in HEADINGS or (part.parent is not None and part.parent.tag in HEADINGS)
 
 
 def _exclude_each_other(columns: Sequence[AlignedColumn]) -> bool:
@@ -103,7 +118,7 @@ def _split(level: Level, outline: Outline, depth: int) -> Iterator[AlignedColumn
         if splitter.is_item(column.first_part):
             yield replace(column, is_list=True)
         elif _has_single_elements(column):
-            yield from _split_elements(column, outline, depth)
+            yield from split_elements(column, outline, depth)
         else:
             yield column
 
@@ -113,40 +128,39 @@ def _has_single_elements(column: AlignedColumn) -> bool:
     return tag != TEXT and all(len(run) == 1 and run[0].tag == tag for run in column.present)
 
 
-def _split_elements(column: AlignedColumn, outline: Outline, depth: int) -> Iterator[AlignedColumn]:
+def split_elements(column: AlignedColumn, outline: Outline, depth: int) -> Iterator[AlignedColumn]:
     """The columns within a column that has one element from each record."""
     elements = [run[0] for run in column.present]
     if elements[0].tag in _NO_DATA:
         return
     if elements[0].tag == "img":
-        yield AlignedColumn(column.runs, _picture_attribute(elements))
+        yield AlignedColumn(column.runs, "src")
         return
     yield from _split_contents(column, elements, outline, depth)
     if any(element.is_link for element in elements):
         yield AlignedColumn(column.runs, "href")
 
 
-def _picture_attribute(pictures: Sequence[Part]) -> str:
-    """The attribute with the most distinct addresses. The others may hold one placeholder."""
-
-    def distinct_count(name: str) -> int:
-        return len({picture.attr(name) for picture in pictures} - {""})
-
-    return max(_PICTURE_SOURCES, key=distinct_count)
-
-
 def _split_contents(
     column: AlignedColumn, elements: list[Part], outline: Outline, depth: int
 ) -> list[AlignedColumn]:
     children = [run[0].children if run else [] for run in column.runs]
+    if _are_prices_with_cents(elements, outline):
+        return [column]
     if depth > _DEEPEST or max(map(len, children)) > _WIDEST:
         return [_whole_text(column, elements, outline)]
     inner = list(_split(children, outline, depth + 1))
     texts = [each for each in inner if not each.is_address]
-    if not _is_one_value(elements, texts, outline):
+    if not _is_one_value(elements, texts, outline) and not _are_paragraphs(elements):
         return inner
     addresses = [each for each in inner if each.is_address]
     return [_whole_text(column, elements, outline), *addresses]
+
+
+def _are_prices_with_cents(elements: list[Part], outline: Outline) -> bool:
+    """Whether they are the innermost elements that hold the whole price."""
+    found = [element for element in elements if cents_in(element, outline)]
+    return 2 * len(found) > len(elements) and not any(cents_in(child, outline) for child in found[0].children)
 
 
 def _whole_text(column: AlignedColumn, elements: list[Part], outline: Outline) -> AlignedColumn:
@@ -160,7 +174,19 @@ def _is_one_value(elements: list[Part], texts: list[AlignedColumn], outline: Out
     if len(texts) == 1:
         # An element is easier to select than the text in it, and a link than its decoration.
         return all(run[0].parent in elements and _is_bare_text(run) for run in texts[0].present)
-    return _is_decorated_line(elements, outline) or _are_alternatives(texts)
+    return (
+        _is_decorated_line(elements, outline) or _are_alternatives(texts) or _are_sentences(elements, texts)
+    )
+
+
+def _are_paragraphs(elements: list[Part]) -> bool:
+    """Whether each holds a text of plain paragraphs, whose number differs from record to record."""
+    children = [[child for child in element.children if child.has_content] for element in elements]
+    are_plain = all(child.tag == "p" and not child.classes for own in children for child in own)
+    if not are_plain or len({len(own) for own in children if own}) < 2:
+        return False
+    lengths = [len(own[0].node.text) for own in children if own]
+    return statistics.median(lengths) > weights.LONGEST_PLAIN_TEXT
 
 
 def _is_bare_text(run: Run) -> bool:
@@ -176,7 +202,17 @@ def _is_decorated_line(elements: list[Part], outline: Outline) -> bool:
         return False
     if all(is_amount(element.node.text) for element in elements):
         return True
-    return _is_title(elements) and not any(part.classes for part in inner)
+    return _is_title(elements) and not any(part.names for part in inner if part.first_text)
+
+
+def _are_sentences(elements: list[Part], texts: list[AlignedColumn]) -> bool:
+    """Whether they are paragraphs of their own text, in which a few have a link or a mark."""
+    if elements[0].tag != "p" or not all(map(_has_own_text, elements)):
+        return False
+    fullest, *others = sorted(texts, key=lambda column: -len(column.present))
+    firsts = [column.first_part for column in others]
+    are_marks = not any(part.is_block or part.label or any(map(name_in_class, part.names)) for part in firsts)
+    return fullest.first_part.tag == TEXT and are_marks and 2 * len(others[0].present) < len(elements)
 
 
 def _is_title(elements: list[Part]) -> bool:
@@ -187,7 +223,7 @@ def _is_title(elements: list[Part]) -> bool:
 
 
 def _has_own_text(element: Part) -> bool:
-    return any(child.text for child in element.children)
+    return any(any(map(str.isalnum, child.text)) for child in element.children)
 
 
 def _are_alternatives(texts: list[AlignedColumn]) -> bool:

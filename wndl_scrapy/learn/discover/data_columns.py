@@ -2,27 +2,30 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import NamedTuple
 
 from wndl_scrapy.extract.rule import TagFilter
 from wndl_scrapy.extract.selector import TextMatch
 from wndl_scrapy.extract.values import PageValues
+from wndl_scrapy.heuristics.column_words import says_control
 from wndl_scrapy.heuristics.labels import TERM_TAGS, ends_with_colon
 from wndl_scrapy.learn.discover.columns import AlignedColumn
-from wndl_scrapy.learn.discover.outline import TEXT, Outline
+from wndl_scrapy.learn.discover.outline import TEXT, Outline, Part
+from wndl_scrapy.learn.discover.prices import PriceRole, price_roles
 from wndl_scrapy.learn.discover.runs import Run
+from wndl_scrapy.learn.verify import squash
 from wndl_scrapy.web.dom import Element, Node, Text
 from wndl_scrapy.web.text import BLOCKS, UNSEEN, collapse, visible_text
+from wndl_scrapy.web.visibility import is_hidden
 
 _NO_COLUMN = AlignedColumn([])
 # A text has to occur this often before it can be taken for a part of the template.
 _FEWEST_REPEATS = 3
-# In a list of at least this many records, a record may have this many columns that no other has.
-_FEWEST_TO_COMPARE = 8
-_MOST_OWN_COLUMNS = 5
+_CONTROL_DEPTH = 4
+# A longer text that every record has is a sentence of the template.
+_LONGEST_SHARED_VALUE = 30
 # Unicode's Miscellaneous Symbols and Dingbats, with stars and ticks.
 _SYMBOLS = range(0x2600, 0x2800)
 
@@ -33,30 +36,62 @@ class DataColumn(NamedTuple):
     values: list[str | None]
     # The words that the page puts before the value.
     label: str
+    # Fixed words beside the value, which may or may not say what it is.
+    caption: str = ""
 
 
 def data_columns(columns: Sequence[AlignedColumn], outline: Outline) -> list[DataColumn]:
-    found = list(_with_data(columns, outline))
-    clutter = {*_icons(found), *_of_one_record(found)}
-    return [column for index, column in enumerate(found) if index not in clutter]
+    found = _with_prices_merged(list(_with_data(columns, outline)))
+    icons = _icons(found)
+    return [column for index, column in enumerate(found) if index not in icons]
 
 
-def text_between(first: Node, last: Node) -> str | None:
-    """What a reader sees in the siblings from one to the other."""
+def _with_prices_merged(columns: list[DataColumn]) -> list[DataColumn]:
+    """A record on sale often has its price in other markup than the rest, but it is the same column."""
+    roles = price_roles([(column.aligned, column.values, column.label) for column in columns])
+    current = [index for index, role in roles.items() if role is PriceRole.CURRENT]
+    current += (index for index, role in roles.items() if role is PriceRole.OTHER)
+    former = [index for index, role in roles.items() if role is PriceRole.FORMER]
+    merged = dict(enumerate(columns))
+    for first, *others in filter(None, (current, former)):
+        for other in others:
+            if _are_one_column(merged[first], merged[other]):
+                merged[first] = _merged(merged[first], merged.pop(other))
+    return list(merged.values())
+
+
+def _are_one_column(a: DataColumn, b: DataColumn) -> bool:
+    """Two labels, or two cells of a table, are two things."""
+    are_cells = all(column.aligned.first_part.tag == "td" for column in (a, b))
+    have_two_labels = bool(a.label and b.label) and a.label != b.label
+    return a.aligned.excludes(b.aligned) and not are_cells and not have_two_labels
+
+
+def _merged(a: DataColumn, b: DataColumn) -> DataColumn:
+    values = [own or theirs for own, theirs in zip(a.values, b.values, strict=True)]
+    return DataColumn(a.aligned.merged(b.aligned), values, "")
+
+
+def text_between(first: Node, last: Node, *, with_hidden: bool = False) -> str | None:
+    """What a reader sees in the siblings from one to the other, or `with_hidden` all that is written in them."""
     pieces, node = [], first
     while True:
         if isinstance(node, Text):
             pieces.append(node.data)
-        elif isinstance(node, Element) and node.tag not in UNSEEN:
-            pieces.append(_spaced_text(node))
+        elif (
+            isinstance(node, Element)
+            and node.tag not in UNSEEN
+            and (with_hidden or node == first or not is_hidden(node))
+        ):
+            pieces.append(_spaced_text(node, with_hidden))
         if node == last or node.next_sibling is None:
-            return collapse("".join(pieces))
+            return " ".join("".join(pieces).split()) if with_hidden else collapse("".join(pieces))
         node = node.next_sibling
 
 
-def _spaced_text(element: Element) -> str:
+def _spaced_text(element: Element, with_hidden: bool) -> str:
     """Its visible text, with a space on each side that is set apart from its neighbours."""
-    text = visible_text(element) or ""
+    text = visible_text(element, with_hidden=with_hidden) or ""
     if element.tag in BLOCKS or element.select_one("br, div, p"):
         return f" {text} "
     written = element.text
@@ -80,8 +115,8 @@ def _with_data(columns: Sequence[AlignedColumn], outline: Outline) -> Iterator[D
             continue
         if _is_data(column, given) and tuple(values) not in seen:
             seen.add(tuple(values))
-            applies = label and _always_precedes(label_column, column)
-            yield DataColumn(column, values, label if applies else "")
+            applies = label and _is_label_of(label_column, column)
+            yield DataColumn(column, values, label if applies else "", _caption(column, outline))
         # A label passes over pictures and addresses, to the next text.
         if not column.attribute:
             label = ""
@@ -105,8 +140,35 @@ def _has_content(text: str) -> bool:
     return any(character.isalnum() or ord(character) in _SYMBOLS for character in text)
 
 
-def _always_precedes(label: AlignedColumn, column: AlignedColumn) -> bool:
-    return all(before for before, run in zip(label.runs, column.runs, strict=True) if run)
+def _caption(column: AlignedColumn, outline: Outline) -> str:
+    """The words that stand before the value in every record, or else after it, with little else around."""
+    for step in (-1, 1):
+        texts = {_words_beside(run[0 if step < 0 else -1], step, outline) for run in column.present}
+        if len(texts) == 1 and len(column.present) >= _FEWEST_REPEATS and (text := texts.pop()):
+            return text
+    return ""
+
+
+def _words_beside(part: Part, step: int, outline: Outline) -> str:
+    while part.parent and len(part.parent.children) == 1:
+        part = part.parent
+    siblings = part.parent.children if part.parent else []
+    if not 0 <= part.index + step < len(siblings):
+        return ""
+    other = siblings[part.index + step]
+    is_a_pair = len(siblings) == 2 and not other.first_link and other.tag not in ("td", "button")
+    return outline.text_of(other) if is_a_pair or (other.text and step < 0) else ""
+
+
+def _is_label_of(label: AlignedColumn, column: AlignedColumn) -> bool:
+    """Whether it stands before the value in every record, and in the same box."""
+    pairs = [(before, run) for before, run in zip(label.runs, column.runs, strict=True) if run]
+    if not all(before for before, _ in pairs):
+        return False
+    before, run = pairs[0]
+    assert before
+    box = next((part for part in before[0].lineage() if part.first_text is not before[0].first_text), None)
+    return box is None or box.contains(run[0]) or ends_with_colon(before[-1].node.text)
 
 
 def _is_label(column: AlignedColumn, following: AlignedColumn, values: Sequence[str]) -> bool:
@@ -132,23 +194,49 @@ def _introduces(column: AlignedColumn, following: AlignedColumn) -> bool:
 def _is_data(column: AlignedColumn, values: Sequence[str]) -> bool:
     if column.attribute == "href" and all(map(_leads_nowhere, values)):
         return False
+    if _is_a_control(column, values):
+        return False
     if len(set(values)) > 1 or len(values) == 1:
         return True
-    return not column.attribute and _may_vary_elsewhere(column, len(values))
+    return not column.attribute and _may_vary_elsewhere(column, values)
+
+
+def _is_a_control(column: AlignedColumn, values: Sequence[str]) -> bool:
+    """A button may show a value, such as an address that opens a map. Its caption has few variants."""
+    if not any(_is_pressed(part) for part in islice(column.first_part.lineage(), _CONTROL_DEPTH)):
+        return False
+    has_few_variants = len(set(values)) <= max(1, len(values) // 2)
+    return column.attribute != "href" and (has_few_variants or all(map(says_control, values)))
+
+
+def _is_pressed(part: Part) -> bool:
+    if part.tag == "button" or part.attr("role") == "button":
+        return True
+    return part.is_link and not {"btn", "button"}.isdisjoint(part.classes)
 
 
 def _leads_nowhere(address: str) -> bool:
     return address.lower().startswith("javascript:") or address.endswith("#")
 
 
-def _may_vary_elsewhere(column: AlignedColumn, value_count: int) -> bool:
+def _may_vary_elsewhere(column: AlignedColumn, values: Sequence[str]) -> bool:
     """A page may say "In stock" of every record, and the next page not. "Read more" will never differ."""
     part = column.first_part
-    if part.in_link or part.first_link:
+    link = next((above for above in part.lineage() if above.is_link), None)
+    # A card may be one link, with all its values in it.
+    is_caption_of_link = link is not None and squash(link.node.text) == squash(values[0])
+    if is_caption_of_link or part.first_link or says_control(values[0]):
+        return False
+    is_beside_a_value = (
+        part.tag == TEXT
+        and part.parent
+        and any(each.first_text for each in part.parent.children if each is not part)
+    )
+    if len(values) >= _FEWEST_REPEATS and (is_beside_a_value or len(values[0]) > _LONGEST_SHARED_VALUE):
         return False
     holder = part.parent if part.tag == TEXT and part.parent else part
-    is_optional = value_count < max(_FEWEST_REPEATS, len(column.runs))
-    return is_optional or bool(holder.classes) or holder.tag == "td"
+    is_optional = len(values) < max(_FEWEST_REPEATS, len(column.runs))
+    return is_optional or bool(holder.names) or holder.tag in ("td", "dd")
 
 
 def _icons(columns: Sequence[DataColumn]) -> list[int]:
@@ -161,14 +249,3 @@ def _icons(columns: Sequence[DataColumn]) -> list[int]:
     return [
         index for index in pictures[1:] if 2 * distinct_counts[index] < len(columns[index].aligned.present)
     ]
-
-
-def _of_one_record(columns: Sequence[DataColumn]) -> list[int]:
-    """The indexes of the many columns that one record alone has, such as a legend beside the first row."""
-    only_record = {}
-    for index, column in enumerate(columns):
-        filled = [record for record, value in enumerate(column.values) if value]
-        if len(filled) == 1 and len(column.values) >= _FEWEST_TO_COMPARE:
-            only_record[index] = filled[0]
-    counts = Counter(only_record.values())
-    return [index for index, record in only_record.items() if counts[record] > _MOST_OWN_COLUMNS]

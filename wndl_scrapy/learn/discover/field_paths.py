@@ -36,6 +36,8 @@ class FieldPath(NamedTuple):
     cost: float
     # If the XPath gives several nodes, the call that makes one text of them, with `{}` for the XPath.
     join: str = ""
+    # Whether it counts siblings, or goes by the one before.
+    is_positional: bool = False
 
 
 def field_paths(run: Run, anchor: Part, column: AlignedColumn, checks_anchor: bool) -> Iterator[FieldPath]:
@@ -43,8 +45,8 @@ def field_paths(run: Run, anchor: Part, column: AlignedColumn, checks_anchor: bo
     prefix = f"self::{_tag(anchor)}/" if checks_anchor else ""
     if len(run) == 1 or column.is_list:
         for to_node in _paths_to(run[0], anchor):
-            path = to_node.to_attribute(column.attribute) if column.attribute else to_node
-            yield FieldPath(None if checks_anchor else path.css, prefix + _relative(path), _cost(path))
+            path = as_field_path(to_node, column)
+            yield path._replace(css=None, xpath=prefix + path.xpath) if checks_anchor else path
     if column.is_plain_text and _needs_a_range(column, run[0].tag):
         has_lines = any(map(_has_line_break, column.present))
         join = "string-join({}, ' ')" if has_lines else "str:concat({})"
@@ -56,6 +58,12 @@ def field_paths(run: Run, anchor: Part, column: AlignedColumn, checks_anchor: bo
                 cost + weights.COMMENT_FILTER_COST,
                 join,
             )
+
+
+def as_field_path(to_node: Path, column: AlignedColumn) -> FieldPath:
+    path = to_node.to_attribute(column.attribute) if column.attribute else to_node
+    counts = path.is_positional or ("sibling::" in path.xpath and "normalize-space() =" not in path.xpath)
+    return FieldPath(path.css, _relative(path), _cost(path), is_positional=counts)
 
 
 def _needs_a_range(column: AlignedColumn, tag: str) -> bool:
@@ -87,11 +95,11 @@ def _by_structure(target: Part, anchor: Part) -> Iterator[Path]:
     if sibling.tag == TEXT:
         yield from to_sibling
         return
-    for start, end in product(to_sibling, _paths_down(sibling, target, _ENDS_IN_A_SIBLING)):
+    for start, end in product(to_sibling, paths_down(sibling, target, _ENDS_IN_A_SIBLING)):
         yield start.joined(end)
 
 
-def _paths_down(holder: Part, target: Part, count: int) -> list[Path]:
+def paths_down(holder: Part, target: Part, count: int) -> list[Path]:
     return [HERE] if target is holder else cheapest(inside(target.node, holder.node, _NO_HINTS), count)
 
 
@@ -102,7 +110,7 @@ def _by_label(target: Part, anchor: Part) -> Iterator[Path]:
             return
         if label := _label_before(holder):
             yield from map(
-                _after_label(label, holder).joined, _paths_down(holder, target, _ENDS_AFTER_A_LABEL)
+                _after_label(label, holder).joined, paths_down(holder, target, _ENDS_AFTER_A_LABEL)
             )
 
 

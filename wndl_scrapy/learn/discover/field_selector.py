@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import NamedTuple
 
 from wndl_scrapy.errors import PageError
@@ -14,12 +15,16 @@ from wndl_scrapy.language.write import Query, is_writable
 from wndl_scrapy.learn.discover import weights
 from wndl_scrapy.learn.discover.columns import AlignedColumn
 from wndl_scrapy.learn.discover.field_paths import FieldPath, field_paths
+from wndl_scrapy.learn.discover.look_alikes import guarded_paths
 from wndl_scrapy.learn.discover.outline import Outline, Part
 from wndl_scrapy.learn.discover.runs import Run
 from wndl_scrapy.learn.examples.field_model import compiled
 from wndl_scrapy.learn.verify import squash
 
 _MOST_MODELS = 4
+# Records of several designs may each need a path of their own.
+_MOST_ALTERNATIVES = 3
+_GUARDED_TRIED = 60
 # Runs that begin with this many parts of the same paths count as built alike.
 _PARTS_COMPARED = 3
 _CHEAPEST_TRIED = 150
@@ -31,6 +36,10 @@ class FieldSelector(NamedTuple):
     query: Query
     # Whether it gives the column's value in every record tried.
     is_exact: bool
+    # Whether it could take a neighbour's text in a record that lacks the value.
+    may_shift: bool
+    # The same selector in XPath, if it selects nodes.
+    xpath: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,6 +63,7 @@ class FieldChooser:
         """`texts` are the whole texts of the anchors' records."""
         self._anchors = anchors
         self._texts = list(map(squash, texts))
+        self._outline = outline
         self._page = outline.page
         self._values = PageValues(outline.page)
 
@@ -62,27 +72,72 @@ class FieldChooser:
         cases_by_tag: dict[str, list[_Case]] = {}
         for anchor, run, value, text in zip(self._anchors, column.runs, values, self._texts, strict=True):
             cases_by_tag.setdefault(anchor.tag, []).append(_Case(anchor, run, squash(value), text))
-        paths, are_all_exact = [], True
+        paths, are_all_exact, may_shift = [], True, False
         for cases in cases_by_tag.values():
-            path, is_exact = self._best_path(column, cases, checks_anchor=len(cases_by_tag) > 1)
+            own, is_exact = self._best_paths(column, cases, checks_anchor=len(cases_by_tag) > 1)
+            if self._may_shift(own, column, cases) or not is_exact:
+                guarded = self._guarded_path(column, cases) if len(cases_by_tag) == 1 else None
+                own, is_exact = ([guarded], True) if guarded else (own, is_exact)
+                may_shift |= guarded is None
             are_all_exact &= is_exact
-            if path:
-                paths.append(path)
-        return FieldSelector(_query(paths), are_all_exact) if paths else None
+            paths += own
+        if not paths:
+            return None
+        xpath = "" if any(path.join for path in paths) else " | ".join(path.xpath for path in paths)
+        return FieldSelector(_query(paths), are_all_exact, may_shift, xpath)
 
-    def _best_path(
+    def fill(self, selector: FieldSelector, column: AlignedColumn, anchors: Sequence[Part]) -> float:
+        """The share of the anchors in which it finds a value."""
+        ready = compiled(selector.query, in_record=True)
+        return sum(bool(ready and self._read(ready, column, anchor)) for anchor in anchors) / len(anchors)
+
+    def _best_paths(
         self, column: AlignedColumn, cases: list[_Case], *, checks_anchor: bool
-    ) -> tuple[FieldPath | None, bool]:
-        """The path that scores best, and whether it is right for every record."""
+    ) -> tuple[list[FieldPath], bool]:
+        """The paths whose union scores best, and whether it is right for every record."""
+        highest = sum(case.has_value for case in cases)
+        chosen: list[FieldPath] = []
+        score, unread = 0, cases
+        while score < highest and len(chosen) < _MOST_ALTERNATIVES:
+            best = None
+            for path in _candidates(
+                column, _models([case for case in unread if case.has_value]), checks_anchor
+            ):
+                selector = compiled(_query([*chosen, path]), in_record=True)
+                new_score = self._score(selector, column, cases, highest, score) if selector else 0
+                if new_score > score:
+                    best, score = (path, selector), new_score
+                if score == highest:
+                    break
+            if best is None or best[1] is None:
+                break
+            chosen.append(best[0])
+            unread = [case for case in cases if not self._read(best[1], column, case.anchor)]
+            if best[0].join:
+                break
+        return chosen, score == highest
+
+    def _may_shift(self, paths: Sequence[FieldPath], column: AlignedColumn, cases: Sequence[_Case]) -> bool:
+        if any(path.is_positional for path in paths):
+            return True
+        selector = compiled(_query(paths), in_record=True) if paths and not column.is_list else None
+        return selector is not None and any(
+            len(selector.all(case.anchor.node, self._page)) > 1 for case in cases
+        )
+
+    def _guarded_path(self, column: AlignedColumn, cases: list[_Case]) -> FieldPath | None:
+        """One that is right for every record, and tells the value from its look-alikes."""
         with_values = [case for case in cases if case.has_value]
-        best, best_score = None, 0
-        for path, selector in _candidates(column, _models(with_values), checks_anchor):
-            score = self._score(selector, column, cases, len(with_values), best_score)
-            if score == len(with_values):
-                return path, True
-            if score > best_score:
-                best, best_score = path, score
-        return best, not with_values
+        if not with_values or column.is_list:
+            return None
+        model = with_values[0]
+        assert model.run
+        for path in islice(guarded_paths(model.run, model.anchor, column, self._outline), _GUARDED_TRIED):
+            query, highest = _query([path]), len(with_values)
+            selector = compiled(query, in_record=True) if is_writable(query.source) else None
+            if selector and self._score(selector, column, cases, highest, highest - 1):
+                return path
+        return None
 
     def _score(
         self, selector: Selector, column: AlignedColumn, cases: list[_Case], highest: int, to_beat: int
@@ -125,10 +180,8 @@ def _models(cases: Sequence[_Case]) -> list[_Case]:
     return list(by_anchor.values())[:_MOST_MODELS]
 
 
-def _candidates(
-    column: AlignedColumn, models: Sequence[_Case], checks_anchor: bool
-) -> Iterator[tuple[FieldPath, Selector]]:
-    """Each distinct path that can be written and compiled, the cheapest of each model first."""
+def _candidates(column: AlignedColumn, models: Sequence[_Case], checks_anchor: bool) -> Iterator[FieldPath]:
+    """Each distinct path that can be written, the cheapest of each model first."""
     tried: set[Query] = set()
     for model in models:
         assert model.run
@@ -140,13 +193,12 @@ def _candidates(
             if query in tried or not is_writable(query.source):
                 continue
             tried.add(query)
-            if selector := compiled(query, in_record=True):
-                yield path, selector
+            yield path
 
 
 def _query(paths: Sequence[FieldPath]) -> Query:
-    if paths[0].css:
-        return Query("CSS", paths[0].css)
+    if all(path.css for path in paths):
+        return Query("CSS", ", ".join(path.css or "" for path in paths))
     union = " | ".join(path.xpath for path in paths)
     # Of the calls that join nodes, the one that keeps lines apart sorts last.
     join = max(path.join for path in paths)

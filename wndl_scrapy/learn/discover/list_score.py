@@ -13,7 +13,7 @@ from collections.abc import Sequence
 from wndl_scrapy.heuristics.sampling import spread
 from wndl_scrapy.heuristics.value_types import has_price
 from wndl_scrapy.learn.discover import weights
-from wndl_scrapy.learn.discover.outline import Outline, Part, is_named_as_record, picture_key
+from wndl_scrapy.learn.discover.outline import HEADINGS, Outline, Part, is_named_as_record, picture_key
 from wndl_scrapy.learn.discover.record_similarity import RecordTemplate, Shapes, sampled
 from wndl_scrapy.learn.discover.segment import SiblingSpan
 
@@ -38,6 +38,20 @@ def list_score(spans: Sequence[SiblingSpan], cleanness: float, shapes: Shapes) -
 def highest_score(weight: float, outline: Outline) -> float:
     """No list with this much content can score more."""
     return weight * _count_factor(len(outline.parts)) * weights.SIGN_FACTOR**_SIGN_COUNT
+
+
+def is_prose(spans: Sequence[SiblingSpan], outline: Outline) -> bool:
+    """Whether the list is only an article's paragraphs or sections."""
+    inspected = spread(spans, _RECORDS_INSPECTED)
+    return 2 * sum(_is_prose(span, outline) for span in inspected) > len(inspected)
+
+
+def is_data(spans: Sequence[SiblingSpan], outline: Outline) -> bool:
+    """Whether it has several records of several values, and is no menu."""
+    if len(spans) < weights.FEWEST_RECORDS_OF_DATA or outline.in_boilerplate(spans[0].first):
+        return False
+    scores = [_data_score(span, outline) for span in spread(spans, _RECORDS_INSPECTED)]
+    return statistics.median_low(scores) >= weights.LEAST_DATA_SCORE
 
 
 def _content_weight(spans: Sequence[SiblingSpan], outline: Outline) -> float:
@@ -71,6 +85,22 @@ def _context_factor(spans: Sequence[SiblingSpan], shapes: Shapes) -> float:
     if first.parent is not spans[-1].first.parent:
         factor *= _several_parents_factor(len(spans), data_score)
     return factor
+
+
+def _is_prose(span: SiblingSpan, outline: Outline) -> bool:
+    """Whether it is paragraphs of sentences, perhaps under a heading, with no link or line that opens a record."""
+    first = span.first
+    if first.tag not in ("p", *HEADINGS) or not first.first_text or first.first_text.in_link:
+        return False
+    paragraphs = [part for part in span.parts if part.tag == "p"]
+    if any(child.is_block for part in paragraphs for child in part.children):
+        return False
+    in_paragraphs = sum(outline.weight(part.start, part.end) for part in paragraphs)
+    is_long = any(len(outline.text_of(part)) > weights.LONGEST_PLAIN_TEXT for part in paragraphs)
+    has_price_in_it = any(map(_is_price, _inspected_parts(span, outline)))
+    return (
+        is_long and not has_price_in_it and in_paragraphs > weights.PROSE_SHARE * outline.weight(*span.bounds)
+    )
 
 
 def _several_parents_factor(count: int, data_score: float) -> float:

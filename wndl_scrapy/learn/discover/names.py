@@ -1,90 +1,100 @@
-"""Names for columns: the page's own word for a value if it has one, else what the value looks like."""
+"""Names for columns. Each has its `given_names`, unless it is the record's title, its link or one of its prices."""
 
 from __future__ import annotations
 
 import statistics
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from itertools import islice, takewhile
+from collections.abc import Mapping, Sequence
+from itertools import islice
 from typing import NamedTuple
 
-from wndl_scrapy.heuristics.column_words import name_in_class, usual_name
-from wndl_scrapy.heuristics.labels import cells_of, heading_row
-from wndl_scrapy.heuristics.names import DATA_WORDS, slug
-from wndl_scrapy.heuristics.value_types import common_format
+from wndl_scrapy.heuristics.former_prices import says_former
 from wndl_scrapy.learn.discover import weights
 from wndl_scrapy.learn.discover.columns import AlignedColumn
-from wndl_scrapy.learn.discover.outline import HEADINGS, TEXT, Outline, Part, has_letters
-from wndl_scrapy.learn.discover.script import NEXT_FIELD
-from wndl_scrapy.web.text import visible_text
+from wndl_scrapy.learn.discover.given_names import GivenName, NameSource, UnnamedColumn
+from wndl_scrapy.learn.discover.outline import HEADINGS
+from wndl_scrapy.learn.discover.prices import PriceRole, price_roles
+from wndl_scrapy.learn.naming import unused_name
 
-_LONGEST_NAME = 30
-# A value may take its name from this many elements at and above it.
+NEXT_FIELD = "next"
+TITLE_NAMES = ("title", "name", "headline")
 _LEVELS_INSPECTED = 4
-
-
-@dataclass(frozen=True, slots=True)
-class UnnamedColumn:
-    aligned: AlignedColumn
-    values: Sequence[str | None]
-    # The words that the page puts before the value.
-    label: str
-    # The first part of the first record that has the value.
-    record: Part
+# A heading with one of these names, and no better rival, is the title.
+_VAGUE_NAMES = ("description", "subtitle", "caption", "summary")
 
 
 class _TitleSigns(NamedTuple):
     """The signs that a column is the records' title, the weightiest first."""
 
     is_distinct: bool
+    is_called_so: bool
     is_heading: bool
+    # h2 comes before h3.
+    rank: int
     is_link_or_bold: bool
     has_no_other_name: bool
 
 
-def column_names(columns: Sequence[UnnamedColumn], outline: Outline, first_record: Part) -> list[str]:
-    """A distinct name for each column. In this module a column is referred to by its index."""
-    headings = _table_headings(first_record)
-    given = [_given_name(column, headings, outline.page.is_xml) for column in columns]
-    names = {}
-    for index, column in enumerate(columns):
-        if not column.aligned.is_address:
-            names[index] = given[index] or _name_by_values(column)
-    title = _title(columns, names, given)
-    if title is not None and given[title] in ("", "description"):
-        names[title] = "title"
+def with_roles(columns: Sequence[UnnamedColumn], given: Sequence[GivenName]) -> list[GivenName]:
+    """A name for each column, which need not be distinct. In this module a column is referred to by its index."""
+    names = {index: name for index, name in enumerate(given) if not columns[index].aligned.is_address}
+    title = _title(columns, names)
+    if title is not None:
+        name, source = names[title]
+        is_vague = source < NameSource.MARKUP or (source is NameSource.MARKUP and name in _VAGUE_NAMES)
+        names[title] = GivenName("title" if is_vague else name, NameSource.LABEL)
+    names |= _price_names(columns, names)
     names |= _link_names(columns, names, given, title)
     # The columns that are left hold the addresses of pictures.
-    return _made_distinct([names.get(index, "image") for index in range(len(columns))], title)
+    return [names.get(index, GivenName("image", NameSource.FORMAT)) for index in range(len(columns))]
 
 
-def _made_distinct(names: list[str], title: int | None) -> list[str]:
-    """Numbers each name that is taken already. The title has the first choice."""
-    distinct, taken = list(names), {NEXT_FIELD}
-    for index in sorted(range(len(names)), key=lambda index: index != title):
-        number = 1
-        while distinct[index] in taken:
-            number += 1
-            distinct[index] = f"{names[index]}_{number}"
+def made_distinct(columns: Sequence[UnnamedColumn], names: Sequence[GivenName]) -> list[str]:
+    """Numbers each name that is taken already. The surest name and then the fullest column have the first choice."""
+
+    def claim(index: int) -> tuple[int, bool]:
+        column = columns[index]
+        return -names[index].source, 2 * len(column.given_values) <= len(column.values)
+
+    distinct, taken = {}, {NEXT_FIELD}
+    for index in sorted(range(len(names)), key=claim):
+        distinct[index] = unused_name(names[index].name, taken)
         taken.add(distinct[index])
-    return distinct
+    return [distinct[index] for index in range(len(names))]
+
+
+def _price_names(columns: Sequence[UnnamedColumn], names: Mapping[int, GivenName]) -> dict[int, GivenName]:
+    """A label such as "Rent" or "Was" says more than a role does, and stays."""
+    roles = price_roles([(column.aligned, column.values, column.label) for column in columns])
+    found = {}
+    for index, role in roles.items():
+        name, source = names[index]
+        if role is PriceRole.FORMER and not (source is NameSource.LABEL and says_former(name)):
+            found[index] = GivenName("old_price", NameSource.MARKUP)
+        elif role is PriceRole.CURRENT and (source < NameSource.MARKUP or "price" in name):
+            found[index] = GivenName("price", NameSource.LABEL)
+    return found
 
 
 def _link_names(
-    columns: Sequence[UnnamedColumn], text_names: Mapping[int, str], given: Sequence[str], title: int | None
-) -> dict[int, str]:
-    """The title's link, or else the first, is `url`. Another is named after its text, as in `author_url`."""
+    columns: Sequence[UnnamedColumn],
+    text_names: Mapping[int, GivenName],
+    given: Sequence[GivenName],
+    title: int | None,
+) -> dict[int, GivenName]:
+    """The title's link, or else the most varied, is `url`. Another is named after its text, as in `author_url`."""
     names, main = {}, None
     for index, column in enumerate(columns):
         if column.aligned.attribute != "href":
             continue
         text = _text_of_link(column, columns)
-        stem = given[index] if text is None else text_names[text]
-        names[index] = "link" if stem in ("", "text") else f"{stem}_url"
-        if main is None and text == title:
+        stem, source = given[index] if text is None else text_names[text]
+        name = "link" if stem in ("", "text") else f"{stem}_url"
+        names[index] = GivenName(name, min(source, NameSource.HINT) if text is not None else source)
+        if main is None and title is not None and _are_nested(columns[title].aligned, column.aligned):
             main = index
     if names:
-        names[min(names) if main is None else main] = "url"
+        most_varied = max(names, key=lambda index: len(set(columns[index].given_values)))
+        names[most_varied if main is None else main] = GivenName("url", NameSource.LABEL)
     return names
 
 
@@ -104,93 +114,33 @@ def _are_nested(a: AlignedColumn, b: AlignedColumn) -> bool:
     return False
 
 
-def _title(columns: Sequence[UnnamedColumn], names: Mapping[int, str], given: Sequence[str]) -> int | None:
+def _title(columns: Sequence[UnnamedColumn], names: Mapping[int, GivenName]) -> int | None:
     """The column that names the record: one that is called so, else a heading, a link or bold text."""
-    for word in ("title", "name", "headline"):
-        for index, name in names.items():
-            if name == word:
-                return index
-    signs = {}
-    for index, name in names.items():
-        if name in ("text", "description") or given[index]:
-            signs[index] = _title_signs(columns[index], given[index])
-    if not signs:
-        return None
-    best = max(signs, key=signs.__getitem__)
-    return best if signs[best].is_heading or signs[best].is_link_or_bold else None
+    signs = {index: _title_signs(columns[index], name) for index, name in names.items()}
+    eligible = [index for index in signs if _may_be_a_title(columns[index], names[index], signs[index])]
+    return max(eligible, key=signs.__getitem__, default=None)
 
 
-def _title_signs(column: UnnamedColumn, given_name: str) -> _TitleSigns:
+def _may_be_a_title(column: UnnamedColumn, name: GivenName, signs: _TitleSigns) -> bool:
+    if signs.is_called_so:
+        return True
+    if column.aligned.is_list or not any(map(str.isalpha, "".join(column.given_values))):
+        return False
+    if name.source is NameSource.FORMAT and name.name in ("price", "date"):
+        return False
+    return signs.is_heading or signs.is_link_or_bold
+
+
+def _title_signs(column: UnnamedColumn, name: GivenName) -> _TitleSigns:
     part = column.aligned.first_part
+    around = [*islice(part.lineage(), _LEVELS_INSPECTED), *part.children[:1]]
+    heading = next((each.tag for each in around if each.tag in HEADINGS), None)
+    is_short = statistics.median(map(len, column.given_values)) <= weights.LONGEST_TITLE
     return _TitleSigns(
-        is_distinct=len(set(column.values)) > weights.DISTINCT_TITLES_SHARE * len(column.values),
-        is_heading=any(above.tag in HEADINGS for above in islice(part.lineage(), _LEVELS_INSPECTED)),
+        is_distinct=is_short and len(set(column.values)) > weights.DISTINCT_TITLES_SHARE * len(column.values),
+        is_called_so=name.name in TITLE_NAMES,
+        is_heading=heading is not None,
+        rank=-int(heading[1]) if heading else 0,
         is_link_or_bold=part.in_link or bool(part.first_link) or part.tag in ("b", "strong", "dt"),
-        has_no_other_name=not given_name,
+        has_no_other_name=name.source < NameSource.FORMAT,
     )
-
-
-def _given_name(column: UnnamedColumn, headings: Sequence[str], is_xml: bool) -> str:
-    """What the page calls the column: by a label, an XML tag, a table's heading or markup. It may be empty."""
-    if name := _as_name(column.label):
-        return usual_name(name)
-    # From the value outwards, to just below the record.
-    holders = list(
-        takewhile(lambda part: part.start > column.record.start, column.aligned.first_part.lineage())
-    )
-    if not holders:
-        return ""
-    if is_xml:
-        tag = next((part.tag for part in holders if part.tag != TEXT), "")
-        return _as_name(tag.rpartition(":")[2])
-    return _name_by_heading(holders[-1], column.record, headings) or _name_by_markup(column.aligned, holders)
-
-
-def _name_by_heading(cell: Part, row: Part, headings: Sequence[str]) -> str:
-    if cell.parent is not row or len(headings) != len(row.children):
-        return ""
-    return _as_name(headings[cell.index])
-
-
-def _name_by_markup(column: AlignedColumn, holders: Sequence[Part]) -> str:
-    first_text = column.first_part.first_text
-    for part in holders[:_LEVELS_INSPECTED]:
-        # An outer element's name is a value's own only if that value comes first in it.
-        if part.tag == TEXT or not (part.first_text is first_text or column.is_list):
-            continue
-        if name := next(filter(None, _element_names(part)), ""):
-            return "tags" if name == "tag" and column.is_list else name
-    return ""
-
-
-def _element_names(part: Part) -> Iterator[str]:
-    """The name that each of an element's attributes suggests, the surest first. Most are empty."""
-    yield _as_name(part.attr("itemprop") or part.attr("data-label"))
-    for written in (part.attr("data-testid"), part.attr("data-test"), *part.attr("class").split()):
-        yield name_in_class(written)
-    if part.tag == "time":
-        yield "date"
-    # `code` is a data word, but the tag is about looks.
-    elif part.tag != "code" and not part.tag.startswith("h") and part.tag.lower() in DATA_WORDS:
-        yield part.tag.lower()
-
-
-def _name_by_values(column: UnnamedColumn) -> str:
-    values = list(filter(None, column.values))
-    if name := common_format(values):
-        return name
-    return "description" if statistics.median(map(len, values)) > weights.LONGEST_PLAIN_TEXT else "text"
-
-
-def _table_headings(first_record: Part) -> list[str]:
-    """The texts of the row above a table's records."""
-    row = heading_row(first_record.element) if first_record.tag == "tr" else None
-    return [visible_text(cell) or "" for cell in cells_of(row)] if row else []
-
-
-def _as_name(text: str) -> str:
-    """A label or a heading as a column's name. It is empty if the text is too long or has no letter."""
-    if text.strip() == "#":
-        return "number"
-    name = slug(text)
-    return name if len(name) <= _LONGEST_NAME and has_letters(name) else ""

@@ -2,19 +2,33 @@
 
 from __future__ import annotations
 
-import re
+from bisect import bisect_right
 from collections import Counter
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
 from itertools import accumulate
 
+from wndl_scrapy.heuristics.former_prices import former_mark, says_former
 from wndl_scrapy.heuristics.labels import leading_label
-from wndl_scrapy.heuristics.names import stable_classes
-from wndl_scrapy.heuristics.page_regions import is_boilerplate_name, is_boilerplate_tag, is_record_name
+from wndl_scrapy.heuristics.names import (
+    TEST_ID_ATTRIBUTES,
+    is_layout_class,
+    is_stable,
+    stable_classes,
+    stable_prefix,
+)
+from wndl_scrapy.heuristics.page_regions import (
+    has_hiding_class,
+    is_boilerplate_name,
+    is_boilerplate_tag,
+    is_record_name,
+)
+from wndl_scrapy.heuristics.value_types import has_price
 from wndl_scrapy.learn.discover import weights
 from wndl_scrapy.web.dom import Element, Text
 from wndl_scrapy.web.page import Page
 from wndl_scrapy.web.text import BLOCKS, UNSEEN
+from wndl_scrapy.web.visibility import is_hidden
 
 # The tag of a part that is a text.
 TEXT = "#text"
@@ -22,7 +36,6 @@ HEADINGS = frozenset({"h1", "h2", "h3", "h4", "h5", "h6"})
 # A reader does not take the contents of these for data.
 _OPAQUE = UNSEEN | {"head", "select", "datalist", "textarea", "svg", "noscript", "iframe", "noframes"}
 _EMPHASIS = frozenset({"b", "strong", "i", "em", "mark", "u"})
-_NOT_SHOWN = re.compile(r"display\s*:\s*none", re.IGNORECASE)
 
 
 @dataclass(eq=False, slots=True)
@@ -65,9 +78,31 @@ class Part:
 
     @property
     def is_hidden(self) -> bool:
-        if isinstance(self.node, Text):
+        return isinstance(self.node, Element) and (
+            is_hidden(self.node) or has_hiding_class(self.attr("class"))
+        )
+
+    @property
+    def test_id(self) -> str:
+        """The name by which the site's own tests find the element, if that is the same for every record."""
+        return next((name for name in map(self.attr, TEST_ID_ATTRIBUTES) if name and is_stable(name)), "")
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """What the markup calls the element, leaving out how it looks."""
+        if self.tag == TEXT:
+            return ()
+        prefixes = map(stable_prefix, self.attr("class").split())
+        classes = (name for name in self.classes if not is_layout_class(name))
+        return tuple(filter(None, (self.attr("itemprop"), self.test_id, *classes, *prefixes)))
+
+    @property
+    def is_former(self) -> bool:
+        """Whether it is a price that is struck out, or that its markup calls old."""
+        if not self.first_text or not has_price(self.node.text):
             return False
-        return self.node.attr("hidden") is not None or bool(_NOT_SHOWN.search(self.attr("style")))
+        hooks = [self.test_id, *(self.node.attrs if isinstance(self.node, Element) else ())]
+        return former_mark(self.node) is not None or says_former(" ".join(hooks))
 
     def attr(self, name: str) -> str:
         return (self.node.attr(name) or "") if isinstance(self.node, Element) else ""
@@ -101,16 +136,21 @@ def picture_key(picture: Part) -> str:
 
 
 class Outline:
-    def __init__(self, page: Page) -> None:
+    """Several pages of one site may be read as one, so that their parts can be compared."""
+
+    def __init__(self, page: Page, *others: Page) -> None:
         self.page = page
+        self.pages = (page, *others)
         self.parts: list[Part] = []
         # For each part, a number for its path together with its markup: its first class, or else the names
         # of its attributes. For a text it stands for the parent's markup and the kind of text.
         self.signatures: list[int] = []
         self._numbers: dict[Hashable, int] = {}
-        if root := page.document.root:
-            self._read(root)
-            self._sum_up_children()
+        for each in self.pages:
+            if root := each.document.root:
+                self._read(root)
+        self._sum_up_children()
+        self.roots = [part for part in self.parts if part.parent is None]
         self.paths = [part.path for part in self.parts]
         self.text_counts = Counter(part.text for part in self.parts if part.text)
         self._mark_labels()
@@ -130,6 +170,9 @@ class Outline:
         """The part of that weight which lies in links."""
         return self._linked_before[end] - self._linked_before[start]
 
+    def root_of(self, part: Part) -> Part:
+        return self.roots[bisect_right(self.roots, part.start, key=lambda root: root.start) - 1]
+
     def has_text(self, start: int, end: int) -> bool:
         return any(self.parts[n].text for n in range(start, end))
 
@@ -142,7 +185,7 @@ class Outline:
             if above.tag == "body" or _is_main(above):
                 break
             if above not in self._is_boilerplate:
-                self._is_boilerplate[above] = self._is_marked_as_boilerplate(above)
+                self._is_boilerplate[above] = self.is_marked_as_boilerplate(above)
             if self._is_boilerplate[above]:
                 return True
         return False
@@ -151,12 +194,15 @@ class Outline:
         """Whether the page says where its main content is, and the part is elsewhere."""
         return bool(self._mains) and not any(main.contains(part) for main in self._mains)
 
-    def _is_marked_as_boilerplate(self, part: Part) -> bool:
-        if part.tag == TEXT:
+    def is_marked_as_boilerplate(self, part: Part) -> bool:
+        if part.tag == TEXT or (part.tag in ("header", "footer") and part.element.closest("article")):
             return False
         if is_boilerplate_tag(part.element) or part.is_hidden:
             return True
-        is_wrapper = self.weight(part.start, part.end) > weights.WRAPPER_SHARE * self._weight_before[-1]
+        root = self.root_of(part)
+        is_wrapper = self.weight(part.start, part.end) > weights.WRAPPER_SHARE * self.weight(
+            root.start, root.end
+        )
         return not is_wrapper and is_boilerplate_name(f"{part.attr('id')} {part.attr('class')}")
 
     def _number(self, key: Hashable) -> int:

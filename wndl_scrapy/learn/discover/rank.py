@@ -7,11 +7,12 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from wndl_scrapy.learn.discover import weights
-from wndl_scrapy.learn.discover.list_score import highest_score, list_score
+from wndl_scrapy.learn.discover.list_score import highest_score, is_data, is_prose, list_score
 from wndl_scrapy.learn.discover.outline import Outline, Part
 from wndl_scrapy.learn.discover.record_similarity import Shapes, with_similar_neighbours, without_outliers
 from wndl_scrapy.learn.discover.segment import SiblingSpan, segmentations
 from wndl_scrapy.learn.discover.trim import trimmed
+from wndl_scrapy.learn.discover.variants import with_variants
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,33 +30,44 @@ class _ParentGroup(NamedTuple):
     parents: tuple[Part, ...]
 
 
-def ranked_regions(outline: Outline) -> Iterator[Region]:
-    """Best first. A list that mostly covers the same parts as a better one is left out."""
+def ranked_regions(outline: Outline, root: Part) -> Iterator[Region]:
+    """The lists of one page, best first. A list that mostly covers the same parts as a better one is left out."""
     shapes = Shapes(outline)
     # 1 for each part that lies in a list given so far.
     taken = bytearray(len(outline.parts))
-    for region in _good_regions(shapes):
+    for region in _good_regions(shapes, root):
         covered = sum(taken.count(1, *span.bounds) for span in region.spans)
         if 2 * covered < sum(span.size for span in region.spans):
-            spans = trimmed(with_similar_neighbours(region.spans, shapes), outline)
+            spans = trimmed(with_variants(with_similar_neighbours(region.spans, shapes), outline), outline)
             for span in spans:
                 taken[slice(*span.bounds)] = b"\1" * span.size
             yield Region(spans, region.score)
 
 
-def _good_regions(shapes: Shapes) -> list[Region]:
+def _good_regions(shapes: Shapes, root: Part) -> list[Region]:
     """The lists that score well enough beside the best one, in order. They may overlap."""
     regions: list[Region] = []
     least = 0.0
-    for group in _parent_groups(shapes.outline):
+    for group in _parent_groups(shapes.outline, root):
         if highest_score(group.weight, shapes.outline) < least:
             break
         found = list(_regions_in(group.parents, shapes))
         for region in found:
-            least = max(least, region.score * weights.WEAKEST_SHARE)
+            if not is_prose(region.spans, shapes.outline):
+                least = max(least, region.score * weights.WEAKEST_SHARE)
             regions.append(_fullest(region, found))
     regions.sort(key=lambda region: -region.score)
-    return [region for region in regions if region.score >= least]
+    return _with_data_before_prose([region for region in regions if region.score >= least], shapes.outline)
+
+
+def _with_data_before_prose(regions: list[Region], outline: Outline) -> list[Region]:
+    """However long a text is, the best list of data comes before it."""
+    if not regions or not is_prose(regions[0].spans, outline):
+        return regions
+    for index, region in enumerate(regions):
+        if is_data(region.spans, outline) and not is_prose(region.spans, outline):
+            return [region, *regions[:index], *regions[index + 1 :]]
+    return regions
 
 
 def _regions_in(parents: Sequence[Part], shapes: Shapes) -> Iterator[Region]:
@@ -80,18 +92,18 @@ def _fullest(region: Region, others: Sequence[Region]) -> Region:
     return Region(max(fuller, key=len, default=region.spans), region.score)
 
 
-def _parent_groups(outline: Outline) -> list[_ParentGroup]:
+def _parent_groups(outline: Outline, root: Part) -> list[_ParentGroup]:
     """Each element that may hold a list, and each family that may share one. The heaviest come first."""
     groups: list[_ParentGroup] = []
-    for family in _families(outline):
+    for family in _families(outline, root):
         groups += _groups_in(family, outline)
     return sorted(dict.fromkeys(groups), key=lambda group: -group.weight)
 
 
-def _families(outline: Outline) -> list[tuple[Part, ...]]:
+def _families(outline: Outline, root: Part) -> list[tuple[Part, ...]]:
     """The elements that share a signature, and those that share a path, as a grid's rows do."""
     families: dict[tuple[int, int | None], list[Part]] = {}
-    for part in outline.parts:
+    for part in outline.parts[root.start : root.end]:
         if part.has_content and part.children:
             families.setdefault((part.path, outline.signatures[part.start]), []).append(part)
             families.setdefault((part.path, None), []).append(part)

@@ -126,8 +126,9 @@ def _paths_by_false_matches(
     """The paths that select every anchor, each under what else it selects. Of equal ones the cheapest is kept."""
     wanted = {anchor.element for anchor in anchors}
     paths: dict[tuple[Element, ...], Path] = {}
+    documents = _documents(anchors, outline)
     for path in islice(_fitting_paths(anchors, outline), _PATHS_TRIED):
-        selected = outline.page.document.select(path.css or "")
+        selected = [element for document in documents for element in document.select(path.css or "")]
         if wanted.issubset(selected):
             false_matches = tuple(each for each in selected if each not in wanted and each not in harmless)
             paths.setdefault(false_matches, path)
@@ -136,12 +137,18 @@ def _paths_by_false_matches(
     return paths
 
 
+def _documents(anchors: Sequence[Part], outline: Outline) -> list[Node]:
+    """The documents of the pages that the anchors are on."""
+    roots = dict.fromkeys(map(outline.root_of, anchors))
+    return list(filter(None, (root.node.parent for root in roots)))
+
+
 def _fitting_paths(anchors: Sequence[Part], outline: Outline) -> Iterator[Path]:
     """The CSS paths that match a sample of the anchors, the cheapest first."""
     sample = [anchor.element for anchor in sampled(anchors)]
     tag = tag_step(sample[0])
     tag_alone = Path(tag.css, f"//{tag.xpath}", weights.TAG_ALONE_COST)
-    paths = map(_with_risk, [tag_alone, *inside(sample[0], outline.page.document, frozenset())])
+    paths = map(_with_risk, [tag_alone, *inside(sample[0], _documents(anchors[:1], outline)[0], frozenset())])
     for path in sorted(paths, key=lambda path: path.cost):
         if path.css and _all_match(sample, path.css):
             yield path
@@ -169,7 +176,9 @@ def _refined(path: Path, false_matches: list[Element], anchors: Sequence[Part], 
         path = Path(css, f"{path.xpath}[{condition.xpath}]", path.cost + condition.cost)
     if not false_matches:
         return path
-    if by_position := _by_position(path, [anchor.element for anchor in anchors], outline):
+    first_root = outline.roots[0]
+    on_first_page = [anchor.element for anchor in anchors if first_root.contains(anchor)]
+    if on_first_page and (by_position := _by_position(path, on_first_page, outline)):
         return by_position
     return path._replace(cost=path.cost + weights.FALSE_MATCH_COST + len(false_matches))
 

@@ -159,6 +159,7 @@ class _SimilarElements:
         self._shapes = shapes
         self._records = set(records)
         self._tag = records[0].tag
+        self._root = shapes.outline.root_of(records[0])
         self._largest = 2 * max(record.end - record.start for record in records)
         self._classes = set.intersection(*(set(record.classes) for record in sample))
         self._by_structure = RecordTemplate(list(map(shapes.relative, sample)))
@@ -168,8 +169,8 @@ class _SimilarElements:
             self._ancestors.update(parent.lineage())
 
     def __iter__(self) -> Iterator[Part]:
-        parts, position = self._shapes.outline.parts, 0
-        while position < len(parts):
+        parts, position = self._shapes.outline.parts, self._root.start
+        while position < self._root.end:
             part = parts[position]
             if part in self._records:
                 position = part.end

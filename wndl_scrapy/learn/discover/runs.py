@@ -40,6 +40,7 @@ class RunToken(NamedTuple):
     repeated_text: str
     has_link: bool
     has_letters: bool
+    is_former: bool = False
 
 
 def token_similarity(a: RunToken, b: RunToken) -> float:
@@ -61,6 +62,8 @@ def token_similarity(a: RunToken, b: RunToken) -> float:
 def _conflict(a: RunToken, b: RunToken) -> bool:
     """Whether their labels or their classes say that they are different things."""
     if a.label and b.label and a.label != b.label:
+        return True
+    if a.is_former != b.is_former and a.tag not in ("td", "th"):
         return True
     # A cell's place in its row says more than its class.
     if not a.classes or not b.classes or a.tag in ("td", "th"):
@@ -91,7 +94,7 @@ class RunSplitter:
     def runs(self, siblings: Sequence[Part]) -> list[Run]:
         runs: list[list[Part]] = []
         for part in siblings:
-            if self._is_blank(part) or (len(siblings) > 1 and part.is_hidden):
+            if self._is_blank(part) or (len(siblings) > 1 and _is_out_of_sight(part)):
                 continue
             if runs and self._continues(runs[-1][0], part):
                 runs[-1].append(part)
@@ -110,8 +113,15 @@ class RunSplitter:
             label = first.first_text.label
         if self._is_prose(first):
             return RunToken(TEXT, (), label, repeated_text, False, has_letters(text))
-        classes = first.classes if first.tag in self._repeated_tags else ()
-        return RunToken(first.tag, classes, label, repeated_text, bool(first.first_link), has_letters(text))
+        classes = (*first.classes, *first.names) if first.tag in self._repeated_tags else ()
+        is_former = (
+            len(text) < weights.LONGEST_PRICE
+            and first.end - first.start < _ITEM_PARTS_INSPECTED
+            and first.is_former
+        )
+        return RunToken(
+            first.tag, classes, label, repeated_text, bool(first.first_link), has_letters(text), is_former
+        )
 
     def is_item(self, part: Part) -> bool:
         """Whether it is one of a varying number of like values, such as tags."""
@@ -174,6 +184,11 @@ class RunSplitter:
         inner = self._outline.parts[part.start : min(part.end, part.start + _ITEM_PARTS_INSPECTED)]
         texts = [each.text for each in inner if each.text]
         return len(texts) == 1 and ": " not in texts[0]
+
+
+def _is_out_of_sight(part: Part) -> bool:
+    """A folded panel of labelled values is only a click away."""
+    return part.is_hidden and part.element.select_one("dt, th") is None
 
 
 def _repeated_tags(level: Level) -> set[str]:

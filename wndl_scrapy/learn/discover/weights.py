@@ -66,6 +66,11 @@ DOUBLE_RECORD_FEWEST_PARTS = 5
 # What is left of a list's score in boilerplate, at most, and outside the page's main content.
 IN_BOILERPLATE_FACTOR = 0.3
 BESIDE_MAIN_FACTOR = 0.4
+# A list of this many records with this data score comes before any prose.
+FEWEST_RECORDS_OF_DATA = 3
+LEAST_DATA_SCORE = 0.55
+# A record is prose if its paragraphs have this share of its weight.
+PROSE_SHARE = 0.7
 SEVERAL_PARENTS_FACTOR = 0.95
 # A list over several parents that looks less like data than this is a menu, and gains little past this length.
 MENU_DATA_SCORE = 0.2
@@ -95,6 +100,25 @@ AMID_WORDS_SHARE = 0.25
 DISTINCT_TITLES_SHARE = 0.6
 # A column whose median value is longer than this is called `description`.
 LONGEST_PLAIN_TEXT = 70
+# So is one of this many words, in any element and in a `p`.
+FEWEST_WORDS_IN_SENTENCE = 6
+FEWEST_WORDS_IN_PARAGRAPH = 4
+LONGEST_TITLE = 250
+
+# Which columns are kept. These answer to the same share, which is lowered for each column too many.
+
+# A column that a smaller share of the records has is left out.
+LEAST_FILL = 0.1
+# A record's whole text is a column if a text that this share of the records has fits no selector.
+LEAST_FILL_OF_LOST_TEXT = 0.5
+# A column is worth its fill, times these: by the source of its name from none to a label, for one value
+# throughout, and for an address.
+WORTH_BY_NAME_SOURCE = (0.65, 0.75, 0.9, 1.0, 1.0)
+CONSTANT_WORTH = 0.2
+ADDRESS_WORTH = 0.35
+# Past this many columns, only those of this worth are kept.
+USUAL_MOST_COLUMNS = 15
+WORTH_BEYOND_THE_MOST = 0.85
 
 # The costs of selectors, on the scale of `learn/selectors/`. The cheapest selector that works is written. Any
 # of them works on the page itself, so these answer to whether a rule also reads the site's other pages.

@@ -61,9 +61,10 @@ class Proof:
     def fills(self) -> list[ColumnFill]:
         return [_fill(field.name, self.rows) for field in self.rule.columns]
 
-    def report(self) -> list[str]:
+    def report(self, node: str = "") -> list[str]:
         """The lines that tell a user what was tried, and each column's fill."""
-        lines = [f"Tried on {counted(self.page_count, 'page')}: {counted(len(self.rows), 'record')}."]
+        tried = f"on {counted(self.page_count, 'page')}: {counted(len(self.rows), 'record')}."
+        lines = [f"Tried node {node} {tried}" if node else f"Tried {tried}"]
         width = max((len(field.name) for field in self.rule.columns), default=0)
         for field, fill in zip(self.rule.columns, self.fills, strict=True):
             remarks = "".join(f", {remark}" for remark in self._remarks(field))
@@ -74,7 +75,7 @@ class Proof:
         attributes = dict(field.attributes)
         if "As" in attributes:
             yield attributes["As"].lower()
-        if "Optional" in attributes:
+        if field.is_optional:
             yield "optional"
         if field.name == self.key:
             yield "key"
@@ -168,9 +169,7 @@ def _with_optional(field: FieldSpec, rows: Sequence[Row]) -> FieldSpec:
     _, filled, total = _fill(field.name, rows)
     # A sale ends for all its goods at once.
     is_rare = 0 < filled < _LEAST_REQUIRED_FILL * total or (says_former(field.name) and "price" in field.name)
-    if not is_rare or "Optional" in dict(field.attributes):
-        return field
-    return replace(field, attributes=(*field.attributes, ("Optional", "true")))
+    return replace(field, is_optional=True) if is_rare else field
 
 
 def _with_conversion(field: FieldSpec, rows: Sequence[Row]) -> FieldSpec:

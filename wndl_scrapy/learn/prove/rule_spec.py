@@ -31,6 +31,11 @@ class RuleSpec:
     def columns(self) -> list[FieldSpec]:
         return [field for field in self.fields if not field.is_edge]
 
+    @property
+    def text(self) -> str:
+        """The text of a rule file."""
+        return file_text(self.lines())
+
     def lines(self, outside: Iterable[FieldSpec] = (), empty: Attributes | None = None) -> list[str]:
         return rule_lines(self.records, self.fields, outside, empty, self.within)
 
@@ -38,7 +43,7 @@ class RuleSpec:
         """What the printed rule gives. A page that it cannot read gives nothing."""
         if not self.fields:
             return []
-        rule = _compiled(file_text(self.lines()))
+        rule = _compiled(self.text)
         names = [field.name for field in rule.fields]
         try:
             records = rule.read(page, ReadOptions())
@@ -50,7 +55,7 @@ class RuleSpec:
         """The elements that `records` selects."""
         if not self.records or not self.fields:
             return []
-        rule = _compiled(file_text(self.lines()))
+        rule = _compiled(self.text)
         assert rule.records
         content = rule.content_of(page)
         return [match for match in rule.records.all(root_of(content), content) if isinstance(match, Element)]

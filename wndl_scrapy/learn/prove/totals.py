@@ -55,6 +55,9 @@ def stated_totals(
         if not inside.isdisjoint((element, *element.ancestors)):
             continue
         for pattern in total_patterns(visible_text(element) or ""):
+            if not pattern.is_certain and element.select_one("a"):
+                # The number may end one link, and the noun begin the next.
+                continue
             if selector := _statement_selector(element, pattern, page, is_optional=is_optional):
                 number = int(str(value_of(selector, page)).replace(",", ""))
                 yield StatedTotal(selector, number, pattern.is_certain)
