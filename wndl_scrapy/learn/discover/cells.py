@@ -8,7 +8,7 @@ from wndl_scrapy.errors import PageError
 from wndl_scrapy.heuristics.labels import cells_of, is_marked_as_heading
 from wndl_scrapy.language.write import Attributes, is_writable
 from wndl_scrapy.learn.discover.columns import AlignedColumn, split_elements
-from wndl_scrapy.learn.discover.outline import Outline, Part
+from wndl_scrapy.learn.discover.outline import Outline
 from wndl_scrapy.learn.discover.segment import SiblingSpan
 from wndl_scrapy.learn.verify import squash
 from wndl_scrapy.web.dom import Element
@@ -20,7 +20,7 @@ _SPANNING = ":scope > :is(td, th):is([rowspan]:not([rowspan='1']), [colspan]:not
 _HEADER_ROWS = 3
 
 
-class TableRows:
+class RowRecords:
     """It has no rows unless every record is one row of a table."""
 
     def __init__(self, records: Sequence[SiblingSpan], outline: Outline) -> None:

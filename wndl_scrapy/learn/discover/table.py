@@ -8,7 +8,7 @@ from typing import NamedTuple
 from wndl_scrapy.heuristics.sampling import spread
 from wndl_scrapy.language.write import Attributes, FieldSpec, Query, is_writable
 from wndl_scrapy.learn.discover import texts, weights
-from wndl_scrapy.learn.discover.cells import TableRows
+from wndl_scrapy.learn.discover.cells import RowRecords
 from wndl_scrapy.learn.discover.cents import with_a_point
 from wndl_scrapy.learn.discover.clutter import OfferedColumn, worth_keeping
 from wndl_scrapy.learn.discover.columns import aligned_columns
@@ -86,7 +86,7 @@ class _FieldFinder:
         self._counted = spread(anchors, _RECORDS_COUNTED)
         whole_texts = [text_between(span.first.node, span.last.node) or "" for span in self._records]
         self._chooser = FieldChooser([anchors[index] for index in sample], whole_texts, outline)
-        self._rows = TableRows(self._records, outline)
+        self._rows = RowRecords(self._records, outline)
         # Whether the fields leave a text unread that many records have.
         self.loses_text = False
 
