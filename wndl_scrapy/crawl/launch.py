@@ -5,7 +5,8 @@ from __future__ import annotations
 import asyncio
 import gc
 import logging
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any, cast
 
 from scrapy.crawler import AsyncCrawlerProcess, Crawler, CrawlerProcessBase
@@ -27,8 +28,20 @@ def standalone(spider: type[WndlSpider], settings: Mapping[str, Any]) -> tuple[A
     merged = Settings({"LOG_LEVEL": "WARNING", "LOG_VERSIONS": []})
     merged.setdict(dict(settings), priority="cmdline")
     check_settings(merged)
-    process = AsyncCrawlerProcess(merged)
-    return process, process.create_crawler(spider)
+    # A log on a full disk would otherwise print a traceback for each of its lines.
+    logging.raiseExceptions = False
+    with explaining_disk_errors():
+        process = AsyncCrawlerProcess(merged)
+        return process, process.create_crawler(spider)
+
+
+@contextmanager
+def explaining_disk_errors() -> Iterator[None]:
+    """For the start of a run, at which Scrapy opens and reopens its log."""
+    try:
+        yield
+    except OSError as error:
+        raise WndlError(f"the run could not start: {error}; check the paths and the disk") from None
 
 
 def launch(process: CrawlerProcessBase, crawler: Crawler, arguments: Mapping[str, Any]) -> Report:
@@ -42,13 +55,10 @@ def launch(process: CrawlerProcessBase, crawler: Crawler, arguments: Mapping[str
     # A crawl makes few cycles, and what was imported lasts as long as the process.
     gc.freeze()
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
-    # A log on a full disk would otherwise print a traceback for each of its lines.
-    logging.raiseExceptions = False
     process.start()
     if error := next(filter(None, errors), None):
-        if isinstance(error, OSError):
-            raise WndlError(f"the run could not start: {error}; check the paths and the disk") from error
-        raise error
+        with explaining_disk_errors():
+            raise error
     if crawler.spider is None:
         return Report("wndl", errors=["the run was interrupted"])
     return cast(WndlSpider, crawler.spider).run_status.report

@@ -32,23 +32,27 @@ class Command(crawl.Command):
         super().process_options(args, opts)
         for name in self._own_formats:
             del base[name]
+        # Scrapy begins its log before `run`, and on a full disk would print a traceback for each line.
+        logging.raiseExceptions = False
 
     def run(self, args: list[str], opts: argparse.Namespace) -> None:
         process = self.crawler_process
         spider = _wndl_spider(process, args) if process else None
         if process is None or spider is None:
+            logging.raiseExceptions = True
             self._refuse_own_formats(opts)
             super().run(args, opts)
             return
-        from wndl_scrapy.crawl.launch import launch
+        from wndl_scrapy.crawl.launch import explaining_disk_errors, launch
         from wndl_scrapy.crawl.run_status import log_level, logger
 
-        crawler = process.create_crawler(spider)
         try:
+            with explaining_disk_errors():
+                crawler = process.create_crawler(spider)
             report = launch(process, crawler, opts.spargs)
         except WndlError as error:
             self.exitcode = error.status
-            if crawler.settings["LOG_FILE"]:
+            if self.settings["LOG_FILE"]:
                 logger.error("%s", error)
             print(error, file=sys.stderr)
             return

@@ -14,6 +14,12 @@ from wndl_scrapy.crawl.durable.encryption import Cipher
 from wndl_scrapy.crawl.durable.table_rows import TableRows
 
 KEY = tag("Key", Column="name")
+OTHER_PROJECT = """
+import scrapy
+SPIDER_MODULES = ["project"]
+class Other(scrapy.Spider):
+    name = "other"
+"""
 
 
 def only(*formats):
@@ -114,6 +120,12 @@ def test_wndl_run_and_the_feeds_setting_reach_a_database(crawl, store, site):
     feeds = {store.place: {"table": "other", "fields": {"price": "cost"}}}
     run("scrapy", "crawl", "wndl", "-a", f"script={path}", "-s", f"FEEDS={json.dumps(feeds)}").says(0)
     assert (store.cells(), store.rows("other")) == ([("a", 1)], [{"cost": 1}])
+
+
+def test_another_spider_is_told_that_the_format_is_not_for_it(tmp_path):
+    (tmp_path / "scrapy.cfg").write_text("[settings]\ndefault = project\n")
+    (tmp_path / "project.py").write_text(OTHER_PROJECT)
+    run("scrapy", "crawl", "other", "-o", "rows.xlsx", cwd=tmp_path).says(2, "Only a WNDL spider")
 
 
 def test_a_typed_file_can_go_to_any_storage(crawl, site, tmp_path):
