@@ -8,9 +8,13 @@ import pytest
 
 from tests.extract.test_coverage import coverage
 from tests.support.rules import read, value
-from tests.support.scripts import each, field, rule, tag
+from tests.support.scripts import each, field, node, rule, script, start, tag
+from wndl_scrapy.diagnostics import Diagnostics
 from wndl_scrapy.errors import ScriptError
 from wndl_scrapy.extract.rule import plain
+from wndl_scrapy.language.diagram import map_tree
+from wndl_scrapy.language.read.script import read_script
+from wndl_scrapy.language.source import Source
 
 
 def named(name, *children, **selector):
@@ -130,3 +134,11 @@ def test_an_objects_keys_are_a_column():
     assert read(text, '{"rates": {"EUR": {"rate": 2}}}') == [{"code": "EUR", "rate": 2}]
     assert read(text, '{"rates": []}') == read(text, '{"other": 1}') == []
     assert value('{"a": {"x": 1, "y": 2}}', JSON="entries(a)[*].key") == ["x", "y"]
+
+
+def test_the_map_shows_what_a_column_holds():
+    reviews = named("reviews", field("by", "b"), named("replies", field("text", "i"), CSS="i"), CSS="p")
+    text = script(start("/", "book"), node("book", rule(field("title", "h1"), reviews)))
+    assert map_tree(read_script(Source("s.xml", text), Diagnostics()))[0].endswith(
+        "[title, reviews [by, replies [text]]]"
+    )

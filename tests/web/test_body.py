@@ -122,6 +122,7 @@ def test_a_page_is_html_whatever_its_type(content_type):
         (zipped(a="a", b="b"), "holds 2 files"),
         (zipped(a="a")[:-30], "damaged"),
         (b"\xd0\xcf\x11\xe0\xa1", "old .xls"),
+        ("Name,Count,Note\n" + "Nails,40,\n" * 4 + "Glue,1", "cut short"),
         ('Name,Count\n"Nails,4\n', "malformed"),
         ("Name,Count\nNails,4\nNuts, small,5\nGlue,1", "row 3 .* more cells"),
     ],

@@ -163,3 +163,33 @@ def test_flight_data_is_read_wherever_it_is_cut():
 def test_flight_data_that_is_not_whole_is_an_error(stream):
     with pytest.raises(PageError):
         value("".join(f"<script>{s}</script>" for s in pushed(stream)), CSS="script", After="books", JSON="@")
+
+
+def flattened(data, values):
+    position = len(values)
+    values.append(None)
+    if isinstance(data, dict):
+        data = {key: flattened(member, values) for key, member in data.items()}
+    elif isinstance(data, list):
+        data = [flattened(member, values) for member in data]
+    values[position] = data
+    return position
+
+
+def nuxt(values, path):
+    return value(f'<script id="__NUXT_DATA__">{json.dumps(values)}</script>', CSS="script", JSON=path)
+
+
+def test_any_state_is_read_back_from_nuxts_list():
+    chance = random.Random(7)
+    for _ in range(100):
+        data, values = {"state": [any_value(chance)]}, [["Reactive", 1]]
+        flattened(data, values)
+        assert nuxt(values, "@") == data
+
+
+def test_nuxts_special_values():
+    values = [{"a": 1, "b": -1, "c": 2, "self": 0}, ["Date", "2024-03-04"], ["Map", 3, 4], "k", ["Set", 3]]
+    assert nuxt(values, "[a, b, c]") == ["2024-03-04", None, {"k": ["k"]}]
+    with pytest.raises(PageError, match="holds itself"):
+        nuxt(values, "self")

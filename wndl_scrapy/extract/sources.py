@@ -28,6 +28,8 @@ from wndl_scrapy.web.dom import Document, Element, Node
 from wndl_scrapy.web.flight import PUSH, flight_of
 from wndl_scrapy.web.headers import links
 from wndl_scrapy.web.items import read_items
+from wndl_scrapy.web.json_text import parse_json
+from wndl_scrapy.web.nuxt import NUXT_DATA, unflattened
 from wndl_scrapy.web.page import Page
 from wndl_scrapy.web.state import PageState, states_in
 
@@ -114,6 +116,9 @@ class JsonPath:
 
     def _states(self, holder: Match, page: Page) -> Iterator[PageState]:
         text = _text_of(holder)
+        element = _element_of(holder)
+        if element and element.matches(NUXT_DATA):
+            return iter([PageState(unflattened(parse_json(text)), is_json=True)])
         if PUSH not in text:
             return states_in(text, self._after)
         key = self._after and self._after.strip('\\": ')
@@ -125,12 +130,7 @@ class JsonPath:
         try:
             for state in states:
                 if matches := list(self._search(Json(state.value, ""))):
-                    is_blank = not state.value or (not state.is_json and matches[0].value in ([], {}))
-                    findings.append(
-                        _Finding(
-                            _BLANK if is_blank else _IN_JSON if state.is_json else _IN_A_LITERAL, matches
-                        )
-                    )
+                    findings.append(_Finding(_rank(state, matches[0]), matches))
                 if findings[-1].rank == _IN_JSON:
                     break
         except ValueError:
@@ -175,6 +175,12 @@ class ItemsOfType(FromAll):
         return [Json(thing, f"{self.source}[{n}]", is_item=True) for n, thing in enumerate(things)], malformed
 
 
+def _rank(state: PageState, match: Json) -> int:
+    if state.is_json:
+        return _IN_JSON if state.value else _BLANK
+    return _IN_A_LITERAL if state.value and match.value not in ([], {}) else _BLANK
+
+
 def _ranked(findings: list[_Finding]) -> list[_Finding]:
     return sorted(findings, key=lambda finding: finding.rank)
 
@@ -192,8 +198,13 @@ def _one_flight_script(holders: list[Match]) -> list[Match]:
 
 def _is_meant_as_json(holder: Match) -> bool:
     """Unlike a script, in which a brace mostly begins code."""
-    script = holder.element if isinstance(holder, TextMatch) else holder
-    return not (isinstance(script, Element) and script.matches("script:not([type*=json i])"))
+    script = _element_of(holder)
+    return not (script and script.matches("script:not([type*=json i])"))
+
+
+def _element_of(holder: Match) -> Element | None:
+    element = holder.element if isinstance(holder, TextMatch) else holder
+    return element if isinstance(element, Element) else None
 
 
 def _functions(tree: Any) -> Iterator[str]:

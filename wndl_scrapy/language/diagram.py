@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from html import escape
 from itertools import chain
 
+from wndl_scrapy.extract.rule import Declared
 from wndl_scrapy.language.model import Edge, Node, Script
 from wndl_scrapy.phrases import shortened
 
@@ -32,6 +33,12 @@ def _label(edge: Edge) -> str:
     return f"{edge.id}: {edge.url.written}" if edge.id else edge.url.written
 
 
+def _field_list(fields: Iterable[Declared]) -> str:
+    return ", ".join(
+        f"{field.name} [{_field_list(field.members)}]" if field.members else field.name for field in fields
+    )
+
+
 def map_tree(script: Script) -> list[str]:
     drawn: set[str] = set()
 
@@ -44,7 +51,7 @@ def map_tree(script: Script) -> list[str]:
                 continue
             drawn.add(edge.dest)
             node = script.nodes[edge.dest]
-            yield f"{line} [{', '.join(node.fields)}]" if node.fields else line
+            yield f"{line} [{_field_list(node.fields.values())}]" if node.fields else line
             yield from branch(node.edges, f"{indent}{below}   ")
 
     return list(branch(script.entrance, "  "))

@@ -123,7 +123,7 @@ class Page:
     @cached_property
     def base(self) -> str:
         """The address that the page's links are relative to."""
-        element = None if self.is_json else self.document.select_one("base[href]")
+        element = None if self.is_json or self.is_table else self.document.select_one("base[href]")
         return (element and resolve(element.attr("href") or "", self.url, self.charset)) or self.url
 
     @cached_property

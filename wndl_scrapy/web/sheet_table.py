@@ -52,6 +52,8 @@ def separated_html(text: str) -> str:
     separator = hint[1] if hint else max(_SEPARATORS, key=lambda each: _fit(_sample(start, each)))
     # No cell is longer than the page, which has its own limit.
     csv.field_size_limit(max(csv.field_size_limit(), limits.PAGE_BYTES))
+    if _is_cut_short(text, separator):
+        raise PageError("the table is cut short: its last row lacks cells and a line end")
     try:
         return _joined(_table(_rows(text, separator), "", is_ragged=False))
     except ValueError as error:
@@ -69,6 +71,19 @@ def workbook_html(content: bytes) -> str:
         return _joined(part for name, rows in sheets for part in _table(rows, name, is_ragged=True))
     except ValueError as error:
         raise PageError(str(error)) from None
+
+
+def _is_cut_short(text: str, separator: str) -> bool:
+    """A last line with one cell may be a remark, and some programs leave out a row's last blank cells."""
+    before, _, last = text.rpartition("\n")
+    if separator not in last or '"' in last:
+        return False
+    widths = {len(row) for row in _sample(before[:_SAMPLE_CHARACTERS], separator)}
+    return (
+        len(widths) == 1
+        and last.count(separator) + 1 < widths.pop()
+        and before.count("\n") >= _FEWEST_SNIFFED_ROWS
+    )
 
 
 def _rows(text: str, separator: str) -> Iterator[list[str]]:

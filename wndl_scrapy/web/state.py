@@ -7,6 +7,7 @@ import itertools
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import lru_cache
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
@@ -14,7 +15,7 @@ from wndl_scrapy.web.javascript import Code, parse_data, parse_literal
 from wndl_scrapy.web.json_text import parse_json
 
 _OPENING = r"""JSON\.parse\s*\(|["'`](?=[\[{])|(?<!<!)(?<!<!\[CDATA)[\[{]"""
-_COMMENT_OR_START = re.compile(rf"(?P<comment>(?<!\S)(?://[^\n]*\n|/\*(?s:.*?)(?:\*/|\Z)))|{_OPENING}")
+_COMMENT_OR_START = re.compile(rf"(?P<comment>(?<!\S)(?://[^\n]*+|/\*(?s:.*?)(?:\*/|\Z)))|{_OPENING}")
 _START_IN_THE_STATEMENT = re.compile(rf";|\(function\([\w$,]*\)\{{return\b|{_OPENING}")
 _HAS_NO_VALUE = re.compile(r"""["']?\s*[:=]\s*(?:null|undefined)\b""")
 _PARSED_STRING = re.compile(r"JSON\.parse\s*\(")
@@ -87,6 +88,8 @@ def _whole_words(text: str) -> re.Pattern[str]:
     return re.compile(left + re.escape(text) + right, re.ASCII)
 
 
+# Several fields read the same state, and a large one is slow to parse.
+@lru_cache(maxsize=2)
 def _state_at(text: str, start: int) -> PageState:
     if text[start] in "\"'`":
         with suppress(ValueError):
