@@ -21,10 +21,10 @@ LAZY_ATTRIBUTES = (
 )
 SRCSET_ATTRIBUTES = ("data-srcset", "data-lazy-srcset", "srcset")
 
-_STAND_IN = re.compile(
-    r"^(?:data:|about:|#|$)"
-    r"|(?:^|/)(?:[\w-]*[_-])?(?:blank|spacer|pixel|placeholder|loading|loader|spinner|lazy|lazyload|transparent|1x1|gr[ae]y)"
-    r"\.(?:gif|png|svg)(?:\?|$)",
+_MAY_LOAD_LATE = ",".join(f"[{name}]" for name in LAZY_ATTRIBUTES)
+_STAND_IN_NAME = re.compile(
+    r"(?:[\w-]*[_-])?(?:blank|spacer|pixel|placeholder|loading|loader|spinner|lazy|lazyload|transparent|1x1|gr[ae]y)"
+    r"\.(?:gif|png|svg)",
     re.IGNORECASE,
 )
 # An address may hold commas, so only one at its end, or after its size, ends a candidate.
@@ -36,15 +36,20 @@ _SIZE = re.compile(r"([0-9]*\.?[0-9]+)[wx]")
 def picture_address(picture: Element) -> str | None:
     """The address, as it is written, of the picture that an `<img>` shows once it has loaded."""
     written = (picture.attr("src") or "").strip()
-    late = _late_address(picture)
-    if late and not _STAND_IN.search(written):
-        is_replaced = "lazy" in (picture.attr("class") or "").lower() or written in _shared_sources(
-            top_of(picture)
-        )
-        return late if is_replaced else written
-    if _STAND_IN.search(written):
+    late = _late_address(picture) if picture.matches(_MAY_LOAD_LATE) else None
+    if _is_stand_in(written):
         return late or next(filter(None, _other_addresses(picture)), written or None)
-    return written
+    if late is None:
+        return written
+    is_replaced = "lazy" in (picture.attr("class") or "").lower() or written in _shared_sources(
+        top_of(picture)
+    )
+    return late if is_replaced else written
+
+
+def _is_stand_in(address: str) -> bool:
+    name = address.partition("?")[0].rpartition("/")[2]
+    return not address or address.startswith(("data:", "about:", "#")) or bool(_STAND_IN_NAME.fullmatch(name))
 
 
 def is_picture_file(address: str) -> bool:
@@ -79,7 +84,7 @@ def _late_address(picture: Element) -> str | None:
     """Some of these attributes also serve as flags, as in `data-lazy="true"`."""
     values = ((picture.attr(name) or "").strip() for name in LAZY_ATTRIBUTES)
     return next(
-        (value for value in values if ("/" in value or "." in value) and not _STAND_IN.search(value)), None
+        (value for value in values if ("/" in value or "." in value) and not _is_stand_in(value)), None
     )
 
 
