@@ -77,6 +77,11 @@ def run_script(script, *arguments, env=None):
     return run("wndl", "run", script, *arguments, *settings, env=env)
 
 
+def as_shown(value):
+    """A script may read a price as a number."""
+    return f"${value:.2f}" if isinstance(value, float) else str(value)
+
+
 def assert_holds(done, things, keys=("name", "price")):
     """One row for each thing, with a column for each key, whatever the columns are called."""
     assert done.status == 0, done.err
@@ -84,10 +89,10 @@ def assert_holds(done, things, keys=("name", "price")):
     assert len(rows) == len(things), done.err
     columns = []
     for key in keys:
-        wanted = Counter(str(thing[key]) for thing in things)
-        fitting = [name for name in rows[0] if Counter(str(row[name]) for row in rows) == wanted]
+        wanted = Counter(as_shown(thing[key]) for thing in things)
+        fitting = [name for name in rows[0] if Counter(as_shown(row[name]) for row in rows) == wanted]
         assert fitting, (key, rows[0])
         columns.append(fitting[0])
-    assert Counter(tuple(str(row[name]) for name in columns) for row in rows) == Counter(
-        tuple(str(thing[key]) for key in keys) for thing in things
+    assert Counter(tuple(as_shown(row[name]) for name in columns) for row in rows) == Counter(
+        tuple(as_shown(thing[key]) for key in keys) for thing in things
     )

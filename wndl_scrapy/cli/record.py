@@ -68,6 +68,7 @@ def _from_har(har: Path, script: Path) -> None:
     except (InputError, LearnError) as error:
         raise type(error)(printable(f"{har}: {error}")) from None
     write_file(script, draft.text)
+    click.echo("\n".join(map(printable, draft.report())), err=True)
     _announce(script, draft.notes)
 
 

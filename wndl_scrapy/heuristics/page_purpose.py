@@ -38,9 +38,10 @@ _VIEW_OPTION = any_of("sort order orderby sortby view lang locale currency limit
 _API_OPTIONS = frozenset({"limit", "size", "per_page", "v", "version"})
 _KEY = re.compile(r"(?:^|_)(?:id|uid|uuid|pk|sku|slug|key|code|number|no|handle|isbn|ref)$")
 _SCRIPT_HEADER = re.compile(
-    r"authorization|password|hx-request|[\w-]*(?:token|api-?key)|"
+    r"authorization|password|hx-request|range|range-unit|prefer|[\w-]*(?:token|api-?key)|"
     r"x-(?!client-data|forwarded|.*(?:trace|request-id|b3-))[\w-]+"
 )
+_TOTAL_HEADER = re.compile(r"(?!.*limit)(?:\w+-)*total(?:-(?:count|results|items|records))?")
 
 _SUCCESS = re.compile(r"ok|success|status|result|(?:is_)?(?:authenticated|logged_in|signed_in)")
 _SUCCESS_VALUES = ("ok", "OK", "success")
@@ -121,9 +122,19 @@ def is_script_header(name: str) -> bool:
     return _SCRIPT_HEADER.fullmatch(name.lower()) is not None
 
 
+def is_total_header(name: str) -> bool:
+    """Whether a response header, such as X-Total-Count, gives the length of the whole list."""
+    return _TOTAL_HEADER.fullmatch(name.lower()) is not None
+
+
 def reports_success(name: str, value: object) -> bool:
     """Whether a member of a JSON answer says that the request worked."""
     return _SUCCESS.fullmatch(slug(name)) is not None and (value is True or value in _SUCCESS_VALUES)
+
+
+def is_interface_text_name(name: str) -> bool:
+    """Whether a JSON member of this name holds the captions of a page's controls."""
+    return slug(name) in ("i18n", "l10n")
 
 
 def is_auxiliary_list_name(name: str) -> bool:

@@ -138,6 +138,12 @@ def set_text(source: Source, tag: Tag, text: str) -> Edit:
     return splice(source, start, end, separator.join(comments) + written)
 
 
+def comments_in(source: Source, tag: Tag) -> list[str]:
+    """The comments inside an element, as they are written."""
+    sections = _CDATA_OR_COMMENT.findall(source.text, tag.place.start, tag.place.end)
+    return [section for section in sections if section.startswith("<!--")]
+
+
 def _before_white_space(source: Source, offset: int) -> int:
     return len(source.text[:offset].rstrip())
 

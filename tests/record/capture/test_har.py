@@ -222,6 +222,7 @@ def search_site(next_link, language):
         ("Weiter", ""),
         ("Weiter »", " lang=de-AT"),
         ("Next", " lang=de"),
+        ("Weiter", " lang=en"),
         ("Page suivante", " lang=fr"),
     ],
 )

@@ -191,6 +191,10 @@ def test_a_search_that_a_script_sends_is_no_next_page_of_the_list_before_it(visi
     assert_holds(visit.evaluate(q="red"), named("red"))
 
 
+def between(first, last):
+    return THINGS[int(first) : int(last) + 1]
+
+
 GAPS = [*THINGS[:2], None, *THINGS[2:8], None, *THINGS[8:]]
 DATED = [thing | {"at": 1_800_000_000_000 - thing["id"]} for thing in THINGS]
 FOLLOWED = {
@@ -202,11 +206,11 @@ FOLLOWED = {
     "pages with gaps": ("`/api?offset=${6 * n - 6}&limit=6`", lambda r: list(filter(None, GAPS[int(r.params["offset"]) :][:6]))),
     "the last id": ("answer ? `/api?since_id=${answer.at(-1).id}` : '/api'", lambda r: after(int(r.params.get("since_id", 99)) - 99)[0]),
     "the last time": ("answer ? `/api?before=${answer.at(-1).at}` : '/api'", lambda r: [t for t in DATED if t["at"] < int(r.params.get("before", 2e12))][:5]),
+    "a range": ("`/api?range=${5 * n - 5}-${5 * n - 1}`", lambda r: between(*r.params["range"].split("-"))),
+    "a header": ("'/api', {headers: {Range: `items=${5 * n - 5}-`}}", lambda r: after(r.headers["Range"][6:-1])[0]),
     "the path": ("`/api/${n}.json`", None),
 }  # fmt: skip
 REFUSED = {
-    "a range": ("`/api?range=${5 * n - 5}-${5 * n - 1}`", lambda r: after(r.params["range"].split("-")[0])[0]),
-    "a header": ("'/api', {headers: {Range: `items=${5 * n - 5}-`}}", lambda r: after(r.headers.get("Range", "")[6:-1])[0]),
     "a growing limit": ("`/api?limit=${5 * n}`", lambda r: THINGS[: int(r.params["limit"])]),
 }  # fmt: skip
 

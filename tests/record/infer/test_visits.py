@@ -87,7 +87,7 @@ def test_a_posted_search_takes_a_fresh_token_and_other_words(visit, site, enctyp
     with visit():
         visit.page.fill("[name=words]", "red")
         visit.go("button")
-    assert tokens[0] not in visit.text and '<Input Name="words" Default="red"/>' in visit.text
+    assert tokens[0] not in visit.text and '<Input Name="words" Default="red" Type="InOut"/>' in visit.text
     assert_holds(visit.run("words=blue"), named("blue"))
 
 

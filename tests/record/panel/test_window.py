@@ -1,6 +1,7 @@
 """`wndl record URL` as a user runs it. The test drives the command's own Chromium from outside."""
 
 import json
+import os
 import signal
 import socket
 import subprocess
@@ -29,12 +30,14 @@ class Recorder:
     def __init__(self, playwright, folder):
         self.playwright, self.script, self.process = playwright, folder / "script.xml", None
 
-    def start(self, *url):
+    def start(self, *url, display=None):
         with socket.create_server(("127.0.0.1", 0)) as free:
             port = free.getsockname()[1]
-        options = {"headless": True, "chromium_sandbox": False, "args": [f"--remote-debugging-port={port}"]}
+        options = {"headless": display is None, "args": [f"--remote-debugging-port={port}"]}
         settings = ["-s", f"PLAYWRIGHT_LAUNCH_OPTIONS={json.dumps(options)}", "-s", "DOWNLOAD_DELAY=0"]
-        self.process = spawn("wndl", "record", *url, "-o", self.script, *settings)
+        self.process = spawn(
+            "wndl", "record", *url, "-o", self.script, *settings, env=display and {"DISPLAY": display}
+        )
 
         def both_windows():
             assert self.process.poll() is None, self.process.stderr.read()
@@ -42,9 +45,9 @@ class Recorder:
                 browser = self.playwright.chromium.connect_over_cdp(f"http://127.0.0.1:{port}")
                 pages = sorted(
                     (page for context in browser.contexts for page in context.pages),
-                    key=lambda page: page.url,
+                    key=lambda page: "wndl-recorder" not in page.url,
                 )
-                if len(pages) == 2 and pages[1].url.startswith("http"):
+                if len(pages) == 2 and all(page.url.startswith("http") for page in pages):
                     return pages
                 browser.close()
             return None
@@ -91,8 +94,24 @@ def recorder(playwright, tmp_path):
         print(finish(recorder.process).err)
 
 
-def test_a_search_next_pages_and_a_detail_on_the_demo_shop_in_six_actions(recorder):
-    recorder.start("http://books.demo.localhost/")
+@pytest.fixture
+def display():
+    """A virtual screen. Xvfb picks a free number, and writes it once it is ready."""
+    read, write = os.pipe()
+    command = ["Xvfb", "-displayfd", str(write), "-screen", "0", "1400x900x24", "-nolisten", "tcp"]
+    with (
+        subprocess.Popen(command, pass_fds=[write], stderr=subprocess.DEVNULL) as server,
+        os.fdopen(read) as said,
+    ):
+        os.close(write)
+        yield f":{int(said.readline())}"
+        server.terminate()
+
+
+def test_a_search_next_pages_and_a_detail_on_the_demo_shop_in_six_actions_on_a_screen(display, recorder):
+    recorder.start("http://books.demo.localhost/", display=display)
+    expect(recorder.panel).to_have_title("script.xml - WNDL recorder")
+    assert recorder.panel.evaluate("screenX") >= recorder.page.evaluate("screenX + outerWidth")
     recorder.page.fill("[name=field-keywords]", "the")
     recorder.go("[name=Go]")
     recorder.shows("about", "10 records for results")
@@ -100,9 +119,9 @@ def test_a_search_next_pages_and_a_detail_on_the_demo_shop_in_six_actions(record
     recorder.go("text=More results")
     recorder.go("article a >> nth=1")
     recorder.shows("about", "One record for detail")
-    recorder.press("Try it")
+    recorder.page.keyboard.press("Alt+t")
     recorder.shows("verdict", "It works")
-    recorder.press("Save")
+    recorder.page.keyboard.press("Control+s")
     recorder.shows("message", "Saved")
     recorder.close()
     text = recorder.script.read_text("utf-8")
@@ -168,12 +187,22 @@ def test_columns_and_the_next_link_by_mouse_and_keyboard_under_a_strict_policy(r
     recorder.press("Drop price")
     expect(recorder.panel.get_by_label("Name of price")).to_have_count(0)
     recorder.pick("Add a column", ".price >> nth=3")
-    recorder.panel.get_by_label("Name of price").fill("cost")
-    recorder.panel.keyboard.press("Enter")
-    recorder.press("Drop url")
+    expect(recorder.panel.get_by_label("Name of price")).to_be_focused()
+    expect(recorder.panel.get_by_label("Name of price")).to_be_in_viewport()
+    recorder.panel.keyboard.type("co")
+    # A redraw leaves a half-typed name alone, and so does the rename that a slow click causes.
+    recorder.page.evaluate("location = '/list?page=2'")
+    recorder.shows("records", "model 9")
+    recorder.panel.keyboard.type("st")
+    recorder.panel.get_by_label("Drop url").hover()
+    recorder.panel.mouse.down()
+    recorder.shows("script", '"cost"')
+    recorder.panel.mouse.up()
     expect(recorder.panel.get_by_label("Name of url")).to_have_count(0)
     recorder.panel.keyboard.press("Alt+z")
     expect(recorder.panel.get_by_label("Name of url")).to_have_count(1)
+    recorder.page.go_back()
+    recorder.shows("records", "model 4")
 
     recorder.panel.focus("#next")
     recorder.panel.keyboard.press("Enter")
@@ -181,6 +210,7 @@ def test_columns_and_the_next_link_by_mouse_and_keyboard_under_a_strict_policy(r
     # The page's own script cannot answer for the user.
     recorder.page.evaluate("document.querySelector('h1').click()")
     recorder.panel.keyboard.type("Carry on\n")
+    expect(recorder.panel.locator("#picking")).to_be_hidden()
     recorder.shows("map", "next pages")
     assert recorder.page.content() == markup and not recorder.script.exists()
 
@@ -188,6 +218,10 @@ def test_columns_and_the_next_link_by_mouse_and_keyboard_under_a_strict_policy(r
     recorder.shows("map", "detail")
     recorder.press("Undo")
     expect(recorder.panel.locator("#map")).not_to_contain_text("detail")
+    expect(recorder.page).to_have_url(f"{site.url}/list")
+    recorder.press("Redo")
+    expect(recorder.page).to_have_url(f"{site.url}/thing/100")
+    recorder.page.keyboard.press("Alt+z")
     expect(recorder.page).to_have_url(f"{site.url}/list")
     recorder.process.send_signal(signal.SIGINT)
     finish(recorder.process).says(0, "columns: title, url, cost")

@@ -16,13 +16,14 @@ from wndl_scrapy.crawl.launch import launch, standalone
 from wndl_scrapy.errors import PageError
 from wndl_scrapy.language.source import Source
 from wndl_scrapy.language.write import Attributes, element
+from wndl_scrapy.learn.access import Access
 from wndl_scrapy.record.capture.traffic import METHODS, HttpExchange, RequestRole, is_text
 from wndl_scrapy.web.address import without_fragment
 from wndl_scrapy.web.page import Page
 from wndl_scrapy.web.request import HttpRequest
 
 # The page's whole text is its one record, so the browser waits until that has settled.
-_SCRIPT = """<WNDL><Map><Entrance><Edge URL="$url" Dest="page">{render}</Edge></Entrance>
+_SCRIPT = """<WNDL><Map><Entrance><Edge URL="$visited_address" Dest="page">{children}</Edge></Entrance>
 <Node Name="page"><ExtractRule><Records CSS="body"><Field Name="text" XPath="."/></Records></ExtractRule></Node>
 </Map></WNDL>"""
 _ROLES = {
@@ -42,10 +43,16 @@ class RenderedVisit(NamedTuple):
     shown: Page
 
 
-def rendered_visit(url: str, render: Attributes, settings: Mapping[str, Any]) -> RenderedVisit:
+def rendered_visit(url: str, render: Attributes, access: Access) -> RenderedVisit:
     """Loads the address as an edge with this `<Render>` would. Raises InputError and PageError."""
-    script = Source("the visit", _SCRIPT.format(render=element("Render", render)[0]))
-    return call_in_child(_crawl, script, url, dict(settings))
+    children = [*_header_lines(access), *element("Render", render)]
+    script = Source("the visit", _SCRIPT.format(children="".join(children)))
+    return call_in_child(_crawl, script, {**access.inputs, "visited_address": url}, dict(access.settings))
+
+
+def _header_lines(access: Access) -> list[str]:
+    references = zip(access.headers, access.inputs, strict=True)
+    return [element("Header", [("Name", header), ("Value", f"${name}")])[0] for header, name in references]
 
 
 class TrafficCapture(Component):
@@ -57,7 +64,7 @@ class TrafficCapture(Component):
         return response
 
 
-def _crawl(script: Source, url: str, settings: Mapping[str, Any]) -> RenderedVisit:
+def _crawl(script: Source, inputs: Mapping[str, str], settings: Mapping[str, Any]) -> RenderedVisit:
     traffic: list[HttpExchange] = []
     shown: list[Page] = []
 
@@ -72,10 +79,10 @@ def _crawl(script: Source, url: str, settings: Mapping[str, Any]) -> RenderedVis
     process, crawler = standalone(GenericSpider, {**settings, **own})
     crawler.signals.connect(keep_exchange, _CAPTURED)
     crawler.signals.connect(keep_shown, signals.response_received)
-    report = launch(process, crawler, {"script": script, "_inputs": {"url": url}})
+    report = launch(process, crawler, {"script": script, "_inputs": inputs})
     if not shown:
         reasons = [*(failure.reason for failure in report.failures), *report.errors]
-        raise PageError(f"{url}: {'; '.join(reasons) or 'a browser could not show it'}")
+        raise PageError("; ".join(reasons) or "a browser could not show the page")
     return RenderedVisit(traffic, shown[-1])
 
 

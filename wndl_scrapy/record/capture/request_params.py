@@ -127,6 +127,12 @@ class RequestParams:
     def path_slot(self, index: int) -> ParamSlot:
         return ParamSlot("path", (index,), self.path[index - 2])
 
+    def is_in_a_list(self, slot: ParamSlot) -> bool:
+        """Whether the slot has one of several values, as in `id=4&id=7` or in a JSON list."""
+        if slot.part == "json" and slot.outer is None and isinstance(slot.place[-1], int):
+            return json_slot((*slot.place[:-1], 1)) in self.whole_values
+        return slot.part == "query" and [unquote_plus(name) for name, _, _ in self.query].count(slot.name) > 1
+
     @cached_property
     def values(self) -> dict[ParamSlot, str]:
         """Each slot's value. A value that holds named values of its own is replaced by them."""

@@ -81,8 +81,12 @@ class FormSubmission:
         return self.button is None and bool(first and first.name)
 
     @property
+    def password_names(self) -> set[str]:
+        return {name for name in self.typed if self.type_of(name) == "password"}
+
+    @property
     def has_password(self) -> bool:
-        return any(self.type_of(name) == "password" for name in self.typed)
+        return bool(self.password_names)
 
     @property
     def unticked(self) -> list[str]:

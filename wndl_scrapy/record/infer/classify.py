@@ -13,7 +13,7 @@ from wndl_scrapy.heuristics.page_purpose import (
     mentions_unsafe_action,
     page_name,
 )
-from wndl_scrapy.record.infer.details import details_of
+from wndl_scrapy.learn.details import details_of
 from wndl_scrapy.record.infer.json_records import page_members
 from wndl_scrapy.record.infer.listing import Listing
 from wndl_scrapy.record.infer.page_lists import MOST_LABELLED_VALUES, best_listing, data_listing

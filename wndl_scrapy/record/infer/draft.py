@@ -16,7 +16,8 @@ from wndl_scrapy.language.write import (
     rule_lines,
     text_element,
 )
-from wndl_scrapy.record.infer.naming import unused_name
+from wndl_scrapy.learn.naming import unused_name
+from wndl_scrapy.learn.prove import Proof
 
 # In a draft, a reference is a name between these two noncharacters. With `$`, a page's text could pass for one.
 _OPEN, _CLOSE = "\ufdd1", "\ufdd2"
@@ -50,8 +51,8 @@ def can_be_written(selector: Attributes) -> bool:
     return all(is_writable(text) for _, text in selector)
 
 
-def input_lines(name: str, default: str | None) -> list[str]:
-    return element("Input", [("Name", name), ("Default", default)])
+def input_lines(name: str, default: str | None, *, is_column: bool = False) -> list[str]:
+    return element("Input", [("Name", name), ("Default", default), ("Type", "InOut" if is_column else None)])
 
 
 @dataclass
@@ -106,6 +107,9 @@ class DraftNode:
     fields: list[FieldSpec] = field(default_factory=list)
     # The fields that are read once for the page, and that only edges use.
     outside: list[FieldSpec] = field(default_factory=list)
+    # The names of the fields whose values its edges send.
+    sent: set[str] = field(default_factory=set)
+    is_rendered: bool = False
     within: str | None = None
     empty: Attributes | None = None
     expect: Attributes | None = None
@@ -142,6 +146,12 @@ class ScriptDraft:
     nodes: dict[int, DraftNode] = field(default_factory=dict)
     # Each input's default. A secret has none.
     inputs: dict[str, str | None] = field(default_factory=dict)
+    # The inputs that are columns too, because they say which search found a row.
+    search_terms: list[str] = field(default_factory=list)
+    # The column that tells records apart.
+    key: str | None = None
+    # What each node's rule gave on the pages of the visit, by the node's name.
+    proofs: dict[str, Proof] = field(default_factory=dict)
     # What was typed for each secret. It is never written.
     secrets: dict[str, str] = field(default_factory=dict, repr=False)
     # What the user should know about the script.
@@ -155,6 +165,11 @@ class ScriptDraft:
     def ordinary_inputs(self) -> set[str]:
         """The inputs that are not secrets."""
         return self.inputs.keys() - self.secrets.keys()
+
+    @property
+    def edges(self) -> list[DraftEdge]:
+        nodes = [*self.nodes.values(), *(node.before for node in self.nodes.values() if node.before)]
+        return [self.entrance, *(edge for node in nodes for edge in node.edges)]
 
     def new_name(self, stem: str) -> str:
         name = unused_name(stem, self.taken)
@@ -192,11 +207,18 @@ class ScriptDraft:
         self.taken.add(name)
         return reference(name)
 
+    def report(self) -> list[str]:
+        """For each node with columns, the pages that its rule was tried on and each column's fill."""
+        return [line for name, proof in self.proofs.items() for line in proof.report(name)]
+
     @property
     def text(self) -> str:
         children = []
         for name in sorted(self.inputs, key=lambda name: name in self.secrets):
-            children += input_lines(name, self.inputs[name])
+            children += input_lines(name, self.inputs[name], is_column=name in self.search_terms)
+        # Two searches may find one record, and each gives a row for it.
+        for column in (*self.search_terms, self.key) if self.key else ():
+            children += element("Key", [("Column", column)])
         in_map = element("Entrance", (), self.entrance.lines())
         for node in self.nodes.values():
             in_map += node.lines()

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from wndl_scrapy.extract.quoting import css_string
 from wndl_scrapy.heuristics.credentials import (
     is_bearer_token_name,
+    is_credential_name,
     is_password_name,
     is_user_name,
     split_scheme,
@@ -14,6 +15,8 @@ from wndl_scrapy.heuristics.credentials import (
 from wndl_scrapy.heuristics.names import slug
 from wndl_scrapy.heuristics.page_purpose import is_search_name
 from wndl_scrapy.language.write import Attributes
+from wndl_scrapy.learn.naming import name_from
+from wndl_scrapy.learn.prove.rule_spec import value_of
 from wndl_scrapy.record.capture.json_paths import json_selector
 from wndl_scrapy.record.capture.request_params import ParamSlot, RequestParams
 from wndl_scrapy.record.capture.traffic import Arrival, RequestRole
@@ -34,8 +37,6 @@ from wndl_scrapy.record.infer.draft import (
     written,
 )
 from wndl_scrapy.record.infer.json_records import page_members
-from wndl_scrapy.record.infer.listing import value_of
-from wndl_scrapy.record.infer.naming import name_from
 from wndl_scrapy.record.infer.request_edge import request_edge
 from wndl_scrapy.record.infer.sources import address_source_of, key_source_of, source_of
 from wndl_scrapy.record.infer.visited_page import VisitedPage
@@ -53,11 +54,18 @@ class EdgeWriter:
     """
 
     def __init__(
-        self, draft: ScriptDraft, nodes: Mapping[VisitedPage, DraftNode], typed: Mapping[str, str]
+        self,
+        draft: ScriptDraft,
+        nodes: Mapping[VisitedPage, DraftNode],
+        typed: Mapping[str, str],
+        constants: Collection[str],
     ) -> None:
-        """`typed` has the values that the user typed into any box, each with that box's name."""
+        """`typed` has the values that the user typed into any box, each with that box's name.
+
+        The `constants` were typed too, but become no input.
+        """
         self.draft = draft
-        self._nodes, self._typed = nodes, typed
+        self._nodes, self._typed, self._constants = nodes, typed, constants
         # The input that each typed value became.
         self._input_by_value: dict[str, str] = {}
         self._input_by_name_and_value: dict[tuple[str, str], str] = {}
@@ -95,9 +103,10 @@ class EdgeWriter:
                 # The page was loaded twice, and will give a token of its own.
                 return None
             return self._token(name, value, arrival, path) or self._masked(value)
-        if value and control_type != "checkbox" and len(submission.changes[name]) == 1:
-            return reference(self._new_input(name, value, is_text=control_type in _TEXT_BOXES))
-        return value
+        if control_type == "checkbox" or len(submission.changes[name]) > 1:
+            return value
+        is_text, is_login = control_type in _TEXT_BOXES, submission.has_password
+        return self._new_input(name, value, is_text=is_text, is_login=is_login) or value
 
     def spelled_out_form(
         self, arrival: Arrival, submission: FormSubmission, path: Sequence[VisitedPage]
@@ -220,17 +229,22 @@ class EdgeWriter:
         is_search = is_search_name(slot.name) and "{" not in value and "\ufffd" not in value
         was_typed = value in self._typed and not value.isdecimal()
         if is_search or was_typed or (is_login and is_user_name(slot.name)):
-            return self._input_reference(self._new_input(slot.name, value, is_text=True))
+            return self._new_input(slot.name, value, is_text=True, is_login=is_login)
         return None
 
-    def _new_input(self, parameter: str, value: str, *, is_text: bool) -> str:
+    def _new_input(self, parameter: str, value: str, *, is_text: bool, is_login: bool) -> str | None:
+        """A reference to a new input, unless the value is to stay as it is."""
+        if not value or value in self._constants:
+            return None
         # ASP.NET and Rails put a control's containers before its name, as in `Main$Words` and `user[email]`.
         own_name = parameter.rstrip("]").replace("[", "$").rpartition("$")[2] or parameter
         name = self.draft.new_input(name_from(own_name, "value"), value)
         self._input_by_name_and_value[slug(own_name), value.casefold()] = name
         if is_text or len(value) >= _SHORTEST_CHOSEN_OPTION:
             self._input_by_value[value.casefold()] = name
-        return name
+        if is_text and not (is_login or is_user_name(own_name) or is_credential_name(own_name)):
+            self.draft.search_terms.append(name)
+        return self._input_reference(name)
 
     def _page_reference(self, visited: VisitedPage, stem: str, selector: Attributes) -> str:
         """A field is read anew on each page of a list. One that only the first page has is read in a node before."""

@@ -14,12 +14,12 @@ from wndl_scrapy.record.capture.triggers import without_query
 from wndl_scrapy.record.infer.classify import is_detour
 from wndl_scrapy.record.infer.draft import ScriptDraft
 from wndl_scrapy.record.infer.nodes import add_nodes
+from wndl_scrapy.record.infer.proving import prove_nodes
 from wndl_scrapy.record.infer.route import Route
 from wndl_scrapy.record.infer.visit_tree import visited_pages
 from wndl_scrapy.record.infer.visited_page import VisitedPage
 from wndl_scrapy.redaction import Redactor
 from wndl_scrapy.web.page import Page
-from wndl_scrapy.web.request import HttpRequest
 
 # This status only makes a browser ask for a password and try again.
 _UNAUTHORIZED = 401
@@ -33,6 +33,10 @@ def script_of(traffic: Sequence[HttpExchange]) -> ScriptDraft:
     route = Route(visit)
     draft = generalise(route)
     redactor = Redactor(draft.secrets.values())
+    for visited in route.singled_out:
+        if visited in route.kept:
+            path = redactor.text(urlsplit(visited.page.url).path)
+            draft.notes.append(f"the script opens only {path}, and not the others of its list")
     draft.notes += _missing_content_notes(visit, route, redactor)
     draft.notes += dict.fromkeys(_failed_page_notes(traffic, redactor))
     if not route.rules:
@@ -47,12 +51,6 @@ def script_of(traffic: Sequence[HttpExchange]) -> ScriptDraft:
     return draft
 
 
-def script_of_page(page: Page) -> ScriptDraft:
-    """The script for one address that answers in JSON, or has its records in a script. Raises LearnError."""
-    role = RequestRole.DATA if page.is_json else RequestRole.PAGE
-    return script_of([HttpExchange(HttpRequest("GET", page.url), {}, 200, page, role)])
-
-
 def generalise(route: Route, typed: Mapping[str, str] | None = None) -> ScriptDraft:
     """The script for a route. `typed` has the name of the box that each value was typed into."""
     draft = ScriptDraft(urlsplit(route.kept[0].page.url).hostname or "visit")
@@ -60,6 +58,7 @@ def generalise(route: Route, typed: Mapping[str, str] | None = None) -> ScriptDr
         if visited.chosen:
             draft.taken.update(field.name for field in visited.chosen.columns)
     add_nodes(draft, route, {}, typed or {})
+    prove_nodes(draft, route)
     draft.notes += _route_notes(route, draft)
     return draft
 

@@ -7,8 +7,8 @@ from typing import Any
 
 from wndl_scrapy.heuristics.pagination.cursors import JsonMember, outside_lists
 from wndl_scrapy.language.write import FieldSpec
+from wndl_scrapy.learn.naming import name_from, with_unique_names
 from wndl_scrapy.record.capture.json_paths import JsonPlace, json_selector
-from wndl_scrapy.record.infer.naming import name_from, with_unique_names
 from wndl_scrapy.web.page import Page
 
 _DEEPEST_LIST = 8

@@ -5,16 +5,17 @@ from __future__ import annotations
 import json
 from collections.abc import Mapping
 from dataclasses import replace
+from urllib.parse import quote
 
 from wndl_scrapy.heuristics.page_purpose import page_name, reports_success
 from wndl_scrapy.language.write import Attributes, FieldSpec
+from wndl_scrapy.learn.naming import name_from
 from wndl_scrapy.record.capture.json_paths import jmespath_to
 from wndl_scrapy.record.capture.request_params import ParamSlot
 from wndl_scrapy.record.infer.draft import DraftEdge, DraftNode, ScriptDraft, reference
 from wndl_scrapy.record.infer.edges import EdgeWriter
 from wndl_scrapy.record.infer.json_records import page_members
 from wndl_scrapy.record.infer.listing import Listing
-from wndl_scrapy.record.infer.naming import name_from
 from wndl_scrapy.record.infer.pagination.cursors import first_page_values
 from wndl_scrapy.record.infer.pagination.detect import next_page
 from wndl_scrapy.record.infer.pagination.loop import PaginationLoop
@@ -44,7 +45,7 @@ class _NodeWriter:
     ) -> None:
         self._draft, self._route = draft, route
         self._nodes = dict(known)
-        self._writer = EdgeWriter(draft, self._nodes, typed)
+        self._writer = EdgeWriter(draft, self._nodes, typed, route.abandoned_terms)
         # The edge that leads to each new node.
         self._edges: dict[VisitedPage, DraftEdge] = {}
         self._loops: dict[VisitedPage, PaginationLoop] = {}
@@ -68,6 +69,9 @@ class _NodeWriter:
         inputs_before = self._draft.ordinary_inputs
         edge = self._edges[visited] = self._edge_to(visited, keys)
         visited.takes_input |= self._draft.ordinary_inputs != inputs_before
+        for name in self._draft.ordinary_inputs - inputs_before:
+            default = self._draft.inputs[name] or ""
+            self._draft.inputs[name] = visited.later_terms.get(default, default)
         edge.dest = node.name
         if visited.parent:
             self._nodes[visited.parent].edges.append(edge)
@@ -83,6 +87,8 @@ class _NodeWriter:
         rule = self._route.rules.get(visited)
         if rule is None:
             return self._name_without_rule(visited)
+        if visited.is_lookup:
+            return name_from(page_name(visited.page.url), "lookup")
         if not rule.records:
             return "detail"
         return "results" if visited.submission and not visited.is_login else "list"
@@ -105,15 +111,25 @@ class _NodeWriter:
 
     def _record_field(self, list_page: VisitedPage, wanted: FieldSpec) -> str:
         """A reference to a field of a list's records. It is added if the list has none with that selector."""
-        fields = self._nodes[list_page].fields
-        for field in fields:
-            if field.attributes == wanted.attributes:
-                return reference(field.name)
-        name = self._draft.new_name(wanted.name)
-        fields.append(FieldSpec(name, wanted.attributes, is_edge=True))
+        node = self._nodes[list_page]
+        name = _field_like(wanted, node, list_page.page)
+        if name is None:
+            name = self._draft.new_name(wanted.name)
+            node.fields.append(FieldSpec(name, wanted.attributes, is_edge=True))
+        node.sent.add(name)
         return reference(name)
 
     def _edge_to(self, visited: VisitedPage, keys: Mapping[ParamSlot, str]) -> DraftEdge:
+        if visited.per_record and (lookup := visited.per_record.lookup):
+            values = {slot: lookup.before + key + lookup.after for slot, key in keys.items()}
+            arrival = replace(visited.arrival, request=lookup.request)
+            return self._writer.scripted_edge(arrival, visited.ancestors(), values)
+        if visited in self._route.singled_out and visited.trigger is None:
+            # Its address may hold an input's value by chance, as a project's does its owner's name.
+            keys = {slot: quote(value) for slot, value in visited.sent.values.items() if slot.is_in_path}
+        return self._edge_as_visited(visited, keys)
+
+    def _edge_as_visited(self, visited: VisitedPage, keys: Mapping[ParamSlot, str]) -> DraftEdge:
         path, submission = visited.ancestors(), visited.submission
         link = self._record_link(visited)
         if link is None and submission and submission.unticked and not visited.is_login:
@@ -148,10 +164,12 @@ class _NodeWriter:
         node.fields = (
             rule.columns if visited.chosen else [self._column(field, node) for field in rule.columns]
         )
+        if visited.page.is_json and rule.records:
+            node.empty = (("JSON", f"{rule.records[0][1]} == `[]`"),)
         shown = visited.as_shown()
         if shown and rule.needs_scripts(visited.page, shown.page):
             self._render(shown, rule, node, self._edges[visited])
-        elif rule.records:
+        elif rule.records and not visited.is_lookup:
             self._loops[visited] = PaginationLoop(visited, node, rule, self._writer, keys)
 
     def _column(self, field: FieldSpec, node: DraftNode) -> FieldSpec:
@@ -160,7 +178,7 @@ class _NodeWriter:
 
     def _render(self, shown: VisitedPage, rule: Listing, node: DraftNode, edge: DraftEdge) -> None:
         """Has a browser load a page whose records only its scripts put there."""
-        edge.render = _render_options(rule, shown.page)
+        edge.render, node.is_rendered = _render_options(rule, shown.page), True
         self._draft.notes.append(
             f"scripts draw node {node.name} from no request that could be used, so it is rendered"
         )
@@ -178,9 +196,7 @@ class _NodeWriter:
         node, rule = self._nodes[visited], self._route.rules[visited]
         is_certain = loop.add_loop()
         has_loop = node.has_loop
-        if visited.page.is_json and rule.records:
-            node.empty = (("JSON", f"{rule.records[0][1]} == `[]`"),)
-        elif not has_loop:
+        if not has_loop and not visited.page.is_json:
             is_certain = self._paginate_without_loop(visited, loop)
         node.total = total_for(visited, rule, has_certain_loop=is_certain)
         if has_loop:
@@ -222,6 +238,18 @@ class _NodeWriter:
             final_address = self._draft.page_reference(before, "address", (("Page", "URL"),))
             before.edges.append(DraftEdge(final_address, edge.dest, render=edge.render))
         edge.dest, edge.render = before.name, None
+
+
+def _field_like(wanted: FieldSpec, node: DraftNode, page: Page) -> str | None:
+    """The name of the node's field that gives the same values. It may have been fitted to more pages since."""
+    for field in node.fields:
+        if field.attributes == wanted.attributes:
+            return field.name
+    rule = Listing(node.records, ())
+    values = rule.values_of(wanted, page) if wanted.selects_elements and not wanted.is_edge else ()
+    return next(
+        (field.name for field in node.fields if values and rule.values_of(field, page) == values), None
+    )
 
 
 def _unreachable_pages_note(visited: VisitedPage, node: DraftNode) -> str:

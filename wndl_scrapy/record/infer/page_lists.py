@@ -16,12 +16,12 @@ from wndl_scrapy.extract.quoting import css_name, css_string
 from wndl_scrapy.heuristics.names import stable_classes, stable_id
 from wndl_scrapy.heuristics.page_purpose import is_auxiliary_list_name
 from wndl_scrapy.language.write import Attributes
-from wndl_scrapy.learn.discover import discover
-from wndl_scrapy.learn.discover.outline import Outline
+from wndl_scrapy.learn.details import details_of
+from wndl_scrapy.learn.discover import Candidate, discover
+from wndl_scrapy.learn.prove.rule_spec import Row, value_of
 from wndl_scrapy.record.capture.json_paths import JsonPlace, jmespath_to, json_selector, last_key
-from wndl_scrapy.record.infer.details import details_of
 from wndl_scrapy.record.infer.json_records import fields_of, grouped_records, record_lists
-from wndl_scrapy.record.infer.listing import Listing, Row, value_of
+from wndl_scrapy.record.infer.listing import Listing
 from wndl_scrapy.web.dom import Element
 from wndl_scrapy.web.page import Page
 
@@ -65,17 +65,24 @@ def continues_on(listing: Listing, first: Page, other: Page) -> bool:
     filled = listing.filled_fields(first)
     if listing.is_json or other.is_json:
         return len(filled & listing.filled_fields(other)) > len(filled) / 2
-    kinds = set(map(_record_kind, listing.elements(first)))
+    records = listing.elements(first)
     # A rule that was made from one page may miss the next, so that page's own rule is tried too.
     for rule in (listing, *listings(other)[:1]):
-        has_such_records = not kinds.isdisjoint(map(_record_kind, rule.elements(other)))
+        has_such_records = _are_of_one_kind(records, rule.elements(other))
         if has_such_records and len(rule.filled_fields(other)) > len(filled) / 2:
             return True
     return False
 
 
-def _record_kind(record: Element) -> tuple[str, ...]:
-    return record.tag, *stable_classes(record)[:1]
+def _are_of_one_kind(records: Sequence[Element], others: Sequence[Element]) -> bool:
+    """Whether one of the others has the records' tag, and a class that they all have, or has no class either."""
+    if not records:
+        return False
+    shared = set.intersection(*(set(stable_classes(record)) for record in records))
+    alike = [set(stable_classes(other)) for other in others if other.tag == records[0].tag]
+    if shared:
+        return any(2 * len(shared & own) > len(shared) for own in alike)
+    return bool(alike) and not set.intersection(*alike)
 
 
 def _markup_lists(page: Page) -> tuple[Listing, ...]:
@@ -83,13 +90,12 @@ def _markup_lists(page: Page) -> tuple[Listing, ...]:
         candidates = discover(page, _MOST_CANDIDATES)
     except (LearnError, PageError):
         return ()
-    outline = Outline(page)
     found = []
     for candidate in candidates:
-        listing = Listing(candidate.selector.attributes, candidate.fields)
+        listing = Listing(candidate.selector.attributes, candidate.fields, candidate=candidate)
         texts = [record.text for record in candidate.records]
         if not _is_labelled_values(listing, texts, page):
-            found.append(_classified(listing, outline, page))
+            found.append(_classified(listing, candidate, page))
     return tuple(found)
 
 
@@ -105,12 +111,11 @@ def _is_labelled_values(listing: Listing, texts: Sequence[str], page: Page) -> b
     return len(linked) < len(texts)
 
 
-def _classified(listing: Listing, outline: Outline, page: Page) -> Listing:
-    parts = {part.node: part for part in outline.parts}
-    first = next((parts[element] for element in listing.elements(page) if element in parts), None)
-    if first is None or outline.in_boilerplate(first) or outline.is_beside_main(first):
+def _classified(listing: Listing, candidate: Candidate, page: Page) -> Listing:
+    if candidate.is_boilerplate:
         return replace(listing, is_boilerplate=True)
-    return replace(listing, is_data=_is_data(listing.rows(page), is_prose=first.tag == "p"))
+    is_prose = listing.elements(page)[0].tag == "p"
+    return replace(listing, is_data=_is_data(listing.rows(page), is_prose=is_prose))
 
 
 def _is_data(rows: list[Row], *, is_prose: bool) -> bool:
@@ -174,7 +179,7 @@ def _sized_lists(place: JsonPlace, records: list[Any]) -> Iterator[tuple[int, Li
     is_boilerplate = is_auxiliary_list_name(last_key(place))
     is_data = not is_boilerplate and len(fields) > 1
     size = len(json.dumps(records))
-    yield size, Listing(json_selector(place), fields, is_boilerplate, is_data)
+    yield size, Listing(json_selector(place), fields, is_boilerplate=is_boilerplate, is_data=is_data)
     if not is_data:
         return
     for key, members in grouped_records(records):

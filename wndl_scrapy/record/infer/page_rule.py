@@ -3,14 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import lru_cache
+from typing import Any
+from urllib.parse import urlsplit
 
+from wndl_scrapy.heuristics.page_purpose import is_interface_text_name
+from wndl_scrapy.heuristics.pagination.words import PAGE_IN_ADDRESS
 from wndl_scrapy.language.write import FieldSpec
+from wndl_scrapy.learn.details import detail_rule
+from wndl_scrapy.learn.discover import refitted
+from wndl_scrapy.learn.naming import with_unique_names
 from wndl_scrapy.record.infer.classify import describes_one_thing, fills_page
-from wndl_scrapy.record.infer.details import details_of
 from wndl_scrapy.record.infer.json_records import fields_of
 from wndl_scrapy.record.infer.listing import Listing
-from wndl_scrapy.record.infer.naming import with_unique_names
-from wndl_scrapy.record.infer.page_lists import best_listing, listings
+from wndl_scrapy.record.infer.page_lists import listings
 from wndl_scrapy.record.infer.pagination import detect
 from wndl_scrapy.record.infer.visited_page import VisitedPage
 from wndl_scrapy.web.page import Page
@@ -21,6 +28,8 @@ _PAGES_COMPARED = 4
 def rule_for(visited: VisitedPage, children: Sequence[VisitedPage]) -> Listing:
     if settled := visited.chosen or visited.paged:
         return settled
+    if visited.per_record and visited.per_record.lookup:
+        return visited.per_record.lookup.rule
     return _main_list(visited, children) or visited.rendered_listing or one_record(visited)
 
 
@@ -47,58 +56,55 @@ def _is_list_of_a_record(listing: Listing, visited: VisitedPage) -> bool:
     if not listing.is_data or describes_one_thing(visited.page):
         return False
     is_from_menu = visited.per_record is not None and not visited.per_record.listing.is_data
-    return is_from_menu or detect.next_page(visited.page) is not None or fills_page(listing, visited.page)
+    return is_from_menu or _has_own_next_page(visited.page) or fills_page(listing, visited.page)
+
+
+def _has_own_next_page(page: Page) -> bool:
+    """A post's "Next" link leads to another post, and not further below its own address."""
+    found = detect.next_page(page)
+    own_path = urlsplit(page.url).path.rpartition(".")[0] or urlsplit(page.url).path
+    return found is not None and (
+        urlsplit(found.url).path.startswith(own_path) or bool(PAGE_IN_ADDRESS.search(found.url))
+    )
 
 
 def one_record(visited: VisitedPage) -> Listing:
     """The rule for a detail page, with the fields that any of its instances has."""
     if visited.page.is_json:
-        return Listing(None, fields_of([page.json for page in visited.pages if isinstance(page.json, dict)]))
-    boilerplate = _parent_details(visited)
-    fields: list[FieldSpec] = []
-    for page in visited.pages[:_PAGES_COMPARED]:
-        for field, value, label in details_of(page):
-            is_own = label or (field, value) not in boilerplate
-            if is_own and _is_new_field(field, fields):
-                fields.append(field)
-    return Listing(None, with_unique_names(fields))
-
-
-def _is_new_field(field: FieldSpec, fields: Sequence[FieldSpec]) -> bool:
-    """Pages may suggest different selectors for the heading. The first is kept."""
-    is_second_heading = field.name == "heading" and any(other.name == "heading" for other in fields)
-    return field not in fields and not is_second_heading
-
-
-def _parent_details(visited: VisitedPage) -> set[tuple[FieldSpec, str]]:
-    """What the list's page says too belongs to the site, and not to the record."""
+        objects = [_own_members(page.json) for page in visited.pages if isinstance(page.json, dict)]
+        return Listing(None, fields_of(objects))
+    # What the list's page says too belongs to the site, and not to the record.
     above = next((each.page for each in visited.ancestors() if not each.page.is_json), None)
-    if above is None or visited.per_record is None:
-        return set()
-    return {(detail.field, detail.value) for detail in details_of(above)}
+    return _detail_rule(tuple(visited.pages[:_PAGES_COMPARED]), above if visited.per_record else None)
 
 
-def widest_rule(rule: Listing, visited: VisitedPage) -> Listing:
-    """The rule that gets the most from a list's pages. A later page may have fields that the first lacks."""
-    pages = visited.pages[:_PAGES_COMPARED]
+@lru_cache(maxsize=256)
+def _detail_rule(pages: tuple[Page, ...], list_page: Page | None) -> Listing:
+    return Listing(None, detail_rule(pages, list_page).fields if pages else ())
+
+
+def _own_members(answer: dict[str, Any]) -> dict[str, Any]:
+    """Without the texts that an answer carries for the page's interface."""
+    return {name: value for name, value in answer.items() if not is_interface_text_name(name)}
+
+
+def fitted_rule(rule: Listing, visited: VisitedPage) -> Listing:
+    """The rule, fitted to the list's other pages too. A later page may have fields that the first lacks."""
+    pages = visited.all_pages[:_PAGES_COMPARED]
     if rule.is_json:
         return _with_all_json_fields(rule, pages)
-    candidates = [rule]
-    for page in pages[1:]:
-        own = best_listing(page)
-        if own and own.elements(visited.page) == rule.elements(visited.page):
-            candidates.append(own)
-    return max(candidates, key=lambda candidate: _yield_of(candidate, pages))
+    return _refitted(rule, tuple(page for page in pages if not page.is_json and listings(page)))
 
 
-def _yield_of(rule: Listing, pages: Sequence[Page]) -> tuple[int, int]:
-    """How many records and how many values the rule gets."""
-    records = values = 0
-    for page in pages:
-        for row in rule.rows(page):
-            records += 1
-            values += sum(value not in (None, []) for value in row.values())
-    return records, values
+@lru_cache(maxsize=256)
+def _refitted(rule: Listing, pages: tuple[Page, ...]) -> Listing:
+    if rule.candidate is None:
+        return rule
+    own = rule.candidate.page
+    fitted = refitted(rule.candidate, [page for page in pages if page != own])
+    rival = replace(rule, records=fitted.selector.attributes, fields=fitted.fields)
+    # The way to each record's page was worked out from the first rule's records.
+    return rival if rival.is_same_list(rule, own) else rule
 
 
 def _with_all_json_fields(rule: Listing, pages: Sequence[Page]) -> Listing:

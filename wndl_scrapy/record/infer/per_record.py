@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
@@ -19,12 +19,13 @@ from wndl_scrapy.heuristics.page_purpose import (
 from wndl_scrapy.heuristics.pagination.buttons import control_text
 from wndl_scrapy.heuristics.pagination.words import OFFSET, PAGE_NUMBER
 from wndl_scrapy.language.write import FieldSpec
+from wndl_scrapy.learn.prove.rule_spec import Row
 from wndl_scrapy.learn.selectors.paths import cheapest, inside
 from wndl_scrapy.record.capture import postbacks
 from wndl_scrapy.record.capture.request_params import ParamSlot, RequestParams, form_slot
 from wndl_scrapy.record.capture.traffic import Arrival
 from wndl_scrapy.record.capture.triggers import FormSubmission, Trigger, triggers_of
-from wndl_scrapy.record.infer.listing import Listing, Row
+from wndl_scrapy.record.infer.listing import Listing
 from wndl_scrapy.record.infer.page_lists import continues_on
 from wndl_scrapy.record.infer.selectors import PATHS_TRIED, selector_within
 from wndl_scrapy.web.address import origin, resolve, without_fragment
@@ -44,6 +45,18 @@ _MENU_LINK = FieldSpec("link", (("XPath", "@href"),), is_edge=True)
 
 
 @dataclass(frozen=True)
+class Lookup:
+    """A request for what several records refer to, cut down to one of them."""
+
+    request: HttpRequest
+    # The texts around the id in its slot, as in `in.(7)`.
+    before: str
+    after: str
+    # The rule for the answer.
+    rule: Listing
+
+
+@dataclass(frozen=True)
 class PerRecord:
     """A request that can be made for every record of a list: by a link or a form, or from the record's values."""
 
@@ -52,6 +65,18 @@ class PerRecord:
     link: FieldSpec | None = None
     # Or else the record's field for each slot of the request.
     keys: tuple[tuple[ParamSlot, FieldSpec], ...] = ()
+    lookup: Lookup | None = None
+
+    @property
+    def way(self) -> tuple[object, ...]:
+        """Equal for the requests of one kind, even if they came from different pages of the list."""
+        keys = [(slot, field.attributes) for slot, field in self.keys]
+        return self.listing.records, self.link and self.link.attributes, keys
+
+    def addresses(self, page: Page) -> list[str]:
+        """Where the page's records link to."""
+        rows = Listing(self.listing.records, (self.link,)).rows(page) if self.link else []
+        return [str(address) for row in rows for address in row.values()]
 
     def reaches(self, url: str, page: Page) -> bool:
         """Whether one of the page's records links to the address."""
@@ -213,8 +238,23 @@ def by_values(
     distinctive = _distinctive_fields(fields, rows)
     if link := _attribute_linking_to(url, distinctive, rows, page):
         return PerRecord(listing, link)
-    keys = max((_keys_in(row, distinctive, wanted) for row in rows), key=len, default={})
+    named = [field for field in fields if _is_named_after(field, wanted, url)]
+    keys = max(_best_keys(rows, named, wanted), _best_keys(rows, [*named, *distinctive], wanted), key=len)
     return PerRecord(listing, keys=tuple(keys.items())) if _identify_a_record(keys) else None
+
+
+def _is_named_after(field: FieldSpec, slots: Iterable[ParamSlot], url: str) -> bool:
+    """Whether the field is named after what the request asks for, as `customer_id` is after `/customers/7`."""
+    stem, _, last_word = field.name.rpartition("_")
+    asked_for = (slot.slug if slot.is_in_path else page_name(url) for slot in slots)
+    is_reference = bool(stem) and is_key_name(last_word)
+    return is_reference and any(name.startswith(stem.removesuffix("y")) for name in asked_for)
+
+
+def _best_keys(
+    rows: Sequence[Row], fields: Sequence[FieldSpec], wanted: Mapping[ParamSlot, str]
+) -> dict[ParamSlot, FieldSpec]:
+    return max((_keys_in(row, fields, wanted) for row in rows), key=len, default={})
 
 
 def _possible_keys(sent: RequestParams, list_request: RequestParams) -> dict[ParamSlot, str]:
@@ -223,7 +263,7 @@ def _possible_keys(sent: RequestParams, list_request: RequestParams) -> dict[Par
     for slot, value in sent.values.items():
         is_page_number = PAGE_NUMBER.fullmatch(slot.slug) and not slot.is_in_path
         is_option = is_page_number or OFFSET.fullmatch(slot.slug) or is_api_option_name(slot.name)
-        if value and list_request.values.get(slot) != value and not is_option:
+        if value and list_request.values.get(slot) != value and not is_option and not sent.is_in_a_list(slot):
             found[slot] = value
     return found
 

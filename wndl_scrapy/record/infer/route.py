@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from wndl_scrapy.record.capture.triggers import triggers_of
@@ -15,9 +15,11 @@ from wndl_scrapy.record.infer.classify import (
 )
 from wndl_scrapy.record.infer.credentials import tokens_of
 from wndl_scrapy.record.infer.listing import Listing
+from wndl_scrapy.record.infer.one_record_only import single_out
 from wndl_scrapy.record.infer.page_lists import best_listing, continues_on
-from wndl_scrapy.record.infer.page_rule import rule_for, widest_rule
+from wndl_scrapy.record.infer.page_rule import fitted_rule, rule_for
 from wndl_scrapy.record.infer.pagination import detect
+from wndl_scrapy.record.infer.searches import abandoned_terms
 from wndl_scrapy.record.infer.sources import key_source_of, source_of
 from wndl_scrapy.record.infer.target_page import target_of
 from wndl_scrapy.record.infer.visited_page import VisitedPage
@@ -26,9 +28,16 @@ from wndl_scrapy.record.infer.visited_page import VisitedPage
 class Route:
     """The part of a visit that becomes a script. Making one rearranges the visit's tree."""
 
-    def __init__(self, visit: Sequence[VisitedPage], wanted: Sequence[int] = ()) -> None:
-        """`wanted` has the numbers of the pages that the user asked for, the latest last."""
+    def __init__(
+        self, visit: Sequence[VisitedPage], wanted: Sequence[int] = (), only: Mapping[int, bool] | None = None
+    ) -> None:
+        """`wanted` has the numbers of the pages that the user asked for, the latest last.
+
+        `only` says of a record's page whether the user wants that one alone, or every record's.
+        """
         self._visit = visit
+        # The pages of records that the script opens, though it does not open the other records.
+        self.singled_out = single_out(visit, only or {})
         by_number = {visited.number: visited for visited in visit}
         self._wanted = [by_number[number] for number in wanted if number in by_number]
         self.target = self._wanted[-1] if self._wanted else target_of(visit)
@@ -39,6 +48,7 @@ class Route:
         self._add_token_requests()
 
         path = self._path()
+        self.abandoned_terms = abandoned_terms(path)
         top = _topmost_list(path)
         # The pages that become nodes, each after its parent.
         self.kept = path[: path.index(top)]
@@ -74,7 +84,7 @@ class Route:
 
     def _add_login(self) -> None:
         """Puts the last login before the target on the path. One on the target's own site is preferred."""
-        logins = [each for each in self._visit if each.is_login and each.number < self.target.number]
+        logins = [each for each in self._visit if each.is_login and each.number <= self.target.number]
         on_site = [login for login in logins if is_same_site(login.page, self.target.page)]
         if logins:
             self._put_on_path((on_site or logins)[-1])
@@ -105,7 +115,8 @@ class Route:
         if parent and (following.per_record or (following.submission and not triggers)):
             # It needs its parent's record or form, so the parent is fetched again, under a number of its own.
             again = replace(parent.arrival, number=-1 - parent.number)
-            following.parent = replace(parent, arrival=again, parent=needed, trigger=None, per_record=None)
+            copy = replace(parent, arrival=again, first_search=None)
+            following.parent = replace(copy, parent=needed, trigger=None, per_record=None)
         else:
             following.parent, following.trigger = needed, next(iter(triggers), None)
 
@@ -129,13 +140,17 @@ class Route:
             for child in self._children(visited)
             if child is on_path or self._adds_to(visited, rule, child)
         ]
-        # Two lists below one record would pair each row with each. So a list is kept only if the user asked
-        # for it, or if it is the last of children that are all lists.
+        unwanted = self._unwanted_lists([child for child in children if not child.is_lookup], on_path)
+        return [child for child in children if child not in unwanted]
+
+    def _unwanted_lists(self, children: list[VisitedPage], on_path: VisitedPage | None) -> set[VisitedPage]:
+        """Two lists below one record would pair each row with each.
+
+        So a list is kept only if the user asked for it, or if it is the last of children that are all lists.
+        """
         lists = [child for child in children if self._rule(child).records]
         unwanted = set(lists) - {on_path, *self._wanted}
-        if lists == children and on_path is None:
-            unwanted -= set(lists[-1:])
-        return [child for child in children if child not in unwanted]
+        return unwanted - set(lists[-1:]) if lists == children and on_path is None else unwanted
 
     def _adds_to(self, visited: VisitedPage, rule: Listing, child: VisitedPage) -> bool:
         """Whether a child says more about the visited page's records."""
@@ -172,13 +187,15 @@ def _is_only_a_heading(visited: VisitedPage, rule: Listing) -> bool:
 def _final_rule(rule: Listing, visited: VisitedPage) -> Listing:
     if visited.chosen:
         return visited.chosen
-    return widest_rule(rule, visited) if rule.records else rule
+    return fitted_rule(rule, visited) if rule.records and not visited.is_lookup else rule
 
 
 def _has_other_records(visited: VisitedPage, target: VisitedPage, rule: Listing) -> bool:
     if visited.per_record or visited.parent is None or visited.arrival.role is not target.arrival.role:
         return False
-    if is_search_result(visited) or not rule.rows(visited.page):
+    if is_search_result(visited) or is_search_result(target) or not rule.rows(visited.page):
+        return False
+    if not continues_on(rule, target.page, visited.page):
         return False
     own = visited.best_listing
     is_same_list = own is not None and own.records == rule.records

@@ -11,11 +11,11 @@ from wndl_scrapy.heuristics.names import slug, stable_id
 from wndl_scrapy.heuristics.page_purpose import is_cache_buster_name
 from wndl_scrapy.heuristics.pagination.words import OFFSET, OFFSET_END, PAGE_NUMBER, PAGE_SIZE
 from wndl_scrapy.language.write import Attributes
+from wndl_scrapy.learn.prove.rule_spec import value_of
 from wndl_scrapy.record.capture.json_paths import JsonPlace, json_selector, last_key
 from wndl_scrapy.record.capture.request_params import ParamSlot
 from wndl_scrapy.record.infer.draft import can_be_written
 from wndl_scrapy.record.infer.json_records import page_members
-from wndl_scrapy.record.infer.listing import value_of
 from wndl_scrapy.web.dom import Element
 from wndl_scrapy.web.page import Page
 

@@ -28,6 +28,7 @@ _DETOUR = -4.0
 _ONE_OFF_LINK = -2.0
 _OTHER_SITE = -1.5
 _WIDGET = -1.5
+_LEFT_BEHIND = -1.5
 # Puts a data request just ahead of the page that shows it.
 _TIE_BREAK = 0.1
 
@@ -58,6 +59,7 @@ def _score(visited: VisitedPage, visit: Sequence[VisitedPage], last_path: set[Vi
         (_OPENED_A_RECORD, _had_a_record_opened(visited, visit)),
         (_SIGNED_IN, any(other.is_login and other.number <= visited.number for other in visit)),
         (_ON_THE_LAST_PATH, (host_page or visited) in last_path),
+        (_LEFT_BEHIND, _was_left_behind(visited, visit)),
         (_OTHER_SITE, _is_on_another_site(visited, visit[0])),
     ]
     score = _content_score(visited) + sum(weight for weight, holds in signs if holds)
@@ -67,7 +69,21 @@ def _score(visited: VisitedPage, visit: Sequence[VisitedPage], last_path: set[Vi
     return round(score, 6)
 
 
+def _was_left_behind(visited: VisitedPage, visit: Sequence[VisitedPage]) -> bool:
+    """Whether it is a data request of a page from which the user went on to another list, without using this one."""
+    if not visited.is_data_request or visited.steps or any(each.parent is visited for each in visit):
+        return False
+    return any(each.number > visited.number and _is_list_beyond(each, visited.parent) for each in visit)
+
+
+def _is_list_beyond(visited: VisitedPage, start: VisitedPage | None) -> bool:
+    page = visited.parent if visited.is_data_request else visited
+    return bool(visited.data_listing and page and start in page.ancestors() and not is_detour(page))
+
+
 def _content_score(visited: VisitedPage) -> float:
+    if visited.is_lookup:
+        return _NOTHING
     lists = visited.content_listings
     if lists and lists[0].is_data:
         return _DATA_LIST

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 from urllib.parse import urlsplit
 
@@ -12,13 +13,17 @@ from wndl_scrapy.heuristics.pagination.words import says_next
 from wndl_scrapy.language.write import Attributes
 from wndl_scrapy.record.capture.request_params import RequestParams
 from wndl_scrapy.record.capture.traffic import Arrival, RequestRole
-from wndl_scrapy.record.capture.triggers import Trigger, triggers_of
+from wndl_scrapy.record.capture.triggers import Trigger, has_same_endpoint, triggers_of
 from wndl_scrapy.record.infer.listing import Listing, matches
+from wndl_scrapy.record.infer.logins import retried_login
+from wndl_scrapy.record.infer.lookups import by_id_list, correct_key
 from wndl_scrapy.record.infer.page_lists import continues_on, listings
 from wndl_scrapy.record.infer.pagination import detect
 from wndl_scrapy.record.infer.per_record import by_menu, by_trigger, by_values
+from wndl_scrapy.record.infer.searches import as_repeated_search, with_searches_merged
 from wndl_scrapy.record.infer.visited_page import PaginationStep, VisitedPage
 from wndl_scrapy.web.address import origin
+from wndl_scrapy.web.page import Page
 from wndl_scrapy.web.request import HttpRequest
 
 # How many pages back the source of a request is looked for.
@@ -38,7 +43,10 @@ def visited_pages(
         visited.chosen = chosen.get(visited.number)
         visited.arrivals.append(arrival)
         tree.placed[arrival] = visited
-    return list(dict.fromkeys(tree.placed.values()))
+    visit = with_searches_merged(list(dict.fromkeys(tree.placed.values())))
+    for visited in visit:
+        correct_key(visited)
+    return visit
 
 
 class _VisitTree:
@@ -94,9 +102,12 @@ class _VisitTree:
                 return visited
         return (
             self._from_record(arrival, parent, triggers, parent.listings, is_after_login=parent.is_login)
-            or _second_attempt(arrival, parent, trigger)
-            or VisitedPage(arrival, parent, trigger)
+            or retried_login(arrival, parent, trigger)
+            or self._new(_second_attempt(arrival, parent, trigger) or VisitedPage(arrival, parent, trigger))
         )
+
+    def _new(self, visited: VisitedPage) -> VisitedPage:
+        return as_repeated_search(visited, reversed(dict.fromkeys(self.placed.values())))
 
     def _add_if_next_page(self, arrival: Arrival, source: Arrival, triggers: list[Trigger]) -> bool:
         """Whether the arrival is another page of the source's list. If so, the step is noted."""
@@ -109,7 +120,9 @@ class _VisitTree:
                     return True
         if _is_next_rendered_page(arrival, source, parent):
             return True
-        for listing in parent.listings:
+        # A list that is the same on both pages, such as a help text, is not the one that was paged.
+        is_repeated = partial(_is_repeated, page=source.page, other=arrival.page)
+        for listing in sorted(parent.listings, key=is_repeated):
             for trigger in triggers:
                 if detect.is_pagination(trigger, listing, arrival):
                     _add_step(parent, listing, PaginationStep(source, arrival, trigger))
@@ -144,8 +157,7 @@ class _VisitTree:
     def _record_page(self, new: VisitedPage) -> VisitedPage:
         """The pages that one field of a list leads to are of one kind, so a known one is preferred."""
         for known in self.placed.values():
-            is_same_field = known.parent is new.parent and known.per_record == new.per_record
-            if is_same_field and _fixed_segments(known) == _fixed_segments(new):
+            if _are_opened_alike(known, new) and _fixed_segments(known) == _fixed_segments(new):
                 return known
         return new
 
@@ -153,11 +165,22 @@ class _VisitTree:
         """For a request that no link or form in a page's source made."""
         latest_first = sorted(sources, key=lambda source: -source.number)
         return (
-            self._scripted_next_page(arrival, latest_first)
+            self._as_lookup(arrival, latest_first)
+            or self._scripted_next_page(arrival, latest_first)
             or self._from_record_values(arrival, latest_first)
             or self._from_rendered_link(arrival, sources)
-            or VisitedPage(arrival, self._opener(arrival, sources))
+            or self._new(VisitedPage(arrival, self._opener(arrival, sources)))
         )
+
+    def _as_lookup(self, arrival: Arrival, sources: list[Arrival]) -> VisitedPage | None:
+        for source in sources:
+            parent = self.placed[source]
+            listing = None if parent.is_lookup else parent.best_listing
+            if listing and (per_record := by_id_list(arrival, listing, source.page)):
+                return self._record_page(VisitedPage(arrival, parent, None, per_record))
+        # A page whose records all refer to one thing asks for a single id.
+        known = (each for each in self.placed.values() if each.is_lookup)
+        return next((each for each in known if _has_same_parameters(each, arrival)), None)
 
     def _scripted_next_page(self, arrival: Arrival, sources: list[Arrival]) -> VisitedPage | None:
         for source in sources:
@@ -210,6 +233,21 @@ class _VisitTree:
         return self.placed[candidates[0]] if candidates else None
 
 
+def _is_repeated(listing: Listing, page: Page, other: Page) -> bool:
+    return not detect.has_new_records(listing, page, other)
+
+
+def _are_opened_alike(known: VisitedPage, new: VisitedPage) -> bool:
+    if not (known.parent and new.parent and known.per_record and new.per_record):
+        return False
+    return known.parent.number == new.parent.number and known.per_record.way == new.per_record.way
+
+
+def _has_same_parameters(visited: VisitedPage, arrival: Arrival) -> bool:
+    is_same_endpoint = has_same_endpoint(visited.arrival.request, arrival.request)
+    return is_same_endpoint and RequestParams(arrival.request).values.keys() == visited.sent.values.keys()
+
+
 def _of_origin(arrivals: list[Arrival], url: str) -> list[Arrival]:
     return [arrival for arrival in arrivals if origin(arrival.page.url) == origin(url)]
 
@@ -231,7 +269,9 @@ def _has_moved_on(visited: VisitedPage, earlier: Arrival, arrival: Arrival) -> b
 
 
 def _add_step(visited: VisitedPage, listing: Listing, step: PaginationStep) -> None:
-    visited.paged = listing
+    visited.paged = (
+        replace(listing, is_boilerplate=False, is_data=True) if listing.is_boilerplate else listing
+    )
     visited.steps.append(step)
 
 
@@ -268,7 +308,7 @@ def _join_by_menu(visited: VisitedPage, arrival: Arrival) -> bool:
 
 
 def _second_attempt(arrival: Arrival, first: VisitedPage, trigger: Trigger) -> VisitedPage | None:
-    """A second try at a search or a login takes the place of the first."""
+    """A second try at a form takes the place of the first."""
     if first.trigger is None or first.submission is None or first.per_record or not trigger.has_typed_values:
         return None
     again = triggers_of(arrival.request, first.trigger.page)
@@ -279,7 +319,7 @@ def _second_attempt(arrival: Arrival, first: VisitedPage, trigger: Trigger) -> V
 
 def _fixed_segments(visited: VisitedPage) -> list[str]:
     """The segments of a record's address that do not come from the record, as `reviews` in `/item/7/reviews`."""
-    if visited.per_record is None or visited.per_record.link:
+    if visited.per_record is None or visited.per_record.link or visited.is_lookup:
         return []
     keys = dict(visited.per_record.keys)
     return [value for slot, value in visited.sent.values.items() if slot.is_in_path and slot not in keys]

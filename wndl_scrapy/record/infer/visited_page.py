@@ -55,10 +55,15 @@ class VisitedPage:
     arrivals: list[Arrival] = field(default_factory=list)
     # A value in its request became an input of the script, as `q` does in `/search?q=lamp`.
     takes_input: bool = False
+    # The first page of a search that this one repeats with other words. They share its number.
+    first_search: VisitedPage | None = None
+    # The arrivals of those repeats, once this page stands for them all, and the words that last replaced its own.
+    other_searches: list[Arrival] = field(default_factory=list)
+    later_terms: dict[str, str] = field(default_factory=dict)
 
     @property
     def number(self) -> int:
-        return self.arrival.number
+        return (self.first_search or self).arrival.number
 
     @property
     def page(self) -> Page:
@@ -67,6 +72,19 @@ class VisitedPage:
     @property
     def pages(self) -> list[Page]:
         return list(dict.fromkeys(arrival.page for arrival in self.arrivals if arrival.page.body))
+
+    @property
+    def all_arrivals(self) -> list[Arrival]:
+        return sorted([*self.arrivals, *self.other_searches], key=lambda arrival: arrival.number)
+
+    @property
+    def all_pages(self) -> list[Page]:
+        """Its `pages`, and then those of the same search for other words."""
+        return list(dict.fromkeys([*self.pages, *(arrival.page for arrival in self.other_searches)]))
+
+    @property
+    def is_lookup(self) -> bool:
+        return self.per_record is not None and self.per_record.lookup is not None
 
     @property
     def parent_page(self) -> Page | None:

@@ -3,33 +3,28 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from typing import NamedTuple
 
 from wndl_scrapy.errors import InputError
-from wndl_scrapy.heuristics.pagination.buttons import control_text
-from wndl_scrapy.language.write import Attributes, FieldSpec
-from wndl_scrapy.record.capture.triggers import Trigger
-from wndl_scrapy.record.infer.listing import Listing, matches
-from wndl_scrapy.record.infer.naming import unused_name, with_unique_names
-from wndl_scrapy.record.infer.pagination import detect
+from wndl_scrapy.language.write import FieldSpec
+from wndl_scrapy.learn.naming import unused_name, with_unique_names
+from wndl_scrapy.record.infer.listing import Listing, unconverted
 from wndl_scrapy.record.infer.route import Route
-from wndl_scrapy.record.infer.selectors import css_for, selector_for, selectors_by_text
 from wndl_scrapy.record.infer.visited_page import VisitedPage
 from wndl_scrapy.record.panel.editing import ScriptText
 from wndl_scrapy.record.panel.existing_script import with_new_nodes
-from wndl_scrapy.record.panel.pick_field import (
-    PickedValue,
-    Pointer,
-    counterpart,
-    json_field,
-    learn_field,
-    picked_value,
-    pointed_at,
-)
-from wndl_scrapy.record.panel.recording import NextPageChoice, RecordingState
-from wndl_scrapy.web.address import is_web, resolve
-from wndl_scrapy.web.dom import Element
-from wndl_scrapy.web.form import BUTTONS, PageForms
+from wndl_scrapy.record.panel.pick_field import learn_field
+from wndl_scrapy.record.panel.pick_member import json_field
+from wndl_scrapy.record.panel.pick_next import NextPageChoice, next_page_choice
+from wndl_scrapy.record.panel.pointing import PickedValue, Pointer, picked_value, pointed_at, shown_values
+from wndl_scrapy.record.panel.recording import RecordingState
 from wndl_scrapy.web.page import Page
+
+
+class PageColumn(NamedTuple):
+    visited: VisitedPage
+    rule: Listing
+    field: FieldSpec
 
 
 def take(state: RecordingState, number: int) -> RecordingState:
@@ -37,7 +32,24 @@ def take(state: RecordingState, number: int) -> RecordingState:
     if number not in range(len(state.candidates)):
         raise InputError("The page has changed. Choose again.")
     visited, rule = state.candidates[number]
+    page = state.arrival_at(visited).page
+    edited = (each for each in state.edited if each.records and each.is_same_list(rule, page))
+    rule = next(edited, None) or _with_known_names(state, rule, page)
     return replace(_collecting(state, visited, rule), focus=visited.number, picks={})
+
+
+def _with_known_names(state: RecordingState, rule: Listing, page: Page) -> Listing:
+    """A column that has the values of one which is collected now keeps that one's name."""
+    old = state.rule_of(state.current) if state.current else None
+    if old is None or state.current is None:
+        return rule
+    old_page = state.arrival_at(state.current).page
+    names = {old.values_of(field, old_page): field.name for field in old.columns}
+    names.pop((), None)
+    fields = (
+        replace(field, name=names.pop(rule.values_of(field, page), field.name)) for field in rule.fields
+    )
+    return replace(rule, fields=tuple(fields))
 
 
 def _collecting(state: RecordingState, visited: VisitedPage, rule: Listing) -> RecordingState:
@@ -51,7 +63,8 @@ def _collecting(state: RecordingState, visited: VisitedPage, rule: Listing) -> R
         return _chosen(state, visited, rule)
     _refuse_program(text)
     if visited in state.nodes:
-        return replace(state, opened=text.inlined(state.nodes[visited]).with_rule(state.nodes[visited], rule))
+        node, page = state.nodes[visited], state.arrival_at(visited).page
+        return replace(state, opened=_with_list(text.inlined(node), node, old, rule, page))
     # Making a route rearranges the visit's tree, so it is given the tree of a copy.
     copy = replace(state)
     next(other for other in copy.visit if other.number == visited.number).chosen = rule
@@ -60,9 +73,15 @@ def _collecting(state: RecordingState, visited: VisitedPage, rule: Listing) -> R
     )
 
 
+def _with_list(text: ScriptText, node: str, old: Listing | None, new: Listing, page: Page) -> ScriptText:
+    """If the old rule has lost its records, its fields are kept for the new ones, and can then be corrected."""
+    if old and old.records and new.records and old.is_json == new.is_json and not old.rows(page):
+        return text.with_records(node, new.records)
+    return text.with_rule(node, new)
+
+
 def rename(state: RecordingState, name: str, new: str) -> RecordingState:
-    visited, rule, field = _column(state, name)
-    new = "_".join(new.split())
+    visited, rule, field = column(state, name)
     if not new.isidentifier():
         raise InputError("A name is made of letters, digits and _, and begins with a letter.")
     if new in _text(state).names:
@@ -70,12 +89,15 @@ def rename(state: RecordingState, name: str, new: str) -> RecordingState:
     if state.opened:
         _refuse_program(state.opened)
         node = state.nodes[visited]
-        return replace(state, opened=state.opened.inlined(node).renamed(node, name, new))
-    return _chosen(state, visited, _swapped(rule, field, replace(field, name=new)))
+        renamed = replace(state, opened=state.opened.inlined(node).renamed(node, name, new))
+    else:
+        renamed = _chosen(state, visited, _swapped(rule, field, replace(field, name=new)))
+    picks = state.picks.get((visited.number, name), ())
+    return replace(renamed, picks={**state.picks, (visited.number, new): picks})
 
 
 def drop(state: RecordingState, name: str) -> RecordingState:
-    visited, rule, field = _column(state, name)
+    visited, rule, field = column(state, name)
     if state.opened:
         _refuse_program(state.opened)
         node = state.nodes[visited]
@@ -90,19 +112,29 @@ def pick_column(state: RecordingState, pointer: Pointer, shown: Page, name: str 
     """Adds a column for the value that the user points at. With a `name`, corrects that column instead."""
     visited = _current(state)
     rule = state.rule_of(visited) or Listing(None, ())
-    old = _column(state, name)[2] if name else None
+    old = column(state, name).field if name else None
     picks = state.picks.get((visited.number, name or ""), ())
     if rule.is_json:
-        field = json_field(rule, state.arrival_at(visited).page, pointed_at(pointer, shown)[1])
+        field = json_field(rule, visited.all_pages, next(shown_values(pointer, shown)))
+        field = replace(old, attributes=field.attributes) if old else field
     else:
         picks = _with_pick(picks, _usable_pick(state, visited, rule, pointer, shown))
-        field = learn_field(rule, picks, old)
-    for column in rule.columns:
-        if column.attributes == field.attributes and column != old:
-            raise InputError(f"That is already the column {column.name}.")
+        field = learn_field(rule, picks, old, is_many=pointer.is_many)
+    _refuse_twin(rule, field, old, state.arrival_at(visited).page)
     field = replace(field, name=name or unused_name(field.name, _text(state).names))
     changed = _with_field(state, visited, rule, old, field)
     return replace(changed, picks={**state.picks, (visited.number, field.name): picks})
+
+
+def _refuse_twin(rule: Listing, field: FieldSpec, old: FieldSpec | None, page: Page) -> None:
+    values = rule.values_of(field, page)
+    for other in rule.columns:
+        # Two values of one record may be equal by chance.
+        has_same_values = len(set(values)) > 1 and rule.values_of(other, page) == values
+        if other != old and (
+            has_same_values or unconverted(other).attributes == unconverted(field).attributes
+        ):
+            raise InputError(f"That is already the column {other.name}.")
 
 
 def _usable_pick(
@@ -115,8 +147,9 @@ def _usable_pick(
 
 
 def _with_pick(picks: tuple[PickedValue, ...], new: PickedValue) -> tuple[PickedValue, ...]:
-    """A second pick in one record replaces the first."""
+    """A second pick in one record replaces the first, and an address replaces any texts."""
     others = (pick for pick in picks if (pick.page, pick.record) != (new.page, new.record))
+    others = (pick for pick in others if pick.attribute == new.attribute)
     return *others, new
 
 
@@ -145,8 +178,8 @@ def mark_next(state: RecordingState, pointer: Pointer | None, shown: Page) -> Re
         raise InputError("Only a list has next pages. Take one of this page's lists first.")
     choice = NextPageChoice()
     if pointer:
-        elements, _ = pointed_at(pointer, shown)
-        choice = _next_page_choice(state, visited, rule, _control_at(elements[0]), shown)
+        sent, pointed = state.arrival_at(visited).page, pointed_at(pointer, shown)[0]
+        choice = next_page_choice(pointed, rule, shown, sent, is_rendered=state.is_rendered(visited))
     if state.opened:
         _refuse_program(state.opened)
         node = state.nodes[visited]
@@ -154,51 +187,16 @@ def mark_next(state: RecordingState, pointer: Pointer | None, shown: Page) -> Re
     return replace(_chosen(state, visited, rule), next_pages={**state.next_pages, visited.number: choice})
 
 
-def _control_at(pointed: Element) -> Element:
-    return pointed.closest("a, button, input, [role=button]") or pointed.select_one("a, button") or pointed
-
-
-def _next_page_choice(
-    state: RecordingState, visited: VisitedPage, rule: Listing, control: Element, shown: Page
-) -> NextPageChoice:
-    page = state.arrival_at(visited).page
-    if page.is_json:
-        raise InputError(
-            "These records come from a data request. Turn the page as usual, and the recorder follows."
-        )
-    if detect.is_page_number(control_text(control)):
-        found = detect.next_page(page)
-        if found is None:
-            raise InputError(
-                "A number leads to one page only. Click it as usual, and the recorder counts on."
-            )
-        return NextPageChoice(found.query.attributes)
-    as_sent = None if state.is_rendered(visited) else counterpart(control, shown, page)
-    if as_sent is not None and _leads_somewhere(as_sent, page):
-        return NextPageChoice(_next_link_selector(as_sent, page))
-    return NextPageChoice(render=_click_options(rule, css_for(control, shown)))
-
-
-def _click_options(rule: Listing, button: str) -> Attributes:
-    records = dict(rule.records or ()).get("CSS")
-    if records and not rule.is_json:
-        return ("WaitFor", records), ("Click", button)
-    return (("Click", button),)
-
-
-def _next_link_selector(link: Element, page: Page) -> Attributes:
-    """Its text is preferred, because on later pages its position may be that of "previous"."""
-    for selector in selectors_by_text(link):
-        addresses = {found.attr("href") for found in matches(selector, page) if isinstance(found, Element)}
-        if addresses == {link.attr("href")}:
-            return selector
-    return selector_for(Trigger(page, link), is_constant=False)
-
-
-def _leads_somewhere(control: Element, page: Page) -> bool:
-    href = (control.attr("href") or "#").strip()
-    is_link = not href.startswith("#") and is_web(resolve(href, page.base) or "")
-    return is_link or (control.matches(BUTTONS) and PageForms(page).clicked(control) is not None)
+def open_only(state: RecordingState, number: int, *, is_only: bool) -> RecordingState:
+    """Has the script open only the record that the user opened, or else every record."""
+    visited = next((each for each in state.nodes if each.number == number), None)
+    if visited is None or state.is_only(visited) is None:
+        raise InputError("The script has changed. Choose again.")
+    # What is collected below that record stays the script's target.
+    below = [each for each in state.nodes if visited in each.lineage() and not each.is_lookup]
+    rule = state.rule_of(below[-1])
+    changed = _chosen(state, below[-1], rule) if rule else state
+    return replace(changed, only={**state.only, number: is_only})
 
 
 def switch_input(state: RecordingState, name: str, *, is_input: bool) -> RecordingState:
@@ -224,13 +222,13 @@ def _current(state: RecordingState) -> VisitedPage:
     return state.current
 
 
-def _column(state: RecordingState, name: str) -> tuple[VisitedPage, Listing, FieldSpec]:
+def column(state: RecordingState, name: str) -> PageColumn:
     visited = _current(state)
     rule = state.rule_of(visited)
     field = next((field for field in rule.columns if field.name == name), None) if rule else None
     if rule is None or field is None:
         raise InputError(f"{name} is not a field of this page's main rule, so change it in an editor.")
-    return visited, rule, field
+    return PageColumn(visited, rule, field)
 
 
 def _swapped(rule: Listing, old: FieldSpec, new: FieldSpec) -> Listing:
@@ -241,7 +239,7 @@ def _swapped(rule: Listing, old: FieldSpec, new: FieldSpec) -> Listing:
 def _chosen(state: RecordingState, visited: VisitedPage, rule: Listing) -> RecordingState:
     """The latest choice comes last, which makes its page the script's target."""
     others = {number: other for number, other in state.chosen.items() if number != visited.number}
-    return replace(state, chosen={**others, visited.number: rule})
+    return replace(state, chosen={**others, visited.number: rule}, edited=(rule, *state.edited))
 
 
 def _refuse_program(text: ScriptText) -> None:

@@ -11,17 +11,17 @@ from urllib.parse import quote, unquote_plus
 from wndl_scrapy.diagnostics import Diagnostics
 from wndl_scrapy.errors import InputError
 from wndl_scrapy.language import edit
-from wndl_scrapy.language.grammar import CONVERTING_ATTRIBUTES
+from wndl_scrapy.language.grammar import CONVERTING_ATTRIBUTES, SELECTING_ATTRIBUTES
 from wndl_scrapy.language.markup import Tag, parse_markup
 from wndl_scrapy.language.model import Script
 from wndl_scrapy.language.read.program import SPIDER_ARGUMENTS
 from wndl_scrapy.language.references import referenced_names, rename_field
 from wndl_scrapy.language.source import Source
 from wndl_scrapy.language.write import Attributes, FieldSpec, element, rule_lines, xml_attribute
+from wndl_scrapy.learn.naming import name_from, unused_name
 from wndl_scrapy.plan.compile import compile_script
 from wndl_scrapy.record.infer.draft import DraftEdge, input_lines, reference, written
 from wndl_scrapy.record.infer.listing import Listing
-from wndl_scrapy.record.infer.naming import name_from, unused_name
 
 # A parameter of an address whose name and value hold no reference.
 _CONSTANT_PARAMETER = re.compile(r"(?<=[?&])([^=&#$]+)=([^&#$]+)(?=[&#]|$)")
@@ -66,7 +66,7 @@ class ScriptText:
         rule = self.inlined(node)._rule(node)
         if rule is None or not rule.children:
             return None
-        records = rule.first("Records")
+        records = _list_of(rule)
         fields = tuple(map(_field_spec, (records or rule).all("Field")))
         return Listing(_selector(records) if records else None, fields, is_data=True)
 
@@ -93,6 +93,8 @@ class ScriptText:
         fields = self._fields(node, name)
         if len(fields) != 1:
             raise InputError(f"{name} is not the field of one rule of selectors, so change it in an editor.")
+        if name in self._key_columns:
+            return self._without_key().without_column(node, name)
         if name in self._referenced:
             return self._edited([edit.set_attribute(self.source, fields[0], "Type", "Edge")])
         in_schema = [attr for attr in self._node(node).all("Schema", "Attr") if attr.get("Name") == name]
@@ -102,11 +104,12 @@ class ScriptText:
         """A field of the same name gets the new selector, and keeps its conversion."""
         if old := next(iter(self._fields(node, field.name)), None):
             conversion = [pair for pair in _selector(old) if pair[0] in CONVERTING_ATTRIBUTES]
-            return self._replaced(old, replace(field, attributes=(*field.attributes, *conversion)).lines())
+            attributes = dict([*field.attributes, *conversion])
+            return self._replaced(old, replace(field, attributes=tuple(attributes.items())).lines())
         rule = self._rule(node)
         if rule is None:
             return self._appended(self._node(node), rule_lines(None, [field]))
-        return self._appended(rule.first("Records") or rule, field.lines())
+        return self._appended(_list_of(rule) or rule, field.lines())
 
     def with_page_field(self, node: str, field: FieldSpec) -> ScriptText:
         """With a field that is read once for the page."""
@@ -115,13 +118,26 @@ class ScriptText:
             return self._appended(rule, field.lines())
         return self._appended(self._node(node), rule_lines(None, [field]))
 
+    def with_records(self, node: str, selector: Attributes) -> ScriptText:
+        """With another selector for the node's Records. Its fields and comments stay."""
+        rule = self._rule(node)
+        records = rule and _list_of(rule)
+        assert records
+        places = records.attribute_places
+        old = [places[name] for name in places if name in SELECTING_ATTRIBUTES]
+        written_selector = " ".join(xml_attribute(*pair) for pair in selector)
+        edits = [edit.splice(self.source, old[0].start, old[0].end, written_selector)]
+        return self._edited(edits + [edit.remove(self.source, place) for place in old[1:]])
+
     def with_rule(self, node: str, listing: Listing) -> ScriptText:
         """With another main rule. The old rule's page fields, and the fields that edges use, are kept."""
         rule = self._rule(node)
         if rule is None:
             return self._appended(self._node(node), rule_lines(listing.records, listing.fields))
+        if any(tag.name == "Within" or _is_named_records(tag) for tag in rule.walk()):
+            raise InputError("That rule has named Records or a Within, so give it another list in an editor.")
         still_used = self._fields_still_used(node, listing)
-        if rule.first("Records"):
+        if _list_of(rule):
             fields, outside = [*listing.fields, *still_used], list(map(_field_spec, rule.all("Field")))
         else:
             fields, outside = list(listing.fields), still_used
@@ -129,7 +145,22 @@ class ScriptText:
         lines = rule_lines(
             listing.records, fields, outside, _selector(empty) if empty else None, rule.get("Within")
         )
-        return self._replaced(rule, lines)
+        changed = self._replaced(rule, [*edit.comments_in(self.source, rule), *lines])
+        return changed._without_key() if self._key_columns - changed._column_names else changed
+
+    @property
+    def _key_columns(self) -> set[str | None]:
+        return {key.get("Column") for key in self._root.all("Key")}
+
+    @property
+    def _column_names(self) -> set[str | None]:
+        return {
+            tag.get("Name") for tag in self._root.walk() if tag.name != "Node" and tag.get("Type") != "Edge"
+        }
+
+    def _without_key(self) -> ScriptText:
+        """All of it goes, because the rest of a key would take different rows for one."""
+        return self._without(self._root.all("Key"))
 
     def _fields_still_used(self, node: str, new_rule: Listing) -> list[FieldSpec]:
         old_rule = self.listing(node)
@@ -146,14 +177,14 @@ class ScriptText:
 
     def with_next(self, node: str, selector: Attributes | None) -> ScriptText:
         """With this link as the way to the node's next page. With None, the node has no next page and no Total."""
-        text = self._without_loops(node)
+        text = self.without_loops(node)
         if selector is None:
             return text._without(text._node(node).all("Total"))
         name = unused_name("next", text.names)
         text = text.with_page_field(node, FieldSpec(name, selector, is_edge=True))
         return text.with_edge(node, DraftEdge(reference(name), node))
 
-    def _without_loops(self, node: str) -> ScriptText:
+    def without_loops(self, node: str) -> ScriptText:
         """Without the node's edges to itself, and the fields that only they used."""
         text = self._without(_loops(self._node(node)))
         orphans = self._referenced - text._referenced
@@ -224,6 +255,9 @@ class ScriptText:
         edits = [
             edit.remove(self.source, tag.place) for tag in self._root.all("Input") if tag.get("Name") == name
         ]
+        edits += [
+            edit.remove(self.source, key.place) for key in self._root.all("Key") if key.get("Column") == name
+        ]
         for tag in _tags(self._root, "QueryParam"):
             if tag.get("Value") == f"${name}":
                 edits.append(edit.set_attribute(self.source, tag, "Value", written(value)))
@@ -247,10 +281,13 @@ class ScriptText:
     def _rule(self, node: str) -> Tag | None:
         """The node's first rule that has Records, or else its first rule."""
         rules = self._node(node).all("ExtractRule")
-        return next((rule for rule in rules if rule.first("Records")), next(iter(rules), None))
+        return next((rule for rule in rules if _list_of(rule)), next(iter(rules), None))
 
     def _fields(self, node: str, name: str) -> list[Tag]:
-        return [tag for tag in _tags(self._node(node), "Field") if tag.get("Name") == name]
+        """A member of named Records is no field of the node's."""
+        rules = self._node(node).all("ExtractRule")
+        holders = [*rules, *filter(None, map(_list_of, rules))]
+        return [tag for holder in holders for tag in holder.all("Field") if tag.get("Name") == name]
 
     def _edited(self, edits: Iterable[edit.Edit]) -> ScriptText:
         return ScriptText(edit.apply_edits(self.source, edits))
@@ -269,13 +306,24 @@ def _tags(root: Tag, name: str) -> list[Tag]:
     return [tag for tag in root.walk() if tag.name == name]
 
 
+def _is_named_records(tag: Tag) -> bool:
+    return tag.name == "Records" and tag.get("Name") is not None
+
+
+def _list_of(rule: Tag) -> Tag | None:
+    """The Records that give the rule's rows. Named ones are a column."""
+    return next((tag for tag in rule.all("Records") if not _is_named_records(tag)), None)
+
+
 def _loops(node: Tag) -> list[Tag]:
     return [edge for edge in node.all("Edge") if edge.get("Dest") == node.get("Name")]
 
 
 def _selector(tag: Tag) -> Attributes:
-    return tuple(pair for pair in tag.attributes.items() if pair[0] not in ("Name", "Type"))
+    return tuple(pair for pair in tag.attributes.items() if pair[0] not in ("Name", "Type", "Optional"))
 
 
 def _field_spec(tag: Tag) -> FieldSpec:
-    return FieldSpec(tag.attributes["Name"], _selector(tag), tag.get("Type") == "Edge")
+    return FieldSpec(
+        tag.attributes["Name"], _selector(tag), tag.get("Type") == "Edge", bool(tag.flag("Optional"))
+    )

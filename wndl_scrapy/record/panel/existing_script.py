@@ -14,10 +14,10 @@ from wndl_scrapy.extract.rule import LinkValue, ReadOptions, is_blank, plain
 from wndl_scrapy.language.dialect_2003 import is_2003
 from wndl_scrapy.language.model import Edge, Node, Script
 from wndl_scrapy.language.source import open_source
+from wndl_scrapy.learn.prove.rule_spec import Row
 from wndl_scrapy.record.capture.traffic import Arrival
 from wndl_scrapy.record.capture.triggers import has_same_endpoint
 from wndl_scrapy.record.infer.draft import DraftNode, ScriptDraft
-from wndl_scrapy.record.infer.listing import Row
 from wndl_scrapy.record.infer.nodes import add_nodes
 from wndl_scrapy.record.infer.route import Route
 from wndl_scrapy.record.infer.visited_page import VisitedPage

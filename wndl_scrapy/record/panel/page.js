@@ -1,9 +1,24 @@
 // Runs in a world of its own, which the page's scripts can neither see nor call. It adds no element and
 // no attribute to the page: outlines are a constructed style sheet, which no content security policy forbids.
 (() => {
-  if (window !== top || globalThis.recorder) return;
-  const address = location.href.split("#")[0];
+  if (globalThis.isWatched) return;
+  globalThis.isWatched = true;
   const tell = (message) => wndlTell(JSON.stringify(message));
+  // Only what the user does counts, and no event that the page's own scripts make.
+  const on = (types, handle) =>
+    types.split(" ").forEach((type) =>
+      addEventListener(type, (event) => event.isTrusted && handle(event), { capture: true, passive: type === "wheel" }));
+
+  on("keydown", (event) => {
+    const command = shortcutOf(event);
+    if (!command) return;
+    event.preventDefault();
+    event.stopImmediatePropagation();
+    tell({ kind: "shortcut", do: command });
+  });
+  if (window !== top) return;
+
+  const address = location.href.split("#")[0];
   const sheet = new CSSStyleSheet();
   // A box that is switched to show its password is still a password's.
   const secretBoxes = new WeakSet();
@@ -39,10 +54,6 @@
       if (document.readyState !== "loading" && !document.hidden) tell({ kind: "shown", ...shown() });
     }, 300);
   }
-
-  const on = (types, handle) =>
-    types.split(" ").forEach((type) =>
-      addEventListener(type, (event) => event.isTrusted && handle(event), { capture: true, passive: type === "wheel" }));
 
   on("pointerdown mousedown pointerup mouseup click dblclick auxclick keydown", (event) => {
     const isKey = event.type === "keydown";

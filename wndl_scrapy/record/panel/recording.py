@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 from wndl_scrapy.errors import InputError, ScriptError
 from wndl_scrapy.language.source import Source
-from wndl_scrapy.language.write import Attributes
 from wndl_scrapy.record.capture.traffic import Arrival, HttpExchange, RequestRole, arrivals
 from wndl_scrapy.record.infer.draft import ScriptDraft
 from wndl_scrapy.record.infer.generalise import generalise
@@ -21,24 +20,14 @@ from wndl_scrapy.record.infer.visit_tree import visited_pages
 from wndl_scrapy.record.infer.visited_page import VisitedPage
 from wndl_scrapy.record.panel.editing import ScriptText
 from wndl_scrapy.record.panel.existing_script import nodes_of
-from wndl_scrapy.record.panel.pick_field import PickedValue
+from wndl_scrapy.record.panel.pick_next import NextPageChoice
+from wndl_scrapy.record.panel.pointing import PickedValue
 from wndl_scrapy.web.page import Page
 
 
 class ListOption(NamedTuple):
     visited: VisitedPage
     rule: Listing
-
-
-class NextPageChoice(NamedTuple):
-    """The way to a list's next page: a link, or a `<Render>` that clicks. With neither, there is no next page."""
-
-    link: Attributes | None = None
-    render: Attributes | None = None
-
-    def applied(self, text: ScriptText, node: str) -> ScriptText:
-        text = text.with_next(node, self.link)
-        return text.with_render(node, self.render) if self.render else text
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,9 +49,17 @@ class RecordingState:
     # An existing script, whose text each action changes at once. The fields below are only for a new script.
     opened: ScriptText | None = None
     chosen: Mapping[int, Listing] = field(default_factory=dict)
+    # The rules that the user has worked on, the latest first. One comes back when its list is taken again.
+    edited: tuple[Listing, ...] = ()
+    # For a record's page, whether the user wants only that one.
+    only: Mapping[int, bool] = field(default_factory=dict)
     next_pages: Mapping[int, NextPageChoice] = field(default_factory=dict)
     # In order: a parameter that became an input, or an input that became a constant.
     switched: tuple[tuple[str, bool], ...] = ()
+
+    def opening(self, text: ScriptText) -> RecordingState:
+        """The same visit, with this script in place of the user's choices."""
+        return RecordingState(self.traffic, self.typed, self.address, opened=text)
 
     @cached_property
     def arrivals(self) -> list[Arrival]:
@@ -92,7 +89,7 @@ class RecordingState:
         made_inputs = {name for name, is_input in dict(self.switched).items() if is_input}
         for visited in self.visit:
             visited.takes_input = any(slot.name in made_inputs for slot in visited.sent.parameters)
-        route = Route(self.visit, list(self.chosen))
+        route = Route(self.visit, list(self.chosen), self.only)
         return route, generalise(route, self.typed)
 
     @cached_property
@@ -106,6 +103,14 @@ class RecordingState:
             for visited in self.visit
             if visited.arrival in self._opened_nodes
         }
+
+    def is_only(self, visited: VisitedPage) -> bool | None:
+        """Whether the script opens only this record's page, and not every record's. None if there is no such choice."""
+        if self._generalised is None or visited.is_lookup or visited.number < 0:
+            return None
+        if visited in self._generalised[0].singled_out:
+            return True
+        return False if visited.per_record else None
 
     @cached_property
     def text(self) -> ScriptText | None:
@@ -152,21 +157,25 @@ class RecordingState:
         return self.arrivals[start:end]
 
     def visited_page_of(self, arrival: Arrival) -> VisitedPage:
-        return next(visited for visited in self.visit if arrival in visited.arrivals)
+        return next(visited for visited in self.visit if arrival in visited.all_arrivals)
 
     @cached_property
     def current(self) -> VisitedPage | None:
         """The page whose records the panel shows."""
         if focused := next((visited for visited in self.visit if visited.number == self.focus), None):
             return focused
-        here = [self.visited_page_of(arrival) for arrival in self.here]
-        return next((visited for visited in reversed(here) if self.rule_of(visited)), next(iter(here), None))
+        return self._main_of([self.visited_page_of(arrival) for arrival in self.here])
+
+    def _main_of(self, here: list[VisitedPage]) -> VisitedPage | None:
+        collected = [each for each in here if self.rule_of(each) and not each.is_lookup]
+        # A record's own page comes before what its scripts add to it.
+        own_pages = [each for each in collected if each.per_record and not each.is_data_request]
+        return next(iter(own_pages or collected[::-1] or here), None)
 
     def arrival_at(self, visited: VisitedPage) -> Arrival:
         """Of the pages of this kind, the one that the user sees, or else saw last."""
-        return next(
-            (arrival for arrival in reversed(self.here) if arrival in visited.arrivals), visited.arrivals[-1]
-        )
+        own = visited.all_arrivals
+        return next((arrival for arrival in reversed(self.here) if arrival in own), own[-1])
 
     def is_rendered(self, visited: VisitedPage) -> bool:
         """Whether the script has a browser load the page."""
@@ -229,11 +238,12 @@ def _values_of_references(text: ScriptText, sent: Mapping[str, str]) -> dict[str
 
 
 class Recording:
-    """The current state, and the earlier ones for Undo."""
+    """The current state, and the others for Undo and Redo."""
 
     def __init__(self, opened: ScriptText | None = None) -> None:
         self.state = RecordingState(opened=opened)
         self._earlier: list[RecordingState] = []
+        self._undone: list[RecordingState] = []
         # The last state whose script the user has seen.
         self._seen = self.state
         # The exchanges from here on came after the user last clicked or typed.
@@ -243,6 +253,10 @@ class Recording:
     @property
     def can_undo(self) -> bool:
         return bool(self._earlier)
+
+    @property
+    def can_redo(self) -> bool:
+        return bool(self._undone)
 
     def add_exchange(self, exchange: HttpExchange) -> None:
         state = self.state
@@ -290,6 +304,8 @@ class Recording:
                 self._earlier.append(before)
             if now.text and now.text.text == before.text.text:
                 self._earlier.pop()
+            else:
+                self._undone.clear()
         self._seen = now
 
     def change(self, state: RecordingState) -> None:
@@ -300,13 +316,25 @@ class Recording:
             raise InputError(f"That would break the script: {error.problems[0].what}.") from None
         self.checkpoint()
         self._earlier.append(self.state)
+        self._undone.clear()
         self.state = self._seen = state
 
     def undo(self) -> str | None:
         """The address to go back to, if the step was one of browsing."""
         if not self._earlier:
             raise InputError("There is nothing to undo.")
+        self._undone.append(self.state)
+        return self._restore(self._earlier.pop())
+
+    def redo(self) -> str | None:
+        """The address to go on to, if the step was one of browsing."""
+        if not self._undone:
+            raise InputError("There is nothing to redo.")
+        self._earlier.append(self.state)
+        return self._restore(self._undone.pop())
+
+    def _restore(self, state: RecordingState) -> str | None:
         address = self.state.address
-        self.state = self._seen = self._earlier.pop()
-        self._fresh = len(self.state.traffic)
-        return self.state.address if self.state.address != address else None
+        self.state = self._seen = state
+        self._fresh = len(state.traffic)
+        return state.address if state.address != address else None

@@ -2,18 +2,23 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Iterator, Sequence
 from typing import Any
+from urllib.parse import urlsplit
 
+from wndl_scrapy.extract.rule import is_blank
 from wndl_scrapy.language.model import Edge, Node, Script
-from wndl_scrapy.record.infer.listing import Listing, Row
+from wndl_scrapy.learn.prove.rule_spec import Row
+from wndl_scrapy.phrases import shortened
+from wndl_scrapy.record.infer.listing import Listing
 from wndl_scrapy.record.infer.page_lists import listings
 from wndl_scrapy.record.infer.visited_page import VisitedPage
 from wndl_scrapy.record.panel.existing_script import rows_of
-from wndl_scrapy.record.panel.pick_field import path_of
+from wndl_scrapy.record.panel.pointing import path_of
 from wndl_scrapy.record.panel.recording import ListOption, RecordingState
+from wndl_scrapy.record.panel.trial import Trial
 from wndl_scrapy.web.dom import Element
+from wndl_scrapy.web.json_text import dump_json
 from wndl_scrapy.web.page import Page
 
 _ROWS_SHOWN = 50
@@ -38,15 +43,27 @@ def view_of(state: RecordingState) -> dict[str, Any]:
     }
 
 
-def table_of(columns: Sequence[str], rows: Sequence[Row]) -> dict[str, Any]:
+def trial_view(trial: Trial) -> dict[str, Any]:
+    result = trial.result
+    table = _table(list(result.rows[0]) if result.rows else [], result.rows)
+    said = {"verdict": result.verdict, "problems": result.problems, "summary": result.summary}
+    return {**said, "pages": result.pages, "table": table, "script": trial.text.text}
+
+
+def _table(columns: Sequence[str], rows: Sequence[Row]) -> dict[str, Any]:
     cells = [[_cell(row.get(column)) for column in columns] for row in rows[:_ROWS_SHOWN]]
-    return {"columns": list(columns), "rows": cells, "count": len(rows)}
+    return {"columns": [_column(name, rows) for name in columns], "rows": cells, "count": len(rows)}
+
+
+def _column(name: str, rows: Sequence[Row]) -> dict[str, Any]:
+    values = [row[name] for row in rows if not is_blank(row.get(name))]
+    return {"name": name, "sample": _cell(values[0]) if values else None, "filled": len(values)}
 
 
 def _cell(value: object) -> str | None:
     if value is None:
         return None
-    return (value if isinstance(value, str) else json.dumps(value, ensure_ascii=False))[:_LONGEST_CELL]
+    return (value if isinstance(value, str) else dump_json(value))[:_LONGEST_CELL]
 
 
 def _map_entries(
@@ -66,11 +83,13 @@ def _map_entries(
 
 def _map_entry(state: RecordingState, script: Script, edge: Edge, depth: int) -> dict[str, Any]:
     pages = [visited for visited, name in state.nodes.items() if name == edge.dest]
-    label = _edge_label(edge, script)
+    is_only = state.is_only(pages[-1]) if pages else None
+    label = f"only {urlsplit(pages[-1].page.url).path}" if is_only else _edge_label(edge, script, pages)
     return {
         "name": edge.dest,
         "edge": f"{label}, in a browser" if edge.render else label,
         "depth": depth,
+        "isOnly": is_only,
         "columns": len(_columns(script.nodes[edge.dest])),
         "isPaged": _is_paged(script, edge.dest),
         "isCurrent": state.current in pages,
@@ -91,13 +110,14 @@ def _is_paged(script: Script, name: str) -> bool:
     return False
 
 
-def _edge_label(edge: Edge, script: Script) -> str:
+def _edge_label(edge: Edge, script: Script, pages: Sequence[VisitedPage]) -> str:
     if edge.source and _is_per_record(edge, script.nodes[edge.source]):
         return "for each record"
     if edge.query:
         return f"send {', '.join(dict.fromkeys(param.name for param in edge.query))}"
     if edge.url.is_whole:
-        return "follow the link or form"
+        caption = pages[-1].trigger.text if pages and pages[-1].trigger else ""
+        return f"click “{shortened(caption, _LONGEST_SAMPLE)}”" if caption else "follow the link or form"
     return edge.url.written.partition("://")[2] or edge.url.written
 
 
@@ -137,14 +157,14 @@ def _node_table(
     page = arrival.shown if arrival.shown and state.is_rendered(visited) else arrival.page
     # The node's own rule expects the JSON envelope, which the arrival has already taken off.
     rows = rule.rows(page) if rule and arrival.within else rows_of(node, page)
-    return table_of(_columns(node), rows)
+    return _table(_columns(node), rows)
 
 
 def _candidate_table(state: RecordingState) -> dict[str, Any]:
     if not state.candidates:
-        return table_of([], [])
+        return _table([], [])
     best = state.candidates[0]
-    return table_of([field.name for field in best.rule.fields], _rows(state, best))
+    return _table([field.name for field in best.rule.fields], _rows(state, best))
 
 
 def _candidates(state: RecordingState, visited: VisitedPage, rule: Listing | None) -> dict[str, Any]:
@@ -152,7 +172,11 @@ def _candidates(state: RecordingState, visited: VisitedPage, rule: Listing | Non
     descriptions, taken = [], []
     for index, option in enumerate(state.candidates):
         descriptions.append(_described(option.rule, _rows(state, option)))
-        if rule and option.visited is visited and option.rule.records == rule.records:
+        if (
+            rule
+            and option.visited is visited
+            and option.rule.is_same_list(rule, state.arrival_at(visited).page)
+        ):
             taken.append(index)
     return {"candidates": descriptions, "taken": taken[0] if taken else None}
 

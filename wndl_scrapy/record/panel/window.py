@@ -1,6 +1,6 @@
 """Chromium with the site in one window and the panel beside it.
 
-The panel is a page of its context, in a browser context of its context, so nothing of the site's can style it, read it
+The panel is a page of its own, in a browser context of its own, so nothing of the site's can style it, read it
 or call it. No port is opened: it talks to this process through the browser's pipe.
 """
 
@@ -19,22 +19,31 @@ from contextlib import ExitStack, suppress
 from importlib.resources import files
 from typing import Any
 
-from playwright.async_api import Browser, CDPSession, Error, Page, async_playwright
+from playwright.async_api import Browser, CDPSession, Error, Page, Route, async_playwright
 from scrapy.settings import Settings
 
+from wndl_scrapy.crawl.browser.launch import launch_chromium
 from wndl_scrapy.demo.server import DemoServer
 from wndl_scrapy.errors import InputError
 from wndl_scrapy.record.capture.chromium import listen
 from wndl_scrapy.record.capture.traffic import HttpExchange, RequestRole
 from wndl_scrapy.record.panel.controller import PanelController
-from wndl_scrapy.record.panel.preview import try_script
+from wndl_scrapy.record.panel.trial import Trial
 from wndl_scrapy.web.address import DEMO_SUFFIX, is_demo
 
 logger = logging.getLogger("wndl.record")
 
 # The isolated world in which page.js runs, out of the reach of the site's scripts.
 _WORLD = "wndl recorder"
-_PANEL_WIDTH = 480
+_PANEL_WIDTH = 500
+# The browser is given the panel's files directly, so nothing listens at this address.
+_PANEL_ADDRESS = "http://wndl-recorder.localhost/"
+_PANEL_FILES = {
+    "": ("panel.html", "text/html"),
+    "panel.css": ("panel.css", "text/css"),
+    "panel.js": ("panel.js", "text/javascript"),
+    "shortcuts.js": ("shortcuts.js", "text/javascript"),
+}
 # Time for a page's requests to come in together.
 _SETTLE_SECONDS = 0.05
 # A page that shows a dialog answers nothing, so it is waited for only this long.
@@ -48,9 +57,7 @@ def _file(name: str) -> str:
 def record(controller: PanelController, url: str, program: str, settings: Mapping[str, Any]) -> None:
     """Returns when the user has closed the browser. Raises InputError if it cannot start."""
     options = Settings(dict(settings)).getdict("PLAYWRIGHT_LAUNCH_OPTIONS")
-    # The user may browse anywhere, but Chromium's sandbox refuses root.
-    is_root = hasattr(os, "geteuid") and os.geteuid() == 0
-    options = {"headless": False, "chromium_sandbox": not is_root, **options, "executable_path": program}
+    options = {"headless": False, **options, "executable_path": program}
     options["handle_sigint"] = False
     if not options["headless"] and not _has_display():
         raise InputError(
@@ -75,11 +82,12 @@ class _Window:
     def __init__(
         self, controller: PanelController, worker: ThreadPoolExecutor, settings: Mapping[str, Any]
     ) -> None:
-        """The controller works in the `worker`'s thread, in command, so that finding records never holds up a page."""
+        """The controller works in the `worker`'s thread, in order, so that finding records never holds up a page."""
         self._controller, self._worker, self._settings = controller, worker, settings
         self._is_stale, self._is_over = asyncio.Event(), asyncio.Event()
         # The tab that sent the last message, and the id of the recorder's world in it.
         self._front: tuple[CDPSession, int] | None = None
+        self._trial: Trial | None = None
 
     async def run(self, url: str, options: dict[str, Any]) -> None:
         self._loop = asyncio.get_running_loop()
@@ -87,13 +95,10 @@ class _Window:
             signal.signal(number, lambda *_: self._loop.call_soon_threadsafe(self._is_over.set))
         async with async_playwright() as playwright:
             try:
-                browser = await playwright.chromium.launch(**options)
+                browser = await launch_chromium(playwright.chromium, options)
             except (Error, TypeError) as error:
-                raise InputError(
-                    f"{options['executable_path']} did not start ({str(error).splitlines()[0]}); "
-                    "if this system has no "
-                    """sandbox for it, add -s 'PLAYWRIGHT_LAUNCH_OPTIONS={"chromium_sandbox": false}'"""
-                ) from None
+                reason = str(error).splitlines()[0]
+                raise InputError(f"{options['executable_path']} did not start ({reason})") from None
             browser.on("disconnected", lambda _: self._is_over.set())
             with suppress(Error):
                 panel, tab = await self._open(browser)
@@ -102,19 +107,24 @@ class _Window:
                 await self._is_over.wait()
                 showing.cancel()
                 loading.cancel()
+                if self._trial:
+                    self._trial.cancel()
                 await browser.close()
 
     async def _open(self, browser: Browser) -> tuple[Page, Page]:
         context = await browser.new_context(no_viewport=True)
+        await context.route("**/*", _serve_panel)
+        await context.expose_function(
+            "send", lambda command: self._submit(self._controller.from_panel, command)
+        )
         opener = await context.new_page()
         # A pop-up has no tabs and no toolbar.
         async with context.expect_page() as opening:
-            await opener.evaluate("void open('about:blank', '', 'popup')")
+            await opener.evaluate("address => void open(address, '', 'popup')", _PANEL_ADDRESS)
         panel = await opening.value
+        await panel.wait_for_load_state()
         await opener.close()
-        await panel.expose_function("send", self._from_panel)
-        await panel.set_content(_file("panel.html").replace("/* panel.css */", _file("panel.css")))
-        await panel.evaluate(_file("panel.js"))
+        panel.on("load", lambda _: self._is_stale.set())
         panel.on("close", lambda _: self._is_over.set())
 
         await listen(browser, self._from_network)
@@ -149,7 +159,8 @@ class _Window:
             await session.send("Page.enable")
             await session.send("Runtime.enable")
             await session.send("Runtime.addBinding", {"name": "wndlTell", "executionContextName": _WORLD})
-            script = {"source": _file("page.js"), "worldName": _WORLD, "runImmediately": True}
+            source = _file("shortcuts.js") + _file("page.js")
+            script = {"source": source, "worldName": _WORLD, "runImmediately": True}
             await session.send("Page.addScriptToEvaluateOnNewDocument", script)
 
     def _submit(self, handler: Callable[[Any], None], event: Any, *, redraws: bool = True) -> None:
@@ -173,28 +184,25 @@ class _Window:
 
     def _from_page(self, session: CDPSession, call: Mapping[str, Any]) -> None:
         if call["name"] == "wndlTell":
-            self._front = session, call["executionContextId"]
             message = json.loads(call["payload"])
+            # A shortcut may come from a frame, which cannot outline the page's records.
+            if message["kind"] != "shortcut":
+                self._front = session, call["executionContextId"]
             self._submit(
                 self._controller.from_page, message, redraws=message["kind"] not in ("typed", "touched")
             )
 
-    async def _from_panel(self, command: Mapping[str, Any]) -> None:
-        if command["do"] != "try":
-            self._submit(self._controller.from_panel, command)
-            return
-        job = await self._loop.run_in_executor(self._worker, self._controller.begin_preview)
-        self._is_stale.set()
-
-        def run() -> None:
-            assert job
-            preview = try_script(*job, self._settings)
-            if not self._is_over.is_set():
-                self._loop.call_soon_threadsafe(self._submit, self._controller.end_preview, preview)
-
-        if job:
+    def _start_any_new_trial(self) -> None:
+        trial = self._controller.trial
+        if trial and trial is not self._trial:
+            self._trial = trial
             # Closing the browser does not wait for it.
-            threading.Thread(target=run, daemon=True).start()
+            threading.Thread(target=trial.run, args=(self._settings, self._redraw_soon), daemon=True).start()
+
+    def _redraw_soon(self) -> None:
+        """May be called from any thread, and after the window has closed."""
+        with suppress(RuntimeError):
+            self._loop.call_soon_threadsafe(self._is_stale.set)
 
     async def _keep_showing(self, panel: Page) -> None:
         self._is_stale.set()
@@ -205,6 +213,7 @@ class _Window:
                 self._worker, self._guarded, PanelController.refresh, self._controller
             )
             view, outlined = refreshed or (self._controller.status(), [])
+            self._start_any_new_trial()
             if self._front:
                 with suppress(Error, TimeoutError):
                     update = self._update_page(*self._front, outlined, bool(view["picking"]))
@@ -215,7 +224,7 @@ class _Window:
     async def _update_page(
         self, session: CDPSession, world: int, outlined: list[str], is_picking: bool
     ) -> None:
-        address, self._controller.back_address = self._controller.back_address, None
+        address, self._controller.wanted_address = self._controller.wanted_address, None
         if address:
             entries = (await session.send("Page.getNavigationHistory"))["entries"]
             visited = [entry["id"] for entry in entries if entry["url"].partition("#")[0] == address]
@@ -223,6 +232,14 @@ class _Window:
                 await session.send("Page.navigateToHistoryEntry", {"entryId": visited[-1]})
         call = f"recorder({json.dumps(outlined)}, {json.dumps(is_picking)})"
         await session.send("Runtime.evaluate", {"expression": call, "contextId": world})
+
+
+async def _serve_panel(route: Route) -> None:
+    found = _PANEL_FILES.get(route.request.url.removeprefix(_PANEL_ADDRESS))
+    if found:
+        await route.fulfill(body=_file(found[0]), content_type=f"{found[1]}; charset=utf-8")
+    else:
+        await route.abort()
 
 
 async def _place(page: Page, bounds: Mapping[str, int]) -> None:

@@ -20,14 +20,15 @@ from wndl_scrapy.heuristics.pagination.words import (
     TOTAL,
 )
 from wndl_scrapy.language.write import Attributes
+from wndl_scrapy.learn.naming import name_from
+from wndl_scrapy.learn.prove.rule_spec import value_of
 from wndl_scrapy.record.capture.json_paths import JsonPlace, json_selector
 from wndl_scrapy.record.capture.request_params import ParamSlot, RequestParams, query_slot
 from wndl_scrapy.record.capture.traffic import RequestRole
 from wndl_scrapy.record.infer.draft import DraftEdge, DraftNode, reference
 from wndl_scrapy.record.infer.edges import EdgeWriter
 from wndl_scrapy.record.infer.json_records import page_members
-from wndl_scrapy.record.infer.listing import Listing, matches, value_of
-from wndl_scrapy.record.infer.naming import name_from
+from wndl_scrapy.record.infer.listing import Listing, matches
 from wndl_scrapy.record.infer.pagination import detect
 from wndl_scrapy.record.infer.sources import json_places_of, source_of
 from wndl_scrapy.record.infer.visited_page import PaginationStep, VisitedPage

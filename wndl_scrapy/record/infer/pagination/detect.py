@@ -12,11 +12,12 @@ from wndl_scrapy.heuristics.names import slug
 from wndl_scrapy.heuristics.page_purpose import is_cache_buster_name, is_filter_name, is_search_name
 from wndl_scrapy.heuristics.pagination.links import NextPage, find_next_page
 from wndl_scrapy.heuristics.pagination.words import PAGE_NUMBER, PAGE_SIZE, is_paging_name, says_next
+from wndl_scrapy.language.write import Attributes
 from wndl_scrapy.record.capture.request_params import ParamSlot, RequestParams
 from wndl_scrapy.record.capture.traffic import Arrival, RequestRole
 from wndl_scrapy.record.capture.triggers import FormSubmission, Trigger
 from wndl_scrapy.record.infer.listing import Listing, matches
-from wndl_scrapy.record.infer.page_lists import continues_on
+from wndl_scrapy.record.infer.page_lists import best_listing, continues_on
 from wndl_scrapy.record.infer.selectors import selectors_by_text
 from wndl_scrapy.web.address import origin, resolve, without_fragment
 from wndl_scrapy.web.dom import Element
@@ -92,15 +93,20 @@ def _changes_page_size(changed: Mapping[ParamSlot, str]) -> bool:
 def is_pagination(trigger: Trigger, listing: Listing, arrival: Arrival) -> bool:
     """Whether a link or a form led to another page of the list."""
     page = trigger.page
-    if listing.is_boilerplate or not continues_on(listing, page, arrival.page):
+    if not continues_on(listing, page, arrival.page):
         return False
     is_new = has_new_records(listing, page, arrival.page)
+    if listing.is_boilerplate:
+        # A list that was taken for a menu or a filter is none, if the pager brought new records into it.
+        return is_new and _is_next_link(trigger, arrival) and listing == best_listing(page)
     if trigger.submission:
         return is_new and _is_pager_form(trigger.submission, trigger.text)
-    found = next_page(page)
-    if says_next(trigger.text) or (found and without_fragment(found.url) == arrival.request.url):
-        return True
-    return is_new and _is_pager_link(trigger, listing, arrival)
+    return _is_next_link(trigger, arrival) or (is_new and _is_pager_link(trigger, listing, arrival))
+
+
+def _is_next_link(trigger: Trigger, arrival: Arrival) -> bool:
+    found = next_page(trigger.page)
+    return says_next(trigger.text) or bool(found and without_fragment(found.url) == arrival.request.url)
 
 
 def _is_pager_form(submission: FormSubmission, text: str) -> bool:
@@ -133,12 +139,17 @@ def _leads_on_again(trigger: Trigger, arrival: Arrival) -> bool:
     """Whether a link with the same text leads from the new page to a third, as a category's name would not."""
     known = (arrival.request.url, arrival.page.url, trigger.page.url)
     for selector in selectors_by_text(trigger.element):
-        link = next(iter(matches(selector, arrival.page)), None)
-        if isinstance(link, Element):
-            target = resolve(link.attr("href") or "", arrival.page.base)
-            if target and without_fragment(target) not in known:
-                return True
+        # The site's menu may have another link with that text.
+        is_the_link = _target(selector, trigger.page) == arrival.request.url
+        if is_the_link and _target(selector, arrival.page) not in (None, *known):
+            return True
     return False
+
+
+def _target(selector: Attributes, page: Page) -> str | None:
+    link = next(iter(matches(selector, page)), None)
+    address = resolve(link.attr("href") or "", page.base) if isinstance(link, Element) else None
+    return address and without_fragment(address)
 
 
 def is_scripted_pagination(source: Arrival, listing: Listing, arrival: Arrival) -> bool:

@@ -14,6 +14,7 @@ from wndl_scrapy.heuristics.pagination.fallback import USUAL_NUMBER_XPATH, usual
 from wndl_scrapy.heuristics.pagination.links import previous_link
 from wndl_scrapy.heuristics.pagination.words import NEXT_ARROWS, says_last, says_next
 from wndl_scrapy.language.write import Attributes
+from wndl_scrapy.learn.prove.rule_spec import value_of
 from wndl_scrapy.record.capture import postbacks
 from wndl_scrapy.record.capture.json_paths import json_selector
 from wndl_scrapy.record.capture.request_params import ParamSlot
@@ -22,9 +23,10 @@ from wndl_scrapy.record.capture.triggers import FormSubmission, Trigger, trigger
 from wndl_scrapy.record.infer.draft import DraftEdge, DraftNode
 from wndl_scrapy.record.infer.edges import EdgeWriter
 from wndl_scrapy.record.infer.json_records import page_members
-from wndl_scrapy.record.infer.listing import Listing, matches, value_of
+from wndl_scrapy.record.infer.listing import Listing, matches
 from wndl_scrapy.record.infer.pagination import detect
 from wndl_scrapy.record.infer.pagination.cursors import RepeatedRequest
+from wndl_scrapy.record.infer.pagination.ranges import range_edge
 from wndl_scrapy.record.infer.selectors import selector_for, selectors_by_text, unique_selector_by_text
 from wndl_scrapy.record.infer.sources import after_origin, source_of
 from wndl_scrapy.record.infer.visited_page import PaginationStep, VisitedPage
@@ -54,7 +56,7 @@ class PaginationLoop:
         self._visited, self._page, self._node, self._rule = visited, visited.page, node, rule
         self._writer, self._draft = writer, writer.draft
         self._path = list(visited.lineage())
-        self._step = visited.first_step
+        self._step, self._given = visited.first_step, given
         self._repeated = RepeatedRequest(visited, node, rule, writer, given)
 
     def add_loop(self) -> bool:
@@ -68,7 +70,7 @@ class PaginationLoop:
             # The visit may have begun in the middle of the list.
             if previous := _previous_page_selector(self._page):
                 self._add(self._edge_to(previous, "previous"))
-        return not self._repeated.is_guess
+        return not self._repeated.is_guess and (self._step is not None or not edge.counter)
 
     def add_fallback_links(self) -> None:
         """For a list that had one page in the visit, but may have more on another day or for another input."""
@@ -86,7 +88,7 @@ class PaginationLoop:
             # A loop would give the first records again with each page.
             return None
         if self._page.is_json:
-            return self._by_address() or self._repeated.edge()
+            return self._by_address() or self._by_range() or self._repeated.edge()
         if step and step.trigger and step.submission:
             return self._by_postback() or self._by_form(step.arrival, step.trigger, step.submission)
         return self._edge_without_form()
@@ -169,6 +171,10 @@ class PaginationLoop:
                 selector = source_of(address, page)
                 if selector and value_of(selector, step.arrival.page):
                     yield selector
+
+    def _by_range(self) -> DraftEdge | None:
+        size = len(self._rule.rows(self._page))
+        return range_edge(self._visited, self._node, size, self._writer, self._given)
 
     def _by_button(self) -> DraftEdge | None:
         for button in self._page.document.select(BUTTONS):

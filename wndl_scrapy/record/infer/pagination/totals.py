@@ -2,20 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from typing import NamedTuple
-
-from wndl_scrapy.extract.quoting import css_name, xpath_has_class, xpath_name, xpath_string
-from wndl_scrapy.heuristics.names import stable_classes, stable_id
+from wndl_scrapy.heuristics.page_purpose import is_total_header
 from wndl_scrapy.heuristics.pagination.buttons import more_button_after
 from wndl_scrapy.heuristics.pagination.cursors import sign_of_more
 from wndl_scrapy.heuristics.pagination.numbers import following_numbers
-from wndl_scrapy.heuristics.pagination.totals import LONGEST_STATEMENT, TotalPattern, total_patterns
 from wndl_scrapy.heuristics.pagination.words import FIRST_OF_SEVERAL, PAGE_SIZE, TOTAL
 from wndl_scrapy.language.write import Attributes
+from wndl_scrapy.learn.prove.rule_spec import value_of
+from wndl_scrapy.learn.prove.totals import stated_totals
 from wndl_scrapy.record.capture.json_paths import jmespath_to, json_selector
 from wndl_scrapy.record.infer.json_records import page_members
-from wndl_scrapy.record.infer.listing import Listing, value_of
+from wndl_scrapy.record.infer.listing import Listing
 from wndl_scrapy.record.infer.page_lists import data_listing
 from wndl_scrapy.record.infer.pagination.detect import next_page
 from wndl_scrapy.record.infer.visited_page import VisitedPage
@@ -23,17 +20,7 @@ from wndl_scrapy.web.dom import Element
 from wndl_scrapy.web.page import Page
 from wndl_scrapy.web.text import visible_text
 
-_STATEMENT_TAGS = "p, div, span, h1, h2, h3, td, caption, form, nav"
-_NEVER_A_STATEMENT = "a, label, button, header, footer, aside"
-# An element's raw text has its white space still in it. One that is this long is not worth a closer look.
-_LONGEST_RAW_STATEMENT = 10 * LONGEST_STATEMENT
-
-
-class _StatedTotal(NamedTuple):
-    selector: Attributes
-    number: int
-    # Whether its words leave no doubt that it counts the list.
-    is_certain: bool
+_LENGTH_IN_CONTENT_RANGE: Attributes = (("Header", "Content-Range"), ("Regex", r"/(\d+)"))
 
 
 def total_for(visited: VisitedPage, rule: Listing, *, has_certain_loop: bool) -> Attributes | None:
@@ -55,9 +42,11 @@ def seems_longer(visited: VisitedPage, rule: Listing) -> bool:
     page, size = visited.page, len(rule.rows(visited.page))
     if page.is_json:
         total = _json_total(page, size)
-        says_more = bool(sign_of_more(page) or (total and value_of(total, page) != size))
+        says_more = bool(sign_of_more(page) or (total and str(value_of(total, page)) != str(size)))
     else:
-        says_more = any(total.is_certain and total.number > size for total in _stated_totals(page, rule))
+        says_more = any(
+            total.is_certain and total.number > size for total in stated_totals(page, rule.elements(page))
+        )
     return says_more or _saw_more_pages(visited, rule)
 
 
@@ -112,7 +101,20 @@ def _json_total(page: Page, size: int) -> Attributes | None:
         is_total = TOTAL.fullmatch(member.name) and type(member.value) is int
         if is_total and _could_count(member.value, size, may_be_money=may_be_money):
             totals.append((member.value, json_selector(member.place)))
-    return max(totals)[1] if totals else None
+    return max(totals)[1] if totals else _header_total(page, size)
+
+
+def _header_total(page: Page, size: int) -> Attributes | None:
+    named: list[Attributes] = [(("Header", name.title()),) for name in page.headers if is_total_header(name)]
+    for selector in (*named, _LENGTH_IN_CONTENT_RANGE):
+        stated = str(value_of(selector, page))
+        if (
+            stated.isdecimal()
+            and int(stated) >= size
+            and "bytes" not in page.headers.get("content-range", "")
+        ):
+            return selector
+    return None
 
 
 def _could_count(number: int, size: int, *, may_be_money: bool) -> bool:
@@ -130,53 +132,9 @@ def _more_pages_expression(page: Page) -> str | None:
 
 def _markup_total(visited: VisitedPage, rule: Listing) -> Attributes | None:
     size, seen = len(rule.rows(visited.page)), _records_seen(visited, rule)
-    for total in _stated_totals(visited.page, rule, is_optional=visited.varies):
+    for total in stated_totals(visited.page, rule.elements(visited.page), is_optional=visited.varies):
         # A number whose words leave doubt counts if the visit reached the last page, and saw just that many.
         is_confirmed = total.number == seen and not any(map(next_page, visited.pages[-1:]))
         if is_confirmed or (total.is_certain and total.number > size):
             return total.selector
     return None
-
-
-def _stated_totals(page: Page, rule: Listing, *, is_optional: bool = False) -> Iterator[_StatedTotal]:
-    """Each number outside the records that may be the list's length.
-
-    With `is_optional`, the selector gives 0 on a page that states none. A list of one page often has other words.
-    """
-    records = set(rule.elements(page))
-    for element in page.document.select(_STATEMENT_TAGS):
-        if len(element.text) > _LONGEST_RAW_STATEMENT or element.closest(_NEVER_A_STATEMENT):
-            continue
-        if not records.isdisjoint((element, *element.ancestors)):
-            continue
-        for pattern in total_patterns(visible_text(element) or ""):
-            if selector := _statement_selector(element, pattern, page, is_optional=is_optional):
-                number = int(str(value_of(selector, page)).replace(",", ""))
-                yield _StatedTotal(selector, number, pattern.is_certain)
-
-
-def _statement_selector(
-    element: Element, pattern: TotalPattern, page: Page, *, is_optional: bool
-) -> Attributes | None:
-    conditions = _name_conditions(element)
-    # A bare tag is too weak a selector for a number that may count something else.
-    if not conditions and not pattern.is_certain:
-        return None
-    for css, xpath in [*conditions, ("", "")]:
-        if page.document.select_one(element.tag + css) != element:
-            continue
-        if not is_optional:
-            return ("CSS", element.tag + css), ("Regex", pattern.regex)
-        or_zero = f"concat(normalize-space(//{xpath_name(element.tag)}{xpath}), ', or {pattern.zero}')"
-        return ("XPath", or_zero), ("Regex", pattern.regex)
-    return None
-
-
-def _name_conditions(element: Element) -> list[tuple[str, str]]:
-    """The element's id and classes, each as a condition in CSS and in XPath."""
-    conditions = []
-    if name := stable_id(element):
-        conditions.append((f"#{css_name(name)}", f"[@id={xpath_string(name)}]"))
-    for name in stable_classes(element):
-        conditions.append((f".{css_name(name)}", f"[{xpath_has_class(name)}]"))
-    return conditions
