@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from wndl_scrapy.plan.model import Fallback, Follow, Hop, Plan, hops, page_of, walk
+from wndl_scrapy.plan.model import Follow, Hop, Plan, hops, page_of, walk
 
 
 def next_hops(plan: Plan) -> frozenset[Hop]:
@@ -20,23 +20,3 @@ def leaf_hops(plan: Plan) -> frozenset[Hop]:
             if bound & columns and not bound & reads:
                 leaves.add(step.hop)
     return frozenset(leaves)
-
-
-def nodes_that_hold_rows(plan: Plan) -> set[str]:
-    """Without a page of one of these, there is no telling which keys the site has."""
-    keys, leaves = {plan.columns[heading] for heading in plan.keys}, leaf_hops(plan)
-    return {
-        step.hop.node.name
-        for step in walk(plan.steps)
-        if isinstance(step, Follow)
-        and (step.hop not in leaves or any(variable in keys for _, variable in step.take.binds))
-    }
-
-
-def last_fallback_nodes(plan: Plan) -> set[str]:
-    """The nodes of each fallback's last branch. Nothing makes up for a page of theirs."""
-    names: set[str] = set()
-    for step in walk(plan.steps):
-        if isinstance(step, Fallback):
-            names.update(hop.node.name for hop in hops(step.branches[-1]))
-    return names

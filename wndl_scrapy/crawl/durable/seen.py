@@ -11,7 +11,7 @@ from scrapy import signals
 from scrapy.crawler import Crawler
 
 from wndl_scrapy.crawl.component import has_pipelines
-from wndl_scrapy.crawl.durable.leaf_pages import last_fallback_nodes, nodes_that_hold_rows
+from wndl_scrapy.crawl.durable.removals import why_rows_may_be_hidden
 from wndl_scrapy.crawl.durable.seen_file import AdmittedRow, SeenFile
 from wndl_scrapy.crawl.feeds.address import is_overwritten
 from wndl_scrapy.crawl.run_status import AS_SEEN, RunStatus
@@ -124,27 +124,5 @@ class Seen:
             self._file.withdraw(tracked[1])
 
     def _why_rows_may_be_hidden(self) -> str | None:
-        """Why a row that the run did not find may still be on the site."""
-        report = self._engine.report
-        if report.status:
-            return "the run is not complete"
-        if report.is_in_doubt:
-            return "the run is in doubt"
-        if report.has_reached_max:
-            return "a Max was reached"
-        return self._why_pages_may_hide_rows() or (
-            "a row has no value in its key" if self._lacks_a_key else None
-        )
-
-    def _why_pages_may_hide_rows(self) -> str | None:
-        holding, last = nodes_that_hold_rows(self._plan), last_fallback_nodes(self._plan)
-        for name, node in self._engine.report.nodes.items():
-            if node.failures:
-                return f"a page of node {name} failed, and its fallback may have fewer rows"
-            if node.is_excused and name not in last:
-                continue
-            if node.dead_links.count and name in holding:
-                return f"a dead link to node {name} may hide rows"
-            if node.unmatched_pages.count:
-                return f"a page of node {name} had no record, and no <Empty> says that is right"
-        return None
+        reason = why_rows_may_be_hidden(self._plan, self._engine.report)
+        return reason or ("a row has no value in its key" if self._lacks_a_key else None)
