@@ -72,7 +72,7 @@ class StandardCookieJar(CookieJar):
 
 def host_domain(host: str) -> str:
     """The domain that a host's own cookies are filed under. Python adds `.local` to a name with no dot."""
-    return host if "." in host else f"{host}.local"
+    return host if "." in host or ":" in host else f"{host}.local"
 
 
 def make_cookie(

@@ -11,6 +11,7 @@ _LINK = re.compile(rf"<([^<>]*+)>((?:{_QUOTED}|[^,\"])*+)")
 _MEMBER = re.compile(rf"(?:{_QUOTED}|[^,\"])++")
 _PARAMETER = re.compile(rf";\s*+([^\s;=]++)\s*+(?:=\s*+({_QUOTED}|[^;]*+))?")
 _MEDIA_TYPE = re.compile(r"[\w!#$%&'*+.^`|~-]+/[\w!#$%&'*+.^`|~-]+")
+_COMMA_BEFORE_CHARSET = re.compile(r",(?=\s*charset=)", re.IGNORECASE)
 _ESCAPE = re.compile(r"\\(.)")
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
 
@@ -58,7 +59,8 @@ def attachment_name(disposition: str) -> str | None:
 
 
 def _media_types(header: str) -> Iterator[tuple[str, str]]:
-    for value in _MEMBER.findall(header):
+    # Some servers write a comma before the charset.
+    for value in _MEMBER.findall(_COMMA_BEFORE_CHARSET.sub(";", header)):
         media_type = value.partition(";")[0].strip().lower()
         if _MEDIA_TYPE.fullmatch(media_type) and media_type != "*/*":
             yield media_type, value.strip()

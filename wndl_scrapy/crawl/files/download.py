@@ -22,9 +22,6 @@ from wndl_scrapy.crawl.retry import retry_request
 from wndl_scrapy.crawl.scrapy_internals.http_handler import BODY_SINK
 from wndl_scrapy.engine.fetch import Failed, FailureKind, Gone
 
-# S3 takes at most 5 GB in one piece.
-FILE_BYTES = 4096 * limits.MEGABYTE
-
 
 class StoredFile(NamedTuple):
     # Relative to the store.
@@ -68,7 +65,7 @@ class _TemporaryBody:
 
 
 class FileDownloads:
-    def __init__(self, crawler: Crawler, max_bytes: int = FILE_BYTES) -> None:
+    def __init__(self, crawler: Crawler, max_bytes: int = limits.FILE_BYTES) -> None:
         """Raises InputError if FILES_STORE cannot be used."""
         self._crawler, self._max_bytes = crawler, max_bytes
         self._store = FileStore(crawler)

@@ -5,6 +5,7 @@ Only a proxy's own failure moves a row. What a site answers, a wall included, is
 
 from __future__ import annotations
 
+import re
 from http import HTTPStatus
 
 from scrapy import Request
@@ -39,7 +40,10 @@ _UNREACHED = (CannotResolveHostError, DownloadConnectionRefusedError, ConnectErr
 # A site that is down causes these too.
 _DOUBTFUL = (DownloadFailedError, DownloadTimeoutError, ResponseDataLossError, TunnelError)
 _GATEWAY_STATUSES = (HTTPStatus.BAD_GATEWAY, HTTPStatus.GATEWAY_TIMEOUT)
+_PROXY_SERVERS = (b"tinyproxy", b"squid")
 _PROXY_ERROR_HEADERS = ("X-Squid-Error", "Proxy-Status")
+_TUNNEL_LOGIN_STATUS = re.compile(r"'status': 40[17]")
+_LOGIN_REFUSED = "it wants a login, or has refused the one given"
 
 
 class Proxies(Component):
@@ -77,8 +81,8 @@ class Proxies(Component):
     def process_response(self, request: Request, response: Response) -> Request | Response:
         if (proxy := self._proxy_of(request)) is None or "cached" in response.flags:
             return response
-        if response.status == HTTPStatus.PROXY_AUTHENTICATION_REQUIRED:
-            return self._move_on(proxy, request, "HTTP 407, so its login was refused")
+        if _refuses_login(response):
+            return self._move_on(proxy, request, _LOGIN_REFUSED)
         if not _may_be_from_proxy(response):
             self._pool.answered(proxy)
             return response
@@ -88,8 +92,8 @@ class Proxies(Component):
         proxy = self._proxy_of(request)
         if proxy is None or not isinstance(exception, _UNREACHED + _DOUBTFUL):
             return None
-        if isinstance(exception, TunnelError) and "407" in str(exception).partition("[")[2]:
-            return self._move_on(proxy, request, "HTTP 407, so its login was refused")
+        if isinstance(exception, TunnelError) and _TUNNEL_LOGIN_STATUS.search(str(exception)):
+            return self._move_on(proxy, request, _LOGIN_REFUSED)
         reason = describe(Failure(exception))  # type: ignore[no-untyped-call]
         if isinstance(exception, _UNREACHED):
             return self._move_on(proxy, request, reason)
@@ -141,9 +145,24 @@ def _row(request: Request) -> int:
     return jar if isinstance(jar, int) else 0
 
 
+def _refuses_login(response: Response) -> bool:
+    # tinyproxy answers a wrong password with 401.
+    is_unauthorized = response.status == HTTPStatus.UNAUTHORIZED and _is_signed_by_proxy(response)
+    return is_unauthorized or response.status == HTTPStatus.PROXY_AUTHENTICATION_REQUIRED
+
+
 def _may_be_from_proxy(response: Response) -> bool:
-    if response.status < 500 or response.url.startswith("https:"):
+    if response.status < 500 or _is_tunnelled(response):
         return False
-    is_signed = (response.headers.get("Server") or b"").lower().startswith((b"tinyproxy", b"squid"))
     has_mark = any(name in response.headers for name in _PROXY_ERROR_HEADERS)
-    return response.status in _GATEWAY_STATUSES or is_signed or has_mark
+    return response.status in _GATEWAY_STATUSES or has_mark or _is_signed_by_proxy(response)
+
+
+def _is_signed_by_proxy(response: Response) -> bool:
+    server = response.headers.get("Server") or b""
+    return server.lower().startswith(_PROXY_SERVERS) and not _is_tunnelled(response)
+
+
+def _is_tunnelled(response: Response) -> bool:
+    """Then the proxy cannot have written it."""
+    return response.url.startswith("https:")
