@@ -26,7 +26,8 @@ class Spider(WndlSpider):
             self.files = FileDownloads(self.crawler, max_bytes=300_000)
             for link in response.css("a::attr(href)").getall():
                 meta = {"cookiejar": 0, "link": link, "handle_httpstatus_list": [404]}
-                yield self.files.prepare(Request(response.urljoin(link), self.store, errback=self.lost, meta=meta))
+                request = response.follow(link, self.store, errback=self.lost, meta=meta, cookies={"sid": "1"})
+                yield self.files.prepare(request)
 
     async def store(self, response):
         outcome = await self.files.finish(response)
@@ -44,7 +45,7 @@ SIGN_IN = "<html><form><input name=user><input type=password></form></html>"
 
 def download(crawl, site, files, **settings):
     links = "".join(f'<a href="{link}">x</a>' for link in files)
-    site.pages |= {"/": with_cookie(links + "<li><h3>a</h3>", "sid=1"), **files}
+    site.pages |= {"/": links + "<li><h3>a</h3>", **files}
     crawl.write(SPIDER, "file_spider.py")
     done = crawl(TITLES, spider="files", SPIDER_MODULES="file_spider", **settings)
     assert "Traceback" not in done.err, done.err
