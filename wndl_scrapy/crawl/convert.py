@@ -133,7 +133,14 @@ def to_page(response: Response, fetch: Fetch) -> Page:
     if url != fetch.request.url:
         url = split_login(without_fragment(resolve(url) or url))[0]
     headers = plain_headers(response)
-    return Page(url, response.body, headers.get("content-type", ""), fetch.hop.node.charset, headers)
+    return Page(
+        url,
+        response.body,
+        headers.get("content-type", ""),
+        fetch.hop.node.charset,
+        headers,
+        status=response.status,
+    )
 
 
 def follow_refresh(request: Request, page: Page, outcome: Outcome) -> Refresh | Outcome:

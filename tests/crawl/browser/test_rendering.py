@@ -352,3 +352,29 @@ def test_a_scripts_cookie_joins_the_browsers_own(crawl, site):
         start("/", "list", RENDER, tag("Header", Name="Cookie", Value="shop=b")), node("list", LIST_RULE)
     )
     crawl(text).gives(titled(["shop=b; sid=1"]))
+
+
+def test_a_blob_is_posted_whole_and_a_frame_of_another_site_is_noted(crawl, site, other_site):
+    frame = f"<iframe src='http://localhost:{other_site.server_port}/frame'></iframe>"
+    site.pages = {
+        "/blob": shows("/echo", "{method: 'POST', body: new Blob(['blob'])}"),
+        "/echo": lambda got: got.body.decode() or "lost",
+        "/framed": app("add('framed')") + frame,
+    }
+    other_site.pages = {"/frame": "<script>fetch('/data')</script>"}
+    done = crawl(by_page(render=tag("Render")), pages(crawl, "blob", "framed"))
+    done.gives(titled(["blob", "framed"]))
+    done.says(0, "a frame of another site in a rendered page asked localhost for data")
+    assert other_site.targets == ["/frame"]
+
+
+def test_a_rendered_page_is_judged_as_a_plain_one(crawl, site):
+    form = "<form><input name=user><input type=password></form>"
+    answers = iter([app("add('wrong')") + "<div cla", Respond(app("add('wrong')"), 202)])
+    site.pages = {
+        "/late": lambda got: next(answers, app("add('a')")),
+        "/private": app(f"document.body.innerHTML = '{form}'"),
+    }
+    done = crawl(by_page(), pages(crawl, "late", "private"), RETRY_TIMES=2)
+    done.gives(titled("a"), status=3)
+    done.says(3, "sign-in page")

@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import re
 from functools import partial
+from http import HTTPStatus
 
 from playwright.async_api import Error
 from scrapy import Request
@@ -20,7 +21,7 @@ from wndl_scrapy.crawl.browser.page_errors import PageErrors, RenderError
 from wndl_scrapy.crawl.browser.view import HTML
 from wndl_scrapy.crawl.browser.visit import DriverOptions, PageDriver
 from wndl_scrapy.crawl.component import Component
-from wndl_scrapy.crawl.convert import FetchFailedError, to_page
+from wndl_scrapy.crawl.convert import FetchFailedError, has_no_length, to_page
 from wndl_scrapy.crawl.middlewares.cookies import merge_cookies
 from wndl_scrapy.crawl.retry import retry_request
 from wndl_scrapy.crawl.scrapy_internals.cookies import cookie_jar
@@ -28,6 +29,7 @@ from wndl_scrapy.crawl.scrapy_internals.downloader import set_host_limit
 from wndl_scrapy.crawl.scrapy_internals.rendering import is_stopping
 from wndl_scrapy.engine.fetch import FailureKind, Fetch, Gone
 from wndl_scrapy.errors import InputError, PageError
+from wndl_scrapy.heuristics.page_signs import Ending, ending_of
 from wndl_scrapy.language.model import Render
 from wndl_scrapy.web.address import without_fragment
 
@@ -72,7 +74,7 @@ class Renderer(Component):
     async def process_response(self, request: Request, response: Response) -> Request | Response:
         fetch = None if FROM_PAGE in request.meta else self.spider.fetch_of(request)
         render = fetch and fetch.hop.edge.render
-        if not (fetch and render and 200 <= response.status < 300 and _is_html(response)):
+        if not (fetch and render and _can_be_rendered(response)):
             return response
         try:
             async with self._open_pages:
@@ -91,6 +93,9 @@ class Renderer(Component):
         if is_stopping(self.crawler):
             raise RenderError("the run ended before the page was rendered", is_final=True)
         source = to_page(response, fetch)
+        if ending_of(source) is Ending.BROKEN and (has_no_length(response) or not fetch.hop.node.expects):
+            # The browser would close what is open, and so hide the sign.
+            raise RenderError("the page is cut short", kind=FailureKind.CUT_SHORT)
         headers = response.headers.copy()
         headers["Content-Type"] = f"{_media_type(response) or 'text/html'}; charset={source.charset}"
         # The jar has the cookies already, and a browser would save an attachment instead of showing it.
@@ -148,6 +153,7 @@ def _media_type(response: Response) -> str:
     return (response.headers.get("Content-Type") or b"").decode("latin-1").partition(";")[0].strip().lower()
 
 
-def _is_html(response: Response) -> bool:
-    """Anything else has no scripts, and is read as it is."""
-    return _media_type(response) in ("", "text/html", "application/xhtml+xml")
+def _can_be_rendered(response: Response) -> bool:
+    """Anything else has no scripts, or is no whole page, and the spider judges it as it is."""
+    is_page = response.status in (HTTPStatus.OK, HTTPStatus.CREATED, HTTPStatus.NON_AUTHORITATIVE_INFORMATION)
+    return is_page and _media_type(response) in ("", "text/html", "application/xhtml+xml")

@@ -107,7 +107,14 @@ class Network:
             response = await self._download(asked, kind, is_page)
         # The page may have withdrawn the request, or be closed.
         with suppress(Error):
-            await _answer(session, event["requestId"], response)
+            await answer(session, event["requestId"], response)
+
+    def leaves_unanswered(self, event: dict[str, Any]) -> bool:
+        """For a frame of another site, which is mostly an advert or a widget. Refusing data would raise an error."""
+        is_data = event["resourceType"] in _DATA
+        if is_data and not self._is_skipped(event["request"]["url"]):
+            self._errors.foreign_frame(event["request"]["url"])
+        return is_data
 
     def _is_skipped(self, url: str) -> bool:
         return bool(self._skip and self._skip.search(url))
@@ -170,11 +177,12 @@ class Network:
         return Request(asked["url"], method=asked["method"], headers=headers, body=body, meta=meta)
 
 
-async def _answer(session: CDPSession, name: str, response: Response | None) -> None:
+async def answer(session: CDPSession, name: str, response: Response | None) -> None:
+    """Ends a paused request. With no response, it fails."""
     if response is None:
         await session.send("Fetch.failRequest", {"requestId": name, "errorReason": "Aborted"})
         return
-    answer = {
+    fields = {
         "requestId": name,
         "responseCode": response.status,
         # Without one, Chromium refuses any status that it has no name for.
@@ -182,7 +190,7 @@ async def _answer(session: CDPSession, name: str, response: Response | None) -> 
         "binaryResponseHeaders": base64.b64encode(_header_lines(response.headers)).decode(),
         "body": base64.b64encode(response.body).decode(),
     }
-    await session.send("Fetch.fulfillRequest", answer)
+    await session.send("Fetch.fulfillRequest", fields)
 
 
 def _has_projects_proxy(request: Request) -> bool:

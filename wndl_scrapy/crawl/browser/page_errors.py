@@ -73,6 +73,11 @@ class PageErrors:
     def stream(self, url: str) -> None:
         self._note(f"a rendered page asked for a live connection to {endpoint(url)}, which is never opened")
 
+    def foreign_frame(self, url: str) -> None:
+        self._note(
+            f"a frame of another site in a rendered page asked {_site(url)} for data, which is never fetched"
+        )
+
     def service_worker(self) -> None:
         self._note(
             f"a rendered page of {self._site} asked for a service worker, which is never run; "

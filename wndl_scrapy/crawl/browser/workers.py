@@ -9,7 +9,7 @@ from typing import Any
 
 from playwright.async_api import Browser, CDPSession, Error
 
-from wndl_scrapy.crawl.browser.network import Network
+from wndl_scrapy.crawl.browser.network import Network, answer
 
 
 class SharedWorkers:
@@ -41,17 +41,17 @@ class SharedWorkers:
         task.add_done_callback(self._tasks.discard)
 
     async def _route(self, event: dict[str, Any]) -> None:
-        if network := await self._network_of(event["frameId"]):
+        target = await self._target(event["frameId"])
+        network = self._networks.get(target.get("browserContextId", ""))
+        if network and target["type"] == "shared_worker":
             await network.serve(self._session, event)
-            return
-        with suppress(Error):
-            await self._session.send(
-                "Fetch.failRequest", {"requestId": event["requestId"], "errorReason": "Aborted"}
-            )
+        elif not (network and target["type"] == "iframe" and network.leaves_unanswered(event)):
+            with suppress(Error):
+                await answer(self._session, event["requestId"], None)
 
-    async def _network_of(self, target_id: str) -> Network | None:
+    async def _target(self, target_id: str) -> dict[str, str]:
         try:
-            target = (await self._session.send("Target.getTargetInfo", {"targetId": target_id}))["targetInfo"]
+            found = await self._session.send("Target.getTargetInfo", {"targetId": target_id})
         except Error:
-            return None
-        return self._networks.get(target["browserContextId"]) if target["type"] == "shared_worker" else None
+            return {}
+        return dict(found["targetInfo"])
