@@ -19,3 +19,7 @@ RULES_SECONDS = 5
 RULES_SECONDS_PER_MEGABYTE = 20
 # S3 takes at most 5 GB in one piece.
 FILE_BYTES = 4096 * MEGABYTE
+# A workbook's XML takes several times the room of its cells as a page.
+WORKBOOK_BYTES = 4 * PAGE_BYTES
+# The values that the references in a page's JSON-LD or state may unfold to.
+PAGE_VALUES = 5_000_000
