@@ -24,5 +24,5 @@ def test_each_way_in_which_a_request_fails_has_its_kind(crawl, site):
         "c": (FailureKind.REDIRECT_LOOP, None),
         "d": (FailureKind.BLOCKED, None),
         "e": (FailureKind.UNREADABLE, None),
-        "f": (FailureKind.NO_ANSWER, None),
+        "f": (FailureKind.CUT_SHORT, None),
     }

@@ -159,6 +159,10 @@ def follow_refresh(request: Request, page: Page, outcome: Outcome) -> Refresh | 
     visited = [*request.meta.get("redirect_urls", ()), request.url]
     if len(visited) > _MOST_REFRESHES:
         return Failed(f"the page still refreshes after {_MOST_REFRESHES} times", FailureKind.REDIRECT_LOOP)
+    return Refresh(_refresh_request(request, url, visited), 0 if is_elsewhere else delay)
+
+
+def _refresh_request(request: Request, url: str, visited: list[str]) -> Request:
     meta = {**request.meta, "redirect_urls": visited}
     # Scrapy has moved the proxy's password from the meta to this header.
     login = request.headers.get("Proxy-Authorization")
@@ -166,7 +170,7 @@ def follow_refresh(request: Request, page: Page, outcome: Outcome) -> Refresh | 
     url = split_login(url)[0]
     next_request = request.replace(url=url, method="GET", body=b"", headers=headers, meta=meta)
     reroute(next_request, request)
-    return Refresh(next_request, 0 if is_elsewhere else delay)
+    return next_request
 
 
 def _has_answer(outcome: Outcome, refreshes_elsewhere: bool) -> bool:

@@ -113,9 +113,7 @@ def _parse_cookie(header: str, url: str, skew: int) -> Cookie | None:
     domain = _domain(attributes.get("domain", ""), address.hostname or "")
     if domain is None or not (name or value) or _CONTROL_CHARACTER.search(pair):
         return None
-    path = attributes.get("path", "")
-    if not path.startswith("/"):
-        path = address.path.rpartition("/")[0] or "/"
+    path = _path(attributes.get("path", ""), address.path)
     rest = {key: attributes[key] for key in attributes.keys() & {"samesite", "httponly"}}
     expires = _expiry(attributes, skew)
     return make_cookie(name, value, domain, path, secure="secure" in attributes, expires=expires, rest=rest)
@@ -134,6 +132,10 @@ def _domain(attribute: str, host: str) -> str | None:
     if "." not in domain or _is_ip_address(host):
         return host_domain(host) if domain == host else None
     return f".{domain}" if f".{host}".endswith(f".{domain}") else None
+
+
+def _path(attribute: str, request_path: str) -> str:
+    return attribute if attribute.startswith("/") else request_path.rpartition("/")[0] or "/"
 
 
 def _is_ip_address(host: str) -> bool:

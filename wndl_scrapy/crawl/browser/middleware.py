@@ -21,7 +21,7 @@ from wndl_scrapy.crawl.browser.page_errors import PageErrors, RenderError
 from wndl_scrapy.crawl.browser.view import HTML
 from wndl_scrapy.crawl.browser.visit import DriverOptions, PageDriver
 from wndl_scrapy.crawl.component import Component
-from wndl_scrapy.crawl.convert import FetchFailedError, has_no_length, to_page
+from wndl_scrapy.crawl.convert import FetchFailedError, has_no_length, plain_headers, to_page
 from wndl_scrapy.crawl.middlewares.cookies import merge_cookies
 from wndl_scrapy.crawl.retry import retry_request
 from wndl_scrapy.crawl.scrapy_internals.cookies import cookie_jar
@@ -32,6 +32,7 @@ from wndl_scrapy.errors import InputError, PageError
 from wndl_scrapy.heuristics.page_signs import Ending, ending_of
 from wndl_scrapy.language.model import Render
 from wndl_scrapy.web.address import without_fragment
+from wndl_scrapy.web.page import Page
 
 # A browser fetches this many of a page's scripts and styles at once, with no delay.
 _ASSET_CONCURRENCY = 6
@@ -59,14 +60,7 @@ class Renderer(Component):
             return
         if self.spider.fetch_of(request) is None:
             raise IgnoreRequest("its page is closed")
-        # OriginHeaders took the request for the edge's own, or for a redirect of it.
-        for name in "Origin", "Referer":
-            request.headers.pop(name, None)
-        for name, value in page_request["headers"].items():
-            if name.title() in _PAGE_DECIDES or name not in request.headers:
-                request.headers[name] = value
-            elif name.title() == "Cookie":
-                request.headers[name] = merge_cookies(request.headers[name] or b"", value.encode())
+        _take_browsers_headers(request, page_request["headers"])
         if page_request["kind"] in ASSETS and "download_slot" not in request.meta:
             request.meta["download_slot"] = slot = f"{urlparse_cached(request).hostname} assets"
             set_host_limit(self.crawler, slot, delay=0, concurrency=_ASSET_CONCURRENCY, overwrite=False)
@@ -96,26 +90,15 @@ class Renderer(Component):
         if ending_of(source) is Ending.BROKEN and (has_no_length(response) or not fetch.hop.node.expects):
             # The browser would close what is open, and so hide the sign.
             raise RenderError("the page is cut short", kind=FailureKind.CUT_SHORT)
-        headers = response.headers.copy()
-        headers["Content-Type"] = f"{_media_type(response) or 'text/html'}; charset={source.charset}"
-        # The jar has the cookies already, and a browser would save an attachment instead of showing it.
-        for name in "Set-Cookie", "Content-Disposition":
-            headers.pop(name, None)
         errors = PageErrors(source.url, self._note_error)
-        network = Network(
-            self.crawler, request, response.replace(status=200, headers=headers), self._skip, errors
-        )
+        network = Network(self.crawler, request, _for_browser(response, source), self._skip, errors)
         wait = request.meta.get("download_timeout", settings.getfloat("DOWNLOAD_TIMEOUT"))
         options = DriverOptions(
             wait, settings.getint("DOWNLOAD_MAXSIZE"), note, partial(is_stopping, self.crawler)
         )
         driver = PageDriver(fetch, render, network, errors, options)
-        user_agent = (request.headers.get("User-Agent") or b"").decode("latin-1") or None
-        if any(header.name.title() == "User-Agent" for header in fetch.private_headers):
-            # The browser would send it to every origin.
-            user_agent = settings["USER_AGENT"]
         jar = cookie_jar(self.crawler, request.meta.get("cookiejar"))
-        async with self._chromium.page(network, jar, user_agent) as page:
+        async with self._chromium.page(network, jar, self._user_agent(fetch, request)) as page:
             page.on("pageerror", lambda error: errors.script_failed(" ".join(error.message.split())[:200]))
             page.on("websocket", lambda socket: errors.stream(socket.url))
             fragment = "".join(request.url.partition("#")[1:])
@@ -129,7 +112,14 @@ class Renderer(Component):
             request.meta["redirect_urls"] = [*request.meta.get("redirect_urls", ()), request.url]
         headers = network.document.headers.copy()
         headers["Content-Type"] = HTML
-        return HtmlResponse(shown.url, response.status, headers, shown.body, [*response.flags, "rendered"])
+        status = network.document.status if network.document.status < 300 else response.status
+        return HtmlResponse(shown.url, status, headers, shown.body, [*response.flags, "rendered"])
+
+    def _user_agent(self, fetch: Fetch, request: Request) -> str | None:
+        if any(header.name.title() == "User-Agent" for header in fetch.private_headers):
+            # The browser would send it to every origin.
+            return self.crawler.settings.get("USER_AGENT") or None
+        return (request.headers.get("User-Agent") or b"").decode("latin-1") or None
 
     def _note_error(self, text: str) -> None:
         if len(self._noted) < _NOTED_ERRORS:
@@ -137,6 +127,26 @@ class Renderer(Component):
             self.spider.run_status.note(text)
         elif text not in self._noted:
             self.spider.run_status.note("rendered pages had more such errors, which are not listed")
+
+
+def _take_browsers_headers(request: Request, headers: dict[str, str]) -> None:
+    # OriginHeaders took the request for the edge's own, or for a redirect of it.
+    for name in "Origin", "Referer":
+        request.headers.pop(name, None)
+    for name, value in headers.items():
+        if name.title() in _PAGE_DECIDES or name not in request.headers:
+            request.headers[name] = value
+        elif name.title() == "Cookie":
+            request.headers[name] = merge_cookies(request.headers[name] or b"", value.encode())
+
+
+def _for_browser(response: Response, source: Page) -> Response:
+    headers = response.headers.copy()
+    headers["Content-Type"] = f"{_media_type(response) or 'text/html'}; charset={source.charset}"
+    # The jar has the cookies already, and a browser would save an attachment instead of showing it.
+    for name in "Set-Cookie", "Content-Disposition":
+        headers.pop(name, None)
+    return response.replace(status=200, headers=headers)
 
 
 def _as_render_error(error: RenderError | PageError | TimeoutError | Error) -> RenderError:
@@ -150,7 +160,7 @@ def _as_render_error(error: RenderError | PageError | TimeoutError | Error) -> R
 
 
 def _media_type(response: Response) -> str:
-    return (response.headers.get("Content-Type") or b"").decode("latin-1").partition(";")[0].strip().lower()
+    return plain_headers(response).get("content-type", "").partition(";")[0].strip().lower()
 
 
 def _can_be_rendered(response: Response) -> bool:

@@ -60,15 +60,16 @@ class PageErrors:
         if status in (401, 403) and _site(url) == self._site:
             # The row's session may have ended, and the engine signs in again when it sees such a status.
             error.kind, error.status = FailureKind.HTTP_STATUS, status
-        if status is None:
-            is_fatal = _site(url) == self._site
-        else:
-            # Sites refuse visitors who have not logged in as a matter of course.
-            is_fatal = status >= 500 or (status not in (401, 403) and _site(url) == self._site)
-        if is_fatal or is_page or endpoint(url) in self._working:
+        if self._is_fatal(url, status) or is_page or endpoint(url) in self._working:
             self._fatal[url] = error
         elif _site(url) == self._site or endpoint(url) not in self._harmless:
             self._doubtful[endpoint(url)] = error
+
+    def _is_fatal(self, url: str, status: int | None) -> bool:
+        if status is not None and status >= 500:
+            return True
+        # Sites refuse visitors who have not logged in as a matter of course.
+        return status not in (401, 403) and _site(url) == self._site
 
     def stream(self, url: str) -> None:
         self._note(f"a rendered page asked for a live connection to {endpoint(url)}, which is never opened")
