@@ -195,3 +195,32 @@ def test_any_table_is_read_back():
         assert [list(row.values()) for row in found] == [
             [" ".join(cell.split()) for cell in row] for row in rows
         ]
+
+
+def test_a_damaged_body_gives_records_or_a_page_error():
+    state = "<script>S = {a: [1, 'x', f(/}/)], b: JSON.parse('[2]')}</script>"
+    things = '<script type="application/ld+json">{"@type": "A", "@id": "1", "b": [{"@id": "1"}]}</script>'
+    flight = '<script>self.__next_f.push([1,"1:T1,x2:{\\"S\\":\\"$1\\"}\\n"])</script>'
+    texts = [AS_LINES, f"cb({AS_JSON})", FEED, TABLE, state, things, flight]
+    bodies = [
+        *(text.encode() for text in texts),
+        gzip.compress(FEED.encode()),
+        zipped(a=TABLE),
+        workbook(a=[["a"]]),
+    ]
+    fields = field("a", "script", After="S", JSON="@"), field("b", Item="A", JSON="b"), field("c", "td")
+    chance, outcomes = random.Random(8), set()
+    for _ in range(600):
+        body = bytearray(chance.choice(bodies))
+        start = chance.randrange(len(body))
+        body[start : start + chance.randrange(3)] = chance.choice(
+            [b"", b'"', b"\\", b"[", b"}", b"\0", b"\xff"]
+        )
+        try:
+            read(
+                rule(chance.choice(fields)), bytes(body), chance.choice(["", "text/csv", "application/json"])
+            )
+            outcomes.add("read")
+        except PageError:
+            outcomes.add("refused")
+    assert outcomes == {"read", "refused"}

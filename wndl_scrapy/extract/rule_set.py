@@ -76,10 +76,7 @@ class RuleSet:
     def read(self, page: Page, options: ReadOptions) -> Sequence[Record]:
         """Raises PageError."""
         if self.needs_json and not page.is_json and page.content.strip():
-            stated = (
-                page.media_type if page.media_type and "json" not in page.media_type else "something else"
-            )
-            raise PageError(f"the page is not JSON, but {stated}")
+            raise _not_json(page)
         numbers = itertools.count()
         with self.time_limit.for_page(len(page.content)):
             tables = [packed(_appended(group, page, options, numbers)) for group in self.groups]
@@ -140,6 +137,11 @@ class RuleSet:
             return False
         with self.time_limit.for_page(len(page.content)):
             return any(rule.says_empty(page) for rule in self.rules)
+
+
+def _not_json(page: Page) -> PageError:
+    stated = "" if "json" in page.media_type else page.media_type
+    return PageError(f"the page is not JSON, but {stated or 'something else'}")
 
 
 def _declared_in(rule: Rule, name: str) -> list[Declared]:

@@ -104,9 +104,7 @@ class JsonPath:
             except ValueError as error:
                 malformed = error
                 is_lost = is_lost or (needs_all and _is_meant_as_json(holder))
-        found: list[Match] = [
-            match for each in (findings if needs_all else _ranked(findings)) for match in each.matches
-        ]
+        found = _matches_of(findings if needs_all else _ranked(findings))
         if malformed and not found:
             raise PageError(f"the JSON in the page is malformed ({malformed})")
         if is_lost:
@@ -173,6 +171,10 @@ class ItemsOfType(FromAll):
             page, self.source, context.value if isinstance(context, Json) else context
         )
         return [Json(thing, f"{self.source}[{n}]", is_item=True) for n, thing in enumerate(things)], malformed
+
+
+def _matches_of(findings: list[_Finding]) -> list[Match]:
+    return [match for finding in findings for match in finding.matches]
 
 
 def _rank(state: PageState, match: Json) -> int:

@@ -80,13 +80,16 @@ class PageValues:
         """Where a match leads: it is an address, a link, a form or a button, or it holds one."""
         if isinstance(match, TextMatch):
             return self.link(_address_in(match) or match.text)
-        if not isinstance(match, Element):
-            href = match.value if isinstance(match, Json) else match
-            return (
-                self.link(str(href))
-                if isinstance(href, str | int | float) and not isinstance(href, bool)
-                else None
-            )
+        if isinstance(match, Element):
+            return self._element_target(match)
+        href = match.value if isinstance(match, Json) else match
+        return (
+            self.link(str(href))
+            if isinstance(href, str | int | float) and not isinstance(href, bool)
+            else None
+        )
+
+    def _element_target(self, match: Element) -> Link | Form | None:
         element = _link_or_form(match)
         if element is None:
             return self._plain_element_target(match)
@@ -116,8 +119,11 @@ def _address_in(match: TextMatch) -> str | None:
         return largest_candidate(match.text) or ""
     if name == "src" and element.tag == "img":
         return picture_address(element) or ""
-    is_lazy = name in LAZY_ATTRIBUTES and (element.tag in _LOADED_LATE or is_picture_file(match.text))
-    return match.text.strip() if is_lazy or name in ADDRESS_ATTRIBUTES else None
+    return match.text.strip() if name in ADDRESS_ATTRIBUTES or _is_lazy_address(name, match) else None
+
+
+def _is_lazy_address(name: str, match: TextMatch) -> bool:
+    return name in LAZY_ATTRIBUTES and (match.element.tag in _LOADED_LATE or is_picture_file(match.text))
 
 
 def _link_or_form(element: Element) -> Element | None:

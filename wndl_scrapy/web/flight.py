@@ -51,7 +51,7 @@ class Flight:
             return {key: self._resolved(member, open_references) for key, member in value.items()}
         if isinstance(value, list):
             return [self._resolved(member, open_references) for member in value]
-        if not (isinstance(value, str) and value.startswith("$")) or value == "$":
+        if not isinstance(value, str):
             return value
         if (reference := _REFERENCE.fullmatch(value)) and value not in open_references:
             return self._resolved(self._referred(reference), open_references | {value})
@@ -125,6 +125,8 @@ def _values_of(key: str, rows: dict[str, Any]) -> Iterator[Any]:
 
 def _special(text: str) -> Any:
     """`$$` is a dollar sign, `$D` a date and `$n` a long integer."""
+    if text == "$" or not text.startswith("$"):
+        return text
     if text.startswith("$$"):
         return text[1:]
     if text.startswith("$D"):

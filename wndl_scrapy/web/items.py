@@ -196,8 +196,7 @@ def _agree(one: Item, other: Item) -> bool:
 
 def _merged(linked: list[Item], marked: Iterable[Item]) -> list[Item]:
     """A thing that the page describes in both ways is given once, and JSON-LD has the last word."""
-    counts = Counter(key for thing in linked for key in _keys(thing))
-    places = {key: n for n, thing in enumerate(linked) for key in _keys(thing) if counts[key] == 1}
+    places = _places_by_key(linked)
     merged, taken = list(linked), set()
     for thing in marked:
         twins = (places[key] for key in _keys(thing) if key in places)
@@ -208,6 +207,12 @@ def _merged(linked: list[Item], marked: Iterable[Item]) -> list[Item]:
             taken.add(n)
             merged[n] = thing | merged[n]
     return merged
+
+
+def _places_by_key(things: list[Item]) -> dict[tuple[str, str], int]:
+    """Only a key that one thing alone has can identify it."""
+    counts = Counter(key for thing in things for key in _keys(thing))
+    return {key: n for n, thing in enumerate(things) for key in _keys(thing) if counts[key] == 1}
 
 
 def _has_no_other_sku(one: Item, other: Item) -> bool:

@@ -73,6 +73,9 @@ class _Reader:
                 return stated.strip() or None
         if holder.tag not in _ADDRESS_ATTRIBUTES or (holder.tag == "a" and name in _NAMES):
             return visible_text(holder)
+        return self._address(holder)
+
+    def _address(self, holder: Element) -> str | None:
         address = (
             picture_address(holder) if holder.tag == "img" else holder.attr(_ADDRESS_ATTRIBUTES[holder.tag])
         )

@@ -55,8 +55,9 @@ class _Unflattener:
             case "Set":
                 return [self.value(member, around) for member in parts]
             case "Map" | "null":
-                keys = (key if kind == "null" else str(self.value(key, around)) for key in parts[::2])
-                return {
-                    key: self.value(member, around) for key, member in zip(keys, parts[1::2], strict=True)
-                }
+                return self._mapping(parts, around)
         return Code(kind)
+
+    def _mapping(self, parts: list[Any], around: tuple[int, ...]) -> dict[str, Any]:
+        keys = (key if isinstance(key, str) else str(self.value(key, around)) for key in parts[::2])
+        return {key: self.value(member, around) for key, member in zip(keys, parts[1::2], strict=True)}

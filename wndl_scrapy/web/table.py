@@ -59,11 +59,15 @@ class Grid:
             return self._with_hidden_cells.cell(row, column) if isinstance(column, str) else None
         if row in self._informal_header:
             return None
-        numbers = columns.get(str(column).casefold(), [])
+        return self._cell_under(column, columns.get(str(column).casefold(), []), cells)
+
+    def _cell_under(
+        self, heading: int | str, numbers: list[int], cells: dict[int, Element]
+    ) -> Element | None:
         under = [cells[n] for n in numbers if n in cells]
         if under and (after := numbers[-1] + 1) in cells and after not in self._named_columns:
             under += _sign_or_its_number(under, cells[after])
-        return _cell_with_the_value(under, column) if len(under) > 1 else next(iter(under), None)
+        return _cell_with_the_value(under, heading) if len(under) > 1 else next(iter(under), None)
 
     def _has_heading(self, row: Element, column: int | str) -> bool:
         return str(column).casefold() in self._rows.get(row, ({}, {}))[1]
