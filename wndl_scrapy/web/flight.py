@@ -12,13 +12,13 @@ from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
+from wndl_scrapy import limits
 from wndl_scrapy.web.dom import Node
 from wndl_scrapy.web.javascript import Code
 from wndl_scrapy.web.json_text import parse_json
 
 PUSH = "self.__next_f.push("
 
-_MOST_VALUES = 5_000_000
 _TEXT_PIECE = 1
 # A row of plain text states its length in bytes, since it may hold line breaks.
 _ROW_START = re.compile(rb"([0-9a-f]*):(?:T([0-9a-f]+),|([A-Z]*))")
@@ -37,7 +37,7 @@ class Flight:
     def values(self, key: str | None) -> Iterator[Any]:
         """Each value of that key, at any depth. With no key, all the rows by their ids. Raises ValueError."""
         for value in [self._rows] if key is None else _values_of(key, self._rows):
-            self._budget = _MOST_VALUES
+            self._budget = limits.PAGE_VALUES
             try:
                 yield self._resolved(value, frozenset())
             except RecursionError:
@@ -46,7 +46,7 @@ class Flight:
     def _resolved(self, value: Any, open_references: frozenset[str]) -> Any:
         self._budget -= 1
         if self._budget < 0:
-            raise ValueError(f"its references unfold to over {_MOST_VALUES:,} values")
+            raise ValueError(f"its references unfold to over {limits.PAGE_VALUES:,} values")
         if isinstance(value, dict):
             return {key: self._resolved(member, open_references) for key, member in value.items()}
         if isinstance(value, list):

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import Any, TypeAlias
 
+from wndl_scrapy import limits
 from wndl_scrapy.errors import PageError
 from wndl_scrapy.web.address import resolve
 from wndl_scrapy.web.dom import Element, Node
@@ -30,7 +31,6 @@ _OTHER_GRAPHS = ("article:", "book:", "music:", "product:", "profile:", "video:"
 _ADDRESSES = re.compile(r"url|(?:image|video|audio)(?::(?:secure_)?url)?")
 # References are followed this deep, so that a graph that links everything to everything stays small.
 _REFERENCE_DEPTH = 3
-_MOST_VALUES = 5_000_000
 
 
 class Alternatives(list[str]):
@@ -111,7 +111,7 @@ class _Graph:
 
     def __init__(self, roots: list[Any]) -> None:
         self._roots = roots
-        self._budget = _MOST_VALUES
+        self._budget = limits.PAGE_VALUES
 
     def things(self, wanted: set[str]) -> list[Item]:
         found: list[Item] = []
@@ -138,7 +138,7 @@ class _Graph:
     def _expanded(self, value: Any, open_ids: tuple[str, ...]) -> Any:
         self._budget -= 1
         if self._budget < 0:
-            raise PageError(f"the page's JSON-LD unfolds to over {_MOST_VALUES:,} values")
+            raise PageError(f"the page's JSON-LD unfolds to over {limits.PAGE_VALUES:,} values")
         if isinstance(value, str):
             # Many templates escape these texts as if they were HTML.
             return _ENTITY.sub(lambda entity: html.unescape(entity[0]), value)

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from typing import Any
 
+from wndl_scrapy import limits
 from wndl_scrapy.web.javascript import Code
 
 NUXT_DATA = "script#__NUXT_DATA__, script[data-nuxt-data]"
 
 # A list that begins with a text is a value of that type.
 _WRAPPERS = frozenset({"Reactive", "ShallowReactive", "Ref", "ShallowRef", "EmptyRef", "EmptyShallowRef"})
-_MOST_VALUES = 5_000_000
 
 
 def unflattened(values: Any) -> Any:
@@ -24,12 +24,12 @@ def unflattened(values: Any) -> Any:
 class _Unflattener:
     def __init__(self, values: list[Any]) -> None:
         self._values = values
-        self._budget = _MOST_VALUES
+        self._budget = limits.PAGE_VALUES
 
     def value(self, position: int, around: tuple[int, ...]) -> Any:
         self._budget -= 1
         if self._budget < 0:
-            raise ValueError(f"its references unfold to over {_MOST_VALUES:,} values")
+            raise ValueError(f"its references unfold to over {limits.PAGE_VALUES:,} values")
         if position < 0:
             # These stand for undefined, NaN and the like.
             return None

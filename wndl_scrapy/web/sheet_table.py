@@ -18,8 +18,6 @@ from wndl_scrapy.web.spreadsheet import csv_rows, xlsx_sheets
 # Where two fit equally, the comma is likelier to be a decimal one.
 _SEPARATORS = "\t;|,"
 _EXCEL_HINT = re.compile(r'\A"?sep=(.)"?\r?\n', re.IGNORECASE)
-# A workbook's XML takes several times the room of its cells as a page.
-_WORKBOOK_BYTES = 4 * limits.PAGE_BYTES
 _SAMPLE_ROWS = 50
 _SAMPLE_CHARACTERS = 256 * 1024
 _FEWEST_SNIFFED_ROWS = 3
@@ -66,7 +64,7 @@ def separated_html(text: str) -> str:
 
 def workbook_html(content: bytes) -> str:
     """Raises PageError."""
-    sheets = xlsx_sheets(io.BytesIO(content), _WORKBOOK_BYTES)
+    sheets = xlsx_sheets(io.BytesIO(content), limits.WORKBOOK_BYTES)
     try:
         return _joined(part for name, rows in sheets for part in _table(rows, name, is_ragged=True))
     except ValueError as error:
