@@ -63,6 +63,11 @@ def test_json_is_unwrapped(body, content_type):
     assert read(rule(tag("Records", field("title", JSON="title"), JSON="@")), body, content_type) == BOOKS
 
 
+def test_a_refresh_header_may_hold_raw_utf_8():
+    page = page_of("", refresh="0; url=/café".encode().decode("latin-1"))
+    assert page.refresh == (0, "http://shop.test/caf%C3%A9")
+
+
 def test_one_json_line_is_still_a_list():
     assert page_of('{"a": "x\u2028y"}\n', "application/x-ndjson").json == [{"a": "x\u2028y"}]
 
@@ -154,6 +159,7 @@ TABLE = "Name,Count\nCrème,4\n<b>,\n"
 )
 def test_a_spreadsheet_is_a_table(page):
     assert read(STOCK, page) == [{"name": "Crème", "count": "4"}, {"name": "<b>", "count": None}]
+    assert read(STOCK, page.unpacked()) == read(STOCK, page)
 
 
 @pytest.mark.parametrize(

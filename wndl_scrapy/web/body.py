@@ -64,15 +64,16 @@ class Unwrapped(NamedTuple):
     fault: str | None = None
 
 
+def is_packed(body: bytes) -> bool:
+    return body.startswith((_GZIP, _ZIP))
+
+
 def unwrap(body: bytes, media_type: str, file_name: str) -> Unwrapped:
-    """The media type and the file's name are in lower case."""
+    """The media type and the file's name are in lower case, and the name is without any `.gz`."""
     try:
         for _ in range(_MOST_WRAPPINGS):
             if body.startswith(_GZIP):
-                body, file_name = (
-                    _read_all(gzip.GzipFile(fileobj=io.BytesIO(body))),
-                    file_name.removesuffix(".gz"),
-                )
+                body = _read_all(gzip.GzipFile(fileobj=io.BytesIO(body)))
             elif body.startswith(_ZIP):
                 archive = zipfile.ZipFile(io.BytesIO(body))
                 if "[Content_Types].xml" in archive.namelist():

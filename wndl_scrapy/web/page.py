@@ -5,7 +5,7 @@ from __future__ import annotations
 import codecs
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -15,9 +15,10 @@ from wndl_scrapy import limits
 from wndl_scrapy.errors import PageError
 from wndl_scrapy.web import dom
 from wndl_scrapy.web.address import resolve
-from wndl_scrapy.web.body import BodyKind, Unwrapped, unwrap
+from wndl_scrapy.web.body import BodyKind, Unwrapped, is_packed, unwrap
 from wndl_scrapy.web.charset import UTF8, known_charset
 from wndl_scrapy.web.dom import Document, Element
+from wndl_scrapy.web.headers import header_address
 from wndl_scrapy.web.html import parse_as_written, parse_html, with_emails_restored
 from wndl_scrapy.web.json_body import read_json_body
 from wndl_scrapy.web.sheet_table import separated_html, workbook_html
@@ -54,6 +55,10 @@ class Page:
         if kind is BodyKind.WORKBOOK:
             return codecs.BOM_UTF8 + workbook_html(content).encode()
         return with_emails_restored(content) if kind is BodyKind.HTML else content
+
+    def unpacked(self) -> Page:
+        """The same page with a body in which its text can be searched. Raises PageError."""
+        return replace(self, body=self.content) if is_packed(self.body) else self
 
     @cached_property
     def is_json(self) -> bool:
@@ -135,7 +140,7 @@ class Page:
     def refresh(self) -> tuple[float, str] | None:
         """The delay and the address of the page's Refresh header, or its `<meta>` for one."""
         if header := self.headers.get("refresh"):
-            as_meta = dom.parse(f'<meta http-equiv="refresh" content="{dom.escape(header)}">')
+            as_meta = dom.parse(f'<meta http-equiv="refresh" content="{dom.escape(header_address(header))}">')
             found = as_meta.meta_refresh(self.url)
         else:
             is_html = not (self.is_xml or self.is_json or self.is_table)
@@ -147,7 +152,7 @@ class Page:
     def _unwrapped(self) -> Unwrapped:
         stated_name = _FILE_NAME.search(self.headers.get("content-disposition", ""))
         name = stated_name[1] if stated_name else self.url.partition("?")[0]
-        return unwrap(self.body, self.media_type, name.strip().lower())
+        return unwrap(self.body, self.media_type, name.strip().lower().removesuffix(".gz"))
 
     @cached_property
     def _declared_charset(self) -> str | None:
