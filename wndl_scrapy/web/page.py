@@ -26,6 +26,7 @@ from wndl_scrapy.web.table import Grid
 from wndl_scrapy.web.xml import XmlDocument, parse_xml
 
 _CHARSET = re.compile(r"""charset\s*=\s*["']?([^\s"';,]+)""", re.IGNORECASE)
+_MEDIA_TYPES = {BodyKind.SEPARATED: "text/csv", BodyKind.JSON_LINES: "application/x-ndjson"}
 _FILE_NAME = re.compile(r"""filename\*?\s*=\s*"?([^";]+)""", re.IGNORECASE)
 _XML_DECLARATION = re.compile(rb"""(?:\xef\xbb\xbf)?\s*<\?xml(?:[^>]*?encoding=["']([\w.:-]+))?""")
 
@@ -58,7 +59,12 @@ class Page:
 
     def unpacked(self) -> Page:
         """The same page with a body in which its text can be searched. Raises PageError."""
-        return replace(self, body=self.content) if is_packed(self.body) else self
+        if not is_packed(self.body):
+            return self
+        # The name of the file in a ZIP file may have been all that told its type.
+        media_type = _MEDIA_TYPES.get(self._unwrapped.kind, self.media_type)
+        _, semicolon, parameters = self.content_type.partition(";")
+        return replace(self, body=self.content, content_type=media_type + semicolon + parameters)
 
     @cached_property
     def is_json(self) -> bool:
