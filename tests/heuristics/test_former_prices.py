@@ -15,6 +15,7 @@ def figure(html):
         ("<b id=it style='text-decoration: line-through'>$9</b>", "[style*=line-through]"),
         ("<b id=it class='price price--old'>$9</b>", ".price--old"),
         ("<p class=line-through><b id=it>$9</b></p>", ".line-through"),
+        ("<p id=it> <s>$9</s></p>", None),
         ("<p>Was <b id=it>$9</b></p>", None),
         ("<p>UVP <b id=it>9 €</b></p>", None),
         ("<table><tr><th>List price<td id=it>$9</table>", None),
@@ -29,6 +30,7 @@ def test_a_former_price(html, mark):
     "html",
     [
         "<p><del>$9</del> <b id=it>$7</b></p>",
+        "<p id=it><s>$9</s> $7</p>",
         "<p>Was $9 <b id=it>$7</b></p>",
         "<p class=has-old-price><s>$9</s><b id=it>$7</b></p>",
         "<p>The old man and the sea <b id=it>$7</b></p>",

@@ -20,7 +20,7 @@ from wndl_scrapy.storage.atomic import save
 from wndl_scrapy.upkeep.repair.model import Refusal, RepairedPart
 from wndl_scrapy.upkeep.repair.patch import ScriptFiles
 from wndl_scrapy.upkeep.repair.run import Repair, repair
-from wndl_scrapy.upkeep.snapshot.store import check_replaceable, files_of, need_snapshot
+from wndl_scrapy.upkeep.snapshot.store import StoredSnapshot, check_replaceable, files_of, need_snapshot
 from wndl_scrapy.upkeep.snapshot.traffic import RecordedRun, SentRequest
 
 _ROWS_IN_JSON = 10
@@ -34,6 +34,13 @@ _DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 @click.option("--write", is_flag=True, help="Apply the repair, and refresh the snapshot.")
 @click.option("--only", metavar="ID", help="Decline any repair but the proposal with this id.")
 @click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+@click.option(
+    "--snapshot",
+    "folder",
+    metavar="DIR",
+    type=click.Path(path_type=Path),
+    help="Learn from the snapshot in this folder, and not from the one beside the script.",
+)
 @settings_option
 def command(
     script: str,
@@ -41,6 +48,7 @@ def command(
     write: bool,
     only: str | None,
     as_json: bool,
+    folder: Path | None,
     overrides: tuple[str, ...],
 ) -> None:
     """Find the snapshot's values on today's pages, and relearn the selectors that no longer give them.
@@ -52,7 +60,11 @@ def command(
     """
     options = ScriptOptions(script, assignments, overrides)
     session = options.plan.session
-    stored = need_snapshot(options.source, options.compiled, session)
+    stored = (
+        StoredSnapshot(folder, str(folder))
+        if folder
+        else need_snapshot(options.source, options.compiled, session)
+    )
     snapshot, script_files = stored.load(), ScriptFiles(options.source)
     if write:
         check_replaceable(Path(stored.name))

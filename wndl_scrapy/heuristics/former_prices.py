@@ -28,7 +28,7 @@ def says_former(text: str) -> bool:
 
 def is_shown_as_former(node: Element | Text) -> bool:
     """Whether a figure is struck out, or its class, its label or a word beside it calls it a former one."""
-    if former_mark(node):
+    if former_mark(node) or _is_struck_out_within(node):
         return True
     texts = [node.text.strip()[:_LONGEST_PREFIX], label_of(node) or ""]
     return says_former(" ".join([*texts, *(element.text for element in _close_around(node))]))
@@ -43,6 +43,11 @@ def former_mark(node: Element | Text) -> str | None:
         for name in filter(says_former, (around.attr("class") or "").split()):
             return f".{css_name(name)}"
     return None
+
+
+def _is_struck_out_within(node: Element | Text) -> bool:
+    struck = node.select_one(STRUCK_OUT_CSS) if isinstance(node, Element) else None
+    return struck is not None and struck.text.strip() == node.text.strip()
 
 
 def _close_around(node: Element | Text) -> Iterator[Element]:

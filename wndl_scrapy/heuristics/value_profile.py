@@ -39,6 +39,9 @@ class ValueProfile:
     def admits(self, value: str | None) -> bool:
         return not self.is_required if value is None else self.oddness(value) < _TOO_ODD
 
+    def is_too_long(self, value: str) -> bool:
+        return len(value) > _LENGTH_FACTOR * self._longest + _LENGTH_ALLOWANCE
+
     def oddness(self, value: str) -> float:
         """From 0 for a value like the examples to 1 for one of another kind."""
         if self._is_numeric and stands_for_no_number(value):
@@ -46,7 +49,7 @@ class ValueProfile:
         lacking = self._traits - _traits(value)
         if lacking - {"digit"} or (lacking and self._is_numeric):
             return 1.0
-        if len(value) > _LENGTH_FACTOR * self._longest + _LENGTH_ALLOWANCE:
+        if self.is_too_long(value):
             return _ODDNESS_OF_LENGTH
         return _ODDNESS_OF_SHAPE if self._is_numeric and _shape(value) not in self._shapes else 0.0
 

@@ -49,6 +49,15 @@ def test_a_repair_is_shown_and_then_written_to_the_script_and_its_rule_file(work
     workspace("run", "shop.xml").gives(TODAY.rows)
 
 
+def test_the_snapshot_may_lie_in_another_folder(workspace, site):
+    workspace.take_snapshot()
+    workspace.snapshot.rename(workspace.folder / "kept")
+    site.pages = TODAY.pages
+    workspace("repair", "shop.xml", "--snapshot", "kept", "--write").says(0, "repaired")
+    workspace("repair", "shop.xml", "--snapshot", "kept").says(0, "nothing to mend")
+    assert not workspace.snapshot.exists()
+
+
 def test_one_field_that_has_gone_holds_back_the_whole_repair(workspace, site):
     workspace.take_snapshot()
     site.pages, before = TODAY.but(card=CARD.replace("{price}", "In stock")).pages, workspace.files

@@ -16,6 +16,7 @@ from wndl_scrapy.extract.selector import Json, Match, TextMatch
 from wndl_scrapy.extract.values import PageValues
 from wndl_scrapy.heuristics.former_prices import is_shown_as_former
 from wndl_scrapy.learn.selectors import weights
+from wndl_scrapy.learn.selectors.item_paths import ItemProperty, item_properties
 from wndl_scrapy.learn.verify import forms_of, squash
 from wndl_scrapy.web.dom import Element, Node, Text
 from wndl_scrapy.web.page import Page
@@ -152,6 +153,15 @@ class PageIndex:
         if node not in self._former_prices:
             self._former_prices[node] = isinstance(node, Element | Text) and is_shown_as_former(node)
         return self._former_prices[node]
+
+    @cached_property
+    def properties(self) -> dict[ItemProperty, str | float]:
+        """What its structured data says."""
+        return item_properties(self.page)
+
+    def properties_with(self, value: str) -> list[ItemProperty]:
+        wanted = squash(value)
+        return [place for place, found in self.properties.items() if squash(str(found)) == wanted]
 
     @cached_property
     def has_mixed_labels(self) -> bool:

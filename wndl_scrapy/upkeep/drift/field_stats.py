@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from wndl_scrapy.extract.rule import Plain, is_blank
+from wndl_scrapy.heuristics.item_types import TITLE_NAMES
 from wndl_scrapy.heuristics.value_types import ValueType, kind_of
 from wndl_scrapy.phrases import shortened
 
@@ -37,6 +38,7 @@ _SEVERAL = 3
 # A field has collapsed if at least so many values, this share of them distinct, are now all the same.
 _FEWEST_COLLAPSED = 5
 _DISTINCT_SHARE = 0.8
+_SHORTEST_KEY = 4
 _PICTURE = re.compile(r"(?:https?://|/)[^\s?]+\.(?:gif|png|jpe?g|svg|webp|avif)(?:\?|$)", re.IGNORECASE)
 
 
@@ -81,6 +83,11 @@ class FieldStats:
         return self.filled == self.records
 
     @property
+    def is_distinct(self) -> bool:
+        """Whether there are several values, and no two are the same."""
+        return len(self.values) >= min(self.filled, _REMEMBERED_VALUES) > 1
+
+    @property
     def independent_records(self) -> int:
         return min(self.records, _INDEPENDENT_ON_A_PAGE * self.pages)
 
@@ -96,7 +103,7 @@ def changes(before: Mapping[str, FieldStats], after: Mapping[str, FieldStats]) -
     names = [name for name in before if name in after and after[name].records]
     for name in names:
         old, new = before[name], after[name]
-        if what := change_of(old, new):
+        if what := change_of(old, new) or _became_constant(name, before, after):
             yield FieldChange(name, what)
         elif not old.values & new.values:
             for other in names:
@@ -116,6 +123,34 @@ def has_collapsed(old: FieldStats, new: FieldStats) -> bool:
         _FEWEST_COLLAPSED, _DISTINCT_SHARE * min(old.filled, _REMEMBERED_VALUES)
     )
     return were_distinct and len(new.values) == 1 and new.filled >= _FEWEST_COLLAPSED
+
+
+def _became_constant(
+    name: str, before: Mapping[str, FieldStats], after: Mapping[str, FieldStats]
+) -> str | None:
+    """A search for one author rightly gives one author.
+
+    So the field must be the pages' title, or else the records must be the snapshot's own.
+    """
+    old, new = before[name], after[name]
+    if not (old.is_distinct and len(new.values) == 1 < new.filled and set(old.kinds) == {ValueType.WORDS}):
+        return None
+    is_title_of_pages = name.casefold() in TITLE_NAMES and new.records == new.pages >= _SEVERAL
+    if is_title_of_pages or any(
+        _has_same_records(before[key], after[key]) for key in before.keys() & after.keys()
+    ):
+        shown = shortened(str(new.first), _LONGEST_EXAMPLE)
+        return f'had a value of its own in each record, and is now "{shown}" in all {new.filled:,}'
+    return None
+
+
+def _has_same_records(old: FieldStats, new: FieldStats) -> bool:
+    """Whether a field that tells records apart has mostly the same values in both. Ranks and prices tell nothing."""
+    is_key = (
+        old.is_distinct and new.is_distinct and set(old.kinds).isdisjoint([ValueType.PRICE, ValueType.DATE])
+    )
+    is_key = is_key and len(str(old.first)) >= _SHORTEST_KEY
+    return is_key and len(old.values & new.values) > max(1, min(len(old.values), len(new.values)) / 2)
 
 
 def _became_a_placeholder(old: FieldStats, new: FieldStats) -> str | None:

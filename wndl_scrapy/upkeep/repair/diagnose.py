@@ -13,6 +13,7 @@ from wndl_scrapy.errors import PageError
 from wndl_scrapy.extract.rule import Declared, ReadOptions, Rule
 from wndl_scrapy.extract.selector import Selector, holds
 from wndl_scrapy.extract.selector_rule import Field, SelectorRule
+from wndl_scrapy.heuristics.page_signs import sign_of_refusal
 from wndl_scrapy.language.model import Node
 from wndl_scrapy.plan.model import Plan, hops
 from wndl_scrapy.upkeep.field_roles import column_fields, next_page_fields
@@ -32,6 +33,7 @@ from wndl_scrapy.upkeep.snapshot.store import PageTables, Snapshot
 from wndl_scrapy.upkeep.snapshot.traffic import Traffic
 from wndl_scrapy.upkeep.snapshot.values import Table, table_of
 from wndl_scrapy.web.page import Page
+from wndl_scrapy.web.text import visible_text
 
 _TOTAL, _EXPECT, _EMPTY = "<Total>", "<Expect>", "<Empty>"
 
@@ -72,6 +74,13 @@ def diagnose(files: ScriptFiles, plan: Plan, snapshot: Snapshot, today: Traffic)
     return sorted(findings, key=lambda finding: finding.place)
 
 
+def unfit_nodes(plan: Plan, snapshot: Snapshot, today: Traffic) -> dict[str, str]:
+    """The nodes whose pages of today show nothing of a redesign, each with the reason."""
+    nodes = {hop.node.name: hop.node for hop in hops(plan.steps)}
+    reasons = {name: _NodePages(node, snapshot, today).why_unfit for name, node in nodes.items()}
+    return {name: reason for name, reason in reasons.items() if reason}
+
+
 class _Response(NamedTuple):
     # Equal for the same request in the snapshot and today.
     request: Hashable
@@ -84,7 +93,10 @@ class _NodePages:
     def __init__(self, node: Node, snapshot: Snapshot, today: Traffic) -> None:
         self.node = node
         self.old = _responses(snapshot.traffic, node)
-        self.new = [NewPage(*response) for response in _responses(today, node).values()]
+        self.answers = [NewPage(*response) for response in _responses(today, node).values()]
+        # A node that signs in rightly has a sign-in page.
+        usual_signs = {None, *(sign_of_refusal(old.page) for old in self.old.values())}
+        self.new = [new for new in self.answers if sign_of_refusal(new.page) in usual_signs]
         saved = [
             each for each in snapshot.page_tables if each.node == node.name and each.request_index in self.old
         ]
@@ -96,6 +108,19 @@ class _NodePages:
                 self._were_empty.add(self.old[each.request_index].request)
             else:
                 self._saved_with_records.append(each)
+
+    @property
+    def why_unfit(self) -> str | None:
+        """Why today's pages are not the node's own, if none is."""
+        if self.answers and not self.new:
+            return f"each of its pages is {sign_of_refusal(self.answers[0].page)}"
+        were_different = len({_text(old.page) for old in self.old.values()}) > 1
+        is_one_answer = (
+            len({new.request for new in self.new}) > 1 and len({_text(new.page) for new in self.new}) == 1
+        )
+        if were_different and is_one_answer and self.new_with_records():
+            return "every request got the same page, as from a site that is down for maintenance"
+        return None
 
     def old_with_records(self, rule_index: int) -> list[OldPage]:
         """The snapshot's pages that were not empty, with what one of the node's rules found on them."""
@@ -142,6 +167,12 @@ def _responses(traffic: Traffic, node: Node) -> dict[int, _Response]:
                 (key, counts[key]), replace(recorded.page, forced_charset=node.charset)
             )
     return responses
+
+
+def _text(page: Page) -> str | bytes:
+    with suppress(PageError):
+        return (not page.is_json and visible_text(page.document)) or page.body
+    return page.body
 
 
 def _joined(one: RepairTask, other: RepairTask) -> RepairTask:

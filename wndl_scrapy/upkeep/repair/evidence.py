@@ -19,6 +19,7 @@ from wndl_scrapy.upkeep.repair import weights
 from wndl_scrapy.upkeep.repair.locate_values import MatchedValue
 from wndl_scrapy.upkeep.repair.model import WrittenSelector, comparable
 from wndl_scrapy.upkeep.repair.page_view import PageRegion
+from wndl_scrapy.upkeep.repair.witness import Witness
 from wndl_scrapy.upkeep.snapshot.values import Reading
 from wndl_scrapy.web.dom import Element, Node, Text
 
@@ -43,6 +44,8 @@ class FieldEvidence:
     possible_matches: int
     # Its own selector, with the names that today's pages use.
     renamed: Sequence[WrittenSelector] = ()
+    # The snapshot's records, whether they were found again or not.
+    old_regions: Sequence[PageRegion] = ()
 
     @property
     def name(self) -> str:
@@ -52,6 +55,10 @@ class FieldEvidence:
     def filled(self) -> list[MatchedValue]:
         """The matches in which the field had a value."""
         return [match for match in self.matches if match.old_text]
+
+    @cached_property
+    def witness(self) -> Witness:
+        return Witness(self.name, self.filled)
 
     @cached_property
     def unfilled(self) -> list[MatchedValue]:
@@ -110,6 +117,19 @@ class SelectorReadings:
     def is_renamed(self) -> bool:
         """Whether it is the script's own selector with today's names."""
         return any(self.field.selector.source == choice.source for choice in self.evidence.renamed)
+
+    def is_confirmed_in(self, match: MatchedValue) -> bool:
+        """Whether more than the value says that it reads the field: the old label does, or the structured data."""
+        if match.has_old_label(self.node_in(match)):
+            return True
+        return self.evidence.witness.confirms(match.region, self.by_match[match])
+
+    @cached_property
+    def contradictions(self) -> list[tuple[Reading, str]]:
+        """What it reads, and what the page's structured data says instead."""
+        witness = self.evidence.witness
+        stated = ((got, witness.other_value(region, got)) for region, got in self.by_region.items())
+        return [(got, other) for got, other in stated if other is not None]
 
     def node_in(self, match: MatchedValue) -> Node | Json | None:
         return match.region.node(self.field)

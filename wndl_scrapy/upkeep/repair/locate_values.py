@@ -45,7 +45,7 @@ class MatchedValue:
     """One field of a matched record: its value in the snapshot, and the places that hold it today."""
 
     def __init__(self, record: MatchedRecord, field: Field, is_column: bool) -> None:
-        self.record, self._field, self._is_column = record, field, is_column
+        self.record, self._field, self.is_column = record, field, is_column
         # The record on today's page.
         self.region = record.new
         self.old = record.values.get(field.declared.name)
@@ -94,7 +94,7 @@ class MatchedValue:
         old, new = comparable(self.old), comparable(got)
         if old is None or new is None:
             return False
-        if isinstance(self.old, SavedLink) and self._is_column and self.old.text != old:
+        if isinstance(self.old, SavedLink) and self.is_column and self.old.text != old:
             return folded(self.old.text) == folded(text_of(got)) and new in (old, self.text)
         return self._is_same(old, new)
 
@@ -108,6 +108,15 @@ class MatchedValue:
     def was_a_field(self, text: str | None) -> bool:
         """Whether any field of the old record had this text."""
         return text in map(search_text, self.record.values.values())
+
+    def swallows_another_field(self, got: Reading) -> bool:
+        """Whether a text holds the value of another of the record's fields, and more, as the old one did not."""
+        text, old = folded(search_text(got) or ""), folded(self.old_text)
+        others = filter(None, map(search_text, self.record.values.values()))
+        held = [
+            other for other in map(folded, others) if other in text and other != text and other not in old
+        ]
+        return old in text and any(len(other) >= weights.SHORTEST_UNIQUE_FIGURE for other in held)
 
     def is_shown_near(self, node: Node | Json | None) -> bool:
         """Whether a reader still sees the value at an element, if only as a part of a text."""

@@ -16,6 +16,7 @@ from wndl_scrapy.upkeep.repair.evidence import ElementStyle, SelectorReadings, i
 from wndl_scrapy.upkeep.repair.locate_values import MatchedValue, is_former, reads_attribute
 from wndl_scrapy.upkeep.repair.model import comparable, folded, is_unmistakable, search_text
 from wndl_scrapy.upkeep.repair.page_view import PageRegion
+from wndl_scrapy.upkeep.repair.shared_values import shared_values
 from wndl_scrapy.upkeep.snapshot.values import SavedLink
 from wndl_scrapy.web.dom import Element, Node, Text
 
@@ -35,8 +36,14 @@ def objections_to(readings: SelectorReadings) -> Iterator[str]:
     # With new names only, it misses no record that it would not have missed before.
     if readings.has_gaps(may_lack_one=readings.is_renamed):
         yield f"is empty in {readings.gaps:,} of {len(readings.by_region):,} records, and the field never was"
+    if len(readings.contradictions) > weights.CONTRADICTED_SHARE * len(readings.by_region):
+        got, stated = readings.contradictions[0]
+        yield f"gives {quoted(search_text(got))} where the page's structured data says {quoted(stated)}"
+    yield from shared_values(readings)
     yield from _false_matches(readings)
     yield from _prices_before_a_sale(readings)
+    if _leaves_former_prices_untried(readings):
+        yield "is tried only on current prices, and the field read former ones too"
     if _is_unproved_attribute(readings):
         yield "reads an attribute where the field was a text, and too few values show that the two are one"
     yield from _texts_no_longer_cut(readings)
@@ -165,6 +172,16 @@ def _is_sale_price(match: MatchedValue, price: Element, neighbour: Text) -> bool
         return False
     is_outside = match.region.context not in [price, *price.ancestors]
     return bool(match.region.places(other, looks_beside=is_outside))
+
+
+def _leaves_former_prices_untried(readings: SelectorReadings) -> bool:
+    """Nothing shows which price it takes from a record that has both, where the field took the former one."""
+    evidence = readings.evidence
+    if readings.is_renamed or ValueType.PRICE not in evidence.stats.kinds:
+        return False
+    if any(is_former(match.record.old.view, match.old_node) for match in readings.agreeing):
+        return False
+    return any(is_former(region.view, region.node(evidence.field)) for region in evidence.old_regions)
 
 
 def _magnitude(figure: str) -> tuple[int, str]:

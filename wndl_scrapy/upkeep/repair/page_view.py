@@ -16,6 +16,7 @@ from wndl_scrapy.extract.selector_rule import Field, FieldReader, records_of
 from wndl_scrapy.extract.values import PageValues
 from wndl_scrapy.heuristics.labels import could_be_label, label_of
 from wndl_scrapy.learn.examples.field_model import FieldScope
+from wndl_scrapy.learn.selectors.item_paths import json_key
 from wndl_scrapy.learn.selectors.page_index import Occurrence, PageIndex
 from wndl_scrapy.learn.selectors.weights import CUTS_A_WORD
 from wndl_scrapy.learn.verify import squash
@@ -211,19 +212,12 @@ def _json_members(value: Any, path: str = "") -> Iterator[Json]:
     yield Json(value, path or "@")
     if isinstance(value, dict):
         for key, member in value.items():
-            step = _path_step(key)
+            step = json_key(key)
             yield from _json_members(member, f"{path}.{step}" if path else step)
     elif isinstance(value, list):
         for index, member in enumerate(value[:_MEMBERS_BY_INDEX]):
             yield from _json_members(member, f"{path}[{index}]")
         yield from _projections(value, path)
-
-
-def _path_step(key: str) -> str:
-    if _PLAIN_KEY.fullmatch(key):
-        return key
-    escaped = re.sub(r'["\\]', r"\\\g<0>", key)
-    return f'"{escaped}"'
 
 
 def _projections(objects: list[Any], path: str) -> Iterator[Json]:

@@ -51,10 +51,11 @@ class ScriptFiles:
         self._sources = {source.name: source, **self._script.files}
 
     def children(self, place: Place, name: str) -> list[Place]:
-        """The places of those children of the element at `place` that have this name."""
+        """The places of those children of the element at `place` that have this name, and give no column."""
         tag = self._tag(place)
         children = tag.children if tag else []
-        return [child.place for child in children if child.name.casefold() == name.casefold()]
+        unnamed = [child for child in children if "name" not in map(str.casefold, child.attributes)]
+        return [child.place for child in unnamed if child.name.casefold() == name.casefold()]
 
     def replace_selector(self, place: Place, choice: WrittenSelector) -> ScriptChange:
         """The new attributes stand where the first selecting attribute stood, and the others are removed."""

@@ -36,6 +36,7 @@ from wndl_scrapy.upkeep.repair.model import (
     search_text,
 )
 from wndl_scrapy.upkeep.repair.navigation import repair_form, repair_next_link
+from wndl_scrapy.upkeep.repair.nested import refusal_of_nested
 from wndl_scrapy.upkeep.repair.page_view import PageRegion
 from wndl_scrapy.upkeep.repair.records import NewList
 from wndl_scrapy.upkeep.repair.relearn_field import Relearned, read_the_same, relearn
@@ -187,6 +188,9 @@ class _SelectorRepair:
             old_texts=list(filter(None, map(search_text, self._task.old_values(name)))),
             possible_matches=possible,
             renamed=list(self._views.renaming.of(field.selector)),
+            old_regions=[each.region for each in old.records]
+            if old
+            else [view.whole for view in self._views.old],
         )
 
     def _old_stats(self, name: str, is_once_per_page: bool) -> FieldStats:
@@ -208,7 +212,9 @@ class _SelectorRepair:
         results: dict[str, Relearned | Refusal | None] = {}
         data_fields = []
         for name, each in by_name.items():
-            if any(map(form_of, self._task.old_values(name))):
+            if each.field.members or each.field.within:
+                results[name] = refusal_of_nested(each)
+            elif any(map(form_of, self._task.old_values(name))):
                 results[name] = repair_form(each, is_next_page=name in self._task.next_fields)
             elif self._is_next_link(each):
                 results[name] = repair_next_link(each)

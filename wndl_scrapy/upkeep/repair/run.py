@@ -13,7 +13,7 @@ from wndl_scrapy.language.source import Source
 from wndl_scrapy.plan.compile import Compiled, compile_script
 from wndl_scrapy.plan.model import Plan
 from wndl_scrapy.upkeep.repair import weights
-from wndl_scrapy.upkeep.repair.diagnose import Diagnosis, diagnose
+from wndl_scrapy.upkeep.repair.diagnose import Diagnosis, diagnose, unfit_nodes
 from wndl_scrapy.upkeep.repair.model import Refusal, RepairedPart, folded, is_distinctive, search_text
 from wndl_scrapy.upkeep.repair.patch import PatchedScript, ScriptFiles
 from wndl_scrapy.upkeep.snapshot.create import UnfitRunError, page_tables_of, take_snapshot
@@ -57,6 +57,8 @@ def repair(files: ScriptFiles, session: str | None, snapshot: Snapshot, sample: 
         today = recording.traffic
         if recording.report.errors:
             return Repair([], recording.report.errors, IncompleteError.status)
+        if problems := list(_unfit_pages(plan, snapshot, recording)):
+            return Repair([], problems, FetchError.status)
         findings = _without_excused_nodes(diagnose(files, plan, snapshot, today), recording)
         sampled, draft = draft, files.edited(edits_of(findings))
         compiled = compile_script(draft)
@@ -112,6 +114,12 @@ def _revisits(snapshot: Snapshot) -> list[tuple[str, SentRequest]]:
             counts[recorded.node] += 1
             revisits.append((recorded.node, recorded.sent))
     return revisits
+
+
+def _unfit_pages(plan: Plan, snapshot: Snapshot, recording: RecordedRun) -> Iterator[str]:
+    for name, reason in unfit_nodes(plan, snapshot, recording.traffic).items():
+        if not recording.report.nodes[name].is_excused:
+            yield f"node {name}: {reason}, so nothing is learned from them; try again when the site answers"
 
 
 def _without_excused_nodes(findings: list[Diagnosis], recording: RecordedRun) -> list[Diagnosis]:

@@ -41,7 +41,7 @@ class SelectorValidator:
     @property
     def is_broken(self) -> bool:
         """Whether the script's own selector plainly no longer reads the field."""
-        return bool(self._drift) or self.has_moved or self._reads_another_thing
+        return bool(self._drift) or self.has_moved or self._reads_another_thing or self._has_become_constant
 
     def is_suspect(self, is_redesigned: bool) -> bool:
         """On a page that has changed, the script's own selector may find something, and the wrong thing."""
@@ -127,16 +127,35 @@ class SelectorValidator:
             weights.FEWEST_DISPLACED, weights.DISPLACED_SHARE * len(self._evidence.filled)
         )
 
+    @property
+    def _has_become_constant(self) -> bool:
+        """Whether records that had names of their own all have one text now, such as the site's heading."""
+        filled = self._evidence.filled
+        today = {search_text(got) for got in self.readings.by_region.values()}
+        were_distinct = len({match.old_text for match in filled}) > 1 and self._evidence.has_lasting_values
+        return were_distinct and len(today) == 1 and None not in today
+
     def _has_moved_in(self, match: MatchedValue) -> bool:
         return match.is_plainly_there and (self._got[match] is None or self._is_displaced(match))
 
     def _is_displaced(self, match: MatchedValue) -> bool:
         """Whether the record shows that what the selector reads is another thing than the field."""
+        got = self._got[match]
         return (
             self._is_relabelled(match)
-            or match.was_something_else(self._got[match])
+            or match.was_something_else(got)
+            or match.swallows_another_field(got)
+            or self._evidence.witness.other_value(match.region, got) is not None
             or self._has_shifted(match)
+            or self._has_closed_up(match)
         )
+
+    def _has_closed_up(self, match: MatchedValue) -> bool:
+        """Whether it goes by position and gives other words, among fewer siblings than the old value had."""
+        old, new = match.old_node, self.readings.node_in(match)
+        if not (isinstance(old, Element) and isinstance(new, Element) and is_by_position(self._field)):
+            return False
+        return self._evidence.has_lasting_values and _sibling_count(new) < _sibling_count(old)
 
     def _is_relabelled(self, match: MatchedValue) -> bool:
         node = self.readings.node_in(match)
@@ -163,6 +182,10 @@ class SelectorValidator:
                 f"its value was found again in {counted(agreed, 'record')} "
                 f"of the snapshot's {evidence.possible_matches:,}, and {needed} are needed"
             )
+        if agreed == 1 and not self._has_a_second_witness(self.readings.agreeing[0]):
+            return (
+                "its value was found again in one record only, with no label or structured data to confirm it"
+            )
         if agreed >= weights.SURE_AGREEMENT * filled:
             return None
         least = (
@@ -173,6 +196,10 @@ class SelectorValidator:
         if agreed < least * filled or self._chance_of(agreed) > weights.HIGHEST_CHANCE:
             return f"only {agreed:,} of the {filled:,} records found again have their old value"
         return None
+
+    def _has_a_second_witness(self, match: MatchedValue) -> bool:
+        """A link or a check is proved by the run that ends the repair."""
+        return not match.is_column or self.readings.is_renamed or self.readings.is_confirmed_in(match)
 
     def _chance_of(self, agreed: int) -> float:
         """The chance of so many agreements or more, were the selector reading something else."""
@@ -239,8 +266,8 @@ def _sibling_counts(node: Node | Json | None, region: PageRegion) -> list[int]:
     """How many elements stand side by side at each level from a node up to its record."""
     if not isinstance(node, Element | Text) or not isinstance(region.context, Element):
         return []
-    counts = []
-    for element in elements_up(node, region.context):
-        if element.parent:
-            counts.append(sum(isinstance(child, Element) for child in element.parent.children))
-    return counts
+    return list(map(_sibling_count, elements_up(node, region.context)))
+
+
+def _sibling_count(element: Element) -> int:
+    return sum(isinstance(child, Element) for child in element.parent.children) if element.parent else 1

@@ -93,6 +93,8 @@ WEAK_COUNTEREXAMPLE_SHARE = 0.25
 GAINED_SHARE = 1 / 3
 # More than this share of lasting values must not have become a part of a longer text.
 EXTENDED_SHARE = 0.1
+# The structured data must not say otherwise on more than this share of the pages.
+CONTRADICTED_SHARE = 0.1
 # A figure this long that stands only once in its record is the field's.
 SHORTEST_UNIQUE_FIGURE = 4
 # A selector that costs the learner more fits the examples and little else.
