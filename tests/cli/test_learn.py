@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
+from tests.support.server import run
 from wndl_scrapy.cli import main
 
 SHELF = "<ul><li><b>Café</b> <i>1.50</i><li><b>Tea</b> <i>2.00</i><li><b>a=b</b> <i>3.00</i></ul>"
@@ -131,3 +132,21 @@ def test_nulls_that_no_example_has_are_pointed_out():
     told = wndl("learn", "menu.html", "t=Café", "p=1.50", "t=Tea", "p=2.00").stderr
     assert '"p" is null in 1 of the records, first in number 3' in told
     assert '"t" is null' not in told
+
+
+def test_the_rule_is_tried_and_refitted_on_the_next_page(site):
+    def listing(card, names, more=""):
+        return f"<ul>{''.join(card.format(name) for name in names)}</ul>{more}"
+
+    card = "<li class=dish><h3>{0}</h3><p class=about>Hot {0}</p>"
+    link = '<a rel=next href="/2">Next</a>'
+    second = listing("<li class=dish><h3>{0}</h3><p>New!</p><p class=about>Hot {0}</p>", ["Pie", "Stew"])
+    site.pages = {
+        "/1": lambda got: listing(card, ["Tea", "Soup", "Rice"], link) if got.headers.get("X-Key") else 403,
+        "/2": second.replace("</ul>", "<li class=dish><h3>Jam</h3></ul>"),
+    }
+    words = "t=Tea", "about=Hot Tea", "t=Soup", "about=Hot Soup"
+    options = "-H", "X-Key: k", "-s", "DOWNLOAD_DELAY=0", "-s", "AUTOTHROTTLE_ENABLED=0", "-o", "rule.xml"
+    done = run("wndl", "learn", f"{site.url}/1", *words, *options, cwd=Path.cwd())
+    done.says(0, "Tried on 2 pages: 6 records.", "about  5 of 6, optional")
+    assert '<Field Name="about" CSS="p.about" Optional="true"/>' in Path("rule.xml").read_text()

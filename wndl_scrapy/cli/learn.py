@@ -13,17 +13,24 @@ import click
 from rich.console import Console
 
 from wndl_scrapy import limits
-from wndl_scrapy.cli.pages import load_pages
+from wndl_scrapy.cli.pages import load_pages, page_options
 from wndl_scrapy.cli.table import printable, table
 from wndl_scrapy.errors import InputError
-from wndl_scrapy.learn import Example, Method, learn_rule, unlearned_fields
+from wndl_scrapy.extract.rule import Rule
+from wndl_scrapy.extract.softmealy.rule import SoftMealyRule
+from wndl_scrapy.learn import Example, Method, unlearned_fields
+from wndl_scrapy.learn.access import Access
 from wndl_scrapy.learn.examples.file import LabelledPage, merged, read_examples, read_words
 from wndl_scrapy.learn.examples.model import all_records
+from wndl_scrapy.learn.induce import learn_along_the_list, learn_and_prove
+from wndl_scrapy.learn.learned_rule import LearnedRule
+from wndl_scrapy.learn.prove.sample import FetchPages
 from wndl_scrapy.learn.verify import Row, quoted, rows_of, rule_of
 from wndl_scrapy.phrases import counted
 from wndl_scrapy.storage.atomic import write_file
 from wndl_scrapy.storage.bounded import read_bounded
 from wndl_scrapy.web.address import is_web, resolve
+from wndl_scrapy.web.page import Page
 
 _FILE_BYTES = 16 * limits.MEGABYTE
 _ROWS_SHOWN = 6
@@ -47,8 +54,14 @@ _ROWS_SHOWN = 6
     "--many/--one", default=None, help="Whether a page with one example lists many records or is one."
 )
 @click.option("--base", metavar="URL", help="The address that saved pages came from, for their links.")
+@page_options
 def command(
-    words: tuple[str, ...], output: Path | None, method: Method | None, many: bool | None, base: str | None
+    words: tuple[str, ...],
+    output: Path | None,
+    method: Method | None,
+    many: bool | None,
+    base: str | None,
+    access: Access,
 ) -> None:
     """Learn a rule from values as you see them on a page.
 
@@ -64,12 +77,16 @@ def command(
     labelled = merged(_from_file(Path(words[0])) if is_file else read_words(words, _is_page))
     if output:
         _check_is_no_input(output, [words[0], *(each.page for each in labelled)])
-    examples = _loaded(labelled, base and resolve(base))
-    rule = learn_rule(examples, method, many=many)
-    if output:
-        write_file(output, rule)
+    _check_has_an_example(labelled)
+    if len(labelled) == 1 and is_web(labelled[0].page.lower()):
+        examples, rule = _learned_from_the_site(labelled[0], access, method, many)
     else:
-        click.echo(rule.encode(), nl=False)
+        examples = _loaded(labelled, base and resolve(base), access)
+        rule = learn_and_prove(examples, method, many=many)
+    if output:
+        write_file(output, rule.text)
+    else:
+        click.echo(rule.text.encode(), nl=False)
     _report(rule, examples)
     if output:
         click.echo(f"Wrote {output}. Next: wndl extract {shlex.quote(str(output))} PAGE", err=True)
@@ -80,12 +97,28 @@ def _check_is_no_input(output: Path, inputs: Sequence[str]) -> None:
         raise InputError(f"-o {output} would overwrite the examples or a page; choose another file")
 
 
-def _loaded(labelled: Sequence[LabelledPage], base: str | None) -> list[Example]:
+def _check_has_an_example(labelled: Sequence[LabelledPage]) -> None:
     if not any(each.records for each in labelled):
         raise InputError(
             "there is no example; give a page and some of its values, as in shop.html title=Emma"
         )
-    pages = load_pages([each.page for each in labelled], base)
+
+
+def _learned_from_the_site(
+    labelled: LabelledPage, access: Access, method: Method | None, many: bool | None
+) -> tuple[list[Example], LearnedRule]:
+    # Scrapy is slow to import, and files do not need it.
+    from wndl_scrapy.crawl.download import browse
+
+    def learn(page: Page, fetch: FetchPages) -> tuple[list[Example], LearnedRule]:
+        example = Example(labelled.page, page, tuple(labelled.records))
+        return [example], learn_along_the_list(example, fetch, method, many)
+
+    return browse(labelled.page, access, learn)
+
+
+def _loaded(labelled: Sequence[LabelledPage], base: str | None, access: Access) -> list[Example]:
+    pages = load_pages([each.page for each in labelled], base, access)
     return [
         Example(name, page, tuple(records)) for (name, records), page in zip(labelled, pages, strict=True)
     ]
@@ -111,9 +144,9 @@ def _is_same_file(output: Path, name: str) -> bool:
         return False
 
 
-def _report(rule_text: str, examples: Sequence[Example]) -> None:
+def _report(learned: LearnedRule, examples: Sequence[Example]) -> None:
     """What the rule finds beyond the examples is for the user to check, so some of it is shown."""
-    rule = rule_of(rule_text)
+    rule = rule_of(learned.text)
     found = [rows_of(rule, example.page) for example in examples]
     rows = list(chain.from_iterable(found))
     half = _ROWS_SHOWN // 2
@@ -123,7 +156,20 @@ def _report(rule_text: str, examples: Sequence[Example]) -> None:
     for example, page in zip(examples, found, strict=True):
         count = counted(len(page), "record")
         click.echo(f"{printable(example.name)}: {count}, {len(example.records):,} of them given", err=True)
+    for line in learned.proof.report():
+        click.echo(printable(line), err=True)
     _warn_of_nulls(columns, rows, examples)
+    _warn_of_required_fields(rule)
+
+
+def _warn_of_required_fields(rule: Rule) -> None:
+    for field in rule.transducer.fields if isinstance(rule, SoftMealyRule) else ():
+        if field.is_required:
+            click.echo(
+                f"{quoted(field.name)} is Required, to keep out the headings among the records, so a record that "
+                "lacks it is left out too; if one may, give an example in which it is null",
+                err=True,
+            )
 
 
 def _warn_of_nulls(columns: Sequence[str], rows: Sequence[Row], examples: Sequence[Example]) -> None:

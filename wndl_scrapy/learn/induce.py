@@ -8,16 +8,21 @@ from dataclasses import replace
 from typing import Literal, TypeAlias
 
 from wndl_scrapy.errors import InputError, LearnError, PageError
+from wndl_scrapy.heuristics.pagination.links import find_next_page
 from wndl_scrapy.heuristics.value_profile import ValueProfile
 from wndl_scrapy.language.write import is_writable
 from wndl_scrapy.learn.examples.learner import learn_selectors
 from wndl_scrapy.learn.examples.model import Example, all_records, field_names
+from wndl_scrapy.learn.examples.rules import RuleDraft
+from wndl_scrapy.learn.learned_rule import LearnedRule, proved
+from wndl_scrapy.learn.prove.sample import FetchPages, following_pages
 from wndl_scrapy.learn.softmealy import learn_softmealy
 from wndl_scrapy.learn.verify import Row, has_values, quoted, rows_of, rule_of, squash
 
 Method: TypeAlias = Literal["selectors", "softmealy"]
 
 MOST_FIELDS = 200
+_PAGES_OF_A_LIST = 3
 
 
 def learn_rule(examples: Sequence[Example], method: Method | None = None, *, many: bool | None = None) -> str:
@@ -25,17 +30,45 @@ def learn_rule(examples: Sequence[Example], method: Method | None = None, *, man
 
     With no `method` it is selectors, unless SoftMealy fits better. `many` says whether a page with
     one example lists more records; None leaves that to the page. A page with no records is evidence of what
-    other pages look like. The `unlearned_fields` are left out.
+    other pages look like. The `unlearned_fields` are left out, and a field that some records lack is marked `Optional`.
 
     Raises InputError for examples that are malformed, PageError for a page that cannot be read, and
     LearnError, with the field and value at fault, if no rule fits.
     """
+    return learn_and_prove(examples, method, many=many).text
+
+
+def learn_and_prove(
+    examples: Sequence[Example], method: Method | None = None, *, many: bool | None = None
+) -> LearnedRule:
+    """Like `learn_rule`, and also gives what the rule finds on all the pages."""
     _check(examples, many)
     examples = _without(set(unlearned_fields(examples)), examples)
+    return proved(_learned(examples, method, many), examples)
+
+
+def learn_along_the_list(
+    first: Example, fetch: FetchPages, method: Method | None, many: bool | None
+) -> LearnedRule:
+    """Learns from one page, and then again with the next pages of its list as evidence."""
+    learned = learn_and_prove([first], method, many=many)
+    next_page = find_next_page(first.page) if len(learned.proof.rows) > 1 else None
+    if next_page is None:
+        return learned
+    sample = following_pages(first.page, next_page.query, fetch, _PAGES_OF_A_LIST)
+    unlabelled = [Example(page.url, page, ()) for page in sample.pages[1:]]
+    learned = learn_and_prove([first, *unlabelled], method, many=True) if unlabelled else learned
+    if sample.failed_url is None:
+        return learned
+    doubts = (*learned.proof.doubts, f"the next page, {sample.failed_url}, could not be fetched")
+    return learned._replace(proof=replace(learned.proof, doubts=doubts))
+
+
+def _learned(examples: Sequence[Example], method: Method | None, many: bool | None) -> RuleDraft | str:
     try:
         if method == "softmealy":
             return _softmealy(examples, many)
-        return learn_selectors(examples, many=many).text if method else _by_either_method(examples, many)
+        return learn_selectors(examples, many=many) if method else _by_either_method(examples, many)
     except LearnError:
         if name := next((example.name for example in examples if example.page.is_json), None):
             raise LearnError(
@@ -45,7 +78,7 @@ def learn_rule(examples: Sequence[Example], method: Method | None = None, *, man
         raise
 
 
-def _by_either_method(examples: Sequence[Example], many: bool | None) -> str:
+def _by_either_method(examples: Sequence[Example], many: bool | None) -> RuleDraft | str:
     try:
         selectors = learn_selectors(examples, many=many)
     except LearnError as error:
@@ -54,13 +87,13 @@ def _by_either_method(examples: Sequence[Example], many: bool | None) -> str:
         except LearnError:
             raise error from None
     if not (selectors.records and selectors.is_fragile):
-        return selectors.text
+        return selectors
     try:
         softmealy = _softmealy(examples, many)
     except (LearnError, PageError):
-        return selectors.text
+        return selectors
     finds_the_same_and_more = _likely_records(softmealy, examples) > _likely_records(selectors.text, examples)
-    return softmealy if finds_the_same_and_more else selectors.text
+    return softmealy if finds_the_same_and_more else selectors
 
 
 def unlearned_fields(examples: Sequence[Example]) -> list[str]:

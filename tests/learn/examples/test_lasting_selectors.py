@@ -1,5 +1,7 @@
 """A rule must hold for the records that differ from its examples in the ways that real ones do."""
 
+import json
+
 import pytest
 
 from wndl_scrapy.learn import Example, learn_rule
@@ -216,3 +218,55 @@ def test_names_of_one_record_or_one_build_are_not_used(template):
     records = [{"about": name} for name in NAMES]
     rule = from_list(listing("a1B2c", 10), records[:2])
     assert rows(rule, listing("z9Y8x", 50).replace("<p>New</p>", "")) == records, rule
+
+
+def described(kind, name, price, shown):
+    data = {"@type": kind, "name": name, "offers": [{"@type": "Offer", "price": price}]}
+    return f"<script type=application/ld+json>{json.dumps(data)}</script><h1>{name}</h1>{shown}"
+
+
+@pytest.mark.parametrize(
+    "shown", ["<div><span class=x9f3k2>€{}</span></div>", ""], ids=["shown", "not shown"]
+)
+def test_structured_data_is_preferred_to_a_generated_class(shown):
+    pairs = [(name, price) for name, price in zip(NAMES, ["7.50", "12.00"], strict=False)]
+    rule = from_pages(
+        *((described("Product", *pair, shown.format(pair[1])), {"price": pair[1]}) for pair in pairs)
+    )
+    on_sale = described("Product", "Quilt", "4.00", "<div><span class=x9f3k2>€9.00</span><b>€4.00</b></div>")
+    assert rows(rule, on_sale) == [{"price": "4.00"}], rule
+
+
+def test_a_type_that_may_vary_does_not_displace_a_named_element():
+    rule = from_pages(
+        *(
+            (described("Movie", name, "1", f"<p class=title>{name}</p>"), {"title": name})
+            for name in NAMES[:2]
+        )
+    )
+    assert rows(rule, described("TVSeries", "Quilt", "1", "<p class=title>Quilt</p>")) == [{"title": "Quilt"}]
+
+
+@pytest.mark.parametrize("method", ["selectors", "softmealy"])
+def test_only_a_field_that_records_lack_is_optional(method):
+    html = "".join(f"<li><b>{name}</b> {'<i>New</i>' if n < 2 else ''}</li>" for n, name in enumerate(NAMES))
+    records = tuple({"name": name, "flag": "New"} for name in NAMES[:2])
+    examples = [
+        Example("page", page(f"<ul class=all>{html}</ul>"), (*records, {"name": NAMES[2], "flag": None}))
+    ]
+    rule = rule_of(learn_rule(examples, method))
+    assert [field.name for field in rule.fields if field.is_optional] == ["flag"]
+
+
+def test_a_heading_over_plain_lines_costs_no_record_that_lacks_a_field():
+    def staff(lines):
+        return Page(f"{HOST}/", f"Staff list\n\n{lines}".encode(), "text/plain")
+
+    people = [
+        {"name": f"{name} Roe", "city": f"{city} Bay"} for name, city in zip(NAMES, NAMES[::-1], strict=True)
+    ]
+    first = staff("".join(f"{each['name']}, {each['city']}\n" for each in people))
+    rule = learn_rule([Example("staff", first, tuple(people[:3]))], "softmealy")
+    assert rows_of(rule_of(rule), first) == people
+    found = rows_of(rule_of(rule), staff("Ada Quill, Oslo\nBen Marsh\nCy Dale, Lima\n"))
+    assert [row["name"] for row in found] == ["Ada Quill", "Ben Marsh", "Cy Dale"], rule

@@ -115,7 +115,7 @@ def test_the_rule_is_the_one_a_person_would_write():
         '  <Records CSS="div.card">\n'
         '    <Field Name="title" CSS="h3"/>\n'
         '    <Field Name="price" CSS="h3 + span"/>\n'
-        '    <Field Name="note" CSS="span.flag"/>\n'
+        '    <Field Name="note" CSS="span.flag" Optional="true"/>\n'
         "  </Records>\n"
         "</ExtractRule>\n"
     )

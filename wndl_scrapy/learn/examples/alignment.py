@@ -41,6 +41,11 @@ class LabelledRecord:
     index: PageIndex
     values: Row
 
+    @property
+    def is_shown(self) -> bool:
+        """Whether the markup has all its values. Those of a page's one record may be in structured data alone."""
+        return all(self.index.occurrences(value) for value in self.values.values() if value)
+
 
 class _KeyPlace(NamedTuple):
     """Where a record's key value may be. It costs more the farther the record's other values are from there."""

@@ -1,4 +1,4 @@
-"""The ways to read a field that are more than a path: a table's column, a price in two parts, and a current price."""
+"""The ways to read a field that are more than a path: structured data, a table's column, and prices in parts."""
 
 from __future__ import annotations
 
@@ -7,17 +7,39 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from wndl_scrapy.heuristics.former_prices import former_mark
+from wndl_scrapy.heuristics.item_types import STANDALONE_ITEM_TYPES
 from wndl_scrapy.heuristics.labels import could_be_label
 from wndl_scrapy.language.write import Attributes, is_writable
 from wndl_scrapy.learn.examples import weights
-from wndl_scrapy.learn.examples.field_model import FieldCandidate, FieldScope
+from wndl_scrapy.learn.examples.field_model import FieldCandidate, FieldExample, FieldScope
+from wndl_scrapy.learn.selectors.labels import Wording
 from wndl_scrapy.learn.selectors.page_index import Occurrence, element_of, holds
 from wndl_scrapy.learn.selectors.paths import Path, tails
+from wndl_scrapy.learn.selectors.steps import words_of
 from wndl_scrapy.web.dom import Element
+from wndl_scrapy.web.items import OPEN_GRAPH
 
 _PSEUDO_ELEMENT = re.compile(r"(?=::(?:text|attr\([^()]*\))$)|$")
 _MOST_FORMER_MARKS = 3
 _MOST_FIGURES = 300
+
+
+def in_structured_data(example: FieldExample, wording: Wording) -> Iterator[FieldCandidate]:
+    """A site keeps what it tells search engines through a redesign. That is about the page, and not one of its rows."""
+    index = example.scope.index
+    for rank, place in enumerate(
+        [] if example.scope.is_record else index.properties_with(example.value or "")
+    ):
+        is_named_alike = bool(wording.hints & words_of(" ".join(place.names)))
+        risks = (
+            (not is_named_alike, weights.PROPERTY_OF_ANOTHER_NAME),
+            (not (is_named_alike or wording.is_confirmed), weights.UNCONFIRMED_PROPERTY),
+            (not isinstance(index.properties[place], str), weights.PROPERTY_IS_A_NUMBER),
+            (place.item_type not in STANDALONE_ITEM_TYPES, weights.TYPE_MAY_VARY),
+            (place.item_type == OPEN_GRAPH, weights.OPEN_GRAPH_PROPERTY),
+        )
+        cost = weights.PROPERTY + sum(risk for applies, risk in risks if applies)
+        yield FieldCandidate(place.attributes, cost + weights.PER_EARLIER_PROPERTY * rank)
 
 
 def in_columns(occurrence: Occurrence, scope: FieldScope, hints: frozenset[str]) -> Iterator[FieldCandidate]:

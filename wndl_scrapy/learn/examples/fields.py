@@ -25,7 +25,7 @@ from wndl_scrapy.learn.examples.field_model import (
     node_of,
     selector_of,
 )
-from wndl_scrapy.learn.examples.field_sources import excluding, former_price_exclusion
+from wndl_scrapy.learn.examples.field_sources import excluding, former_price_exclusion, in_structured_data
 from wndl_scrapy.learn.examples.look_alikes import by_content
 from wndl_scrapy.learn.examples.patterns import ValuePattern, least_cost, patterns
 from wndl_scrapy.learn.selectors.labels import Wording
@@ -105,6 +105,7 @@ class _FieldSearch:
         # A selector that fits all examples fits the first, so the first is nearly always enough to suggest it.
         for example in self._given[:_SUGGESTING_EXAMPLES]:
             occurrences = likeliest_occurrences(example)
+            self._try_all(list(in_structured_data(example, self._wording)))
             # The likeliest place often sets a bound that saves trying the others.
             self._try_all(candidates(example.scope, occurrences[:1], self._wording, self._bound))
             self._try_all(candidates(example.scope, occurrences[1:], self._wording, self._bound))

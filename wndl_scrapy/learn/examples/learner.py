@@ -106,7 +106,7 @@ class _Learner:
     def _check_is_on_page(self, record: _RecordId) -> None:
         index = self._indexes[record.page]
         for name, value in self._values[record].items():
-            if value and not index.occurrences(value):
+            if value and not (index.occurrences(value) or (not self._many and index.properties_with(value))):
                 raise LearnError(f"{self._at(record, name)} {_why_not_found(value, index)}")
 
     def _culprit(self, name: str | None, chosen: Sequence[_RecordId]) -> _RecordId:

@@ -55,7 +55,8 @@ class _Row:
             return
         alike = [match for match in scope.all(all_alike) if _looks_like(match, own)]
         following = first_element(own.next_siblings)
-        if alike == [own] and following and _looks_like(following, own):
+        # A step to whatever comes next has one match, and the one after that would take its place.
+        if alike == [own] and "following" in selector.source and following and _looks_like(following, own):
             alike.append(following)
         if own in alike and len(alike) <= _MOST_LOOK_ALIKES:
             texts = {n - alike.index(own): scope.text(element) for n, element in enumerate(alike)}

@@ -5,9 +5,9 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from wndl_scrapy.language.write import write_rule
+from wndl_scrapy.language.write import FieldSpec, write_rule
 from wndl_scrapy.learn.examples import weights
 from wndl_scrapy.learn.examples.alignment import LabelledRecord, record_elements
 from wndl_scrapy.learn.examples.field_model import FieldExample, FieldScope, LearnedField
@@ -27,12 +27,16 @@ class RuleDraft:
     records: LearnedRecords | None = None
     # The fields that are read once for the page.
     outside: tuple[LearnedField, ...] = ()
+    # The names of those that a whole run may lack.
+    optional: frozenset[str] = frozenset()
 
     @property
     def text(self) -> str:
-        fields = [field.text for field in self.fields]
-        outside = [field.text for field in self.outside]
+        fields, outside = map(self._spec, self.fields), map(self._spec, self.outside)
         return write_rule(fields, self.records.query if self.records else None, outside)
+
+    def _spec(self, field: LearnedField) -> FieldSpec:
+        return replace(field.text, is_optional=field.text.name in self.optional)
 
     @property
     def cost(self) -> float:
@@ -106,6 +110,8 @@ def _plain_list(
     names: Sequence[str], records: Sequence[LabelledRecord], indexes: Sequence[PageIndex]
 ) -> RuleDraft | None:
     """The rule for a list, if the page is plainly one."""
+    if not all(record.is_shown for record in records):
+        return None
     try:
         listing = _Drafter(names, records, indexes, is_tentative=True).many_records()
     except NoSelectorError:

@@ -19,6 +19,16 @@ UNNAMED_ON_PAGE = 2.0
 UNNAMED_IN_RECORD = 0.8
 
 # The ways to read a value that are more than a path.
+PROPERTY = 0.7
+PROPERTY_OF_ANOTHER_NAME = 0.4
+# On one page, the author may be the publisher too.
+UNCONFIRMED_PROPERTY = 1.0
+# It drops the zero of 7.50, which the user would write.
+PROPERTY_IS_A_NUMBER = 1.0
+# These tags are for a preview, and are often cut short or have the site's name added.
+OPEN_GRAPH_PROPERTY = 1.0
+TYPE_MAY_VARY = 0.6
+PER_EARLIER_PROPERTY = 0.02
 COLUMN_BY_HEADING = 0.7
 COLUMN_BY_NUMBER = 0.8
 CURRENCY_APART = 0.1

@@ -73,19 +73,20 @@ class _ListBounds:
 def evaluate(task: LearningTask, transducer: Transducer) -> TransducerEvaluation:
     """How good a transducer is, once it has been changed to leave out what false rows it can.
 
-    Headings and footers may begin as records do. But they lack a field, or lie outside the list.
+    Headings and footers may begin as records do. But they lie outside the list, or lack a field. Requiring that
+    field would lose the records that lack it too, so it is done only for what the list's bounds cannot keep out.
     """
     evaluator = _Evaluator(task)
     rows = evaluator.rows(transducer)
     false_starts = evaluator.false_starts(rows)
+    if false_starts:
+        transducer = _bounded(task, transducer, _list_bounds(task, transducer, rows, false_starts))
+        rows = evaluator.rows(transducer)
     for name in evaluator.never_null:
         lacking = {row.start for row in rows if name not in row.values}
         if lacking and lacking <= false_starts:
             transducer = _requiring(name, transducer)
             rows = [row for row in rows if row.start not in lacking]
-    if not false_starts.isdisjoint(row.start for row in rows):
-        transducer = _bounded(task, transducer, _list_bounds(task, transducer, rows, false_starts))
-        rows = evaluator.rows(transducer)
     return evaluator.evaluation(transducer, rows, false_starts)
 
 
