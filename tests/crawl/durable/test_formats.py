@@ -8,7 +8,7 @@ from pathlib import Path
 
 from tests.engine.worlds import random_world, script_of, site_of
 from tests.support import simulation
-from tests.support.scripts import each, edge, field, link_field, node, rule, script, start
+from tests.support.scripts import each, edge, field, link_field, listing, node, rule, script, start, titled
 from tests.support.server import run
 from wndl_scrapy.crawl.durable import outcomes
 from wndl_scrapy.engine.fetch import Failed, Gone
@@ -57,3 +57,14 @@ def test_an_outcome_comes_back_as_it_was(monkeypatch):
         script(start("/", "list"), buttons, data), lambda f: values if f.source else form
     )
     assert len(result.rows) == len(kinds) == 2
+
+
+def test_walls_that_version_1_stored_as_pages_are_fetched_again(site, tmp_path):
+    """That job finished with a wall for its second page, and a sign-in page for the books c and d."""
+    shutil.copytree(STORED.with_name("version_1_with_walls"), tmp_path, dirs_exist_ok=True)
+    site.pages = {"/": listing("abcd", "/2"), "/2": listing("e")}
+    site.pages |= {f"/book/{title}": f"<h1>{title}</h1>" for title in "abcde"}
+    words = ["walls.xml", "-sJOBDIR=job", "-sDOWNLOAD_DELAY=0"]
+    # The job's addresses have no port, so the site answers as their proxy.
+    run("wndl", "run", *words, cwd=tmp_path, env={"http_proxy": site.url}).gives(titled("abcde"))
+    assert sorted(target[-1] for target in site.targets if "book" in target) == list("cde")
