@@ -49,7 +49,7 @@ _AUXILIARY_LISTS = frozenset(
     {"facets", "filters", "aggregations", "links", "errors", "breadcrumbs", "columns"}
 )
 # A JSON object with one of these members describes a thing of its own, and is more than a wrapper.
-RECORD_MEMBERS = frozenset({"id", "name", "title", "sku"})
+RECORD_MEMBERS = frozenset({"id", "uuid", "name", "title", "subject", "sku"})
 
 
 def page_name(address: str) -> str:

@@ -155,6 +155,36 @@ def test_a_page_number_in_a_header_and_a_total_in_another():
     assert visit.column("name") == names(THINGS) and '<Total Header="X-Total-Count"/>' in visit.text
 
 
+@pytest.mark.parametrize(
+    ("counts", "pages"),
+    [("things_count", [1]), ("things_count", [1, 2]), ("records_filtered", [1, 2, 3])],
+)
+def test_a_total_of_the_whole_site_is_not_taken_for_that_of_a_search(counts, pages):
+    def site(path, *_):
+        if path == "/":
+            return html("")
+        found = named(params(path)["q"])
+        things = part(params(path)["page"], found)
+        return {"total": len(THINGS), "count": len(things), counts: len(found), "things": things}
+
+    visit = Recorded(site, "/", *(f"/api?q=red&page={number}" for number in pages))
+    assert visit.column("name", q="blue") == names(named("blue"))
+    assert f'<Total JSON="{counts}"/>' in visit.text
+
+
+def test_a_records_json_with_a_list_in_it_is_one_record():
+    def mail(thing):
+        return {
+            "ID": str(thing["id"]),
+            "Subject": thing["name"],
+            "Text": f"About {thing['maker']}. " * 9,
+            "To": list(BUYERS.values()),
+        }
+
+    pages = {"/": html(""), "/api": part(1), **{f"/api/{thing['id']}": mail(thing) for thing in THINGS}}
+    assert Recorded(pages, "/", "/api", "/api/101").column("subject") == names(part(1))
+
+
 # Searches.
 
 

@@ -91,7 +91,7 @@ def _are_labels_of_a_list(labels: list[str], page: Page) -> bool:
 def fills_page(listing: Listing, page: Page) -> bool:
     """Whether the list is most of what the page says."""
     if page.is_json:
-        names = {str(member.place[-1]) for member in page_members(page) if member.place}
+        names = {member.name for member in page_members(page)}
         length = len(json.dumps(listing.rows(page)))
         return names.isdisjoint(RECORD_MEMBERS) or length > _MOST_OF_JSON * len(json.dumps(page.json))
     main = page.document.select_one("main") or page.document.select_one("body") or page.document

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from wndl_scrapy.heuristics.names import slug
 from wndl_scrapy.heuristics.page_purpose import is_total_header
 from wndl_scrapy.heuristics.pagination.buttons import more_button_after
-from wndl_scrapy.heuristics.pagination.cursors import sign_of_more
+from wndl_scrapy.heuristics.pagination.cursors import JsonMember, sign_of_more
 from wndl_scrapy.heuristics.pagination.numbers import following_numbers
 from wndl_scrapy.heuristics.pagination.words import FIRST_OF_SEVERAL, PAGE_SIZE, TOTAL
 from wndl_scrapy.language.write import Attributes
@@ -26,7 +27,7 @@ _LENGTH_IN_CONTENT_RANGE: Attributes = (("Header", "Content-Range"), ("Regex", r
 def total_for(visited: VisitedPage, rule: Listing, *, has_certain_loop: bool) -> Attributes | None:
     """A `<Total>`: the one that the page states, or else one that the first page alone does not meet."""
     page, size = visited.page, len(rule.rows(visited.page))
-    stated = _json_total(page, size) if page.is_json else _markup_total(visited, rule)
+    stated = _json_total(visited, rule) if page.is_json else _markup_total(visited, rule)
     if stated or has_certain_loop:
         return stated
     if rule.records and (more := _more_pages_expression(page)):
@@ -41,7 +42,7 @@ def seems_longer(visited: VisitedPage, rule: Listing) -> bool:
     """Whether the list goes on after its first page."""
     page, size = visited.page, len(rule.rows(visited.page))
     if page.is_json:
-        total = _json_total(page, size)
+        total = _json_total(visited, rule)
         says_more = bool(sign_of_more(page) or (total and str(value_of(total, page)) != str(size)))
     else:
         says_more = any(
@@ -92,16 +93,37 @@ def _has_page_numbers(page: Page) -> bool:
     return any(following_numbers({link: visible_text(link) or "" for link in page.document.select("a")}))
 
 
-def _json_total(page: Page, size: int) -> Attributes | None:
+def _json_total(visited: VisitedPage, rule: Listing) -> Attributes | None:
+    """Of several numbers, a plain `total` may count all that the site has, whatever was searched for."""
+    page, size = visited.page, len(rule.rows(visited.page))
     members = page_members(page)
     # Among fractions, and with no sign of more pages, `total` may be a sum of money.
     may_be_money = any(type(member.value) is float for member in members) and not sign_of_more(page)
-    totals = []
-    for member in members:
-        is_total = TOTAL.fullmatch(member.name) and type(member.value) is int
-        if is_total and _could_count(member.value, size, may_be_money=may_be_money):
-            totals.append((member.value, json_selector(member.place)))
-    return max(totals)[1] if totals else _header_total(page, size)
+    counts = [
+        each
+        for each in members
+        if type(each.value) is int and _could_count(each.value, size, may_be_money=may_be_money)
+    ]
+    own_names = _names_of_its_count(rule)
+    seen = _records_seen(visited, rule)
+    saw_the_end = len(rule.rows(visited.pages[-1])) < size
+
+    def merit(total: JsonMember) -> tuple[bool, bool, int]:
+        is_larger_or_whole = total.value > size or not (visited.steps or fills_its_limit(visited, rule))
+        return (
+            saw_the_end and total.value == seen,
+            total.name in own_names and is_larger_or_whole,
+            total.value,
+        )
+
+    totals = [each for each in counts if TOTAL.fullmatch(each.name) or each.name in own_names]
+    return json_selector(max(totals, key=merit).place) if totals else _header_total(page, size)
+
+
+def _names_of_its_count(rule: Listing) -> set[str]:
+    """Such as `messages_count` and `total_messages`, for a list called `messages`."""
+    name = slug(dict(rule.records or ()).get("JSON", "").rpartition(".")[2])
+    return {f"{name}_count", f"{name}_total", f"total_{name}"}
 
 
 def _header_total(page: Page, size: int) -> Attributes | None:
