@@ -220,6 +220,27 @@ def test_a_second_search_has_the_one_input_which_is_a_column(steps):
     assert ("maker" in visit.text) == ("/thing/110" in steps)
 
 
+@pytest.mark.parametrize("attribute", ["name", "id", "class"])
+def test_a_form_is_not_selected_by_a_name_that_each_visit_changes(attribute):
+    marks = iter(["56936f7c", "0a1b2c3d"])
+
+    def site(path, *rest):
+        page = search_site(path, *rest)
+        return page.replace("<form", f"<form {attribute}=form-{next(marks)}") if path == "/" else page
+
+    assert Recorded(site, "/", "/find?q=rug").column("title") == names(named("rug"))
+
+
+def test_a_search_that_had_one_page_raises_no_alarm_where_only_numbers_lead_on():
+    def site(path, *rest):
+        page, at = search_site(path, *rest), int(params(path).get("page", 1))
+        return page.replace(">Next<", f">{at + 1}<").replace(
+            '</div><a href="/find', f'</div><b>{at}</b> <a href="/find'
+        )
+
+    assert Recorded(site, "/", "/find?q=rug").column("title", q="model") == names(THINGS)
+
+
 def test_a_search_that_only_led_to_another_form_is_no_input():
     visit = Recorded(search_site, "/other", "/quick?keywords=red", "/find?q=rug")
     assert visit.draft.inputs == {"q": "rug"}

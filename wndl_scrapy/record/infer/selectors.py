@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from wndl_scrapy.extract.quoting import css_name, css_string, xpath_name, xpath_string
 from wndl_scrapy.heuristics.credentials import is_token_name, looks_generated
-from wndl_scrapy.heuristics.names import stable_id
+from wndl_scrapy.heuristics.names import is_stable, stable_id
 from wndl_scrapy.heuristics.pagination.buttons import control_text
 from wndl_scrapy.language.write import Attributes, is_writable
 from wndl_scrapy.learn.selectors.paths import cheapest, inside
@@ -71,7 +71,8 @@ def _by_name(element: Element, is_constant: bool) -> Iterator[Attributes]:
     attributes = ("name", "action", "href", "src") if is_constant else ("name",)
     for attribute in attributes:
         value = element.attr(attribute)
-        if value and _is_lasting(value):
+        is_forms_name = (element.tag, attribute) == ("form", "name")
+        if value and _is_lasting(value) and (is_stable(value) or not is_forms_name):
             yield (("CSS", f"{tag}[{attribute}={css_string(value)}]"),)
     if element.tag == "form":
         for control in element.select(_VISIBLE_CONTROLS):
