@@ -41,25 +41,55 @@ class Reader:
         if edge.link is None and self.world.pages[path] == 404:
             return [], True
         feeding = {next_edge.link for next_edge in next_edges}
-        paths, earlier, followed, found, failed = [path], [], Counter(), [], False
+        content = [name for name in node.fields if name not in self.next_links]
+        paths, earlier, followed, pages, failed = [path], [], Counter(), [], False
+        read, lists = [], []
         for path in paths:
             records = self.records(node, path)
             failed |= records is None
             if not records:
                 continue
-            kept = [n for n in node.fields if n not in feeding or len({r[n][0] for r in records}) > 1]
-            # A pager that is printed twice repeats the records in the join, but is no more data.
-            contents = {n: [value for value, _ in dict.fromkeys(r[n] for r in records)] for n in kept}
-            if next_edges and not all(map(is_link, kept)) and contents in earlier:
-                continue
-            earlier.append(contents)
-            found += records
+            # Joining a pager repeats each record, but is no more data.
+            entries = list(dict.fromkeys(tuple(r[n] for n in content) for r in records))
+            has_content = not content or any(cell != NULL for entry in entries for cell in entry)
+            if next_edges and has_content:
+                read.append(entries)
+                kept = [n for n in node.fields if n not in feeding or len({r[n][0] for r in records}) > 1]
+                contents = {n: [value for value, _ in dict.fromkeys(r[n] for r in records)] for n in kept}
+                listed = [[value for value, _ in entry] for entry in entries]
+                is_copy = (
+                    len(listed) > 1 and listed in lists[:1] + lists[-1:] and not all(map(is_link, content))
+                )
+                if is_copy or (not all(map(is_link, kept)) and contents in earlier):
+                    earlier.append(contents)
+                    continue
+                earlier.append(contents)
+                lists.append(listed)
+            if has_content or path == paths[0]:
+                pages.append(records)
             for record, next_edge in product(records, next_edges):
                 link = record[next_edge.link][0]
                 if link and link not in paths and followed[next_edge] != next_edge.max:
                     followed[next_edge] += 1
                     paths.append(link)
-        return found, failed
+        return without_repeats(pages, content, read), failed
+
+
+def without_repeats(pages, content, read):
+    """A record that comes again on a later page is given once, if a link that no page has twice identifies it."""
+    identities = []
+    for n, name in enumerate(content):
+        links = [[entry[n][0] for entry in entries if entry[n][0]] for entries in read]
+        if is_link(name) and any(links) and all(len(own) == len(set(own)) for own in links):
+            identities.append(name)
+    found, given = [], []
+    for records in pages:
+        values = [[record[name][0] for name in content] for record in records]
+        for record, own in zip(records, values, strict=True):
+            if not (own in given and any(record[name][0] for name in identities)):
+                found.append(record)
+        given += values
+    return found
 
 
 def table(rows, columns):
@@ -75,6 +105,8 @@ def table(rows, columns):
 
 class MapOracle(Reader):
     def rows(self):
+        edges = [edge for node in self.world.nodes.values() for edge in node.edges]
+        self.next_links = {edge.link for edge in edges if edge.source == edge.dest}
         columns = [name for node in self.world.nodes.values() for name in node.fields if not is_link(name)]
         return table(self.leave(self.world.entrance, {}, {}), columns) if columns else []
 

@@ -20,7 +20,11 @@ def check(seed, text, world, expected):
     for order, window in (None, 1000), (seed, 1000), (seed + 1, 1):
         result = simulate(text, site_of(world), seed=order, window=window)
         assert bag(result.rows) == bag(expected), f"seed {seed}\n{text}\n{world.pages}"
-        asked = [(fetch.hop.step, fetch.request) for fetch in result.fetches]
+        asked = [
+            (fetch.hop.step, fetch.request)
+            for fetch in result.fetches
+            if not (fetch.attempt or fetch.reading)
+        ]
         assert len(asked) == len(set(asked))
         assert result.finished_inputs == [0]
         if any(world.pages[path] == 500 for path in result.paths):

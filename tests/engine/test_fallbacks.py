@@ -62,8 +62,8 @@ def test_a_next_link_can_have_a_fallback():
     edges = edge("$next", "list"), edge("$other", "list", Else="true")
     text = script(start("/", "list"), node("list", LIST_RULE, rule(link_field("other", "#o")), *edges))
     site = {
-        "/": listing("a", "/2") + "<a id=o href=/wrong>",
-        "/2": listing("b") + "<a id=o href=/3>",
+        "/": listing("a", "/2") + "<a id=o href=/wrong></a>",
+        "/2": listing("b") + "<a id=o href=/3></a>",
         "/3": listing("c"),
     }
     assert simulate(text, site).paths == ["/", "/2", "/3"]

@@ -215,7 +215,7 @@ def test_a_longer_cycle_runs_to_a_fixed_point(limit, titles):
 def test_each_input_row_has_a_cookie_jar_that_is_released_after_its_last_row():
     text = script(start("/", "list"), LIST, inputs=tag("Input", Name="who", Type="InOut"))
     result = simulate(text, {"/": listing("a")}, [{"who": "x"}, {"who": "x"}], window=1)
-    assert [type(event).__name__ for event in result.events] == ["Fetch", "dict", "InputDone"] * 2
+    assert [type(event).__name__ for event in result.events] == ["Fetch", "OutputRow", "InputDone"] * 2
     assert [fetch.input_index for fetch in result.fetches] == result.finished_inputs == [0, 1]
     result.gives([{"who": "x", "title": "a"}] * 2)
 

@@ -121,7 +121,9 @@ def site_of(world):
             for record in records
         )
 
-    return {path: page if isinstance(page, int) else html(page) for path, page in world.pages.items()}
+    return {
+        path: page if isinstance(page, int) else xml.framed(html(page)) for path, page in world.pages.items()
+    }
 
 
 def script_of(world, program=""):

@@ -83,6 +83,16 @@ def listing(titles, more=None):
     return f"<!DOCTYPE html><ul>{books}</ul>" + (f'<a rel="next" href="{more}">more</a>' if more else "")
 
 
+def framed(content, head="", foot=""):
+    """A page in a site's template."""
+    return (
+        f"<!DOCTYPE html><html><head><meta charset=utf-8><title>Shop</title></head><body><header class=top>"
+        f"<em class=logo>Shop</em><nav class=menu><span class=tab>Books</span></nav>{head}</header>"
+        f"<div class=page><aside class=side><h5>Hours</h5><time>Nine to six</time></aside><main>{content}</main></div>"
+        f"<footer class=foot><small>All prices include tax.</small>{foot}</footer></body></html>"
+    )
+
+
 def grid(*rows):
     return "<table>" + "".join("<tr>" + "".join(f"<td>{cell}" for cell in row) for row in rows) + "</table>"
 

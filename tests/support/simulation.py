@@ -7,9 +7,8 @@ from dataclasses import dataclass, field
 
 from tests.support.scripts import HOST
 from wndl_scrapy.engine.fetch import Failed, FailureKind, Fetch, Gone
-from wndl_scrapy.engine.host import InputDone
+from wndl_scrapy.engine.host import Answer, InputDone, deliver_answer
 from wndl_scrapy.engine.inputs import Inputs
-from wndl_scrapy.engine.read_page import read_page
 from wndl_scrapy.engine.scheduler import Engine
 from wndl_scrapy.language.source import Source
 from wndl_scrapy.plan.compile import compile_script
@@ -19,6 +18,7 @@ from wndl_scrapy.web.page import Page
 @dataclass
 class Moved:
     to: str
+    page: object = None
 
 
 def bag(rows):
@@ -77,18 +77,20 @@ def simulate(text, site, inputs=None, *, seed=None, window=1000, session=None, *
         result.most_outstanding = max(result.most_outstanding, len(pending))
         assert len(result.events) < 500_000, "the run does not end"
         fetch = pending.pop(0 if seed is None else chance.randrange(len(pending)))
-        result.engine.deliver(fetch, _answer(fetch, site))
+        deliver_answer(result.engine, fetch, _answer(fetch, site))
 
 
 def _answer(fetch, site):
     url = fetch.request.url
     page = site(fetch) if callable(site) else site.get(url.removeprefix(HOST), 404)
     if was_redirected := isinstance(page, Moved):
-        url, page = HOST + page.to, "" if callable(site) else site[page.to]
+        url, page = HOST + page.to, page.page or ("" if callable(site) else site[page.to])
     if isinstance(page, int):
-        return Gone(page) if page in (404, 410) else Failed(f"HTTP {page}", FailureKind.HTTP_STATUS, page)
+        return Answer(
+            Gone(page) if page in (404, 410) else Failed(f"HTTP {page}", FailureKind.HTTP_STATUS, page)
+        )
     if not isinstance(page, Page):
         is_json = isinstance(page, dict | list)
         body = json.dumps(page) if is_json else page
         page = Page(url, body.encode(), "application/json" if is_json else "text/html; charset=utf-8")
-    return read_page(fetch, page, was_redirected=was_redirected)
+    return Answer(page, was_redirected)

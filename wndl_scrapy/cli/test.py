@@ -51,6 +51,8 @@ def command(
         )
     totals = [f"{counts[verdict]:,} {verdict.lower()}" for verdict in ReplayVerdict if counts[verdict]]
     click.echo(", ".join(totals), err=True)
+    if counts[ReplayVerdict.FAILED] and not update:
+        click.echo("If the new rows are right, as after an upgrade, save them with --update.", err=True)
     sys.exit(_exit_status(counts))
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict
@@ -24,6 +23,7 @@ from wndl_scrapy.upkeep.snapshot.replay import PlainRow, TrafficPlayer, inputs_f
 from wndl_scrapy.upkeep.snapshot.sample import without_left_out
 from wndl_scrapy.upkeep.snapshot.store import need_snapshot
 from wndl_scrapy.upkeep.trace import CellOrigin, TracedCell, TracedRequest, TracedRun
+from wndl_scrapy.web.json_text import dump_json
 
 _LONGEST_VALUE = 160
 
@@ -83,7 +83,7 @@ def _print(traces: Sequence[Sequence[TracedCell]], as_json: bool) -> None:
     for index, cells in enumerate(traces):
         if as_json:
             row = {cell.column: cell.value for cell in cells}
-            click.echo(json.dumps({"row": row, "cells": list(map(asdict, cells))}))
+            click.echo(dump_json({"row": row, "cells": list(map(asdict, cells))}))
             continue
         if index:
             click.echo()
@@ -128,7 +128,7 @@ def _lines(cells: Sequence[TracedCell]) -> Iterator[str]:
     for route, number in numbers.items():
         yield from _request_lines(route[-1], number, numbers.get(route[:-1]))
     for cell in cells:
-        yield f"{cell.column} = {_short(json.dumps(cell.value, ensure_ascii=False))}"
+        yield f"{cell.column} = {_short(dump_json(cell.value))}"
         if cell.note:
             yield f"  {cell.note}"
         for origin in cell.origins:
@@ -156,7 +156,7 @@ def _request_lines(request: TracedRequest, number: int, previous: int | None) ->
 
 
 def _origin_lines(origin: CellOrigin, cell: TracedCell, request: int) -> Iterator[str]:
-    value = f" = {_short(json.dumps(origin.value, ensure_ascii=False))}" if origin.value != cell.value else ""
+    value = f" = {_short(dump_json(origin.value))}" if origin.value != cell.value else ""
     selectors = " in each ".join(filter(None, [origin.selector, origin.records])) or "SoftMealy"
     yield f"  field {origin.field}{value}, by the rule at {origin.rule}: {selectors}"
     position = f"line {origin.line}, column {origin.column}" if origin.line else None

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from wndl_scrapy.crawl.run_status import BY_THE_SPIDER, RunStatus
 from wndl_scrapy.engine.fetch import Fetch, Outcome
-from wndl_scrapy.engine.host import Machine
+from wndl_scrapy.engine.host import Machine, OutputRow
 from wndl_scrapy.extract.rule import Plain
 
 if TYPE_CHECKING:
@@ -25,7 +25,10 @@ class EngineAdapter:
         resume: Resume | None,
         seen: Seen | None,
         to_item: Callable[[dict[str, Plain]], Any],
+        on_item: Callable[[Any, int], None],
     ) -> None:
+        """`on_item` is given each row's item as it leaves, with the number of its input row."""
+        self._on_item = on_item
         self._engine, self._run_status, self._to_item = engine, run_status, to_item
         self._source: Machine = resume or engine
         self._seen = seen
@@ -50,8 +53,10 @@ class EngineAdapter:
         """Items, the fetches that need the network, and finished input rows."""
         try:
             while not self._run_status.has_aborted and (output := self._source.take()) is not None:
-                item = self._item(dict(output)) if isinstance(output, dict) else output
-                if item is not None:
+                if not isinstance(output, OutputRow):
+                    yield output
+                elif (item := self._item(dict(output))) is not None:
+                    self._on_item(item, output.input_index)
                     yield item
             if self._seen and self._engine.has_finished and not self._run_status.has_aborted:
                 yield from self._removals(self._seen)

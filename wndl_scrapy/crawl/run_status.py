@@ -15,6 +15,7 @@ from twisted.python.failure import Failure
 
 from wndl_scrapy.crawl.scrapy_internals.loggers import error_loggers
 from wndl_scrapy.engine.host import Machine
+from wndl_scrapy.engine.report import Failure as RequestFailure
 from wndl_scrapy.engine.report import Report
 from wndl_scrapy.redaction import Redactor
 
@@ -90,6 +91,10 @@ class RunStatus:
         errors = self._report.errors
         if reason not in errors and len(errors) < _LISTED_ERRORS:
             errors.append(reason)
+
+    def fail_request(self, failure: RequestFailure) -> None:
+        """For a request that is not the engine's, such as a pipeline's download."""
+        self._report.failures.append(failure)
 
     def fail_to_store(self, reason: str) -> None:
         """Rows that passed the pipelines may be in no feed."""
@@ -168,6 +173,7 @@ def log_level(report: Report) -> int:
 
 def _stats(report: Report) -> dict[str, Any]:
     stats = {"status": report.status, "rows": report.rows, "failures": len(report.failures)}
+    stats |= {"in_doubt": int(report.is_in_doubt), "sign_ins": report.sign_ins}
     stats |= {f"dropped/{reason}": count for reason, count in report.dropped.items()}
     for name, node in report.nodes.items():
         counts = {"pages": node.pages, "records": node.records, "dead_links": node.dead_links.count}

@@ -10,10 +10,13 @@ from typing import Any, TypeVar
 from scrapy import Request, signals
 from scrapy.crawler import Crawler
 from scrapy.http import Response
+from scrapy.settings import Settings
 
 from wndl_scrapy.crawl.child import call_in_child
+from wndl_scrapy.crawl.defaults import DEFAULTS
 from wndl_scrapy.crawl.job import Job
 from wndl_scrapy.crawl.launch import launch, standalone
+from wndl_scrapy.crawl.middlewares.backoff import retry_times
 from wndl_scrapy.crawl.spider import WndlSpider
 from wndl_scrapy.engine.host import Machine
 from wndl_scrapy.engine.report import Report
@@ -75,8 +78,9 @@ def sample(
     revisits: Sequence[tuple[str, SentRequest]] = (),
     watch: Callable[[Crawler], None] | None = None,
 ) -> RecordedRun:
+    retries = retry_times(Settings({**DEFAULTS, **orders.settings}))
     sampler, report = observe(
-        orders, lambda job, masker: Sampler(job.plan, job.inputs, limit, masker, revisits), watch
+        orders, lambda job, masker: Sampler(job.plan, job.inputs, limit, masker, revisits, retries), watch
     )
     return sampler.recording(report)
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import AsyncIterator, Iterator
+from dataclasses import replace
 from http import HTTPStatus
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -25,11 +26,14 @@ from wndl_scrapy.crawl.convert import (
     status_outcome,
     to_page,
 )
-from wndl_scrapy.crawl.defaults import apply_defaults, check_feeds, check_settings
-from wndl_scrapy.crawl.drift import drift_observer
+from wndl_scrapy.crawl.defaults import apply_defaults, check_settings
+from wndl_scrapy.crawl.drift import snapshot_checks
 from wndl_scrapy.crawl.engine_adapter import EngineAdapter
+from wndl_scrapy.crawl.files.pipelines import MediaSessions
 from wndl_scrapy.crawl.job import InputsArgument, Job, ScriptArgument, load_job
+from wndl_scrapy.crawl.middlewares.backoff import REFUSALS, retry_times
 from wndl_scrapy.crawl.postponed import Postponed
+from wndl_scrapy.crawl.refused_pages import RefusedPages
 from wndl_scrapy.crawl.run_status import RunStatus
 from wndl_scrapy.crawl.scrapy_internals.cookies import (
     check_cookie_jars,
@@ -38,7 +42,7 @@ from wndl_scrapy.crawl.scrapy_internals.cookies import (
 )
 from wndl_scrapy.crawl.scrapy_internals.downloader import check_downloader
 from wndl_scrapy.crawl.scrapy_internals.speedups import apply_speedups
-from wndl_scrapy.engine.fetch import Failed, FailureKind, Fetch, Outcome
+from wndl_scrapy.engine.fetch import Extracted, Failed, FailureKind, Fetch, Outcome
 from wndl_scrapy.engine.host import InputDone, Machine
 from wndl_scrapy.engine.read_page import read_page
 from wndl_scrapy.engine.scheduler import Engine
@@ -96,7 +100,6 @@ class WndlSpider(Spider):
         self.job = load_job(
             self.script, self.session, self.inputs, self._arguments, settings["WNDL_SCRIPTS_DIR"]
         )
-        check_feeds(settings, self.job.files | ({Path(self.seen).resolve()} if self.seen else set()))
         check_downloader()
         check_cookie_jars()
         use_bundled_suffix_list()
@@ -111,10 +114,16 @@ class WndlSpider(Spider):
         self.journal = self._open_journal()
         seen_file = self._open_seen_file()
         self.run_status = RunStatus(crawler, self._engine, self.job.redactor)
+        media, refused = MediaSessions(crawler, self.run_status.fail_request), RefusedPages(crawler, self.job)
+        self._engine.observers.add(media)
+        self._engine.observers.add(refused)
+        self.run_status.last_steps.append(lambda: refused.save(self._engine.report))
 
         reports_changes = bool(seen_file and self.job.plan.keys)
         resume, seen = self._make_resume(), self._make_seen(seen_file)
-        self._adapter = EngineAdapter(self._engine, self.run_status, resume, seen, self.process_row)
+        self._adapter = EngineAdapter(
+            self._engine, self.run_status, resume, seen, self.process_row, media.track
+        )
         self.columns = tuple(self.job.plan.columns)
         if reports_changes:
             self.columns += (CHANGE,)
@@ -124,8 +133,11 @@ class WndlSpider(Spider):
         crawler.signals.connect(self._on_idle, signals.spider_idle)
 
     def _make_engine(self, window: int) -> Machine:
-        drift = drift_observer(self.job) if self.settings.getbool("WNDL_DRIFT") else None
-        return Engine(self.job.plan, self.job.inputs, window, observers=[drift] if drift else [])
+        observers, saved_pages = (
+            snapshot_checks(self.job) if self.settings.getbool("WNDL_DRIFT") else ([], None)
+        )
+        plan, inputs, retries = self.job.plan, self.job.inputs, retry_times(self.settings)
+        return Engine(plan, inputs, window, observers, retries=retries, saved_pages=saved_pages)
 
     # The next four methods import `durable` only for a run that has a job folder or a seen file.
 
@@ -168,6 +180,10 @@ class WndlSpider(Spider):
         meta = request.meta.get("wndl")
         return self._adapter.fetch(meta["fetch"]) if meta else None
 
+    def is_withdrawn(self, fetch: Fetch) -> bool:
+        """Whether the request should wait, as its input row is about to sign in again."""
+        return self._engine.is_withdrawn(fetch)
+
     async def start(self) -> AsyncIterator[Any]:
         if self.journal and not self.journal.is_new:
             # Scrapy takes items from here slowly and without bound, so a job's stored rows come by a callback.
@@ -194,6 +210,8 @@ class WndlSpider(Spider):
         outcome = follow_refresh(request, page, read)
         if isinstance(outcome, Refresh):
             return outcome
+        if isinstance(outcome, Extracted) and response.meta.get("retry_times"):
+            outcome = replace(outcome, was_retried=True)
         return self._engine.observers.on_page(fetch, page, outcome, "redirect_urls" in response.meta)
 
     def read(self, fetch: Fetch, page: Page, response: Response) -> Outcome:
@@ -216,7 +234,10 @@ class WndlSpider(Spider):
             elif refusal := self._converter.refusal(output):
                 self._adapter.deliver(output, refusal)
             else:
-                yield self._converter.request(output)
+                request = self._converter.request(output)
+                if output.refusals:
+                    request.meta[REFUSALS] = output.refusals
+                yield request
 
     def _discard_cookies(self, input_index: int) -> None:
         discard_cookie_jar(self.crawler, input_index)

@@ -52,10 +52,16 @@ class Fetch:
     refusals: int = 0
     # The server may move a cursor when it gets this request, so making it twice could skip a page.
     moves_cursor: bool = False
+    # Its place in a chain of next pages, from 1.
+    page_number: int = 1
 
     @property
     def depth(self) -> int:
         return self.source.depth + 1 if self.source else 0
+
+    @property
+    def is_next_page(self) -> bool:
+        return self.page_number > 1
 
     @property
     def bindings(self) -> dict[str, Plain]:
@@ -133,15 +139,34 @@ class FailureKind(Enum):
     UNKNOWN = auto()
 
 
+class RefusalSign(Enum):
+    """What shows that a page is not the answer to its request."""
+
+    CUT_SHORT = auto()
+    ONLY_ACCEPTED = auto()
+    CHALLENGE = auto()
+    LACKS_EXPECT = auto()
+    # A sign-in page, or an API's error about its token.
+    NO_SESSION = auto()
+    API_ERROR = auto()
+    # It has a record, but is plainly another page.
+    OTHER_PAGE = auto()
+    # It has no record, and nothing shows that this is right.
+    UNEXPLAINED = auto()
+
+
 @dataclass(frozen=True, slots=True)
 class Failed:
-    """The fetch gave no usable page, and will not be tried again."""
+    """The fetch gave no usable page. The engine asks again only if there is a `sign`."""
 
     # For the user to read.
     reason: str
     kind: FailureKind
     # The response's status, where the kind is HTTP_STATUS.
     status: int | None = None
+    sign: RefusalSign | None = None
+    # The line to write if the page is right after all.
+    remedy: str | None = None
 
 
 Outcome: TypeAlias = Extracted | Gone | Failed

@@ -3,18 +3,17 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from typing import Any, TypeAlias
 
 from wndl_scrapy.engine.compute import Evaluator
 from wndl_scrapy.engine.fetch import Extracted, FailureKind, Gone
-from wndl_scrapy.engine.pagination.chain import Chain
+from wndl_scrapy.engine.pagination.reader import ListContext, ListReader, Results
 from wndl_scrapy.engine.report import Failure
 from wndl_scrapy.engine.reporter import Reporter
 from wndl_scrapy.engine.request_builder import PageRequest, source_page
 from wndl_scrapy.engine.rows import Row, as_text, digest, fill, has_a_column, join_key
-from wndl_scrapy.engine.scope import PendingFetch, RequestPage, Scope, Work
+from wndl_scrapy.engine.scope import Command, PendingFetch, RequestPage, Scope, Work
 from wndl_scrapy.engine.spill import SpillList
 from wndl_scrapy.extract.rule_set import Record
 from wndl_scrapy.plan.dataflow import Dataflow
@@ -67,24 +66,39 @@ class _Candidates:
         return None
 
 
-@dataclass(slots=True)
 class _Visit:
     """One row at one step, and what its pages have given so far."""
 
-    step: Follow
-    row: Row
-    scope: Scope
-    first: PageRequest
-    chain: Chain | None = None
-    candidates: _Candidates | None = None
-    has_sent_rows: bool = False
-    has_failed: bool = False
-    records: int = 0
-    # The smallest total that the site has stated.
-    total: float | None = None
+    __slots__ = ("_follower", "candidates", "first", "has_failed", "has_sent_rows", "row", "scope", "step")
 
-    def note_total(self, total: float) -> None:
-        self.total = total if self.total is None else min(total, self.total)
+    def __init__(self, follower: Follower, step: Follow, row: Row, scope: Scope, first: PageRequest) -> None:
+        self._follower, self.step, self.row, self.scope, self.first = follower, step, row, scope, first
+        self.candidates = _Candidates(step.loose, scope.run.new_list()) if step.loose else None
+        self.has_sent_rows = self.has_failed = False
+
+    def fetch(
+        self, request: PageRequest, prefetched: PendingFetch | None = None
+    ) -> Generator[Command, None, Extracted | Gone | Failure]:
+        pending = prefetched or self._follower.request_page(self.scope.run, request)
+        yield pending
+        outcome = _outcome_for(request, pending)
+        if isinstance(outcome, Failure):
+            self.has_failed = True
+            self.scope.lose(
+                self._follower.reporter.failure(outcome, self.row if request is self.first else None)
+            )
+        return outcome
+
+    def rows(self, request: PageRequest, page: Extracted) -> Results:
+        return self._follower.rows(self.step, self.row, request, page)
+
+    def send(self, results: Results) -> Work:
+        if self.candidates:
+            self.candidates.add(results)
+        elif (first := next(results, None)) is not None:
+            self.has_sent_rows = True
+            rows = (row for _, row in itertools.chain([first], results))
+            yield from self._follower.send_onward(self.step, rows, self.scope)
 
 
 class Follower:
@@ -93,16 +107,18 @@ class Follower:
         dataflow: Dataflow,
         reporter: Reporter,
         evaluator: Evaluator,
+        lists: ListContext,
         request_page: RequestPage,
         send_onward: SendOnward,
     ) -> None:
         self._dataflow = dataflow
-        self._reporter = reporter
+        self.reporter = reporter
         self._evaluator = evaluator
-        self._request_page = request_page
+        self._lists = lists
+        self.request_page = request_page
         # A next page loads while this one's rows go on, unless requests must go one at a time.
         self._prefetch = None if dataflow.is_sequential else request_page
-        self._send_onward = send_onward
+        self.send_onward = send_onward
 
     def follow(self, step: Follow, row: Row, scope: Scope) -> Work:
         hop = step.hop
@@ -112,10 +128,10 @@ class Follower:
                 yield from self._pad_with_nulls(step, row, scope)
         elif prepared := scope.run.request_builder.build(hop, row.values):
             first = PageRequest(hop, prepared, step.take, row.values, row.values)
-            yield from self._read_pages(self._begin_visit(step, first, row, scope))
+            yield from self._read(_Visit(self, step, row, scope, first))
         else:
             if has_page and step.if_nothing not in (IfNothing.END, IfNothing.END_ITERATION):
-                self._reporter.count_missing_link(hop.node.name, row)
+                self.reporter.count_missing_link(hop.node.name, row)
             yield from self.found_nothing(step, row, scope)
 
     def found_nothing(self, step: Follow | Append | Fallback, row: Row, scope: Scope) -> Work:
@@ -124,93 +140,45 @@ class Follower:
             return
         name = next(hops((step,))).node.name
         if step.if_nothing is IfNothing.END_ITERATION:
-            self._reporter.report.nodes[name].empty_iterations += 1
+            self.reporter.report.nodes[name].empty_iterations += 1
         elif isinstance(step, Follow) and step.drops_unmatched_rows:
-            scope.lose(self._reporter.drop(f"no record of node {name} passed the filter"))
+            scope.lose(self.reporter.drop(f"no record of node {name} passed the filter"))
         elif step.if_nothing is IfNothing.DROP:
-            scope.lose(self._reporter.drop(f"node {name} is required, and gave nothing"))
+            scope.lose(self.reporter.drop(f"node {name} is required, and gave nothing"))
         elif step.if_nothing is IfNothing.KEEP or has_a_column(row):
             yield from self._pad_with_nulls(step, row, scope)
         else:
             reason = f"node {name} gave nothing, and no earlier page gave a column"
-            scope.lose(self._reporter.drop_blank_row(reason))
+            scope.lose(self.reporter.drop_blank_row(reason))
 
-    def _begin_visit(self, step: Follow, first: PageRequest, row: Row, scope: Scope) -> _Visit:
-        visit = _Visit(step, row, scope, first)
+    def _read(self, visit: _Visit) -> Work:
+        """Sends on the rows of a page, or of a list's pages."""
+        step, scope = visit.step, visit.scope
         if step.next_page_loops:
-            visit.chain = Chain(step, first, scope.run, self._evaluator, self._prefetch)
-        if step.loose:
-            visit.candidates = _Candidates(step.loose, scope.run.new_list())
-        return visit
-
-    def _read_pages(self, visit: _Visit) -> Work:
-        """Waits for the first page and then for each next page, and sends on the rows of each."""
-        upcoming: tuple[PageRequest, PendingFetch | None] | None = visit.first, None
-        while upcoming:
-            request, prefetched = upcoming
-            pending = prefetched or self._request_page(visit.scope.run, request)
-            yield pending
-            if page := self._accept(visit, request, _outcome_for(request, pending)):
-                yield from self._send_rows(visit, self._rows(visit, request, page))
-            upcoming = visit.chain.next_request() if visit.chain else None
-        yield from self._conclude(visit)
-
-    def _accept(
-        self, visit: _Visit, request: PageRequest, outcome: Extracted | Gone | Failure
-    ) -> Extracted | None:
-        """Takes note of an outcome. Returns it if it is a page whose records should give rows."""
-        is_first = request is visit.first
-        is_new = visit.chain is None or visit.chain.advance(request, outcome)
-        if isinstance(outcome, Failure):
-            visit.has_failed = True
-            visit.scope.lose(self._reporter.failure(outcome, visit.row if is_first else None))
-        if not isinstance(outcome, Extracted):
-            return None
-        # The empty page after a list's end may state a total of 0.
-        if outcome.total is not None and (outcome.records or is_first):
-            visit.note_total(outcome.total)
-        if not is_new:
-            return None
-        visit.records += outcome.size
-        return outcome
-
-    def _send_rows(self, visit: _Visit, results: Iterator[tuple[Record, Row]]) -> Work:
-        if visit.candidates:
-            visit.candidates.add(results)
-        elif (first := next(results, None)) is not None:
-            visit.has_sent_rows = True
-            rows = (row for _, row in itertools.chain([first], results))
-            yield from self._send_onward(visit.step, rows, visit.scope)
-
-    def _conclude(self, visit: _Visit) -> Work:
-        if visit.chain:
-            visit.chain.add_to_report(self._reporter.report, has_records=visit.records > 0)
+            scope.run.chains[step.hop.step] += 1
+            yield from ListReader(visit, self._lists, self.reporter, self._evaluator, self._prefetch).read()
+        elif isinstance(page := (yield from visit.fetch(visit.first)), Extracted):
+            yield from visit.send(visit.rows(visit.first, page))
+            if page.total is not None and page.size < page.total:
+                url = visit.first.prepared.request.url
+                scope.lose(self.reporter.shortfall(step.hop.node.name, url, page.size, page.total))
         if visit.has_failed:
             return
-        self._check_total(visit)
         best = visit.candidates.best_for(visit.row) if visit.candidates else None
         if best is not None:
-            yield from self._send_onward(visit.step, best, visit.scope)
+            yield from self.send_onward(step, best, scope)
         elif not visit.has_sent_rows:
-            yield from self.found_nothing(visit.step, visit.row, visit.scope)
-
-    def _check_total(self, visit: _Visit) -> None:
-        if visit.total is None or visit.records >= visit.total:
-            return
-        if visit.chain and visit.chain.has_reached_max:
-            return
-        name, url = visit.step.hop.node.name, visit.first.prepared.request.url
-        visit.scope.lose(self._reporter.shortfall(name, url, visit.records, visit.total))
+            yield from self.found_nothing(step, visit.row, scope)
 
     def _pad_with_nulls(self, step: Follow | Append | Fallback, row: Row, scope: Scope) -> Work:
         names = step.binds
         values = {**row.values, **dict.fromkeys(names)}
         sources = {**row.sources, **dict.fromkeys(names & self._dataflow.sourced)}
-        return self._send_onward(step, [Row(values, sources)], scope)
+        return self.send_onward(step, [Row(values, sources)], scope)
 
-    def _rows(self, visit: _Visit, request: PageRequest, page: Extracted) -> Iterator[tuple[Record, Row]]:
-        """The visit's row, continued by each record that passes the filters and has something for it."""
-        step, take, row_sources = visit.step, request.take, visit.row.sources
+    def rows(self, step: Follow, row: Row, request: PageRequest, page: Extracted) -> Results:
+        """The row, continued by each record that passes the filters and has something for it."""
+        take, row_sources = request.take, row.sources
         base = {**request.base, page_of(step.hop.node.name): page.page}
         sourced = [(n, name) for n, name in take.binds if name in self._dataflow.sourced]
         data_fields = self._data_fields(step, take) if step.next_page_loops else ()

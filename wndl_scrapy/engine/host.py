@@ -7,6 +7,8 @@ them, and delivers one outcome for each. When the answer to a fetch is a page, t
     outcome = machine.observers.on_page(fetch, page, outcome, was_redirected)
     machine.deliver(fetch, outcome)
 
+The engine judges each answer, and may hand a fetch out again, under the same id, before it takes one as final.
+
 To watch a run, give the engine an `Observer`. To change which fetches are made, or to answer some without the
 host, put a `MachineWrapper` around it. A run can have any number of each.
 """
@@ -64,6 +66,9 @@ class Observer:
         This is called once for each, with its first attempt, and only when the verdict on the page is final.
         """
 
+    def on_refused(self, fetch: Fetch, page: Page) -> None:
+        """A page has been refused for good. This is called just before `on_outcome`, and for some pages only."""
+
     def on_row(self, row: Row, columns: dict[str, Plain]) -> None:
         """A row is complete. `columns` is what the host will get, and `row` has the values behind it."""
 
@@ -88,6 +93,10 @@ class Observers(Observer):
     def on_outcome(self, fetch: Fetch, outcome: Outcome) -> None:
         for observer in self._observers:
             observer.on_outcome(fetch, outcome)
+
+    def on_refused(self, fetch: Fetch, page: Page) -> None:
+        for observer in self._observers:
+            observer.on_refused(fetch, page)
 
     def on_row(self, row: Row, columns: dict[str, Plain]) -> None:
         for observer in self._observers:
@@ -116,10 +125,13 @@ class Machine(Protocol):
 
     @property
     def outstanding(self) -> list[Fetch]:
-        """The fetches that have no outcome yet."""
+        """The fetches that the host has taken, and has not yet answered."""
 
     def fetch(self, fetch_id: int) -> Fetch | None:
         """The outstanding fetch that has this id, if there is one."""
+
+    def is_withdrawn(self, fetch: Fetch) -> bool:
+        """Whether its input row is about to sign in again. The host may then fail it as NOT_TRIED, unsent."""
 
     def take(self) -> Output | None:
         """The next thing to do. None means that the run has finished, or that it is waiting for an outcome."""
@@ -202,6 +214,9 @@ class MachineWrapper:
 
     def fetch(self, fetch_id: int) -> Fetch | None:
         return self.extra.get(fetch_id) or self.inner.fetch(fetch_id)
+
+    def is_withdrawn(self, fetch: Fetch) -> bool:
+        return self.inner.is_withdrawn(fetch)
 
     def take(self) -> Output | None:
         return self.inner.take()

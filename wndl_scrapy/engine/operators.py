@@ -8,6 +8,7 @@ from typing import NamedTuple
 from wndl_scrapy.engine.compute import Evaluator
 from wndl_scrapy.engine.follow import Follower
 from wndl_scrapy.engine.join import Joiner, TooManyNamesError
+from wndl_scrapy.engine.pagination.reader import ListContext
 from wndl_scrapy.engine.reporter import Reporter
 from wndl_scrapy.engine.rows import Row, comparable, digest, has_a_column, without_unneeded_forms
 from wndl_scrapy.engine.scope import Collector, Loss, RequestPage, Scope, Work
@@ -49,6 +50,7 @@ class Operators:
         plan: Plan,
         dataflow: Dataflow,
         reporter: Reporter,
+        lists: ListContext,
         request_page: RequestPage,
         emit: Callable[[Row], None],
     ) -> None:
@@ -57,7 +59,7 @@ class Operators:
         self._reporter = reporter
         self._emit = emit
         self._evaluator = Evaluator(reporter.report, dataflow.sourced)
-        self._follower = Follower(dataflow, reporter, self._evaluator, request_page, self._send_onward)
+        self._follower = Follower(dataflow, reporter, self._evaluator, lists, request_page, self._send_onward)
 
     def send(self, point: PlanPoint, row: Row, scope: Scope) -> tuple[Work, Scope] | None:
         """Takes a row that arrives at a point. Returns the task that it begins there, if any."""

@@ -2,10 +2,7 @@
 
 from __future__ import annotations
 
-import json
-import re
 from collections.abc import Sequence
-from typing import Any
 
 from wndl_scrapy.engine.fetch import Extracted, Failed, FailureKind, Fetch
 from wndl_scrapy.engine.rows import PageRef, digest, summarize_fields
@@ -16,17 +13,16 @@ from wndl_scrapy.extract.rule_set import Record
 from wndl_scrapy.extract.selector import holds, root_of
 from wndl_scrapy.extract.selector_rule import FieldReader
 from wndl_scrapy.extract.values import PageValues
+from wndl_scrapy.heuristics.tracking import without_tracking
 from wndl_scrapy.language.model import Node
 from wndl_scrapy.web.page import Page
-
-_ERROR_KEY = re.compile(r"errors?|error_?(?:message|msg)|exception|fault", re.IGNORECASE)
-_LONGEST_QUOTED_ERROR = 200
 
 
 def read_page(fetch: Fetch, page: Page, *, was_redirected: bool = False) -> Extracted | Failed:
     """Runs the rules of the fetch's node on a page."""
     try:
-        return _read(fetch, page, was_redirected)
+        with fetch.hop.node.rule_set.time_limit.for_page(len(page.content)):
+            return _read(fetch, page, was_redirected)
     except PageError as error:
         return Failed(str(error), FailureKind.UNREADABLE)
 
@@ -39,9 +35,6 @@ def _read(fetch: Fetch, page: Page, was_redirected: bool) -> Extracted | Failed:
     records = node.rule_set.read(page, fetch.read_options)
     members = node.rule_set.members(page)
     is_next_page = fetch.hop.edge.source == node.name
-    is_explained = records or members or says_empty
-    if is_next_page and not is_explained and (failed := _api_refusal(page)):
-        return failed
     records, misreads = _without_unreadable_values(node, records)
     total, problem = _stated_total(node, page)
     if problem and records and not is_next_page:
@@ -66,26 +59,6 @@ def _unmet_expectation(node: Node, page: Page, says_empty: bool) -> Failed | Non
         if not holds(expected, page):
             return Failed(f"the page at {page.url} lacks the expected {expected.source}", FailureKind.REFUSED)
     return None
-
-
-def _api_refusal(page: Page) -> Failed | None:
-    """Many APIs answer 200 to a request that they refuse, which must not pass for the end of a list."""
-    if not (page.is_json and isinstance(page.json, dict)):
-        return None
-    for key, value in page.json.items():
-        if _reports_an_error(key, value):
-            quoted = json.dumps({key: value})[:_LONGEST_QUOTED_ERROR]
-            remedy = "if that only ends the list, give the rule an <Empty> for it"
-            return Failed(f"the next page has no record, and says {quoted}; {remedy}", FailureKind.REFUSED)
-    return None
-
-
-def _reports_an_error(key: str, value: Any) -> bool:
-    if key in ("ok", "success"):
-        return value is False
-    if key == "status":
-        return value in ("error", "fail")
-    return bool(value and _ERROR_KEY.fullmatch(key))
 
 
 def _stated_total(node: Node, page: Page) -> tuple[float | None, str | None]:
@@ -114,11 +87,12 @@ def _without_unreadable_values(node: Node, records: Sequence[Record]) -> tuple[S
 
 
 def _readable(values: Sequence[Value]) -> tuple[Value, ...]:
-    return tuple(None if isinstance(value, Unreadable) else value for value in values)
+    return tuple(value.rest if isinstance(value, Unreadable) else value for value in values)
 
 
 def _identity(fetch: Fetch, page: Page, records: Sequence[Record], was_redirected: bool) -> bytes:
     request = fetch.request
-    last_request = ("GET", page.url, b"") if was_redirected else (request.method, request.url, request.body)
+    method, url, body = ("GET", page.url, b"") if was_redirected else request[:3]
+    last_request = method, without_tracking(url), body
     columns = [column.digest for column in summarize_fields(records)]
     return digest((fetch.hop.node.name, last_request, len(records), columns))

@@ -60,6 +60,15 @@ class NodeReport:
     chains: Counter[str] = field(default_factory=Counter)
     # It is in one branch of a fallback and another branch has worked, so it need not give a record.
     is_excused: bool = False
+    # Pages that gave their records only when they were asked for again.
+    recovered_pages: int = 0
+    # Records that came again on a later page of their list, and were given once.
+    repeats: int = 0
+    # The fields that matched nothing, each with the number of records that it was looked for in.
+    dead_fields: dict[str, int] = field(default_factory=dict)
+    # Whether any of its lists got past its first page, and what one that did not says about having more.
+    has_turned_a_page: bool = False
+    stuck_list: str | None = None
 
     @property
     def was_requested(self) -> bool:
@@ -79,6 +88,8 @@ class Failure:
     held_back: int = 0
     # The columns so far of the first few rows held back.
     rows: list[dict[str, Plain]] = field(default_factory=list)
+    # The line to write if the page is right after all.
+    remedy: str | None = None
     # Only later pages showed that this one was refused, and by then it had been taken for an answer.
     is_late: bool = False
     is_listed: bool = field(default=False, repr=False)
@@ -115,6 +126,10 @@ class Report:
     errors: list[str] = field(default_factory=list)
     # Why rows may be missing though the run has not failed.
     doubts: list[str] = field(default_factory=list)
+    # The files that hold the first few refused pages.
+    refused_files: list[str] = field(default_factory=list)
+    # How often an input row signed in again, or fetched a new token.
+    sign_ins: int = 0
     # A Max ended a loop or a list, so the site may have more.
     has_reached_max: bool = False
 
@@ -134,6 +149,7 @@ class Report:
         for name, node in self.nodes.items():
             if problem := self._mismatch_of(node):
                 found.append(f"node {name} {problem}")
+            found += _dead_selectors(name, node)
         return found + self.drift
 
     @property
@@ -157,6 +173,10 @@ class Report:
         lines += (f"  note: {note}" for note in (*self.notes, *self.doubts))
         for failure in self.failures:
             lines += _failure_lines(failure)
+        lines += (
+            f"  hint: {remedy}" for remedy in dict.fromkeys(each.remedy for each in self.failures) if remedy
+        )
+        lines += (f"  a refused page is kept in {file}" for file in self.refused_files)
         lines += (f"  error: {error}" for error in (*self.mismatches, *self.errors))
         return "\n".join(lines)
 
@@ -181,6 +201,8 @@ class Report:
             yield f"  kept {counted(count, 'row')}: {why}"
         for branch, count in self.fallbacks.items():
             yield f"  fell back {counted(count, 'time')} to {branch}"
+        if self.sign_ins:
+            yield f"  signed in again {counted(self.sign_ins, 'time')}, as the session had ended"
         if self.rows and self.unfilled:
             yield f"  note: null in every row: {', '.join(self.unfilled)}"
 
@@ -195,11 +217,25 @@ def _node_lines(name: str, node: NodeReport) -> Iterator[str]:
         yield f"    {counted(node.dead_links.count, 'dead link')}: {node.dead_links}"
     if node.missing_links:
         yield f"    {counted(node.missing_links, 'row')} with no link to it"
+    if node.recovered_pages:
+        yield f"    {counted(node.recovered_pages, 'page')} came only when asked for again"
+    if node.repeats:
+        yield f"    {counted(node.repeats, 'record')} came again on a later page, and gave no second row"
     if node.empty_iterations:
         iterations = counted(node.empty_iterations, "iteration")
         yield f"    {iterations} of a loop found nothing here, and added no row"
     for ending, count in node.chains.items():
         yield f"    {counted(count, 'chain')} of next pages ended on {ending}"
+
+
+def _dead_selectors(name: str, node: NodeReport) -> Iterator[str]:
+    for field_name, records in node.dead_fields.items():
+        yield (
+            f"the field {field_name} of node {name} matched nothing in {records:,} records; "
+            'mend its selector, or write Optional="true" on it if that is right'
+        )
+    if node.stuck_list and not (node.has_turned_a_page or node.is_excused):
+        yield f"node {name} never got past a first page, {node.stuck_list}"
 
 
 def _failure_lines(failure: Failure) -> Iterator[str]:

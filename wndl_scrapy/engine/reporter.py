@@ -3,41 +3,37 @@
 from __future__ import annotations
 
 import itertools
+from collections.abc import Mapping
 
 from wndl_scrapy.engine.fetch import Extracted, Failed, FailureKind, Fetch, Gone, Outcome
 from wndl_scrapy.engine.report import Failure, NodeReport, Report
 from wndl_scrapy.engine.rows import Row, has_a_column
 from wndl_scrapy.engine.scope import Loss
+from wndl_scrapy.engine.verdicts.roles import NodeRoles
 from wndl_scrapy.extract.rule import Plain, is_blank, plain
 from wndl_scrapy.language.model import Node
-from wndl_scrapy.plan.dataflow import Dataflow
-from wndl_scrapy.plan.model import Fallback, Plan, follows, hops
+from wndl_scrapy.plan.model import Fallback, Hop, Plan, hops
 
 
 class Reporter:
     """The methods that return a `Loss` change nothing yet, since a fallback may still make up for it."""
 
-    def __init__(self, plan: Plan, dataflow: Dataflow) -> None:
+    def __init__(self, plan: Plan, roles: Mapping[str, NodeRoles]) -> None:
         self._plan = plan
         self._blank_rows = 0
         self.report = Report(plan.name if plan.session is None else f"{plan.name} (session {plan.session})")
         self.report.unfilled = list(plan.columns)
         if not plan.columns:
             self.report.note("the script has no columns, so it gives no rows")
-        # For each node, the indexes of the fields that supply columns from the page's content.
-        self._column_fields: dict[str, set[int]] = {}
-        for step in follows(plan.steps):
-            node = step.hop.node
-            self.report.nodes.setdefault(node.name, NodeReport())
-            column_fields = self._column_fields.setdefault(node.name, set())
-            for n, variable in step.all_binds:
-                if variable in dataflow.sourced and not node.rule_set.fields[n].is_response_metadata:
-                    column_fields.add(n)
+        self._roles = roles
+        self.report.nodes = {name: NodeReport() for name in roles}
 
     def count_outcome(self, fetch: Fetch, outcome: Outcome) -> Extracted | Gone | Failure:
         """A missing page is a dead link only if a page led to it. Otherwise the script or an input is wrong."""
         if isinstance(outcome, Extracted):
-            self._count_page(fetch, outcome)
+            # A page that is read again is counted only if its list takes it.
+            if not fetch.reading:
+                self.count_page(fetch.hop, outcome)
             return outcome
         name, request = fetch.hop.node.name, fetch.request
         if isinstance(outcome, Gone):
@@ -46,7 +42,9 @@ class Reporter:
                 return outcome
             outcome = Failed(f"HTTP {outcome.status}", FailureKind.HTTP_STATUS, outcome.status)
         self.report.nodes[name].failures += 1
-        return Failure(name, request.method, request.url, outcome.reason, outcome.kind, outcome.status)
+        failure = Failure(name, request.method, request.url, outcome.reason, outcome.kind, outcome.status)
+        failure.remedy = outcome.remedy
+        return failure
 
     def count_row(self, row: Row) -> dict[str, Plain]:
         """Counts a finished row, and returns its columns."""
@@ -92,6 +90,9 @@ class Reporter:
 
     def shortfall(self, node: str, url: str, records: int, total: float) -> Loss:
         text = f"node {node} gave {records:,} of the {total:,} records that {url} states"
+        return self.broken_list(text)
+
+    def broken_list(self, text: str) -> Loss:
         return Loss(lambda: self.report.shortfalls.add(text), is_failure=True)
 
     def drop(self, reason: str, count: int = 1) -> Loss:
@@ -107,10 +108,10 @@ class Reporter:
 
         return Loss(add_to_report, is_failure=False)
 
-    def _count_page(self, fetch: Fetch, page: Extracted) -> None:
-        name, url = fetch.hop.node.name, page.page.url
+    def count_page(self, hop: Hop, page: Extracted) -> None:
+        name, url = hop.node.name, page.page.url
         node = self.report.nodes[name]
-        records = self._records_with_columns(fetch.hop.node, page)
+        records = self._records_with_columns(hop.node, page)
         node.pages += 1
         node.records += records
         if records:
@@ -121,15 +122,15 @@ class Reporter:
             node.unmatched_pages.add(url)
         for misread in page.misreads:
             self.report.misreads.add(f"{url}: {misread}")
-        if page.has_reached_max and fetch.hop.edge.render:
-            self.note_max(f"the <Render> at {fetch.hop.edge.render.place}")
+        if page.has_reached_max and hop.edge.render:
+            self.note_max(f"the <Render> at {hop.edge.render.place}")
         if page.has_guessed_charset:
             guess = f"pages of node {name} declare no charset, and {page.page.charset} is a guess"
             self.report.note(f"{guess}; if the text looks wrong, give the Node a Charset")
 
     def _records_with_columns(self, node: Node, page: Extracted) -> int:
         """How many of the page's records supply a column. Where the node supplies none, all of them count."""
-        fields = self._column_fields[node.name]
+        fields = self._roles[node.name].columns
         if not fields:
             return len(page.records)
         found = (tuple([record.findings[n] for n in fields]) for record in page.records)

@@ -10,8 +10,9 @@ from typing import Any, NamedTuple, TypeAlias
 from urllib.parse import quote
 
 from wndl_scrapy.engine.fetch import PrivateHeader
-from wndl_scrapy.engine.rows import PageRef, as_text, fill
+from wndl_scrapy.engine.rows import PageRef, as_text, digest, fill
 from wndl_scrapy.extract.rule import LinkValue, Value, plain
+from wndl_scrapy.heuristics.tracking import without_tracking
 from wndl_scrapy.language.body import Body
 from wndl_scrapy.language.model import Edge
 from wndl_scrapy.language.template import Template
@@ -33,6 +34,12 @@ class PreparedRequest(NamedTuple):
     request: HttpRequest
     private_headers: tuple[PrivateHeader, ...] = ()
 
+    @property
+    def key(self) -> bytes:
+        """Equal for two that ask for the same page."""
+        method, url, body, content_type = self.request
+        return digest((method, without_tracking(url), body, content_type, self.private_headers))
+
 
 class PageRequest(NamedTuple):
     """A row's request for a page, with what is needed to make rows of the answer."""
@@ -46,6 +53,12 @@ class PageRequest(NamedTuple):
     # For a next page, the rank of its loop and the identity of the page that its link was on.
     rank: int = 0
     came_from: bytes | None = None
+    # As on a Fetch.
+    page_number: int = 1
+    reading: int = 0
+    moves_cursor: bool = False
+    # How many pages with no record were passed over just before it.
+    empty_pages: int = 0
 
 
 class RequestBuilder:

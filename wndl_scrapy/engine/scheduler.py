@@ -17,14 +17,20 @@ from dataclasses import replace
 from wndl_scrapy.engine.fetch import Extracted, Fetch, Outcome
 from wndl_scrapy.engine.host import InputDone, Observer, Observers, Output, OutputRow
 from wndl_scrapy.engine.operators import Operators
+from wndl_scrapy.engine.pagination.reader import ListContext
 from wndl_scrapy.engine.report import Failure
 from wndl_scrapy.engine.reporter import Reporter
 from wndl_scrapy.engine.request_builder import PageRequest, RequestBuilder, source_page
-from wndl_scrapy.engine.rows import Row, digest
+from wndl_scrapy.engine.rows import Row
 from wndl_scrapy.engine.scope import InputRun, PendingFetch, Scope, Task, Work
 from wndl_scrapy.engine.spill import SpillStore
+from wndl_scrapy.engine.verdicts.dispatcher import Dispatcher
+from wndl_scrapy.engine.verdicts.roles import node_roles
+from wndl_scrapy.engine.verdicts.run_evidence import SavedPages
 from wndl_scrapy.plan.dataflow import Dataflow
 from wndl_scrapy.plan.model import Plan
+
+DEFAULT_RETRIES = 3
 
 
 class Engine:
@@ -36,51 +42,84 @@ class Engine:
         inputs: Iterable[Mapping[str, str]],
         window: int = 1000,
         observers: Iterable[Observer] = (),
+        *,
+        retries: int = DEFAULT_RETRIES,
+        saved_pages: SavedPages | None = None,
+        judges: bool = True,
     ) -> None:
-        """`inputs` is read lazily. No new work begins while `window` tasks are waiting for pages."""
+        """`inputs` is read lazily. No new work begins while `window` tasks are waiting for pages.
+
+        A refused page is asked for `retries` more times, unless its edge says otherwise. Without `judges`,
+        each outcome is final as it comes, which suits a walk over pages that are known already.
+        """
         self._plan = plan
         self._inputs = enumerate(inputs)
-        self._window = window
+        self._window, self._judges = window, judges
         self._dataflow = Dataflow(plan)
-        self._reporter = Reporter(plan, self._dataflow)
-        self._operators = Operators(plan, self._dataflow, self._reporter, self._request_page, self._emit)
+        roles = node_roles(plan, self._dataflow)
+        self._reporter = Reporter(plan, roles)
         self._store = SpillStore()
         self._stack: list[Task] = []
         self._outputs: deque[Output] = deque()
-        # By id, each fetch with those who wait for it, its input row and the digest of its request.
-        self._outstanding: dict[int, tuple[Fetch, PendingFetch, InputRun, bytes]] = {}
-        self._last_fetch_id = 0
+        # By the id of each fetch that has no final outcome: those who wait for it, its input row and its key.
+        self._awaited: dict[int, tuple[PendingFetch, InputRun, bytes]] = {}
         self._sleeping_tasks = 0
         self.report = self._reporter.report
-        self.observers = Observers(observers)
+        self.observers = Observers()
+        self._dispatcher = Dispatcher(
+            plan,
+            self._dataflow,
+            roles,
+            self.report,
+            self.observers,
+            self._outputs.append,
+            self._settle,
+            retries,
+            saved_pages,
+        )
+        for observer in observers:
+            self.observers.add(observer)
+        lists = ListContext(plan, roles, self._dispatcher.sign_in.senders)
+        self._operators = Operators(
+            plan, self._dataflow, self._reporter, lists, self._request_page, self._emit
+        )
         self.input_index = 0
         self.has_finished = False
 
     @property
     def outstanding(self) -> list[Fetch]:
-        return [entry[0] for entry in self._outstanding.values()]
+        untaken = {output.id for output in self._outputs if isinstance(output, Fetch)}
+        return [fetch for fetch in self._dispatcher.outstanding if fetch.id not in untaken]
 
     def fetch(self, fetch_id: int) -> Fetch | None:
-        entry = self._outstanding.get(fetch_id)
-        return entry[0] if entry else None
+        return self._dispatcher.fetch(fetch_id)
+
+    def is_withdrawn(self, fetch: Fetch) -> bool:
+        return self._dispatcher.is_withdrawn(fetch)
 
     def take(self) -> Output | None:
         while not self._outputs:
-            if self._sleeping_tasks >= self._window:
-                return None
-            if self._stack:
+            has_room = self._sleeping_tasks < self._window
+            if has_room and self._stack:
                 self._advance(self._stack[-1])
-            elif (entry := next(self._inputs, None)) is not None:
+            elif has_room and (entry := next(self._inputs, None)) is not None:
                 self._begin_input(*entry)
-            else:
-                if not (self._outstanding or self.has_finished):
-                    self.has_finished = True
-                    self.observers.on_finish(self.report)
+            elif self._dispatcher.is_waiting or not self._dispatcher.resolve():
+                self._finish_if_done()
                 return None
         return self._outputs.popleft()
 
     def deliver(self, fetch: Fetch, outcome: Outcome) -> None:
-        _, pending, run, key = self._outstanding.pop(fetch.id)
+        self._dispatcher.deliver(fetch, outcome, is_final=not self._judges)
+
+    def _finish_if_done(self) -> None:
+        if not (self._awaited or self.has_finished):
+            self.has_finished = True
+            self.observers.on_finish(self.report)
+
+    def _settle(self, fetch: Fetch, outcome: Outcome) -> None:
+        """Takes a fetch's final outcome, and wakes the tasks that wait for it."""
+        pending, run, key = self._awaited.pop(fetch.id)
         if isinstance(outcome, Extracted) and outcome.page.fetch_id != fetch.id:
             # A wrapper has answered with a page that was stored, or that it fetched for itself.
             outcome = replace(outcome, page=replace(outcome.page, fetch_id=fetch.id))
@@ -109,6 +148,7 @@ class Engine:
         yield self._dataflow.first, Row(dict(run.given), {}), scope
         yield scope
         self._store.forget(run.input_index)
+        self._dispatcher.end_input(run.input_index)
         self._outputs.append(InputDone(run.input_index))
 
     def _start(self, work: Work, scope: Scope) -> None:
@@ -148,7 +188,7 @@ class Engine:
     def _request_page(self, run: InputRun, request: PageRequest) -> PendingFetch:
         """A step makes each distinct request once, and every row that needs it shares the outcome."""
         hop = request.hop
-        key = digest((hop.step, request.prepared))
+        key = b"%d %d %b" % (hop.step, request.reading, request.prepared.key)
         if pending := run.pending.get(key):
             return pending
         for outcome, came_from in run.answered.under(key):
@@ -156,9 +196,8 @@ class Engine:
         pending = PendingFetch(came_from=request.came_from)
         if not hop.is_stateful:
             run.pending[key] = pending
-        self._last_fetch_id += 1
         fetch = Fetch(
-            id=self._last_fetch_id,
+            id=self._dispatcher.new_id(),
             input_index=run.input_index,
             hop=hop,
             request=request.prepared.request,
@@ -168,8 +207,10 @@ class Engine:
             source=source_page(hop, request.values),
             is_written=run.request_builder.written_origin(hop) is not None,
             entrances=run.request_builder.entrances,
-            moves_cursor=bool(hop.is_stateful) and hop.edge.source == hop.edge.dest,
+            reading=request.reading,
+            moves_cursor=request.moves_cursor or (bool(hop.is_stateful) and hop.edge.source == hop.edge.dest),
+            page_number=request.page_number,
         )
-        self._outstanding[fetch.id] = fetch, pending, run, key
-        self._outputs.append(fetch)
+        self._awaited[fetch.id] = pending, run, key
+        self._dispatcher.ask(fetch, run.request_builder)
         return pending

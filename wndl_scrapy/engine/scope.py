@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeAlias
@@ -34,7 +35,7 @@ class Loss(NamedTuple):
 class InputRun:
     """The run of the plan for one input row."""
 
-    __slots__ = ("_store", "answered", "given", "input_index", "pending", "request_builder")
+    __slots__ = ("_store", "answered", "chains", "given", "input_index", "pending", "request_builder")
 
     def __init__(
         self, input_index: int, given: Mapping[str, str], request_builder: RequestBuilder, store: SpillStore
@@ -47,6 +48,8 @@ class InputRun:
         # Each request is in one of these two, under its digest. One that failed stays in the first.
         self.pending: dict[bytes, PendingFetch] = {}
         self.answered: SpillList[tuple[Extracted | Gone, bytes | None]] = self.new_list()
+        # How many chains of next pages each step has begun.
+        self.chains = Counter[int]()
 
     def new_set(self) -> SpillSet:
         return SpillSet(self._store, self.input_index)

@@ -9,7 +9,7 @@ from __future__ import annotations
 import itertools
 import pickle
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence, Set
 from typing import Generic, TypeVar
 
 _T = TypeVar("_T")
@@ -58,12 +58,20 @@ class SpillSet(_Collection):
         insert = "INSERT OR IGNORE INTO keys VALUES (?, ?, ?, 0)"
         return bool(self._execute(insert, (self._input_index, self._owner, key)).rowcount)
 
-    def get(self, key: bytes) -> int | None:
+    def add_all(self, keys: Sequence[int]) -> Set[int]:
+        """Adds a page's worth of 64-bit keys in one statement, and returns those that were there before."""
+        arguments = self._input_index, self._owner, str(list(keys))
+        select = "SELECT key FROM keys WHERE input_index = ? AND owner = ? AND key IN (SELECT value FROM json_each(?))"
+        known = {key for (key,) in self._execute(select, arguments)}
+        self._execute("INSERT OR IGNORE INTO keys SELECT ?, ?, value, 0 FROM json_each(?)", arguments)
+        return known
+
+    def get(self, key: bytes | int) -> int | None:
         select = "SELECT number FROM keys WHERE input_index = ? AND owner = ? AND key = ?"
         found: tuple[int] | None = self._execute(select, (self._input_index, self._owner, key)).fetchone()
         return found[0] if found else None
 
-    def set(self, key: bytes, number: int) -> None:
+    def set(self, key: bytes | int, number: int) -> None:
         self._execute("REPLACE INTO keys VALUES (?, ?, ?, ?)", (self._input_index, self._owner, key, number))
 
 

@@ -13,15 +13,17 @@ from urllib.parse import urlsplit
 
 from wndl_scrapy.errors import PageError
 from wndl_scrapy.heuristics.names import any_of, slug
+from wndl_scrapy.web.dom import Element
 from wndl_scrapy.web.page import Page
 from wndl_scrapy.web.text import visible_text
 
 _PASSWORD = "input[type=password i]"
+_USER = "input:is(:not([type]), [type=text i], [type=email i], [type=tel i])"
 _CAPTCHA = (
     "[data-sitekey], :is(div, form, img, input, iframe):is([class*=captcha i], [id*=captcha i], "
     "[name*=captcha i], [src*=captcha i], [action*=captcha i])"
 )
-_CHALLENGE_PROGRAM = "script:is([src*=captcha i], [src*=challenge i]), form:is([id*=challenge i], :has(img))"
+_CHALLENGE_PROGRAM = "script:is([src*=captcha i], [src*=challenge i]), form[id*=challenge i]"
 _SIGN_IN_PATH = any_of(
     "log_?[io]n sign_?[io]n sign_?on sso oauth2? auth authenticate authorize sessions?_new"
 )
@@ -97,8 +99,19 @@ def password_boxes(page: Page) -> int:
     return len(page.document.select(_PASSWORD))
 
 
+def password_forms(page: Page) -> list[Element]:
+    return [box.closest("form") or box for box in page.document.select(_PASSWORD)]
+
+
+def lone_password_boxes(page: Page) -> int:
+    """Those in a form that asks for no name, as on a protected post."""
+    return len(page.document.select(f"form:not(:has({_USER})) {_PASSWORD}"))
+
+
 def captchas(page: Page) -> int:
-    return len(page.document.select(_CAPTCHA))
+    # Every page is asked about, so the cheap test comes first.
+    is_mentioned = any(word in page.content for word in (b"aptcha", b"APTCHA", b"sitekey"))
+    return len(page.document.select(_CAPTCHA)) if is_mentioned else 0
 
 
 def is_bare(page: Page) -> bool:
@@ -121,11 +134,13 @@ def is_sign_in_address(url: str) -> bool:
 
 def is_fragment(page: Page) -> bool:
     """Whether it is markup for a script to insert, and no whole document."""
-    return not (_DOCUMENT_TAG.search(page.body, 0, _START_BYTES) or _END_TAG.search(page.body))
+    return not (_DOCUMENT_TAG.search(page.content, 0, _START_BYTES) or _END_TAG.search(page.content))
 
 
 def ending_of(page: Page) -> Ending:
-    body = page.body
+    body = page.content
+    if page.content_type and "html" not in page.content_type.lower():
+        return Ending.LOOSE
     # The first search settles nearly every page. Servers may add their own scripts after the end.
     if _END_TAG.search(body, max(0, len(body) - _END_BYTES)) or _END_TAG.search(body):
         return Ending.CLOSED

@@ -289,6 +289,11 @@ def hops(steps: Steps) -> Iterator[Hop]:
         yield from (next_page.hop for next_page in step.next_page_loops)
 
 
+def hops_in_fallbacks(steps: Steps) -> frozenset[Hop]:
+    """Those for which another way may make up."""
+    return frozenset(hops(tuple(step for step in walk(steps) if isinstance(step, Fallback))))
+
+
 @dataclass(frozen=True, slots=True, eq=False)
 class Plan:
     # The script's name, and the session's where there is a Program.

@@ -29,21 +29,16 @@ from tests.support.simulation import simulate
         (listing("c", "javascript:void(0)"), "abc", "no next link"),
         (listing("c", "/#top"), "abc", "a link already visited"),
         (listing("a", "/4"), "ab", "no new data"),
-        ("<p>Sorry", "ab", "a page with no record"),
+        (listing(""), "ab", "a page with no record"),
         (410, "ab", "a dead link"),
     ],
 )
 def test_a_chain_ends_and_the_summary_says_why(third, titles, ending):
     result = simulate(TITLES, {"/": listing("a", "/2"), "/2": listing("b", "/3"), "/3": third})
     result.gives(titled(titles))
-    assert result.paths == ["/", "/2", "/3"]
+    # An empty page is asked for once more before it is believed.
+    assert result.paths == ["/", "/2", "/3"] + ["/3"] * (third == listing(""))
     assert f"1 chain of next pages ended on {ending}" in str(result.report)
-
-
-@pytest.mark.parametrize(("last_link", "is_noted"), [("/next", True), ("/", False)])
-def test_what_may_be_a_cursor_is_noted(last_link, is_noted):
-    result = simulate(TITLES, {"/": listing("a", "/next"), "/next": listing("b", last_link)})
-    assert ('Stateful="true"' in str(result.report)) == is_noted
 
 
 def test_a_failed_next_page_fails_the_run():

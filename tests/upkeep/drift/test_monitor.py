@@ -115,7 +115,8 @@ def test_pictures_that_became_one_placeholder_are_drift(site):
 
     upkeep = Upkeep(site, pictured('src="/{code}.jpg"'), SALE.replace(".sale", "img::attr(src)"))
     assert upkeep.drift(pictured('src="/{code}.jpg"', stock=products(30, 40))) == []
-    lazy = pictured('src="/blank.gif" data-src="/{code}.jpg"')
+    assert upkeep.drift(pictured('src="/blank.gif" data-src="/{code}.jpg"')) == []
+    lazy = pictured('src="/blank.gif" data-picture="/{code}.jpg"')
     assert "blank.gif in all 15" in upkeep.drift(lazy)[0]
     assert upkeep.repair(lazy).status == 4
 
@@ -169,3 +170,16 @@ def test_two_rules_of_one_node_are_each_watched(site):
     upkeep = Upkeep(site, {"/": SHOP.pages["/list"]}, text)
     (problem,) = upkeep.drift({"/": SHOP.pages["/list"].replace("header", "div")})
     assert "the field shop is empty" in problem
+
+
+NESTED = SCRIPT.replace(
+    '<Field Name="stock"',
+    '<Records Name="prices" CSS=".price"><Field Name="text" XPath="self::span"/></Records><Field Name="stock"',
+)
+
+
+def test_a_field_inside_named_records_is_watched(site):
+    upkeep = Upkeep(site, SHOP, NESTED)
+    assert upkeep.run(SHOP).report.drift == []
+    report = upkeep.run(SHOP.but(card=CARD.replace("{price}", "Ask us"))).report
+    assert "the field prices.text held prices" in "\n".join(report.drift)

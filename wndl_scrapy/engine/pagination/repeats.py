@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
+from wndl_scrapy.engine.pagination.list_page import ListPage
 from wndl_scrapy.engine.rows import FieldSummary, digest, summarize_fields
 from wndl_scrapy.engine.spill import SpillSet
 from wndl_scrapy.extract.rule_set import Record
@@ -11,6 +13,16 @@ from wndl_scrapy.language.model import Node
 
 # Equal pages with no data prove little, but a site that repeats its last page must not keep a run going.
 _MOST_EQUAL_PAGES_WITHOUT_DATA = 20
+# The share of a repeated last page that may be adverts.
+_MOST_ADVERTS = 0.5
+_MOST_ADVERTS_BESIDE_PINNED = 0.25
+_LONGEST_COMPARED_PAGE = 1000
+# So many equal records show that it is the same page even if the paths of their links have changed.
+_FEWEST_FOR_NEW_PATHS = 4
+
+_PARAMETER = -1
+# A link field's index, the place in the address's path or _PARAMETER, and the text there.
+_LinkPart = tuple[int, int, str]
 
 
 class RepeatDetector:
@@ -19,17 +31,12 @@ class RepeatDetector:
     def __init__(self, node: Node, counts: SpillSet) -> None:
         self._node = node
         self._counts = counts
-        # Some page had an earlier one's data, and counted as new only because its links differed.
-        self.has_repeated_data = False
 
     def is_repeat(self, records: Sequence[Record], link_fields: Collection[int]) -> bool:
         """`link_fields` are the indexes of the fields that lead to the next page."""
         compared = self._compared_fields(records, link_fields)
         if self._has_data_field(compared):
-            if self._count(compared) > 1:
-                return True
-            self._check_data_alone(compared, link_fields)
-            return False
+            return self._count(compared) > 1
         return _has_a_value(compared) and self._count(compared) > _MOST_EQUAL_PAGES_WITHOUT_DATA
 
     def _compared_fields(
@@ -48,11 +55,6 @@ class RepeatDetector:
         names = self._node.rule_set.names
         return any(not self._node.fields[names[n]].is_edge for n in indexes)
 
-    def _check_data_alone(self, compared: Mapping[int, FieldSummary], link_fields: Collection[int]) -> None:
-        data = {n: summary for n, summary in compared.items() if n not in link_fields}
-        if len(data) < len(compared) and _has_a_value(data) and self._count(("data alone", data)) > 1:
-            self.has_repeated_data = True
-
     def _count(self, page: object) -> int:
         """How often these contents have come, this time included."""
         key = digest(page)
@@ -63,3 +65,62 @@ class RepeatDetector:
 
 def _has_a_value(summaries: Mapping[int, FieldSummary]) -> bool:
     return any(summary.has_a_value for summary in summaries.values())
+
+
+def is_copy(page: ListPage, earlier: ListPage) -> bool:
+    """Whether the page has an earlier one's records, though perhaps under fresh links."""
+    if not page.has_data or page.data_marks != earlier.data_marks:
+        return False
+    if len(page) == 1:
+        # Where links lead all over a site, two of its pages may well have one title.
+        return page.marks == earlier.marks and not page.is_joined_to_a_pager
+    return page.marks == earlier.marks or len(kept_records(earlier, page)) == len(page)
+
+
+def lasting_part(before: ListPage, page: ListPage, first: ListPage) -> frozenset[int]:
+    """The records that a page keeps of the one before, if the rest is so little that it may be an advert."""
+    if not page.has_data or len(page) != len(before) or (len(page) == 1 and page.is_joined_to_a_pager):
+        return frozenset()
+    if set(page.data_marks).isdisjoint(before.data_marks):
+        return frozenset()
+    kept = kept_records(before, page)
+    # What the first page had as well may be pinned to every page, beside a few real records.
+    share = _MOST_ADVERTS if kept.isdisjoint(first.data_marks) else _MOST_ADVERTS_BESIDE_PINNED
+    return kept if len(page) - len(kept) <= share * len(page) else frozenset()
+
+
+def kept_records(before: ListPage, page: ListPage) -> frozenset[int]:
+    """The data marks of the records that both pages have once, if what their links share still tells them apart."""
+    if max(len(before), len(page)) > _LONGEST_COMPARED_PAGE:
+        return frozenset()
+    old, new = _links_by_data(before), _links_by_data(page)
+    common = old.keys() & new.keys()
+    changed = {mark: old[mark] ^ new[mark] for mark in common if old[mark] != new[mark]}
+    if not changed:
+        return frozenset(common)
+    shared = {old[mark] & new[mark] for mark in common}
+    is_in_parameters = all(place == _PARAMETER for parts in changed.values() for _, place, _ in parts)
+    if len(common) == 1:
+        # With no other record to go by, only one parameter may differ, and another must agree.
+        has_shared_parameter = any(place == _PARAMETER for _, place, _ in shared.pop())
+        is_fresh = is_in_parameters and has_shared_parameter and len(changed.popitem()[1]) <= 2
+    else:
+        is_fresh = len(shared) == len(common) and (is_in_parameters or len(common) >= _FEWEST_FOR_NEW_PATHS)
+    return frozenset(common if is_fresh else ())
+
+
+def _links_by_data(page: ListPage) -> dict[int, frozenset[_LinkPart]]:
+    columns = page.columns(list(page.entries()))
+    links = {n: column.links for n, column in columns.items() if column.links is not None}
+    counts = Counter(page.data_marks)
+    return {
+        mark: frozenset(part for n, column in links.items() for part in _parts(n, column[position] or ""))
+        for position, mark in enumerate(page.data_marks)
+        if counts[mark] == 1
+    }
+
+
+def _parts(field: int, link: str) -> Iterator[_LinkPart]:
+    path, _, query = link.partition("?")
+    yield from ((field, n, segment) for n, segment in enumerate(path.split("/")))
+    yield from ((field, _PARAMETER, parameter) for parameter in query.split("&") if parameter)

@@ -2,15 +2,40 @@
 
 from __future__ import annotations
 
+import itertools
+import re
+import zlib
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, fields, replace
+from functools import lru_cache
 from typing import Any
 
+from wndl_scrapy.extract.rule import plain
+from wndl_scrapy.extract.rule_set import Record
+from wndl_scrapy.heuristics import page_signs
 from wndl_scrapy.heuristics.page_signs import Ending
+from wndl_scrapy.phrases import shortened
+from wndl_scrapy.web.dom import Element
+from wndl_scrapy.web.json_text import dump_json
+from wndl_scrapy.web.page import Page
+
+_NO_CONTENT = 204
+_MOST_ELEMENTS = 20_000
+_ELEMENTS_IN_AN_OUTLINE = 24
+_RECORDS_IN_A_GIST = 3
+_LONGEST_GIST = 2000
+_PLACE_HEIGHT = 2
+_JSON_DEPTH = 2
+_MOST_MEMBERS = 50
+_LONGEST_MESSAGE = 120
+_DIGITS = re.compile(r"\d+")
+# A long word with a digit in it.
+_REFERENCE_NUMBER = re.compile(r"(?<![\w.:-])(?=[\w.:-]{6})[A-Za-z_.:-]*+\d[\w.:-]*")
 
 
 @dataclass(frozen=True, slots=True)
 class PageLook:
-    # "HTML", "JSON" or "XML", or "blank" for a page with no content.
+    # "HTML", "JSON", "XML" or "a table", or "blank" for a page with no content.
     kind: str
     # Its length in bytes.
     size: int
@@ -22,10 +47,15 @@ class PageLook:
     # A checksum of its title and its first heading.
     heading: int = 0
     password_boxes: int = 0
+    lone_password_boxes: int = 0
+    # A checksum of what stands around each.
+    password_places: tuple[int, ...] = ()
     captchas: int = 0
     ending: Ending = Ending.LOOSE
     is_fragment: bool = False
     is_bare: bool = False
+    # The server said so, by status 204.
+    is_no_content: bool = False
     # The members of a JSON answer that say how the request went, each as `name: value`.
     codes: tuple[str, ...] = ()
     messages: tuple[str, ...] = ()
@@ -38,6 +68,114 @@ class PageLook:
 
     @classmethod
     def load(cls, data: dict[str, Any]) -> PageLook:
-        shape, ending = frozenset(data["shape"]), Ending(data["ending"])
-        codes, messages = tuple(data["codes"]), tuple(data["messages"])
-        return replace(cls(**data), shape=shape, ending=ending, codes=codes, messages=messages)
+        tuples: dict[str, Any] = {
+            name: tuple(value) for name, value in data.items() if isinstance(value, list)
+        }
+        return replace(cls(**(data | tuples)), shape=frozenset(data["shape"]), ending=Ending(data["ending"]))
+
+
+def kind_of(page: Page) -> str:
+    if not page.body.strip():
+        return "blank"
+    if page.is_json:
+        return "JSON"
+    if page.is_table:
+        return "a table"
+    return "XML" if page.is_xml else "HTML"
+
+
+def look_of(page: Page, records: Sequence[Record]) -> PageLook:
+    """This costs about as much as parsing the page. Raises PageError."""
+    kind, size = kind_of(page), len(page.body)
+    first_records = itertools.islice(records, _RECORDS_IN_A_GIST)
+    said = [[plain(value) for value in record.values] for record in first_records]
+    if kind == "blank":
+        return PageLook(kind, size, is_bare=True, is_no_content=page.status == _NO_CONTENT)
+    if kind == "JSON":
+        return _look_of_json(page, _checksum(said))
+    title, heading = (
+        element.text if (element := page.document.select_one(tag)) else "" for tag in ("title", "h1")
+    )
+    head, body = _parts(page, "head, head *, body"), _parts(page, "body *" if kind == "HTML" else "*")
+    look = PageLook(
+        kind, size, frozenset(body), len(body), _checksum((title, said)), _checksum((title, heading))
+    )
+    if kind != "HTML":
+        return look
+    is_fragment = page_signs.is_fragment(page)
+    return replace(
+        look,
+        # The parser gives plain text a head and a body, which would make it like any small page.
+        shape=look.shape | head if body or not is_fragment else look.shape,
+        password_boxes=page_signs.password_boxes(page),
+        password_places=tuple(map(_place, page_signs.password_forms(page))),
+        lone_password_boxes=page_signs.lone_password_boxes(page),
+        captchas=page_signs.captchas(page),
+        ending=page_signs.ending_of(page),
+        is_fragment=is_fragment,
+        is_bare=page_signs.is_bare(page),
+    )
+
+
+def outline_of(page: Page) -> Hashable:
+    """A far cheaper summary of an HTML page. If it is that of a good page, then so is the look."""
+    top = page.document.select("body > *, body > * > *")[:_ELEMENTS_IN_AN_OUTLINE]
+    return (
+        frozenset([(element.tag, _first_class(element.attr("class"))) for element in top]),
+        len(page.body).bit_length(),
+        page_signs.password_boxes(page),
+        page_signs.captchas(page),
+        page_signs.ending_of(page),
+    )
+
+
+def _place(element: Element) -> int:
+    around = (
+        each for each in itertools.islice(element.ancestors, _PLACE_HEIGHT) if isinstance(each, Element)
+    )
+    return _checksum([(each.tag, _first_class(each.attr("class"))) for each in around if each.tag != "body"])
+
+
+def _parts(page: Page, selector: str) -> set[int]:
+    """A part is an element's tag, with its parent's tag and its first class."""
+    elements = page.document.select(selector)[:_MOST_ELEMENTS]
+    found = {(getattr(each.parent, "tag", ""), each.tag, each.attr("class")) for each in elements}
+    parts = {f"{parent} {tag} {_first_class(names)}" for parent, tag, names in found}
+    return {zlib.crc32(part.encode(errors="replace")) for part in parts}
+
+
+@lru_cache(maxsize=1024)
+def _first_class(names: str | None) -> str:
+    """Without its digits, which are often a record's number."""
+    return _DIGITS.sub("", next(iter((names or "").split()), ""))
+
+
+def _look_of_json(page: Page, gist: int) -> PageLook:
+    members = list(_members(page.json, ""))
+    codes, messages = [], []
+    for path, value in members:
+        name = path.rpartition(".")[2]
+        if isinstance(value, str | int) and value != "":
+            quoted = shortened(f"{name}: {dump_json(value)}", _LONGEST_MESSAGE)
+            if page_signs.is_code_name(name):
+                codes.append(quoted)
+            elif page_signs.is_message_name(name):
+                messages.append(quoted)
+    shape = frozenset(zlib.crc32(path.encode(errors="replace")) for path, _ in members)
+    return PageLook(
+        "JSON", len(page.body), shape, len(shape), gist, codes=tuple(codes), messages=tuple(messages)
+    )
+
+
+def _members(value: Any, path: str) -> Iterator[tuple[str, Any]]:
+    """The members near the top of a JSON value, outside its lists."""
+    if isinstance(value, dict) and path.count(".") < _JSON_DEPTH:
+        for key, member in itertools.islice(value.items(), _MOST_MEMBERS):
+            own_path = f"{path}.{_DIGITS.sub('', key)}"
+            yield own_path, member
+            yield from _members(member, own_path)
+
+
+def _checksum(value: object) -> int:
+    text = _REFERENCE_NUMBER.sub("", repr(value)[:_LONGEST_GIST])
+    return zlib.crc32(text.encode(errors="replace"))

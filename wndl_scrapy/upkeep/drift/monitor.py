@@ -8,13 +8,12 @@ from dataclasses import replace
 
 from wndl_scrapy.engine.fetch import Extracted, Fetch, Outcome
 from wndl_scrapy.engine.host import Observer
-from wndl_scrapy.engine.report import Report
-from wndl_scrapy.extract.conversion import Conversion
-from wndl_scrapy.extract.rule import Declared, LinkValue, Plain, ReadOptions, Value, plain
+from wndl_scrapy.engine.report import NodeReport, Report
+from wndl_scrapy.extract.rule import Declared, LinkValue, Plain, ReadOptions, Unreadable, Value, plain
 from wndl_scrapy.extract.selector_rule import Field
 from wndl_scrapy.language.model import Node
 from wndl_scrapy.plan.model import Plan, hops
-from wndl_scrapy.upkeep.drift.field_stats import FieldStats, changes
+from wndl_scrapy.upkeep.drift.field_stats import FieldChange, FieldStats, changes
 from wndl_scrapy.upkeep.drift.pagination import PaginationMonitor
 from wndl_scrapy.upkeep.field_roles import next_page_fields
 from wndl_scrapy.upkeep.snapshot.mask import PLACEHOLDER
@@ -23,6 +22,8 @@ from wndl_scrapy.upkeep.snapshot.values import FormSignature, Reading, SavedLink
 from wndl_scrapy.web.page import Page
 
 REMEDY = "wndl repair may mend the script; if the change is as it should be, run wndl snapshot --accept"
+# A field that fewer of a snapshot's records have may be missing from a whole run.
+_RARE_SHARE = 0.5
 
 
 class DriftObserver(Observer):
@@ -53,6 +54,7 @@ class DriftObserver(Observer):
 
     def on_finish(self, report: Report) -> None:
         for name, monitor in self._monitors.items():
+            monitor.excuse_fields(report.nodes[name])
             # One branch of a fallback may find nothing, so long as another works.
             if report.nodes[name].pages_with_records or not report.nodes[name].is_excused:
                 report.drift += (f"drift in node {name}: {problem}" for problem in monitor.problems())
@@ -68,7 +70,7 @@ class NodeMonitor:
         self._pagination = {name: PaginationMonitor() for name in next_fields}
         self._selected: dict[str, Field] = {}
         for rule in node.rule_set.rules:
-            self._selected |= {field.declared.name: field for field in rule.selected}
+            self._selected |= dict(_by_dotted_name(rule.selected))
         # A snapshot has these without their markup or conversion, or masked, so only their presence compares.
         self._reshaped = {name for name, field in self._selected.items() if _is_reshaped(field, options)}
         self._trusts_empty = True
@@ -117,6 +119,15 @@ class NodeMonitor:
                 strayed.append(name)
         return replace(extracted, missed_links=tuple(missed), strayed_links=tuple(strayed))
 
+    def excuse_fields(self, node: NodeReport) -> None:
+        """A field that is rare in the snapshot is not dead, and what the drift check reports need not be said twice."""
+        drifted = {change.field for change in self._changes()}
+        for name, stats in self._before.items():
+            if name in drifted or stats.filled < _RARE_SHARE * stats.records:
+                node.dead_fields.pop(name, None)
+        if any(monitor.problem for monitor in self._pagination.values()):
+            node.stuck_list = None
+
     def problems(self) -> Iterator[str]:
         yield from self._field_problems()
         for name, monitor in self._pagination.items():
@@ -127,9 +138,12 @@ class NodeMonitor:
             for control in sorted(self._controls_before[form] - controls):
                 yield f"the field {form} is a form that no longer has the control {control}"
 
-    def _field_problems(self) -> list[str]:
+    def _changes(self) -> list[FieldChange]:
         before = {name: stats for name, stats in self._before.items() if stats.filled}
-        found = list(changes(before, self._after))
+        return list(changes(before, self._after))
+
+    def _field_problems(self) -> list[str]:
+        found = self._changes()
         if len(found) > 1 and not any(stats.filled for stats in self._after.values()):
             names = ", ".join(change.field for change in found)
             return [f"the fields {names} are all empty, and were filled"]
@@ -138,10 +152,9 @@ class NodeMonitor:
     def _add_saved_values(self, name: str, values: list[Reading]) -> None:
         texts = [self._comparable(name, value) for value in values]
         if PLACEHOLDER.search(str(texts)):
-            self._reshaped.add(name)
-        conversion = self._selected[name].conversion if name in self._selected else None
-        if conversion:
-            texts = [_converted(text, conversion) for text in texts]
+            self._reshaped.update([name], (inner for inner in self._selected if inner.startswith(f"{name}.")))
+        if name in self._selected:
+            texts = [_converted(text, self._selected[name]) for text in texts]
         self._count(self._before, name, texts)
 
     def _add_live_forms(self, name: str, values: list[Value]) -> None:
@@ -153,6 +166,9 @@ class NodeMonitor:
     def _count(self, stats: dict[str, FieldStats], name: str, values: list[Plain]) -> None:
         """A page without a record counts as one record that lacks the field."""
         stats[name].add(values or [None], has_kind=name not in self._reshaped)
+        for member in self._selected[name].declared.members if name in self._selected else ():
+            if inner := _member_values(values, member.name):
+                self._count(stats, f"{name}.{member.name}", inner)
 
     def _comparable(self, name: str, value: Reading) -> Plain:
         if not isinstance(value, SavedLink):
@@ -173,14 +189,32 @@ class NodeMonitor:
 def _is_reshaped(field: Field, options: ReadOptions) -> bool:
     """Whether a run gives the field in another form than a snapshot keeps."""
     return (
-        bool(field.conversion) or field.effective_tag_filter(options) != field.unconverted(options).tag_filter
+        bool(field.conversion or field.members)
+        or field.effective_tag_filter(options) != field.unconverted(options).tag_filter
     )
 
 
-def _converted(value: Plain, conversion: Conversion) -> Plain:
+def _by_dotted_name(fields: Iterable[Field], prefix: str = "") -> Iterator[tuple[str, Field]]:
+    """A field in named Records is watched as a field of its own, such as `reviews.by`."""
+    for field in fields:
+        yield prefix + field.declared.name, field
+        yield from _by_dotted_name(field.members, f"{prefix}{field.declared.name}.")
+
+
+def _member_values(values: list[Plain], name: str) -> list[Plain]:
+    objects = (each for value in values if isinstance(value, list) for each in value)
+    return [each[name] for each in objects if isinstance(each, dict) and name in each]
+
+
+def _converted(value: Plain, field: Field) -> Plain:
     if isinstance(value, list):
-        return [_converted(member, conversion) for member in value]
-    return plain(conversion(value))
+        return [_converted(member, field) for member in value]
+    if field.members and isinstance(value, dict):
+        members = {member.declared.name: member for member in field.members}
+        return {name: _converted(value[name], members[name]) for name in value if name in members}
+    converted = field.conversion(value) if field.conversion else value
+    # Its page may have told how to read it, and it was there in any case.
+    return value if isinstance(converted, Unreadable) else plain(converted)
 
 
 def _saved_values(saved: PageTables, declared: Declared) -> list[Reading]:

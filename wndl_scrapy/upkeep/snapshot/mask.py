@@ -69,6 +69,7 @@ class Masker:
                 self._add(value, unquote(value))
 
     def see_page(self, page: Page) -> None:
+        page = _unpacked(page)
         self._add(*tokens_in(page.url.encode() + b" " + page.body))
         with suppress(PageError):
             if page.is_json:
@@ -103,6 +104,10 @@ class Masker:
             replace(traffic, inputs=tuple(inputs), requests=requests, masked=frozenset(masked_inputs)),
             Redactor(placeholders).data(recording.report),
         )
+
+    def masked_body(self, page: Page) -> bytes:
+        """One page by itself, with no secret in it."""
+        return _Replacer(dict.fromkeys(self._secrets, MASK)).body(_unpacked(page))
 
     def _see_controls(self, page: Page) -> None:
         for control in page.document.select("input[type=password i][name]"):
@@ -167,15 +172,16 @@ class _Replacer:
         headers = tuple(map(self.text, sent.headers))
         sent = replace(sent, url=self.text(sent.url), body=self.text(sent.body), headers=headers)
         if isinstance(answer, Page):
+            answer = _unpacked(answer)
             response_headers = {name: self.text(value) for name, value in answer.headers.items()}
             answer = replace(
-                answer, url=self.text(answer.url), body=self._body(answer), headers=response_headers
+                answer, url=self.text(answer.url), body=self.body(answer), headers=response_headers
             )
         elif isinstance(answer, Failed):
             answer = replace(answer, reason=self.text(answer.reason))
         return replace(recorded, sent=sent, answer=answer)
 
-    def _body(self, page: Page) -> bytes:
+    def body(self, page: Page) -> bytes:
         if not self._secrets:
             return page.body
         codec = "utf-8"
@@ -191,3 +197,10 @@ class _Replacer:
             text = page.body.decode(codec)
         masked = self.text(text)
         return page.body if masked == text else masked.encode(codec, "surrogateescape")
+
+
+def _unpacked(page: Page) -> Page:
+    """A packed file is kept unpacked, since only then can its secrets be masked."""
+    with suppress(PageError):
+        return page.unpacked()
+    return page

@@ -36,6 +36,7 @@ class TrafficPlayer:
                 # An earlier release may have stored a header that is now known to hold a credential.
                 self._unused[recorded.sent.without_credentials()].append(recorded)
         self._masked = {sent: _pattern(sent) for sent in self._unused if PLACEHOLDER.search(_as_text(sent))}
+        self._given: dict[tuple[str, SentRequest], Answer] = {}
         self.unanswered: dict[str, list[SentRequest]] = defaultdict(list)
 
     @property
@@ -44,14 +45,24 @@ class TrafficPlayer:
 
     def answer(self, fetch: Fetch) -> Answer:
         sent, node = SentRequest.of(fetch), fetch.hop.node.name
+        answer = None if fetch.attempt else self._unused_answer(sent, node)
+        if answer is None and (fetch.attempt or fetch.reading):
+            # Only a page's last attempt is stored, and an earlier release did not check its lists.
+            answer = self._given.get((node, sent))
+        if answer is None:
+            self.unanswered[node].append(sent)
+            return Answer(LEFT_OUT)
+        self._given[node, sent] = answer
+        return answer
+
+    def _unused_answer(self, sent: SentRequest, node: str) -> Answer | None:
         for stored in self._matching(sent):
             for recorded in self._unused.get(stored, ()):
                 # A node that the script no longer has may have been renamed.
                 if recorded.node == node or recorded.node not in self._nodes:
                     self._unused[stored].remove(recorded)
                     return Answer(recorded.answer, recorded.was_redirected)
-        self.unanswered[node].append(sent)
-        return Answer(LEFT_OUT)
+        return None
 
     def _matching(self, sent: SentRequest) -> Iterator[SentRequest]:
         yield sent
@@ -152,6 +163,9 @@ def compare(plan: Plan, snapshot: Snapshot) -> RowDifference:
     lost, gained = _only_in(snapshot.rows, result.rows), _only_in(result.rows, snapshot.rows)
     difference = _paired(lost, gained)
     report = result.report
+    for node in report.nodes.values():
+        # A field that has lost its values shows in the rows. Any other was as rare in the snapshot.
+        node.dead_fields = {}
     difference.problems = [
         *result.request_differences,
         *failure_lines(report),

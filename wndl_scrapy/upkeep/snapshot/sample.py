@@ -7,10 +7,10 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
-from wndl_scrapy.engine.fetch import Failed, FailureKind, Fetch, Outcome
+from wndl_scrapy.engine.fetch import Failed, FailureKind, Fetch, Gone, Outcome
 from wndl_scrapy.engine.host import InputDone, MachineWrapper, Observer, Output
 from wndl_scrapy.engine.report import Report
-from wndl_scrapy.engine.scheduler import Engine
+from wndl_scrapy.engine.scheduler import DEFAULT_RETRIES, Engine
 from wndl_scrapy.plan.model import Plan, hops
 from wndl_scrapy.upkeep.snapshot.mask import Masker
 from wndl_scrapy.upkeep.snapshot.traffic import RecordedRequest, RecordedRun, SentRequest, Traffic, answer_of
@@ -21,11 +21,16 @@ from wndl_scrapy.web.request import HttpRequest
 # To the engine this is a failure, so the rows that need the page are held back and none is half filled.
 LEFT_OUT = Failed("it is not in the sample", FailureKind.LEFT_OUT)
 DEFAULT_PAGE_LIMIT = 10
+_OF_A_PAGE = (FailureKind.REFUSED, FailureKind.UNREADABLE)
 
 
 def without_left_out(report: Report) -> Report:
     failures = [failure for failure in report.failures if failure.kind is not FailureKind.LEFT_OUT]
-    return replace(report, failures=failures)
+    if len(failures) == len(report.failures):
+        return report
+    # What a sample never met may lie in the rest.
+    nodes = {name: replace(node, dead_fields={}, stuck_list=None) for name, node in report.nodes.items()}
+    return replace(report, failures=failures, nodes=nodes)
 
 
 class Sampler(MachineWrapper, Observer):
@@ -38,13 +43,15 @@ class Sampler(MachineWrapper, Observer):
         limit: int | None,
         masker: Masker,
         revisits: Sequence[tuple[str, SentRequest]] = (),
+        retries: int = DEFAULT_RETRIES,
     ) -> None:
         """`revisits` are nodes' addresses to fetch as well, if no link leads to them. They give no rows."""
         self._inputs = tuple(itertools.islice(inputs, limit))
-        super().__init__(Engine(plan, self._inputs, observers=[self]))
+        super().__init__(Engine(plan, self._inputs, observers=[self], retries=retries))
         self._masker = masker
         self._limit = limit
         self._made, self._left_out = Counter[str](), Counter[str]()
+        self._addresses: set[str] = set()
         self._recorded: dict[int, RecordedRequest] = {}
         # The pages that have been read and whose outcomes are yet to come, and whether each was redirected to.
         self._pages: dict[int, tuple[Page, bool]] = {}
@@ -76,17 +83,25 @@ class Sampler(MachineWrapper, Observer):
         self._pages[fetch.id] = replace(page), was_redirected
         return outcome
 
+    def on_outcome(self, fetch: Fetch, outcome: Outcome) -> None:
+        if outcome is not LEFT_OUT:
+            self._record(fetch, outcome, is_revisit=False)
+
     def deliver(self, fetch: Fetch, outcome: Outcome) -> None:
         self._masker.see_request(fetch)
+        if fetch in self.extra:
+            self._record(fetch, outcome, is_revisit=True)
+            self.extra.finish(fetch)
+            return
+        if isinstance(outcome, Gone) or (isinstance(outcome, Failed) and outcome.kind not in _OF_A_PAGE):
+            self._pages.pop(fetch.id, None)
+        self.inner.deliver(fetch, outcome)
+
+    def _record(self, fetch: Fetch, outcome: Outcome, *, is_revisit: bool) -> None:
         page, was_redirected = self._pages.pop(fetch.id, (None, False))
-        is_revisit = fetch in self.extra
         self._recorded[fetch.id] = RecordedRequest(
             fetch.hop.node.name, SentRequest.of(fetch), answer_of(outcome, page), was_redirected, is_revisit
         )
-        if is_revisit:
-            self.extra.finish(fetch)
-        else:
-            self.inner.deliver(fetch, outcome)
 
     def recording(self, report: Report) -> RecordedRun:
         """`report` is the host's, which knows of more than the engine's does."""
@@ -99,10 +114,14 @@ class Sampler(MachineWrapper, Observer):
     def _admit(self, fetch: Fetch) -> bool:
         """Counts a fetch, and tells whether the sample has room for it."""
         node = fetch.hop.node.name
+        is_a_check = fetch.reading and not fetch.moves_cursor and fetch.request.url in self._addresses
+        if fetch.attempt or is_a_check:
+            return True
         if self._made[node] == self._limit:
             self._left_out[node] += 1
             return False
         self._made[node] += 1
+        self._addresses.add(fetch.request.url)
         self._first_fetches.setdefault((fetch.input_index, node), fetch)
         return True
 

@@ -9,11 +9,12 @@ pages/          the pages, byte for byte as they are replayed
 from __future__ import annotations
 
 import hashlib
+import itertools
 import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.resources.abc import Traversable
 from pathlib import Path
 from typing import Any, TypeVar
@@ -28,6 +29,7 @@ from wndl_scrapy.language.source import Source
 from wndl_scrapy.plan.compile import Compiled
 from wndl_scrapy.upkeep.snapshot.traffic import RecordedRequest, SentRequest, Traffic
 from wndl_scrapy.upkeep.snapshot.values import FormSignature, SavedLink, SavedRecord, Table, text_of
+from wndl_scrapy.web.json_text import dump_json, load_json
 from wndl_scrapy.web.page import Page
 
 VERSION = 1
@@ -36,6 +38,7 @@ _PAGE_NAME = re.compile(r"[\w-]+\.\w+")
 # A damaged file must not make us allocate without bound.
 _MOST_RULES = 10_000
 _LONGEST_PAGE_STEM = 40
+_GOOD_PAGES = 8
 _T = TypeVar("_T")
 
 
@@ -71,7 +74,7 @@ class Snapshot:
 
 
 def row_text(row: dict[str, Plain]) -> str:
-    return json.dumps(row, ensure_ascii=False, sort_keys=True)
+    return dump_json(row, sort_keys=True)
 
 
 def snapshot_path(source: Source, compiled: Compiled, session: str | None) -> Path:
@@ -142,6 +145,19 @@ class StoredSnapshot:
             if current:
                 yield current
 
+    def good_pages(self, node: str) -> Iterator[Page]:
+        """A few of the pages on which the node's rules found records."""
+        if not self.folder.joinpath("pages").is_dir():
+            # The manager sends large snapshots to its nodes without their pages.
+            return
+        indexes = (
+            each.request_index for each in self.page_tables() if each.node == node and any(each.tables)
+        )
+        for index in list(itertools.islice(indexes, _GOOD_PAGES)):
+            with self._reading(INDEX):
+                if page := self._request(self._index["requests"][index], []).page:
+                    yield page
+
     def load(self) -> Snapshot:
         edited: list[str] = []
         with self._reading(INDEX):
@@ -185,6 +201,9 @@ class StoredSnapshot:
             edited.append(f"pages/{name}")
         kept = {name: _of(str, value) for name, value in entry.get("response_headers", {}).items()}
         page = Page(_of(str, entry.get("ended_at", url)), data, _of(str, entry["type"]), None, kept)
+        if not data:
+            # The status is not stored, and a blank page that a run accepted was a "No Content".
+            page = replace(page, status=204)
         return RecordedRequest(node, sent, page, "ended_at" in entry)
 
     def _lines(self, file: str) -> Iterator[dict[str, Any]]:
@@ -194,7 +213,7 @@ class StoredSnapshot:
                 if line.strip():
                     count += 1
                     try:
-                        yield _of(dict, json.loads(line))
+                        yield _of(dict, load_json(line))
                     except ValueError:
                         raise ValueError(f"line {number} is not a JSON object") from None
         if count != self._counts[file]:
@@ -343,7 +362,7 @@ def _destination_entry(link: SavedLink) -> Plain:
 
 
 def _json(value: object, indent: int | None = None) -> str:
-    return json.dumps(value, ensure_ascii=False, indent=indent)
+    return dump_json(value, indent=indent)
 
 
 def _file(lines: Sequence[str]) -> bytes:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 import re
 import time
@@ -24,6 +23,7 @@ from wndl_scrapy.storage.atomic import save
 from wndl_scrapy.upkeep.snapshot.create import page_tables_of
 from wndl_scrapy.upkeep.snapshot.replay import PlainRow, RowDifference, compare, replay
 from wndl_scrapy.upkeep.snapshot.store import StoredSnapshot, check_replaceable, files_of, find_snapshot
+from wndl_scrapy.web.json_text import dump_json
 
 _SCRIPT_SUFFIXES = (".xml", ".wndl")
 _IS_A_SCRIPT = re.compile(r"<WNDL[\s>]", re.IGNORECASE)
@@ -150,7 +150,7 @@ def _whole_row(row: PlainRow) -> str:
 
 
 def _cell(row: PlainRow, name: str, longest: int | None = _LONGEST_VALUE) -> str:
-    text = json.dumps(row[name], ensure_ascii=False, sort_keys=True) if name in row else "(no such column)"
+    text = dump_json(row[name], sort_keys=True) if name in row else "(no such column)"
     return text if longest is None else shortened(text, longest)
 
 

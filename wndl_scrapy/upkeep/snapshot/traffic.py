@@ -6,13 +6,14 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
-from wndl_scrapy.engine.fetch import Failed, Fetch, Gone, Outcome
+from wndl_scrapy.engine.fetch import Failed, Fetch, Gone, Outcome, RefusalSign
 from wndl_scrapy.engine.report import Report
 from wndl_scrapy.heuristics.credentials import is_credential_name
 from wndl_scrapy.web.page import Page
 
 # A multipart body's boundary is a hash of its values, from which a password could be guessed.
 _BOUNDARY = re.compile("----wndl[0-9a-f]{32}")
+_MAY_BE_THE_RULES = (None, RefusalSign.LACKS_EXPECT, RefusalSign.UNEXPLAINED)
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,8 +80,9 @@ class RecordedRun:
 
 
 def answer_of(outcome: Outcome, page: Page | None) -> Page | Gone | Failed:
-    """A page is kept even if its rules failed, since another script may read it."""
-    if page is not None:
+    """A page is kept even if its rules failed, since another script may read it. A wall or a sign-in page is not."""
+    is_no_answer = isinstance(outcome, Failed) and outcome.sign not in _MAY_BE_THE_RULES
+    if page is not None and not is_no_answer:
         return page
     assert isinstance(outcome, Gone | Failed)
     return outcome

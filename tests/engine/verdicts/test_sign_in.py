@@ -1,0 +1,124 @@
+"""Signing in again."""
+
+from collections import Counter
+
+import pytest
+
+from tests.engine.verdicts.shops import SIGN_IN, Shop, books, shop_script
+from tests.support.scripts import (
+    HOST,
+    edge,
+    episode,
+    field,
+    framed,
+    loop,
+    node,
+    program,
+    query,
+    request,
+    rule,
+    script,
+    start,
+    tag,
+    titled,
+)
+from tests.support.simulation import Moved, simulate
+
+TITLES = [f"t{n}" for n in range(12)]
+
+
+def test_the_summary_counts_the_sign_ins():
+    shop = Shop(TITLES, session=10)
+    result = simulate(shop_script(signs_in=True), shop)
+    result.gives(books(TITLES))
+    assert shop.sign_ins == 2
+    assert "signed in again 1 time, as the session had ended" in str(result.report)
+
+
+@pytest.mark.parametrize(("answer", "attempts"), [(SIGN_IN, 1), (Moved("/hall", framed("<p>Błąd</p>")), 2)])
+def test_a_wrong_password_is_sent_at_most_twice(answer, attempts):
+    shop = Shop(TITLES, session=0)
+    shop.sign_in = lambda: answer
+    result = simulate(shop_script(signs_in=True), shop)
+    result.gives([], status=3)
+    assert sum(fetch.request.method == "POST" for fetch in result.fetches) == attempts
+
+
+@pytest.mark.parametrize("window", [1, 1000])
+def test_pages_that_no_member_may_see_cause_one_sign_in_and_a_later_expiry_is_still_got_over(window):
+    titles = [f"t{n}" for n in range(40)]
+    closed = {f"/book?id={title}" for title in titles[2:12:3]}
+    shop = Shop(
+        titles, session=999, instead=lambda path, _: Moved("/door", SIGN_IN) if path in closed else None
+    )
+    result = simulate(shop_script(signs_in=True), shop, window=window)
+    result.gives(books(title for title in titles if f"/book?id={title}" not in closed), status=3)
+    assert shop.sign_ins == 2
+    assert "was redirected to a sign-in page" in str(result.report)
+    assert "; signing in again did not help" in str(result.report)
+
+    shop = Shop(titles, session=35, instead=shop.instead)
+    assert len(simulate(shop_script(signs_in=True), shop, window=window).rows) == len(titles) - len(closed)
+
+
+def test_a_dead_link_in_a_sound_session_is_believed():
+    shop = Shop("abc", session=99, instead=lambda path, _: 404 if path.endswith("=c") else None)
+    simulate(shop_script(signs_in=True), shop).gives([*books("ab"), {"title": "c", "heading": None}])
+    assert shop.sign_ins == 1
+
+
+def test_a_stateful_script_does_not_sign_in_again_as_its_cursor_would_be_lost():
+    shop = Shop(TITLES, session=6)
+    result = simulate(shop_script(signs_in=True).replace("<Map>", '<Map Stateful="true">'), shop)
+    assert (result.report.status, shop.sign_ins) == (3, 1)
+
+
+class Api:
+    """A token is good for three requests."""
+
+    def __init__(self, refusal):
+        self.refusal, self.tokens, self.uses = refusal, 0, Counter()
+
+    def __call__(self, fetch):
+        if fetch.request.url.endswith("/token"):
+            self.tokens += 1
+            return {"access": f"k{self.tokens}"}
+        token = fetch.private_headers[0].value
+        self.uses[token] += 1
+        if self.uses[token] > 3:
+            return self.refusal
+        n = int(fetch.request.url.removeprefix(f"{HOST}/"))
+        return {"items": [{"t": str(n)}], "next": n + 1 if n < 7 else None}
+
+
+ITEMS = rule(tag("Records", field("title", JSON="t"), JSON="items"), field("next", JSON="next", Type="Edge"))
+TOKEN = rule(field("access", JSON="access", Type="Edge"))
+BEARER = tag("Header", Name="Authorization", Value="$bearer")
+BY_MAP = script(
+    start("/token", "auth", Method="Post"),
+    node(
+        "auth",
+        TOKEN,
+        tag("Set", Name="bearer", Expr="concat('Bearer ', $access)", Type="Edge"),
+        start("/1", "list", BEARER),
+    ),
+    node("list", ITEMS, edge("/${next}", "list", BEARER)),
+)
+BY_PROGRAM = script(
+    start("/token", "auth", query(client_secret="s"), ID="in", Method="Post")
+    + start("/1", "list", BEARER, ID="first"),
+    node("auth", TOKEN),
+    node("list", ITEMS, edge("/${next}", "list", BEARER, ID="more")),
+    program=program(
+        episode("in", request("in", access="$bearer")),
+        episode("read", request("first", title="$title", next="$next"), loop(request("more")), after=["in"]),
+        Out="title",
+        Tmp="bearer next",
+    ),
+)
+
+
+@pytest.mark.parametrize("text", [BY_MAP, BY_PROGRAM], ids=["map", "program"])
+@pytest.mark.parametrize("refusal", [401, 403, {"error": "invalid_token"}, {"fout": "verlopen"}])
+def test_the_row_goes_on_with_a_new_token(text, refusal):
+    simulate(text, Api(refusal)).gives(titled("1234567"))

@@ -1,0 +1,199 @@
+"""What a node's pages have been like so far. Its size does not grow with the run's."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Hashable, Iterator
+from typing import TypeVar
+from urllib.parse import urlsplit
+
+from wndl_scrapy.engine.verdicts.look import PageLook
+from wndl_scrapy.heuristics.page_signs import Ending
+
+_MOST_SITES = 64
+_MOST_LAYOUTS = 8
+_MOST_SAMPLES = 8
+_MOST_REMEMBERED = 256
+# A page is like others if it holds this share of what they have in common, or is this much like one of them.
+_LIKENESS = 0.5
+# So is one that has little but their parts, if it has enough parts to tell.
+_SHARE_OF_KNOWN_PARTS = 0.8
+_FEWEST_TELLING_PARTS = 8
+# A page is far smaller than others if they have this many times its bytes or its parts.
+_FAR = 3
+
+_T = TypeVar("_T")
+
+
+class Layout:
+    """The pages with records, of one site, that are built alike."""
+
+    def __init__(self, look: PageLook) -> None:
+        self.kind = look.kind
+        self._shapes = [look.shape]
+        self._common = self._all = look.shape
+        self._size, self._parts = look.size, len(look.shape)
+        # A few of the things that they say. Those of bare pages go by shape, as any two walls are much alike.
+        self._gists: dict[frozenset[int] | None, set[int]] = {}
+        self._add_gist(look)
+        self.is_accepted = False
+
+    def add(self, look: PageLook) -> None:
+        self._add_gist(look)
+        self._size, self._parts = max(self._size, look.size), max(self._parts, len(look.shape))
+        if len(self._shapes) < _MOST_SAMPLES and look.shape not in self._shapes:
+            self._shapes.append(look.shape)
+            self._common &= look.shape
+            self._all |= look.shape
+
+    def _add_gist(self, look: PageLook) -> None:
+        key = look.shape if look.is_bare else None
+        if key in self._gists or len(self._gists) < _MOST_REMEMBERED:
+            gists = self._gists.setdefault(key, set())
+            if len(gists) < _MOST_SAMPLES:
+                gists.add(look.gist)
+
+    def variety(self, look: PageLook) -> int:
+        """How many different things the pages like this one say. A wall says only one."""
+        return len(self._gists.get(look.shape if look.is_bare else None, ()))
+
+    @property
+    def is_varied(self) -> bool:
+        return any(len(gists) > 1 for gists in self._gists.values())
+
+    def fits(self, look: PageLook) -> bool:
+        """Whether the page is built like these."""
+        shape = look.shape
+        if look.kind != self.kind:
+            return False
+        if self._common and len(shape & self._common) >= _LIKENESS * len(self._common):
+            return True
+        if any(len(shape & own) >= _LIKENESS * len(shape | own) for own in self._shapes):
+            return True
+        if look.body_parts and shape <= self._all and not self.has_far_more_parts(look):
+            return True
+        is_telling = look.body_parts >= _FEWEST_TELLING_PARTS
+        return is_telling and self.unknown_parts(look) <= (1 - _SHARE_OF_KNOWN_PARTS) * look.body_parts
+
+    def includes(self, look: PageLook) -> bool:
+        """Whether the likeness holds both ways. Any page has half of what a wall is built of."""
+        return self.fits(look) and self.unknown_parts(look) <= _LIKENESS * len(look.shape)
+
+    def unknown_parts(self, look: PageLook) -> int:
+        return len(look.shape - self._all)
+
+    def dwarfs(self, look: PageLook) -> bool:
+        return self.has_far_more_parts(look) or self._size >= _FAR * look.size
+
+    def has_far_more_parts(self, look: PageLook) -> bool:
+        return self._parts >= _FAR * max(1, len(look.shape))
+
+    def is_dwarfed_by(self, look: PageLook) -> bool:
+        return look.size >= _FAR * self._size or len(look.shape) >= _FAR * max(1, self._parts)
+
+
+class SiteEvidence:
+    """One node's pages from one site."""
+
+    def __init__(self) -> None:
+        self.layouts: list[Layout] = []
+        # The first request that gave each gist, and the gists that other requests have given too.
+        self._requests: dict[int, int] = {}
+        self._common_answers: set[int] = set()
+        # How many requests were answered by a page with records and so many password boxes.
+        self.answers_by_boxes = Counter[int]()
+        # The rest is of good pages only.
+        self.good_pages = 0
+        self.outlines: set[Hashable] = set()
+        self.password_boxes: set[int] = set()
+        self.password_places: set[int] = set()
+        self.captchas: set[int] = set()
+        self.endings: set[tuple[bool, Ending]] = set()
+        self.has_fragments = False
+        self.codes: set[str] = set()
+        self.messages: set[str] = set()
+        # The paths that they were redirected to.
+        self.destinations: set[str] = set()
+
+    def see(self, look: PageLook, request: int) -> None:
+        """Takes note of a page with records, whatever its verdict will be."""
+        if layout := self.layout_of(look):
+            layout.add(look)
+        else:
+            del self.layouts[_MOST_LAYOUTS - 1 :]
+            self.layouts.append(Layout(look))
+        first = self._requests.get(look.gist)
+        if first is None:
+            self.answers_by_boxes[look.password_boxes] += 1
+            if len(self._requests) < _MOST_REMEMBERED:
+                self._requests[look.gist] = request
+        elif first != request:
+            self._common_answers.add(look.gist)
+
+    def accept(self, look: PageLook, destination: str | None) -> None:
+        self.good_pages += 1
+        if layout := self.layout_of(look):
+            layout.is_accepted = True
+        self.has_fragments |= look.is_fragment
+        self.endings.add((look.is_fragment, look.ending))
+        if look.kind == "HTML" and not look.is_fragment:
+            self.password_boxes.add(look.password_boxes)
+            _remember(self.password_places, *look.password_places)
+            self.captchas.add(look.captchas)
+        _remember(self.codes, *look.codes)
+        _remember(self.messages, *look.messages)
+        if destination:
+            _remember(self.destinations, destination)
+
+    def accept_outline(self, outline: Hashable) -> None:
+        if len(self.outlines) < _MOST_REMEMBERED:
+            self.outlines.add(outline)
+
+    def layout_of(self, look: PageLook) -> Layout | None:
+        return next((layout for layout in self.layouts if layout.includes(look)), None)
+
+    def answers_several_requests(self, look: PageLook) -> bool:
+        return look.gist in self._common_answers
+
+
+class NodeEvidence:
+    def __init__(self) -> None:
+        self._sites: dict[str, SiteEvidence] = {}
+        self.has_good_page = False
+        # The headings of its pages that have a password box.
+        self.sign_in_headings: set[int] = set()
+
+    def site(self, url: str) -> SiteEvidence:
+        """Of very many sites, those that were used last are remembered."""
+        name = site_name(url)
+        site = self._sites[name] = self._sites.pop(name) if name in self._sites else SiteEvidence()
+        if len(self._sites) > _MOST_SITES:
+            del self._sites[next(iter(self._sites))]
+        return site
+
+    def accepted_layouts(self) -> Iterator[Layout]:
+        return (layout for site in self._sites.values() for layout in site.layouts if layout.is_accepted)
+
+
+def site_name(url: str) -> str:
+    return url.partition("://")[2].partition("/")[0].removeprefix("www.")
+
+
+def destination_of(asked: str, final: str) -> str | None:
+    """The path that a request ended at, if that is another place and not just another spelling."""
+    if asked == final:
+        return None
+    here, there = urlsplit(asked), urlsplit(final)
+    path = there.path.rstrip("/").lower()
+    is_same_place = site_name(asked) == site_name(final) and path == here.path.rstrip("/").lower()
+    keeps_parameters = _parameter_names(here.query) <= _parameter_names(there.query)
+    return None if is_same_place and keeps_parameters else path or "/"
+
+
+def _parameter_names(query: str) -> set[str]:
+    return {pair.partition("=")[0] for pair in query.split("&") if pair.partition("=")[2]}
+
+
+def _remember(known: set[_T], *values: _T) -> None:
+    if len(known) < _MOST_REMEMBERED:
+        known.update(values)

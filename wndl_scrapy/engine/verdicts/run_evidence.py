@@ -1,0 +1,122 @@
+"""All that a run has learned of its pages: gathering it, and applying the rules to one case."""
+
+from __future__ import annotations
+
+import itertools
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from functools import cache
+from typing import TypeAlias
+
+from wndl_scrapy.engine.fetch import Extracted, Failed, Fetch
+from wndl_scrapy.engine.report import Failure
+from wndl_scrapy.engine.verdicts.case import FetchCase
+from wndl_scrapy.engine.verdicts.evidence import Layout, NodeEvidence, SiteEvidence, destination_of
+from wndl_scrapy.engine.verdicts.look import look_of
+from wndl_scrapy.engine.verdicts.roles import NodeRoles
+from wndl_scrapy.engine.verdicts.rules import PageCheck, PageVerdict
+from wndl_scrapy.errors import PageError
+from wndl_scrapy.heuristics.tracking import without_tracking
+from wndl_scrapy.plan.model import Plan, hops_in_fallbacks
+from wndl_scrapy.plan.sign_in_steps import SignInSteps
+from wndl_scrapy.web.page import Page
+
+_MOST_TRUSTED = 32
+_MOST_HEADINGS = 16
+
+# Gives a node's good pages in the script's snapshot. It is called only if a page would otherwise be refused.
+SavedPages: TypeAlias = Callable[[str], Iterable[Page]]
+
+
+class RunEvidence:
+    def __init__(
+        self, plan: Plan, roles: Mapping[str, NodeRoles], sign_in: SignInSteps, saved_pages: SavedPages | None
+    ) -> None:
+        self._roles, self._sign_in, self._saved_pages = roles, sign_in, saved_pages
+        self._spare_hops = hops_in_fallbacks(plan.steps)
+        self._saved_layouts = cache(self._read_saved_layouts)
+        self.nodes = {name: NodeEvidence() for name in roles}
+        # How many pages with a look have been accepted as good.
+        self.good_pages = 0
+        # For each node, some of the pages that were taken on trust, by the id of their fetch.
+        self._trusted = defaultdict[str, dict[int, FetchCase]](dict)
+
+    def has_record(self, case: FetchCase) -> bool:
+        fetch, outcome = case.fetch, case.outcome
+        roles = self._roles[fetch.hop.node.name]
+        return isinstance(outcome, Extracted) and roles.has_record(outcome, fetch.is_next_page)
+
+    def may_repeat(self, fetch: Fetch) -> bool:
+        return not (fetch.moves_cursor or fetch.hop in self._sign_in.senders)
+
+    def request_of(self, case: FetchCase) -> int:
+        """Equal for two that ask the same. A form that only leads on has a new token each time."""
+        request = case.fetch.request
+        body = request.body if self._roles[case.fetch.hop.node.name].columns else b""
+        return hash((without_tracking(request.url), body))
+
+    def see(self, case: FetchCase) -> bool:
+        """Takes note of an answer. Returns whether it may bear on other pages."""
+        outcome = case.outcome
+        if not (isinstance(outcome, Extracted) and outcome.look and self.has_record(case)):
+            return False
+        self._site_of(case, outcome).see(outcome.look, self.request_of(case))
+        return True
+
+    def verdict(self, case: FetchCase) -> PageVerdict | Failed:
+        outcome, fetch = case.outcome, case.sent
+        if isinstance(outcome, Failed):
+            return outcome
+        if not isinstance(outcome, Extracted) or outcome.look is None or outcome.is_judged:
+            return PageVerdict.GOOD if self.has_record(case) else PageVerdict.EMPTY
+        roles = self._roles[fetch.hop.node.name]
+        check = PageCheck(fetch, outcome, outcome.look, roles, self.nodes, self._saved_layouts)
+        return check.verdict(has_signed_in=fetch.hop in self._sign_in.before)
+
+    def accept(self, case: FetchCase, verdict: PageVerdict) -> None:
+        fetch, outcome = case.fetch, case.outcome
+        assert isinstance(outcome, Extracted)
+        node, trusted = self.nodes[fetch.hop.node.name], self._trusted[fetch.hop.node.name]
+        is_made_up_for = fetch.hop in self._spare_hops and not self.has_record(case)
+        if verdict is PageVerdict.UNPROVEN and not is_made_up_for and len(trusted) < _MOST_TRUSTED:
+            first_records = replace(outcome, records=list(itertools.islice(outcome.records, 1)))
+            trusted[fetch.id] = FetchCase(fetch, case.sent, outcome=first_records)
+        if not self.has_record(case):
+            return
+        node.has_good_page = True
+        if fetch.is_next_page and fetch.source:
+            # No wall has a link to the list's next page.
+            trusted.pop(fetch.source.fetch_id, None)
+        if look := outcome.look:
+            self.good_pages += 1
+            site = self._site_of(case, outcome)
+            site.accept(look, destination_of(case.sent.request.url, outcome.page.url))
+            if case.outline:
+                site.accept_outline(case.outline)
+            if look.password_boxes and len(node.sign_in_headings) < _MOST_HEADINGS:
+                node.sign_in_headings.add(look.heading)
+
+    def late_failures(self) -> list[Failure]:
+        """The pages that were taken on trust, and that the whole run's evidence refuses."""
+        found = []
+        for name, cases in self._trusted.items():
+            for case in cases.values():
+                if isinstance(failed := self.verdict(case), Failed):
+                    method, url, *_ = case.fetch.request
+                    reason = f"{failed.reason}; only later pages showed this, so its rows may be wrong"
+                    found.append(
+                        Failure(name, method, url, reason, failed.kind, remedy=failed.remedy, is_late=True)
+                    )
+        return found
+
+    def _site_of(self, case: FetchCase, outcome: Extracted) -> SiteEvidence:
+        return self.nodes[case.fetch.hop.node.name].site(outcome.page.url)
+
+    def _read_saved_layouts(self, node: str) -> list[Layout]:
+        site = SiteEvidence()
+        for page in self._saved_pages(node) if self._saved_pages else ():
+            with suppress(PageError):
+                site.see(look_of(page, ()), 0)
+        return site.layouts
