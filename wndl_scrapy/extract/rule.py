@@ -99,6 +99,8 @@ class Declared:
     is_converted: bool = False
     # It is right for it to match nothing in a whole run.
     is_optional: bool = False
+    # As="File": it selects an address, whose file is to be downloaded.
+    is_file: bool = False
     # For named Records, whose value is a list of objects: the fields of each object.
     members: tuple[Declared, ...] = ()
 

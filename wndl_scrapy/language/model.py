@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import chain
@@ -106,6 +107,8 @@ class Edge:
     required: bool = False
     max: int | None = None
     render: Render | None = None
+    # Its URL is a sitemap or a site, and it goes to each listed address in which this finds a match.
+    sitemap: re.Pattern[str] | None = None
 
     @property
     def addressing(self) -> Iterator[Template]:

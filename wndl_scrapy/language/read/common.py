@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
 
 from wndl_scrapy.diagnostics import Diagnostics
@@ -29,6 +30,16 @@ def template(tag: Tag, attribute: str, diagnostics: Diagnostics) -> Template:
 def expression(tag: Tag, attribute: str, diagnostics: Diagnostics) -> Expression | None:
     written = tag.get(attribute)
     return None if written is None else parse_expression(written, tag.at(attribute), diagnostics)
+
+
+def regex(tag: Tag, attribute: str, diagnostics: Diagnostics) -> re.Pattern[str] | None:
+    pattern = tag.get(attribute)
+    try:
+        return None if pattern is None else re.compile(pattern)
+    except (re.error, RecursionError, OverflowError) as error:
+        what = f"{attribute} {pattern} is not valid ({error})"
+        diagnostics.add(tag.at(attribute), what, "mend the expression")
+        return None
 
 
 def computation(tag: Tag, diagnostics: Diagnostics) -> Set | Where | None:

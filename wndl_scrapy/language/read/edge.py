@@ -9,7 +9,7 @@ from wndl_scrapy.diagnostics import Diagnostics, choose_from
 from wndl_scrapy.language.body import Body
 from wndl_scrapy.language.markup import Tag
 from wndl_scrapy.language.model import Counter, Edge, Param
-from wndl_scrapy.language.read.common import by_name, expression, template
+from wndl_scrapy.language.read.common import by_name, expression, regex, template
 from wndl_scrapy.language.read.render import read_render
 from wndl_scrapy.language.template import Template, parse_template
 from wndl_scrapy.web.charset import known_charset
@@ -46,6 +46,7 @@ def read_edge(tag: Tag, source: str | None, nodes: Collection[str], diagnostics:
         required=tag.flag("Required"),
         max=tag.count("Max"),
         render=read_render(tag, diagnostics),
+        sitemap=regex(tag, "Sitemap", diagnostics),
     )
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -15,7 +14,7 @@ from wndl_scrapy.extract.selector_rule import Field, SelectorRule
 from wndl_scrapy.extract.sources import ColumnCell, ItemsOfType, JsonPath, PageAddress, ResponseHeader
 from wndl_scrapy.language.grammar import SELECTOR_KINDS
 from wndl_scrapy.language.markup import Tag
-from wndl_scrapy.language.read.common import by_name
+from wndl_scrapy.language.read.common import by_name, regex
 
 # Takes the place of a selector that has an error, so that the rule's fields can still be checked.
 _NOTHING = css(":not(*)")
@@ -111,7 +110,8 @@ def _read_rule_field(tag: Tag, name: str, scope: _Scope, diagnostics: Diagnostic
         is_repeated=scope.is_beside_records and not in_record,
         is_many=tag.flag("Many"),
         is_response_metadata=is_response_metadata,
-        is_converted=bool(tag.get("As")),
+        is_converted=tag.get("As") in ("Number", "Date"),
+        is_file=tag.get("As") == "File",
         is_optional=tag.flag("Optional"),
     )
     within = read_within(tag, diagnostics, in_record=in_record)
@@ -159,7 +159,7 @@ def read_field(
         declared,
         selector,
         TagFilter(tag_filter) if tag_filter else None,
-        _regex(tag, diagnostics),
+        regex(tag, "Regex", diagnostics) if tag.get("Regex") else None,
         conversion,
     )
 
@@ -211,18 +211,9 @@ def _compile(tag: Tag, kind: str, inside: Selector | None, in_record: bool) -> S
             return ResponseHeader(text, tag.get("Rel"))
 
 
-def _regex(tag: Tag, diagnostics: Diagnostics) -> re.Pattern[str] | None:
-    pattern = tag.get("Regex")
-    try:
-        return re.compile(pattern) if pattern else None
-    except (re.error, RecursionError, OverflowError) as error:
-        diagnostics.add(tag.at("Regex"), f"Regex {pattern} is not valid ({error})", "mend the expression")
-        return None
-
-
 def _conversion(tag: Tag, diagnostics: Diagnostics) -> Conversion | None:
     if tag.get("As") != "Date":
-        return AsNumber(tag.get("Decimal")) if tag.get("As") else None
+        return AsNumber(tag.get("Decimal")) if tag.get("As") == "Number" else None
     date_format = tag.get("Format")
     problem = format_problem(date_format) if date_format else None
     if problem:
