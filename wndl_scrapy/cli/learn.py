@@ -75,8 +75,7 @@ def command(
         raise InputError(f"--base {base} is not an address; begin it with https://")
     is_file = len(words) == 1 and not is_web(words[0].lower())
     labelled = merged(_from_file(Path(words[0])) if is_file else read_words(words, _is_page))
-    if output:
-        _check_is_no_input(output, [words[0], *(each.page for each in labelled)])
+    _check_is_no_input(output, words[0], labelled)
     _check_has_an_example(labelled)
     if len(labelled) == 1 and is_web(labelled[0].page.lower()):
         examples, rule = _learned_from_the_site(labelled[0], access, method, many)
@@ -92,8 +91,9 @@ def command(
         click.echo(f"Wrote {output}. Next: wndl extract {shlex.quote(str(output))} PAGE", err=True)
 
 
-def _check_is_no_input(output: Path, inputs: Sequence[str]) -> None:
-    if any(_is_same_file(output, name) for name in inputs):
+def _check_is_no_input(output: Path | None, first_word: str, labelled: Sequence[LabelledPage]) -> None:
+    inputs = [first_word, *(each.page for each in labelled)]
+    if output and any(_is_same_file(output, name) for name in inputs):
         raise InputError(f"-o {output} would overwrite the examples or a page; choose another file")
 
 

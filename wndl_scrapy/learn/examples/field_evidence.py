@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from operator import attrgetter
 from typing import NamedTuple
 
 from wndl_scrapy.extract.selector import Selector
@@ -80,13 +81,13 @@ def read_peers(
 
 def _oddness(finding: _Finding, usual: list[_Finding]) -> float:
     oddness = 0.0
-    if finding.is_neighbours and not any(each.is_neighbours for each in usual):
+    if finding.is_neighbours and not any(map(attrgetter("is_neighbours"), usual)):
         oddness += weights.PEER_TAKES_NEIGHBOURS_VALUE
     if finding.matches > 1 and max(each.matches for each in usual) == 1:
         oddness += weights.PEER_HAS_MORE_MATCHES
     if finding.texts > 1 and max(each.texts for each in usual) == 1:
         oddness += weights.PEER_HAS_MORE_TEXTS
-    if all(each.is_former_price != finding.is_former_price for each in usual):
+    if finding.is_former_price not in map(attrgetter("is_former_price"), usual):
         oddness += weights.PEER_HAS_OTHER_PRICE
     return oddness
 

@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from wndl_scrapy.errors import PageError
 from wndl_scrapy.heuristics.former_prices import former_mark
 from wndl_scrapy.heuristics.item_types import STANDALONE_ITEM_TYPES
 from wndl_scrapy.heuristics.labels import could_be_label
@@ -13,13 +14,16 @@ from wndl_scrapy.language.write import Attributes, is_writable
 from wndl_scrapy.learn.examples import weights
 from wndl_scrapy.learn.examples.field_model import FieldCandidate, FieldExample, FieldScope
 from wndl_scrapy.learn.selectors.labels import Wording
-from wndl_scrapy.learn.selectors.page_index import Occurrence, element_of, holds
+from wndl_scrapy.learn.selectors.page_index import Occurrence, element_of
 from wndl_scrapy.learn.selectors.paths import Path, tails
 from wndl_scrapy.learn.selectors.steps import words_of
 from wndl_scrapy.web.dom import Element
 from wndl_scrapy.web.items import OPEN_GRAPH
+from wndl_scrapy.web.table import Grid
 
 _PSEUDO_ELEMENT = re.compile(r"(?=::(?:text|attr\([^()]*\))$)|$")
+_HEADINGS = "thead :is(th, td), tr:not(:has(td)) > th"
+_MOST_COLUMNS = 60
 _MOST_FORMER_MARKS = 3
 _MOST_FIGURES = 300
 
@@ -60,16 +64,23 @@ def in_columns(occurrence: Occurrence, scope: FieldScope, hints: frozenset[str])
 def _column_names(
     cell: Element, row: Element, table: Element, scope: FieldScope
 ) -> Iterator[tuple[str, float]]:
-    grid = scope.index.page.grid(table)
-    width = sum(isinstance(node, Element) for first in table.select("tr")[:2] for node in first.children)
-    for heading in table.select("thead :is(th, td), tr:not(:has(td)) > th")[:width]:
+    """Trying them shows which heading is the cell's."""
+    for heading in table.select(_HEADINGS)[:_MOST_COLUMNS]:
         name = scope.text(heading) or ""
-        is_usable = could_be_label(name) and is_writable(name) and not any(map(str.isdecimal, name))
-        if is_usable and holds(table, heading):
+        # A heading with a figure in it, such as a year, is another on the next page.
+        if could_be_label(name) and is_writable(name) and not any(map(str.isdecimal, name)):
             yield name, weights.COLUMN_BY_HEADING
-    if table.select_one("[rowspan]"):
-        numbers = (number for number in range(1, width + 1) if grid.cell(row, number) == cell)
-        yield from ((str(number), weights.COLUMN_BY_NUMBER) for number in numbers)
+    grid = scope.index.page.grid(table)
+    for number in range(1, _MOST_COLUMNS + 1) if table.select_one("[rowspan]") else ():
+        if _is_cell_at(grid, row, number, cell):
+            yield str(number), weights.COLUMN_BY_NUMBER
+
+
+def _is_cell_at(grid: Grid, row: Element, number: int, cell: Element) -> bool:
+    try:
+        return grid.cell(row, number) == cell
+    except PageError:
+        return False
 
 
 def _within_cell(

@@ -58,9 +58,7 @@ class ExampleSimilarity:
         if any(lacks <= lacking for lacks in self._passed_over):
             cost += weights.LIKE_PASSED_OVER
         bonus = weights.SAME_LINKS_BONUS if self._shared_counts["links"] and not counts["links"] else 0.0
-        is_placed = self.is_in_place(element) or (not counts["own"] and self._is_nested(element))
-        is_placed = is_placed or self._is_in_a_group(counts)
-        elsewhere = 0.0 if is_placed else weights.ELSEWHERE / len(self._places)
+        elsewhere = 0.0 if self._is_placed(element, counts) else weights.ELSEWHERE / len(self._places)
         return 1 + bonus - self._confidence * cost - elsewhere
 
     def is_a_card_of_the_list(self, index: PageIndex, element: Element) -> bool:
@@ -72,6 +70,11 @@ class ExampleSimilarity:
             trait.kind in ("parts", "looks") for trait in lacking
         )
         return is_named_alike and self.is_in_place(element)
+
+    def _is_placed(self, element: Element, lacking: Counter[str]) -> bool:
+        if self.is_in_place(element) or self._is_in_a_group(lacking):
+            return True
+        return not lacking["own"] and self._is_nested(element)
 
     def _is_in_a_group(self, lacking: Counter[str]) -> bool:
         """Whether it is one of the list's own cards, set apart in a box, as sponsored ones are."""

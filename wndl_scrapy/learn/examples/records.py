@@ -14,7 +14,7 @@ from wndl_scrapy.language.write import Query
 from wndl_scrapy.learn.examples import weights
 from wndl_scrapy.learn.examples.field_model import FieldScope, LearnedField, compiled
 from wndl_scrapy.learn.examples.record_similarity import ExampleSimilarity
-from wndl_scrapy.learn.selectors.page_index import PageIndex, elements_up, first_element
+from wndl_scrapy.learn.selectors.page_index import PageIndex, elements_up, first_element, holds
 from wndl_scrapy.learn.selectors.paths import Path, inside
 from wndl_scrapy.learn.selectors.steps import is_heading_row, steps, tag_step
 from wndl_scrapy.web.dom import Element
@@ -177,14 +177,20 @@ class _RecordsSearch:
 
     def _repeats_a_record(self, index: PageIndex, element: Element) -> bool:
         """Whether it is a wrapper or a part of a record, and would give that record's value again."""
-        if self._similarity.is_in_place(element):
-            return False
         for field in self._fields:
             node = field.node(FieldScope(index, element))
             if node is not None:
-                records = filter(self._similarity.is_in_place, elements_up(node))
+                records = (each for each in elements_up(node) if self._is_likelier(index, each, element))
                 return any(field.node(FieldScope(index, record)) == node for record in records)
         return False
+
+    def _is_likelier(self, index: PageIndex, one: Element, other: Element) -> bool:
+        """The box around a card that is set apart lies where the examples do, but the card is more like them."""
+        similarity = self._similarity
+        if similarity.is_in_place(other):
+            is_inside = one != other and one.tag == other.tag and holds(other, one)
+            return is_inside and similarity.of(index, one) > max(0.0, similarity.of(index, other))
+        return similarity.is_in_place(one) and similarity.of(index, one) >= similarity.of(index, other)
 
     def _conditions(self, elements: frozenset[Element]) -> Iterator[_Option]:
         """Conditions that might keep out the false matches among some elements, such as a table's heading."""

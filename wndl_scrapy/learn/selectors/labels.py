@@ -68,10 +68,9 @@ def labelled(
     yield from _by_own_words(target, occurrence, context, index, wording)
     if not isinstance(context, Element):
         yield from _by_column(target, wording)
+        yield from _in_any_markup(target, index, wording)
     start, end = index.extents[target][:2]
     before = [node for node in index.texts_before(start, _TEXTS_TO_A_HEADING) if _LETTER.search(node.data)]
-    if before and not isinstance(context, Element) and index.has_mixed_labels:
-        yield from _in_any_markup(before[0], target, wording)
     for distance, node in enumerate(before):
         if distance < _NEAR_TEXTS or is_in_heading(node):
             cost = weights.PER_TEXT_TO_LABEL * min(distance, _NEAR_TEXTS)
@@ -167,8 +166,12 @@ def _from_label(
             yield from _following(label, target, context, wording, test, cost + test_cost)
 
 
-def _in_any_markup(label: Text, target: Element | Text, wording: Wording) -> Iterator[Path]:
+def _in_any_markup(target: Element | Text, index: PageIndex, wording: Wording) -> Iterator[Path]:
     """The path to what follows a label, whether the two are cells, a term and its definition, or parts of a line."""
+    before = index.texts_before(index.extents[target].start, 1)
+    if not (before and index.has_mixed_labels):
+        return
+    label = before[0]
     words, siblings = " ".join(label.data.split()), fork(label, target)
     cost = _label_cost(words, label, wording)
     if cost is None or siblings is None or not isinstance(siblings[0], Element):

@@ -138,6 +138,8 @@ class PageIndex:
         place_cost = weights.IN_BOILERPLATE if is_aside else 0.0
         if element.tag == "option" and "selected" not in element.attrs:
             place_cost += weights.IN_UNSELECTED_OPTION
+        if occurrence.attribute == "alt":
+            place_cost += weights.IN_ALT_TEXT
         return occurrence.cost + place_cost
 
     def read(self, match: Match | None) -> MatchText:

@@ -11,6 +11,8 @@ and repair choose among the same selectors, so measure their scores too after a 
 PART_OF_TEXT = 1.5
 CUTS_A_WORD = 3.0
 IN_ATTRIBUTE = 1.5
+# It describes a picture, and is the title word for word only in some records.
+IN_ALT_TEXT = 1.5
 # In a title bar, a menu or a comment, which only mention the page's subject.
 IN_BOILERPLATE = 2.0
 IN_UNSELECTED_OPTION = 8.0

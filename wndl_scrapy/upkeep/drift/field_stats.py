@@ -103,7 +103,7 @@ def changes(before: Mapping[str, FieldStats], after: Mapping[str, FieldStats]) -
     names = [name for name in before if name in after and after[name].records]
     for name in names:
         old, new = before[name], after[name]
-        if what := change_of(old, new) or _became_constant(name, before, after):
+        if what := _change_among(name, before, after):
             yield FieldChange(name, what)
         elif not old.values & new.values:
             for other in names:
@@ -111,6 +111,10 @@ def changes(before: Mapping[str, FieldStats], after: Mapping[str, FieldStats]) -
                 if is_vacated and len(before[other].values & new.values) >= _SEVERAL:
                     yield FieldChange(name, f"now holds the values that the field {other} had")
                     break
+
+
+def _change_among(name: str, before: Mapping[str, FieldStats], after: Mapping[str, FieldStats]) -> str | None:
+    return change_of(before[name], after[name]) or _became_constant(name, before, after)
 
 
 def change_of(old: FieldStats, new: FieldStats) -> str | None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -94,9 +94,7 @@ class _NodePages:
         self.node = node
         self.old = _responses(snapshot.traffic, node)
         self.answers = [NewPage(*response) for response in _responses(today, node).values()]
-        # A node that signs in rightly has a sign-in page.
-        usual_signs = {None, *(sign_of_refusal(old.page) for old in self.old.values())}
-        self.new = [new for new in self.answers if sign_of_refusal(new.page) in usual_signs]
+        self.new = _without_walls(self.answers, self.old.values())
         saved = [
             each for each in snapshot.page_tables if each.node == node.name and each.request_index in self.old
         ]
@@ -167,6 +165,12 @@ def _responses(traffic: Traffic, node: Node) -> dict[int, _Response]:
                 (key, counts[key]), replace(recorded.page, forced_charset=node.charset)
             )
     return responses
+
+
+def _without_walls(answers: Iterable[NewPage], old: Iterable[_Response]) -> list[NewPage]:
+    # A node that signs in rightly has a sign-in page.
+    usual_signs = {None, *(sign_of_refusal(each.page) for each in old)}
+    return [new for new in answers if sign_of_refusal(new.page) in usual_signs]
 
 
 def _text(page: Page) -> str | bytes:

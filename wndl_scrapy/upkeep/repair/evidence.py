@@ -17,7 +17,7 @@ from wndl_scrapy.learn.selectors.page_index import element_of
 from wndl_scrapy.upkeep.drift.field_stats import FieldStats
 from wndl_scrapy.upkeep.repair import weights
 from wndl_scrapy.upkeep.repair.locate_values import MatchedValue
-from wndl_scrapy.upkeep.repair.model import WrittenSelector, comparable
+from wndl_scrapy.upkeep.repair.model import WrittenSelector, comparable, folded
 from wndl_scrapy.upkeep.repair.page_view import PageRegion
 from wndl_scrapy.upkeep.repair.witness import Witness
 from wndl_scrapy.upkeep.snapshot.values import Reading
@@ -69,6 +69,10 @@ class FieldEvidence:
         """All of today's records."""
         return [*(match.region for match in self.matches), *self.unmatched]
 
+    @property
+    def has_different_values(self) -> bool:
+        return len({folded(match.old_text) for match in self.filled}) > 1
+
     @cached_property
     def has_lasting_values(self) -> bool:
         """Whether the values belong to their records as names do. Prices and counts change."""
@@ -101,6 +105,12 @@ class SelectorReadings:
     @cached_property
     def filled_count(self) -> int:
         return sum(comparable(got) is not None for got in self.by_region.values())
+
+    @property
+    def is_constant(self) -> bool:
+        """Whether it gives one value in all of today's records."""
+        values = {folded(comparable(got)) for got in self.by_region.values()}
+        return len(values) == 1 and self.filled_count > 0
 
     @property
     def gaps(self) -> int:

@@ -6,6 +6,7 @@ import difflib
 import textwrap
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from itertools import starmap
 from pathlib import Path
 from typing import NamedTuple
 
@@ -64,7 +65,7 @@ class ScriptFiles:
         first, *rest = sorted(
             at for name, at in tag.attribute_places.items() if name.casefold() in _SELECTING
         )
-        written = " ".join(xml_attribute(name, value) for name, value in choice.attributes)
+        written = " ".join(starmap(xml_attribute, choice.attributes))
         old_regex, regex_place = _regex_of(tag)
         if regex_place and old_regex != choice.regex:
             rest.append(regex_place)

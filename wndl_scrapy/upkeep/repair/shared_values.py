@@ -16,7 +16,7 @@ from wndl_scrapy.learn.verify import quoted
 from wndl_scrapy.upkeep.repair import weights
 from wndl_scrapy.upkeep.repair.evidence import SelectorReadings
 from wndl_scrapy.upkeep.repair.locate_values import MatchedValue
-from wndl_scrapy.upkeep.repair.model import folded, search_text
+from wndl_scrapy.upkeep.repair.model import search_text
 from wndl_scrapy.upkeep.repair.page_view import PageRegion, any_whole
 from wndl_scrapy.web.dom import Element, Text
 
@@ -32,10 +32,9 @@ def shared_values(readings: SelectorReadings) -> Iterator[str]:
 def _site_wide_texts(readings: SelectorReadings) -> Iterator[str]:
     """Every page has the site's name, whoever wrote it."""
     match, evidence = readings.agreeing[0], readings.evidence
-    today = {folded(search_text(got)) for got in readings.by_region.values()}
-    if len(today) > 1 or not match.is_column or readings.is_confirmed_in(match):
+    if not readings.is_constant or not match.is_column or readings.is_confirmed_in(match):
         return
-    if len({folded(each.old_text) for each in evidence.filled}) > 1:
+    if evidence.has_different_values:
         yield f"gives {quoted(match.old_text)} in every record, and the field's values differed"
     elif _is_in_furniture(readings.node_in(match)) and not _is_in_furniture(match.old_node):
         yield f"finds {quoted(match.old_text)} only in the site's own header, menu or footer"

@@ -130,10 +130,8 @@ class SelectorValidator:
     @property
     def _has_become_constant(self) -> bool:
         """Whether records that had names of their own all have one text now, such as the site's heading."""
-        filled = self._evidence.filled
-        today = {search_text(got) for got in self.readings.by_region.values()}
-        were_distinct = len({match.old_text for match in filled}) > 1 and self._evidence.has_lasting_values
-        return were_distinct and len(today) == 1 and None not in today
+        evidence = self._evidence
+        return evidence.has_different_values and evidence.has_lasting_values and self.readings.is_constant
 
     def _has_moved_in(self, match: MatchedValue) -> bool:
         return match.is_plainly_there and (self._got[match] is None or self._is_displaced(match))

@@ -21,11 +21,10 @@ class Witness:
     def __init__(self, name: str, matches: Sequence[MatchedValue]) -> None:
         """`matches` are those in which the field had a value."""
         # Each has the field's old value on every old page, or on every new one.
-        then = _always_equal([(match.record.old, match.old_text or "") for match in matches])
-        now = _always_equal([(match.region, match.old_text or "") for match in matches])
-        texts = {match.old_text or "" for match in matches}
-        # A short value, or one that every page has, may be the author's and the publisher's alike.
-        is_telling = len(texts) > 1 or (len(matches) == 1 and all(map(is_unmistakable, texts)))
+        texts = [match.old_text or "" for match in matches]
+        then = _always_equal([match.record.old for match in matches], texts)
+        now = _always_equal([match.region for match in matches], texts)
+        is_telling = _are_telling(texts)
         self._places = [
             place
             for place in dict.fromkeys([*then, *now])
@@ -47,6 +46,11 @@ class Witness:
         return [properties[place] for place in self._places if place in properties]
 
 
+def _are_telling(texts: Sequence[str]) -> bool:
+    """A short value, or one that every page has, may be the author's and the publisher's alike."""
+    return len(set(texts)) > 1 or (len(texts) == 1 and is_unmistakable(texts[0]))
+
+
 def _is_of_the_site(place: ItemProperty) -> bool:
     return not SITE_WIDE_NAMES.isdisjoint([place.item_type, *place.names])
 
@@ -55,9 +59,9 @@ def _properties(region: PageRegion) -> dict[ItemProperty, str | float]:
     return {} if region.is_record or region.is_json else region.view.index.properties
 
 
-def _always_equal(values: Sequence[tuple[PageRegion, str]]) -> list[ItemProperty]:
-    places = list(_properties(values[0][0])) if values else []
-    for region, text in values:
+def _always_equal(regions: Sequence[PageRegion], texts: Sequence[str]) -> list[ItemProperty]:
+    places = list(_properties(regions[0])) if regions else []
+    for region, text in zip(regions, texts, strict=True):
         properties = _properties(region)
         places = [place for place in places if place in properties and _says(properties[place], text)]
     return places
