@@ -5,12 +5,15 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
-from tests.support.server import ROOT, run
+from tests.support.server import ROOT, moved, run
 from wndl_scrapy.cli import main
+from wndl_scrapy.learn.access import Access
+from wndl_scrapy.record.discover_address import AddressOrder, discover_address
 
 MANUAL = (ROOT / "docs" / "discovery.md").read_text("utf-8")
 BLOCKS = dict(re.findall(r"^```(\w+).*?\n(.*?)^```", MANUAL, re.MULTILINE | re.DOTALL))
 BOOKS = BLOCKS["html"]
+QUICK = ("-s", "DOWNLOAD_DELAY=0")
 
 
 @pytest.fixture(autouse=True)
@@ -66,7 +69,70 @@ def test_the_script_for_an_address_reads_every_page(site):
     run("wndl", "run", "s.xml", "-o", "rows.jsonl", cwd=Path.cwd()).says(0)
     rows = [json.loads(line) for line in Path("rows.jsonl").read_text("utf-8").splitlines()]
     assert sorted(row["title"] for row in rows) == [f"Book {page}{n}" for page in (1, 2, 3) for n in range(3)]
-    assert site.log[1].params == {"q": "${a}", "b": "$c"}
+    assert [request.params for request in site.log].count({"q": "${a}", "b": "$c"}) == 2
+
+
+def rows_of_run(*words, **options):
+    run("wndl", "run", "s.xml", "-o", "rows.jsonl", *QUICK, *words, cwd=Path.cwd(), **options).says(0)
+    return [json.loads(line) for line in Path("rows.jsonl").read_text("utf-8").splitlines()]
+
+
+def discovered(address, *words):
+    return run("wndl", "discover", address, "-o", "s.xml", *QUICK, *words, cwd=Path.cwd())
+
+
+def members_only(page):
+    return lambda request: page(request) if request.cookies == "session=k9" else moved("/login")
+
+
+def test_details_behind_a_login(site):
+    site.pages["/login"] = (
+        "<h1>Sign in</h1><form method=post><input name=user><input type=password name=pw></form>"
+    )
+    site.pages["/list"] = members_only(lambda request: shelf(int(request.params.get("page", 1)), 2))
+    books = [f"{page}{n}" for page in (1, 2) for n in range(3)]
+    for book in books:
+        details = f"<h1>Book {book}</h1><dl><dt>Shelf<dd>S{book}</dl>"
+        site.pages[f"/b/{book}"] = members_only(lambda _, details=details: details)
+
+    discovered(f"{site.url}/list").says(3, "/login, which is a sign-in page", "--cookie")
+    assert not Path("s.xml").exists()
+    discovered(f"{site.url}/list", "--details", "--cookie", "session=k9").says(
+        0, "Tried node details on 6 pages", "WNDL_INPUT_cookie"
+    )
+    assert "k9" not in Path("s.xml").read_text("utf-8")
+    rows = rows_of_run(env={"WNDL_INPUT_cookie": "session=k9"})
+    assert sorted((row["title"], row["shelf"]) for row in rows) == [(f"Book {b}", f"S{b}") for b in books]
+
+
+def test_an_address_that_answers_in_json(site):
+    books = [{"id": 7 + n, "title": f"Book {n}"} for n in range(4)]
+    site.pages["/api"] = {"books": books}
+    discovered(f"{site.url}/api").says(0, "Wrote s.xml")
+    assert rows_of_run() == books
+
+
+def test_a_list_that_a_script_draws(site):
+    books = [{"id": 7 + n, "title": f"The book of number {n}", "price": n + 0.5} for n in range(5)]
+    site.pages["/api"] = {"books": books}
+    site.pages["/"] = """<ul></ul><script>fetch("/api").then(r => r.json()).then(data => {
+        document.querySelector("ul").innerHTML =
+            data.books.map(b => `<li><h3>${b.title}</h3><i>$${b.price}</i></li>`).join("")})</script>"""
+    discovered(site.url).says(0, "Wrote s.xml")
+    assert rows_of_run() == books
+    run("wndl", "discover", site.url, "--render", *QUICK, cwd=Path.cwd()).says(0, "Save one with")
+
+
+def test_a_search_gets_the_sites_message_for_no_result(site):
+    def results(request):
+        return (
+            shelf(1, 1) if request.params["q"] == "book" else "<p class=no-results>We have no such thing</p>"
+        )
+
+    site.pages["/search"] = results
+    proved = discover_address(AddressOrder(f"{site.url}/search?q=book", Access({"DOWNLOAD_DELAY": "0"})))
+    assert (proved.columns, proved.key, len(proved.rows)) == (("title", "url", "price"), "url", 3)
+    assert '<Empty CSS=".no-results"/>' in proved.text
 
 
 def test_a_password_stays_out_of_the_script():
@@ -111,6 +177,10 @@ def test_what_a_page_says_is_shown_as_text():
         (["absent.html", "--rule", "kept.xml"], 2, "absent.html: cannot read the page"),
         (["books.html", "-o", "kept.xml"], 2, "add --base URL"),
         (["books.html", "--base", "shop.example", "-o", "kept.xml"], 2, "is not an address"),
+        (["books.html", "--details", "--rule", "kept.xml"], 2, "is a file; give its address"),
+        (["books.html", "--render", "--rule", "kept.xml"], 2, "is a file; give its address"),
+        (["books.html", "-H", "no colon", "--rule", "kept.xml"], 2, "--header takes"),
+        (["books.html", "--cookie", "bare", "--rule", "kept.xml"], 2, "--cookie takes"),
         (["books.html", "--pick", "9", "--rule", "kept.xml"], 2, "the page has only"),
         (["books.html", "--rule", "books.html"], 2, "would overwrite"),
         (["books.html", "--rule", "kept.xml", "--examples", "./kept.xml"], 2, "would overwrite"),

@@ -5,30 +5,25 @@ from __future__ import annotations
 import json
 import os.path
 import shlex
-from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import click
-from rich.cells import cell_len
-from rich.console import Console
-from rich.table import Column, Table
-from rich.text import Text
 
-from wndl_scrapy.cli.pages import load_pages
-from wndl_scrapy.cli.table import printable, table
+from wndl_scrapy.cli.pages import load_pages, page_options
+from wndl_scrapy.cli.shown_lists import ShownList, print_lists
+from wndl_scrapy.cli.table import printable
 from wndl_scrapy.errors import InputError, LearnError, PageError
-from wndl_scrapy.learn.discover import Candidate, DiscoveredRecord, NextPage, discover, find_next_page
-from wndl_scrapy.phrases import counted
+from wndl_scrapy.heuristics.page_signs import sign_of_refusal
+from wndl_scrapy.learn.access import Access
+from wndl_scrapy.learn.discover import Candidate, NextPage, discover, find_next_page
+from wndl_scrapy.learn.discover.candidates import picked
+from wndl_scrapy.learn.discover.site import ProvedScript, SiteTrial
 from wndl_scrapy.storage.atomic import write_file
-from wndl_scrapy.web.address import is_web, resolve
+from wndl_scrapy.web.address import is_web, resolve, split_login
+from wndl_scrapy.web.json_text import dump_json
 from wndl_scrapy.web.page import Page
 
-_ROWS_SHOWN = 5
-_NARROWEST_COLUMN = 14
-# The width that each record needs in a table that is turned on its side.
-_RECORD_WIDTH = 40
-_GUTTER = 3
 _FILE = click.Path(path_type=Path, dir_okay=False)
 
 
@@ -40,93 +35,164 @@ class _Outputs(NamedTuple):
     examples: Path | None
 
 
+class _Order(NamedTuple):
+    name: str
+    # The address that a saved page came from.
+    base: str | None
+    access: Access
+    pick: int | None
+    with_details: bool
+
+    @property
+    def is_address(self) -> bool:
+        return is_web(self.name.lower())
+
+
+class _Findings(NamedTuple):
+    page: Page
+    lists: list[ShownList]
+    proved: ProvedScript | None = None
+
+
 @click.command()
 @click.argument("name", metavar="PAGE")
 @click.option("-o", "--output", "script", metavar="SCRIPT", type=_FILE, help="Write a script for wndl run.")
+@click.option(
+    "--details", "with_details", is_flag=True, help="Also take the fields of each record's own page."
+)
 @click.option("--rule", metavar="FILE", type=_FILE, help="Write the rule alone, for wndl extract.")
 @click.option("--examples", metavar="FILE", type=_FILE, help="Write the records as examples for wndl learn.")
 @click.option("--pick", metavar="N", type=click.IntRange(1, 20), help="Take candidate N and not the first.")
 @click.option("--top", metavar="N", type=click.IntRange(1, 20), default=3, help="Show N candidates, not 3.")
 @click.option("--base", metavar="URL", help="The address that a saved page came from.")
 @click.option("--json", "as_json", is_flag=True, help="Print the candidates as one line of JSON.")
+@page_options
 def command(
     name: str,
     script: Path | None,
+    with_details: bool,
     rule: Path | None,
     examples: Path | None,
     pick: int | None,
     top: int,
     base: str | None,
     as_json: bool,
+    access: Access,
 ) -> None:
     """Find a page's lists of records, best first, each with a rule that gives it.
 
     PAGE is a file or a web address. Example: wndl discover https://shop.example/books -o books.xml
     """
     outputs = _Outputs(script, rule, examples)
-    _check(name, base, outputs)
-    (page,) = load_pages([name], base and resolve(base))
-    if any(outputs):
-        pick = pick or 1
-    candidates, next_page = _discover(name, page, pick, top)
-    _write(outputs, candidates[0], next_page, name, base, page)
+    order = _Order(name, resolve(base) if base else None, access, pick, with_details)
+    _check(order, base, outputs)
+    page, lists, proved = _find(order, outputs, top)
+    next_page = None if page.is_json else find_next_page(page)
     if as_json:
-        _print_json(name, candidates, next_page)
+        _print_json(name, lists, next_page)
     else:
-        _print_tables(candidates, pick or 1, next_page)
+        print_lists(lists, pick or 1, next_page)
+    _print_proof(proved)
     if any(outputs):
-        _print_next_steps(outputs, name, base)
+        _print_next_steps(outputs, name, base, access)
     elif not as_json:
         click.echo("Save one with -o SCRIPT or --rule FILE; --pick N chooses which.", err=True)
 
 
-def _address(name: str, base: str | None) -> str | None:
-    return name if is_web(name.lower()) else base
-
-
-def _check(name: str, base: str | None, outputs: _Outputs) -> None:
-    if base and not is_web(resolve(base) or ""):
-        raise InputError(f"--base {base} is not an address; begin it with https://")
-    taken = {Path(name).resolve()}
-    for path in filter(None, outputs):
-        if path.resolve() in taken:
-            raise InputError(f"{path} is named twice, so one would overwrite the other; choose another file")
-        taken.add(path.resolve())
-    if outputs.script and not _address(name, base):
+def _check(order: _Order, written_base: str | None, outputs: _Outputs) -> None:
+    name = order.name
+    if written_base and not is_web(order.base or ""):
+        raise InputError(f"--base {written_base} is not an address; begin it with https://")
+    _check_files_differ(name, outputs)
+    if order.is_address:
+        return
+    if order.with_details:
+        raise InputError(f"--details opens the records' own pages, and {name} is a file; give its address")
+    if outputs.script and not order.base:
         raise InputError(
             f"a script starts at an address, and {name} is a file; add --base URL, or use --rule"
         )
 
 
-def _discover(name: str, page: Page, pick: int | None, top: int) -> tuple[list[Candidate], NextPage | None]:
-    """The picked candidate alone, or else the top ones, and the page's next page."""
+def _check_files_differ(name: str, outputs: _Outputs) -> None:
+    taken = {Path(name).resolve()}
+    for path in filter(None, outputs):
+        if path.resolve() in taken:
+            raise InputError(f"{path} is named twice, so one would overwrite the other; choose another file")
+        taken.add(path.resolve())
+
+
+def _find(order: _Order, outputs: _Outputs, top: int) -> _Findings:
+    """Finds the lists and writes the outputs. An error names the page."""
     try:
-        candidates = discover(page, pick or top)
-        next_page = find_next_page(page)
+        found = _prove(order) if any(outputs) or order.with_details else _look(order, top)
+        if found.proved:
+            _write(outputs, found.proved, order, found.page)
     except (LearnError, PageError) as error:
-        raise type(error)(f"{name}: {error}") from None
-    if pick is None:
-        return candidates, next_page
-    if pick > len(candidates):
-        raise InputError(f"--pick {pick}: the page has only {counted(len(candidates), 'candidate')}")
-    return [candidates[pick - 1]], next_page
+        is_named = order.is_address and isinstance(error, PageError)
+        shown = split_login(order.name)[0] if order.is_address else order.name
+        raise type(error)(str(error) if is_named else f"{shown}: {error}") from None
+    return found
 
 
-def _write(
-    outputs: _Outputs,
-    candidate: Candidate,
-    next_page: NextPage | None,
-    name: str,
-    base: str | None,
-    page: Page,
-) -> None:
-    url = _address(name, base)
-    if outputs.script and url:
-        write_file(outputs.script, candidate.script(url, next_page))
-    if outputs.rule:
-        write_file(outputs.rule, candidate.rule)
+def _look(order: _Order, top: int) -> _Findings:
+    """The lists of the one page. No other is fetched."""
+    page = _load(order)
+    try:
+        candidates = [picked(page, order.pick)] if order.pick else discover(page, top)
+    except LearnError as error:
+        return _Findings(page, [ShownList.of_script(_from_json(page, error))])
+    return _Findings(page, list(map(ShownList.of_candidate, candidates)))
+
+
+def _prove(order: _Order) -> _Findings:
+    if order.is_address:
+        # Scrapy is slow to import, and a file does not need it.
+        from wndl_scrapy.record.discover_address import AddressOrder, page_and_script
+
+        page, proved = page_and_script(AddressOrder(order.name, order.access, order.with_details, order.pick))
+    else:
+        page = _load(order)
+        proved = _prove_saved_page(page, order)
+    return _Findings(page, [ShownList.of_script(proved)], proved)
+
+
+def _prove_saved_page(page: Page, order: _Order) -> ProvedScript:
+    try:
+        candidate = picked(page, order.pick or 1)
+    except LearnError as error:
+        return _from_json(page, error)
+    trial = SiteTrial(order.base or "", None, order.access)
+    return trial.proved(trial.script(candidate))
+
+
+def _load(order: _Order) -> Page:
+    (page,) = load_pages([order.name], order.base, order.access)
+    if sign := sign_of_refusal(page):
+        raise PageError(f"the page is {sign}, and has no records; save the page that lies behind it")
+    return page
+
+
+def _from_json(page: Page, in_markup: LearnError) -> ProvedScript:
+    """For a page that is JSON, or carries its records as JSON. Otherwise raises the markup's error."""
+    from wndl_scrapy.record.discover_address import script_of_json
+
+    proved = script_of_json(page)
+    if proved is None:
+        raise in_markup
+    return proved
+
+
+def _write(outputs: _Outputs, proved: ProvedScript, order: _Order, page: Page) -> None:
+    # The examples come first, as only they can still fail.
     if outputs.examples:
-        write_file(outputs.examples, _examples(candidate, name, page, outputs.examples))
+        write_file(
+            outputs.examples, _examples(picked(page, order.pick or 1), order.name, page, outputs.examples)
+        )
+    if outputs.script:
+        write_file(outputs.script, proved.text)
+    if outputs.rule:
+        write_file(outputs.rule, proved.rule)
 
 
 def _examples(candidate: Candidate, name: str, page: Page, path: Path) -> str:
@@ -136,7 +202,12 @@ def _examples(candidate: Candidate, name: str, page: Page, path: Path) -> str:
     return json.dumps([{"page": where, "records": records}], ensure_ascii=False, indent=2) + "\n"
 
 
-def _print_next_steps(outputs: _Outputs, name: str, base: str | None) -> None:
+def _print_proof(proved: ProvedScript | None) -> None:
+    for line in (*proved.report, *(f"note: {note}" for note in proved.notes)) if proved else ():
+        click.echo(printable(line), err=True)
+
+
+def _print_next_steps(outputs: _Outputs, name: str, base: str | None, access: Access) -> None:
     base_option = f" --base {shlex.quote(base)}" if base else ""
     for path, verb, arguments in (
         (outputs.script, "run", "-o rows.csv"),
@@ -145,67 +216,22 @@ def _print_next_steps(outputs: _Outputs, name: str, base: str | None) -> None:
     ):
         if path:
             click.echo(f"Wrote {path}. Next: wndl {verb} {shlex.quote(str(path))} {arguments}", err=True)
+    if outputs.script and access.secret_names:
+        variables = " and ".join(f"WNDL_INPUT_{secret}" for secret in access.secret_names)
+        click.echo(f"The script holds no secret, so set {variables} for each run.", err=True)
+    if outputs.script and access.settings:
+        click.echo("The script holds no setting, so give -s to each run too.", err=True)
 
 
-def _print_json(name: str, candidates: list[Candidate], next_page: NextPage | None) -> None:
+def _print_json(name: str, lists: list[ShownList], next_page: NextPage | None) -> None:
     answer = {
         "_page": name,
-        "candidates": list(map(_as_json, candidates)),
+        "candidates": list(map(_as_json, lists)),
         "next": next_page and {"url": next_page.url, next_page.query.language: next_page.query.source},
     }
-    click.echo(json.dumps(answer, ensure_ascii=False).encode(errors="backslashreplace"))
+    click.echo(dump_json(answer).encode(errors="backslashreplace"))
 
 
-def _as_json(candidate: Candidate) -> dict[str, object]:
-    records = [{"_text": record.text, **record.values} for record in candidate.records]
-    return {"rule": candidate.rule, "records": records}
-
-
-def _print_tables(candidates: list[Candidate], first_number: int, next_page: NextPage | None) -> None:
-    for number, candidate in enumerate(candidates, first_number):
-        _print_candidate(number, candidate)
-    click.echo(f"Next page: {printable(next_page.url) if next_page else 'none found'}")
-
-
-def _print_candidate(number: int, candidate: Candidate) -> None:
-    console = Console()
-    columns, records = candidate.columns, candidate.records
-    heading = f"Candidate {number}: {counted(len(records), 'record')}, {counted(len(columns), 'column')}"
-    console.print(Text(heading, style="bold"), end="\n\n")
-    if len(columns) * _NARROWEST_COLUMN <= console.width:
-        shown = records[:_ROWS_SHOWN]
-        preview = table(columns, [record.values for record in shown])
-    else:
-        shown = records[: max(1, console.width // _RECORD_WIDTH)]
-        preview = _sideways_table(columns, shown)
-    _fit_to_width(preview, console.width)
-    console.print(preview)
-    if len(records) > len(shown):
-        console.print(Text(f"… and {len(records) - len(shown):,} more", style="dim"))
-    # The console would wrap the rule's lines.
-    click.echo(f"\n{candidate.rule}")
-
-
-def _sideways_table(columns: Sequence[str], records: Sequence[DiscoveredRecord]) -> Table:
-    """A row for each column, for records that are too wide to read otherwise."""
-    by_heading = {f"record {number}": record for number, record in enumerate(records, 1)}
-    rows = []
-    for column in columns:
-        values = {heading: record.values[column] for heading, record in by_heading.items()}
-        rows.append({"column": column, **values})
-    return table(["column", *by_heading], rows)
-
-
-def _fit_to_width(preview: Table, width: int) -> None:
-    """Short columns keep their width. The long ones share the rest, and their values are cut short."""
-    left = width - _GUTTER * (len(preview.columns) - 1)
-    for done, column in enumerate(sorted(preview.columns, key=_full_width)):
-        share = left // (len(preview.columns) - done)
-        column.width = max(1, min(_full_width(column), share))
-        column.no_wrap = True
-        column.overflow = "ellipsis"
-        left -= column.width
-
-
-def _full_width(column: Column) -> int:
-    return max(cell_len(str(cell)) for cell in (column.header, *column.cells))
+def _as_json(shown: ShownList) -> dict[str, object]:
+    records = [{"_text": record.text, **record.values} for record in shown.records]
+    return {"rule": shown.rule, "records": records}

@@ -49,6 +49,9 @@ _MARKUP_WORDS = frozenset(
 )
 _ICON_CLASS = re.compile(r"(?:[a-z]*icons?|fa|mdi|bi|lucide)[_-]+([a-z]{3,})(?:[_-][a-z-]+)?")
 _ICON_STYLES = frozenset("solid regular small large arrow chevron caret angle check circle dot fill".split())  # noqa: SIM905
+# In structured data, these hold the value of the member above them, as `brand.name` holds the brand.
+OWN_VALUE_KEYS = frozenset({"name", "value", "text", "label", "display", "formatted"})
+_CENTS_CLASS = any_of("cents? fraction decimals? mantissa")
 _SHORTEST_WORD = 3
 _NO_NUMBER = frozenset({"", "n/a", "na", "none", "free", "unknown", "tba", "tbd", "sold out"})
 _CODE_NAME = any_of(
@@ -126,6 +129,10 @@ def stands_for_no_number(text: str) -> bool:
 def is_code_name(name: str) -> bool:
     """Whether a column of this name holds codes or names, which are text even if all their characters are digits."""
     return _CODE_NAME.search(slug(name)) is not None
+
+
+def says_cents(class_name: str) -> bool:
+    return _CENTS_CLASS.search(slug(class_name)) is not None
 
 
 def says_control(text: str) -> bool:

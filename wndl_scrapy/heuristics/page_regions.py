@@ -22,7 +22,10 @@ _HIDING_CLASSES = frozenset({"hidden", "hide", "d-none", "tw-hidden", "is-hidden
 _SHOWN_AT_SOME_WIDTH = re.compile(r":(?:tw-)?(?:block|flex|inline|grid|table)|\bd-(?:sm|md|lg|xl)-")
 _DISCUSSION = any_of("comments? reviews? replies reply discussion respond recommend[a-z]* similar")
 _SITE_TYPES = re.compile(
-    r"Web(?:Site|Page)|Organization|Person|Image|List|Action|Navigation|^WP|EntryPoint|Rating|Offer"
+    r"Web(?:Site|Page)|Organization|Person|Image|List|Action|Navigation|^WP|EntryPoint|Rating|Offer|OpenGraph"
+)
+_BESIDE_THE_ITEM = re.compile(
+    r"url|mainEntityOfPage|isPartOf|publisher|review|comment|potentialAction|width|height"
 )
 _NOTHING_FOUND = any_of(
     "no noresults? nothing none empty zero 0 not_found notfound keine? nichts aucune? ningún nessun geen nenhum brak"
@@ -59,6 +62,11 @@ def is_discussion_name(names: str) -> bool:
 def is_about_the_site(item_type: str) -> bool:
     """Whether a schema.org type describes the site or a part of a record, and so is not a page's own record."""
     return _SITE_TYPES.search(item_type) is not None
+
+
+def is_beside_the_item(property_name: str) -> bool:
+    """Whether a schema.org property is about the page or its readers, and not about the thing itself."""
+    return _BESIDE_THE_ITEM.fullmatch(property_name) is not None
 
 
 def says_nothing_found(text: str) -> bool:

@@ -42,6 +42,8 @@ _COMPILED_SIGNS = tuple((name, re.compile(pattern), share) for name, pattern, sh
 _PLACE = re.compile(r"[A-ZÀ-Ž][\w.' -]+(?:,| /) [A-ZÀ-Ž][\w.' -]+")
 _COUNTED_WORD = re.compile(rf"\(?{_NUMBER}[kKM]?\+? ?([^\W\d_]{{2,}})\.?(?: [^\W\d_]+){{0,3}}\)?")
 _OPENING_WORDS = re.compile(r"([^\W\d_]{3,}(?: by)?):? \S")
+_FIRST_WORD = re.compile(r"[^\W\d_]{2,}:?(?= )")
+_UNIT = re.compile(r"(?<=\d) ?([^\W\d_]{2,}|m²|%)|([$£€¥@])")
 _PATH_WORD = re.compile(r"[a-z]{3,20}", re.IGNORECASE)
 
 
@@ -87,6 +89,17 @@ def name_in_addresses(addresses: Sequence[str], *, is_count: bool) -> str:
         if _PATH_WORD.fullmatch(part) and all(part in path for path in paths)
     ]
     return shared[-1].lower() if shared else ""
+
+
+def first_word(text: str) -> str:
+    """The word that opens a text of several. It is empty if something else does."""
+    found = _FIRST_WORD.match(text)
+    return found[0] if found else ""
+
+
+def units_in(text: str) -> list[str]:
+    """The words that follow its numbers, and its signs of a currency or an email address."""
+    return ["".join(unit) for unit in _UNIT.findall(text)]
 
 
 def _are_places(values: Sequence[str]) -> bool:

@@ -7,7 +7,7 @@ pages, and the list that led to them, tells a record's own values from the site'
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from itertools import islice
 from typing import NamedTuple
@@ -16,7 +16,7 @@ from wndl_scrapy.extract.rule import Plain, is_blank
 from wndl_scrapy.language.write import Attributes, FieldSpec, is_writable
 from wndl_scrapy.learn.details.body import body_selector
 from wndl_scrapy.learn.details.content import content_of
-from wndl_scrapy.learn.details.labelled import Detail, edit_boxes, labelled_values
+from wndl_scrapy.learn.details.labelled import HEADING_FIELD, Detail, edit_boxes, labelled_values
 from wndl_scrapy.learn.details.named import named_values
 from wndl_scrapy.learn.details.structured import structured_fields
 from wndl_scrapy.learn.discover.names import TITLE_NAMES
@@ -58,8 +58,8 @@ def detail_rule(pages: Sequence[Page], list_page: Page | None = None) -> RuleSpe
     pages = pages[:_MOST_PAGES]
     witness = list_page if list_page and not list_page.is_json else None
     kept: list[tuple[FieldSpec, list[Plain]]] = []
-    for offer in _offers(pages, witness):
-        values = [value_of(offer.field.attributes, page) for page in pages]
+    for offer in _each_once(_offers(pages, witness)):
+        values = _values(offer.field.attributes, pages)
         if _is_own(offer, values, pages, witness) and not _is_covered(offer, values, kept):
             kept.append((offer.field, values))
     return RuleSpec(None, with_unique_names(field for field, _ in kept[:_MOST_FIELDS]))
@@ -67,20 +67,25 @@ def detail_rule(pages: Sequence[Page], list_page: Page | None = None) -> RuleSpe
 
 def without_repeats(rule: RuleSpec, pages: Sequence[Page], listed: Sequence[Row]) -> RuleSpec:
     """Leaves out the fields that say what the list said. `listed` has the list's row for each of the pages."""
-    columns = [[row[name] for row in listed] for name in listed[0]]
-    titles = [[row[name] for row in listed] for name in listed[0] if name in TITLE_NAMES]
-    fields = []
-    for field in rule.fields:
-        values = [value_of(field.attributes, page) for page in pages]
-        conversion = conversion_for(field.name, values)
-        converted = [value_of((*field.attributes, *conversion), page) for page in pages]
-        is_repeat = any(_is_within(values, column) or _is_within(converted, column) for column in columns)
-        if field.name == "heading":
-            is_repeat |= any(_is_within(row_titles, values, is_part_enough=True) for row_titles in titles)
-        # Where the pages that were seen have short texts, the list may still cut a longer one.
-        if not is_repeat or field.name == BODY_FIELD:
-            fields.append(field)
-    return RuleSpec(None, tuple(fields))
+    columns = {name: [row[name] for row in listed] for name in listed[0]}
+    # Where the pages that were seen have short texts, the list may still cut a longer one.
+    kept = (
+        field for field in rule.fields if field.name == BODY_FIELD or not _is_listed(field, pages, columns)
+    )
+    return RuleSpec(None, tuple(kept))
+
+
+def _is_listed(field: FieldSpec, pages: Sequence[Page], columns: Mapping[str, Sequence[Plain]]) -> bool:
+    values = _values(field.attributes, pages)
+    titles = [columns[name] for name in TITLE_NAMES if name in columns and field.name == HEADING_FIELD]
+    if any(_is_within(title, values, is_part_enough=True) for title in titles):
+        return True
+    converted = _values((*field.attributes, *conversion_for(field.name, values)), pages)
+    return any(_is_within(values, column) or _is_within(converted, column) for column in columns.values())
+
+
+def _values(selector: Attributes, pages: Sequence[Page]) -> list[Plain]:
+    return [value_of(selector, page) for page in pages]
 
 
 def _distinct(details: list[Detail]) -> list[Detail]:
@@ -100,63 +105,70 @@ def _can_be_written(field: FieldSpec) -> bool:
 
 
 def _offers(pages: Sequence[Page], list_page: Page | None) -> Iterator[_Offer]:
-    """The surest first, and each selector once."""
-    offers = [_Offer(field, bool(label)) for page in pages for field, _, label in details_of(page)]
+    """The surest first."""
+    for page in pages:
+        yield from (_Offer(field, bool(label)) for field, _, label in details_of(page))
     contents = list(map(content_of, pages))
     if body := body_selector(contents, _furniture(pages, list_page)):
-        offers.append(_Offer(FieldSpec(BODY_FIELD, body)))
-    for content in contents if len(pages) > 1 else ():
-        guesses = (value.field for value in named_values(content) if value.is_guess)
-        offers += (_Offer(field, is_guess=True) for field in islice(guesses, _MOST_FIELDS))
-    offers += (_Offer(field, is_guess=len(pages) > 1) for field in structured_fields(pages[0]))
-    # Pages may suggest different selectors for the heading, and a list of links may have only one on some.
+        yield _Offer(FieldSpec(BODY_FIELD, body))
+    can_compare = len(pages) > 1
+    for content in contents if can_compare else ():
+        guesses = (_Offer(value.field, is_guess=True) for value in named_values(content) if value.is_guess)
+        yield from islice(guesses, _MOST_FIELDS)
+    for field in structured_fields(pages[0]):
+        yield _Offer(field, is_guess=can_compare)
+
+
+def _each_once(offers: Iterable[_Offer]) -> list[_Offer]:
+    """Pages may suggest different selectors for the heading, and a list of links may have only one on some."""
     by_key: dict[object, _Offer] = {}
     for offer in offers:
-        key = offer.field.name if offer.field.name == "heading" else offer.field.attributes[:2]
-        by_key.setdefault(key, offer)
-    many = {offer.field.attributes[:1] for offer in offers if offer.field.is_many}
-    return (
-        offer
-        for offer in by_key.values()
-        if _can_be_written(offer.field) and offer.field.attributes not in many
-    )
+        field = offer.field
+        key = field.name if field.name == HEADING_FIELD else field.attributes[: 1 if field.is_many else None]
+        if _can_be_written(field) and (key not in by_key or field.is_many):
+            by_key[key] = offer
+    return list(by_key.values())
 
 
 def _furniture(pages: Sequence[Page], list_page: Page | None) -> set[str]:
     """The texts that most of the pages have. With only one page, those that the list has outside its records."""
-    if len(pages) > 1:
-        counts = Counter(text for page in pages for text in content_of(page).outline.text_counts)
-        return {text for text, count in counts.items() if count > max(1, len(pages) / 2)}
-    outline = list_page and content_of(list_page).outline
-    return (
-        {part.text for part in outline.parts if part.text and outline.in_boilerplate(part)}
-        if outline
-        else set()
-    )
+    if len(pages) == 1:
+        return _texts_outside_records(list_page) if list_page else set()
+    counts = Counter(text for page in pages for text in content_of(page).outline.text_counts)
+    return {text for text, count in counts.items() if count > max(1, len(pages) / 2)}
+
+
+def _texts_outside_records(list_page: Page) -> set[str]:
+    """What stands in a menu or the like, or in markup that the page has only once."""
+    outline = content_of(list_page).outline
+    counts = Counter(outline.signatures)
+    texts = (part for part in outline.parts if part.text)
+    return {
+        part.text
+        for part in texts
+        if counts[outline.signatures[part.start]] == 1 or outline.in_boilerplate(part)
+    }
 
 
 def _is_own(offer: _Offer, values: Sequence[Plain], pages: Sequence[Page], list_page: Page | None) -> bool:
-    given = [repr(value) for value in values if not is_blank(value)]
-    if not given:
-        return False
-    if offer.is_labelled:
-        return len(set(given)) > 1 or not _is_on_the_list_too(offer, given, pages, list_page, least_pages=2)
-    if offer.field.name not in (BODY_FIELD, "heading") and _is_ambiguous(offer.field, pages):
-        return False
-    if len(set(given)) > 1:
-        return not offer.is_guess or 2 * len(given) > len(pages)
-    return not offer.is_guess and not _is_on_the_list_too(offer, given, pages, list_page, least_pages=1)
-
-
-def _is_on_the_list_too(
-    offer: _Offer, given: Sequence[str], pages: Sequence[Page], list_page: Page | None, *, least_pages: int
-) -> bool:
-    """Whether the one value that the pages have is the site's. The first record of a list has its own there too."""
-    if list_page is None or len(pages) < least_pages or offer.field.name == BODY_FIELD:
-        return False
-    return repr(value_of(offer.field.attributes, list_page)) == given[0] and not _is_ambiguous(
-        offer.field, [list_page]
+    field, given = offer.field, [value for value in values if not is_blank(value)]
+    has_one_place = (
+        offer.is_labelled or field.name in (BODY_FIELD, HEADING_FIELD) or not _is_ambiguous(field, pages)
     )
+    if not given or not has_one_place:
+        return False
+    varies = len(set(map(repr, given))) > 1
+    if offer.is_guess:
+        return varies and 2 * len(given) > len(pages)
+    return varies or not _is_the_sites(offer, given, list_page)
+
+
+def _is_the_sites(offer: _Offer, given: Sequence[Plain], list_page: Page | None) -> bool:
+    """Whether the list has the one value too. A list's first record has its own labels and body there."""
+    may_be_a_records = offer.field.name == BODY_FIELD or (offer.is_labelled and len(given) == 1)
+    if list_page is None or may_be_a_records or _is_ambiguous(offer.field, [list_page]):
+        return False
+    return value_of(offer.field.attributes, list_page) == given[0]
 
 
 def _is_ambiguous(field: FieldSpec, pages: Sequence[Page]) -> bool:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
-from itertools import islice
+from itertools import chain, islice
+from typing import NamedTuple
 
 from wndl_scrapy.language.write import Attributes, is_writable
 from wndl_scrapy.learn.details.content import PageContent
@@ -17,6 +18,8 @@ _PROSE_TAGS = frozenset({"p", "ul", "ol", "li", "pre", "blockquote", "figure", "
 }
 _TABLE_TAGS = frozenset({"table", "thead", "tbody", "tr", "td", "th", "dl", "dt", "dd"})
 _PARAGRAPHS = "*[self::p or self::ul or self::ol or self::pre or self::blockquote or self::h2 or self::h3]"
+# Some sites put their whole page in one form, so only a form that takes a text is left out.
+_IN_A_FORM = "label, button, form:has(textarea):not(:has(h1))"
 # A text that stands in no paragraph is prose from this length on.
 _SHORTEST_BARE_TEXT = 60
 # The longest body among the pages has at least this many characters.
@@ -28,71 +31,89 @@ _MODEL_PAGES = 3
 _UNNAMED_COST = 1.5
 
 
+class _Body(NamedTuple):
+    content: PageContent
+    holder: Part
+    # How much prose it has.
+    length: int
+
+
 def body_selector(contents: Sequence[PageContent], furniture: Collection[str]) -> Attributes | None:
     """`furniture` are the texts that belong to the site, and not to one record."""
-    found = [(content, *body) for content in contents if (body := _body(content, furniture))]
-    if not found or max(length for _, _, length in found) < _SHORTEST_BODY:
+    bodies = list(filter(None, (_body(content, furniture) for content in contents)))
+    if all(body.length < _SHORTEST_BODY for body in bodies):
         return None
-    bodies = [(content, part) for content, part, _ in found]
-    paths = [path for content, part in bodies[:_MODEL_PAGES] for path in _paths(content, part)]
+    paths = sorted(chain.from_iterable(map(_paths, bodies[:_MODEL_PAGES])), key=_cost)
     if not paths:
         return None
-    best = max(sorted(paths, key=_cost), key=lambda path: _agreement(path, bodies))
-    if 2 * sum(_holds_more_than_prose(content, part) for content, part in bodies) > len(bodies):
+    best = max(paths, key=lambda path: _agreement(path, bodies))
+    if 2 * sum(map(_holds_the_heading, bodies)) > len(bodies):
         return (("XPath", f"string-join(({best.xpath})[1]/{_PARAGRAPHS}, ' ')"),)
     return best.query(in_record=False).attributes
 
 
-def _body(content: PageContent, furniture: Collection[str]) -> tuple[Part, int] | None:
-    """The element that holds the page's body, and the length of the prose in it."""
+def _body(content: PageContent, furniture: Collection[str]) -> _Body | None:
     lengths = _prose_lengths(content, furniture)
-    own = {
-        part: length for part, length in lengths.items() if not content.is_in_a_discussion(part)
-    } or lengths
+    own = [part for part in lengths if not content.is_in_a_discussion(part)] or list(lengths)
     if not own:
         return None
-    least = _LEAST_SHARE * max(own.values())
-    first = min((part for part, length in own.items() if length >= least), key=lambda part: part.start)
-    # In a thread, the opening post is marked up as the answers are.
-    alike = (
-        part for part in content.parts if first.names and (part.tag, part.names) == (first.tag, first.names)
+    least = _LEAST_SHARE * max(map(lengths.__getitem__, own))
+    first = min((part for part in own if lengths[part] >= least), key=lambda part: part.start)
+    return _Body(content, _widened(_first_of_its_kind(first, content), lengths, content), lengths[first])
+
+
+def _first_of_its_kind(holder: Part, content: PageContent) -> Part:
+    """In a thread, the opening post is marked up as the answers are, and may be shorter than they."""
+    if not holder.names:
+        return holder
+    return next(
+        (part for part in content.parts if part.tag == holder.tag and part.names == holder.names), holder
     )
-    return _widened(next(alike, first), lengths, content), own[first]
 
 
 def _prose_lengths(content: PageContent, furniture: Collection[str]) -> Counter[Part]:
-    """For each element that holds paragraphs or a long text, how much text that is. Links do not count."""
+    """For each element that holds paragraphs or a long text, how much text that is."""
     lengths: Counter[Part] = Counter()
-    shown = set(content.parts)
-    start = content.heading.start if content.heading else 0
-    for text in content.outline.parts[start:]:
-        if text.tag != TEXT or text.in_link or text.parent not in shown or text.text in furniture:
-            continue
-        block = next(part for part in text.lineage() if part.is_block or part.parent is None)
-        if block.tag in HEADINGS or block.element.closest("form p, label, button"):
-            continue
+    for text in _running_texts(content, furniture):
+        block = _block_of(text)
         holder = next((part for part in block.lineage() if part.tag not in _PROSE_TAGS), block)
         if block.tag in ("p", "pre") or holder in lengths or len(text.text) >= _SHORTEST_BARE_TEXT:
             lengths[holder] += len(text.text)
     return lengths
 
 
-def _widened(body: Part, lengths: Collection[Part], content: PageContent) -> Part:
+def _running_texts(content: PageContent, furniture: Collection[str]) -> Iterator[Part]:
+    """The record's own texts after its heading, but for those of links, headings and forms."""
+    shown = set(content.parts)
+    for text in content.outline.parts[content.heading.start if content.heading else 0 :]:
+        if text.tag != TEXT or text.in_link or text.parent not in shown or text.text in furniture:
+            continue
+        block = _block_of(text)
+        if block.tag not in HEADINGS and not block.element.closest(_IN_A_FORM):
+            yield text
+
+
+def _block_of(text: Part) -> Part:
+    return next(part for part in text.lineage() if part.is_block or part.parent is None)
+
+
+def _widened(body: Part, holders: Collection[Part], content: PageContent) -> Part:
     """A long text may be in several sections. The element around them has nothing but prose besides."""
     widest = body
     for above in islice(body.lineage(), 1, None):
-        if above.tag == "body" or (content.heading and above.contains(content.heading)):
+        if not _adds_only_prose(above, widest, content):
             break
-        added = [
-            part
-            for part in content.outline.parts[above.start : above.end]
-            if part.text and not widest.contains(part)
-        ]
-        if not all(_is_prose(text, above, content) for text in added):
-            break
-        if any(above.contains(other) and not widest.contains(other) for other in lengths):
+        if any(above.contains(other) and not widest.contains(other) for other in holders):
             widest = above
     return widest
+
+
+def _adds_only_prose(outer: Part, inner: Part, content: PageContent) -> bool:
+    if outer.tag == "body" or (content.heading and outer.contains(content.heading)):
+        return False
+    parts = content.outline.parts
+    added = chain(parts[outer.start : inner.start], parts[inner.end : outer.end])
+    return all(_is_prose(part, outer, content) for part in added if part.text)
 
 
 def _is_prose(text: Part, holder: Part, content: PageContent) -> bool:
@@ -102,13 +123,13 @@ def _is_prose(text: Part, holder: Part, content: PageContent) -> bool:
     return any(part.tag in _PROSE_TAGS | _TABLE_TAGS for part in text.lineage() if part.start > holder.start)
 
 
-def _holds_more_than_prose(content: PageContent, body: Part) -> bool:
+def _holds_the_heading(body: _Body) -> bool:
     """Whether the paragraphs stand beside the page's heading, with no element of their own."""
-    return content.heading is not None and body.contains(content.heading)
+    return body.content.heading is not None and body.holder.contains(body.content.heading)
 
 
-def _paths(content: PageContent, body: Part) -> Iterator[Path]:
-    paths = inside(body.node, content.page.document, frozenset())
+def _paths(body: _Body) -> Iterator[Path]:
+    paths = inside(body.holder.node, body.content.page.document, frozenset())
     usable = (path for path in paths if path.css and is_writable(path.xpath))
     return islice(sorted(usable, key=_cost), _PATHS_TRIED)
 
@@ -117,5 +138,5 @@ def _cost(path: Path) -> float:
     return path.cost + (0 if path.is_named else _UNNAMED_COST)
 
 
-def _agreement(path: Path, bodies: Sequence[tuple[PageContent, Part]]) -> int:
-    return sum(content.page.document.select_one(path.css or "") == part.node for content, part in bodies)
+def _agreement(path: Path, bodies: Sequence[_Body]) -> int:
+    return sum(body.content.page.document.select_one(path.css or "") == body.holder.node for body in bodies)

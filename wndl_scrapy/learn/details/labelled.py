@@ -17,11 +17,13 @@ from wndl_scrapy.heuristics.labels import (
 from wndl_scrapy.heuristics.names import stable_classes
 from wndl_scrapy.language.write import Attributes, FieldSpec
 from wndl_scrapy.learn.details.content import PageContent
+from wndl_scrapy.learn.discover.outline import Part
 from wndl_scrapy.learn.naming import name_from
 from wndl_scrapy.web.dom import Element, Text
 from wndl_scrapy.web.page import Page
 from wndl_scrapy.web.text import BLOCKS, visible_text
 
+HEADING_FIELD = "heading"
 _MOST_WORDS_IN_LABEL = 3
 # A form with fewer boxes is a search or asks for a quantity.
 _FEWEST_EDIT_BOXES = 3
@@ -45,7 +47,7 @@ def labelled_values(content: PageContent) -> Iterator[Detail]:
     if content.heading:
         heading = content.heading.element
         yield Detail(
-            FieldSpec("heading", _heading_selector(heading, content.page)), visible_text(heading) or ""
+            FieldSpec(HEADING_FIELD, _heading_selector(heading, content.page)), visible_text(heading) or ""
         )
     for part in content.parts:
         if not content.is_in_a_discussion(part):
@@ -158,16 +160,16 @@ def _has_line_to_itself(label: Element, parent: Element) -> bool:
 
 def edit_boxes(content: PageContent) -> Iterator[Detail]:
     """An administration page shows a record as the form that edits it."""
-    labels = {
-        part.attr("for"): visible_text(part.node) or "" for part in content.parts if part.tag == "label"
-    }
+    labels: dict[str | None, Part] = {part.attr("for"): part for part in content.parts if part.tag == "label"}
     boxes = [box for box in content.page.document.select(_EDIT_BOXES) if box.attr("id") in labels]
-    if len(boxes) < _FEWEST_EDIT_BOXES:
-        return
-    for box in boxes:
-        css = f"{box.tag}[name={css_string(box.attr('name') or '')}]"
-        if box.tag == "textarea":
-            css, value = f"{css}::text", box.text
-        else:
-            css, value = f"{css}::attr(value)", box.attr("value") or ""
-        yield Detail(FieldSpec(name_from(labels[box.attr("id") or ""], "value"), (("CSS", css),)), value)
+    for box in boxes if len(boxes) >= _FEWEST_EDIT_BOXES else ():
+        yield _in_box(box, visible_text(labels[box.attr("id")].node) or "")
+
+
+def _in_box(box: Element, label: str) -> Detail:
+    css = f"{box.tag}[name={css_string(box.attr('name') or '')}]"
+    if box.tag == "textarea":
+        css, value = f"{css}::text", box.text
+    else:
+        css, value = f"{css}::attr(value)", box.attr("value") or ""
+    return Detail(FieldSpec(name_from(label, "value"), (("CSS", css),)), value)

@@ -8,7 +8,7 @@ from wndl_scrapy.errors import PageError
 from wndl_scrapy.heuristics.labels import cells_of, is_marked_as_heading
 from wndl_scrapy.language.write import Attributes, is_writable
 from wndl_scrapy.learn.discover.columns import AlignedColumn, split_elements
-from wndl_scrapy.learn.discover.outline import Outline
+from wndl_scrapy.learn.discover.outline import Outline, Part
 from wndl_scrapy.learn.discover.segment import SiblingSpan
 from wndl_scrapy.learn.verify import squash
 from wndl_scrapy.web.dom import Element
@@ -37,16 +37,18 @@ class RowRecords:
         """The columns as a reader sees them, if cells that span would shift the others. Otherwise there are none."""
         if not self._headings or not any(row.select_one(_SPANNING) for row, _ in self._rows):
             return []
-        parts = {part.node: part for part in self._outline.parts if part.tag in ("td", "th")}
+        parts: dict[object, Part] = {part.node: part for part in self._outline.parts}
         columns = []
         for number in range(1, _WIDEST_TABLE):
-            cells = [parts.get(cell) if cell else None for cell in self._cells(number)]
+            cells = list(map(parts.get, self._cells(number)))
             if any(cells):
-                heading = self._heading_of(number) or ""
-                whole = AlignedColumn([(cell,) if cell else None for cell in cells], heading=heading)
-                addresses = [each for each in split_elements(whole, self._outline, 0) if each.is_address]
-                columns += [whole, *addresses]
+                columns += self._columns_of(cells, self._heading_of(number) or "")
         return columns
+
+    def _columns_of(self, cells: Sequence[Part | None], heading: str) -> list[AlignedColumn]:
+        """The cells' text, and the addresses in them."""
+        whole = AlignedColumn([(cell,) if cell else None for cell in cells], heading=heading)
+        return [whole, *(each for each in split_elements(whole, self._outline, 0) if each.is_address)]
 
     def selector(self, values: Sequence[str | None]) -> Attributes | None:
         """The `Column` whose cells are just these values, by its heading if it has one."""
@@ -73,7 +75,9 @@ class RowRecords:
 
 def _headings(table: Element) -> list[str]:
     """The texts of the cells that are marked as headings, in the table's first rows."""
-    rows = [row for row in table.select("tr")[:_HEADER_ROWS] if row.closest("table") == table]
-    header = [cells for cells in map(cells_of, rows) if sum(map(is_marked_as_heading, cells)) > 1]
-    texts = (visible_text(cell) for cells in header for cell in cells if is_marked_as_heading(cell))
+    texts: list[str | None] = []
+    for row in table.select("tr")[:_HEADER_ROWS]:
+        marked = list(filter(is_marked_as_heading, cells_of(row)))
+        if len(marked) > 1 and row.closest("table") == table:
+            texts += map(visible_text, marked)
     return [text for text in texts if text and is_writable(text)]

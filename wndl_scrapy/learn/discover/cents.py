@@ -6,14 +6,13 @@ import re
 from collections.abc import Sequence
 
 from wndl_scrapy.extract.quoting import xpath_has_class
-from wndl_scrapy.heuristics.names import any_of, slug
+from wndl_scrapy.heuristics.column_words import says_cents
 from wndl_scrapy.heuristics.value_types import has_price
 from wndl_scrapy.language.write import Attributes
 from wndl_scrapy.learn.discover.outline import Outline, Part
 from wndl_scrapy.learn.selectors.steps import tag_step
 
 _CENTS = re.compile(r"[.,]?\d\d(?:\s?[^\w\s])?")
-_CENTS_CLASS = any_of("cents? fraction decimals? mantissa")
 _MOST_PARTS = 12
 _LONGEST_PRICE = 20
 
@@ -53,11 +52,18 @@ def _holds_cents(part: Part, outline: Outline) -> bool:
 
 
 def _cents_class(part: Part) -> str:
-    return next((name for name in part.classes if _CENTS_CLASS.search(slug(name))), "")
+    return next(filter(says_cents, part.classes), "")
 
 
 def _follows_a_digit(cents: Part, outline: Outline) -> bool:
-    before = next((part.text for part in reversed(outline.parts[: cents.start]) if part.text), "")
+    before = next(
+        (
+            part.text
+            for part in reversed(outline.parts[max(0, cents.start - _MOST_PARTS) : cents.start])
+            if part.text
+        ),
+        "",
+    )
     return before[-1:].isdigit() and outline.text_of(cents)[0].isdigit()
 
 

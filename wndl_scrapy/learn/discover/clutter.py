@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from typing import NamedTuple
+from urllib.parse import urlsplit
 
 from wndl_scrapy.heuristics.column_words import says_control
 from wndl_scrapy.learn.discover import weights
@@ -29,6 +30,10 @@ class OfferedColumn(NamedTuple):
         return self.name.name in _ESSENTIAL_NAMES and self.name.source >= NameSource.MARKUP
 
     @property
+    def is_labelled(self) -> bool:
+        return self.name.source is NameSource.LABEL and not self.column.aligned.is_address
+
+    @property
     def is_picture(self) -> bool:
         return self.column.aligned.first_part.tag == "img"
 
@@ -39,25 +44,24 @@ class OfferedColumn(NamedTuple):
 
 def worth_keeping(offered: Sequence[OfferedColumn]) -> list[int]:
     """The indexes of the columns to keep, in page order."""
-    by_worth = sorted(range(len(offered)), key=lambda index: -_worth(offered[index]))
+    worths = list(map(_worth, offered))
+    pictures = [index for index, offer in enumerate(offered) if offer.is_picture]
+    if pictures:
+        # A card's best picture is as much a part of it as its labelled values.
+        worths[max(pictures, key=worths.__getitem__)] += 1
     kept: list[int] = []
-    for index in by_worth:
-        others = [offered[other] for other in kept]
-        if not kept or _adds_something(offered[index], others):
+    for index in sorted(range(len(offered)), key=lambda index: -worths[index]):
+        has_room = len(kept) < weights.USUAL_MOST_COLUMNS or worths[index] >= weights.WORTH_BEYOND_THE_MOST
+        if not kept or (has_room and _adds_something(offered[index], [offered[other] for other in kept])):
             kept.append(index)
-    pictures = [index for index in kept if offered[index].is_picture]
-    # The first picture is as much a part of a card as its title.
-    rest = [index for index in kept if index not in pictures[:1]]
-    room = weights.USUAL_MOST_COLUMNS - len(pictures[:1])
-    beyond = [index for index in rest[room:] if _worth(offered[index]) >= weights.WORTH_BEYOND_THE_MOST]
-    return sorted([*pictures[:1], *rest[:room], *beyond])
+    return sorted(kept)
 
 
 def _worth(offer: OfferedColumn) -> float:
     if offer.is_essential:
         return 2 + offer.fill
     values = offer.column.given_values
-    if offer.name.source is NameSource.LABEL and not offer.column.aligned.is_address:
+    if offer.is_labelled:
         return 1 + offer.fill
     worth = offer.fill * weights.WORTH_BY_NAME_SOURCE[offer.name.source]
     if len(set(values)) == 1:
@@ -69,12 +73,9 @@ def _worth(offer: OfferedColumn) -> float:
 
 def _adds_something(offer: OfferedColumn, kept: Sequence[OfferedColumn]) -> bool:
     """`kept` are the columns that are worth more."""
-    is_in_a_table = offer.name.source is NameSource.LABEL and offer.column.record.tag == "tr"
-    if is_in_a_table and not offer.column.aligned.is_address:
+    if offer.is_labelled and offer.column.record.tag == "tr":
         return True
-    if _is_nearly_empty(offer) and offer.name.name != "old_price":
-        return False
-    if any(_repeats(offer, other) for other in kept):
+    if _is_nearly_empty(offer) or any(_repeats(offer, other) for other in kept):
         return False
     if offer.is_picture:
         return sum(other.is_picture for other in kept) < _MOST_PICTURES
@@ -82,48 +83,50 @@ def _adds_something(offer: OfferedColumn, kept: Sequence[OfferedColumn]) -> bool
 
 
 def _is_nearly_empty(offer: OfferedColumn) -> bool:
+    """Few goods are on sale at a time, but more may be."""
+    if offer.name.name == "old_price":
+        return False
     column = offer.column
     is_of_one_record = len(column.given_values) == 1 and len(column.values) >= _FEWEST_TO_COMPARE
     return offer.fill < weights.LEAST_FILL or (is_of_one_record and offer.name.source < NameSource.MARKUP)
 
 
 def _repeats(offer: OfferedColumn, other: OfferedColumn) -> bool:
-    """Whether the other column has the same value wherever this one has any. A link may go to a part of its page."""
-    if offer.name.source is other.name.source is NameSource.LABEL and not offer.is_link:
+    """Whether the other column says the same wherever this one has a value. Two labels may rightly do so."""
+    if offer.is_labelled and other.is_labelled:
         return False
-    pairs = [
-        (own, theirs or "")
-        for own, theirs in zip(offer.column.values, other.column.values, strict=True)
-        if own
-    ]
+    pairs = _pairs(offer, other)
     if offer.is_link:
-        return other.is_link and all(
-            without_fragment(own) == without_fragment(theirs) for own, theirs in pairs
-        )
+        return all(without_fragment(own) == without_fragment(theirs) for own, theirs in pairs)
     if other.name.name in TITLE_NAMES and len(pairs) > 2:
-        # A control's caption may hold the title, as "Select Emma" does.
-        remainders = {own.replace(theirs, "") for own, theirs in pairs}
-        return len(remainders) == 1 and all(theirs and theirs in own for own, theirs in pairs)
+        return _only_adds_fixed_words(pairs)
     return all(squash(own) == squash(theirs) for own, theirs in pairs)
+
+
+def _pairs(offer: OfferedColumn, other: OfferedColumn) -> list[tuple[str, str]]:
+    """The two columns' values, in the records that have the first."""
+    both = zip(offer.column.values, other.column.values, strict=True)
+    return [(own, theirs or "") for own, theirs in both if own]
+
+
+def _only_adds_fixed_words(pairs: Sequence[tuple[str, str]]) -> bool:
+    """A control's caption may hold the title, as "Select Emma" does."""
+    remainders = {own.replace(title, "") for own, title in pairs}
+    return len(remainders) == 1 and all(title and title in own for own, title in pairs)
 
 
 def _is_minor_link(offer: OfferedColumn, kept: Sequence[OfferedColumn]) -> bool:
     """A control, one of several small pictures, or the way to a part of the record's own page."""
-    link = offer.column.aligned.first_part
-    if link.first_text is None:
+    if offer.column.aligned.first_part.first_text is None:
         return offer.name.source is not NameSource.LABEL
-    if (
-        says_control(link.first_text.text)
-        and len({run[0].node.text for run in offer.column.aligned.present}) == 1
-    ):
+    urls = [other for other in kept if other.name.name == "url"]
+    is_below = any(all(own.startswith(f"{url}/") for own, url in _pairs(offer, other)) for other in urls)
+    return is_below or _is_a_control(offer)
+
+
+def _is_a_control(link: OfferedColumn) -> bool:
+    """Whether its one caption, or each of its addresses, is that of signing in, a cart or the like."""
+    captions = {run[0].node.text.strip() for run in link.column.aligned.present}
+    if len(captions) == 1 and says_control(captions.pop()):
         return True
-    url = next((other for other in kept if other.name.name == "url"), None)
-    if url is None:
-        return False
-    pairs = zip(offer.column.values, url.column.values, strict=True)
-    return all(own.startswith(f"{theirs}/") for own, theirs in pairs if own) or _is_in_an_action(offer)
-
-
-def _is_in_an_action(offer: OfferedColumn) -> bool:
-    """Whether the addresses all lead to signing in, a cart or the like."""
-    return all(says_control(address.partition("?")[0]) for address in offer.column.given_values)
+    return all(says_control(urlsplit(address).path) for address in link.column.given_values)

@@ -136,7 +136,10 @@ def split_elements(column: AlignedColumn, outline: Outline, depth: int) -> Itera
     if elements[0].tag == "img":
         yield AlignedColumn(column.runs, "src")
         return
-    yield from _split_contents(column, elements, outline, depth)
+    if _are_prices_with_cents(elements, outline):
+        yield column
+    else:
+        yield from _split_contents(column, elements, outline, depth)
     if any(element.is_link for element in elements):
         yield AlignedColumn(column.runs, "href")
 
@@ -145,13 +148,11 @@ def _split_contents(
     column: AlignedColumn, elements: list[Part], outline: Outline, depth: int
 ) -> list[AlignedColumn]:
     children = [run[0].children if run else [] for run in column.runs]
-    if _are_prices_with_cents(elements, outline):
-        return [column]
     if depth > _DEEPEST or max(map(len, children)) > _WIDEST:
         return [_whole_text(column, elements, outline)]
     inner = list(_split(children, outline, depth + 1))
     texts = [each for each in inner if not each.is_address]
-    if not _is_one_value(elements, texts, outline) and not _are_paragraphs(elements):
+    if not _is_one_value(elements, texts, outline):
         return inner
     addresses = [each for each in inner if each.is_address]
     return [_whole_text(column, elements, outline), *addresses]
@@ -175,18 +176,24 @@ def _is_one_value(elements: list[Part], texts: list[AlignedColumn], outline: Out
         # An element is easier to select than the text in it, and a link than its decoration.
         return all(run[0].parent in elements and _is_bare_text(run) for run in texts[0].present)
     return (
-        _is_decorated_line(elements, outline) or _are_alternatives(texts) or _are_sentences(elements, texts)
+        _are_paragraphs(elements)
+        or _is_decorated_line(elements, outline)
+        or _are_alternatives(texts)
+        or _are_sentences(elements, texts)
     )
 
 
 def _are_paragraphs(elements: list[Part]) -> bool:
     """Whether each holds a text of plain paragraphs, whose number differs from record to record."""
-    children = [[child for child in element.children if child.has_content] for element in elements]
-    are_plain = all(child.tag == "p" and not child.classes for own in children for child in own)
-    if not are_plain or len({len(own) for own in children if own}) < 2:
+    contents = list(filter(None, map(_content_of, elements)))
+    are_plain = all(child.tag == "p" and not child.classes for own in contents for child in own)
+    if not are_plain or len(set(map(len, contents))) < 2:
         return False
-    lengths = [len(own[0].node.text) for own in children if own]
-    return statistics.median(lengths) > weights.LONGEST_PLAIN_TEXT
+    return statistics.median(len(own[0].node.text) for own in contents) > weights.LONGEST_PLAIN_TEXT
+
+
+def _content_of(element: Part) -> list[Part]:
+    return [child for child in element.children if child.has_content]
 
 
 def _is_bare_text(run: Run) -> bool:

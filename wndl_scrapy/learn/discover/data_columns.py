@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from itertools import islice, pairwise
+from itertools import chain, islice, pairwise
 from typing import NamedTuple
 
 from wndl_scrapy.extract.rule import TagFilter
@@ -48,12 +48,14 @@ def data_columns(columns: Sequence[AlignedColumn], outline: Outline) -> list[Dat
 
 def _with_prices_merged(columns: list[DataColumn]) -> list[DataColumn]:
     """A record on sale often has its price in other markup than the rest, but it is the same column."""
-    roles = price_roles([(column.aligned, column.values, column.label) for column in columns])
-    current = [index for index, role in roles.items() if role is PriceRole.CURRENT]
-    current += (index for index, role in roles.items() if role is PriceRole.OTHER)
-    former = [index for index, role in roles.items() if role is PriceRole.FORMER]
+    by_role: dict[PriceRole, list[int]] = {role: [] for role in PriceRole}
+    for index, role in price_roles(
+        [(column.aligned, column.values, column.label) for column in columns]
+    ).items():
+        by_role[role].append(index)
+    groups = (by_role[PriceRole.CURRENT] + by_role[PriceRole.OTHER], by_role[PriceRole.FORMER])
     merged = dict(enumerate(columns))
-    for first, *others in filter(None, (current, former)):
+    for first, *others in filter(None, groups):
         for other in others:
             if _are_one_column(merged[first], merged[other]):
                 merged[first] = _merged(merged[first], merged.pop(other))
@@ -74,19 +76,20 @@ def _merged(a: DataColumn, b: DataColumn) -> DataColumn:
 
 def text_between(first: Node, last: Node, *, with_hidden: bool = False) -> str | None:
     """What a reader sees in the siblings from one to the other, or `with_hidden` all that is written in them."""
-    pieces, node = [], first
-    while True:
+    pieces = []
+    for node in chain([first], first.next_siblings):
         if isinstance(node, Text):
             pieces.append(node.data)
-        elif (
-            isinstance(node, Element)
-            and node.tag not in UNSEEN
-            and (with_hidden or node == first or not is_hidden(node))
-        ):
+        elif isinstance(node, Element) and _is_read(node, even_if_hidden=with_hidden or node == first):
             pieces.append(_spaced_text(node, with_hidden))
-        if node == last or node.next_sibling is None:
-            return " ".join("".join(pieces).split()) if with_hidden else collapse("".join(pieces))
-        node = node.next_sibling
+        if node == last:
+            break
+    text = "".join(pieces)
+    return " ".join(text.split()) if with_hidden else collapse(text)
+
+
+def _is_read(element: Element, *, even_if_hidden: bool) -> bool:
+    return element.tag not in UNSEEN and (even_if_hidden or not is_hidden(element))
 
 
 def _spaced_text(element: Element, with_hidden: bool) -> str:
@@ -221,22 +224,30 @@ def _leads_nowhere(address: str) -> bool:
 
 def _may_vary_elsewhere(column: AlignedColumn, values: Sequence[str]) -> bool:
     """A page may say "In stock" of every record, and the next page not. "Read more" will never differ."""
-    part = column.first_part
+    part, text = column.first_part, values[0]
+    if _is_caption_of_a_link(part, text) or says_control(text):
+        return False
+    if len(values) < _FEWEST_REPEATS:
+        return True
+    if _stands_beside_a_value(part) or len(text) > _LONGEST_SHARED_VALUE:
+        return False
+    return len(values) < len(column.runs) or _has_a_named_place(part)
+
+
+def _is_caption_of_a_link(part: Part, text: str) -> bool:
+    """A card may be one link, with all its values in it."""
     link = next((above for above in part.lineage() if above.is_link), None)
-    # A card may be one link, with all its values in it.
-    is_caption_of_link = link is not None and squash(link.node.text) == squash(values[0])
-    if is_caption_of_link or part.first_link or says_control(values[0]):
-        return False
-    is_beside_a_value = (
-        part.tag == TEXT
-        and part.parent
-        and any(each.first_text for each in part.parent.children if each is not part)
-    )
-    if len(values) >= _FEWEST_REPEATS and (is_beside_a_value or len(values[0]) > _LONGEST_SHARED_VALUE):
-        return False
+    return bool(part.first_link) or (link is not None and squash(link.node.text) == squash(text))
+
+
+def _stands_beside_a_value(part: Part) -> bool:
+    siblings = part.parent.children if part.parent and part.tag == TEXT else []
+    return any(sibling.first_text for sibling in siblings if sibling is not part)
+
+
+def _has_a_named_place(part: Part) -> bool:
     holder = part.parent if part.tag == TEXT and part.parent else part
-    is_optional = len(values) < max(_FEWEST_REPEATS, len(column.runs))
-    return is_optional or bool(holder.names) or holder.tag in ("td", "dd")
+    return bool(holder.names) or holder.tag in ("td", "dd")
 
 
 def _icons(columns: Sequence[DataColumn]) -> list[int]:

@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
+from wndl_scrapy.heuristics.column_words import OWN_VALUE_KEYS
 from wndl_scrapy.heuristics.names import slug
 from wndl_scrapy.learn.verify import squash
 from wndl_scrapy.web.json_text import parse_json
@@ -14,8 +15,6 @@ from wndl_scrapy.web.page import Page
 _LONGEST_VALUE = 300
 _FEWEST_DISTINCT = 3
 _LEAST_SHARE = 0.6
-# Under `brand`, these hold the brand itself.
-_OWN_VALUE_KEYS = frozenset({"name", "value", "text", "label", "display", "formatted"})
 _RECORD_KEYS = frozenset({"", "item", "node", "data", "product", "attributes"})
 
 
@@ -54,5 +53,5 @@ def _named_texts(data: object) -> Iterator[tuple[str, str]]:
 
 
 def _member_name(key: str, owner: str) -> str:
-    is_owners_value = key in _OWN_VALUE_KEYS and owner not in _RECORD_KEYS and owner.isalpha()
+    is_owners_value = key in OWN_VALUE_KEYS and owner not in _RECORD_KEYS and owner.isalpha()
     return owner if is_owners_value else key

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from typing import NamedTuple
@@ -42,6 +42,12 @@ class FieldSelector(NamedTuple):
     xpath: str
 
 
+class _Choice(NamedTuple):
+    paths: list[FieldPath]
+    is_exact: bool
+    may_shift: bool
+
+
 @dataclass(frozen=True, slots=True)
 class _Case:
     """One record, and what a selector should give for it."""
@@ -72,19 +78,23 @@ class FieldChooser:
         cases_by_tag: dict[str, list[_Case]] = {}
         for anchor, run, value, text in zip(self._anchors, column.runs, values, self._texts, strict=True):
             cases_by_tag.setdefault(anchor.tag, []).append(_Case(anchor, run, squash(value), text))
-        paths, are_all_exact, may_shift = [], True, False
+        paths, is_exact, may_shift = [], True, False
         for cases in cases_by_tag.values():
-            own, is_exact = self._best_paths(column, cases, checks_anchor=len(cases_by_tag) > 1)
-            if self._may_shift(own, column, cases) or not is_exact:
-                guarded = self._guarded_path(column, cases) if len(cases_by_tag) == 1 else None
-                own, is_exact = ([guarded], True) if guarded else (own, is_exact)
-                may_shift |= guarded is None
-            are_all_exact &= is_exact
-            paths += own
+            choice = self._choice(column, cases, checks_anchor=len(cases_by_tag) > 1)
+            paths += choice.paths
+            is_exact &= choice.is_exact
+            may_shift |= choice.may_shift
         if not paths:
             return None
         xpath = "" if any(path.join for path in paths) else " | ".join(path.xpath for path in paths)
-        return FieldSelector(_query(paths), are_all_exact, may_shift, xpath)
+        return FieldSelector(_query(paths), is_exact, may_shift, xpath)
+
+    def _choice(self, column: AlignedColumn, cases: list[_Case], *, checks_anchor: bool) -> _Choice:
+        paths, is_exact = self._best_paths(column, cases, checks_anchor)
+        may_shift = not is_exact or self._may_shift(paths, column, cases)
+        if may_shift and not checks_anchor and (guarded := self._guarded_path(column, cases)):
+            return _Choice([guarded], is_exact=True, may_shift=False)
+        return _Choice(paths, is_exact, may_shift)
 
     def fill(self, selector: FieldSelector, column: AlignedColumn, anchors: Sequence[Part]) -> float:
         """The share of the anchors in which it finds a value."""
@@ -92,30 +102,45 @@ class FieldChooser:
         return sum(bool(ready and self._read(ready, column, anchor)) for anchor in anchors) / len(anchors)
 
     def _best_paths(
-        self, column: AlignedColumn, cases: list[_Case], *, checks_anchor: bool
+        self, column: AlignedColumn, cases: list[_Case], checks_anchor: bool
     ) -> tuple[list[FieldPath], bool]:
         """The paths whose union scores best, and whether it is right for every record."""
-        highest = sum(case.has_value for case in cases)
+        unread = [case for case in cases if case.has_value]
         chosen: list[FieldPath] = []
-        score, unread = 0, cases
+        score, highest = 0, len(unread)
         while score < highest and len(chosen) < _MOST_ALTERNATIVES:
-            best = None
-            for path in _candidates(
-                column, _models([case for case in unread if case.has_value]), checks_anchor
-            ):
-                selector = compiled(_query([*chosen, path]), in_record=True)
-                new_score = self._score(selector, column, cases, highest, score) if selector else 0
-                if new_score > score:
-                    best, score = (path, selector), new_score
-                if score == highest:
-                    break
-            if best is None or best[1] is None:
+            best = self._best_addition(
+                _candidates(column, _models(unread), checks_anchor), chosen, column, cases, score
+            )
+            if best is None:
                 break
-            chosen.append(best[0])
-            unread = [case for case in cases if not self._read(best[1], column, case.anchor)]
-            if best[0].join:
-                break
+            path, selector, score = best
+            chosen.append(path)
+            # Joined nodes make one text, which is no alternative to another.
+            unread = (
+                []
+                if path.join
+                else [case for case in unread if not self._read(selector, column, case.anchor)]
+            )
         return chosen, score == highest
+
+    def _best_addition(
+        self,
+        paths: Iterable[FieldPath],
+        chosen: list[FieldPath],
+        column: AlignedColumn,
+        cases: list[_Case],
+        to_beat: int,
+    ) -> tuple[FieldPath, Selector, int] | None:
+        """The path that raises the score of the `chosen` ones most, with the selector and the score of them all."""
+        best, highest = None, sum(case.has_value for case in cases)
+        for path in paths:
+            selector = compiled(_query([*chosen, path]), in_record=True)
+            if selector and (score := self._score(selector, column, cases, highest, to_beat)) > to_beat:
+                best, to_beat = (path, selector, score), score
+            if to_beat == highest:
+                break
+        return best
 
     def _may_shift(self, paths: Sequence[FieldPath], column: AlignedColumn, cases: Sequence[_Case]) -> bool:
         if any(path.is_positional for path in paths):

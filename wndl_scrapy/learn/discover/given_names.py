@@ -80,6 +80,9 @@ class ColumnNamer:
         marked = _first_name(column, _data_names)
         if column.aligned.is_address:
             return GivenName(marked, NameSource.MARKUP if marked else NameSource.NONE)
+        return self._of_text(column, marked)
+
+    def _of_text(self, column: UnnamedColumn, marked: str) -> GivenName:
         values = column.given_values
         marked, form = marked or _as_name(self._embedded.name_of(values)), name_of_format(values)
         if marked and _agrees_with(marked, form, values):
@@ -103,9 +106,13 @@ class ColumnNamer:
         if self._is_xml:
             tag = next((part.tag for part in holders if part.tag != TEXT), "")
             return _as_name(tag.rpartition(":")[2])
-        cell, row = holders[-1], column.record
+        return self._by_heading(holders[-1], column)
+
+    def _by_heading(self, cell: Part, column: UnnamedColumn) -> str:
+        """A cell may hold several values, and its heading names the first."""
+        row = column.record
         is_under_a_heading = cell.parent is row and len(self._headings) == len(row.children)
-        opens_its_cell = cell.first_text is column.aligned.first_part.first_text or not cell.first_text
+        opens_its_cell = cell.first_text in (None, column.aligned.first_part.first_text)
         return _as_name(self._headings[cell.index]) if is_under_a_heading and opens_its_cell else ""
 
 

@@ -88,19 +88,21 @@ def _context_factor(spans: Sequence[SiblingSpan], shapes: Shapes) -> float:
 
 
 def _is_prose(span: SiblingSpan, outline: Outline) -> bool:
-    """Whether it is paragraphs of sentences, perhaps under a heading, with no link or line that opens a record."""
+    """Whether it is paragraphs of sentences, perhaps under a heading, with no link or price that makes a record."""
     first = span.first
     if first.tag not in ("p", *HEADINGS) or not first.first_text or first.first_text.in_link:
         return False
-    paragraphs = [part for part in span.parts if part.tag == "p"]
-    if any(child.is_block for part in paragraphs for child in part.children):
+    if any(map(_is_price, _inspected_parts(span, outline))):
         return False
-    in_paragraphs = sum(outline.weight(part.start, part.end) for part in paragraphs)
-    is_long = any(len(outline.text_of(part)) > weights.LONGEST_PLAIN_TEXT for part in paragraphs)
-    has_price_in_it = any(map(_is_price, _inspected_parts(span, outline)))
-    return (
-        is_long and not has_price_in_it and in_paragraphs > weights.PROSE_SHARE * outline.weight(*span.bounds)
+    weight = sum(
+        outline.weight(part.start, part.end) for part in span.parts if _is_long_paragraph(part, outline)
     )
+    return weight > weights.PROSE_SHARE * outline.weight(*span.bounds)
+
+
+def _is_long_paragraph(part: Part, outline: Outline) -> bool:
+    is_plain = part.tag == "p" and not any(child.is_block for child in part.children)
+    return is_plain and len(outline.text_of(part)) > weights.LONGEST_PLAIN_TEXT
 
 
 def _several_parents_factor(count: int, data_score: float) -> float:

@@ -6,12 +6,13 @@ value and its look-alikes hold, so they give null.
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Sequence
+from functools import reduce
 from itertools import islice
 from typing import NamedTuple
 
 from wndl_scrapy.extract.quoting import xpath_string
+from wndl_scrapy.heuristics.value_names import first_word, units_in
 from wndl_scrapy.learn.discover.columns import AlignedColumn
 from wndl_scrapy.learn.discover.field_paths import FieldPath, as_field_path, paths_down
 from wndl_scrapy.learn.discover.outline import TEXT, Outline, Part
@@ -27,9 +28,6 @@ _TAILS_TRIED = 3
 _LONGEST_SHAPED_TEXT = 60
 # A sign that fewer values have may be theirs by chance.
 _FEWEST_VALUES = 3
-_FIRST_WORD = re.compile(r"[^\W\d_]{2,}:?(?= )")
-# What follows a number, or a currency or an `@` anywhere.
-_UNIT = re.compile(r"(?<=\d) ?([^\W\d_]{2,}|m²|%)|([$£€¥@])")
 _NUMBER_MARKS = "0123456789.,()+- "
 
 
@@ -107,23 +105,26 @@ def _signs(part: Part, outline: Outline) -> set[_Sign]:
             order = 3 if inner.tag in ("a", "span") else 0
             signs.add(_Sign(order, f".//{step.xpath}", f":has({step.css})"))
     text = outline.text_of(part)
-    if word := _FIRST_WORD.match(text):
-        signs.add(_Sign(1, f"starts-with(normalize-space(), {xpath_string(word[0])})"))
+    if word := first_word(text):
+        signs.add(_Sign(1, f"starts-with(normalize-space(), {xpath_string(word)})"))
     if len(text) <= _LONGEST_SHAPED_TEXT:
-        signs.update(_Sign(2, f"contains(., {xpath_string(''.join(unit))})") for unit in _UNIT.findall(text))
+        signs.update(_Sign(2, f"contains(., {xpath_string(unit)})") for unit in units_in(text))
     if not text.strip(_NUMBER_MARKS):
         signs.add(_Sign(2, f"not(translate(normalize-space(), '{_NUMBER_MARKS}', ''))"))
     return signs
 
 
 def _paths_with(signs: Sequence[_Sign], holder: Part, anchor: Part) -> Iterator[Path]:
-    predicate = "".join(f"[{sign.xpath}]" for sign in signs)
-    suffix = "".join(sign.css or "" for sign in signs) if all(sign.css for sign in signs) else None
     # A path by way of a sibling is a position too.
     paths = inside(holder.node, anchor.node, frozenset())
     by_name = (path for path in paths if not path.is_positional and "sibling::" not in path.xpath)
     for path in cheapest(by_name, _PATHS_TRIED):
-        yield path._replace(css=path.css and suffix and path.css + suffix, xpath=path.xpath + predicate)
+        yield reduce(_with_sign, signs, path)
+
+
+def _with_sign(path: Path, sign: _Sign) -> Path:
+    css = path.css + sign.css if path.css and sign.css else None
+    return path._replace(css=css, xpath=f"{path.xpath}[{sign.xpath}]")
 
 
 def _continued(path: Path, tail: Path) -> Path:

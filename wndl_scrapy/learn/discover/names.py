@@ -81,21 +81,24 @@ def _link_names(
     given: Sequence[GivenName],
     title: int | None,
 ) -> dict[int, GivenName]:
-    """The title's link, or else the most varied, is `url`. Another is named after its text, as in `author_url`."""
-    names, main = {}, None
-    for index, column in enumerate(columns):
-        if column.aligned.attribute != "href":
-            continue
-        text = _text_of_link(column, columns)
-        stem, source = given[index] if text is None else text_names[text]
-        name = "link" if stem in ("", "text") else f"{stem}_url"
-        names[index] = GivenName(name, min(source, NameSource.HINT) if text is not None else source)
-        if main is None and title is not None and _are_nested(columns[title].aligned, column.aligned):
-            main = index
-    if names:
-        most_varied = max(names, key=lambda index: len(set(columns[index].given_values)))
-        names[most_varied if main is None else main] = GivenName("url", NameSource.LABEL)
+    """Each is named after its text, as in `author_url`, except the record's own, which is `url`."""
+    links = [index for index, column in enumerate(columns) if column.aligned.attribute == "href"]
+    names = {}
+    for index in links:
+        text = _text_of_link(columns[index], columns)
+        stem, source = given[index] if text is None else (text_names[text].name, NameSource.HINT)
+        names[index] = GivenName("link" if stem in ("", "text") else f"{stem}_url", source)
+    if links:
+        names[max(links, key=lambda index: _own_link_signs(columns, index, title))] = GivenName(
+            "url", NameSource.LABEL
+        )
     return names
+
+
+def _own_link_signs(columns: Sequence[UnnamedColumn], link: int, title: int | None) -> tuple[bool, int]:
+    """Whether it is the title's link, and how many addresses it has."""
+    has_the_title = title is not None and _are_nested(columns[title].aligned, columns[link].aligned)
+    return has_the_title, len(set(columns[link].given_values))
 
 
 def _text_of_link(link: UnnamedColumn, columns: Sequence[UnnamedColumn]) -> int | None:

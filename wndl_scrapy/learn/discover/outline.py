@@ -146,19 +146,17 @@ class Outline:
         # of its attributes. For a text it stands for the parent's markup and the kind of text.
         self.signatures: list[int] = []
         self._numbers: dict[Hashable, int] = {}
-        for each in self.pages:
-            if root := each.document.root:
-                self._read(root)
+        self.roots: list[Part] = []
+        for root in filter(None, (each.document.root for each in self.pages)):
+            self._read(root)
         self._sum_up_children()
-        self.roots = [part for part in self.parts if part.parent is None]
         self.paths = [part.path for part in self.parts]
         self.text_counts = Counter(part.text for part in self.parts if part.text)
         self._mark_labels()
         own_weights = self._own_weights()
-        linked = [own if part.in_link else 0.0 for own, part in zip(own_weights, self.parts, strict=True)]
         # Running totals give the weight of any range in one subtraction.
         self._weight_before = [0.0, *accumulate(own_weights)]
-        self._linked_before = [0.0, *accumulate(linked)]
+        self._linked_before = [0.0, *accumulate(self._in_links(own_weights))]
         self._mains = [part for part in self.parts if part.first_text and _is_main(part)]
         self._is_boilerplate: dict[Part, bool] = {}
 
@@ -199,6 +197,9 @@ class Outline:
             return False
         if is_boilerplate_tag(part.element) or part.is_hidden:
             return True
+        if part.tag == "form" and part.element.select_one("th + th"):
+            # It is named for its controls, as `filter` is, and holds the table that they work on.
+            return False
         root = self.root_of(part)
         is_wrapper = self.weight(part.start, part.end) > weights.WRAPPER_SHARE * self.weight(
             root.start, root.end
@@ -228,6 +229,8 @@ class Outline:
             part.index = len(parent.children)
             part.in_link = parent.in_link
             parent.children.append(part)
+        else:
+            self.roots.append(part)
         markup = self._fill_text(part, node) if isinstance(node, Text) else self._fill_element(part, node)
         signature = self.signatures[parent.start] if parent and is_emphasis else self._number((path, markup))
         self.parts.append(part)
@@ -282,6 +285,9 @@ class Outline:
             if part.first_text is not text or self.has_text(text.end, part.end):
                 break
             part.is_label = True
+
+    def _in_links(self, own_weights: list[float]) -> list[float]:
+        return [own if part.in_link else 0.0 for own, part in zip(own_weights, self.parts, strict=True)]
 
     def _own_weights(self) -> list[float]:
         picture_counts = Counter(picture_key(part) for part in self.parts if part.tag == "img")

@@ -14,6 +14,8 @@ from wndl_scrapy.learn.discover.columns import AlignedColumn
 from wndl_scrapy.learn.discover.outline import Part
 
 _SHARE_OF_PRICES = 0.7
+# A former price is less than this many times the current one.
+_DEEPEST_CUT = 5
 _WHOLE_UNITS = re.compile(r"\d+(?:[., ]\d{3})*")
 
 # A column with its values and its label.
@@ -29,23 +31,27 @@ class PriceRole(Enum):
 
 def price_roles(columns: Sequence[_Column]) -> dict[int, PriceRole]:
     """The role of each column of prices, by its index. The fullest that is not marked as former is current."""
-    roles = {}
-    for index, (aligned, values, label) in enumerate(columns):
-        if aligned.is_plain_text and _are_prices(values):
-            is_former = says_former(label) or _is_marked_as_former(aligned.first_part)
-            roles[index] = PriceRole.FORMER if is_former else PriceRole.OTHER
-    others = [index for index, role in roles.items() if role is PriceRole.OTHER]
-    if not others:
-        # There is no former price without a current one, so `list-price` was the price in the list.
-        return dict.fromkeys(roles, PriceRole.CURRENT) if len(roles) == 1 else roles
-    current = max(others, key=lambda index: sum(map(bool, columns[index][1])))
-    roles[current] = PriceRole.CURRENT
-    if PriceRole.FORMER not in roles.values():
-        for index in others:
-            if not columns[index][2] and _is_price_before_a_sale(columns[index][1], columns[current][1]):
-                roles[index] = PriceRole.FORMER
-                break
-    return roles
+    roles = {index: role for index, column in enumerate(columns) if (role := _marked_role(column))}
+    # There is no former price without a current one, so a lone `list-price` is the price in the list.
+    unmarked = [index for index, role in roles.items() if role is PriceRole.OTHER or len(roles) == 1]
+    if not unmarked:
+        return roles
+    current = max(unmarked, key=lambda index: sum(map(bool, columns[index][1])))
+    if len(unmarked) == len(roles):
+        higher = [index for index in unmarked if _is_price_before_a_sale(columns[index], columns[current][1])]
+        roles |= dict.fromkeys(higher[:1], PriceRole.FORMER)
+    return roles | {current: PriceRole.CURRENT}
+
+
+def _marked_role(column: _Column) -> PriceRole | None:
+    aligned, values, label = column
+    if not aligned.is_plain_text or not _are_prices(values):
+        return None
+    return (
+        PriceRole.FORMER
+        if says_former(label) or _is_marked_as_former(aligned.first_part)
+        else PriceRole.OTHER
+    )
 
 
 def _is_marked_as_former(price: Part) -> bool:
@@ -59,13 +65,15 @@ def _are_prices(values: Sequence[str | None]) -> bool:
     return sum(kind_of(value) is ValueType.PRICE for value in given) >= _SHARE_OF_PRICES * len(given) > 0
 
 
-def _is_price_before_a_sale(values: Sequence[str | None], current: Sequence[str | None]) -> bool:
+def _is_price_before_a_sale(column: _Column, current: Sequence[str | None]) -> bool:
     """Only some records have it, it is written as their price is, and it is always somewhat higher."""
+    _, values, label = column
     pairs = [(old, new or "") for old, new in zip(values, current, strict=True) if old]
-    if len(pairs) == sum(map(bool, current)):
+    if label or len(pairs) == sum(map(bool, current)):
         return False
     return all(
-        _unit(old) == _unit(new) and _amount(new) < _amount(old) < 5 * _amount(new) for old, new in pairs
+        _unit(old) == _unit(new) and _amount(new) < _amount(old) < _DEEPEST_CUT * _amount(new)
+        for old, new in pairs
     )
 
 

@@ -128,13 +128,17 @@ def _paths_by_false_matches(
     paths: dict[tuple[Element, ...], Path] = {}
     documents = _documents(anchors, outline)
     for path in islice(_fitting_paths(anchors, outline), _PATHS_TRIED):
-        selected = [element for document in documents for element in document.select(path.css or "")]
+        selected = _selected(path, documents)
         if wanted.issubset(selected):
             false_matches = tuple(each for each in selected if each not in wanted and each not in harmless)
             paths.setdefault(false_matches, path)
             if not false_matches:
                 break
     return paths
+
+
+def _selected(path: Path, documents: Sequence[Node]) -> list[Element]:
+    return [element for document in documents for element in document.select(path.css or "")]
 
 
 def _documents(anchors: Sequence[Part], outline: Outline) -> list[Node]:
@@ -176,9 +180,7 @@ def _refined(path: Path, false_matches: list[Element], anchors: Sequence[Part], 
         path = Path(css, f"{path.xpath}[{condition.xpath}]", path.cost + condition.cost)
     if not false_matches:
         return path
-    first_root = outline.roots[0]
-    on_first_page = [anchor.element for anchor in anchors if first_root.contains(anchor)]
-    if on_first_page and (by_position := _by_position(path, on_first_page, outline)):
+    if by_position := _by_position(path, anchors, outline):
         return by_position
     return path._replace(cost=path.cost + weights.FALSE_MATCH_COST + len(false_matches))
 
@@ -201,9 +203,11 @@ def _best_condition(
     return None
 
 
-def _by_position(path: Path, elements: list[Element], outline: Outline) -> Path | None:
+def _by_position(path: Path, anchors: Sequence[Part], outline: Outline) -> Path | None:
     """Counts the false matches at either end, since another page will have another number of records."""
-    selected = outline.page.document.xpath(path.xpath)
+    root = outline.root_of(anchors[0])
+    elements = [anchor.element for anchor in filter(root.contains, anchors)]
+    selected = root.node.xpath(path.xpath)
     if not isinstance(selected, list) or elements[0] not in selected:
         return None
     before = selected.index(elements[0])

@@ -114,11 +114,7 @@ class RunSplitter:
         if self._is_prose(first):
             return RunToken(TEXT, (), label, repeated_text, False, has_letters(text))
         classes = (*first.classes, *first.names) if first.tag in self._repeated_tags else ()
-        is_former = (
-            len(text) < weights.LONGEST_PRICE
-            and first.end - first.start < _ITEM_PARTS_INSPECTED
-            and first.is_former
-        )
+        is_former = first.end - first.start < _ITEM_PARTS_INSPECTED and first.is_former
         return RunToken(
             first.tag, classes, label, repeated_text, bool(first.first_link), has_letters(text), is_former
         )

@@ -12,6 +12,7 @@ from wndl_scrapy.language.write import FieldSpec, Query, element, file_text
 from wndl_scrapy.learn.access import Access
 from wndl_scrapy.learn.discover.names import NEXT_FIELD
 from wndl_scrapy.learn.prove import Proof
+from wndl_scrapy.learn.prove.rule_spec import Row
 from wndl_scrapy.web.address import is_web, resolve, split_login
 
 LIST_NODE = "results"
@@ -24,6 +25,8 @@ class RecordPages(NamedTuple):
     # The column that leads to them.
     link: str
     proof: Proof
+    # The rows of the records that were opened, with the list's columns too.
+    rows: tuple[Row, ...]
 
 
 @dataclass(frozen=True)

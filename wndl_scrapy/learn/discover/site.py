@@ -45,8 +45,6 @@ class ProvedScript:
     report: tuple[str, ...]
     # What the user should know before relying on it.
     notes: tuple[str, ...] = ()
-    # The markup's list is a minor one, or goes on by a button.
-    may_need_scripts: bool = False
 
 
 class SiteTrial:
@@ -55,8 +53,8 @@ class SiteTrial:
     def __init__(self, url: str, fetch: FetchPages | None, access: Access) -> None:
         self._url, self._fetch, self._access = url, fetch, access
         self._notes: list[str] = []
-        self._refusals: list[str] = []
-        self._joined_rows: tuple[Row, ...] = ()
+        # What each address gave in place of its page.
+        self._refusals: dict[str, str] = {}
 
     def script(self, candidate: Candidate, *, with_details: bool = False) -> ListScript:
         """Raises LearnError if details are asked for, and the records have none."""
@@ -78,7 +76,7 @@ class SiteTrial:
             script.text if self._url else "",
             script.proof.rule.text,
             tuple(field.name for proof in proofs.values() for field in proof.rule.columns),
-            self._joined_rows if script.details else script.proof.rows,
+            script.details.rows if script.details else script.proof.rows,
             script.proof.key,
             tuple(line for node, proof in proofs.items() for line in proof.report(node)),
             tuple(self._notes),
@@ -90,51 +88,72 @@ class SiteTrial:
         answers = []
         for address, page in zip(addresses, pages, strict=True):
             if sign := page and sign_of_refusal(page, address):
-                self._refusals.append(f"{address} gave {sign}")
+                self._refusals[address] = sign
             answers.append(None if sign else page)
         return answers
 
     def _list_pages(self, first: Page) -> tuple[Query | None, ListSample]:
         """The selector of the next link, and the pages that it leads to."""
         found = find_next_page(first)
-        query = found.query if found else None
-        sample = following_pages(first, query, self._answers, MOST_LIST_PAGES if self._fetch else 1)
-        missed = find_next_page(sample.pages[-1]) if found and sample.is_whole else None
-        if found and missed and without_fragment(missed.url) not in {page.url for page in sample.pages}:
-            # A later page marks its link in another way than the first.
-            query = _either(found.query, missed.query, first, found.url)
-            sample = following_pages(first, query, self._answers, MOST_LIST_PAGES)
-        if sample.failed_url:
-            cause = self._refusals[-1] if self._refusals else f"{sample.failed_url} could not be fetched"
-            self._notes.append(f"the rule was not tried on the rest of the list, as {cause}")
-        elif not self._fetch and query:
+        if found is None:
+            return None, ListSample([first], is_whole=True)
+        if self._fetch is None:
             self._notes.append(
                 "the rule was tried on the saved page alone; give the address to try it on more"
             )
+            return found.query, ListSample([first], is_whole=False)
+        query = found.query
+        sample = following_pages(first, query, self._answers, MOST_LIST_PAGES)
+        if missed := _missed_link(sample):
+            query = _either(query, missed, first, found.url)
+            sample = following_pages(first, query, self._answers, MOST_LIST_PAGES)
+        if sample.failed_url:
+            self._notes.append(
+                f"the rule was not tried on the rest of the list, as {self._cause(sample.failed_url)}"
+            )
         return query, sample
 
-    def _details(self, listed: Proof, list_page: Page) -> RecordPages:
-        linked = {str(row[_LINK_COLUMN]): row for row in listed.rows if is_web(str(row.get(_LINK_COLUMN)))}
-        if not linked or all(map(says_control, linked)):
-            raise LearnError("the records have no link to a page of their own; leave out --details")
-        addresses = spread(list(linked), MOST_RECORD_PAGES)
-        answers = zip(addresses, self._answers(list(map(without_fragment, addresses))), strict=True)
-        opened = [(linked[address], page) for address, page in answers if page and not page.is_json]
-        if not opened:
-            cause = self._refusals[-1] if self._refusals else f"{addresses[0]} could not be fetched"
-            raise LearnError(f"no record's own page could be read: {cause}")
-        if len(opened) < len(addresses):
-            self._notes.append(f"only {len(opened)} of {len(addresses)} records' own pages could be read")
-        proof = self._proof_of_details([row for row, _ in opened], [page for _, page in opened], list_page)
-        self._joined_rows = tuple(_joined(row, page, proof.rule) for row, page in opened)
-        return RecordPages(_LINK_COLUMN, proof)
+    def _cause(self, address: str) -> str:
+        sign = self._refusals.get(address)
+        return f"{address} gave {sign}" if sign else f"{address} could not be fetched"
 
-    def _proof_of_details(self, rows: Sequence[Row], pages: Sequence[Page], list_page: Page) -> Proof:
+    def _details(self, listed: Proof, list_page: Page) -> RecordPages:
+        rows, pages = self._open_records(listed.rows)
         rule = without_repeats(detail_rule(pages, list_page), pages, rows)
         if not rule.fields:
             raise LearnError("the records' own pages say nothing that the list does not; leave out --details")
         taken = {NEXT_FIELD, *rows[0], *self._access.inputs}
-        return prove(replace(rule, fields=with_unique_names(rule.fields, taken)), pages)
+        proof = prove(replace(rule, fields=with_unique_names(rule.fields, taken)), pages)
+        joined = (_joined(row, page, proof.rule) for row, page in zip(rows, pages, strict=True))
+        return RecordPages(_LINK_COLUMN, proof, tuple(joined))
+
+    def _open_records(self, listed: Sequence[Row]) -> tuple[list[Row], list[Page]]:
+        """Some rows from all over the list, and the page of each."""
+        linked = _by_link(listed)
+        addresses = spread(list(linked), MOST_RECORD_PAGES)
+        answers = zip(addresses, self._answers(addresses), strict=True)
+        opened = {address: page for address, page in answers if page and not page.is_json}
+        if not opened:
+            raise LearnError(f"no record's own page could be read: {self._cause(addresses[0])}")
+        if len(opened) < len(addresses):
+            self._notes.append(f"only {len(opened)} of {len(addresses)} records' own pages could be read")
+        return [linked[address] for address in opened], list(opened.values())
+
+
+def _missed_link(sample: ListSample) -> Query | None:
+    """The selector of a next link on the page that seemed the last, which marks it otherwise than the first."""
+    found = find_next_page(sample.pages[-1]) if sample.is_whole else None
+    is_new = found is not None and without_fragment(found.url) not in {page.url for page in sample.pages}
+    return found.query if found and is_new else None
+
+
+def _by_link(rows: Sequence[Row]) -> dict[str, Row]:
+    """Raises LearnError if they have no links, or only such as put them in a cart."""
+    linked = {without_fragment(str(row.get(_LINK_COLUMN))): row for row in rows}
+    linked = {address: row for address, row in linked.items() if is_web(address)}
+    if len(linked) < 2 or all(map(says_control, (address.split("/", 3)[-1] for address in linked))):
+        raise LearnError("the records have no links to pages of their own; leave out --details")
+    return linked
 
 
 def _joined(row: Row, page: Page, rule: RuleSpec) -> Row:

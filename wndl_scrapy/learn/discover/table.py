@@ -101,22 +101,21 @@ class _FieldFinder:
         return fields[:MOST_COLUMNS]
 
     def _fields_in(self, column: DataColumn) -> Iterator[_UnnamedField]:
-        fill = sum(map(bool, column.values)) / len(column.values)
-        is_text = column.aligned.is_plain_text
-        in_a_cell = self._rows.selector(column.values) if is_text else None
-        selector = (
-            None
-            if in_a_cell and column.aligned.heading
-            else self._chooser.choose(column.aligned, column.values)
-        )
-        if in_a_cell and not (selector and selector.is_exact and not selector.may_shift):
+        aligned, fill = column.aligned, sum(map(bool, column.values)) / len(column.values)
+        selector = self._chooser.choose(aligned, column.values)
+        if in_a_cell := self._by_cell(column, selector):
             yield from self._pieces_of(column, in_a_cell, fill)
             return
-        if not column.aligned.attribute and fill > weights.LEAST_FILL_OF_LOST_TEXT:
+        if not aligned.attribute and fill > weights.LEAST_FILL_OF_LOST_TEXT:
             self.loses_text |= selector is None or not selector.is_exact
         if selector:
-            fill = self._chooser.fill(selector, column.aligned, self._counted)
+            fill = self._chooser.fill(selector, aligned, self._counted)
             yield from self._pieces_of(column, self._attributes(selector, column), fill)
+
+    def _by_cell(self, column: DataColumn, selector: FieldSelector | None) -> Attributes | None:
+        """A `Column` is better than any selector that counts cells."""
+        has_a_name = selector is not None and not selector.may_shift and not column.aligned.heading
+        return None if has_a_name or not column.aligned.is_plain_text else self._rows.selector(column.values)
 
     def _attributes(self, selector: FieldSelector, column: DataColumn) -> Attributes:
         if column.aligned.is_list:

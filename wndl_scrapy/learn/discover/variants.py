@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import takewhile
 
 from wndl_scrapy.learn.discover.outline import HEADINGS, TEXT, Outline, Part
@@ -19,33 +19,44 @@ def with_variants(spans: list[SiblingSpan], outline: Outline) -> list[SiblingSpa
     are_elements = 2 * sum(span.is_one_part for span in spans) > len(spans)
     if not are_elements or any(span.first.tag in (TEXT, "tr") for span in spans):
         return spans
-    wrappers = [span.first for span in spans]
-    for depth in (0, 1):
-        records = (
-            wrappers if depth == 0 else [part.children[0] for part in wrappers if len(part.children) == 1]
-        )
-        variants = list(_variants(records, outline)) if len(records) == len(wrappers) else []
-        if variants:
-            return [
-                SiblingSpan(part, part) for part in sorted([*records, *variants], key=lambda part: part.start)
-            ]
+    for records in _cells_then_cards([span.first for span in spans]):
+        if variants := _variants(records, outline):
+            in_order = sorted([*records, *variants], key=lambda part: part.start)
+            return [SiblingSpan(part, part) for part in in_order]
     return spans
 
 
-def _variants(records: Sequence[Part], outline: Outline) -> Iterator[Part]:
+def _cells_then_cards(cells: list[Part]) -> Iterator[list[Part]]:
+    """A grid's cells may differ by their width, while the one card in each is named alike."""
+    yield cells
+    if all(len(cell.children) == 1 for cell in cells):
+        yield [cell.children[0] for cell in cells]
+
+
+def _variants(records: Sequence[Part], outline: Outline) -> list[Part]:
     sample = sampled(records)
     names = set.intersection(*(set(record.names) for record in sample))
     if not names or not all(record.first_link for record in sample):
-        return
+        return []
     holder = next(part for part in records[0].lineage() if part.contains(records[-1]))
+    is_variant = _test_of_a_variant(sample, names, outline)
+    others = filter(is_variant, _beside(records, holder, outline))
+    return [part for part in others if not _is_set_apart(part, holder, outline)]
+
+
+def _test_of_a_variant(records: Sequence[Part], names: set[str], outline: Outline) -> Callable[[Part], bool]:
+    """It has the records' names, a link and some text, and a heading if they all do."""
     largest = _LARGEST_VARIANT * max(record.end - record.start for record in records)
-    needs_heading = all(_has_heading(record, outline) for record in sample)
-    for part in _beside(records, holder, outline):
-        is_namesake = part.tag == records[0].tag and part.first_link and names.issubset(part.names)
-        if not is_namesake or not part.first_text or part.end - part.start > largest or part.is_hidden:
-            continue
-        if (not needs_heading or _has_heading(part, outline)) and not _is_set_apart(part, holder, outline):
-            yield part
+    needs_heading = all(_has_heading(record, outline) for record in records)
+
+    def is_variant(part: Part) -> bool:
+        if not names.issubset(part.names) or part.end - part.start > largest or part.is_hidden:
+            return False
+        return bool(part.first_link and part.first_text) and (
+            not needs_heading or _has_heading(part, outline)
+        )
+
+    return is_variant
 
 
 def _beside(records: Sequence[Part], holder: Part, outline: Outline) -> Iterator[Part]:

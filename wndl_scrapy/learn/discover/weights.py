@@ -69,8 +69,8 @@ BESIDE_MAIN_FACTOR = 0.4
 # A list of this many records with this data score comes before any prose.
 FEWEST_RECORDS_OF_DATA = 3
 LEAST_DATA_SCORE = 0.55
-# A record is prose if its paragraphs have this share of its weight.
-PROSE_SHARE = 0.7
+# A record is prose if its long paragraphs have this share of its weight.
+PROSE_SHARE = 0.5
 SEVERAL_PARENTS_FACTOR = 0.95
 # A list over several parents that looks less like data than this is a menu, and gains little past this length.
 MENU_DATA_SCORE = 0.2

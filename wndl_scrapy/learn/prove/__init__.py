@@ -96,11 +96,8 @@ def prove(
     """
     if refit:
         rule = max([rule, *refit(pages)], key=lambda rival: _merit(rival, pages))
-    rows_by_page = [rule.rows(page) for page in pages]
-    rows = [row for own in rows_by_page for row in own]
-    good_pages = [page for page, own in zip(pages, rows_by_page, strict=True) if own]
-    distinct_count = len({repr(row) for row in rows})
-    total = total_of(rule, pages, distinct_count, is_whole_list=is_whole_list)
+    rows, good_pages = _rows(rule, pages), list(filter(rule.rows, pages))
+    total = total_of(rule, pages, len(set(map(repr, rows))), is_whole_list=is_whole_list)
     finished, finished_rows = _finished(rule, pages, rows, converts)
     return Proof(
         finished,

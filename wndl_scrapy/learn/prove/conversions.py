@@ -30,10 +30,7 @@ def conversion_for(name: str, values: Sequence[Plain]) -> Attributes:
 
 
 def _as_number(texts: Sequence[str]) -> Attributes:
-    found = [match for text in texts if (match := _NUMBER_AND_UNIT.fullmatch(text))]
-    if len(found) < len(texts) or not _have_one_currency_or_none(found):
-        return ()
-    if any(_CODE.fullmatch(match["digits"]) for match in found):
+    if not _are_quantities(texts):
         return ()
     with_point, with_comma = _converted(AsNumber("."), texts), _converted(AsNumber(","), texts)
     if with_point and with_comma and with_point != with_comma:
@@ -42,6 +39,13 @@ def _as_number(texts: Sequence[str]) -> Attributes:
     if with_point:
         return (("As", "Number"),)
     return (("As", "Number"), ("Decimal", ",")) if with_comma else ()
+
+
+def _are_quantities(texts: Sequence[str]) -> bool:
+    found = list(filter(None, map(_NUMBER_AND_UNIT.fullmatch, texts)))
+    if len(found) < len(texts) or any(_CODE.fullmatch(match["digits"]) for match in found):
+        return False
+    return _have_one_currency_or_none(found)
 
 
 def _have_one_currency_or_none(numbers: Sequence[re.Match[str]]) -> bool:

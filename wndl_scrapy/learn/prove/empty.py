@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from itertools import chain
 
 from wndl_scrapy.extract.quoting import css_name, xpath_name, xpath_string
 from wndl_scrapy.heuristics.names import is_layout_class, stable_classes
@@ -23,12 +24,13 @@ def empty_selector(empty_pages: Sequence[Page], good_pages: Sequence[Page]) -> A
     """A selector for the message that every empty page has, and no good one."""
     if not empty_pages or not good_pages or any(page.is_json for page in (*empty_pages, *good_pages)):
         return None
-    for message in _messages(empty_pages[0], good_pages):
-        for selector in _selectors(message):
-            is_on_all_empty = all(value_of(selector, page) for page in empty_pages)
-            if is_on_all_empty and not any(_matches(selector, page) for page in good_pages):
-                return selector
-    return None
+    selectors = chain.from_iterable(map(_selectors, _messages(empty_pages[0], good_pages)))
+    return next((selector for selector in selectors if _tells_apart(selector, empty_pages, good_pages)), None)
+
+
+def _tells_apart(selector: Attributes, empty_pages: Sequence[Page], good_pages: Sequence[Page]) -> bool:
+    is_on_all_empty = all(value_of(selector, page) for page in empty_pages)
+    return is_on_all_empty and not any(_matches(selector, page) for page in good_pages)
 
 
 def _matches(selector: Attributes, page: Page) -> bool:
