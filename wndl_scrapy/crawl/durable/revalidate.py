@@ -100,7 +100,7 @@ class Revalidation:
 
     def _missing(self) -> list[Fetch]:
         """The next probes. An engine of its own walks the pages that are known, and its rows are thrown away."""
-        engine = Engine(self._plan, [self._inputs], sys.maxsize)
+        engine = Engine(self._plan, [self._inputs], sys.maxsize, judges=False)
         probes, probes_by_step = [], Counter[int]()
         self._before = {}
         for fetch in iter(engine.take, None):
