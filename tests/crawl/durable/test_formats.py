@@ -1,8 +1,10 @@
-"""What earlier releases stored must open whole. The files in `version_1` are never made again."""
+"""What earlier releases stored must open whole. The files in the `version_` folders are never made again."""
 
 import json
 import random
 import shutil
+import sqlite3
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,6 +14,7 @@ from tests.support.scripts import each, edge, field, link_field, listing, node, 
 from tests.support.server import run
 from wndl_scrapy.crawl.durable import outcomes
 from wndl_scrapy.engine.fetch import Failed, Gone
+from wndl_scrapy.engine.scheduler import Engine
 
 STORED = Path(__file__).with_name("version_1")
 
@@ -27,6 +30,19 @@ def test_a_job_folder_of_version_1_resumes(tmp_path):
     assert "job folder: 2;" in resumed.err
 
 
+def test_a_job_folder_of_version_2_resumes(tmp_path):
+    """It was stopped in the middle of its list, and had added the rows so far to shop.sqlite."""
+    shutil.copytree(STORED.with_name("version_2"), tmp_path, dirs_exist_ok=True)
+    words = ["shop.xml", "keyword=the", "-sDOWNLOAD_DELAY=0"]
+    fresh = run("wndl", "run", *words, cwd=tmp_path)
+    resumed = run("wndl", "run", *words, "-sJOBDIR=job", "-o", "shop.sqlite", "--append", cwd=tmp_path)
+    resumed.says(0, "pages from the job folder: 2;")
+    with closing(sqlite3.connect(tmp_path / "shop.sqlite")) as database:
+        assert sorted(database.execute("SELECT title FROM shop")) == sorted(
+            (row["title"],) for row in fresh.rows
+        )
+
+
 def test_a_seen_file_of_version_1_holds_back_its_rows(tmp_path):
     shutil.copytree(STORED, tmp_path, dirs_exist_ok=True)
     for name in "shop.xml", "keyed.xml":
@@ -35,17 +51,16 @@ def test_a_seen_file_of_version_1_holds_back_its_rows(tmp_path):
 
 
 def test_an_outcome_comes_back_as_it_was(monkeypatch):
-    answer, kinds = simulation._answer, set()
+    deliver, kinds = Engine.deliver, set()
 
-    def stored(fetch, site):
-        outcome = answer(fetch, site)
+    def stored(engine, fetch, outcome):
         if not isinstance(outcome, Failed):
             kinds.add(type(outcome))
             expected = outcome if isinstance(outcome, Gone) else replace(outcome, is_judged=True)
             assert outcomes.load(json.loads(json.dumps(outcomes.dump(outcome)))) == expected
-        return outcome
+        deliver(engine, fetch, outcome)
 
-    monkeypatch.setattr(simulation, "_answer", stored)
+    monkeypatch.setattr(Engine, "deliver", stored)
     for seed in range(100):
         world = random_world(random.Random(seed), cycles=True, failures=True, required=True)
         simulation.simulate(script_of(world), site_of(world))

@@ -104,7 +104,7 @@ def test_no_removal_comes_from_a_partial_view(crawl, site, seen):
     for page, status, cause in (
         (500, 3, "not complete"),
         (404, 0, "dead link"),
-        ("<b>Busy</b>", 0, "no record"),
+        ("<b>Busy</b>", 3, "not complete"),
     ):
         site.pages["/2"] = page
         done = crawl(stock(), seen, RETRY_TIMES=0)
@@ -150,9 +150,9 @@ def test_a_fallback_that_hides_a_bad_page_withholds_removals(crawl, site, seen):
     inputs = "inputs=" + str(crawl.write("q\nx\ny\nz\n", "in.csv"))
     site.pages = {"/new/x": grid("a1"), "/new/y": grid("b2", "c3"), "/new/z": "Moved", "/old/z": grid("d4")}
     crawl(text, seen, inputs)
-    for new, old in (500, grid("b2")), ("Busy", "Busy"):
+    for new, old, status in (500, grid("b2"), 0), ("Busy", "Busy", 3):
         site.pages |= {"/new/y": new, "/old/y": old}
-        crawl(text, seen, inputs, RETRY_TIMES=0).gives([])
+        crawl(text, seen, inputs, RETRY_TIMES=0).gives([], status)
 
 
 def test_another_account_or_entrance_removes_nothing_and_no_secret_is_stored(crawl, site, seen, tmp_path):

@@ -75,6 +75,7 @@ class Resume(MachineWrapper, Observer):
         self._recalled = self._fetched = 0
         # The fetches that the journal has answered, until the engine reports their outcomes.
         self._recalled_ids: set[int] = set()
+        self._has_unproven_pages = False
         self._unjudged = UnjudgedPages(journal)
         engine.observers.add(self)
 
@@ -141,7 +142,7 @@ class Resume(MachineWrapper, Observer):
 
     def _forget_suspect_pages(self, report: Report) -> None:
         """The site may have been at fault, so the next run asks again for the pages that did not fit."""
-        had_doubtful_pages = self._journal.forget(Trust.DOUBTFUL)
+        had_doubtful_pages = self._journal.forget(Trust.DOUBTFUL) or self._has_unproven_pages
         has_other_cause = bool(report.errors or report.failures)
         if report.drift and not has_other_cause:
             self._journal.forget(Trust.LEAF)
@@ -228,7 +229,7 @@ class Resume(MachineWrapper, Observer):
         is_missing_page = isinstance(outcome, Gone) and not fetch.hop.is_a_link
         # It may be a login page, and the next run would replay it and suspect nothing.
         is_suspect = not state.is_sure and not has_records(outcome)
-        if isinstance(outcome, Failed) or is_missing_page or is_suspect:
+        if isinstance(outcome, Failed) or is_missing_page or is_suspect or self._is_unproven(fetch, outcome):
             state.has_failed = True
             return
         key, trust = self._key(fetch.input_index, fetch), self._trust(fetch, outcome)
@@ -239,6 +240,14 @@ class Resume(MachineWrapper, Observer):
         changed_cookies = current_cookies if current_cookies != state.cookies else None
         state.cookies = current_cookies
         self._journal.record(fetch.input_index, key, outcomes.dump(outcome), trust, changed_cookies)
+
+    def _is_unproven(self, fetch: Fetch, outcome: Outcome) -> bool:
+        """Until its node has had a good page, nothing tells a page with no record from a wall."""
+        if not isinstance(outcome, Extracted) or outcome.records or outcome.says_empty:
+            return False
+        is_unproven = not self.report.nodes[fetch.hop.node.name].pages_with_records
+        self._has_unproven_pages |= is_unproven
+        return is_unproven
 
     def _trust(self, fetch: Fetch, outcome: Outcome) -> Trust:
         if (
