@@ -23,3 +23,5 @@ FILE_BYTES = 4096 * MEGABYTE
 WORKBOOK_BYTES = 4 * PAGE_BYTES
 # The values that the references in a page's JSON-LD or state may unfold to.
 PAGE_VALUES = 5_000_000
+# The objects in one row's Nest, at any depth.
+NEST_OBJECTS = 1_000_000
