@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Collection, Mapping
-from pathlib import Path
+from collections.abc import Mapping
 from typing import Any
 
 from scrapy.settings import BaseSettings, default_settings
@@ -126,9 +125,3 @@ def _is_valid(settings: BaseSettings, name: str, default: object) -> bool:
     except ValueError:
         return False
     return True
-
-
-def check_feeds(settings: BaseSettings, inputs: Collection[Path]) -> None:
-    for uri in settings.getdict("FEEDS"):
-        if Path(uri).resolve() in inputs:
-            raise InputError(f"{uri} is read by this run, and the feed would replace it; choose another file")

@@ -366,3 +366,15 @@ def test_a_blob_is_posted_whole_and_a_frame_of_another_site_is_noted(crawl, site
     done.gives(titled(["blob", "framed"]))
     done.says(0, "a frame of another site in a rendered page asked localhost for data")
     assert other_site.targets == ["/frame"]
+
+
+def test_a_rendered_page_is_judged_as_a_plain_one(crawl, site):
+    form = "<form><input name=user><input type=password></form>"
+    answers = iter([app("add('wrong')") + "<div cla", Respond(app("add('wrong')"), 202)])
+    site.pages = {
+        "/late": lambda got: next(answers, app("add('a')")),
+        "/private": app(f"document.body.innerHTML = '{form}'"),
+    }
+    done = crawl(by_page(), pages(crawl, "late", "private"), RETRY_TIMES=2)
+    done.gives(titled("a"), status=3)
+    done.says(3, "sign-in page")

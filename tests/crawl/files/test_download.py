@@ -1,14 +1,15 @@
 """FileDownloads, driven by a small spider, and Scrapy's own FilesPipeline."""
 
 import gzip
+import json
 from pathlib import Path
 
 import botocore.session
 import pytest
 from moto.server import ThreadedMotoServer
 
-from tests.support.scripts import TITLES
-from tests.support.server import Respond
+from tests.support.scripts import TITLES, field, node, query, rule, script, start, tag
+from tests.support.server import Respond, moved, with_cookie
 
 SPIDER = """
 from scrapy import Request
@@ -96,3 +97,32 @@ def test_a_file_is_stored_in_s3(crawl, site, s3):
     )
     stored = s3.get_object(Bucket="shop", Key=f"all/{results['/r.pdf']}")
     assert (stored["Body"].read(), stored["ContentType"]) == (PDF, "application/pdf")
+
+
+def test_scrapys_files_pipeline_has_each_rows_session_and_its_failures_count(
+    crawl, site, other_site, tmp_path
+):
+    def page(got):
+        who = got.params["who"]
+        links = [f"/{who}.pdf"] + (
+            ["/private.pdf", "/broken.pdf", "/dead.pdf", "/away.pdf"] if who == "bo" else []
+        )
+        return with_cookie("".join(f'<a href="{link}">x</a>' for link in links), f"who={who}")
+
+    def own(got):
+        return f"{got.cookies} {got.headers['Authorization']}"
+
+    site.pages = {"/": page, "/ann.pdf": own, "/bo.pdf": own, "/broken.pdf": 500, "/sign-in": SIGN_IN}
+    site.pages |= {"/private.pdf": moved("/sign-in"), "/away.pdf": moved(f"{other_site.url}/away.pdf")}
+    other_site.pages = {"/away.pdf": lambda got: str(got.headers["Authorization"])}
+    entrance = start("/", "list", query(who="$who"), tag("Header", Name="Authorization", Value="key"))
+    text = script(entrance, node("list", rule(field("file_urls", "a::attr(href)", Many="true"))))
+    pipelines = json.dumps({"scrapy.pipelines.files.FilesPipeline": 1})
+    inputs = crawl.write("who\nann\nbo\n", "in.csv")
+    done = crawl(text, f"inputs={inputs}", ITEM_PIPELINES=pipelines, FILES_STORE=tmp_path / "store")
+    assert sorted(path.read_text() for path in tmp_path.rglob("*.pdf")) == [
+        "None",
+        "who=ann key",
+        "who=bo key",
+    ]
+    done.says(3, "private.pdf (node FilesPipeline): a sign-in page came", "HTTP 500", "met dead links")
