@@ -214,12 +214,8 @@ def test_a_list_from_json_is_paged_over_plain_http(visit, site, way):
     assert "<Render" not in visit.text
     assert_holds(visit.evaluate(), THINGS, ALL)
 
-
-@pytest.mark.parametrize("way", APIS)
-def test_a_visit_that_turned_no_page_gives_every_row_or_fails(visit, site, way):
-    site.pages = dict(zip(("/", "/api"), APIS[way], strict=True))
-    with visit():
-        visit.page.wait_for_selector("text=model 4")
+    # Had the visit turned no page, the script would still give every row, or fail.
+    visit.text = script_of(read_har(visit.har)[:2]).text
     done = visit.evaluate()
     if way == "cursor":
         # Nothing in the visit names the parameter that takes the cursor.
@@ -253,7 +249,7 @@ def test_a_json_login_its_token_and_a_json_detail(visit, site):
     with visit():
         visit.page.wait_for_selector("text=done")
     assert "sesame" not in visit.text and tokens[0] not in visit.text
-    assert_holds(visit.run(WNDL_INPUT_password="sesame"), THINGS, ALL)
+    assert_holds(visit.evaluate(password="sesame"), THINGS, ALL)
 
 
 def test_a_token_in_the_page_is_read_afresh_for_a_header(visit, site):
@@ -272,7 +268,7 @@ def test_a_token_in_the_page_is_read_afresh_for_a_header(visit, site):
     }
     with visit():
         visit.press("#more", "model 9")
-    assert_holds(visit.run(), THINGS)
+    assert_holds(visit.evaluate(), THINGS)
 
 
 POST_BACK = "<script>function __doPostBack(t) { const f = document.forms[0]; f.__EVENTTARGET.value = t; f.submit() }</script>"
@@ -453,7 +449,7 @@ def test_a_search_with_one_page_of_results_and_no_sight_of_a_pager(visit, site):
     with visit():
         visit.page.fill("[name=q]", "lamp")
         visit.go("button")
-    assert_holds(visit.run("q=red"), named("red"))
+    assert_holds(visit.evaluate(q="red"), named("red"))
 
 
 def test_what_changes_the_site_is_left_out(visit, site):
@@ -508,7 +504,7 @@ def test_a_search_that_a_script_sends_and_details_that_are_pages(visit, site):
         visit.page.fill("[name=q]", "lamp")
         visit.press("button", "model 7")
         visit.go("#out a >> nth=1")
-    assert_holds(visit.run("q=blue"), named("blue"), ALL)
+    assert_holds(visit.evaluate(q="blue"), named("blue"), ALL)
 
 
 def test_a_login_on_another_host_and_records_behind_a_redirect(visit, site, other_site):
@@ -556,7 +552,7 @@ def test_a_search_with_a_menu_and_a_box_and_a_posted_next_page(visit, site):
         visit.page.check("[name=all]")
         visit.go("button")
         visit.go("button")
-    assert_holds(visit.run("colour=red"), named("red"))
+    assert_holds(visit.evaluate(colour="red"), named("red"))
 
 
 def test_a_box_that_was_unticked_is_not_sent(visit, site):
@@ -571,7 +567,7 @@ def test_a_box_that_was_unticked_is_not_sent(visit, site):
         visit.page.fill("[name=q]", "red")
         visit.page.uncheck("[name=cheap]")
         visit.go("button")
-    assert_holds(visit.run("q=blue"), named("blue"))
+    assert_holds(visit.evaluate(q="blue"), named("blue"))
 
 
 def test_categories_and_their_records_that_both_come_as_json(visit, site):

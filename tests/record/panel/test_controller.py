@@ -290,6 +290,41 @@ def test_a_second_search_keeps_the_renames_and_the_details(tmp_path):
     assert len(user.run()) == len(named("blue"))
 
 
+def test_a_search_in_a_list_that_was_worked_on_takes_its_place_with_its_names(tmp_path):
+    form = "<form action=/><input name=q></form>"
+    pages = {f"/?q={word}": html(f"{form}<div>{cards(named(word))}</div>") for word in ("red", "lamp")}
+    user = User(tmp_path, pages={"/": html(f"{form}<div>{cards(THINGS)}</div>"), **pages})
+    user.sees("/")
+    user.sends("rename", name="title", to="what")
+    user.sees("/?q=red")
+    assert [row["what"] for row in user.run(q="lamp")] == [thing["name"] for thing in named("lamp")]
+    user.sees("/")
+    user.sends("take", number=0)
+    assert [row["what"] for row in user.run()] == [thing["name"] for thing in THINGS]
+
+
+@pytest.mark.parametrize("is_picked", [False, True])
+def test_a_renamed_column_is_still_fitted_to_later_pages_unless_it_was_picked(tmp_path, is_picked):
+    def page(number, kind):
+        return html(
+            f"<div>{cards(part(number))}</div>".replace('span class="price"', f'span class="{kind}"')
+            + onward * (number < 2)
+        )
+
+    onward = "<a href=/?page=2>Next</a>"
+    user = User(tmp_path, pages={"/": page(1, "price sale"), "/?page=2": page(2, "sale")})
+    user.sees("/")
+    if is_picked:
+        assert not user.clicks(".price", name="price")
+    user.sends("rename", name="price", to="cost")
+    before = re.search('Name="cost" ([^ ]*)', user.view["script"])[1]
+    user.sees("/?page=2")
+    if is_picked:
+        assert before in user.view["script"]
+    else:
+        assert ".price" in before and all(row["cost"] for row in user.run())
+
+
 def test_only_this_record_and_then_every_record_again(user):
     user.sees("/thing/102")
     step = user.view["map"][-1]

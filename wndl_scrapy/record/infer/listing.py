@@ -26,6 +26,8 @@ class Listing(RuleSpec):
     is_boilerplate: bool = False
     # Its records look like what someone would collect.
     is_data: bool = False
+    # The selectors that were learned from the user's clicks. No better guess replaces them.
+    picked: frozenset[Attributes] = frozenset()
     # What discovery made of it, which can be fitted to further pages.
     candidate: Candidate | None = field(default=None, compare=False, repr=False)
 

@@ -8,6 +8,7 @@ from functools import lru_cache
 from typing import Any
 from urllib.parse import urlsplit
 
+from wndl_scrapy.extract.rule import Plain, is_blank
 from wndl_scrapy.heuristics.page_purpose import is_interface_text_name
 from wndl_scrapy.heuristics.pagination.words import PAGE_IN_ADDRESS
 from wndl_scrapy.language.write import FieldSpec
@@ -16,7 +17,7 @@ from wndl_scrapy.learn.discover import refitted
 from wndl_scrapy.learn.naming import with_unique_names
 from wndl_scrapy.record.infer.classify import describes_one_thing, fills_page
 from wndl_scrapy.record.infer.json_records import fields_of
-from wndl_scrapy.record.infer.listing import Listing
+from wndl_scrapy.record.infer.listing import Listing, unconverted, value_within
 from wndl_scrapy.record.infer.page_lists import listings
 from wndl_scrapy.record.infer.pagination import detect
 from wndl_scrapy.record.infer.visited_page import VisitedPage
@@ -105,6 +106,34 @@ def _refitted(rule: Listing, pages: tuple[Page, ...]) -> Listing:
     rival = replace(rule, records=fitted.selector.attributes, fields=fitted.fields)
     # The way to each record's page was worked out from the first rule's records.
     return rival if rival.is_same_list(rule, own) else rule
+
+
+def with_fuller_fields(chosen: Listing, visited: VisitedPage) -> Listing:
+    """A rule that the user has worked on keeps its columns and names, but is still fitted to the pages seen since."""
+    own = next((each for each in listings(visited.page) if each.is_same_list(chosen, visited.page)), None)
+    if own is None or own.is_json:
+        return chosen
+    pages = visited.all_pages[:_PAGES_COMPARED]
+    rivals = {field: _values(field, chosen, pages) for field in fitted_rule(own, visited).fields}
+
+    def fullest(field: FieldSpec) -> FieldSpec:
+        values = [] if unconverted(field).attributes in chosen.picked else _values(field, chosen, pages)
+        fuller = next((rival for rival in rivals if _fills_the_gaps(rivals[rival], values)), None)
+        return replace(field, attributes=fuller.attributes, is_optional=False) if fuller else field
+
+    return replace(chosen, fields=tuple(map(fullest, chosen.fields)))
+
+
+def _values(field: FieldSpec, rule: Listing, pages: Sequence[Page]) -> list[Plain]:
+    selector = unconverted(field).attributes
+    return [value_within(selector, record, page) for page in pages for record in rule.elements(page)]
+
+
+def _fills_the_gaps(rival: Sequence[Plain], values: Sequence[Plain]) -> bool:
+    """Whether the rival has all these values, and more."""
+    given = [index for index, value in enumerate(values) if not is_blank(value)]
+    has_more = sum(not is_blank(value) for value in rival) > len(given)
+    return len(given) > 1 and has_more and all(rival[index] == values[index] for index in given)
 
 
 def _with_all_json_fields(rule: Listing, pages: Sequence[Page]) -> Listing:

@@ -17,7 +17,7 @@ from wndl_scrapy.record.infer.credentials import tokens_of
 from wndl_scrapy.record.infer.listing import Listing
 from wndl_scrapy.record.infer.one_record_only import single_out
 from wndl_scrapy.record.infer.page_lists import best_listing, continues_on
-from wndl_scrapy.record.infer.page_rule import fitted_rule, rule_for
+from wndl_scrapy.record.infer.page_rule import fitted_rule, rule_for, with_fuller_fields
 from wndl_scrapy.record.infer.pagination import detect
 from wndl_scrapy.record.infer.searches import abandoned_terms
 from wndl_scrapy.record.infer.sources import key_source_of, source_of
@@ -186,7 +186,7 @@ def _is_only_a_heading(visited: VisitedPage, rule: Listing) -> bool:
 
 def _final_rule(rule: Listing, visited: VisitedPage) -> Listing:
     if visited.chosen:
-        return visited.chosen
+        return with_fuller_fields(visited.chosen, visited)
     return fitted_rule(rule, visited) if rule.records and not visited.is_lookup else rule
 
 

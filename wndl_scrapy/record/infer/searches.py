@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 from wndl_scrapy.heuristics.page_purpose import is_search_name
 from wndl_scrapy.record.capture.triggers import has_same_endpoint, triggers_of
 from wndl_scrapy.record.infer.listing import Listing
+from wndl_scrapy.record.infer.page_lists import continues_on
 from wndl_scrapy.record.infer.pagination import detect
 from wndl_scrapy.record.infer.visited_page import VisitedPage
 
@@ -107,6 +108,22 @@ def _differs_only_in_terms(search: VisitedPage, latest: VisitedPage) -> bool:
     return terms_of(search).keys() == terms.keys() and (
         is_by_form or all(slot.name in terms for slot in changed)
     )
+
+
+def search_within(number: int, visit: Sequence[VisitedPage], since: int) -> VisitedPage | None:
+    """The last search among the records of the list with this number, if it was made after exchange `since`."""
+    whole = next((each for each in visit if each.number == number), None)
+    if whole is None or whole.best_listing is None:
+        return None
+    later = (each for each in reversed(visit) if each is not whole and each.all_arrivals[-1].number >= since)
+    return next((each for each in later if _searches_in(each, whole, whole.best_listing)), None)
+
+
+def _searches_in(search: VisitedPage, whole: VisitedPage, rule: Listing) -> bool:
+    is_from_it = whole in search.ancestors() or has_same_endpoint(
+        whole.arrival.request, search.arrival.request
+    )
+    return is_from_it and bool(terms_of(search)) and continues_on(rule, whole.page, search.page)
 
 
 def abandoned_terms(path: Sequence[VisitedPage]) -> set[str]:

@@ -71,12 +71,16 @@ def _by_name(element: Element, is_constant: bool) -> Iterator[Attributes]:
     attributes = ("name", "action", "href", "src") if is_constant else ("name",)
     for attribute in attributes:
         value = element.attr(attribute)
-        is_forms_name = (element.tag, attribute) == ("form", "name")
-        if value and _is_lasting(value) and (is_stable(value) or not is_forms_name):
+        if value and _is_lasting(value) and not _is_generated_name(element, attribute):
             yield (("CSS", f"{tag}[{attribute}={css_string(value)}]"),)
     if element.tag == "form":
         for control in element.select(_VISIBLE_CONTROLS):
             yield (("CSS", f"form:has([name={css_string(control.attr('name') or '')}])"),)
+
+
+def _is_generated_name(element: Element, attribute: str) -> bool:
+    """A server reads a control's name, but never a form's, so that one may be made up for each visit."""
+    return (element.tag, attribute) == ("form", "name") and not is_stable(element.attr("name") or "")
 
 
 def _is_lasting(address: str) -> bool:

@@ -122,6 +122,7 @@ def pick_column(state: RecordingState, pointer: Pointer, shown: Page, name: str 
         field = learn_field(rule, picks, old, is_many=pointer.is_many)
     _refuse_twin(rule, field, old, state.arrival_at(visited).page)
     field = replace(field, name=name or unused_name(field.name, _text(state).names))
+    rule = replace(rule, picked=rule.picked | {unconverted(field).attributes})
     changed = _with_field(state, visited, rule, old, field)
     return replace(changed, picks={**state.picks, (visited.number, field.name): picks})
 
@@ -239,7 +240,8 @@ def _swapped(rule: Listing, old: FieldSpec, new: FieldSpec) -> Listing:
 def _chosen(state: RecordingState, visited: VisitedPage, rule: Listing) -> RecordingState:
     """The latest choice comes last, which makes its page the script's target."""
     others = {number: other for number, other in state.chosen.items() if number != visited.number}
-    return replace(state, chosen={**others, visited.number: rule}, edited=(rule, *state.edited))
+    chosen = {**others, visited.number: rule}
+    return replace(state, chosen=chosen, chosen_at=len(state.traffic), edited=(rule, *state.edited))
 
 
 def _refuse_program(text: ScriptText) -> None:

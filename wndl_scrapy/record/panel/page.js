@@ -39,7 +39,7 @@
     const rule = (paths, style) => (paths.length ? `${paths.join(",")} { ${style} }` : "");
     // What is important in a layer outranks all that is important outside one.
     sheet.replaceSync(`@layer wndl {
-      ${rule(outlined, "outline: 2px solid #0d9488 !important; outline-offset: -1px !important")}
+      ${rule(outlined, "outline: 2px solid #0d9488 !important; outline-offset: 1px !important")}
       ${rule(isPicking ? ["*"] : [], "cursor: crosshair !important")}
       ${rule(isPicking && hovered ? [hovered] : [], "outline: 2px solid #d97706 !important; background: #fde68a80 !important")}
     }`);

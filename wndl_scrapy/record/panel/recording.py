@@ -16,6 +16,7 @@ from wndl_scrapy.record.infer.listing import Listing
 from wndl_scrapy.record.infer.page_lists import listings
 from wndl_scrapy.record.infer.page_rule import one_record
 from wndl_scrapy.record.infer.route import Route
+from wndl_scrapy.record.infer.searches import search_within
 from wndl_scrapy.record.infer.visit_tree import visited_pages
 from wndl_scrapy.record.infer.visited_page import VisitedPage
 from wndl_scrapy.record.panel.editing import ScriptText
@@ -49,6 +50,8 @@ class RecordingState:
     # An existing script, whose text each action changes at once. The fields below are only for a new script.
     opened: ScriptText | None = None
     chosen: Mapping[int, Listing] = field(default_factory=dict)
+    # How many exchanges there had been when the last of them was chosen.
+    chosen_at: int = 0
     # The rules that the user has worked on, the latest first. One comes back when its list is taken again.
     edited: tuple[Listing, ...] = ()
     # For a record's page, whether the user wants only that one.
@@ -89,7 +92,11 @@ class RecordingState:
         made_inputs = {name for name, is_input in dict(self.switched).items() if is_input}
         for visited in self.visit:
             visited.takes_input = any(slot.name in made_inputs for slot in visited.sent.parameters)
-        route = Route(self.visit, list(self.chosen), self.only)
+        wanted = list(self.chosen)
+        if wanted and (search := search_within(wanted[-1], self.visit, self.chosen_at)):
+            search.chosen = search.chosen or self.chosen[wanted[-1]]
+            wanted.append(search.number)
+        route = Route(self.visit, wanted, self.only)
         return route, generalise(route, self.typed)
 
     @cached_property
@@ -224,7 +231,7 @@ def _with_dropped_fields(rule: Listing, chosen: Listing | None) -> Listing:
     known = {each.attributes for each in rule.fields}
     if chosen:
         fields += [each for each in chosen.fields if each.is_edge and each.attributes not in known]
-    return replace(rule, fields=tuple(fields))
+    return replace(rule, fields=tuple(fields), picked=chosen.picked if chosen else frozenset())
 
 
 def _values_of_references(text: ScriptText, sent: Mapping[str, str]) -> dict[str, str]:
