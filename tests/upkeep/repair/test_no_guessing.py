@@ -241,3 +241,12 @@ def test_a_field_that_read_former_prices_is_not_repaired_from_current_ones_alone
     )
     today = pages(on_sale(6, "'sum new'"), products(1, 7))
     assert "read former ones too" in upkeep.declines(today, "price")
+
+
+def test_a_title_that_has_gone_is_not_read_from_a_pictures_caption(site):
+    def captioned(p):
+        return (
+            f"<b class=code>{p['code']}</b>{linked_data(image={'caption': p['name']})}<img alt='{p['name']}'>"
+        )
+
+    Upkeep(site, pages(TITLED, STOCK[:4]), TITLES).declines(pages(captioned, STOCK[:4]), "title")

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 from wndl_scrapy.extract.rule import Plain
 from wndl_scrapy.extract.selector import Json
+from wndl_scrapy.heuristics.item_types import TITLE_NAMES
 from wndl_scrapy.heuristics.value_types import ValueType, kind_of
 from wndl_scrapy.learn.selectors.page_index import elements_up
 from wndl_scrapy.learn.selectors.steps import words_of
@@ -46,6 +47,8 @@ def objections_to(readings: SelectorReadings) -> Iterator[str]:
         yield "is tried only on current prices, and the field read former ones too"
     if _is_unproved_attribute(readings):
         yield "reads an attribute where the field was a text, and too few values show that the two are one"
+    if _is_unproved_property(readings):
+        yield "reads structured data where the field was a text, and nothing shows that the two are one"
     yield from _texts_no_longer_cut(readings)
     yield from _longer_texts(readings)
     distinct_values = {folded(match.old_text) for match in readings.agreeing}
@@ -203,6 +206,21 @@ def _is_unproved_attribute(readings: SelectorReadings) -> bool:
     return exact < 2 * weights.ENOUGH and not all(
         match.is_shown_near(readings.node_in(match)) for match in agreeing
     )
+
+
+def _is_unproved_property(readings: SelectorReadings) -> bool:
+    """A picture's caption often has the title's words. The property must have the field's name, and its very values."""
+    first, evidence = readings.agreeing[0], readings.evidence
+    if (
+        first.region.is_json
+        or not isinstance(readings.node_in(first), Json)
+        or isinstance(first.old_node, Json)
+    ):
+        return False
+    name = readings.field.selector.source
+    is_named_alike = words_of(evidence.name) & words_of(name) or {evidence.name, name} <= TITLE_NAMES
+    is_exact = all(readings.by_match[match] == match.old for match in readings.agreeing)
+    return not (is_named_alike and is_exact)
 
 
 def _texts_no_longer_cut(readings: SelectorReadings) -> Iterator[str]:
