@@ -18,11 +18,15 @@ class EdgeSpec:
     path: str | None = None
     required: bool = False
     max: int | None = None
+    nest: str | None = None
 
 
 @dataclass
 class NodeSpec:
-    """A node. Each of its rules is a list of field names; those that begin with `to` are links."""
+    """A node. Each of its rules is a list of field names.
+
+    Those that begin with `to` are links, and those that begin with `all` are named Records.
+    """
 
     name: str
     rules: list = field(default_factory=list)
@@ -45,7 +49,29 @@ def is_link(name):
     return name.startswith("to")
 
 
-def random_world(chance, *, cycles, failures, required):
+def is_list(name):
+    return name.startswith("all")
+
+
+def is_nest(variable):
+    return variable.startswith("nest")
+
+
+def random_objects(chance, depth=0):
+    """The value of named Records: objects with a text, and at the first depth with such a list too."""
+    objects = [{"text": chance.choice("xyz")} for _ in range(chance.choice([0, 1, 2]))]
+    return objects if depth else [each | {"parts": random_objects(chance, 1)} for each in objects]
+
+
+def add_nests(chance, world):
+    """Marks some of the edges that are no next pages. Two edges of a node may name one list."""
+    for edges in world.entrance, *(node.edges for node in world.nodes.values()):
+        for edge in edges:
+            if edge.source != edge.dest and chance.random() < (0.55 if edge.source else 0.3):
+                edge.nest = f"from_{edge.source}{chance.choice('112')}"
+
+
+def random_world(chance, *, cycles, failures, required, lists=False):
     names = "abcd"[: chance.randint(1, 4)]
     nodes = {name: NodeSpec(name) for name in names}
     edges = []
@@ -77,6 +103,7 @@ def random_world(chance, *, cycles, failures, required):
 
     for node in nodes.values():
         fields = [f"{node.name}{n}" for n in range(chance.choice([0, 1, 1, 2]))]
+        fields += [f"all{node.name}"] if lists and chance.random() < 0.3 else []
         fields += [edge.link for edge in node.edges if edge.link]
         rules = [[], []]
         for name in fields:
@@ -86,6 +113,8 @@ def random_world(chance, *, cycles, failures, required):
     dests = {edge.link: edge.dest for edge in edges}
 
     def value(name):
+        if is_list(name):
+            return random_objects(chance)
         if chance.random() < 0.15:
             return None
         return f"/{dests[name]}/{chance.randrange(PAGES)}" if is_link(name) else chance.choice("xyz")
@@ -106,10 +135,17 @@ def random_world(chance, *, cycles, failures, required):
     return World([edge for edge in edges if edge.source is None], nodes, pages)
 
 
+def html_of_object(name, members):
+    parts = "".join(f'<u class="parts">{part["text"]}</u>' for part in members["parts"])
+    return f'<p class="{name}"><i>{members["text"]}</i>{parts}</p>'
+
+
 def site_of(world):
     def cell(name, value):
         if value is None:
             return ""
+        if isinstance(value, list):
+            return "".join(html_of_object(name, each) for each in value)
         return (
             f'<a class="{name}" href="{value}">go</a>' if is_link(name) else f'<b class="{name}">{value}</b>'
         )
@@ -126,16 +162,29 @@ def site_of(world):
     }
 
 
+def field_of(name):
+    if is_link(name):
+        return xml.link_field(name, f".{name}::attr(href)")
+    if not is_list(name):
+        return xml.field(name, f".{name}")
+    parts = xml.tag("Records", xml.field("text", "u"), Name="parts", CSS=".parts")
+    return xml.tag("Records", xml.field("text", "i"), parts, Name=name, CSS=f".{name}")
+
+
 def script_of(world, program=""):
     def written(edge):
         url = f"${edge.link}" if edge.link else xml.HOST + edge.path
-        return xml.edge(url, edge.dest, ID=edge.id, Required="true" if edge.required else None, Max=edge.max)
+        return xml.edge(
+            url,
+            edge.dest,
+            ID=edge.id,
+            Required="true" if edge.required else None,
+            Max=edge.max,
+            Nest=edge.nest,
+        )
 
     def rule(number, names):
-        fields = (
-            xml.link_field(n, f".{n}::attr(href)") if is_link(n) else xml.field(n, f".{n}") for n in names
-        )
-        return xml.rule(xml.each(f".rule{number}", *fields))
+        return xml.rule(xml.each(f".rule{number}", *map(field_of, names)))
 
     nodes = (
         xml.node(node.name, *(rule(*pair) for pair in enumerate(node.rules)), *map(written, node.edges))
@@ -160,6 +209,14 @@ class RequestSpec:
 class LoopSpec:
     steps: list
     max: int | None
+
+
+@dataclass
+class NestSpec:
+    name: str
+    steps: list
+    # The columns that get their first value in it.
+    members: list
 
 
 @dataclass
@@ -219,6 +276,23 @@ class ProgramMaker:
                 steps.append(self.request(bound, reached, in_loop))
         return steps
 
+    def nested_part(self):
+        """An episode of Requests and Nests, and its columns."""
+        bound = set()
+        part = EpisodeSpec("nested", self.nested_steps(bound, set(), 0))
+        return part, [name for name in COLUMNS if name in bound] + sorted(filter(is_nest, bound))
+
+    def nested_steps(self, bound, reached, depth):
+        steps = [self.request(bound, reached, False) for _ in range(self.chance.randint(min(depth, 1), 1))]
+        for _ in range(self.chance.choice([[1, 1, 2], [0, 0, 1], [0]][depth])):
+            inside = set(bound)
+            body = self.nested_steps(inside, set(reached), depth + 1)
+            name = f"nest{sum(map(is_nest, self.variables))}"
+            steps.append(NestSpec(name, body, [v for v in inside - bound if v in COLUMNS or is_nest(v)]))
+            bound.add(name)
+            self.variables.add(name)
+        return steps + [self.request(bound, reached, False) for _ in range(self.chance.randint(0, 1))]
+
     def request(self, bound, reached, in_loop):
         chance = self.chance
         onward = [
@@ -247,9 +321,9 @@ class ProgramMaker:
         )
 
     def text(self, part):
-        out = " ".join(name for name in COLUMNS if name in self.variables)
-        others = " ".join(sorted(self.variables - set(COLUMNS)))
-        return xml.program(*_episodes(part, ())[0], Out=out, Tmp=f"unused {others}")
+        out = [name for name in COLUMNS if name in self.variables] + sorted(filter(is_nest, self.variables))
+        others = " ".join(sorted(self.variables - set(out)))
+        return xml.program(*_episodes(part, ())[0], Out=" ".join(out), Tmp=f"unused {others}")
 
 
 def _episodes(part, after):
@@ -268,6 +342,8 @@ def _episodes(part, after):
 
 
 def _step(step):
+    if isinstance(step, NestSpec):
+        return xml.tag("Nest", *map(_step, step.steps), Name=step.name)
     if isinstance(step, LoopSpec):
         return xml.loop(*map(_step, step.steps), Max=1000 if step.max is None else step.max)
     takes = {name: f"${variable}" for name, variable in step.binds.items()} | step.filters

@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 
 from wndl_scrapy.engine.compute import Evaluator
 from wndl_scrapy.engine.fetch import Extracted, FailureKind, Gone
+from wndl_scrapy.engine.nesting import POSITION
 from wndl_scrapy.engine.pagination.reader import ListContext, ListReader, Results
 from wndl_scrapy.engine.report import Failure
 from wndl_scrapy.engine.reporter import Reporter
@@ -79,15 +80,26 @@ class _Visit:
     def fetch(
         self, request: PageRequest, prefetched: PendingFetch | None = None
     ) -> Generator[Command, None, Extracted | Gone | Failure]:
+        if self.scope.nested and self.scope.nested.is_too_large:
+            return (yield from self._give_up(request, prefetched))
         pending = prefetched or self._follower.request_page(self.scope.run, request)
         yield pending
         outcome = _outcome_for(request, pending)
         if isinstance(outcome, Failure):
             self.has_failed = True
-            self.scope.lose(
-                self._follower.reporter.failure(outcome, self.row if request is self.first else None)
-            )
+            loss = self._follower.reporter.failure(outcome, self.row if request is self.first else None)
+            self.scope.lose(loss._replace(failure=outcome))
         return outcome
+
+    def _give_up(
+        self, request: PageRequest, prefetched: PendingFetch | None
+    ) -> Generator[Command, None, Failure]:
+        """Ends the visit with no further request. The Nest reports why."""
+        if prefetched:
+            yield prefetched
+        self.has_failed = True
+        method, url, *_ = request.prepared.request
+        return Failure(request.hop.node.name, method, url, "its list is too long", FailureKind.LEFT_OUT)
 
     def rows(self, request: PageRequest, page: Extracted) -> Results:
         return self._follower.rows(self.step, self.row, request, page)
@@ -136,7 +148,7 @@ class Follower:
 
     def found_nothing(self, step: Follow | Append | Fallback, row: Row, scope: Scope) -> Work:
         """Keeps the row with nulls, or drops it and says why."""
-        if step.if_nothing is IfNothing.END:
+        if step.if_nothing in (IfNothing.END, IfNothing.END_OBJECT):
             return
         name = next(hops((step,))).node.name
         if step.if_nothing is IfNothing.END_ITERATION:
@@ -182,6 +194,7 @@ class Follower:
         base = {**request.base, page_of(step.hop.node.name): page.page}
         sourced = [(n, name) for n, name in take.binds if name in self._dataflow.sourced]
         data_fields = self._data_fields(step, take) if step.next_page_loops else ()
+        position = row.values.get(POSITION)
         for record in page.records:
             record_values, findings, _ = record
             if data_fields and None in findings and _lacks_all(record, data_fields):
@@ -192,6 +205,10 @@ class Follower:
                 values[name] = record_values[n]
             if take.filters and not _passes_filters(record, take, values):
                 continue
+            if position:
+                # What a later reading finds on a page has mostly come to its head.
+                numbers = (-1 if finding is None else finding for finding in findings)
+                values[POSITION] = position.then(request.page_number, -request.reading, *numbers)
             sources = row_sources.copy()
             for n, name in sourced:
                 sources[name] = None if findings[n] is None else (page.identity, findings[n], n)

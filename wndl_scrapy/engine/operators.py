@@ -8,12 +8,14 @@ from typing import NamedTuple
 from wndl_scrapy.engine.compute import Evaluator
 from wndl_scrapy.engine.follow import Follower
 from wndl_scrapy.engine.join import Joiner, TooManyNamesError
+from wndl_scrapy.engine.nest import Nester
+from wndl_scrapy.engine.nesting import placed, returning
 from wndl_scrapy.engine.pagination.reader import ListContext
 from wndl_scrapy.engine.reporter import Reporter
-from wndl_scrapy.engine.rows import Row, comparable, digest, has_a_column, without_unneeded_forms
-from wndl_scrapy.engine.scope import Collector, Loss, RequestPage, Scope, Work
+from wndl_scrapy.engine.rows import Row, cleared, has_a_column, row_key, without_unneeded_forms
+from wndl_scrapy.engine.scope import Collector, InputRun, Loss, RequestPage, Scope, Work
 from wndl_scrapy.engine.spill import SpillList
-from wndl_scrapy.plan.dataflow import BranchEnd, Dataflow, PlanEnd, PlanPoint, RowIdentity, binds
+from wndl_scrapy.plan.dataflow import BranchEnd, Dataflow, PlanEnd, PlanPoint, binds
 from wndl_scrapy.plan.model import (
     Append,
     Block,
@@ -24,12 +26,13 @@ from wndl_scrapy.plan.model import (
     Follow,
     Gather,
     Join,
+    Nest,
     Plan,
     Repeat,
     Step,
     Steps,
-    follows,
     page_of,
+    walk_outside_nests,
 )
 
 
@@ -52,7 +55,7 @@ class Operators:
         reporter: Reporter,
         lists: ListContext,
         request_page: RequestPage,
-        emit: Callable[[Row], None],
+        emit: Callable[[Row, InputRun], None],
     ) -> None:
         self._plan = plan
         self._dataflow = dataflow
@@ -60,12 +63,13 @@ class Operators:
         self._emit = emit
         self._evaluator = Evaluator(reporter.report, dataflow.sourced)
         self._follower = Follower(dataflow, reporter, self._evaluator, lists, request_page, self._send_onward)
+        self._nester = Nester(plan, dataflow, reporter, self._evaluator, self._send_onward)
 
     def send(self, point: PlanPoint, row: Row, scope: Scope) -> tuple[Work, Scope] | None:
         """Takes a row that arrives at a point. Returns the task that it begins there, if any."""
         match point:
             case PlanEnd():
-                self._finish_row(row)
+                self._finish_row(row, scope.run)
                 return None
             case Follow():
                 return self._follower.follow(point, row, scope), scope
@@ -95,6 +99,8 @@ class Operators:
                 return self._gather(block, row, scope)
             case Fallback():
                 return self._fall_back(block, row, scope)
+            case Nest():
+                return self._nester.nest(block, row, scope)
 
     def _leave_branch(self, end: BranchEnd, row: Row, scope: Scope) -> tuple[Work, Scope]:
         block = end.block
@@ -111,18 +117,23 @@ class Operators:
         """Sends rows to the point after a step. Where equal rows merge, only the first of them goes on."""
         point = self._dataflow.after[step]
         identity = self._dataflow.identity_after.get(step)
-        seen = scope.run.new_set() if identity and identity.is_local else scope.seen
+        is_local = identity and identity.is_local
+        seen = scope.run.new_set() if is_local else scope.seen
         for row in rows:
-            if identity is None or seen.add(_row_key(step, identity, row)):
-                yield point, row, scope
+            if identity is not None:
+                key = row_key(step, identity, row)
+                is_earliest = not is_local and scope.is_earliest(key, row)
+                if not (seen.add(key) or is_earliest):
+                    continue
+            yield point, row, scope
 
-    def _finish_row(self, row: Row) -> None:
+    def _finish_row(self, row: Row, run: InputRun) -> None:
         """A row of nulls is kept only if real records gave all of them."""
-        is_padded = any(row.sources.get(name) is None for name in self._dataflow.extracted)
+        is_padded = any(row.sources.get(name) is None for name in self._dataflow.extracted_columns)
         if is_padded and not has_a_column(row):
             self._reporter.drop_blank_row("no page gave any column").add_to_report()
         elif self._plan.columns:
-            self._emit(row)
+            self._emit(row, run)
 
     def _iterate(self, cycle: Cycle, row: Row, returns: int, scope: Scope) -> Work:
         """Sends a row through a loop's body, unless an equal row has been through it.
@@ -135,10 +146,12 @@ class Operators:
         elif returns > cycle.returns:
             self._reporter.note_max("a loop")
             return
-        key = _row_key(cycle.counter, self._dataflow.identity_entering[cycle], row)
+        key = row_key(cycle.counter, self._dataflow.identity_entering[cycle], row)
         fewest_returns = scope.seen.get(key)
-        if fewest_returns is None or returns < fewest_returns:
+        goes_further = fewest_returns is None or returns < fewest_returns
+        if goes_further:
             scope.seen.set(key, returns)
+        if scope.is_earliest(key, row) or goes_further:
             counted_row = Row({**row.values, cycle.counter: returns}, row.sources)
             yield self._dataflow.starts[cycle][0], counted_row, scope
 
@@ -148,7 +161,7 @@ class Operators:
         if row.values[cycle.counter] == cycle.returns:
             self._reporter.note_max("a loop")
         else:
-            yield self._dataflow.starts[repeat][0], row, scope.outer(depth)
+            yield self._dataflow.starts[repeat][0], returning(row), scope.outer(depth)
 
     def _append(self, append: Append, row: Row, scope: Scope) -> Work:
         found = False
@@ -159,8 +172,8 @@ class Operators:
             return [Row({**result.values, append.tag: branch}, result.sources) if append.tag else result]
 
         inner = scope.inner(collect)
-        for start in self._dataflow.starts[append]:
-            yield start, _cleared(row, append.binds), inner
+        for branch, start in enumerate(self._dataflow.starts[append]):
+            yield start, placed(cleared(row, append.binds), branch), inner
         yield inner
         if not found and not inner.has_lost_rows:
             yield from self._follower.found_nothing(append, row, scope)
@@ -212,7 +225,7 @@ class Operators:
         for branch, start in enumerate(self._dataflow.starts[fallback]):
             attempt = _Attempt(scope.run.new_list(), [])
             inner = scope.inner(_collect_into(attempt.rows), attempt.losses)
-            yield start, _cleared(row, fallback.binds), inner
+            yield start, cleared(row, fallback.binds), inner
             yield inner
             if not self._has_found_something(fallback.branches[branch], attempt.rows):
                 attempt = attempt._replace(rows=scope.run.new_list())
@@ -238,11 +251,13 @@ class Operators:
 
     def _has_found_something(self, branch: Steps, rows: Iterable[Row]) -> bool:
         """Whether a row reached the branch's last page or got a column, and was not just padded with nulls."""
-        pages = [page_of(step.hop.node.name) for step in follows(branch)]
-        columns = binds(branch) & self._dataflow.fields & self._dataflow.sourced
+        steps = [step for step in walk_outside_nests(branch) if isinstance(step, Follow | Nest)]
+        ends = [step.variable if isinstance(step, Nest) else page_of(step.hop.node.name) for step in steps]
+        bound = binds(branch)
+        columns, lists = bound & self._dataflow.fields & self._dataflow.sourced, bound & self._dataflow.lists
         for row in rows:
-            has_reached_the_end = not pages or row.values.get(pages[-1])
-            if has_reached_the_end or any(row.sources.get(name) for name in columns):
+            has_reached_the_end = not ends or row.values.get(ends[-1])
+            if has_reached_the_end or any(map(row.sources.get, columns)) or any(map(row.values.get, lists)):
                 return True
         return False
 
@@ -253,16 +268,3 @@ def _collect_into(rows: SpillList[Row]) -> Collector:
         return ()
 
     return collect
-
-
-def _cleared(row: Row, names: frozenset[str]) -> Row:
-    """A loop's last iteration may have left values in the variables of a branch that this row does not take."""
-    sources = {name: source for name, source in row.sources.items() if name not in names}
-    return Row({**row.values, **dict.fromkeys(names)}, sources)
-
-
-def _row_key(where: Step | str, identity: RowIdentity, row: Row) -> bytes:
-    """Equal for the rows that merge after a step, or on entering the loop that has this counter."""
-    sources = [row.sources.get(name) for name in identity.by_record]
-    values = [comparable(row.values.get(name)) for name in identity.by_value]
-    return digest((where if isinstance(where, str) else id(where), sources, values))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import Any, NamedTuple
@@ -12,6 +12,8 @@ from wndl_scrapy.extract.packed import chunks
 from wndl_scrapy.extract.rule import LinkValue, Value, is_blank, plain
 from wndl_scrapy.extract.rule_set import Record
 from wndl_scrapy.language.template import Template
+from wndl_scrapy.plan.dataflow import RowIdentity
+from wndl_scrapy.plan.model import Step
 from wndl_scrapy.web.address import resolve
 from wndl_scrapy.web.form import Form
 from wndl_scrapy.web.json_text import dump_json
@@ -45,6 +47,25 @@ class Row(NamedTuple):
 def has_a_column(row: Row) -> bool:
     """Whether a page has given the row a value that is not blank."""
     return any(not is_blank(plain(row.values.get(name))) for name in row.sources)
+
+
+def is_only_padding(row: Row, columns: Collection[str]) -> bool:
+    """A row of nulls counts only if real records gave all of them."""
+    is_padded = any(row.sources.get(name) is None for name in columns)
+    return is_padded and all(is_blank(plain(row.values.get(name))) for name in columns)
+
+
+def cleared(row: Row, names: frozenset[str]) -> Row:
+    """A loop's last iteration may have left values in the variables of a branch that this row does not take."""
+    sources = {name: source for name, source in row.sources.items() if name not in names}
+    return Row({**row.values, **dict.fromkeys(names)}, sources)
+
+
+def row_key(where: Step | str, identity: RowIdentity, row: Row) -> bytes:
+    """Equal for the rows that merge after a step, or on entering the loop that has this counter."""
+    sources = [row.sources.get(name) for name in identity.by_record]
+    values = [comparable(row.values.get(name)) for name in identity.by_value]
+    return digest((where if isinstance(where, str) else id(where), sources, values))
 
 
 def without_unneeded_forms(row: Row, needed: frozenset[str]) -> Row:

@@ -16,6 +16,7 @@ from dataclasses import replace
 
 from wndl_scrapy.engine.fetch import Extracted, Fetch, Outcome
 from wndl_scrapy.engine.host import InputDone, Observer, Observers, Output, OutputRow
+from wndl_scrapy.engine.nest import UnprovedRows
 from wndl_scrapy.engine.operators import Operators
 from wndl_scrapy.engine.pagination.reader import ListContext
 from wndl_scrapy.engine.report import Failure
@@ -80,8 +81,11 @@ class Engine:
         for observer in observers:
             self.observers.add(observer)
         lists = ListContext(plan, roles, self._dispatcher.sign_in.senders)
+        self._unproved = UnprovedRows(self._reporter, self._emit)
+        # The input rows that have only such rows left.
+        self._unsettled: deque[InputRun] = deque()
         self._operators = Operators(
-            plan, self._dataflow, self._reporter, lists, self._request_page, self._emit
+            plan, self._dataflow, self._reporter, lists, self._request_page, self._finish_row
         )
         self.input_index = 0
         self.has_finished = False
@@ -104,6 +108,9 @@ class Engine:
                 self._advance(self._stack[-1])
             elif has_room and (entry := next(self._inputs, None)) is not None:
                 self._begin_input(*entry)
+            elif self._unsettled and not self._awaited:
+                run = self._unsettled.popleft()
+                self._start(self._settle_input(run), Scope(run))
             elif self._dispatcher.is_waiting or not self._dispatcher.resolve():
                 self._finish_if_done()
                 return None
@@ -132,6 +139,12 @@ class Engine:
         self._stack += reversed(pending.waiting)
         pending.waiting.clear()
 
+    def _finish_row(self, row: Row, run: InputRun) -> None:
+        if self._dataflow.lists:
+            self._unproved.emit_or_keep(row, run)
+        else:
+            self._emit(row)
+
     def _emit(self, row: Row) -> None:
         columns = OutputRow(self._reporter.count_row(row))
         columns.input_index = self.input_index
@@ -147,6 +160,16 @@ class Engine:
         scope = Scope(run)
         yield self._dataflow.first, Row(dict(run.given), {}), scope
         yield scope
+        if run.unproved:
+            self._unsettled.append(run)
+        else:
+            self._end_input(run)
+
+    def _settle_input(self, run: InputRun) -> Work:
+        yield from self._unproved.settle(run)
+        self._end_input(run)
+
+    def _end_input(self, run: InputRun) -> None:
         self._store.forget(run.input_index)
         self._dispatcher.end_input(run.input_index)
         self._outputs.append(InputDone(run.input_index))

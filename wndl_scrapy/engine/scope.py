@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeAlias
 
 from wndl_scrapy.engine.fetch import Extracted, Gone
+from wndl_scrapy.engine.nesting import POSITION, NestedList, Position
 from wndl_scrapy.engine.report import Failure
 from wndl_scrapy.engine.request_builder import PageRequest, RequestBuilder
 from wndl_scrapy.engine.rows import Row
@@ -30,12 +31,23 @@ class Loss(NamedTuple):
 
     add_to_report: Callable[[], None]
     is_failure: bool
+    # The request that failed, if that is the cause.
+    failure: Failure | None = None
 
 
 class InputRun:
     """The run of the plan for one input row."""
 
-    __slots__ = ("_store", "answered", "chains", "given", "input_index", "pending", "request_builder")
+    __slots__ = (
+        "_store",
+        "answered",
+        "chains",
+        "given",
+        "input_index",
+        "pending",
+        "request_builder",
+        "unproved",
+    )
 
     def __init__(
         self, input_index: int, given: Mapping[str, str], request_builder: RequestBuilder, store: SpillStore
@@ -50,6 +62,8 @@ class InputRun:
         self.answered: SpillList[tuple[Extracted | Gone, bytes | None]] = self.new_list()
         # How many chains of next pages each step has begun.
         self.chains = Counter[int]()
+        # Finished rows whose nested lists are not yet known to be whole.
+        self.unproved: SpillList[Row] = self.new_list()
 
     def new_set(self) -> SpillSet:
         return SpillSet(self._store, self.input_index)
@@ -80,14 +94,29 @@ class Scope:
     # A row was held back or dropped here, so having no rows does not mean that nothing was there.
     has_lost_rows: bool = False
     has_failed: bool = False
-    # Where a branch of a fallback keeps its losses until it is known whether they count.
+    # Where a Nest, or a branch of a fallback, keeps its losses until it is known how they count.
     losses: list[Loss] | None = None
+    # Inside a Nest: the list that its rows go to, and the earliest position at which each of `seen` has come.
+    nested: NestedList | None = None
+    _earliest: dict[bytes, Position] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self.seen = self.run.new_set()
 
-    def inner(self, collect: Collector, losses: list[Loss] | None = None) -> Scope:
-        return Scope(self.run, self, collect, self.depth + 1, losses=losses)
+    def inner(
+        self, collect: Collector, losses: list[Loss] | None = None, nested: NestedList | None = None
+    ) -> Scope:
+        return Scope(self.run, self, collect, self.depth + 1, losses=losses, nested=nested or self.nested)
+
+    def is_earliest(self, key: bytes, row: Row) -> bool:
+        """Inside a Nest, a row goes on after an equal one if it belongs before that in the list."""
+        if self.nested is None:
+            return False
+        position, earliest = row.values[POSITION], self._earliest.get(key)
+        if earliest is not None and earliest <= position:
+            return False
+        self._earliest[key] = position
+        return True
 
     def outer(self, depth: int) -> Scope:
         """The enclosing scope at that depth."""
@@ -97,7 +126,7 @@ class Scope:
         return scope
 
     def lose(self, loss: Loss) -> None:
-        """Passes a loss outwards, to the nearest fallback or else to the report."""
+        """Passes a loss outwards, to the nearest fallback or Nest, or else to the report."""
         self.has_lost_rows = True
         self.has_failed |= loss.is_failure
         if self.losses is not None:

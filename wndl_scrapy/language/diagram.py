@@ -30,7 +30,8 @@ _STYLE = """text{font:13px ui-monospace,Menlo,Consolas,monospace;fill:#1d2b33}.n
 
 
 def _label(edge: Edge) -> str:
-    return f"{edge.id}: {edge.url.written}" if edge.id else edge.url.written
+    label = f"{edge.id}: {edge.url.written}" if edge.id else edge.url.written
+    return f"nest {edge.nest}: {label}" if edge.nest else label
 
 
 def _field_list(fields: Iterable[Declared]) -> str:

@@ -90,7 +90,7 @@ _VALUE = {
     "Regex": TEXT,
     "Decimal": converting(AttributeType("a point or a comma", choices=(".", ","))),
 }
-_STEPS = "Request* Loop* Set* Where* Try*"
+_STEPS = "Request* Loop* Set* Where* Try* Nest*"
 
 ROOTS = ("WNDL", "ExtractRule")
 GRAMMAR: dict[str, ElementType] = {
@@ -172,6 +172,7 @@ GRAMMAR: dict[str, ElementType] = {
             "If": TEXT,
             "Else": FLAG,
             "Sitemap": TEXT,
+            "Nest": NAME,
         },
         "EdgeInput? Query? Header* Body? Counter? Render? Timeout?",
     ),
@@ -239,6 +240,9 @@ GRAMMAR: dict[str, ElementType] = {
     ),
     "Try": ElementType("Steps to fall back from, if they fail or find nothing.", children=f"{_STEPS} Else+"),
     "Else": ElementType("The steps to fall back to.", children=_STEPS),
+    "Nest": ElementType(
+        "Makes one list of the rows that its steps give.", {"Name": NAME}, {"Required": FLAG}, _STEPS
+    ),
     "Loop": ElementType("Repeats its steps until they find nothing new.", {}, {"Max": COUNT}, _STEPS),
 }
 

@@ -109,6 +109,8 @@ class Edge:
     render: Render | None = None
     # Its URL is a sitemap or a site, and it goes to each listed address in which this finds a match.
     sitemap: re.Pattern[str] | None = None
+    # The column that holds all that lies beyond it.
+    nest: str | None = None
 
     @property
     def addressing(self) -> Iterator[Template]:
@@ -189,7 +191,17 @@ class Try:
     branches: tuple[tuple[Step, ...], ...]
 
 
-Step: TypeAlias = Request | Loop | Set | Where | Try
+@dataclass(frozen=True, slots=True)
+class Nest:
+    """`name` is the variable that gets the list."""
+
+    place: Place
+    name: str
+    steps: tuple[Step, ...]
+    required: bool = False
+
+
+Step: TypeAlias = Request | Loop | Set | Where | Try | Nest
 
 
 @dataclass(frozen=True, slots=True, eq=False)

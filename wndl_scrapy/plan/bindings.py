@@ -3,12 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from wndl_scrapy.diagnostics import Diagnostics, Place, choose_from
 from wndl_scrapy.language import model
 from wndl_scrapy.language.expression import Expression
-from wndl_scrapy.language.model import Binding, Edge, Loop, Node, Request, Session, Set, Try, Variable, Where
+from wndl_scrapy.language.model import (
+    Binding,
+    Edge,
+    Loop,
+    Nest,
+    Node,
+    Request,
+    Session,
+    Set,
+    Try,
+    Variable,
+    Where,
+)
 from wndl_scrapy.language.template import Template
 from wndl_scrapy.plan.address_checks import check_references
 from wndl_scrapy.plan.model import Compute, Filter, Hop, Step, Take
@@ -27,10 +39,13 @@ class Flow:
     in_loop: bool = False
     # A step could not be planned, so the lack of what it would have bound is not reported as well.
     is_broken: bool = False
+    in_nest: bool = False
 
     def branch(self) -> Flow:
         """A flow for the inside of a block, which begins with what is known here."""
-        return Flow(set(self.bound), set(self.fixed), [], dict(self.reached), self.in_loop, self.is_broken)
+        return replace(
+            self, bound=set(self.bound), fixed=set(self.fixed), steps=[], reached=dict(self.reached)
+        )
 
     def absorb(self, branch: Flow) -> None:
         """Takes over what a branch has learned, but not its steps."""
@@ -80,6 +95,14 @@ class Binder:
         else:
             flow.bind(step.name)
         return Compute(step.name, step.value, names)
+
+    def bind_list(self, nest: Nest, flow: Flow) -> None:
+        if nest.name not in self._variables:
+            self._report_undeclared(nest.name, nest.place)
+        elif nest.name in flow.bound:
+            self._diagnostics.add(nest.place, f"{nest.name} has a value already", "name another variable")
+        else:
+            flow.bind(nest.name)
 
     def arguments(self, request: Request, edge: Edge, flow: Flow) -> dict[str, Template]:
         """The value of each name that the edge refers to: what the Request sends, else the variable so named."""
@@ -162,6 +185,9 @@ def _bound_by(steps: Iterable[model.Step]) -> Iterator[str]:
     for step in steps:
         match step:
             case Loop():
+                yield from _bound_by(step.steps)
+            case Nest():
+                yield step.name
                 yield from _bound_by(step.steps)
             case Try():
                 for branch in step.branches:

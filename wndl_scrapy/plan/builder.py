@@ -11,7 +11,19 @@ from wndl_scrapy.diagnostics import Diagnostics, Place, choose_from
 from wndl_scrapy.extract.rule import Declared, ReadOptions
 from wndl_scrapy.language.model import Edge, Script, Variable
 from wndl_scrapy.language.template import Template
-from wndl_scrapy.plan.model import CHANGE, Compute, Hop, Plan, Steps, follows, hidden, hops, walk
+from wndl_scrapy.plan.model import (
+    CHANGE,
+    Compute,
+    Hop,
+    Plan,
+    Steps,
+    follows,
+    hidden,
+    hops,
+    nests,
+    shown,
+    walk,
+)
 
 
 class DeclaredColumn(NamedTuple):
@@ -67,7 +79,7 @@ class PlanBuilder:
     ) -> Plan:
         by_heading = self._by_heading(columns, session)
         keys = (session and self.script.sessions[session].keys) or self.script.keys
-        self._check_keys(keys, by_heading)
+        self._check_keys(keys, by_heading, steps)
         variables = list(variables)
         return Plan(
             name=self.script.name,
@@ -79,6 +91,16 @@ class PlanBuilder:
             read_options=self._read_options(steps),
             keys=tuple(keys),
         )
+
+    def members(
+        self, name: str, place: Place, columns: Iterable[DeclaredColumn], session: str | None
+    ) -> dict[str, str]:
+        """The variable under each name of a Nest's objects."""
+        by_heading = self._by_heading(columns, session)
+        if not by_heading:
+            remedy = 'bind a variable of Type="Out" in it' if session else "add a field beyond the edge"
+            self.diagnostics.add(place, f"the objects of {name} would hold nothing", remedy)
+        return {heading: column.variable for heading, column in by_heading.items()}
 
     def _by_heading(
         self, columns: Iterable[DeclaredColumn], session: str | None
@@ -93,9 +115,15 @@ class PlanBuilder:
                 found[column.heading] = column
         return found
 
-    def _check_keys(self, keys: Mapping[str, Place], columns: Mapping[str, DeclaredColumn]) -> None:
+    def _check_keys(
+        self, keys: Mapping[str, Place], columns: Mapping[str, DeclaredColumn], steps: Steps
+    ) -> None:
+        nested = {heading: shown(nest.variable) for nest in nests(steps) for heading in nest.members}
         for key, place in keys.items():
-            if key not in columns:
+            if key not in columns and key in nested:
+                what = f"{key} is inside the list {nested[key]}, and is no column"
+                self.diagnostics.add(place, what, "name a column of the row itself")
+            elif key not in columns:
                 self.diagnostics.add(
                     place, f"there is no column {key}", choose_from(key, columns, "remove it")
                 )

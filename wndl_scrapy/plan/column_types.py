@@ -23,7 +23,7 @@ from wndl_scrapy.extract.selector import XPath, root_of
 from wndl_scrapy.extract.selector_rule import Field
 from wndl_scrapy.extract.sources import JsonPath
 from wndl_scrapy.language.expression import Call, Expression, Name, Term
-from wndl_scrapy.plan.model import Compute, Follow, Plan, walk
+from wndl_scrapy.plan.model import Compute, Follow, Nest, Plan, walk
 from wndl_scrapy.web.page import Page
 
 # Every other function gives text.
@@ -37,15 +37,18 @@ _RESULT_TYPES = {
 
 def column_types(plan: Plan) -> dict[str, ColumnType]:
     """By heading, in order."""
-    extracted, computed = defaultdict[str, list[ColumnType]](list), defaultdict[str, list[Compute]](list)
+    extracted, computed = (
+        defaultdict[str, list[ColumnType]](list),
+        defaultdict[str, list[Compute | Nest]](list),
+    )
     for step in walk(plan.steps):
-        if isinstance(step, Compute):
+        if isinstance(step, Compute | Nest):
             computed[step.variable].append(step)
         elif isinstance(step, Follow):
             for index, variable in step.all_binds:
                 extracted[variable] += _extracted_types(plan, step, index)
 
-    def type_of(variable: str, path: frozenset[Compute]) -> ColumnType:
+    def type_of(variable: str, path: frozenset[Compute | Nest]) -> ColumnType:
         # A Set in a loop may read the variable that it binds.
         steps = [step for step in computed[variable] if step not in path]
         types = [_computed_type(step, lambda operand: type_of(operand, path.union(steps))) for step in steps]
@@ -92,7 +95,9 @@ def _selected_type(field: Field) -> ColumnType:
     return ANY if isinstance(field.selector, JsonPath) else TEXT
 
 
-def _computed_type(step: Compute, type_of: Callable[[str], ColumnType]) -> ColumnType:
+def _computed_type(step: Compute | Nest, type_of: Callable[[str], ColumnType]) -> ColumnType:
+    if isinstance(step, Nest):
+        return list_of(object_of({heading: type_of(variable) for heading, variable in step.members.items()}))
     if not isinstance(step.value, Expression):
         return type_of(step.names[step.value.names[0]]) if step.value.is_whole else TEXT
     term: Term = step.value.term

@@ -71,6 +71,9 @@ def _refuse_map_steps(script: Script, diagnostics: Diagnostics) -> None:
             what = "a node computes only in a script with no Program"
             diagnostics.add(step.place, what, "move this into an Episode")
     for edge in script.edges:
+        if edge.nest:
+            what = "Nest on an edge is for a script with no Program"
+            diagnostics.add(edge.place, what, f'put its Request inside <Nest Name="{edge.nest}">')
         if edge.is_fallback:
             what = "Else is for a script with no Program"
             diagnostics.add(edge.place, what, "write <Try> and <Else> in an Episode")

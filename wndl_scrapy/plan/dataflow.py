@@ -31,6 +31,7 @@ from wndl_scrapy.plan.model import (
     Follow,
     Gather,
     Join,
+    Nest,
     Plan,
     Repeat,
     Step,
@@ -38,6 +39,7 @@ from wndl_scrapy.plan.model import (
     branches,
     follows,
     hops,
+    nests,
     walk,
 )
 
@@ -58,7 +60,7 @@ class PlanEnd:
 PlanPoint: TypeAlias = Step | BranchEnd | PlanEnd
 
 # The blocks that run each parent row in a scope of its own.
-_SCOPED = Append | Join | Fallback | Gather
+_SCOPED = Append | Join | Fallback | Gather | Nest
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,6 +87,8 @@ class Dataflow:
         # For each Join, the variables that a joined row takes from the second branch.
         self.right_side: dict[Join, frozenset[str]] = {}
         end = PlanEnd()
+        # For each Nest, what tells its objects apart.
+        self.identity_of_objects: dict[Nest, RowIdentity] = {}
         self._points: list[PlanPoint] = [end]
         self.first = self._connect(plan.steps, end, 0)
 
@@ -94,19 +98,23 @@ class Dataflow:
         self.identity_entering: dict[Cycle, RowIdentity] = {}
         for cycle, _ in self.cycles.values():
             self.identity_entering[cycle] = self._identity(self.live[self.starts[cycle][0]] - {cycle.counter})
+        for nest in nests(plan.steps):
+            self.identity_of_objects[nest] = self._identity(frozenset(nest.members.values()))
         self.identity_after: dict[Step, RowIdentity] = {}
         self._find_merge_points(plan.steps, True)
 
     def _classify_variables(self, plan: Plan) -> None:
         columns = frozenset(plan.columns.values())
         sets = [step for step in walk(plan.steps) if isinstance(step, Compute)]
-        # The variables that are bound to fields.
+        # The variables that are bound to fields, and those that Nests bind.
         self.fields = _bound_to_fields(plan.steps)
-        from_pages = _with_results(self.fields, sets)
-        # The columns that pages supply.
-        self.extracted = from_pages & columns
+        self.lists = frozenset(nest.variable for nest in nests(plan.steps))
+        from_pages = _with_results(self.fields | self.lists, sets)
+        # The columns that pages supply: with the members of each Nest, and without.
+        self.extracted = from_pages & plan.column_variables
+        self.extracted_columns = from_pages & columns
         # Those columns and the variables that they are computed from. A row keeps a source for each of these.
-        self.sourced = from_pages & _with_operands(columns, sets)
+        self.sourced = from_pages & _with_operands(plan.column_variables, sets)
         # The variables that do nothing but lead to next pages.
         self.next_links = _read_only_by_next_pages(plan.steps) - self.sourced
         # What is read at the plan's end.
@@ -140,7 +148,7 @@ class Dataflow:
 
     def _successors(self, point: PlanPoint) -> Iterator[PlanPoint]:
         match point:
-            case PlanEnd():
+            case PlanEnd() | BranchEnd(block=Nest()):
                 return
             case BranchEnd(block=Repeat() as repeat):
                 cycle, _ = self.cycles[repeat.counter]
@@ -149,7 +157,7 @@ class Dataflow:
                 yield self.after[point.block]
             case Join() | Gather() | Cycle():
                 yield from self.starts[point]
-            case Append() | Fallback() | Repeat():
+            case Append() | Fallback() | Repeat() | Nest():
                 # A row can also pass these without going through a branch.
                 yield from self.starts[point]
                 yield self.after[point]
@@ -159,6 +167,8 @@ class Dataflow:
     def _read_at(self, point: PlanPoint) -> frozenset[str]:
         if isinstance(point, PlanEnd):
             return self._output
+        if isinstance(point, BranchEnd) and isinstance(point.block, Nest):
+            return frozenset(point.block.members.values())
         if isinstance(point, BranchEnd):
             return frozenset(point.block.on if isinstance(point.block, Join) else ())
         if isinstance(point, Repeat) and self.cycles[point.counter][0].returns is not None:
@@ -209,7 +219,9 @@ class Dataflow:
     def _keeps_rows_distinct(self, step: Step) -> bool:
         if isinstance(step, Follow):
             return self._gives_each_record_a_column(step)
-        return isinstance(step, Filter) or (isinstance(step, Compute) and step.variable not in self.fields)
+        return isinstance(step, Filter | Nest) or (
+            isinstance(step, Compute) and step.variable not in self.fields
+        )
 
     def _gives_each_record_a_column(self, step: Follow) -> bool:
         """Whether each record has a column of its own, and not just those that all of its page's records share."""
@@ -249,6 +261,8 @@ def _reads(step: Step, *, with_next_pages: bool = True) -> frozenset[str]:
         return frozenset({*step.names.values(), step.page})
     if isinstance(step, Compute | Filter):
         return frozenset(step.names.values())
+    if isinstance(step, Nest) and step.page:
+        return frozenset({step.page})
     return frozenset()
 
 
@@ -270,7 +284,7 @@ def _writes(point: PlanPoint) -> frozenset[str]:
         return point.binds
     if isinstance(point, Cycle):
         return frozenset({point.counter})
-    if isinstance(point, Compute):
+    if isinstance(point, Compute | Nest):
         return frozenset({point.variable})
     return frozenset()
 

@@ -18,6 +18,7 @@ from wndl_scrapy.plan.model import (
     Hop,
     IfNothing,
     Join,
+    Nest,
     NextPageLoop,
     Plan,
     Repeat,
@@ -32,6 +33,7 @@ _IF_NOTHING = {
     IfNothing.KEEP_IF_IT_HOLDS_A_COLUMN: "nulls, or no row if it has no column yet",
     IfNothing.DROP: "the row is dropped",
     IfNothing.END_ITERATION: "this iteration adds no row",
+    IfNothing.END_OBJECT: "no object",
 }
 
 
@@ -174,6 +176,9 @@ def _block_heading(block: Block) -> str:
             return "the first of these that finds something and does not fail:"
         case Gather():
             return "finish this before going on:"
+        case Nest():
+            required = ", and drop the row if it is empty" if block.is_required else ""
+            return f"make {shown(block.variable)} a list of [{', '.join(block.members)}]{required}, from:"
         case Cycle():
             limit = "" if block.returns is None else f", coming back at most {max(0, block.returns)} times"
             return f"loop, once for each distinct row{limit}:"

@@ -9,7 +9,7 @@ from wndl_scrapy.diagnostics import Diagnostics, Place, choose_from
 from wndl_scrapy.language import model
 from wndl_scrapy.language.model import Edge, Episode, Loop, Request, Script, Session, Set, Try, Where
 from wndl_scrapy.plan.bindings import Binder, Flow
-from wndl_scrapy.plan.builder import PlanBuilder, sets_needed_for
+from wndl_scrapy.plan.builder import DeclaredColumn, PlanBuilder, sets_needed_for
 from wndl_scrapy.plan.fuzzy_match import Matcher
 from wndl_scrapy.plan.model import (
     Compute,
@@ -21,6 +21,7 @@ from wndl_scrapy.plan.model import (
     IfNothing,
     Login,
     LooseFilter,
+    Nest,
     NextPageLoop,
     Repeat,
     Step,
@@ -41,6 +42,8 @@ class EpisodePlanner(PlanBuilder):
         self.matchers = {name: Matcher(match) for name, match in session.matches.items()}
         # The variables whose Match has a join or a filter to apply to.
         self.matched: set[str] = set()
+        # The variables that are members of a Nest's objects.
+        self.nested: set[str] = set()
         self._binder = Binder(session, diagnostics)
         self._edges = {edge.id: edge for edge in script.edges if edge.id}
         # These two are of the episode being planned.
@@ -82,6 +85,8 @@ class EpisodePlanner(PlanBuilder):
                     self._request(step, flow)
                 case Try():
                     self._try(step, flow)
+                case model.Nest():
+                    self._nest(step, flow)
                 case Set() | Where():
                     flow.steps.append(self._binder.computation(step, flow))
                 case Loop() if self._is_next_page_loop(step, flow):
@@ -134,6 +139,24 @@ class EpisodePlanner(PlanBuilder):
         for branch in branches:
             flow.absorb(branch)
 
+    def _nest(self, step: model.Nest, flow: Flow) -> None:
+        """Its objects hold the columns that get their first value inside it. Nothing else leaves it."""
+        body = flow.branch()
+        body.fixed = self._fixed(flow)
+        body.in_loop, body.in_nest = False, True
+        self._steps(step.steps, body)
+        variables = self.session.variables.values()
+        own = [v for v in variables if v.is_column and v.name in body.bound - flow.bound]
+        self.nested.update(variable.name for variable in own)
+        flow.is_broken |= body.is_broken
+        columns = [DeclaredColumn(v.heading, v.name, v.place) for v in own]
+        members = {} if body.is_broken else self.members(step.name, step.place, columns, self.session.name)
+        self._binder.bind_list(step, flow)
+        if step.name in members.values():
+            what = f"{step.name} is the list, and is bound inside it too"
+            self.diagnostics.add(step.place, what, "give one of the two another variable")
+        flow.steps.append(Nest((tuple(body.steps),), step.name, members, step.required))
+
     def _general_loop(self, loop: Loop, flow: Flow) -> None:
         edges = [edge for edge in map(self._edge_of, loop.steps) if edge]
         if len(loop.steps) == len(edges) == 1:
@@ -180,6 +203,11 @@ class EpisodePlanner(PlanBuilder):
             before=tuple(own_steps),
         )
         before = (*sets_needed_for(next_pages.reads, sets_between), *own_steps)
+        needed = next_pages.reads.union(*(step.names.values() for step in before))
+        for step in flow.steps[position + 1 :]:
+            if isinstance(step, Nest) and step.variable in needed:
+                what = f"the next pages need the list {step.variable}, which is made after they are asked for"
+                self.diagnostics.add(loop.place, what, "use only fields of the page")
         flow.steps[position] = replace(
             first_page, next_page_loops=(*first_page.next_page_loops, replace(next_pages, before=before))
         )
@@ -225,8 +253,7 @@ class EpisodePlanner(PlanBuilder):
             )
         before = flow.reached.get(edge.source or "") or next(reversed(flow.reached.values()), None)
         arguments = self._binder.arguments(request, edge, flow)
-        # In a loop, a later step may replace an input with what a page says.
-        fixed = flow.fixed - self._binder.ever_bound if flow.in_loop else flow.fixed
+        fixed = self._fixed(flow)
         hop = self.hop(self.new_number(request.place), edge, arguments, fixed, before, self._is_stateful)
         hop = replace(hop, login=self._login, condition=request.condition)
         if request.condition:
@@ -237,11 +264,20 @@ class EpisodePlanner(PlanBuilder):
         flow.reached[edge.dest] = hop
         return hop
 
+    def _fixed(self, flow: Flow) -> set[str]:
+        """In a loop, a later step may replace an input with what a page says."""
+        return flow.fixed - self._binder.ever_bound if flow.in_loop else set(flow.fixed)
+
 
 def _if_nothing(flow: Flow, is_required: bool = False) -> IfNothing:
     if flow.in_loop:
         return IfNothing.END_ITERATION
-    return IfNothing.DROP if is_required else IfNothing.KEEP_IF_IT_HOLDS_A_COLUMN
+    if is_required:
+        return IfNothing.DROP
+    if flow.in_nest:
+        # A Nest leaves out the rows of nulls itself.
+        return IfNothing.KEEP if any(hops(tuple(flow.steps))) else IfNothing.END_OBJECT
+    return IfNothing.KEEP_IF_IT_HOLDS_A_COLUMN
 
 
 def _fetches_without_binding(steps: Steps) -> bool:
@@ -250,5 +286,5 @@ def _fetches_without_binding(steps: Steps) -> bool:
 
 
 def _latest_fetching_step(steps: Sequence[Step]) -> Step | None:
-    """The last step that is not a Set or a Where."""
-    return next((step for step in reversed(steps) if not isinstance(step, Compute | Filter)), None)
+    """The last step that is not a Set, a Where or a Nest."""
+    return next((step for step in reversed(steps) if not isinstance(step, Compute | Filter | Nest)), None)

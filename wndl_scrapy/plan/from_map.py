@@ -4,6 +4,7 @@ The map is unfolded into a tree, so a node that two paths reach is planned once 
 
 - one back to the node itself gives its next pages, and is part of the Follow that arrives there;
 - one back to an earlier node of the path is a Repeat, which puts that node's steps inside a Cycle;
+- those that name one Nest are its branch, which is planned in the same way;
 - those that lead to the same columns are the branches of an Append;
 - the others come one after another, which joins their rows on the parent row.
 """
@@ -12,7 +13,7 @@ from __future__ import annotations
 
 import itertools
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
@@ -28,6 +29,7 @@ from wndl_scrapy.plan.model import (
     Follow,
     Hop,
     IfNothing,
+    Nest,
     NextPageLoop,
     Plan,
     Repeat,
@@ -36,7 +38,8 @@ from wndl_scrapy.plan.model import (
     Take,
     branches,
     follows,
-    walk,
+    page_of,
+    walk_outside_nests,
 )
 from wndl_scrapy.plan.name_resolution import MapNames, has_columns
 
@@ -62,6 +65,17 @@ class _PathNode:
 _Path: TypeAlias = tuple[_PathNode, ...]
 
 
+@dataclass
+class _Level:
+    """The row itself, or the objects of one Nest."""
+
+    # The edges that say Nest, and the length of the path that they leave.
+    entries: Sequence[Edge] = ()
+    depth: int = 0
+    # The nodes that give its columns.
+    reached: set[str] = field(default_factory=set)
+
+
 def plan_map(script: Script, diagnostics: Diagnostics) -> Plan:
     return _MapPlanner(script, diagnostics).build()
 
@@ -73,6 +87,7 @@ class _MapPlanner(PlanBuilder):
         # By source, destination, and whether a page has a part in the request.
         self._step_numbers: dict[tuple[str | None, str, bool], int] = {}
         self._reached: set[str] = set()
+        self._level = _Level()
         self._in_a_cycle: set[Edge] = set()
 
     def build(self) -> Plan:
@@ -85,7 +100,7 @@ class _MapPlanner(PlanBuilder):
         for edge in self.script.edges:
             if edge.max is not None and self._is_planned_outside_loops(edge):
                 self.diagnostics.add(edge.place, "Max bounds a loop, and this edge is in none", "remove Max")
-        return self.plan(None, self._names.inputs.values(), self._names.columns(self._reached), steps)
+        return self.plan(None, self._names.inputs.values(), self._names.columns(self._level.reached), steps)
 
     def _is_planned_outside_loops(self, edge: Edge) -> bool:
         is_planned = edge.dest in self._reached and (edge.source is None or edge.source in self._reached)
@@ -98,15 +113,15 @@ class _MapPlanner(PlanBuilder):
         """
         positions = {earlier.node.name: n for n, earlier in enumerate(path)}
         steps: list[Step] = []
-        bundles: dict[frozenset[str], _Bundle] = defaultdict(list)
+        bundles: dict[frozenset[str] | str, _Bundle] = defaultdict(list)
         for choice in self._choices(edges, positions):
             first = choice[0]
             if first.dest not in positions:
-                bundles[_destinations(choice)].append(choice)
-            elif first.dest != first.source:
+                bundles[self._nest_opened_by(first) or _destinations(choice)].append(choice)
+            elif first.dest != first.source and self._may_go_back(first, positions[first.dest]):
                 steps.append(self._go_back(choice, path, positions[first.dest]))
         groups = self._group_by_shared_columns(bundles.values(), positions)
-        planned = [self._append(group, path) for group in groups]
+        planned = [self._nest(group[0], path) or self._append(group, path) for group in groups]
         for group_steps in sorted(planned, key=_has_a_repeat, reverse=True):
             steps += group_steps
         return tuple(steps)
@@ -121,12 +136,45 @@ class _MapPlanner(PlanBuilder):
             elif not choices:
                 remedy = "put it after the edge that it stands in for"
                 self.diagnostics.add(edge.place, "Else has no edge before it", remedy)
+            elif edge.nest not in (None, choices[-1][0].nest):
+                what = "an Else fills the columns of the edge before it, and has a Nest of its own"
+                self.diagnostics.add(edge.place, what, "give both edges the same Nest")
             elif _loops_elsewhere(choices[-1][0], edge, on_path):
                 what = "an edge that loops and its Else must lead to one node"
                 self.diagnostics.add(edge.place, what, "change Dest")
             else:
                 choices[-1].append(edge)
         return choices
+
+    def _nest_opened_by(self, edge: Edge) -> str | None:
+        return None if edge in self._level.entries else edge.nest
+
+    def _nest(self, bundle: _Bundle, path: _Path) -> Steps:
+        """The step for the choices that name one Nest. There is none for other choices."""
+        edges = _edges(bundle)
+        first, name = edges[0], self._nest_opened_by(edges[0])
+        if name is None:
+            return ()
+        outer, self._level = self._level, _Level(edges, len(path))
+        steps = self._leave(edges, path)
+        columns, self._level = self._names.columns_of(self._level.reached), outer
+        nest = Nest(
+            (steps,),
+            self._names.nest_variable(first.source, name),
+            self.members(name, first.place, columns, None),
+            is_required=any(edge.required for edge in edges),
+            entries=tuple(step.hop for step in follows(steps) if step.hop.edge in edges),
+            page=page_of(first.source) if first.source else None,
+        )
+        return (nest,)
+
+    def _may_go_back(self, edge: Edge, position: int) -> bool:
+        """A list cannot hold rows of its parent's own kind."""
+        name = edge.nest or (self._level.entries[0].nest if position < self._level.depth else None)
+        if name:
+            what = f"the edge goes back to node {edge.dest}, so the list {name} would hold itself"
+            self.diagnostics.add(edge.place, what, "remove Nest, or give each level a node of its own")
+        return not name
 
     def _go_back(self, choice: _Choice, path: _Path, position: int) -> Repeat:
         """The step for a choice that returns to the node at that position of the path."""
@@ -143,7 +191,8 @@ class _MapPlanner(PlanBuilder):
         """Paths that meet at a node with columns both give those, so their rows are appended, not joined."""
         groups: list[tuple[list[_Bundle], set[str]]] = []
         for bundle in bundles:
-            nodes = self._nodes_with_columns_from(_destinations(bundle[0]), on_path)
+            starts = () if self._nest_opened_by(bundle[0][0]) else _destinations(bundle[0])
+            nodes = self._nodes_with_columns_from(starts, on_path)
             members, all_nodes, unrelated = [], set(nodes), []
             for other_members, other_nodes in groups:
                 if other_nodes & nodes:
@@ -155,10 +204,10 @@ class _MapPlanner(PlanBuilder):
         return [members for members, _ in groups]
 
     def _nodes_with_columns_from(self, starts: Collection[str], on_path: Collection[str]) -> set[str]:
-        """Those that can be reached from `starts` without going back to the path."""
+        """Those that can be reached from `starts` without going back to the path, or into a Nest."""
         reached, pending = set(starts), list(starts)
         while pending:
-            for edge in self.script.nodes[pending.pop()].edges:
+            for edge in _outside_nests(self.script.nodes[pending.pop()].edges):
                 if edge.dest in self.script.nodes and edge.dest not in reached and edge.dest not in on_path:
                     reached.add(edge.dest)
                     pending.append(edge.dest)
@@ -166,8 +215,7 @@ class _MapPlanner(PlanBuilder):
 
     def _append(self, group: list[_Bundle], path: _Path) -> Steps:
         """The steps that give the rows of each bundle in turn."""
-        is_required = any(edge.required for bundle in group for edge in _edges(bundle))
-        if_nothing = IfNothing.DROP if is_required else IfNothing.KEEP
+        if_nothing = self._if_nothing([edge for bundle in group for edge in _edges(bundle)])
         bundles: list[_Bundle] = []
         for bundle in group:
             if _is_to_one_node(bundle[0]):
@@ -180,6 +228,13 @@ class _MapPlanner(PlanBuilder):
         parts = tuple(self._arrive(bundle, path, IfNothing.END) for bundle in bundles)
         return (Append(parts, _binds(parts), if_nothing),)
 
+    def _if_nothing(self, edges: Sequence[Edge]) -> IfNothing:
+        """On an edge that says Nest, Required is about the parent, and the Nest sees to it."""
+        entries = self._level.entries
+        if edges[0] in entries:
+            return IfNothing.END_OBJECT if len(edges) == len(entries) else IfNothing.KEEP
+        return IfNothing.DROP if any(edge.required for edge in edges) else IfNothing.KEEP
+
     def _arrive(self, bundle: _Bundle, path: _Path, if_nothing: IfNothing) -> Steps:
         """The steps that follow a bundle's edges, and then all that lies beyond them."""
         if not _is_to_one_node(bundle[0]):
@@ -190,11 +245,13 @@ class _MapPlanner(PlanBuilder):
             what = f"node {node.name} is more than {limits.PLAN_DEPTH} edges from an entrance"
             raise self.diagnostics.fatal(node.place, what, "split the script")
         self._reached.add(node.name)
+        self._level.reached.add(node.name)
         arrival = self._follow_bundle(bundle, path, if_nothing)
         first_hop = next(follows((arrival,))).hop
         here = _PathNode(node, _edges(bundle), first_hop, self.new_variable(node.place))
         path = (*path, here)
-        beyond = (*self._names.computations(_nodes(path)), *self._leave(node.edges, path))
+        computations = self._names.computations(_nodes(path))
+        beyond = (*computations.before_edges, *self._leave(node.edges, path), *computations.after_edges)
         if not here.cycle:
             return arrival, *beyond
         self._in_a_cycle.update(here.cycle)
@@ -222,7 +279,7 @@ class _MapPlanner(PlanBuilder):
         return Follow(hop, take, if_nothing, self._next_page_loops(hop, take, [*earlier, node]))
 
     def _next_page_loops(self, arrival: Hop, take: Take, nodes: list[Node]) -> tuple[NextPageLoop, ...]:
-        sets = [step for step in self._names.computations(nodes) if isinstance(step, Compute)]
+        sets = [step for step in self._names.computations(nodes).before_edges if isinstance(step, Compute)]
         loops = []
         for edge in arrival.node.edges:
             if edge.dest == arrival.node.name:
@@ -248,6 +305,15 @@ def _edges(bundle: _Bundle) -> list[Edge]:
     return [edge for choice in bundle for edge in choice]
 
 
+def _outside_nests(edges: Iterable[Edge]) -> Iterator[Edge]:
+    """An Else is in the Nest of the edge before it."""
+    is_nested = False
+    for edge in edges:
+        is_nested = bool(edge.nest) or (is_nested and edge.is_fallback)
+        if not is_nested:
+            yield edge
+
+
 def _destinations(choice: _Choice) -> frozenset[str]:
     return frozenset(edge.dest for edge in choice)
 
@@ -262,7 +328,7 @@ def _loops_elsewhere(edge: Edge, fallback: Edge, on_path: Collection[str]) -> bo
 
 
 def _has_a_repeat(steps: Steps) -> bool:
-    return any(isinstance(step, Repeat) for step in walk(steps))
+    return any(isinstance(step, Repeat) for step in walk_outside_nests(steps))
 
 
 def _fallback(parts: tuple[Steps, ...], choice: _Choice, if_nothing: IfNothing) -> Fallback:
@@ -275,7 +341,7 @@ def _binds(parts: Iterable[Steps]) -> frozenset[str]:
     for step in itertools.chain(*parts):
         if isinstance(step, Follow):
             names |= step.binds
-        elif isinstance(step, Compute):
+        elif isinstance(step, Compute | Nest):
             names.add(step.variable)
         elif not isinstance(step, Repeat):
             names |= _binds(branches(step))

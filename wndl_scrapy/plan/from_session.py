@@ -40,7 +40,10 @@ class _SessionPlanner(EpisodePlanner):
         }
         flow = Flow(bound=set(given), fixed=set(given))
         self._stages(stages(self.session.episodes), flow)
-        columns = [variable for variable in variables if variable.is_column]
+        only_nested = self.nested - flow.bound
+        columns = [
+            variable for variable in variables if variable.is_column and variable.name not in only_nested
+        ]
         for variable in columns:
             if variable.name not in flow.bound and not flow.is_broken:
                 remedy = f'bind a field to it with Value="${variable.name}", or make it Type="Tmp"'

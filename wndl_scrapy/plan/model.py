@@ -171,6 +171,8 @@ class IfNothing(Enum):
     END = auto()
     # This iteration of a loop adds no row.
     END_ITERATION = auto()
+    # The first step of a Nest adds no object to its list.
+    END_OBJECT = auto()
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -262,7 +264,22 @@ class Repeat:
     counter: str
 
 
-Block: TypeAlias = Append | Join | Fallback | Gather | Cycle | Repeat
+@dataclass(frozen=True, slots=True, eq=False)
+class Nest:
+    """The row goes on once, with the rows of the branch as a list of objects in one variable."""
+
+    branches: tuple[Steps]
+    variable: str
+    # The variable under each of an object's names, in order.
+    members: Mapping[str, str]
+    # A row whose list is empty is dropped.
+    is_required: bool = False
+    # In a map: the hops of the edges that say Nest, and the page that they leave. A row with no such page gets null.
+    entries: tuple[Hop, ...] = ()
+    page: str | None = None
+
+
+Block: TypeAlias = Append | Join | Fallback | Gather | Cycle | Repeat | Nest
 Step: TypeAlias = Follow | Compute | Filter | Block
 Steps: TypeAlias = tuple[Step, ...]
 
@@ -277,6 +294,18 @@ def walk(steps: Steps) -> Iterator[Step]:
         yield step
         for branch in branches(step):
             yield from walk(branch)
+
+
+def walk_outside_nests(steps: Steps) -> Iterator[Step]:
+    """Every step that the row itself may go through."""
+    for step in steps:
+        yield step
+        for branch in () if isinstance(step, Nest) else branches(step):
+            yield from walk_outside_nests(branch)
+
+
+def nests(steps: Steps) -> Iterator[Nest]:
+    return (step for step in walk(steps) if isinstance(step, Nest))
 
 
 def follows(steps: Steps) -> Iterator[Follow]:
@@ -308,3 +337,8 @@ class Plan:
     read_options: Mapping[str, ReadOptions]
     # The columns that tell one row from another between runs.
     keys: tuple[str, ...] = ()
+
+    @property
+    def column_variables(self) -> frozenset[str]:
+        """Those that give a column, or a member of a Nest's objects."""
+        return frozenset(self.columns.values()).union(*(nest.members.values() for nest in nests(self.steps)))

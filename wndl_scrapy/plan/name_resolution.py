@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 from wndl_scrapy.diagnostics import Diagnostics, Place, choose_from
 from wndl_scrapy.extract.rule import Declared
@@ -12,7 +13,15 @@ from wndl_scrapy.language.read.program import SPIDER_ARGUMENTS
 from wndl_scrapy.language.template import Template
 from wndl_scrapy.plan.address_checks import check_references
 from wndl_scrapy.plan.builder import DeclaredColumn
-from wndl_scrapy.plan.model import Compute, Filter, field_of, page_of
+from wndl_scrapy.plan.model import Compute, Filter, field_of, page_of, shown
+
+
+class Computations(NamedTuple):
+    """A node's Sets and Wheres."""
+
+    before_edges: tuple[Compute | Filter, ...]
+    # Those that need one of its Nests.
+    after_edges: tuple[Compute | Filter, ...]
 
 
 class MapNames:
@@ -25,6 +34,8 @@ class MapNames:
         self.inputs = dict(script.inputs)
         # For a node that an Else leads to, the node that it replaces. It fills that one's columns of the same names.
         self._replaces: dict[str, Node] = {}
+        # The variables of the Sets that wait for a Nest.
+        self._set_late: set[str] = set()
         self._find_replacements(script.entrance)
         for node in script.nodes.values():
             self._find_replacements(node.edges)
@@ -34,18 +45,37 @@ class MapNames:
         replaced = self._replaces.get(node)
         return field_of(replaced.name if replaced and name in _names(replaced) else node, name)
 
+    def nest_variable(self, node: str | None, name: str) -> str:
+        """It is not that of a field, as the link to a list often has the list's name."""
+        replaced = self._replaces.get(node or "")
+        owner = replaced.name if replaced and name in _nests(replaced.edges) else node
+        return field_of(page_of(owner or ""), name)
+
     def columns(self, reached: Collection[str]) -> Iterator[DeclaredColumn]:
+        """The row's own. `reached` has the nodes outside every Nest."""
         for given in self.inputs.values():
             if given.is_column:
                 yield DeclaredColumn(given.name, given.name, given.place)
-        nodes = [node for node in self._script.nodes.values() if node.name in reached]
-        seen = set()
-        for node in nodes:
-            for declared in _fields_and_sets(node):
-                variable = self.variable(node.name, declared.name)
-                if not declared.is_edge and variable not in seen:
-                    seen.add(variable)
-                    yield DeclaredColumn(declared.name, variable, declared.place)
+        yield from self._nest_columns(None, self._script.entrance)
+        yield from self.columns_of(reached)
+
+    def columns_of(self, nodes: Collection[str]) -> Iterable[DeclaredColumn]:
+        """In script order, with a node's Nests after its fields and Sets."""
+        by_variable: dict[str, DeclaredColumn] = {}
+        for node in self._script.nodes.values():
+            for column in self._node_columns(node) if node.name in nodes else ():
+                by_variable.setdefault(column.variable, column)
+        return by_variable.values()
+
+    def _node_columns(self, node: Node) -> Iterator[DeclaredColumn]:
+        for declared in _fields_and_sets(node):
+            if not declared.is_edge:
+                yield DeclaredColumn(declared.name, self.variable(node.name, declared.name), declared.place)
+        yield from self._nest_columns(node.name, node.edges)
+
+    def _nest_columns(self, node: str | None, edges: Iterable[Edge]) -> Iterator[DeclaredColumn]:
+        for name, place in _nests(edges).items():
+            yield DeclaredColumn(name, self.nest_variable(node, name), place)
 
     def arguments(self, edge: Edge, path: Sequence[Node]) -> dict[str, Template]:
         """A reference to the variable for each name that the edge uses."""
@@ -61,23 +91,36 @@ class MapNames:
             for name in formula.names:
                 if name in edge.names:
                     variable = self._resolve(name, formula, visible, path, is_url=formula is edge.url)
+                    self._check_not_set_late([variable], formula.place)
                     arguments[name] = Template.reference(variable, formula.place)
         return arguments
 
-    def computations(self, path: Sequence[Node]) -> tuple[Compute | Filter, ...]:
-        """The Sets and Wheres of the path's last node. Each sees the Sets before it."""
+    def computations(self, path: Sequence[Node]) -> Computations:
+        """The Sets and Wheres of the path's last node. Each sees the node's Nests, and the Sets before it."""
         node = path[-1]
-        visible = self._visible(path[:-1]) | {name: self.variable(node.name, name) for name in node.fields}
-        steps: list[Compute | Filter] = []
+        lists = {name: self.nest_variable(node.name, name) for name in _nests(node.edges)}
+        fields = {name: self.variable(node.name, name) for name in node.fields}
+        visible, late = self._visible(path[:-1]) | lists | fields, set(lists.values())
+        early_steps: list[Compute | Filter] = []
+        late_steps: list[Compute | Filter] = []
         for step in node.computations:
             formula = step.value if isinstance(step, Set) else step.test
             names = {name: self._resolve(name, formula, visible, path) for name in formula.names}
+            self._check_not_set_late(set(names.values()) - late, formula.place)
+            steps = early_steps if late.isdisjoint(names.values()) else late_steps
             if isinstance(step, Set):
                 visible[step.name] = self.variable(node.name, step.name)
+                late.update([visible[step.name]] if steps is late_steps else ())
                 steps.append(Compute(visible[step.name], step.value, names, page_of(node.name)))
             else:
                 steps.append(Filter(step.test, names))
-        return tuple(steps)
+        self._set_late |= late
+        return Computations(tuple(early_steps), tuple(late_steps))
+
+    def _check_not_set_late(self, variables: Iterable[str], place: Place) -> None:
+        for variable in self._set_late.intersection(variables):
+            what = f"${shown(variable)} is computed from a Nest, so it has no value until its node's edges are done"
+            self._diagnostics.add(place, what, "use it only in the Sets and Wheres of that node")
 
     def _find_replacements(self, edges: Iterable[Edge]) -> None:
         preferred = None
@@ -134,7 +177,15 @@ class MapNames:
 
 
 def has_columns(node: Node) -> bool:
-    return not all(declared.is_edge for declared in _fields_and_sets(node))
+    return bool(_nests(node.edges)) or not all(declared.is_edge for declared in _fields_and_sets(node))
+
+
+def _nests(edges: Iterable[Edge]) -> dict[str, Place]:
+    found: dict[str, Place] = {}
+    for edge in edges:
+        if edge.nest:
+            found.setdefault(edge.nest, edge.place)
+    return found
 
 
 def _fields_and_sets(node: Node) -> list[Declared | Set]:

@@ -47,6 +47,7 @@ def read_edge(tag: Tag, source: str | None, nodes: Collection[str], diagnostics:
         max=tag.count("Max"),
         render=read_render(tag, diagnostics),
         sitemap=regex(tag, "Sitemap", diagnostics),
+        nest=tag.get("Nest"),
     )
 
 
@@ -57,6 +58,9 @@ def _check_route(tag: Tag, source: str | None, nodes: Collection[str], diagnosti
         diagnostics.add(tag.at("Dest"), f'Dest="{dest}" names no node', remedy)
     if url is not None and not url.strip():
         diagnostics.add(tag.at("URL"), "URL is empty", "write an address, or $name for a field")
+    if tag.get("Nest") and source == dest:
+        remedy = f"move Nest to the edge that leads to node {dest}, which takes in its next pages too"
+        diagnostics.add(tag.at("Nest"), "Nest is on an edge to next pages", remedy)
     if counter and source != dest:
         diagnostics.add(
             counter.place, "a Counter counts next pages", "move it to an edge back to its own node"

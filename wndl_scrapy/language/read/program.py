@@ -8,7 +8,18 @@ from io import BytesIO
 from wndl_scrapy.diagnostics import Diagnostics, Place, choose_from
 from wndl_scrapy.errors import InputError
 from wndl_scrapy.language.markup import Tag
-from wndl_scrapy.language.model import Binding, Episode, Loop, Match, Request, Session, Step, Try, Variable
+from wndl_scrapy.language.model import (
+    Binding,
+    Episode,
+    Loop,
+    Match,
+    Nest,
+    Request,
+    Session,
+    Step,
+    Try,
+    Variable,
+)
 from wndl_scrapy.language.read.common import by_name, computation, expression, template
 from wndl_scrapy.language.rows_file import Entry, RowsFile
 from wndl_scrapy.language.source import Source
@@ -158,6 +169,8 @@ def _read_steps(parent: Tag, diagnostics: Diagnostics) -> tuple[Step, ...]:
         elif tag.name == "Try":
             branches = tuple(_read_steps(branch, diagnostics) for branch in (tag, *tag.all("Else")))
             steps.append(Try(tag.place, branches))
+        elif tag.name == "Nest" and (name := tag.get("Name")):
+            steps.append(Nest(tag.place, name, _read_steps(tag, diagnostics), tag.flag("Required")))
         elif computed := computation(tag, diagnostics):
             steps.append(computed)
         elif tag.name == "Request" and (edge := tag.get("Edge")):
