@@ -124,7 +124,7 @@ def test_a_visit_that_began_signed_in_says_so(visit, site):
     with visit("/list", storage_state={"cookies": [cookie]}):
         visit.go("text=Next")
     assert any("signed in" in note for note in visit.draft.notes)
-    assert visit.run().status == 4
+    assert visit.run().status == 3
 
 
 def test_basic_authentication_is_a_secret_too(visit, site):
