@@ -13,7 +13,7 @@ def column_fields(plan: Plan) -> dict[str, set[str]]:
     """For each node, the fields whose values go into rows."""
     found: dict[str, set[str]] = defaultdict(set)
     for step in _follows(plan):
-        found[step.hop.node.name] |= _fields_bound_to(step, plan.columns.values())
+        found[step.hop.node.name] |= _fields_bound_to(step, plan.column_variables)
     return found
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import itertools
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -11,10 +12,12 @@ from typing import NamedTuple
 from wndl_scrapy.engine.compute import Derived
 from wndl_scrapy.engine.fetch import Extracted, Fetch, Outcome
 from wndl_scrapy.engine.host import MachineWrapper, Observer, Output
+from wndl_scrapy.engine.nesting import Nested
 from wndl_scrapy.engine.rows import PageRef, Row
 from wndl_scrapy.engine.scheduler import Engine
 from wndl_scrapy.extract.rule import Declared, Plain, Rule, SourceLocation, plain
-from wndl_scrapy.plan.model import Compute, Plan, page_of, shown, walk
+from wndl_scrapy.phrases import counted
+from wndl_scrapy.plan.model import Compute, Plan, nests, page_of, shown, walk
 from wndl_scrapy.redaction import Redactor
 from wndl_scrapy.upkeep.field_roles import nodes_binding
 from wndl_scrapy.upkeep.snapshot.mask import Masker
@@ -156,13 +159,23 @@ class Tracer(Observer):
     def _cell(self, heading: str, value: Plain, row: Row) -> TracedCell:
         variable = self._plan.columns[heading]
         source = row.sources.get(variable)
-        origins = [self._origin(finding, row) for finding in _findings(source)]
-        note = None
-        if not origins or isinstance(source, Derived):
+        origins = list(self._origins(variable, row))
+        note = f"a Nest of {counted(len(source.rows), 'object')}" if isinstance(source, Nested) else None
+        if isinstance(source, Derived) or not (origins or note):
             note = self._how_computed(variable)
         if not origins and note is None:
             note = self._why_not_extracted(variable, row)
         return TracedCell(heading, value, note, origins)
+
+    def _origins(self, variable: str, row: Row) -> Iterator[CellOrigin]:
+        """A Nest has those of each object's members, in order."""
+        source = row.sources.get(variable)
+        if not isinstance(source, Nested):
+            yield from (self._origin(finding, row) for finding in _findings(source))
+            return
+        members = (nest.members.values() for nest in nests(self._plan.steps) if nest.variable == variable)
+        for inner, member in itertools.product(source.rows, dict.fromkeys(itertools.chain(*members))):
+            yield from self._origins(member, inner)
 
     def _how_computed(self, variable: str) -> str | None:
         for step in walk(self._plan.steps):
@@ -176,6 +189,8 @@ class Tracer(Observer):
             return "a constant of the script"
         if any(variable == given.name for given in self._plan.inputs):
             return "an input"
+        if any(variable == nest.variable for nest in nests(self._plan.steps)):
+            return "the row never reached the node that has this Nest"
         nodes = nodes_binding(self._plan, variable)
         for node in nodes:
             if page := row.values.get(page_of(node)):
@@ -261,7 +276,7 @@ def _findings(source: Hashable) -> Iterator[_Finding]:
     """A computed value has those of its operands, and a joined one those of both sides."""
     if isinstance(source, Derived):
         for text in source.records:
-            if "Derived(" not in text:
+            if "Derived(" not in text and "Nested(" not in text:
                 yield from _findings(ast.literal_eval(text))
     elif isinstance(source, tuple) and isinstance(source[0], bytes):
         yield _Finding(*source)

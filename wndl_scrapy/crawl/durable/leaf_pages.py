@@ -13,7 +13,7 @@ def next_hops(plan: Plan) -> frozenset[Hop]:
 def leaf_hops(plan: Plan) -> frozenset[Hop]:
     """Links to pages that supply columns, and from which no request is made. A login supplies none."""
     reads = frozenset[str]().union(*(hop.reads for hop in hops(plan.steps)))
-    columns, leaves = set(plan.columns.values()), set()
+    columns, leaves = plan.column_variables, set()
     for step in walk(plan.steps):
         if isinstance(step, Follow) and step.hop.is_a_link and not step.next_page_loops:
             bound = {page_of(step.hop.node.name), *(variable for _, variable in step.take.binds)}

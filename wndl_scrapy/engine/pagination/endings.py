@@ -164,11 +164,16 @@ class EndingCheck:
     def _note_stuck(self, text: str) -> None:
         """It counts only if no list of the node gets further. Of several, the same one is named on every run."""
         self._node_report.stuck_list = min(text, self._node_report.stuck_list or text)
+        if self._scope.nested:
+            self._scope.nested.stuck_nodes.add(self._name)
 
     def _fail(self, what: str) -> None:
         self._scope.lose(self._reporter.broken_list(f"node {self._name} {what}"))
 
     def _doubt(self, what: str) -> None:
+        """Inside a Nest it is a failure, since the parent is held back."""
         doubts, text = self._reporter.report.doubts, f"node {self._name} {what}"
-        if text not in doubts:
+        if self._scope.nested:
+            self._fail(what)
+        elif text not in doubts:
             doubts.append(text)

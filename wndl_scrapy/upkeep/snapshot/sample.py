@@ -11,7 +11,7 @@ from wndl_scrapy.engine.fetch import Failed, FailureKind, Fetch, Gone, Outcome
 from wndl_scrapy.engine.host import InputDone, MachineWrapper, Observer, Output
 from wndl_scrapy.engine.report import Report
 from wndl_scrapy.engine.scheduler import DEFAULT_RETRIES, Engine
-from wndl_scrapy.plan.model import Plan, hops
+from wndl_scrapy.plan.model import Hop, Plan, hops, nests
 from wndl_scrapy.upkeep.snapshot.mask import Masker
 from wndl_scrapy.upkeep.snapshot.traffic import RecordedRequest, RecordedRun, SentRequest, Traffic, answer_of
 from wndl_scrapy.web.address import origin
@@ -33,6 +33,14 @@ def without_left_out(report: Report) -> Report:
     return replace(report, failures=failures, nodes=nodes)
 
 
+def _hops_that_fill_lists(plan: Plan) -> frozenset[Hop]:
+    """Those inside a Nest, but for the first of each outermost one, which chooses the parents."""
+    inside: set[Hop] = set()
+    for nest in nests(plan.steps):
+        inside.update(itertools.islice(hops((nest,)), 1, None))
+    return frozenset(inside)
+
+
 class Sampler(MachineWrapper, Observer):
     """Runs a plan on at most `limit` input rows and `limit` pages for each node, and records what it fetches."""
 
@@ -50,6 +58,7 @@ class Sampler(MachineWrapper, Observer):
         super().__init__(Engine(plan, self._inputs, observers=[self], retries=retries))
         self._masker = masker
         self._limit = limit
+        self._nested_hops = _hops_that_fill_lists(plan)
         self._made, self._left_out = Counter[str](), Counter[str]()
         self._addresses: set[str] = set()
         self._recorded: dict[int, RecordedRequest] = {}
@@ -117,7 +126,9 @@ class Sampler(MachineWrapper, Observer):
         is_a_check = fetch.reading and not fetch.moves_cursor and fetch.request.url in self._addresses
         if fetch.attempt or is_a_check:
             return True
-        if self._made[node] == self._limit:
+        # A parent needs all the pages of its list, so each of those in the sample has room for as many again.
+        limit = self._limit and self._limit ** (2 if fetch.hop in self._nested_hops else 1)
+        if limit is not None and self._made[node] >= limit:
             self._left_out[node] += 1
             return False
         self._made[node] += 1
