@@ -18,6 +18,7 @@ from wndl_scrapy.web.page import Page
 from wndl_scrapy.web.text import visible_text
 
 _PASSWORD = "input[type=password i]"
+_MENU = ":is(header, nav, [id*=header i], [class*=navbar i])"
 _USER = "input:is(:not([type]), [type=text i], [type=email i], [type=tel i])"
 _CAPTCHA = (
     "[data-sitekey], :is(div, form, img, input, iframe):is([class*=captcha i], [id*=captcha i], "
@@ -106,6 +107,12 @@ def password_forms(page: Page) -> list[Element]:
 def lone_password_boxes(page: Page) -> int:
     """Those in a form that asks for no name, as on a protected post."""
     return len(page.document.select(f"form:not(:has({_USER})) {_PASSWORD}"))
+
+
+def menu_links_to(page: Page, path: str) -> bool:
+    """Whether the site's menu has a link to that path, as it has to its sign-in page for a guest."""
+    links = page.document.select(f"{_MENU} a[href]")
+    return any((link.attr("href") or "").partition("?")[0].endswith(path) for link in links)
 
 
 def captchas(page: Page) -> int:

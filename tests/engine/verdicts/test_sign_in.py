@@ -61,6 +61,28 @@ def test_pages_that_no_member_may_see_cause_one_sign_in_and_a_later_expiry_is_st
     assert len(simulate(shop_script(signs_in=True), shop, window=window).rows) == len(titles) - len(closed)
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_page_that_a_guest_may_see_too_shows_the_end_of_the_session_by_its_menu(seed):
+    shop = Shop(TITLES, session=7)
+
+    def site(fetch):
+        path = fetch.request.url.removeprefix(HOST)
+        if path == "/login":
+            return SIGN_IN
+        if shop.left or path == "/door":
+            return shop(fetch)
+        return Shop(TITLES[::2], head="<a href='/login?back=1'>Wejdź</a>").page(path)
+
+    simulate(shop_script(signs_in=True).replace(f"{HOST}/door", f"{HOST}/login"), site, seed=seed).gives(
+        books(TITLES)
+    )
+
+
+def test_a_sign_in_form_whose_selector_is_dead_is_a_node_that_does_not_fit():
+    text = shop_script(signs_in=True).replace('CSS="form"', 'CSS="form#old"')
+    simulate(text, Shop(TITLES, session=9)).gives([], status=4)
+
+
 def test_a_dead_link_in_a_sound_session_is_believed():
     shop = Shop("abc", session=99, instead=lambda path, _: 404 if path.endswith("=c") else None)
     simulate(shop_script(signs_in=True), shop).gives([*books("ab"), {"title": "c", "heading": None}])

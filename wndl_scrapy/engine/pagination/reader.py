@@ -102,6 +102,7 @@ class ListReader:
         self._has_stray_repeats = False
         # A list's pages may overlap by design, as when a cursor includes its own record.
         self._usual_overlap = 0
+        self._has_total_for_each_page = False
         self._begin(visit.first, 1)
 
     def _begin(self, first: PageRequest, number: int) -> None:
@@ -251,7 +252,9 @@ class ListReader:
         if before is None or self._has_moved:
             return range(0)
         shared = self._suspect_overlap(page, before)
-        if not (shared or self._endings.has_changed_total(page, before)):
+        if not shared and (
+            self._has_total_for_each_page or not self._endings.has_changed_total(page, before)
+        ):
             return range(0)
         if not self._may_read_again:
             self._endings.note_unchecked_move()
@@ -261,13 +264,28 @@ class ListReader:
             return range(0)
         is_still = again.outcome.total in (before.outcome.total, page.outcome.total) or not again.has_record
         if is_still and is_unmoved(names_of(before), names_of(again)):
-            is_usual = self._ledger.identity is not None or len(set(before.marks)) < len(before)
-            self._usual_overlap = len(shared) if is_usual else 0
+            self._has_moved = not (yield from self._confirm_in_place(page, before, again, len(shared)))
             return range(0)
         if shared and is_still and (yield from self._catch_up(len(shared), again, page)):
             return shared
         self._has_moved = True
         return range(0)
+
+    def _confirm_in_place(
+        self, page: ListPage, before: ListPage, again: ListPage, shared: int
+    ) -> _Steps[bool]:
+        """The page before is as it was. If the list has shrunk, though, one change may have hidden another."""
+        is_usual = self._ledger.identity is not None or len(set(before.marks)) < len(before)
+        self._usual_overlap = shared if is_usual else 0
+        old, new = before.outcome.total, page.outcome.total
+        if old is None or new is None or (old <= new and again.outcome.total == new):
+            return True
+        second = yield from self._read_again(page)
+        if second is None:
+            return True
+        # Some sites state what is left of the list, which differs from page to page.
+        self._has_total_for_each_page = again.outcome.total == old and second.outcome.total == new
+        return is_unmoved(self._ledger.names_of(page), self._ledger.names_of(second))
 
     def _suspect_overlap(self, page: ListPage, before: ListPage) -> range:
         assert self._first is not None

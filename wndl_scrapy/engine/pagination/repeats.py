@@ -95,18 +95,23 @@ def kept_records(before: ListPage, page: ListPage) -> frozenset[int]:
         return frozenset()
     old, new = _links_by_data(before), _links_by_data(page)
     common = old.keys() & new.keys()
-    changed = {mark: old[mark] ^ new[mark] for mark in common if old[mark] != new[mark]}
+    return frozenset(common if _are_the_same_links([(old[mark], new[mark]) for mark in common]) else ())
+
+
+def _are_the_same_links(common: list[tuple[frozenset[_LinkPart], frozenset[_LinkPart]]]) -> bool:
+    """`common` has each record's links on the two pages."""
+    changed = [old ^ new for old, new in common if old != new]
     if not changed:
-        return frozenset(common)
-    shared = {old[mark] & new[mark] for mark in common}
-    is_in_parameters = all(place == _PARAMETER for parts in changed.values() for _, place, _ in parts)
+        return True
+    shared = {old & new for old, new in common}
+    is_in_parameters = all(place == _PARAMETER for parts in changed for _, place, _ in parts)
     if len(common) == 1:
         # With no other record to go by, only one parameter may differ, and another must agree.
         has_shared_parameter = any(place == _PARAMETER for _, place, _ in shared.pop())
-        is_fresh = is_in_parameters and has_shared_parameter and len(changed.popitem()[1]) <= 2
+        is_fresh = is_in_parameters and has_shared_parameter and len(changed[0]) <= 2
     else:
         is_fresh = len(shared) == len(common) and (is_in_parameters or len(common) >= _FEWEST_FOR_NEW_PATHS)
-    return frozenset(common if is_fresh else ())
+    return is_fresh
 
 
 def _links_by_data(page: ListPage) -> dict[int, frozenset[_LinkPart]]:

@@ -6,7 +6,8 @@ from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from wndl_scrapy.engine.fetch import Fetch, Outcome
+from wndl_scrapy.engine.fetch import Extracted, Fetch, Outcome
+from wndl_scrapy.engine.verdicts.look import PageLook
 
 if TYPE_CHECKING:
     from wndl_scrapy.engine.verdicts.sign_in import RowSession
@@ -29,3 +30,8 @@ class FetchCase:
     cleared_at: int | None = None
     # Its input row has signed in again for its sake.
     has_caused_renewal: bool = False
+
+    @property
+    def unjudged_look(self) -> PageLook | None:
+        outcome = self.outcome
+        return outcome.look if isinstance(outcome, Extracted) and not outcome.is_judged else None

@@ -107,6 +107,7 @@ class SiteEvidence:
         self.outlines: set[Hashable] = set()
         self.password_boxes: set[int] = set()
         self.password_places: set[int] = set()
+        self.has_member_pages = self.has_guest_pages = False
         self.captchas: set[int] = set()
         self.endings: set[tuple[bool, Ending]] = set()
         self.has_fragments = False
@@ -139,6 +140,8 @@ class SiteEvidence:
         if look.kind == "HTML" and not look.is_fragment:
             self.password_boxes.add(look.password_boxes)
             _remember(self.password_places, *look.password_places)
+            self.has_guest_pages |= look.is_for_a_guest
+            self.has_member_pages |= not look.is_for_a_guest
             self.captchas.add(look.captchas)
         _remember(self.codes, *look.codes)
         _remember(self.messages, *look.messages)

@@ -6,12 +6,13 @@ from collections import Counter
 from collections.abc import Hashable, Mapping
 from dataclasses import replace
 from typing import Any
+from urllib.parse import urlsplit
 
 from wndl_scrapy.engine.fetch import Extracted, Failed, Fetch, RefusalSign
 from wndl_scrapy.engine.report import Report
 from wndl_scrapy.engine.verdicts.dead_fields import FieldWatch
 from wndl_scrapy.engine.verdicts.evidence import NodeEvidence
-from wndl_scrapy.engine.verdicts.look import kind_of, look_of, outline_of
+from wndl_scrapy.engine.verdicts.look import PageLook, kind_of, look_of, outline_of
 from wndl_scrapy.engine.verdicts.refusals import challenge, plain_refusal, refusal
 from wndl_scrapy.engine.verdicts.roles import NodeRoles
 from wndl_scrapy.extract.rule import LinkValue, Value
@@ -20,6 +21,7 @@ from wndl_scrapy.extract.selector import TextMatch, root_of
 from wndl_scrapy.extract.selector_rule import Field, FieldReader
 from wndl_scrapy.extract.values import PageValues
 from wndl_scrapy.heuristics import page_signs
+from wndl_scrapy.heuristics.page_signs import is_sign_in_address
 from wndl_scrapy.plan.sign_in_steps import SignInSteps
 from wndl_scrapy.web.dom import Element
 from wndl_scrapy.web.page import Page
@@ -43,30 +45,45 @@ class PageInspector:
         self._roles, self._evidence, self._sign_in = roles, evidence, sign_in
         self._fields, self._report = fields, report
         self._searched_pages = Counter[str]()
+        self._sign_in_path: str | None = None
 
     def inspect(self, fetch: Fetch, page: Page, outcome: Extracted) -> tuple[Extracted | Failed, Hashable]:
         """The outcome to judge, and the page's outline. Raises PageError."""
         roles = self._roles[fetch.hop.node.name]
-        if refused := plain_refusal(fetch, page, outcome, roles) or self._refusal_without_a_rule(
+        self._note_sign_in(fetch)
+        refused = plain_refusal(fetch, page, outcome, roles) or self._refusal_without_a_rule(
             fetch, page, roles
-        ):
+        )
+        if refused:
             return refused, None
-        facts: dict[str, Any] = {}
         has_record = roles.has_record(outcome, fetch.is_next_page)
+        facts = self._paging_facts(fetch, page, outcome, roles, has_record)
         if has_record and self._fields.is_watching(roles.node.name):
             facts["coverage"] = roles.node.rule_set.coverage(page, outcome.records, fetch.read_options)
-        if roles.has_next_pages and kind_of(page) != "blank":
-            facts |= self._paging_facts(fetch, page, outcome, roles, has_record)
-        outline = outline_of(page) if has_record and kind_of(page) == "HTML" else None
-        if roles.content and not self._is_plainly_usual(fetch, page, outline):
-            facts["look"] = look_of(page, outcome.records)
-        return (replace(outcome, **facts) if facts else outcome), outline
+        look, outline = self._describe(fetch, page, outcome, has_record) if roles.content else (None, None)
+        return (replace(outcome, look=look, **facts) if look or facts else outcome), outline
+
+    def _note_sign_in(self, fetch: Fetch) -> None:
+        if fetch.hop in self._sign_in.senders and fetch.source and is_sign_in_address(fetch.source.url):
+            self._sign_in_path = urlsplit(fetch.source.url).path.rstrip("/") or None
+
+    def _describe(
+        self, fetch: Fetch, page: Page, outcome: Extracted, has_record: bool
+    ) -> tuple[PageLook | None, Hashable]:
+        if kind_of(page) != "HTML":
+            return look_of(page, outcome.records), None
+        path = self._sign_in_path if fetch.hop in self._sign_in.before else None
+        is_for_a_guest = path is not None and page_signs.menu_links_to(page, path)
+        outline = (outline_of(page), is_for_a_guest) if has_record else None
+        if self._is_plainly_usual(fetch, page, outline):
+            return None, outline
+        return replace(look_of(page, outcome.records), is_for_a_guest=is_for_a_guest), outline
 
     def _is_plainly_usual(self, fetch: Fetch, page: Page, outline: Hashable) -> bool:
         site = self._evidence[fetch.hop.node.name].site(page.url)
         if site.good_pages < _FULL_LOOKS or outline not in site.outlines:
             return False
-        return page.url == fetch.request.url or not page_signs.is_sign_in_address(page.url)
+        return page.url == fetch.request.url or not is_sign_in_address(page.url)
 
     def _refusal_without_a_rule(self, fetch: Fetch, page: Page, roles: NodeRoles) -> Failed | None:
         """Such a node takes any page, but for a bare challenge, and a sign-in form that answers a sign-in."""
@@ -74,25 +91,33 @@ class PageInspector:
             return None
         if page_signs.is_challenge(page):
             return challenge(fetch, page.url)
-        if fetch.hop in self._sign_in.senders and fetch.source and page_signs.password_boxes(page):
-            paths = {url.partition("?")[0] for url in (fetch.source.url, fetch.request.url)}
-            headings = self._evidence[fetch.hop.edge.source or ""].sign_in_headings
-            is_same_form = page.url.partition("?")[0] in paths and look_of(page, ()).heading in headings
-            if is_same_form and (page_signs.is_sign_in_address(page.url) or page_signs.sign_of_refusal(page)):
-                what = (
-                    "shows the sign-in form again, so the sign-in has failed; check the name and the password"
-                )
-                return refusal(fetch, RefusalSign.NO_SESSION, what)
+        if fetch.hop in self._sign_in.senders and self._is_the_sign_in_form_again(fetch, page):
+            what = "shows the sign-in form again, so the sign-in has failed; check the name and the password"
+            return refusal(fetch, RefusalSign.NO_SESSION, what)
         return None
+
+    def _is_the_sign_in_form_again(self, fetch: Fetch, page: Page) -> bool:
+        if fetch.source is None or not page_signs.password_boxes(page):
+            return False
+        paths = {url.partition("?")[0] for url in (fetch.source.url, fetch.request.url)}
+        headings = self._evidence[fetch.hop.edge.source or ""].sign_in_headings
+        if page.url.partition("?")[0] not in paths or look_of(page, ()).heading not in headings:
+            return False
+        return is_sign_in_address(page.url) or page_signs.sign_of_refusal(page) is not None
 
     def _paging_facts(
         self, fetch: Fetch, page: Page, outcome: Extracted, roles: NodeRoles, has_record: bool
     ) -> dict[str, Any]:
+        if not roles.has_next_pages or kind_of(page) == "blank":
+            return {}
         if not has_record:
             onward = None if outcome.records else _onward(fetch, page, roles)
             return {"onward": onward, "sign_of_more": _flag_of_more(page)}
+        return {} if fetch.is_next_page else self._first_page_facts(page, outcome, roles)
+
+    def _first_page_facts(self, page: Page, outcome: Extracted, roles: NodeRoles) -> dict[str, Any]:
         name = roles.node.name
-        if fetch.is_next_page or self._report.nodes[name].has_turned_a_page:
+        if self._report.nodes[name].has_turned_a_page:
             return {}
         has_link = any(_leads_on(outcome.records[0].values[n]) for n in roles.only_paging)
         if (has_link and not page.is_json) or self._searched_pages[name] >= _MOST_SEARCHED_PAGES:

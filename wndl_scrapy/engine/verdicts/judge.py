@@ -16,6 +16,7 @@ from dataclasses import replace
 
 from wndl_scrapy.engine.fetch import Extracted, Failed, FailureKind, Fetch, Gone, Outcome
 from wndl_scrapy.engine.verdicts.case import FetchCase
+from wndl_scrapy.engine.verdicts.look import PageLook
 from wndl_scrapy.engine.verdicts.rules import PageVerdict
 from wndl_scrapy.engine.verdicts.run_evidence import RunEvidence
 from wndl_scrapy.engine.verdicts.sign_in import RowSession, Suspicion, suspicion_of
@@ -25,6 +26,7 @@ from wndl_scrapy.heuristics.page_signs import Ending
 _PATIENCE = 32
 # After so many of a node's pages in a row have used up their retries, more retries would only burden the site.
 _MOST_LOST_IN_A_ROW = 20
+_MOST_PARTS_OF_A_WALL = 30
 
 
 class Judge:
@@ -109,16 +111,16 @@ class Judge:
             (case for case in held if ranks[case] == first), key=lambda case: case.fetch.request.url
         )
         for case in chosen:
-            name = case.fetch.hop.node.name
-            # Its fellows wait to see what asking again brings.
-            is_under_way = (
-                tried := self._retried_without_evidence.get(name)
-            ) and tried.fetch.id in self._asked
-            if not is_under_way:
+            if not self._is_being_tried(case.fetch.hop.node.name):
                 self._reconsider(case, is_last_word=True)
         for session in {case.session for case in held if case.session}:
             session.advance()
         return True
+
+    def _is_being_tried(self, node: str) -> bool:
+        """Whether the node's pages should wait to see what asking again for one of them brings."""
+        tried = self._retried_without_evidence.get(node)
+        return tried is not None and tried.fetch.id in self._asked
 
     def _hand_out(self, case: FetchCase, fetch: Fetch) -> None:
         case.sent, case.outcome, case.outline = fetch, None, None
@@ -188,7 +190,9 @@ class Judge:
 
     def _is_plain(self, case: FetchCase) -> bool:
         look = case.outcome.look if isinstance(case.outcome, Extracted) else None
-        is_odd = look is not None and (look.password_boxes or look.captchas or look.ending >= Ending.OPEN)
+        is_odd = look is not None and (
+            look.is_for_a_guest or look.password_boxes or look.captchas or look.ending >= Ending.OPEN
+        )
         return self._evidence.has_record(case) and not is_odd
 
     def _recover(self, case: FetchCase, failed: Failed, is_last_word: bool) -> None:
@@ -230,19 +234,23 @@ class Judge:
 
     def _deserves_another_try(self, case: FetchCase, verdict: PageVerdict) -> bool:
         """For a page that is not refused, but that is cheap to make sure of."""
-        fetch, outcome = case.fetch, case.outcome
-        if not (isinstance(outcome, Extracted) and outcome.look and self._evidence.may_repeat(fetch)):
-            return False
-        if outcome.is_judged or verdict is PageVerdict.GOOD:
+        fetch, look = case.fetch, case.unjudged_look
+        if look is None or verdict is PageVerdict.GOOD or not self._evidence.may_repeat(fetch):
             return False
         if self._evidence.has_record(case):
-            return not case.refusals and outcome.look.ending >= Ending.OPEN and not outcome.look.is_fragment
+            return not case.refusals and look.ending >= Ending.OPEN and not look.is_fragment
         if fetch.is_next_page and not fetch.hop.edge.counter:
             return not case.refusals
-        # A node with no good page may have met a wall that passes. One page is enough to find out.
-        if verdict is PageVerdict.EMPTY or not (outcome.look.is_bare and self._may_retry(case)):
+        return verdict is PageVerdict.UNPROVEN and self._stands_for_its_node(case, look)
+
+    def _stands_for_its_node(self, case: FetchCase, look: PageLook) -> bool:
+        """A node with no good page may have met a wall that passes. One small page is enough to find out."""
+        is_small = look.is_bare or (
+            look.kind == "HTML" and look.body_parts <= _MOST_PARTS_OF_A_WALL and not case.refusals
+        )
+        if not (is_small and self._may_retry(case)):
             return False
-        return self._retried_without_evidence.setdefault(fetch.hop.node.name, case) is case
+        return self._retried_without_evidence.setdefault(case.fetch.hop.node.name, case) is case
 
     def _accept(self, case: FetchCase, verdict: PageVerdict) -> None:
         outcome = case.outcome

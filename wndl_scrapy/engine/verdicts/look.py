@@ -50,6 +50,8 @@ class PageLook:
     lone_password_boxes: int = 0
     # A checksum of what stands around each.
     password_places: tuple[int, ...] = ()
+    # Its menu links to the page where the script signed in.
+    is_for_a_guest: bool = False
     captchas: int = 0
     ending: Ending = Ending.LOOSE
     is_fragment: bool = False

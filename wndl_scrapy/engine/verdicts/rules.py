@@ -52,17 +52,23 @@ class PageCheck:
         self._own_site, asked = self._evidence.site(self._url), self._evidence.site(fetch.request.url)
         self._site = asked if asked.layouts else self._own_site
 
-    def verdict(self, has_signed_in: bool) -> PageVerdict | Failed:
+    def verdict(self, has_signed_in: bool, is_for_signing_in: bool) -> PageVerdict | Failed:
+        """If the script signs in from the node's pages, they rightly ask for a password."""
+        is_vouched_for = bool(self._node.expects) or is_for_signing_in
         has_record = self._roles.has_record(self._page, self._fetch.is_next_page)
         if self._is_cut_short():
             return refusal(
                 self._fetch, RefusalSign.CUT_SHORT, "is cut short: it ends in the middle of its markup"
             )
+        if self._look.is_for_a_guest and self._site.has_member_pages and not self._node.expects:
+            return refusal(
+                self._fetch, RefusalSign.NO_SESSION, "offers to sign in, so it is what a guest sees"
+            )
         if self._page.says_empty:
             return PageVerdict.GOOD if has_record else PageVerdict.EMPTY
         if not has_record:
-            return self._without_a_record()
-        if not self._node.expects and (found := self._objection(has_signed_in)):
+            return self._without_a_record(is_vouched_for)
+        if not is_vouched_for and (found := self._objection(has_signed_in)):
             return found
         return PageVerdict.GOOD if self._is_proven() else PageVerdict.UNPROVEN
 
@@ -83,7 +89,7 @@ class PageCheck:
             site.captchas, default=0
         ):
             return False
-        layout = site.layout_of(look)
+        layout = site.layout_of(look) if site.has_guest_pages or not look.is_for_a_guest else None
         return layout is not None and (
             layout.is_accepted or layout.variety(look) > (2 if look.is_bare else 1)
         )
@@ -128,14 +134,18 @@ class PageCheck:
         """This holds even if no good page has come. A script may be after sign-in pages, which then differ."""
         if self._destination is None or not self._roles.columns:
             return False
-        is_common_answer = self._own_site.answers_several_requests(self._look)
-        if not is_sign_in_address(self._url) or is_sign_in_address(self._fetch.request.url):
-            is_alone = sum(self._site.answers_by_boxes.values()) == 1
-            return bool(self._look.password_boxes) and is_common_answer and is_alone
-        if self._site.password_boxes and not self._site.destinations:
-            return is_common_answer or bool(self._look.password_boxes)
-        are_varied = self._own_site.answers_by_boxes[self._look.password_boxes] > 1
-        return is_common_answer or (bool(self._look.password_boxes) and not are_varied)
+        has_box, site = bool(self._look.password_boxes), self._own_site
+        is_common_answer = site.answers_several_requests(self._look)
+        if not self._is_sign_in_address():
+            return has_box and is_common_answer and self._site.answers_by_boxes.total() == 1
+        is_asked_for = site.answers_by_boxes[self._look.password_boxes] > 1 and not self._has_direct_pages()
+        return is_common_answer or (has_box and not is_asked_for)
+
+    def _is_sign_in_address(self) -> bool:
+        return is_sign_in_address(self._url) and not is_sign_in_address(self._fetch.request.url)
+
+    def _has_direct_pages(self) -> bool:
+        return bool(self._site.good_pages) and not self._site.destinations
 
     def _has_telling_captcha(self) -> bool:
         """Some good pages have one beside a comment form, so there must be a second sign."""
@@ -155,7 +165,8 @@ class PageCheck:
         look, own = self._look, self._own_site.layout_of(self._look)
         if own is None or (look.is_fragment and self._roles.listed):
             return None
-        if own.variety(look) > 1 and not (look.is_bare and self._own_site.answers_several_requests(look)):
+        is_common_answer = self._own_site.answers_several_requests(look)
+        if own.variety(look) > 1 and not (look.is_bare and is_common_answer):
             return None
         if any(layout.dwarfs(look) for layout in self._rivals(self._own_site.layouts, own)):
             return "is far smaller"
@@ -180,8 +191,8 @@ class PageCheck:
         layouts = self._rivals(source.site(self._url).layouts, own) if source else []
         return any(layout.has_far_more_parts(look) for layout in layouts)
 
-    def _without_a_record(self) -> PageVerdict | Failed:
-        if not self._node.expects and (found := self._gate()):
+    def _without_a_record(self, is_vouched_for: bool) -> PageVerdict | Failed:
+        if not is_vouched_for and (found := self._gate()):
             return found
         if self._page.records:
             # It has links to further pages, and so is one of the list's own.
@@ -218,9 +229,11 @@ class PageCheck:
         if self._is_diverted():
             return f"was redirected to a page with no record ({self._url})"
         if look.kind == "blank":
-            is_end = fetch.hop.edge.counter and (look.is_no_content or self._site.has_fragments)
-            return None if is_end else "is blank"
+            return None if self._is_blank_end() else "is blank"
         return None if self._is_like_good_pages() else self._how_it_differs()
+
+    def _is_blank_end(self) -> bool:
+        return bool(self._fetch.hop.edge.counter) and (self._look.is_no_content or self._site.has_fragments)
 
     def _how_it_differs(self) -> str:
         kinds = {layout.kind for layout in self._evidence.accepted_layouts()}
@@ -241,14 +254,15 @@ class PageCheck:
     def _is_like_good_pages(self) -> bool:
         look = self._look
         layouts = list(self._evidence.accepted_layouts())
-        if look.kind == "JSON" and self._is_usual_json():
-            return True
+        if look.kind == "JSON":
+            return self._is_usual_json() or not layouts
         if look.is_fragment and self._roles.listed and self._site.has_fragments:
             # It has no frame to be known by, so it must be an empty shell of the good ones.
             return bool(look.shape) and any(not layout.unknown_parts(look) for layout in layouts)
-        if look.kind != "JSON" and any(layout.fits(look) for layout in layouts):
-            return True
-        return not layouts or any(layout.fits(look) for layout in self._saved_layouts(self._node.name))
+        return not layouts or self._fits(layouts) or self._fits(self._saved_layouts(self._node.name))
+
+    def _fits(self, layouts: Iterable[Layout]) -> bool:
+        return any(layout.fits(self._look) for layout in layouts)
 
     def _is_usual_json(self) -> bool:
         """Its list is there and empty, or it has mostly the members that good answers have."""

@@ -35,6 +35,7 @@ class RunEvidence:
         self, plan: Plan, roles: Mapping[str, NodeRoles], sign_in: SignInSteps, saved_pages: SavedPages | None
     ) -> None:
         self._roles, self._sign_in, self._saved_pages = roles, sign_in, saved_pages
+        self._sign_in_nodes = {hop.edge.source for hop in sign_in.senders}
         self._spare_hops = hops_in_fallbacks(plan.steps)
         self._saved_layouts = cache(self._read_saved_layouts)
         self.nodes = {name: NodeEvidence() for name in roles}
@@ -73,30 +74,34 @@ class RunEvidence:
             return PageVerdict.GOOD if self.has_record(case) else PageVerdict.EMPTY
         roles = self._roles[fetch.hop.node.name]
         check = PageCheck(fetch, outcome, outcome.look, roles, self.nodes, self._saved_layouts)
-        return check.verdict(has_signed_in=fetch.hop in self._sign_in.before)
+        return check.verdict(fetch.hop in self._sign_in.before, roles.node.name in self._sign_in_nodes)
 
     def accept(self, case: FetchCase, verdict: PageVerdict) -> None:
         fetch, outcome = case.fetch, case.outcome
         assert isinstance(outcome, Extracted)
-        node, trusted = self.nodes[fetch.hop.node.name], self._trusted[fetch.hop.node.name]
-        is_made_up_for = fetch.hop in self._spare_hops and not self.has_record(case)
+        has_record, trusted = self.has_record(case), self._trusted[fetch.hop.node.name]
+        is_made_up_for = fetch.hop in self._spare_hops and not has_record
         if verdict is PageVerdict.UNPROVEN and not is_made_up_for and len(trusted) < _MOST_TRUSTED:
             first_records = replace(outcome, records=list(itertools.islice(outcome.records, 1)))
             trusted[fetch.id] = FetchCase(fetch, case.sent, outcome=first_records)
-        if not self.has_record(case):
-            return
-        node.has_good_page = True
-        if fetch.is_next_page and fetch.source:
+        if has_record and fetch.is_next_page and fetch.source:
             # No wall has a link to the list's next page.
             trusted.pop(fetch.source.fetch_id, None)
-        if look := outcome.look:
-            self.good_pages += 1
-            site = self._site_of(case, outcome)
-            site.accept(look, destination_of(case.sent.request.url, outcome.page.url))
-            if case.outline:
-                site.accept_outline(case.outline)
-            if look.password_boxes and len(node.sign_in_headings) < _MOST_HEADINGS:
-                node.sign_in_headings.add(look.heading)
+        if has_record:
+            self._learn_from(case, outcome)
+
+    def _learn_from(self, case: FetchCase, outcome: Extracted) -> None:
+        node, look = self.nodes[case.fetch.hop.node.name], outcome.look
+        node.has_good_page = True
+        if look is None:
+            return
+        self.good_pages += 1
+        site = self._site_of(case, outcome)
+        site.accept(look, destination_of(case.sent.request.url, outcome.page.url))
+        if case.outline:
+            site.accept_outline(case.outline)
+        if look.password_boxes and len(node.sign_in_headings) < _MOST_HEADINGS:
+            node.sign_in_headings.add(look.heading)
 
     def late_failures(self) -> list[Failure]:
         """The pages that were taken on trust, and that the whole run's evidence refuses."""
