@@ -43,6 +43,10 @@ class PageError(WndlError):
     status = 3
 
 
+class StoreError(WndlError):
+    """A downloaded file cannot be put in FILES_STORE."""
+
+
 class LearnError(WndlError):
     """No rule fits the examples, or a page has nothing to discover. The message names the cause."""
 

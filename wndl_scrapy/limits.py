@@ -25,3 +25,5 @@ WORKBOOK_BYTES = 4 * PAGE_BYTES
 PAGE_VALUES = 5_000_000
 # The objects in one row's Nest, at any depth.
 NEST_OBJECTS = 1_000_000
+# Indexes within indexes. The protocol allows one.
+SITEMAP_DEPTH = 20
