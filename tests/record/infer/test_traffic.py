@@ -304,6 +304,13 @@ def test_one_entry_of_a_widget_is_only_the_way_to_a_list():
     assert any("only /p/2" in note for note in visit.draft.notes)
 
 
+def test_one_link_of_a_menu_of_projects_is_only_the_way_to_its_tab():
+    menu = "".join(f"<li><a href=/p/{n}>Project {n}</a>" for n in range(1, 6))
+    visit = Recorded(dashboard("") | {"/": html(f"<ul>{menu}</ul>")}, "/", "/p/2", "/p/2/things")
+    assert visit.column("title") == names(part(2))
+    assert any("only /p/2" in note for note in visit.draft.notes)
+
+
 def test_the_entries_of_a_pages_own_list_are_all_opened():
     pages = dashboard("") | {"/widget": {"projects": PROJECTS}}
     visit = Recorded(pages, "/", "/widget", "/p/2", "/p/2/things")
@@ -338,6 +345,15 @@ def test_a_list_that_was_paged_is_the_goal_wherever_on_its_page_it_stands():
         return html(f"<aside class=sidebar>{cards(part(number))}</aside>{onward}")
 
     assert Recorded(site, "/", "/list", "/list?page=2").column("title") == names(THINGS)
+
+
+def test_a_table_with_headings_is_no_menu_and_outranks_the_options_in_a_script():
+    rows = "".join(f"<tr class=has-menu><td>{t['name']}<td>{t['maker']}<td>{t['price']}" for t in part(1))
+    options = json.dumps({"values": [[f"State {n}", n] for n in range(6)]})
+    table = f"<table><thead><tr><th>Name<th>Maker<th>Price<tbody>{rows}</table>"
+    assert Recorded({"/": html(f"<script>filters = {options}</script>{table}")}, "/").column("name") == names(
+        part(1)
+    )
 
 
 # Proving.

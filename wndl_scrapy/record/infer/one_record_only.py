@@ -28,12 +28,22 @@ def _detach(visited: VisitedPage) -> None:
 
 
 def _was_passed_through(visited: VisitedPage, visit: Sequence[VisitedPage]) -> bool:
-    """Whether one entry of a widget or a feed was opened, and the user went on from there to a list."""
+    """Whether one entry of a widget, a feed or a menu was opened, and the user went on from there to a list."""
     parent = visited.parent
     if parent is None or parent.steps or len({arrival.request for arrival in visited.arrivals}) > 1:
         return False
-    went_on = any(child.parent is visited and _is_section(child) for child in visit)
-    return went_on and (_is_widget(parent) or _is_shared_link(visited, parent))
+    children = [child for child in visit if child.parent is visited]
+    if not any(map(_is_section, children)):
+        return False
+    return _is_widget(parent) or _is_shared_link(visited, parent) or _is_entry_with_tabs(visited, children)
+
+
+def _is_entry_with_tabs(visited: VisitedPage, children: Sequence[VisitedPage]) -> bool:
+    """Whether a bare link led to something like a project, whose own page the user only left by one of its tabs."""
+    if visited.per_record is None or visited.per_record.listing.is_data or visited.steps:
+        return False
+    has_tab = any(_is_section(child) and child.page.url.startswith(visited.page.url) for child in children)
+    return has_tab and not any(child.per_record for child in children)
 
 
 def _is_section(child: VisitedPage) -> bool:

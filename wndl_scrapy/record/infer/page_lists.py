@@ -112,10 +112,20 @@ def _is_labelled_values(listing: Listing, texts: Sequence[str], page: Page) -> b
 
 
 def _classified(listing: Listing, candidate: Candidate, page: Page) -> Listing:
-    if candidate.is_boilerplate:
+    first = listing.elements(page)[0]
+    is_data = _is_data(listing.rows(page), is_prose=first.tag == "p")
+    if candidate.is_boilerplate and not (is_data and _is_row_of_a_wide_table(first)):
         return replace(listing, is_boilerplate=True)
-    is_prose = listing.elements(page)[0].tag == "p"
-    return replace(listing, is_data=_is_data(listing.rows(page), is_prose=is_prose))
+    return replace(listing, is_data=is_data)
+
+
+def _is_row_of_a_wide_table(record: Element) -> bool:
+    """No menu has several column headings, whatever its classes say. A calendar has, but it is no list."""
+    table = record.closest("table") if record.tag == "tr" else None
+    has_headings = table is not None and table.select_one("th + th + th") is not None
+    return has_headings and not record.closest(
+        "aside, nav, header, footer, [class*=calendar i], [id*=calendar i]"
+    )
 
 
 def _is_data(rows: list[Row], *, is_prose: bool) -> bool:

@@ -17,7 +17,7 @@ from wndl_scrapy.record.capture.request_params import ParamSlot, RequestParams
 from wndl_scrapy.record.capture.traffic import Arrival, RequestRole
 from wndl_scrapy.record.capture.triggers import FormSubmission, Trigger
 from wndl_scrapy.record.infer.listing import Listing, matches
-from wndl_scrapy.record.infer.page_lists import best_listing, continues_on
+from wndl_scrapy.record.infer.page_lists import continues_on, listings
 from wndl_scrapy.record.infer.selectors import selectors_by_text
 from wndl_scrapy.web.address import origin, resolve, without_fragment
 from wndl_scrapy.web.dom import Element
@@ -98,10 +98,14 @@ def is_pagination(trigger: Trigger, listing: Listing, arrival: Arrival) -> bool:
     is_new = has_new_records(listing, page, arrival.page)
     if listing.is_boilerplate:
         # A list that was taken for a menu or a filter is none, if the pager brought new records into it.
-        return is_new and _is_next_link(trigger, arrival) and listing == best_listing(page)
+        return is_new and _is_next_link(trigger, arrival) and listing == _best_in_markup(page)
     if trigger.submission:
         return is_new and _is_pager_form(trigger.submission, trigger.text)
     return _is_next_link(trigger, arrival) or (is_new and _is_pager_link(trigger, listing, arrival))
+
+
+def _best_in_markup(page: Page) -> Listing | None:
+    return next((listing for listing in listings(page) if not listing.is_json), None)
 
 
 def _is_next_link(trigger: Trigger, arrival: Arrival) -> bool:
