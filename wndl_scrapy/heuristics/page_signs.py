@@ -100,6 +100,12 @@ def password_boxes(page: Page) -> int:
     return len(page.document.select(_PASSWORD))
 
 
+def is_sign_in_page(page: Page) -> bool:
+    """Whether signing in is all that the page is for. A box in a site's header does not make it so."""
+    has_own_box = any(not form.closest(f"{_MENU}, aside, footer") for form in password_forms(page))
+    return has_own_box and _is_only_for_signing_in(page, None)
+
+
 def password_forms(page: Page) -> list[Element]:
     return [box.closest("form") or box for box in page.document.select(_PASSWORD)]
 

@@ -80,8 +80,9 @@ def test_a_wall_on_every_page_of_a_node_is_no_data(wall):
     simulate(shop_script(), shop).gives([], status=3)
 
 
-def test_a_redesign_is_a_node_that_does_not_fit():
-    result = simulate(LISTED, {"/": framed("<article>Emma</article>")})
+@pytest.mark.parametrize("head", ["", SIGN_IN_FORM])
+def test_a_redesign_is_a_node_that_does_not_fit(head):
+    result = simulate(LISTED, {"/": framed("<article>Emma</article>", head)})
     assert (result.report.status, result.report.failures) == (4, [])
 
 

@@ -83,6 +83,19 @@ def test_a_sign_in_form_whose_selector_is_dead_is_a_node_that_does_not_fit():
     simulate(text, Shop(TITLES, session=9)).gives([], status=4)
 
 
+def test_a_404_for_a_guest_is_no_dead_link_when_the_password_has_stopped_working():
+    shop = Shop(TITLES, session=8, guest=404)
+
+    def site(fetch):
+        if shop.sign_ins:
+            shop.session = 0
+        return shop(fetch)
+
+    result = simulate(shop_script(signs_in=True), site)
+    assert (result.report.status, shop.sign_ins) == (3, 2)
+    assert all(row["heading"] for row in result.rows)
+
+
 def test_a_dead_link_in_a_sound_session_is_believed():
     shop = Shop("abc", session=99, instead=lambda path, _: 404 if path.endswith("=c") else None)
     simulate(shop_script(signs_in=True), shop).gives([*books("ab"), {"title": "c", "heading": None}])

@@ -168,7 +168,7 @@ class ListReader:
             yield from self._visit.send(self._visit.rows(page.request, page.outcome))
 
     def _is_repeat(self, page: ListPage) -> bool:
-        if self._detector.is_repeat(page.outcome.records, self._chain.link_fields(page.request)):
+        if self._detector.is_repeat(page, self._chain.link_fields(page.request)):
             return True
         if self._first is None or self._before is None or page.request.hop.is_stateful:
             return False

@@ -32,9 +32,12 @@ class RepeatDetector:
         self._node = node
         self._counts = counts
 
-    def is_repeat(self, records: Sequence[Record], link_fields: Collection[int]) -> bool:
+    def is_repeat(self, page: ListPage, link_fields: Collection[int]) -> bool:
         """`link_fields` are the indexes of the fields that lead to the next page."""
-        compared = self._compared_fields(records, link_fields)
+        if page.has_data and len(self._node.rule_set.groups) == 1 and not page.is_joined_to_a_pager:
+            # The usual page has been hashed already.
+            return self._count(page.marks.tobytes()) > 1
+        compared = self._compared_fields(page.outcome.records, link_fields)
         if self._has_data_field(compared):
             return self._count(compared) > 1
         return _has_a_value(compared) and self._count(compared) > _MOST_EQUAL_PAGES_WITHOUT_DATA

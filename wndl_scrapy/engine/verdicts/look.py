@@ -50,6 +50,8 @@ class PageLook:
     lone_password_boxes: int = 0
     # A checksum of what stands around each.
     password_places: tuple[int, ...] = ()
+    # It has a sign-in form, and little else.
+    is_sign_in_page: bool = False
     # Its menu links to the page where the script signed in.
     is_for_a_guest: bool = False
     captchas: int = 0
@@ -111,6 +113,7 @@ def look_of(page: Page, records: Sequence[Record]) -> PageLook:
         shape=look.shape | head if body or not is_fragment else look.shape,
         password_boxes=page_signs.password_boxes(page),
         password_places=tuple(map(_place, page_signs.password_forms(page))),
+        is_sign_in_page=page_signs.is_sign_in_page(page),
         lone_password_boxes=page_signs.lone_password_boxes(page),
         captchas=page_signs.captchas(page),
         ending=page_signs.ending_of(page),

@@ -207,17 +207,21 @@ class PageCheck:
     def _gate(self) -> Failed | None:
         """A sign-in form or a CAPTCHA that the node's good pages lack."""
         look, site = self._look, self._site
-        is_sent_to_sign_in = self._is_diverted() and is_sign_in_address(self._url)
-        if (
-            is_sent_to_sign_in
-            or self._has_password_box_elsewhere()
-            or look.password_boxes > max(site.password_boxes, default=0)
-        ):
+        if self._asks_to_sign_in():
             return sign_in_page(self._fetch, self._url)
         has_extra_captcha = look.captchas > max(site.captchas, default=0)
         if has_extra_captcha and (look.is_bare or (site.captchas and self._roles.listed)):
             return challenge(self._fetch, self._url)
         return None
+
+    def _asks_to_sign_in(self) -> bool:
+        look, usual = self._look, self._site.password_boxes
+        if self._is_diverted() and is_sign_in_address(self._url):
+            return True
+        if not usual:
+            # With no good page to tell, the box may be on all of the site's pages.
+            return look.is_sign_in_page or (bool(look.password_boxes) and self._destination is not None)
+        return self._has_password_box_elsewhere() or look.password_boxes > max(usual)
 
     def _what_is_amiss(self) -> str | None:
         look, fetch = self._look, self._fetch

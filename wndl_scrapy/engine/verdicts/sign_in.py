@@ -27,6 +27,7 @@ _UNAUTHORIZED = 401
 # Servers also use these for a session or a token that has expired.
 _SUSPECT_STATUSES = (400, 403, 419, 440, 498)
 _NOT_BY_A_SESSION = (RefusalSign.CUT_SHORT, RefusalSign.CHALLENGE, RefusalSign.ONLY_ACCEPTED)
+_ENDED = Failed("the session has ended, and the site shows a guest nothing here", FailureKind.REFUSED)
 
 
 class Suspicion(Enum):
@@ -71,6 +72,7 @@ class RowSession:
         # Rows keep the values that they first got. This has the present value for each variable and first value.
         self._fresh: dict[tuple[str, str], Any] = {}
         self._witnesses: dict[str, Fetch] = {}
+        self._latest_witness: Fetch | None = None
         self._suspects: dict[FetchCase, Suspicion] = {}
         self._waiting: list[FetchCase] = []
         self._has_helped = True
@@ -98,7 +100,7 @@ class RowSession:
         if case.renewals == self.renewals and self.covers(fetch):
             self._has_helped |= case.has_caused_renewal
             if fetch.request.method == "GET" and fetch.hop.node.fields:
-                self._witnesses[fetch.hop.node.name] = fetch
+                self._witnesses[fetch.hop.node.name] = self._latest_witness = fetch
 
     def takes(self, case: FetchCase, suspicion: Suspicion) -> bool:
         """Returns whether the session takes the case over. It later sends it again, or hands it back."""
@@ -153,14 +155,23 @@ class RowSession:
         has_expired = self._is_plainly_expired() or (yield from self._consult_witness(cases[0].fetch))
         if has_expired:
             cases = list(self._suspects)
-            has_expired = yield from self._renew(cases)
+        is_renewed = has_expired and (yield from self._renew(cases))
+        is_lost = not is_renewed and (yield from self._is_still_ended(cases))
         for case in cases:
-            del self._suspects[case]
-            if has_expired:
+            if self._suspects.pop(case) is Suspicion.ABSENCE and is_lost:
+                case.outcome = _ENDED
+            if is_renewed:
                 self._host.send(case)
             else:
                 case.cleared_at = self.renewals
                 self._host.consider(case)
+
+    def _is_still_ended(self, cases: list[FetchCase]) -> Generator[None, None, bool]:
+        """After a sign-in that has not helped, a dead link or an empty page may be what a guest gets."""
+        has_absence = any(self._suspects[case] is Suspicion.ABSENCE for case in cases)
+        if self._has_helped or self._latest_witness is None or not has_absence:
+            return False
+        return (yield from self._is_no_longer_good(self._latest_witness))
 
     def _is_plainly_expired(self) -> bool:
         return self._has_helped and Suspicion.PLAIN in self._suspects.values()
@@ -171,6 +182,9 @@ class RowSession:
         witness = witnesses.get(suspect.hop.node.name) or next(reversed(witnesses.values()), None)
         if witness is None:
             return self._has_helped and Suspicion.FAILURE in self._suspects.values()
+        return (yield from self._is_no_longer_good(witness))
+
+    def _is_no_longer_good(self, witness: Fetch) -> Generator[None, None, bool]:
         errand = yield from self._run_errand(witness)
         is_outage = isinstance(errand.outcome, Failed) and suspicion_of(errand.outcome) is None
         return not (is_outage or self._host.is_good(errand))
