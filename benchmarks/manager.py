@@ -1,10 +1,11 @@
 """The manager's throughput, and the speed of its views.
 
-    python benchmarks/manager.py runs     # 3,000 one-page agents on loopback, timed over 300 runs
-    python benchmarks/manager.py views    # 3,000 agents and a million rows
+    python benchmarks/manager.py runs               # 3,000 one-page agents on loopback, timed over 300 runs
+    python benchmarks/manager.py runs --changing    # Each run finds a change, and so renews its snapshot
+    python benchmarks/manager.py views              # 3,000 agents and a million rows
 
-Each agent has its own script. The sites are addresses in 127.0.0.0/8, which on Linux are all loopback, and
-politeness is the default.
+Each agent has its own script with a Key, and is watched: it has a snapshot that each run is checked against.
+The sites are addresses in 127.0.0.0/8, which on Linux are all loopback, and politeness is the default.
 """
 
 import json
@@ -27,19 +28,28 @@ from urllib.request import ProxyHandler, Request, build_opener
 import click
 import psutil
 
+from wndl_scrapy.manager.agents import AgentSet, load_agents
+from wndl_scrapy.manager.config import read_config
+from wndl_scrapy.manager.store import changes
 from wndl_scrapy.manager.store.database import Database
-from wndl_scrapy.manager.store.repository import Repository
+from wndl_scrapy.manager.store.repository import Delivery, Repository
+from wndl_scrapy.manager.store.values import key_of
 
 TOKEN = "a token for the benchmark"
-SCRIPT = """<WNDL><Map><Entrance><Edge URL="{url}" Dest="list"/></Entrance><Node Name="list"><ExtractRule>
+SCRIPT = """<WNDL><Key Column="url"/>
+<Map><Entrance><Edge URL="{url}" Dest="list"/></Entrance><Node Name="list"><ExtractRule>
 <Records CSS="li"><Field Name="title" CSS="a"/><Field Name="url" CSS="a::attr(href)"/></Records>
 </ExtractRule></Node></Map></WNDL>"""
 ROWS_ON_A_PAGE = 20
 
 
 class Notices(BaseHTTPRequestHandler):
+    is_changing = False
+
     def do_GET(self):
-        items = "".join(f'<li><a href="{self.path}/{n}">Notice {n}</a>' for n in range(ROWS_ON_A_PAGE))
+        first = random.randrange(1, 1000) if self.is_changing else 0
+        numbers = range(first, first + ROWS_ON_A_PAGE)
+        items = "".join(f'<li><a href="https://site.example/{n}">Notice {n}</a>' for n in numbers)
         body = b"" if self.path.startswith(("/robots.txt", "/broken")) else f"<ul>{items}</ul>".encode()
         self.send_response(200)
         self.send_header("Content-Type", "text/html")
@@ -106,6 +116,25 @@ def manager(folder):
             process.terminate()
 
 
+def watch_all(folder, site):
+    """All sites have the same page, so the snapshot that one real run takes is copied to every agent."""
+    with tempfile.TemporaryDirectory() as name:
+        write_agents(Path(name), 1, [site], 'every = "1d"')
+        with manager(Path(name)) as (_, get):
+            while not json.loads(get("/api/agents/agent-0"))["has_snapshot"]:
+                time.sleep(0.5)
+        snapshot = Database(Path(name, "data")).one("SELECT rows_digest, unfilled, baseline FROM snapshots")
+    (folder / "data").mkdir(exist_ok=True)
+    agents = load_agents(folder / "agents.toml", AgentSet(read_config(folder / "agents.toml"))).agents
+    with Database(folder / "data", may_create=True).writing() as sql:
+        for name, agent in agents.items():
+            sql.execute("INSERT OR IGNORE INTO agents (name) VALUES (?)", (name,))
+            sql.execute(
+                "INSERT INTO snapshots SELECT id, ?, ?, ?, ?, ? FROM agents WHERE name = ?",
+                (time.time(), agent.script.folder, *snapshot, name),
+            )
+
+
 @click.group()
 def main():
     print(f"{os.cpu_count()} cores; load average {os.getloadavg()[0]:.1f}")
@@ -115,13 +144,16 @@ def main():
 @click.option("--agents", default=3000)
 @click.option("--sites", default=100)
 @click.option("--runs", "wanted", default=300)
-def runs(agents, sites, wanted):
+@click.option("--changing", is_flag=True)
+def runs(agents, sites, wanted, changing):
     """The schedule asks for more runs than the machine can make, so the rate is the machine's."""
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         write_agents(
             folder, agents, [start_site(n) for n in range(sites)], f'every = "{max(1, agents // 20)}s"'
         )
+        watch_all(folder, start_site(sites))
+        Notices.is_changing = changing
         with manager(folder) as (process, _):
             servers = [process, *process.children()]
             before = [sum(server.cpu_times()[:2]) for server in servers]
@@ -144,16 +176,19 @@ def runs(agents, sites, wanted):
 
 
 def fill(folder, agents, rows):
-    """Rows go in as a run's do. Each agent has 30 runs, and one in fifty is broken."""
+    """Rows go in as a run's do. Each agent has 30 runs, and one in fifty is broken.
+
+    A tenth of its rows are a record's second version, which its last run found.
+    """
     (folder / "data").mkdir()
     database, chance, now = Database(folder / "data", may_create=True), random.Random(1), time.time()
     words = [f"word{n}" for n in range(20_000)]
     characters = [chr(0x4E00 + n) for n in range(300)]
     for n in range(agents):
-        titles = (
+        titles = [
             " ".join(["notice", *chance.choices(words, k=5), "".join(chance.choices(characters, k=8))])
             for _ in range(rows // agents + (n < rows % agents))
-        )
+        ]
         with database.writing() as sql:
             number = sql.execute(
                 "INSERT INTO agents (name, collection, last_complete, broken_since) VALUES (?, 'all', ?, ?)",
@@ -169,17 +204,24 @@ def fill(folder, agents, rows):
                 "FROM runs WHERE agent = ?",
                 (number,),
             )
-            found = (
-                {"title": title, "url": f"https://site.example/{n}/{k}"} for k, title in enumerate(titles)
-            )
-            Repository(database).add(number, found, now)
+            last_run = database.value("SELECT max(id) FROM runs")
+            records = len(titles) - len(titles) // 10
+            found = [
+                {"title": title, "url": f"https://site.example/{n}/{k % records}"}
+                for k, title in enumerate(titles)
+            ]
+            later = found[records:] + found[len(found) - records : records]
+            for run, given in (last_run - 1, found[:records]), (last_run, later):
+                Repository(database).add(Delivery(number, run, 1, now, ("url",)), given)
+                changes.report_changes(sql, number, run, now, may_null=True, may_remove=True)
+                changes.make_current(sql, number, run, now, is_sure=True)
 
 
 @main.command()
 @click.option("--agents", default=3000)
 @click.option("--rows", default=1_000_000)
 def views(agents, rows):
-    searches = ["notice", "word77", "notice word77", "absent", "一丁", "一丁丂七"]
+    searches = ["notice", "word77", "notice word77", "absent", "noti", "一丁", "一丁丂七"]
     # The last is the worst case: each word is in every row, and the phrase is in none.
     searches += ['"notice word77"', '"example notice"']
     paths = ["/", "/?status=broken", "/?q=agent-29", "/?page=30", "/agents/agent-0", "/agents/agent-0/rows"]
@@ -190,6 +232,13 @@ def views(agents, rows):
         "/collections/all?before=500",
         "/runs/60",
     ]
+    paths += ["/agents/agent-1", "/collections/all?view=current", "/collections/all?view=current&q=notice"]
+    paths += [
+        f"/agents/agent-1/rows?view={view}&q={q}"
+        for view in ("current", "changes&since=0")
+        for q in ("", "notice")
+    ]
+    paths += [f"/agents/agent-1/records/{key_of({'url': 'https://site.example/1/0'}, ['url']).hex()}"]
     paths += [f"/collections/all?q={search}" for search in searches]
     with tempfile.TemporaryDirectory() as name:
         folder, began = Path(name), time.process_time()
@@ -198,15 +247,16 @@ def views(agents, rows):
         print(f"Stored {rows:,} rows in {time.process_time() - began:.0f} s of CPU; {size:,.0f} MB")
         site = start_site(0)
         write_agents(folder, agents, [f"{site}/broken", *[site] * 49], 'cron = "0 0 29 2 *"')
+        watch_all(folder, site)
         with manager(folder) as (process, get):
             # The broken agents run once, as their scripts are new to the manager.
-            while any(json.loads(get("/api/agents"))["counts"][state] for state in ("queued", "running")):
+            while any(json.loads(get("/api/agents"))["activity"][state] for state in ("queued", "running")):
                 time.sleep(1)
             for path in paths:
                 times, cpu = [], sum(process.cpu_times()[:2])
                 for _ in range(5):
                     began = time.perf_counter()
-                    get(quote(path, safe="/?="))
+                    get(quote(path, safe="/?=&"))
                     times.append(1000 * (time.perf_counter() - began))
                 cpu = 1000 * (sum(process.cpu_times()[:2]) - cpu) / len(times)
                 print(

@@ -18,7 +18,7 @@ def manager(tmp_path_factory):
     site = Site()
     site.pages["/hook"] = ""
     served = Served(tmp_path_factory.mktemp("manager"), site)
-    served.head += f'[manager]\nwebhook = "{site.url}/hook"\n'
+    served.head += f'[manager]\nwebhook = "{site.url}/hook"\nwebhook_views = ["rows", "changes", "current"]\n'
     try:
         yield served.start(SHOP_PASSWORD="open-sesame-9731")
     finally:

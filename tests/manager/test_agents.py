@@ -36,11 +36,6 @@ from tests.support.server import wait_until
 from tests.support.simulation import bag
 
 
-def events(manager, name):
-    posted = [json.loads(received.body) for received in manager.site.log if received.target == "/hook"]
-    return list({event["id"]: event for event in posted if event["agent"] == name}.values())
-
-
 def hang(manager, path, page=""):
     """Two events: the page was asked for, and it may answer."""
     asked, release = threading.Event(), threading.Event()
@@ -73,8 +68,8 @@ def test_rows_are_stored_once_with_their_times_and_new_ones_are_posted(manager):
     assert times["b"]["_first_seen"] < times["b"]["_last_seen"] == times["c"]["_last_seen"]
     own_rows = manager.ask(f"/api/runs/{second['id']}/rows")[1]
     assert bag(map(json.loads, own_rows.splitlines())) == bag(titled("bc"))
-    wait_until(lambda: len(events(manager, "once")) == 2)
-    assert [bag(event["rows"]) for event in events(manager, "once")] == [bag(titled("ab")), bag(titled("c"))]
+    wait_until(lambda: len(manager.events("once")) == 2)
+    assert [bag(event["rows"]) for event in manager.events("once")] == [bag(titled("ab")), bag(titled("c"))]
 
 
 def test_an_agent_breaks_once_keeps_what_it_got_and_recovers(manager):
@@ -92,8 +87,8 @@ def test_an_agent_breaks_once_keeps_what_it_got_and_recovers(manager):
     pages |= book_pages("y")
     manager.run("shop")
     assert manager.get("/agents/shop")["status"] == "ok"
-    wait_until(lambda: len(events(manager, "shop")) == 4)
-    assert [event["event"] for event in events(manager, "shop")] == ["rows", "broke", "rows", "recovered"]
+    wait_until(lambda: len(manager.events("shop")) == 4)
+    assert [event["event"] for event in manager.events("shop")] == ["rows", "broke", "rows", "recovered"]
 
 
 def test_a_rule_that_no_longer_matches_fails_with_its_address_and_its_nulls_are_not_new_rows(manager):
@@ -127,12 +122,18 @@ def test_a_column_that_has_emptied_makes_a_complete_run_suspect(manager):
         assert manager.run("emptied")["state"] == "complete"
         return manager.get("/agents/emptied")["status"]
 
-    manager.add("emptied", script(start("/emptied", "t"), node("t", columns("title", "price", "never"))))
+    manager.add(
+        "emptied",
+        script(start("/emptied", "t"), node("t", columns("title", "price", "never"))),
+        settings={"WNDL_DRIFT": False},
+    )
     assert [run_with("$1"), run_with(""), run_with("")] == ["ok", "suspect", "suspect"]
     manager.rows("emptied").says(0, "emptied may be broken", "once filled: price;")
+    assert manager.stored("emptied") == manager.stored("emptied", "current")
+    assert {row["price"] for row in manager.stored("emptied")} == {"$1"}
     assert run_with("$2") == "ok"
-    wait_until(lambda: len(events(manager, "emptied")) == 4)
-    assert [event["event"] for event in events(manager, "emptied")] == ["rows", "rows", "suspect", "rows"]
+    wait_until(lambda: len(manager.events("emptied")) == 3)
+    assert [event["event"] for event in manager.events("emptied")] == ["rows", "suspect", "rows"]
 
 
 def test_an_agent_that_becomes_invalid_during_a_run_does_not_recover_by_it(manager):
@@ -170,9 +171,12 @@ def test_the_timer_runs_an_agent_but_never_twice_at_once_nor_while_paused(manage
 
     for name in "timed", "clock":
         manager.act(name, "pause")
-    clock = manager.until("clock", lambda agent: not agent["activity"] and len(agent["runs"]) == 2)
-    kept = {f"{run['id']}-1.{kind}.gz" for run in clock["runs"] for kind in ("log", "rows")}
-    (folder,) = {file.parent for file in manager.data.glob(f"runs/*/{clock['runs'][0]['id']}-1.*")}
+    clock = manager.until(
+        "clock",
+        lambda agent: not agent["activity"] and sum(bool(run["started"]) for run in agent["runs"]) <= 2,
+    )
+    kept = {f"{run['id']}-1.{kind}.gz" for run in clock["runs"] if run["started"] for kind in ("log", "rows")}
+    (folder,) = {file.parent for file in manager.data.glob(f"runs/*/{min(kept)}")}
     assert {file.name for file in folder.iterdir()} == kept
 
 
@@ -184,6 +188,7 @@ def test_a_cancelled_run_keeps_its_rows_and_shows_its_log_meanwhile(manager):
     number = manager.act("long", "run")["run"]
     wait_until(lambda: "Spider opened" in manager.get(f"/runs/{number}")["log_end"], pause=0.2)
     manager.act("long", "cancel")
+    assert manager.get("/agents/long")["activity"] == manager.get(f"/runs/{number}")["state"] == "stopping"
     # Its page never comes, so the job has to be killed.
     run = manager.finished(number)
     release.set()
@@ -200,6 +205,7 @@ def test_a_job_past_its_timeout_fails(manager):
     run = manager.run("endless")
     assert run["state"] == "failed"
     assert "timeout" in run["errors"][0]["reason"]
+    assert run["errors"][0]["url"].startswith(f"{manager.site.url}/endless")
 
 
 def test_rows_that_were_not_checked_for_drift_stay_with_their_run(manager):
@@ -275,14 +281,14 @@ def test_a_secret_reaches_the_site_and_nothing_else(manager):
     run = manager.finished(number)
     assert f"/login?password={secret}" in manager.site.targets
     assert "/login?password=" in run["errors"][0]["url"]
-    wait_until(lambda: events(manager, "login"))
+    wait_until(lambda: manager.events("login"))
     files = [file.read_bytes() for file in manager.data.rglob("*") if file.is_file()]
     everything = [
         command_lines,
         manager.log,
         run,
         manager.ask(f"/api/runs/{number}/log"),
-        events(manager, "login"),
+        manager.events("login"),
     ]
     assert secret not in str([everything, files])
     assert TOKEN not in str([everything, files])

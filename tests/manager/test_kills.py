@@ -145,6 +145,14 @@ def test_an_agent_that_no_node_will_run_is_broken_until_one_does(own, site):
     assert [event["event"] for event in posted(site)] == ["broke", "rows", "recovered"]
 
 
+def test_pausing_cancels_a_queued_run_and_says_so(own, site):
+    own.head += table("[[node]]", url=site.url)
+    own.enter("shop", titles_at("/"))
+    number = own.start().act("shop", "run")["run"]
+    assert "its queued run is cancelled" in own.act("shop", "pause")["message"]
+    assert own.get(f"/runs/{number}")["state"] == "cancelled"
+
+
 def test_an_agent_whose_inputs_change_during_every_run_is_broken(own, site):
     turns = threading.Semaphore(0)
     site.pages |= {f"/word/{n}": lambda got: turns.acquire(timeout=300) and listing("a") for n in range(20)}

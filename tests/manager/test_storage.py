@@ -1,10 +1,7 @@
 """The database, the rows in it, and the commands' refusals."""
 
-import json
-import shutil
 import sqlite3
 from contextlib import closing
-from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -13,31 +10,43 @@ from hypothesis import strategies as st
 from tests.support.manager import titles_at
 from tests.support.scripts import listing, titled
 from tests.support.server import run
-from wndl_scrapy.errors import InputError
-from wndl_scrapy.manager.store import database as schema
-from wndl_scrapy.manager.store.database import Database
-from wndl_scrapy.manager.store.repository import Repository, RowScope
+from wndl_scrapy.manager.store.database import FILE_NAME, Database
+from wndl_scrapy.manager.store.repository import Delivery, Repository
+from wndl_scrapy.manager.store.tables import Tables
+from wndl_scrapy.web.json_text import dump_json, parse_json
 
-VERSION_1 = Path(__file__).with_name("version-1")
-AGENT = RowScope.of_agent(1)
+
+class Store:
+    def __init__(self, folder):
+        self.database = Database(folder, may_create=True)
+        self.database.change("INSERT INTO agents (name) VALUES ('one'), ('two')")
+        self.repository = Repository(self.database)
+
+    def add(self, agent, rows, seen):
+        self.repository.add(Delivery(agent, 1, 1, seen), rows)
 
 
 @pytest.fixture
-def repository(tmp_path):
-    database = Database(tmp_path, may_create=True)
-    database.change("INSERT INTO agents (name) VALUES ('one'), ('two')")
-    return Repository(database)
+def store(tmp_path):
+    return Store(tmp_path)
 
 
-def values(repository, scope=AGENT, query=""):
-    return [row.values() for row in repository.every(scope, query)]
+def values(store, agent=1, query="", collection=None):
+    agents = store.database.all("SELECT * FROM agents WHERE id = ?", agent)
+    return list(Tables(store.database, agents, collection).ever_seen(query).every())
 
 
-def test_a_row_is_the_same_in_any_order_of_columns_and_comes_back_as_it_was(repository):
+def test_long_numbers_keep_their_digits(store):
+    text = '[{"n": 0.12345678901234567891}, {"n": 0.12345678901234567892}, {"n": 12345678901234567890123}]'
+    store.add(1, parse_json(text), 0)
+    assert dump_json(values(store)) == text
+
+
+def test_a_row_is_the_same_in_any_order_of_columns_and_comes_back_as_it_was(store):
     odd = {"a": "\ud800\0 ", "b": [1, 2.5, None, {"c": True}]}
-    repository.add(1, [odd, dict(reversed(odd.items())), {"a": "1"}, {"a": 1}, {"a": None}], 10)
-    repository.add(2, [odd], 10)
-    assert values(repository) == [odd, {"a": "1"}, {"a": 1}, {"a": None}]
+    store.add(1, [odd, dict(reversed(odd.items())), {"a": "1"}, {"a": 1}, {"a": None}], 10)
+    store.add(2, [odd], 10)
+    assert values(store) == [odd, {"a": "1"}, {"a": 1}, {"a": None}]
 
 
 @pytest.mark.parametrize(
@@ -55,14 +64,17 @@ def test_a_row_is_the_same_in_any_order_of_columns_and_comes_back_as_it_was(repo
         ('"and brulee"', "Crème-AND-brûlée"),
         ('"brulee and"', ""),
         ("AND", "Crème-AND-brûlée"),
+        ("brul", "Crème-AND-brûlée"),
+        ('"brul"', ""),
+        ("br", ""),
         ("a1", ""),
         ("*", ""),
     ],
 )
-def test_search(repository, query, found):
+def test_search(store, query, found):
     titles = ["台北市政府", "北京", "iPhone手機", "とうきょうと", "서울특별시", "Crème-AND-brûlée"]
-    repository.add(1, titled(titles), 0)
-    assert values(repository, query=query) == titled(found.split())
+    store.add(1, titled(titles), 0)
+    assert values(store, query=query) == titled(found.split())
 
 
 @pytest.mark.parametrize(
@@ -70,8 +82,8 @@ def test_search(repository, query, found):
     [
         (["台南", "高雄"], "高雄 台南", "南高"),
         (["new", "york"], "york new", "“new york”"),
-        ("Straße", "STRASSE", "strass"),
-        ("Ελλάδα", "ΕΛΛΑΔΑ", "ελλα"),
+        ("Straße", "STRASSE", '"strass"'),
+        ("Ελλάδα", "ΕΛΛΑΔΑ", "λλαδα"),
         ("Łódź İzmir", "lodz izmir", "odz"),
         ("Bib\xadlio\xadthek", "bibliothek", "thek"),
         ("🥰love❤️you", "love you", "loveyou"),
@@ -81,29 +93,29 @@ def test_search(repository, query, found):
         ("كِتَاب", "كتاب", "كاتب"),
     ],
 )
-def test_a_search_keeps_to_each_scripts_spelling_and_to_one_value(repository, value, finds, misses):
-    repository.add(1, titled([value]), 0)
-    assert values(repository, query=finds) == titled([value])
-    assert values(repository, query=misses) == []
+def test_a_search_keeps_to_each_scripts_spelling_and_to_one_value(store, value, finds, misses):
+    store.add(1, titled([value]), 0)
+    assert values(store, query=finds) == titled([value])
+    assert values(store, query=misses) == []
 
 
 @settings(derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck))
 @given(st.text(st.sampled_from('ab1é北京 "*^:(){}-+,\0\n') | st.characters(), max_size=12))
-def test_no_text_is_syntax_and_a_row_is_found_by_its_own_text(repository, text):
+def test_no_text_is_syntax_and_a_row_is_found_by_its_own_text(store, text):
     row = {"title": f"word {text}"}
-    repository.add(1, [row], 0)
-    assert row in values(repository, query="word " + text.replace('"', " "))
-    assert values(repository, RowScope.of_agent(2), text) == []
+    store.add(1, [row], 0)
+    assert row in values(store, query="word " + text.replace('"', " "))
+    assert values(store, 2, text) == []
 
 
-def test_rows_follow_their_agent_between_collections_and_can_be_forgotten(repository):
-    repository.add(1, titled(["a", *range(1200), "b"]), 10)
-    repository.add(1, titled("b"), 20)
-    repository.move(1, "old")
-    repository.move(1, "new")
-    repository.forget(1, 15)
-    assert values(repository, RowScope.of_collection("old")) == []
-    assert values(repository, RowScope.of_collection("new")) == titled("b")
+def test_rows_follow_their_agent_between_collections_and_can_be_forgotten(store):
+    store.add(1, titled(["a", *range(1200), "b"]), 10)
+    store.add(1, titled("b"), 20)
+    store.repository.move(1, "old")
+    store.repository.move(1, "new")
+    store.repository.forget(1, 15)
+    assert values(store, collection="old") == []
+    assert values(store, collection="new") == titled("b")
 
 
 def test_keep_rows_forgets_only_after_a_complete_run(own, site):
@@ -124,48 +136,23 @@ def test_keep_rows_forgets_only_after_a_complete_run(own, site):
     second.says(2, "another manager is using this folder")
 
 
-def test_version_1_opens_whole(own):
-    shutil.copytree(VERSION_1, own.data)
-    rows = own.rows("wells", "--times").rows
-    assert sorted(row["Title"] for row in rows) == [
-        "The Invisible Man",
-        "The Time Machine",
-        "The War of the Worlds",
-    ]
-    own.start()
-    (stored,) = own.get("/agents/wells")["runs"]
-    assert "3 rows, complete" in own.get(f"/runs/{stored['id']}")["jobs"][0]["summary"]
-    assert len([*map(json.loads, own.ask(f"/api/runs/{stored['id']}/rows")[1].splitlines())]) == 3
-    assert [row["Title"] for row in own.get("/agents/wells/rows?q=machine")["rows"]] == ["The Time Machine"]
-
-
-def test_a_migration_is_applied_whole_or_not_at_all(tmp_path, monkeypatch):
-    shutil.copy(VERSION_1 / schema.FILE_NAME, tmp_path)
-    known, change = schema.MIGRATIONS, "ALTER TABLE agents ADD COLUMN later DEFAULT 7"
-    monkeypatch.setattr(schema, "MIGRATIONS", [*known, f"{change}; SELECT absent FROM agents"])
-    with pytest.raises(InputError, match="absent"):
-        Database(tmp_path)
-    monkeypatch.setattr(schema, "MIGRATIONS", [*known, change])
-    assert Database(tmp_path).value("SELECT later + rows FROM agents") == 10
-    monkeypatch.undo()
-    with pytest.raises(InputError, match="upgrade wndl-scrapy"):
-        Database(tmp_path)
-
-
 def test_rows_refuses_what_it_cannot_print(tmp_path):
-    def rows(name="wells"):
-        return run("wndl", "rows", name, "--data", tmp_path)
+    def rows(name="wells", *options):
+        return run("wndl", "rows", name, "--data", tmp_path, *options)
 
-    file = tmp_path / schema.FILE_NAME
+    file = tmp_path / FILE_NAME
     rows().says(2, "there is no data here")
     with closing(sqlite3.connect(file)) as other:
         other.execute("CREATE TABLE mine (x)")
     rows().says(2, "not a WNDL manager database")
     file.write_text("not a database, but long enough to have a header" * 9)
     rows().says(2, "damaged")
-    shutil.copy(VERSION_1 / schema.FILE_NAME, file)
+    file.unlink()
+    Database(tmp_path, may_create=True).change("INSERT INTO agents (name) VALUES ('wells')")
     rows("well").says(2, "no agent well", "wells")
-    run("wndl", "rows", "wells", "--data", tmp_path, "--search", "a " * 300).says(2, "over 500 characters")
+    rows("wells", "--current").says(2, "no complete run")
+    rows("wells", "--current", "--changes").says(2, "give one")
+    rows("wells", "--search", "a " * 300).says(2, "over 500 characters")
 
 
 def test_serve_refuses_to_start_badly(tmp_path, site):

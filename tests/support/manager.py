@@ -1,5 +1,6 @@
 """`wndl serve` and Scrapyd nodes, as real processes on loopback."""
 
+import io
 import json
 import os
 import re
@@ -12,7 +13,7 @@ from urllib.request import Request, urlopen
 
 import psutil
 
-from tests.support.scripts import HOST, LIST, edge, script, start, tag
+from tests.support.scripts import HOST, LIST, each, edge, field, node, rule, script, start, tag
 from tests.support.server import BIN, run, wait_until
 
 TOKEN = "the-token-of-the-tests"
@@ -20,6 +21,34 @@ TOKEN = "the-token-of-the-tests"
 NEVER = {"cron": "0 0 29 2 *"}
 IMPOLITE = '[hosts."*"]\nconcurrency = 16\ndelay = 0\n[defaults]\nsettings = { RETRY_TIMES = 0 }\n'
 BY_WORD = script(edge(HOST + "/word/${word}", "list"), LIST, inputs=tag("Input", Name="word"))
+TIMES = ("_first_seen", "_last_seen", "_run", "_time")
+PRODUCTS = {
+    "Kettle": "$24",
+    "Toaster": "$31",
+    "Café press": "$18",
+    "Blender": "$45",
+    "Scales": "$12",
+    "Mixer": "$80",
+}
+
+
+def shop_page(prices, price_class="price"):
+    items = (
+        f'<li><h3>{name}</h3><span class="{price_class}">{price}</span></li>'
+        for name, price in prices.items()
+    )
+    return f"<!DOCTYPE html><html><title>Shop</title><body><ul>{''.join(items)}</ul></body></html>"
+
+
+def shop_script(path, key="name"):
+    records = each("li", field("name", "h3"), field("price", ".price"))
+    return script(
+        start(path, "list"), node("list", rule(records)), inputs=tag("Key", Column=key) if key else ""
+    )
+
+
+def products(prices):
+    return [{"name": name, "price": price} for name, price in prices.items()]
 
 
 def titles_at(path):
@@ -108,16 +137,18 @@ class Served:
             assert self.process.wait(120) == 0, self.log
             assert "Traceback" not in self.log, self.log
 
-    def ask(self, path, method="GET", headers=None):
+    def ask(self, path, method="GET", headers=None, data=None):
         """The status, the body and the headers."""
         headers = {"Authorization": f"Bearer {TOKEN}"} if headers is None else headers
-        request = Request(self.url + quote(path, safe="/?=&%"), method=method, headers=headers)
+        request = Request(
+            self.url + quote(path, safe="/?=&%"), data and json.dumps(data).encode(), headers, method=method
+        )
         try:
             response = urlopen(request, timeout=120)
         except HTTPError as error:
             response = error
         with response:
-            return response.status, response.read().decode(), response.headers
+            return response.status, response.read().decode(errors="surrogateescape"), response.headers
 
     def get(self, path):
         return json.loads(self.ask(f"/api{path}")[1])
@@ -142,9 +173,21 @@ class Served:
     def rows(self, name, *options):
         return run("wndl", "rows", name, "--data", self.data, *options)
 
-    def stored(self, name):
-        lines = self.ask(f"/api/agents/{name}/export.jsonl")[1].splitlines()
-        return [{k: v for k, v in json.loads(line).items() if not k.startswith("_")} for line in lines]
+    def stored(self, name, view="all"):
+        """The rows of a view, without their times."""
+        lines = self.ask(f"/api/agents/{name}/export.jsonl?view={view}")[1].splitlines()
+        return [{k: v for k, v in json.loads(line).items() if k not in TIMES} for line in lines]
+
+    def export(self, name, file_format, query=""):
+        status, body, _ = self.ask(f"/api/agents/{name}/export.{file_format}?{query}")
+        assert status == 200, body
+        return io.BytesIO(body.encode(errors="surrogateescape"))
+
+    def events(self, name, without=("current",)):
+        """Those that its site's /hook has had, each once."""
+        posted = [json.loads(received.body) for received in self.site.log if received.target == "/hook"]
+        posted = [event for event in posted if event["event"] not in without]
+        return list({event["id"]: event for event in posted if event["agent"] == name}.values())
 
 
 class Scrapyd:

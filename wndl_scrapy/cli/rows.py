@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import json
+import sqlite3
 import sys
 from pathlib import Path
 
@@ -13,34 +13,72 @@ from wndl_scrapy.cli.table import printable
 from wndl_scrapy.diagnostics import choose_from
 from wndl_scrapy.errors import InputError
 from wndl_scrapy.manager.store.database import Database
-from wndl_scrapy.manager.store.export import MEDIA_TYPES, TIMES, export
-from wndl_scrapy.manager.store.repository import Repository, RowScope
+from wndl_scrapy.manager.store.export import MEDIA_TYPES, TYPED_FORMATS, export
+from wndl_scrapy.manager.store.tables import ALL, CHANGES, CURRENT, Selection, Tables
+from wndl_scrapy.manager.store.upgrade import open_data
+from wndl_scrapy.manager.store.values import iso
 
 
 @click.command()
 @click.argument("agent")
 @data_option
-@click.option("--times", is_flag=True, help="Add _first_seen and _last_seen to each row.")
+@click.option("--current", is_flag=True, help="Only the rows of the last complete run.")
+@click.option("--changes", is_flag=True, help="What the last run added, changed and removed.")
+@click.option(
+    "--since", metavar="RUN", type=click.IntRange(0, 10**15), help="The changes of all runs after this one."
+)
+@click.option("--times", is_flag=True, help="Add _first_seen and _last_seen, or to changes _run and _time.")
 @click.option("--search", metavar="WORDS", default="", help="Only rows that have all these words.")
 @click.option("-f", "--format", "file_format", type=click.Choice(list(MEDIA_TYPES), False), default="jsonl")
-def command(agent: str, data: Path, times: bool, search: str, file_format: str) -> None:
-    """Print the rows that an agent has collected, oldest first. The manager need not be running.
+def command(
+    agent: str,
+    data: Path,
+    current: bool,
+    changes: bool,
+    since: int | None,
+    times: bool,
+    search: str,
+    file_format: str,
+) -> None:
+    """Print all the rows that an agent has collected, oldest first. The manager need not be running.
 
-    Example: wndl rows bookshop --data wndl-data
+    Example: wndl rows bookshop --current --data wndl-data
     """
-    database = Database(data)
+    selection = Selection(_view(current, changes or since is not None), search, since=since)
+    if file_format in TYPED_FORMATS and sys.stdout.isatty():
+        raise InputError(f"{file_format} is not text; add > {agent}.{file_format}")
+    database = open_data(data)
     with database.explaining():
-        agents = {row["name"]: row for row in database.all("SELECT * FROM agents ORDER BY name")}
-        if (found := agents.get(agent)) is None:
-            remedy = choose_from(agent, agents, "`wndl serve` has read none yet")
-            raise InputError(f"{data}: there is no agent {agent}; {remedy}")
-        extras = TIMES if times else ()
-        rows = (
-            row.values(*extras) for row in Repository(database).every(RowScope.of_agent(found["id"]), search)
-        )
-        sys.stdout.buffer.writelines(export(rows, [*json.loads(found["columns"]), *extras], file_format))
+        found = _find(database, agent)
+        if current and found["current_run"] is None:
+            raise InputError(
+                f"{agent} has no current rows, as it has had no complete run; leave out --current"
+            )
+        table = Tables(database, [found]).select(selection)
+        extras = (*table.marks, *(table.times if times else ()))
+        sys.stdout.buffer.writelines(export(table, extras, file_format, agent, {}))
         sys.stdout.buffer.flush()
-    if found["broken_since"]:
-        click.echo(printable(f"{agent} is broken, so rows may be missing or old: {found['cause']}"), err=True)
-    elif found["doubt"]:
-        click.echo(printable(f"{agent} may be broken: {found['doubt']}"), err=True)
+    if warning := _warning(found):
+        age = f" These rows are from {iso(found['current_at'])}." if current else ""
+        click.echo(printable(f"{warning}.{age}" if age else warning), err=True)
+
+
+def _view(current: bool, changes: bool) -> str:
+    if current and changes:
+        raise InputError("--current and --changes are two views; give one")
+    return CURRENT if current else CHANGES if changes else ALL
+
+
+def _find(database: Database, name: str) -> sqlite3.Row:
+    agents = {row["name"]: row for row in database.all("SELECT * FROM agents ORDER BY name")}
+    if name not in agents:
+        remedy = choose_from(name, agents, "`wndl serve` has read none yet")
+        raise InputError(f"{database.folder}: there is no agent {name}; {remedy}")
+    return agents[name]
+
+
+def _warning(agent: sqlite3.Row) -> str | None:
+    if agent["broken_since"]:
+        cause = agent["cause"] or "it has not run since its files were changed"
+        return f"{agent['name']} is broken, so rows may be missing or old: {cause}"
+    return f"{agent['name']} may be broken: {agent['doubt']}" if agent["doubt"] else None

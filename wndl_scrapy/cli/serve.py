@@ -13,7 +13,7 @@ import click
 from wndl_scrapy.cli.table import printable
 from wndl_scrapy.errors import InputError
 
-_EXTRA = ("aiohttp", "cronsim", "filelock", "jinja2", "scrapyd", "tzlocal")
+_EXTRA = ("aiohttp", "cronsim", "filelock", "jinja2", "scrapyd", "tomlkit", "tzlocal")
 
 data_option = click.option(
     "--data",

@@ -15,6 +15,7 @@ from urllib.parse import urlsplit
 
 from scrapy.settings import Settings
 
+from wndl_scrapy import limits
 from wndl_scrapy.crawl.defaults import check_settings
 from wndl_scrapy.crawl.job import read_inputs_file, rule_files
 from wndl_scrapy.engine.inputs import ENVIRONMENT_PREFIX, Inputs
@@ -25,12 +26,14 @@ from wndl_scrapy.language.rows_file import RowsFile
 from wndl_scrapy.manager.config import Config, Entry, read_config
 from wndl_scrapy.manager.job.egg import digest, pack, version_of
 from wndl_scrapy.manager.job.orders import Order
+from wndl_scrapy.manager.wording import without_flags
 from wndl_scrapy.plan.compile import Compiled, compile_script
 from wndl_scrapy.plan.model import Plan, hops
 from wndl_scrapy.upkeep.snapshot.store import INDEX, find_snapshot
 
 # Stands for a secret that only the nodes hold. It passes for an address too.
 _UNKNOWN_SECRET = "http://secret.invalid/"
+_SNAPSHOT_PAGES_BYTES = 2 * limits.MEGABYTE
 
 Stamps: TypeAlias = dict[Path, tuple[int, int] | None]
 
@@ -56,6 +59,10 @@ class Agent:
     shards: tuple[tuple[str, tuple[str, ...]], ...]
     files: Mapping[str, bytes]
     stamps: Stamps
+
+    @property
+    def plan(self) -> Plan:
+        return self.script.compiled.plan(self.entry.session)
 
     @property
     def revision(self) -> str:
@@ -115,6 +122,15 @@ def load_agents(path: Path, earlier: AgentSet) -> AgentSet:
     return AgentSet(config, agents, problems, stamps, version, egg, _shared_hosts(agents.values()))
 
 
+def check_agent(entry: Entry, home: Path) -> str | None:
+    """Why the agent could not run, if it could not."""
+    try:
+        _prepare(entry, home, {}, {})
+    except (WndlError, OSError, ValueError) as error:
+        return _explain(error, entry.script)
+    return None
+
+
 def _is_current(agent: Agent, entry: Entry) -> bool:
     return agent.entry == entry and agent.stamps == stamp(agent.stamps)
 
@@ -122,7 +138,7 @@ def _is_current(agent: Agent, entry: Entry) -> bool:
 def _explain(error: Exception, label: str) -> str:
     """Why an agent cannot run. A WndlError already names its file."""
     if isinstance(error, WndlError):
-        return str(error)
+        return without_flags(str(error))
     if isinstance(error, OSError | ValueError):
         return f"{label}: cannot read its files: {error}"
     return f"{label}: it cannot be prepared: {error!r}"
@@ -150,14 +166,20 @@ def _read_script(path: Path, session: str | None, watched: Stamps) -> PackedScri
     indexes = [path.with_name(snapshot_name(source, name)) / INDEX for name in (session, None)]
     watched |= stamp(indexes)
     stored = find_snapshot(source, compiled, session)
-    # The drift check opens none of the snapshot's pages.
-    kept = [file for file in Path(stored.name).glob("[!.]*") if file.is_file()] if stored else []
+    kept = _snapshot_files(Path(stored.name)) if stored else []
     parts = sorted({path, *rule_files(compiled.script), *kept})
     watched |= stamp(part for part in parts if part not in watched)
     contents = {Path(os.path.relpath(part, path.parent)).as_posix(): part.read_bytes() for part in parts}
     folder = f"{digest(repr([session, contents]).encode())}/"
     files = {folder + name: data for name, data in contents.items()}
     return PackedScript(path.absolute(), compiled, stored is not None, folder, files, dict(watched))
+
+
+def _snapshot_files(folder: Path) -> list[Path]:
+    """The drift check opens no page. A run is judged a little better with them, but the egg is held in memory."""
+    pages = [file for file in folder.glob("pages/[!.]*") if file.is_file()]
+    is_small = sum(file.stat().st_size for file in pages) <= _SNAPSHOT_PAGES_BYTES
+    return [file for file in folder.glob("[!.]*") if file.is_file()] + (pages if is_small else [])
 
 
 def _prepare(

@@ -19,6 +19,7 @@ from wndl_scrapy.diagnostics import choose_from
 from wndl_scrapy.errors import InputError
 from wndl_scrapy.manager.politeness import ANY_HOST, Limit
 from wndl_scrapy.manager.schedule import Cron, Every, Schedule, parse_duration
+from wndl_scrapy.manager.store.export import MEDIA_TYPES, feed_format
 from wndl_scrapy.storage.bounded import read_bounded
 from wndl_scrapy.web.address import resolve
 
@@ -30,16 +31,31 @@ _LONGEST_DELAY_SECONDS = 3600
 
 # What an agent takes from [defaults] unless it has its own.
 _INHERITED = ("timezone", "timeout", "shard_size", "keep_runs", "keep_rows", "settings")
-_AGENT_KEYS = ("name", "script", "session", "inputs", "secrets", "every", "cron", "collection", *_INHERITED)
-_MANAGER_KEYS = ("jobs", "webhook", "webhook_env", "node_timeout")
-_NAME = re.compile(r"\w[^\x00-\x1f\x7f/\\{}]{0,99}")
+_AGENT_KEYS = (
+    "name",
+    "script",
+    "session",
+    "inputs",
+    "secrets",
+    "every",
+    "cron",
+    "collection",
+    "feed",
+    "feed_env",
+    *_INHERITED,
+)
+_MANAGER_KEYS = ("jobs", "webhook", "webhook_env", "webhook_views", "node_timeout")
+_WEBHOOK_VIEWS = ("rows", "changes", "current")
+_NAME = re.compile(r"\w[^\x00-\x1f\x7f\ud800-\udfff/\\{}]{0,99}")
+_NAME_RULE = "must begin with a letter or a digit, and have up to 100 characters and none of / \\ { }"
 _VARIABLE = re.compile(r"[A-Za-z_]\w*")
 _RESERVED_SETTINGS = {
     **dict.fromkeys(
         ("DOWNLOAD_DELAY", "CONCURRENT_REQUESTS_PER_DOMAIN", "DOWNLOAD_SLOTS"),
         'agents share a host\'s limit, so set it under [hosts."NAME"]',
     ),
-    **dict.fromkeys(("FEEDS", "JOBDIR", "LOG_FILE"), "the manager keeps the rows and the log, so remove it"),
+    "FEEDS": 'the manager writes an agent\'s rows, so write feed = "FILE" in its place',
+    **dict.fromkeys(("JOBDIR", "LOG_FILE"), "the manager keeps the rows and the log, so remove it"),
 }
 # A valid agent, with which [defaults] is checked by itself.
 _ANY_AGENT = {"name": "any", "script": "any", "cron": "0 0 * * *"}
@@ -64,6 +80,8 @@ class Entry:
     shard_size: int
     keep_runs: int
     keep_rows: float | None
+    # A file, or a database's address, that is to hold its current rows.
+    feed: str | None = field(repr=False)
 
 
 @dataclass(frozen=True)
@@ -85,9 +103,11 @@ class Config:
     jobs: int
     node_timeout: float
     webhook: str | None = field(repr=False)
+    webhook_views: tuple[str, ...]
+    default_settings: dict[str, Any] = field(repr=False)
 
 
-def _key(written: str) -> str:
+def plain_key(written: str) -> str:
     return written.lower().replace("-", "_")
 
 
@@ -98,7 +118,7 @@ class _Table:
             raise self.error("this is not a table; write keys and values under it")
         self.values: dict[str, Any] = {}
         for written, value in values.items():
-            if (key := _key(written)) not in keys:
+            if (key := plain_key(written)) not in keys:
                 raise self.error(f"there is no key `{written}`; {choose_from(key, keys, 'remove it')}")
             if key in self.values:
                 raise self.error(f"{key} is spelt in two ways; write it in lower case")
@@ -133,9 +153,7 @@ class _Table:
     def name(self, key: str) -> str | None:
         name: str | None = self.get(key, str)
         if name is not None and not _NAME.fullmatch(name):
-            raise self.error(
-                f"{key} must begin with a letter or a digit, and have up to 100 characters and none of / \\ {{ }}"
-            )
+            raise self.error(f"{key} {_NAME_RULE}")
         return name
 
     def from_environment(self, key: str) -> str | None:
@@ -147,11 +165,15 @@ class _Table:
 
 def read_config(path: Path) -> Config:
     """Raises InputError for a fault that is not inside one agent."""
-    root = _Table(str(path), _read_toml(path), ("agent", "defaults", "manager", "node", "hosts"))
+    return parse_config(path, read_bounded(path, FILE_BYTES, "the agents file", "move inputs to files"))
+
+
+def parse_config(path: Path, data: bytes) -> Config:
+    root = _Table(str(path), parse_toml(path, data), ("agent", "defaults", "manager", "node", "hosts"))
     manager = _Table(f"{path}: [manager]", root.get("manager", dict, {}), _MANAGER_KEYS)
     defaults = _Table(f"{path}: [defaults]", root.get("defaults", dict, {}), _INHERITED)
     # A fault here is the file's, or it would stop every agent.
-    _entry(_Table(defaults.where, _ANY_AGENT | defaults.values, _AGENT_KEYS), {})
+    usual = _entry(_Table(defaults.where, _ANY_AGENT | defaults.values, _AGENT_KEYS), {})
     entries, problems = _entries(path, root.tables("agent"), defaults)
     nodes = tuple(_node(f"{path}: node {n}", values) for n, values in enumerate(root.tables("node"), 1))
     if len({node.url for node in nodes}) < len(nodes):
@@ -167,12 +189,21 @@ def read_config(path: Path) -> Config:
         manager.count("jobs", 4 * (os.cpu_count() or 1), _MOST_JOBS),
         manager.seconds("node_timeout", "30s"),
         webhook,
+        _webhook_views(manager),
+        usual.settings,
     )
+
+
+def _webhook_views(manager: _Table) -> tuple[str, ...]:
+    views = tuple(str(view).lower() for view in manager.get("webhook_views", list, _WEBHOOK_VIEWS[:2]))
+    for view in set(views).difference(_WEBHOOK_VIEWS):
+        raise manager.error(f"there is no view `{view}`; {choose_from(view, _WEBHOOK_VIEWS, 'remove it')}")
+    return views
 
 
 def _entries(path: Path, agents: list[object], defaults: _Table) -> tuple[dict[str, Entry], dict[str, str]]:
     """The agents that could be read, and the problem of each of the others."""
-    names = [_label(values, n) for n, values in enumerate(agents, 1)]
+    names = [agent_name(values, n) for n, values in enumerate(agents, 1)]
     uses = Counter(names)
     entries: dict[str, Entry] = {}
     problems: dict[str, str] = {}
@@ -189,8 +220,7 @@ def _entries(path: Path, agents: list[object], defaults: _Table) -> tuple[dict[s
     return entries, {name: problem for name, problem in problems.items() if name not in entries}
 
 
-def _read_toml(path: Path) -> dict[str, Any]:
-    data = read_bounded(path, FILE_BYTES, "the agents file", "move inputs to files")
+def parse_toml(path: Path, data: bytes) -> dict[str, Any]:
     try:
         return tomllib.loads(webencodings.decode(data, webencodings.UTF8, errors="strict")[0])
     except UnicodeError:
@@ -199,8 +229,14 @@ def _read_toml(path: Path) -> dict[str, Any]:
         raise InputError(f"{path}: the TOML is malformed: {error}; correct it") from None
 
 
-def _label(values: object, position: int) -> str:
-    name = {_key(k): v for k, v in values.items()}.get("name") if isinstance(values, dict) else None
+def check_name(name: str) -> None:
+    """Raises InputError."""
+    if not _NAME.fullmatch(name):
+        raise InputError(f"The name {_NAME_RULE}")
+
+
+def agent_name(values: object, position: int) -> str:
+    name = {plain_key(k): v for k, v in values.items()}.get("name") if isinstance(values, dict) else None
     return name if isinstance(name, str) and _NAME.fullmatch(name) else f"(entry {position})"
 
 
@@ -229,7 +265,17 @@ def _entry(table: _Table, defaults: Mapping[str, Any]) -> Entry:
         table.count("shard_size", 200, LARGEST_SHARD),
         table.count("keep_runs", 30, 1_000_000),
         _keep_rows(table),
+        _feed(table),
     )
+
+
+def _feed(table: _Table) -> str | None:
+    feed: str | None = table.from_environment("feed_env") or table.get("feed", str)
+    if feed is not None and feed_format(feed) is None:
+        raise table.error(
+            f"feed must be a postgresql:// address, or a file that ends in .{', .'.join(MEDIA_TYPES)}"
+        )
+    return feed
 
 
 def _inputs(table: _Table) -> str | list[dict[str, object]] | None:

@@ -17,7 +17,7 @@ from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
 
 from wndl_scrapy.manager.agents import AgentSet
-from wndl_scrapy.manager.job.orders import LOG, JobArgument, Outcome
+from wndl_scrapy.manager.job.orders import LOG, WAITING, JobArgument, Outcome
 from wndl_scrapy.manager.nodes import NodeError, ScrapydNode
 from wndl_scrapy.manager.politeness import admit, shares
 from wndl_scrapy.manager.results import Results, collect
@@ -198,15 +198,12 @@ class Dispatcher:
             self._next_admission = now + _IDLE_POLL_SECONDS
             return False
         job, permits = admitted
-        timeout = agent_set.agents[job["name"]].entry.timeout
+        agent = agent_set.agents[job["name"]]
         # Written first: if the manager dies now, the node will not know the job, and it is sent again.
-        attempt = run_states.send(job, node.name, agent_set.version, permits, timeout)
+        attempt = run_states.send(job, node.name, agent_set.version, permits, agent.entry.timeout)
         uncollected = [other["attempt"] for other in out if other["node"] == node.name]
-        await node.start(
-            attempt,
-            agent_set.version,
-            JobArgument(job["work"], *shares(permits, agent_set.config.hosts), uncollected),
-        )
+        argument = JobArgument(job["work"], *shares(permits, agent_set.config.hosts), uncollected)
+        await node.start(attempt, agent_set.version, run_states.snapshots.instructed(argument, job, agent))
         return True
 
     def _release_rested(self, now: float) -> None:
@@ -246,7 +243,8 @@ class Dispatcher:
         node.accepted.discard(attempt)
         node.followed.pop(attempt, None)
         was_stopped = self._asked_to_stop.pop(attempt, None) is not None
-        outcome = _final_outcome(job, results.outcome, node.name, was_stopped, has_crashed)
+        stopped_at = (await node.read(attempt, WAITING)).decode(errors="replace") if was_stopped else None
+        outcome = _final_outcome(job, results.outcome, node.name, stopped_at, has_crashed)
         if outcome is None:
             run_states.requeue(job, has_crashed=has_crashed)
         else:
@@ -265,13 +263,15 @@ class Dispatcher:
 
 
 def _final_outcome(
-    job: sqlite3.Row, reported: Outcome | None, node: str, was_stopped: bool, has_crashed: bool
+    job: sqlite3.Row, reported: Outcome | None, node: str, stopped_at: str | None, has_crashed: bool
 ) -> Outcome | None:
-    """The outcome to store for a job that has ended, or None if it is to be run again."""
+    """The outcome to store for a job that has ended, or None if it is to be run again.
+
+    `stopped_at` is None unless the job was stopped, and then has any address that it was waiting for.
+    """
     has_succeeded = reported is not None and reported.status == 0
-    if was_stopped and not job["is_cancelled"] and not has_succeeded:
-        late = Outcome.failure("the job ran past the agent's timeout; raise it, or lower shard_size")
-        return replace(reported, errors=[*late.errors, *reported.errors]) if reported else late
+    if stopped_at is not None and not job["is_cancelled"] and not has_succeeded:
+        return _timed_out(reported, stopped_at)
     if reported is None and job["is_cancelled"]:
         return Outcome.failure("the run was cancelled")
     if has_crashed and job["crashes"] + 1 >= _MOST_CRASHES:
@@ -280,3 +280,10 @@ def _final_outcome(
             "and check that it has memory, a logs_dir and this release of wndl-scrapy"
         )
     return reported
+
+
+def _timed_out(reported: Outcome | None, url: str) -> Outcome:
+    reason = "the job ran past the agent's timeout (raise it, or lower shard_size), and was stopped"
+    outcome = reported or Outcome(1, reason)
+    error = {"reason": reason, "url": url} if url else {"reason": reason}
+    return replace(outcome, errors=[error, *outcome.errors])

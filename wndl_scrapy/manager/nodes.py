@@ -7,7 +7,7 @@ import json
 import time
 from base64 import b64encode
 from collections.abc import AsyncIterator, Collection
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, nullcontext
 from dataclasses import asdict
 from http import HTTPStatus
 from pathlib import Path
@@ -95,8 +95,13 @@ class ScrapydNode:
             text = await response.read() if response.ok else b""
             return Outcome(**json.loads(text)) if text.endswith(b"}") else None
 
-    async def download(self, attempt: int, kind: str, target: Path) -> bool:
-        """Compresses the file into `target`, whole or not at all. False if the node has no such file."""
+    async def read(self, attempt: int, kind: str) -> bytes:
+        """A small file, which is empty if the node has none."""
+        async with self._request("GET", self._result(attempt, kind)) as response:
+            return await response.read() if response.ok else b""
+
+    async def download(self, attempt: int, kind: str, target: Path, *, compresses: bool = True) -> bool:
+        """Writes the file to `target`, whole or not at all. False if the node has no such file."""
         async with self._request("GET", self._result(attempt, kind)) as response:
             if not response.ok:
                 return False
@@ -104,7 +109,9 @@ class ScrapydNode:
             # This runs in the event loop, which a sync to disk would hold up.
             with (
                 replacing(target, fsync=False) as draft,
-                gzip.GzipFile("", "wb", compresslevel=3, fileobj=draft) as file,
+                gzip.GzipFile("", "wb", compresslevel=3, fileobj=draft)
+                if compresses
+                else nullcontext(draft) as file,
             ):
                 async for chunk in response.content.iter_any():
                     file.write(chunk)

@@ -8,7 +8,7 @@ a host no job gets over half of its permits, so that a crawl of hours does not s
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -75,3 +75,10 @@ def shares(
     concurrency = min([usual.concurrency, *(own for own, _, _ in unlisted)])
     delay = max([usual.delay, *(delay * all_permits / own for own, all_permits, delay in unlisted)])
     return (concurrency, delay), dict(list(listed.items())[:_LISTED_HOSTS])
+
+
+def one_permit_settings(hosts: Collection[str], limits: Mapping[str, Limit]) -> dict[str, float]:
+    """For a crawl that holds one permit, and so goes at that share of the slowest host's rate."""
+    own = [limit_of(host, limits) for host in hosts] or [limits[ANY_HOST]]
+    delay = max(limit.delay * limit.concurrency for limit in own)
+    return {"CONCURRENT_REQUESTS_PER_DOMAIN": 1, "DOWNLOAD_DELAY": delay}

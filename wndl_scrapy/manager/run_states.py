@@ -8,20 +8,17 @@ import time
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 
-from wndl_scrapy.engine.report import ExtractionError, IncompleteError
 from wndl_scrapy.manager.agents import Agent, AgentSet
+from wndl_scrapy.manager.events import Events
 from wndl_scrapy.manager.health import Health
 from wndl_scrapy.manager.job.orders import Outcome
+from wndl_scrapy.manager.repair_states import RepairStates
+from wndl_scrapy.manager.run_ending import RunEnding
+from wndl_scrapy.manager.snapshots import Snapshots
 from wndl_scrapy.manager.store.archive import Archive
 from wndl_scrapy.manager.store.database import Database
 from wndl_scrapy.manager.store.repository import Repository
 
-WANTED = "wanted"
-# Fewer rows may all lack an optional value by chance.
-_ROWS_TO_JUDGE_BY = 5
-_ERRORS_IN_AN_EVENT = 20
-# As in a single run, the most serious cause gives the status.
-_MOST_SERIOUS_FIRST = (2, 1, 3, 4, 0)
 _JOBS = """SELECT jobs.*, runs.agent, runs.is_cancelled, agents.name FROM jobs
     CROSS JOIN runs ON runs.id = jobs.run CROSS JOIN agents ON agents.id = runs.agent"""
 
@@ -30,13 +27,16 @@ class RunStates:
     def __init__(self, database: Database, agent_set: AgentSet) -> None:
         self.database, self.agent_set = database, agent_set
         self.repository, self.archive = Repository(database), Archive(database.folder)
-        self.health = Health(database, bool(agent_set.config.webhook))
+        self._events, self.repairs = Events(database), RepairStates(database)
+        self.health, self.snapshots = Health(database, self._events), Snapshots(database, self.archive)
+        self._ending = RunEnding(database, self._events, self.health, self.snapshots, self.repairs)
 
     def register(self, agent_set: AgentSet) -> None:
         """Brings the database into line with the agents file. An agent that has left it keeps its rows and runs."""
         self._list_agents(agent_set)
         self.agent_set = agent_set
-        self.health.has_webhook = bool(agent_set.config.webhook)
+        self._events.has_webhook = bool(agent_set.config.webhook)
+        self._events.views = agent_set.config.webhook_views
         changed = []
         for row in self.database.all("SELECT * FROM agents"):
             if row["name"] in agent_set.problems:
@@ -47,10 +47,10 @@ class RunStates:
             if collection != row["collection"]:
                 self.repository.move(row["id"], collection)
             if agent and row["edition"] != agent.revision:
-                changed.append((row, agent.revision))
+                changed.append((row, agent))
         with self.database.writing():
-            for row, revision in changed:
-                self._note_revision(row, revision)
+            for row, agent in changed:
+                self._note_revision(row, agent)
 
     def _list_agents(self, agent_set: AgentSet) -> None:
         names = [*agent_set.agents, *agent_set.problems]
@@ -67,11 +67,23 @@ class RunStates:
             self.health.mark_broken(row["id"], problem)
             self.database.change("UPDATE agents SET edition = NULL WHERE id = ?", row["id"])
 
-    def _note_revision(self, row: sqlite3.Row, revision: str) -> None:
-        self.database.change("UPDATE agents SET edition = ?, repair = NULL WHERE id = ?", revision, row["id"])
-        # Whoever has repaired an agent wants to know at once whether it worked.
-        if (row["broken_since"] or row["doubt"]) and not row["is_paused"]:
-            self.queue(row["name"])
+    def _note_revision(self, row: sqlite3.Row, agent: Agent) -> None:
+        name = row["name"]
+        self.database.change("UPDATE agents SET edition = ? WHERE id = ?", agent.revision, row["id"])
+        self.snapshots.follow_script(row["id"], agent)
+        is_repaired = self.repairs.is_applied(name)
+        if not is_repaired:
+            self.repairs.set(name, None)
+        if row["is_paused"] and not is_repaired:
+            # Its errors were those of its earlier files. It counts as broken until a run says otherwise.
+            self.database.change("UPDATE agents SET cause = NULL, doubt = NULL WHERE id = ?", row["id"])
+        elif row["broken_since"] or row["doubt"] or is_repaired:
+            # Whoever has repaired an agent wants to know at once whether it worked.
+            self.queue(name)
+
+    def accept_site(self, name: str) -> None:
+        """The agent's next complete run is taken as right, and gives it a new snapshot."""
+        self.database.change("UPDATE agents SET accepted_at = ? WHERE name = ?", time.time(), name)
 
     def queue(self, name: str) -> int | None:
         """The new run, or None if the agent has one under way or cannot run."""
@@ -177,69 +189,8 @@ class RunStates:
             run["is_cancelled"],
         )
         if unfinished_job is None:
-            self._close(run)
-
-    def _close(self, run: sqlite3.Row) -> None:
-        database, number = self.database, run["id"]
-        database.change("UPDATE jobs SET state = 'done' WHERE run = ?", number)
-        jobs = database.all("SELECT rows, held_back, outcome FROM jobs WHERE run = ? ORDER BY shard", number)
-        outcomes = [Outcome(**json.loads(job["outcome"])) for job in jobs if job["outcome"]]
-        status = _status_of_run(outcomes, len(jobs))
-        state = _final_state(status, run["is_cancelled"])
-        database.change(
-            "UPDATE runs SET state = ?, finished = ?, status = ?, rows = ?, new_rows = ?, held_back = ?, "
-            "has_drifted = ?, cpu_seconds = ? WHERE id = ?",
-            state,
-            time.time(),
-            status,
-            sum(job["rows"] for job in jobs),
-            self.health.announce_rows(run),
-            sum(job["held_back"] for job in jobs),
-            any(outcome.has_drifted for outcome in outcomes),
-            sum(outcome.cpu_seconds for outcome in outcomes),
-            number,
-        )
-        self._note_hosts(run["agent"], outcomes)
-        if state == "failed":
-            self._note_failure(run["agent"], number, status, outcomes)
-        elif state == "complete":
-            self._note_success(run["agent"], number, outcomes)
-
-    def _note_hosts(self, agent: int, outcomes: list[Outcome]) -> None:
-        # A host that only some shards ask belongs to their inputs, and must not hold the others up.
-        if known_hosts := [set(outcome.hosts) for outcome in outcomes if outcome.hosts]:
-            hosts = json.dumps(sorted(set.intersection(*known_hosts)))
-            self.database.change("UPDATE agents SET hosts = ? WHERE id = ?", hosts, agent)
-
-    def _note_failure(self, agent: int, run: int, status: int, outcomes: list[Outcome]) -> None:
-        errors = [error for outcome in outcomes for error in outcome.errors]
-        cause = next((outcome.cause for outcome in outcomes if outcome.status), f"exit status {status}")
-        self.health.mark_broken(agent, cause, run=run, status=status, errors=errors[:_ERRORS_IN_AN_EVENT])
-        if any(outcome.status == ExtractionError.status or outcome.has_drifted for outcome in outcomes):
-            self._want_repair(agent)
-
-    def _note_success(self, agent: int, run: int, outcomes: list[Outcome]) -> None:
-        unfilled = set[str]()
-        # Where there is a snapshot, the drift check has judged the columns.
-        if sum(outcome.rows for outcome in outcomes) >= _ROWS_TO_JUDGE_BY and not self._has_snapshot(agent):
-            unfilled = set.intersection(*(set(outcome.unfilled) for outcome in outcomes if outcome.rows))
-        self.health.mark_complete(agent, run, unfilled)
-        self.database.change("UPDATE agents SET repair = NULL WHERE id = ?", agent)
-
-    def _has_snapshot(self, number: int) -> bool:
-        agent = self.agent_set.agents.get(self.database.value("SELECT name FROM agents WHERE id = ?", number))
-        return agent is not None and agent.script.has_snapshot
-
-    def _want_repair(self, number: int) -> None:
-        """Asks for a repair. An earlier answer stands unless its cause was temporary, such as a failed page."""
-        if self._has_snapshot(number):
-            self.database.change(
-                "UPDATE agents SET repair = ? WHERE id = ? "
-                "AND (repair IS NULL OR json_extract(repair, '$.status') NOT IN (0, ?))",
-                json.dumps({"outcome": WANTED}),
-                number,
-                ExtractionError.status,
-            )
+            name = self.database.value("SELECT name FROM agents WHERE id = ?", run["agent"])
+            self._ending.close(run, self.agent_set.agents.get(name))
 
     def apply_retention(self, number: int, agent: Agent) -> None:
         """Applies an agent's retention settings."""
@@ -251,20 +202,7 @@ class RunStates:
         for (run,) in old:
             self.archive.remove(number, run)
             self.database.change("DELETE FROM runs WHERE id = ?", run)
-        # Only a complete run shows that a row has gone from the site.
+        # Only a complete run that is in no doubt shows that a row has gone from the site.
         latest = self.database.one("SELECT * FROM runs WHERE agent = ? ORDER BY id DESC LIMIT 1", number)
-        if agent.entry.keep_rows and latest and latest["state"] == "complete":
+        if agent.entry.keep_rows and latest and latest["may_expire"]:
             self.repository.forget(number, latest["started"] - agent.entry.keep_rows)
-
-
-def _status_of_run(outcomes: list[Outcome], jobs: int) -> int:
-    statuses = {outcome.status for outcome in outcomes}
-    if len(outcomes) < jobs:
-        statuses.add(IncompleteError.status)
-    return next((status for status in _MOST_SERIOUS_FIRST if status in statuses), IncompleteError.status)
-
-
-def _final_state(status: int, is_cancelled: bool) -> str:
-    if status == 0:
-        return "complete"
-    return "cancelled" if is_cancelled else "failed"

@@ -101,7 +101,9 @@ class Cron:
     def next_time(self, after: float, offset: float) -> float:
         """The first time later than `after` that is `offset` seconds past one of the expression's."""
         start = datetime.fromtimestamp(after - offset, self.zone)
-        return next(CronSim(self.expression, start)).timestamp() + offset
+        # In the hour that is repeated when clocks go back, the first answer may be of its earlier turn.
+        times = (time.timestamp() + offset for time in CronSim(self.expression, start))
+        return next(time for time in times if time > after)
 
 
 Schedule: TypeAlias = Every | Cron

@@ -17,6 +17,7 @@ from wndl_scrapy.errors import InputError
 from wndl_scrapy.manager.config import Config, read_config
 from wndl_scrapy.manager.service import Manager
 from wndl_scrapy.manager.store.database import Database
+from wndl_scrapy.manager.store.upgrade import open_data
 from wndl_scrapy.manager.ui.access import load_token
 from wndl_scrapy.manager.ui.routes import application
 
@@ -38,7 +39,7 @@ def serve(agents: Path, data: Path, host: str, port: int, on_ready: Callable[[st
         ) from None
     except OSError as error:
         raise InputError(f"{data}: cannot keep data here: {error.strerror}; choose another --data") from None
-    database = Database(data.absolute(), may_create=True)
+    database = open_data(data.absolute(), may_create=True)
     with lock, database.explaining(), suppress(asyncio.CancelledError):
         asyncio.run(_serve(agents, config, database, (host, port), token, on_ready))
 

@@ -14,6 +14,7 @@ from wndl_scrapy.errors import InputError
 from wndl_scrapy.manager.agents import AgentSet, load_agents, stamp
 from wndl_scrapy.manager.config import Config, NodeEntry
 from wndl_scrapy.manager.dispatcher import Dispatcher
+from wndl_scrapy.manager.feeds import AgentFeeds
 from wndl_scrapy.manager.nodes import ScrapydNode
 from wndl_scrapy.manager.own_node import supervise
 from wndl_scrapy.manager.repairs import Repairs
@@ -42,9 +43,11 @@ class Manager:
         self.dispatcher = Dispatcher(self.run_states)
         self.repairs = Repairs(self.run_states, self.dispatcher)
         self.webhook = Webhook(self.run_states, session)
+        self.feeds = AgentFeeds(self.run_states, path.parent)
         self._scheduler = Scheduler(database, self._on_due)
         # Why the agents file, as it is now, is not in use.
         self.file_problem: str | None = None
+        self._reloading = asyncio.Lock()
         self._own_node: asyncio.Task[None] | None = None
 
     async def run(self) -> None:
@@ -53,6 +56,7 @@ class Manager:
             self._tasks.create_task(self._scheduler.run())
             self._tasks.create_task(self.webhook.deliver())
             self._tasks.create_task(self.repairs.run(self._tasks))
+            self._tasks.create_task(self.feeds.run())
             self._tasks.create_task(self._watch_for_an_outage())
             await self._follow_files()
 
@@ -61,12 +65,18 @@ class Manager:
             self.dispatcher.wake()
         return run
 
-    def set_paused(self, agent: int, is_paused: bool) -> None:
-        """A run that has begun goes on."""
+    def pause(self, agent: int) -> bool:
+        """A run that has begun goes on, and one that is queued is cancelled. Tells whether there was such a one."""
         with self.database.writing() as sql:
-            sql.execute("UPDATE agents SET is_paused = ? WHERE id = ?", (is_paused, agent))
-            if is_paused:
-                sql.execute("DELETE FROM runs WHERE agent = ? AND state = 'queued'", (agent,))
+            sql.execute("UPDATE agents SET is_paused = 1 WHERE id = ?", (agent,))
+            run = self.run_states.active_run(agent)
+            return run is not None and run["state"] == "queued" and self.cancel(agent)
+
+    def resume(self, name: str) -> None:
+        self.database.change("UPDATE agents SET is_paused = 0 WHERE name = ?", name)
+        if self.database.value("SELECT broken_since AND cause IS NULL FROM agents WHERE name = ?", name):
+            # Its files were changed while it was paused, and no run has shown whether that helped.
+            self.run_now(name)
 
     def cancel(self, agent: int) -> bool:
         if run := self.run_states.active_run(agent):
@@ -97,7 +107,7 @@ class Manager:
     async def _follow_files(self) -> None:
         while True:
             stamps = await asyncio.to_thread(stamp, [self.path, *self.run_states.agent_set.stamps])
-            if await self._reload():
+            if await self.reload():
                 stamps = self.run_states.agent_set.stamps
             retry, seen = time.monotonic() + _RETRY_SECONDS, stamps
             while True:
@@ -107,6 +117,11 @@ class Manager:
                 # A file that is still changing may be half written.
                 if is_due and seen == earlier:
                     break
+
+    async def reload(self) -> bool:
+        """Reads the agents file now, and tells whether it is in use."""
+        async with self._reloading:
+            return await self._reload()
 
     async def _reload(self) -> bool:
         earlier = self.run_states.agent_set

@@ -6,12 +6,17 @@ import asyncio
 import json
 import logging
 import sqlite3
+from collections import Counter
 from http import HTTPStatus
 
 import aiohttp
 
+from wndl_scrapy.manager.events import NEW_ROWS
 from wndl_scrapy.manager.run_states import RunStates
-from wndl_scrapy.manager.store.repository import json_text
+from wndl_scrapy.manager.store.tables import CHANGES, CURRENT, Tables
+from wndl_scrapy.manager.store.values import json_text
+from wndl_scrapy.phrases import counted
+from wndl_scrapy.web.json_text import load_json
 
 logger = logging.getLogger("wndl.manager")
 
@@ -69,15 +74,20 @@ class Webhook:
 
     def _body(self, event: sqlite3.Row) -> dict[str, object]:
         body = {"id": event["id"], **json.loads(event["body"])}
-        if body["event"] == "rows":
-            found = self._run_states.database.all(
-                "SELECT data FROM rows WHERE agent = ? AND id BETWEEN ? AND ? ORDER BY id",
-                event["agent"],
-                event["first_row"],
-                event["last_row"],
-            )
-            body["rows"] = [json.loads(row["data"]) for row in found]
-            news = f"found {len(found):,} new row{'' if len(found) == 1 else 's'}"
+        database, span = self._run_states.database, (event["first_row"], event["last_row"])
+        tables = Tables(database, database.all("SELECT * FROM agents WHERE id = ?", event["agent"]))
+        if body["event"] == NEW_ROWS:
+            rows = body["rows"] = list(tables.ever_seen().where("words.rowid BETWEEN ? AND ?", *span).every())
+            news = f"found {counted(len(rows), 'new row')}"
+        elif body["event"] == CHANGES:
+            table = tables.changes(run=body["run"]).where("changes.id BETWEEN ? AND ?", *span)
+            rows = body["rows"] = list(table.every(table.marks))
+            counts = Counter(row["_change"] for row in rows)
+            news = "has changes: " + ", ".join(f"{count:,} {kind}" for kind, count in sorted(counts.items()))
+        elif body["event"] == CURRENT:
+            query = "SELECT data FROM json_each(?) CROSS JOIN rows ON rows.id = value ORDER BY json_each.key"
+            body["rows"] = [load_json(data) for (data,) in database.all(query, json.dumps(body["rows"]))]
+            news = f"has other rows now (part {body['part']} of {body['parts']})"
         else:
             news = _NEWS[body["event"]]
         # Chat services show this field, and read markup in it, so it holds nothing from a page.

@@ -37,22 +37,32 @@ def pack(contents: Mapping[str, bytes]) -> bytes:
     archives = defaultdict[str, dict[str, bytes]](dict)
     for name, data in contents.items():
         archives[f"{_PACKAGE}/{_archive_of(name)}"][name] = data
-    inner = {name: _zipped(members, zipfile.ZIP_DEFLATED) for name, members in archives.items()}
-    return _zipped({**_PROJECT, **inner}, zipfile.ZIP_STORED)
+    inner = {name: zipped(members) for name, members in archives.items()}
+    return zipped({**_PROJECT, **inner}, zipfile.ZIP_STORED)
 
 
-def unpacked(name: str) -> Traversable:
-    """On a node: a file of the active egg, or a folder if the name ends in a slash."""
-    return zipfile.Path(io.BytesIO(files(_PACKAGE).joinpath(_archive_of(name)).read_bytes()), name)
+def unpacked(name: str, more: Mapping[str, bytes] | None = None) -> Traversable:
+    """On a node: a file of the active egg, or a folder if the name ends in a slash. The folder gains `more`."""
+    buffer = io.BytesIO(files(_PACKAGE).joinpath(_archive_of(name)).read_bytes())
+    if more:
+        with zipfile.ZipFile(buffer, "a") as archive:
+            for relative, data in more.items():
+                archive.writestr(name + relative, data)
+    return zipfile.Path(buffer, name)
 
 
 def _archive_of(name: str) -> str:
     return f"{name[:2]}.zip"
 
 
-def _zipped(members: Mapping[str, str | bytes], compression: int) -> bytes:
+def zipped(members: Mapping[str, str | bytes], compression: int = zipfile.ZIP_DEFLATED) -> bytes:
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w", compression) as archive:
         for name, data in members.items():
             archive.writestr(name, data)
     return buffer.getvalue()
+
+
+def unzipped(data: bytes) -> dict[str, bytes]:
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        return {name: archive.read(name) for name in archive.namelist()}

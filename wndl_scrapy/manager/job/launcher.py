@@ -31,7 +31,6 @@ _ALWAYS_IMPORTED = (
     "wndl_scrapy.crawl.scrapy_internals.outputs",
     "wndl_scrapy.crawl.scrapy_internals.signals",
     "wndl_scrapy.manager.job.commands.crawl",
-    "wndl_scrapy.upkeep.drift.monitor",
     forked.__name__,
 )
 

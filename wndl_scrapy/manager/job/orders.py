@@ -10,12 +10,18 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any
 
-FORMAT = 1
+FORMAT = 2
 SPIDER = "wndl"
 # The name of the spider argument that holds a JobArgument. A node of any release must be able to find it.
 ARGUMENT = "ticket"
 RESULTS = "results"
 ROWS, LOG, OUTCOME = "rows", "log", "outcome"
+# Two zip files: a new snapshot with its baseline, and the first few refused pages.
+SNAPSHOT, REFUSED = "snapshot", "refused"
+# The downloaded files, each named by its checksum, and the list of their paths and checksums.
+FILES, MANIFEST = "files", "manifest"
+# The address that the job has waited for longest, or else the last that it asked for.
+WAITING = "waiting"
 
 
 @dataclass(frozen=True)
@@ -40,6 +46,10 @@ class JobArgument:
     shares: dict[str, tuple[int, int, float]]
     # The manager is done with the results of all earlier jobs but these.
     uncollected: list[int]
+    # The manager's snapshot of the agent, as `baseline.seal` gives it.
+    baseline: str | None = None
+    # A healthy job takes a snapshot, unless this is None or is the digest of its rows.
+    snapshot_unless: str | None = None
     format: int = FORMAT
 
 
@@ -47,7 +57,7 @@ class JobArgument:
 class Outcome:
     status: int
     summary: str
-    # Each has a `reason`, and a `url` if it is about one page.
+    # Each has a `reason`, a `url` if it is about one page, and perhaps a `hint`.
     errors: list[dict[str, str]] = field(default_factory=list)
     rows: int = 0
     # The rows differ in kind from the snapshot's, and cannot be trusted.
@@ -59,10 +69,28 @@ class Outcome:
     # The columns that are null in every row.
     unfilled: list[str] = field(default_factory=list)
     cpu_seconds: float = 0
+    # Some rows were read from pages that later turned out to be refused.
+    has_wrong_rows: bool = False
+    # Why a row or a value that it lacks may still be on the site, though it has not failed.
+    doubt: str | None = None
+    # Why a row that it lacks may still be on the site: a failure, a doubt or a page that gave nothing, but no Max.
+    hides_rows: str | None = None
+    has_reached_max: bool = False
+    has_dead_pages: bool = False
+    # If it failed: a digest of how its first pages are built, and the names of the refused pages that it kept.
+    look: str = ""
+    refused: list[str] = field(default_factory=list)
+    files: int = 0
+    # Set if it took a snapshot. If it could not, the problem says why.
+    rows_digest: str | None = None
+    snapshot_problem: str | None = None
 
     @property
     def cause(self) -> str:
-        return " at ".join(self.errors[0].values()) if self.errors else f"exit status {self.status}"
+        if not self.errors:
+            return f"exit status {self.status}"
+        first = self.errors[0]
+        return f"{first['reason']} at {first['url']}" if "url" in first else first["reason"]
 
     @classmethod
     def failure(cls, reason: str, status: int = 1) -> Outcome:

@@ -1,20 +1,26 @@
-"""Each run's own rows and log, as compressed files beside the database."""
+"""Each run's own rows, log and refused pages, as compressed files beside the database, and the files of all runs."""
 
 from __future__ import annotations
 
 import gzip
-import json
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from wndl_scrapy.manager.job.orders import ROWS
+from wndl_scrapy.web.json_text import load_json
 
 
 class Archive:
     def __init__(self, data: Path) -> None:
-        self._folder = data / "runs"
+        self._folder, self._files = data / "runs", data / "files"
+
+    def downloaded_file(self, path: str) -> Path:
+        """`path` is the value of a field with As="File". Raises ValueError if it would lead elsewhere."""
+        if {"", ".", ".."}.intersection(path.split("/")) or "\0" in path:
+            raise ValueError(f"{path!r} is no path of a downloaded file")
+        return self._files / path
 
     def path(self, agent: int, run: int, shard: int, kind: str) -> Path:
         return self._folder / str(agent) / f"{run}-{shard}.{kind}.gz"
@@ -24,8 +30,13 @@ class Archive:
         with suppress(FileNotFoundError), gzip.open(self.path(agent, run, shard, kind)) as file:
             yield from (line for line in file if line.endswith(b"\n"))
 
+    def read(self, agent: int, run: int, shard: int, kind: str) -> bytes | None:
+        with suppress(FileNotFoundError):
+            return gzip.decompress(self.path(agent, run, shard, kind).read_bytes())
+        return None
+
     def rows(self, agent: int, run: int, shard: int) -> Iterator[dict[str, Any]]:
-        return map(json.loads, self.lines(agent, run, shard, ROWS))
+        return map(load_json, self.lines(agent, run, shard, ROWS))
 
     def count_rows(self, agent: int, run: int, shard: int) -> int:
         """Up to the first that is damaged."""

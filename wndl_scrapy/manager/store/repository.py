@@ -1,102 +1,67 @@
-"""The rows that agents have collected: each stored once, and indexed for search."""
+"""Storing the rows that agents have collected: each once, and indexed for search."""
 
 from __future__ import annotations
 
-import hashlib
 import json
 import sqlite3
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from itertools import islice
-from typing import Any
 
+from wndl_scrapy.extract.rule import is_blank
+from wndl_scrapy.manager.store.columns import follow_columns, follow_key
 from wndl_scrapy.manager.store.database import Database
-from wndl_scrapy.manager.store.search import phrases_of, words_of
+from wndl_scrapy.manager.store.search import RowScope, words_of
+from wndl_scrapy.manager.store.twins import hide_twins
+from wndl_scrapy.manager.store.values import RowValues, digest_of, json_text, key_of
 
 # Few enough that a transaction keeps no other writer waiting for long.
 _BATCH = 500
-_NO_ROW = 2**63 - 1
+
+_SEEN_AGAIN = """UPDATE rows SET last_seen = max(last_seen, ?1), has_gaps = has_gaps AND ?2,
+    twin_of = CASE WHEN ?2 THEN twin_of END WHERE id = ?3"""
+# A row that a later one stands in for, with gaps, has not gone from the site.
+_EXPIRED = """SELECT id FROM rows WHERE agent = ?1 AND last_seen < ?2
+    AND NOT EXISTS (SELECT 1 FROM run_rows WHERE row = rows.id)
+    AND id NOT IN (SELECT twin_of FROM rows WHERE agent = ?1 AND has_gaps AND twin_of NOT NULL AND last_seen >= ?2)"""
 
 
 @dataclass(frozen=True)
-class RowScope:
-    """One agent's rows, or a collection's. `word` stands for it in the index."""
+class Delivery:
+    """Where some rows come from."""
 
-    word: str
-
-    @classmethod
-    def of_agent(cls, agent: int) -> RowScope:
-        return cls(f"a{agent}")
-
-    @classmethod
-    def of_collection(cls, name: str) -> RowScope:
-        return cls(f"c{name.encode().hex()}")
-
-
-@dataclass(frozen=True)
-class StoredRow:
-    id: int
-    agent: str
-    first_seen: float
-    last_seen: float
-    data: str
-
-    def values(self, *extras: str) -> dict[str, Any]:
-        """The row, then any of `_agent`, `_first_seen` and `_last_seen`."""
-        about = {"_agent": self.agent, "_first_seen": iso(self.first_seen), "_last_seen": iso(self.last_seen)}
-        return {**json.loads(self.data), **{name: about[name] for name in extras}}
-
-
-def iso(timestamp: float | None) -> str | None:
-    if timestamp is None:
-        return None
-    return datetime.fromtimestamp(timestamp, UTC).isoformat(timespec="seconds").replace("+00:00", "Z")
-
-
-def json_text(value: object) -> str:
-    """A page's JSON can hold half a surrogate pair, which only an escape can carry."""
-    return json.dumps(value, ensure_ascii=False).encode(errors="backslashreplace").decode()
+    agent: int
+    run: int
+    shard: int
+    time: float
+    # The script's Key, or None if the script is not at hand.
+    keys: tuple[str, ...] | None = None
+    # A null may stand for a value that the site has.
+    has_gaps: bool = False
 
 
 class Repository:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def add(self, agent: int, rows: Iterable[dict[str, Any]], seen: float) -> int:
-        """Gives their number. Adding a row again changes only its last time, so this is safe to repeat."""
-        remaining, count = iter(rows), 0
-        while batch := list(islice(remaining, _BATCH)):
+    def add(self, delivery: Delivery, rows: Iterable[RowValues]) -> int:
+        """Gives their number. They take the place of the shard's earlier ones, so this is safe to repeat."""
+        database, remaining, count = self._database, iter(rows), 0
+        batch = list(islice(remaining, _BATCH))
+        with database.writing() as sql:
+            sql.execute("DELETE FROM run_rows WHERE run = ? AND shard = ?", (delivery.run, delivery.shard))
+            if batch:
+                follow_columns(sql, delivery.agent, batch)
+            if batch and delivery.keys is not None and batch[0].keys() >= set(delivery.keys):
+                follow_key(sql, delivery.agent, delivery.keys)
+            _add_batch(sql, delivery, batch)
+        while batch:
             count += len(batch)
-            digests = [
-                hashlib.sha256(json.dumps(row, sort_keys=True).encode()).digest()[:16] for row in batch
-            ]
-            with self._database.writing() as sql:
-                collection, known = sql.execute(
-                    "SELECT collection, columns FROM agents WHERE id = ?", (agent,)
-                ).fetchone()
-                scopes, columns, added = _scopes(agent, collection), dict.fromkeys(json.loads(known)), 0
-                for row, digest in zip(batch, digests, strict=True):
-                    if sql.execute(
-                        "UPDATE rows SET last_seen = max(last_seen, ?) WHERE agent = ? AND digest = ?",
-                        (seen, agent, digest),
-                    ).rowcount:
-                        continue
-                    number = sql.execute(
-                        "INSERT INTO rows (agent, digest, first_seen, last_seen, data) VALUES (?, ?, ?, ?, ?)",
-                        (agent, digest, seen, seen, json_text(row)),
-                    ).lastrowid
-                    sql.execute(
-                        "INSERT INTO words (rowid, scope, text) VALUES (?, ?, ?)",
-                        (number, scopes, words_of(row)),
-                    )
-                    columns |= dict.fromkeys(row)
-                    added += 1
-                sql.execute(
-                    "UPDATE agents SET rows = rows + ?, columns = ? WHERE id = ?",
-                    (added, json.dumps(list(columns)), agent),
-                )
+            if batch := list(islice(remaining, _BATCH)):
+                with database.writing() as sql:
+                    _add_batch(sql, delivery, batch)
+        hide_twins(database, delivery.agent, delivery.run, delivery.time)
         return count
 
     def move(self, agent: int, collection: str | None) -> None:
@@ -118,48 +83,56 @@ class Repository:
             time.sleep(0.001)
 
     def forget(self, agent: int, unseen_since: float) -> None:
-        found = self._database.all(
-            "SELECT id FROM rows WHERE agent = ? AND last_seen < ?", agent, unseen_since
-        )
+        """Removes old rows with their history. The news of a removal is kept for as long again."""
+        found = self._database.all(_EXPIRED, agent, unseen_since)
         for start in range(0, len(found), _BATCH):
             with self._database.writing() as sql:
                 batch = found[start : start + _BATCH]
                 sql.executemany("DELETE FROM words WHERE rowid = ?", batch)
-                gone = sql.executemany("DELETE FROM rows WHERE id = ?", batch).rowcount
+                sql.executemany("DELETE FROM changes WHERE row = ? AND kind != 'removed'", batch)
+                gone = sql.executemany("DELETE FROM rows WHERE id = ? AND twin_of IS NULL", batch).rowcount
+                sql.executemany("DELETE FROM rows WHERE id = ?", batch)
                 sql.execute("UPDATE agents SET rows = rows - ? WHERE id = ?", (gone, agent))
-
-    def newest(self, scope: RowScope, search: str, limit: int, before: int | None = None) -> list[StoredRow]:
-        """Raises InputError."""
-        order = "words.rowid < ? ORDER BY words.rowid DESC"
-        return self._find(_match(scope, search), order, before or _NO_ROW, limit)
-
-    def every(self, scope: RowScope, search: str = "") -> Iterator[StoredRow]:
-        """Oldest first. Raises InputError at once."""
-        return self._every(_match(scope, search))
-
-    def _every(self, match: str) -> Iterator[StoredRow]:
-        """No cursor stays open between batches, so any thread may take the next."""
-        after = 0
-        while batch := self._find(match, "words.rowid > ? ORDER BY words.rowid", after, 4 * _BATCH):
-            yield from batch
-            after = batch[-1].id
-
-    def _find(self, match: str, order: str, bound: int, limit: int) -> list[StoredRow]:
-        found: Sequence[sqlite3.Row] = self._database.all(
-            "SELECT rows.id, agents.name, first_seen, last_seen, data FROM words "
-            "CROSS JOIN rows ON rows.id = words.rowid CROSS JOIN agents ON agents.id = rows.agent "
-            f"WHERE words MATCH ? AND {order} LIMIT ?",
-            match,
-            bound,
-            limit,
+        self._database.change(
+            "DELETE FROM changes WHERE agent = ? AND kind = 'removed' AND time < ? "
+            "AND NOT EXISTS (SELECT 1 FROM rows WHERE id = changes.row)",
+            agent,
+            unseen_since,
         )
-        return [StoredRow(*row) for row in found]
 
 
-def _match(scope: RowScope, search: str) -> str:
-    # An empty phrase finds nothing, as a search for punctuation should.
-    phrases = phrases_of(search) or ([""] if search.strip() else [])
-    return " AND ".join([f"scope:{scope.word}", *(f'text:"{phrase}"' for phrase in phrases)])
+def _add_batch(sql: sqlite3.Connection, delivery: Delivery, batch: list[RowValues]) -> None:
+    agent, seen = delivery.agent, delivery.time
+    collection, known, keyed_by = sql.execute(
+        "SELECT collection, columns, keyed_by FROM agents WHERE id = ?", (agent,)
+    ).fetchone()
+    scopes, columns, keys = _scopes(agent, collection), dict.fromkeys(json.loads(known)), json.loads(keyed_by)
+    numbers, added = [], 0
+    for row in batch:
+        digest = digest_of(row)
+        has_gaps = bool(columns.keys() - row) or (delivery.has_gaps and any(map(is_blank, row.values())))
+        if old := sql.execute(
+            "SELECT id FROM rows WHERE agent = ? AND digest = ?", (agent, digest)
+        ).fetchone():
+            number = old["id"]
+            sql.execute(_SEEN_AGAIN, (seen, has_gaps, number))
+        else:
+            number = sql.execute(
+                "INSERT INTO rows (agent, digest, first_seen, last_seen, data, key, has_gaps) "
+                "VALUES (?, ?, ?, ?, ?, ?, ?)",
+                (agent, digest, seen, seen, json_text(row), key_of(row, keys), has_gaps),
+            ).lastrowid
+            sql.execute(
+                "INSERT INTO words (rowid, scope, text) VALUES (?, ?, ?)", (number, scopes, words_of(row))
+            )
+            columns |= dict.fromkeys(row)
+            added += 1
+        numbers.append((delivery.run, delivery.shard, number))
+    sql.executemany("INSERT INTO run_rows (run, shard, row) VALUES (?, ?, ?)", numbers)
+    sql.execute(
+        "UPDATE agents SET rows = rows + ?, columns = ? WHERE id = ?",
+        (added, json.dumps(list(columns)), agent),
+    )
 
 
 def _scopes(agent: int, collection: str | None) -> str:

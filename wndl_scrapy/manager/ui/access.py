@@ -5,11 +5,13 @@ from __future__ import annotations
 import hmac
 import os
 import secrets
+import time
 from pathlib import Path
 
 from aiohttp import web
 
 from wndl_scrapy.errors import InputError
+from wndl_scrapy.manager.store.database import Database
 from wndl_scrapy.storage.atomic import replacing
 
 TOKEN_VARIABLE = "WNDL_TOKEN"
@@ -44,22 +46,28 @@ def load_token(data: Path) -> str:
     return token
 
 
-class Access:
-    def __init__(self, token: str) -> None:
-        self._token = token
+class PageGuard:
+    def __init__(self, token: str, database: Database) -> None:
+        self._token, self._database = token, database
         # Browsers send a cookie to every port of a host, so it is not the token, and each manager names its own.
         self._cookie = f"wndl-{self._derive('name')[:8]}"
-        self._session = self._derive("session")
 
     def _derive(self, purpose: str) -> str:
-        return hmac.new(self._token.encode(), purpose.encode(), "sha256").hexdigest()
+        return hmac.new(self._token.encode(), purpose.encode(errors="replace"), "sha256").hexdigest()
 
     def has_token(self, request: web.Request) -> bool:
         scheme, _, given = request.headers.get("Authorization", "").partition(" ")
         return scheme.lower() == "bearer" and _same(given.strip(), self._token)
 
     def may_read(self, request: web.Request) -> bool:
-        return self.has_token(request) or _same(request.cookies.get(self._cookie, ""), self._session)
+        query = "SELECT 1 FROM sessions WHERE digest = ? AND expires > ?"
+        return self.has_token(request) or bool(
+            self._database.value(query, self._session(request), time.time())
+        )
+
+    def _session(self, request: web.Request) -> str:
+        """The database has only this digest, which another token would not give."""
+        return self._derive(f"session {request.cookies.get(self._cookie, '')}")
 
     def may_act(self, request: web.Request) -> bool:
         is_ours = request.headers.get("Sec-Fetch-Site", "same-origin") == "same-origin"
@@ -69,16 +77,24 @@ class Access:
 
     def sign_in(self, request: web.Request, response: web.Response) -> None:
         is_secure = request.secure or request.headers.get("X-Forwarded-Proto") == "https"
+        session, now = secrets.token_urlsafe(), time.time()
+        with self._database.writing() as sql:
+            sql.execute("DELETE FROM sessions WHERE digest = ? OR expires < ?", (self._session(request), now))
+            sql.execute(
+                "INSERT INTO sessions VALUES (?, ?)",
+                (self._derive(f"session {session}"), now + _COOKIE_SECONDS),
+            )
         response.set_cookie(
             self._cookie,
-            self._session,
+            session,
             max_age=_COOKIE_SECONDS,
             httponly=True,
             samesite="Lax",
             secure=is_secure,
         )
 
-    def sign_out(self, response: web.Response) -> None:
+    def sign_out(self, request: web.Request, response: web.Response) -> None:
+        self._database.change("DELETE FROM sessions WHERE digest = ?", self._session(request))
         response.del_cookie(self._cookie)
 
 

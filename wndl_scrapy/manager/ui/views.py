@@ -6,82 +6,82 @@ import json
 import sqlite3
 import time
 from collections import Counter, deque
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from math import ceil
-from typing import Any, TypeAlias
 
 from wndl_scrapy.engine.report import ExtractionError
 from wndl_scrapy.manager.job.orders import LOG
+from wndl_scrapy.manager.schedule import Cron
 from wndl_scrapy.manager.service import Manager
-from wndl_scrapy.manager.store.export import TIMES
-from wndl_scrapy.manager.store.repository import RowScope, iso
+from wndl_scrapy.manager.store.search import has_words
+from wndl_scrapy.manager.store.tables import CHANGES, CURRENT
+from wndl_scrapy.manager.store.values import iso
+from wndl_scrapy.manager.ui.queries import LARGEST_ID, Query, RefusalError, View, page_size, whole_number
+from wndl_scrapy.manager.ui.row_views import RowViews
 
-View: TypeAlias = dict[str, Any]
-Query: TypeAlias = Mapping[str, str]
-
-PAGE_SIZE = 50
 # Agents are listed in this order.
 STATUSES = ("invalid", "broken", "late", "suspect", "ok", "new", "paused")
+_IN_NEED = STATUSES[:4]
+_ACTIVITIES = ("running", "queued", "stopping")
+_CHANGE_KINDS = ("added", "changed", "removed")
+_RUN_COLUMNS = ("id", "status", "rows", "new_rows", "held_back", *_CHANGE_KINDS, "note", "cpu_seconds")
 _CHARTED_RUNS = 20
 _LISTED_RUNS = 10
 _LATEST_ROWS = 10
-_LARGEST_PAGE = 10_000
-_LARGEST_ID = 10**15
+_FIRST_ROWS = 20
 _LISTED_ERRORS = 50
 _LISTED_SHARDS = 20
 _LOG_LINES = 200
 _LATE_SECONDS = 15 * 60
 
-_AGENTS = f"""SELECT agents.id, name, collection, runs.state AS activity, broken_since, CASE
-        WHEN NOT is_listed THEN 'removed'
-        WHEN problem NOT NULL THEN 'invalid'
-        WHEN is_paused THEN 'paused'
-        WHEN broken_since NOT NULL THEN 'broken'
-        WHEN runs.state = 'queued' AND runs.queued < ? - {_LATE_SECONDS} THEN 'late'
-        WHEN doubt NOT NULL THEN 'suspect'
-        WHEN last_complete NOT NULL THEN 'ok'
-        ELSE 'new' END AS status
-    FROM agents LEFT JOIN runs INDEXED BY no_overlap ON runs.agent = agents.id AND runs.finished IS NULL"""
-
-
-class RefusalError(Exception):
-    def __init__(self, status: int, message: str) -> None:
-        super().__init__(message)
-        self.status = status
-
-
-def _number(query: Query, name: str, default: int, most: int = _LARGEST_ID) -> int:
-    text = query.get(name) or str(default)
-    if not (text.isascii() and text.isdigit() and len(text) < 18 and 1 <= int(text) <= most):
-        raise RefusalError(400, f"{name} must be a whole number from 1 to {most:,}")
-    return int(text)
+# `health` is the status that an agent would have if it were not paused.
+_AGENTS = f"""SELECT *,
+        CASE WHEN is_paused AND health NOT IN ('removed', 'invalid') THEN 'paused' ELSE health END AS status
+    FROM (SELECT agents.id, name, collection, broken_since, is_paused,
+        CASE WHEN runs.is_cancelled THEN 'stopping' ELSE runs.state END AS activity,
+        CASE
+            WHEN NOT is_listed THEN 'removed'
+            WHEN problem NOT NULL THEN 'invalid'
+            WHEN broken_since NOT NULL AND (cause NOT NULL OR NOT is_paused) THEN 'broken'
+            WHEN runs.state = 'queued' AND runs.queued < ? - {_LATE_SECONDS} THEN 'late'
+            WHEN doubt NOT NULL THEN 'suspect'
+            WHEN last_complete NOT NULL THEN 'ok'
+            ELSE 'new' END AS health
+        FROM agents LEFT JOIN runs INDEXED BY no_overlap ON runs.agent = agents.id AND runs.finished IS NULL)"""
 
 
 class Views:
     def __init__(self, manager: Manager) -> None:
         self._manager, self._database, self._run_states = manager, manager.database, manager.run_states
-
-    def find(self, name: str) -> sqlite3.Row:
-        if agent := self._database.one("SELECT * FROM agents WHERE name = ?", name):
-            return agent
-        raise RefusalError(404, f"There is no agent {name}")
+        self.rows = RowViews(manager.run_states)
 
     def agents(self, query: Query) -> View:
-        agents = self._database.all(f"{_AGENTS} WHERE is_listed", time.time())
-        counts = Counter(agent["status"] for agent in agents) + Counter(agent["activity"] for agent in agents)
-        shown = sorted((agent for agent in agents if _matches(agent, query)), key=_listing_order)
-        page, size = _number(query, "page", 1), _number(query, "limit", PAGE_SIZE, _LARGEST_PAGE)
+        agents = self._database.all(_AGENTS, time.time())
+        found = _searched(agents, query.get("q", ""))
+        counts, overall = _counts(found), _counts(agents)
+        wanted = query.get("status") or "listed"
+        shown = sorted((agent for agent in found if wanted in _filters(agent)), key=_listing_order)
+        page, size = whole_number(query, "page", 1), page_size(query)
+        (sums,) = self._database.all("SELECT total(rows), total(current_rows) FROM agents WHERE is_listed")
+        manager = self._manager
         return {
-            "total": len(agents),
-            "counts": {name: counts[name] for name in (*STATUSES, "running", "queued")},
-            "rows": self._database.value("SELECT coalesce(sum(rows), 0) FROM agents WHERE is_listed"),
+            "total": overall["listed"],
+            "need_attention": overall["attention"],
+            "activity": {name: overall[name] for name in _ACTIVITIES},
+            "found": counts["listed"],
+            "counts": {name: counts[name] for name in ("attention", *STATUSES, *_ACTIVITIES, "removed")},
+            "rows": int(sums[0]),
+            "current_rows": int(sums[1]),
             "matching": len(shown),
             "page": page,
             "pages": max(1, ceil(len(shown) / size)),
             "agents": [self._summary(agent) for agent in shown[(page - 1) * size : page * size]],
             "nodes": self._nodes(),
-            "problems": list(filter(None, (self._manager.file_problem, self._manager.webhook.problem))),
+            "problems": [
+                *filter(None, (manager.file_problem, manager.webhook.problem)),
+                *manager.feeds.problems.values(),
+            ],
             **self.collections(query),
         }
 
@@ -99,7 +99,7 @@ class Views:
         ]
 
     def _summary(self, state: sqlite3.Row) -> View:
-        agent = self.find(state["name"])
+        agent = self.rows.find(state["name"])
         runs = self._database.all(
             "SELECT * FROM runs WHERE agent = ? AND finished NOT NULL ORDER BY id DESC LIMIT ?",
             agent["id"],
@@ -119,36 +119,76 @@ class Views:
             "schedule": agent["timed_by"],
             "collection": agent["collection"],
             "rows": agent["rows"],
+            "current_rows": agent["current_rows"],
+            "needs_attention": state["health"] in _IN_NEED,
+            "last_changes": {kind: runs[0][kind] or 0 for kind in _CHANGE_KINDS} if runs else None,
             "history": [
                 {"time": iso(run["finished"]), "rows": run["rows"], "state": run["state"]}
                 for run in reversed(runs)
             ],
         }
 
+    def summary(self, name: str) -> View:
+        (state,) = self._database.all(f"{_AGENTS} WHERE name = ?", time.time(), self.rows.find(name)["name"])
+        return self._summary(state)
+
+    def agent_rows(self, query: Query, name: str) -> View:
+        return self.rows.of_agent(query, name) | {"agent": self.summary(name)}
+
     def agent(self, query: Query, name: str) -> View:
-        stored, ready = self.find(name), self._run_states.agent_set.agents.get(name)
-        (state,) = self._database.all(f"{_AGENTS} WHERE name = ?", time.time(), name)
+        stored, summary = self.rows.find(name), self.summary(name)
         runs = self._database.all(
             "SELECT * FROM runs WHERE agent = ? AND id < ? ORDER BY id DESC LIMIT ?",
             stored["id"],
-            _number(query, "before", _LARGEST_ID),
+            whole_number(query, "before", LARGEST_ID),
             _LISTED_RUNS + 1,
         )
         latest = self._database.one(
             "SELECT * FROM runs WHERE agent = ? AND state IN ('complete', 'failed') ORDER BY id DESC LIMIT 1",
             stored["id"],
         )
-        return self._summary(state) | {
-            "script": ready.entry.script if ready else None,
-            "shards": len(ready.shards) if ready else None,
-            "runs": [_run(run) for run in runs[:_LISTED_RUNS]],
-            "older_runs": runs[_LISTED_RUNS - 1]["id"] if len(runs) > _LISTED_RUNS else None,
-            "errors": self._errors(latest["id"]) if latest else [],
-            "last_run": _run(latest) if latest else None,
-            "mismatched": latest is not None and _has_mismatched(latest),
-            "has_snapshot": bool(ready and ready.script.has_snapshot),
-            "repair": json.loads(stored["repair"] or "null"),
-            "latest": self.agent_rows({"limit": str(_LATEST_ROWS)}, name),
+        # The errors of a paused agent are dropped when its files change.
+        failed = latest if latest and latest["status"] and summary["cause"] else None
+        return (
+            summary
+            | self._setup(stored)
+            | {
+                "runs": [_run(run) for run in runs[:_LISTED_RUNS]],
+                "older_runs": runs[_LISTED_RUNS - 1]["id"] if len(runs) > _LISTED_RUNS else None,
+                "errors": self._errors(failed["id"]) if failed else [],
+                "refused_pages": self._refused_pages(failed["id"]) if failed else [],
+                "last_run": _run(latest) if latest else None,
+                "mismatched": failed is not None and _has_mismatched(failed),
+                "repair": json.loads(stored["repair"] or "null"),
+                "latest": self.rows.of_agent({"limit": str(_LATEST_ROWS)}, name),
+                "current": self.rows.of_agent({"view": CURRENT, "limit": str(_FIRST_ROWS)}, name),
+            }
+        )
+
+    def _setup(self, stored: sqlite3.Row) -> View:
+        """What the agents file says of an agent, and how it is watched."""
+        agent = self._run_states.agent_set.agents.get(stored["name"])
+        if agent is None:
+            return dict.fromkeys(("script", "shards", "timer", "snapshot", "feed_problem")) | {
+                "has_snapshot": False
+            }
+        schedule = agent.entry.schedule
+        return {
+            "script": agent.entry.script,
+            "shards": len(agent.shards),
+            "timer": schedule.expression if isinstance(schedule, Cron) else schedule.written,
+            "has_snapshot": self._run_states.snapshots.watches(stored["id"], agent),
+            "snapshot": {"owner": "script"} if agent.script.has_snapshot else self._managed_snapshot(stored),
+            "feed_problem": self._manager.feeds.problems.get(stored["name"]),
+        }
+
+    def _managed_snapshot(self, stored: sqlite3.Row) -> View:
+        snapshot = self._run_states.snapshots.of(stored["id"])
+        query = "SELECT json_extract(outcome, '$.snapshot_problem') FROM jobs WHERE run = ? AND shard = 1"
+        return {
+            "owner": "manager",
+            "taken": iso(snapshot["taken"]) if snapshot else None,
+            "problem": self._database.value(query, stored["current_run"]),
         }
 
     def _outcomes(self, run: int) -> Iterator[View]:
@@ -163,9 +203,17 @@ class Views:
         errors = (error for outcome in self._outcomes(run) for error in outcome.get("errors", ()))
         return list(islice(errors, _LISTED_ERRORS))
 
+    def _refused_pages(self, run: int) -> list[View]:
+        pages = (
+            {"name": name, "path": f"/api/runs/{run}/refused/{outcome['shard']}/{name}"}
+            for outcome in self._outcomes(run)
+            for name in outcome.get("refused", ())
+        )
+        return list(islice(pages, _LISTED_SHARDS))
+
     def find_run(self, number: str) -> sqlite3.Row:
         query = "SELECT runs.*, name FROM runs JOIN agents ON agents.id = agent WHERE runs.id = ?"
-        if run := self._database.one(query, _number({"run": number}, "run", 1)):
+        if run := self._database.one(query, whole_number({"run": number}, "run", 1)):
             return run
         raise RefusalError(404, f"There is no run {number}; it may be older than keep_runs allows")
 
@@ -184,6 +232,10 @@ class Views:
                 {key: job.get(key) for key in ("shard", "state", "node", "status", "summary")}
                 for job in jobs[:_LISTED_SHARDS]
             ],
+            "refused_pages": self._refused_pages(run["id"]),
+            "changes": self.rows.of_agent(
+                {"view": CHANGES, "run": number, "limit": str(_FIRST_ROWS)}, run["name"]
+            ),
             "log_end": b"".join(log).decode(errors="replace"),
         }
 
@@ -193,57 +245,38 @@ class Views:
 
     def collections(self, query: Query) -> View:
         found = self._database.all(
-            "SELECT collection AS name, count(*) AS agents, sum(rows) AS rows FROM agents "
+            "SELECT collection AS name, count(*) AS agents, sum(rows) AS rows, sum(current_rows) AS current_rows "
+            "FROM agents "
             "WHERE collection > '' GROUP BY collection"
         )
         return {"collections": [dict(collection) for collection in found]}
 
-    def table(self, kind: str, name: str) -> tuple[RowScope, list[str], int]:
-        """An agent's or a collection's scope, columns and number of rows."""
-        if kind == "agents":
-            members = [self.find(name)]
-            scope = RowScope.of_agent(members[0]["id"])
-        else:
-            query = "SELECT columns, sum(rows) AS rows FROM agents WHERE collection = ? GROUP BY columns"
-            members, scope = list(self._database.all(query, name)), RowScope.of_collection(name)
-        if not members:
-            raise RefusalError(404, f"There is no collection {name}")
-        columns = dict.fromkeys(column for member in members for column in json.loads(member["columns"]))
-        return scope, list(columns), sum(member["rows"] for member in members)
 
-    def agent_rows(self, query: Query, name: str) -> View:
-        return self._rows(query, "agents", name)
-
-    def collection_rows(self, query: Query, name: str) -> View:
-        return self._rows(query, "collections", name)
-
-    def _rows(self, query: Query, kind: str, name: str) -> View:
-        scope, columns, total = self.table(kind, name)
-        size = _number(query, "limit", PAGE_SIZE, _LARGEST_PAGE)
-        found = self._run_states.repository.newest(
-            scope, query.get("q", ""), size + 1, _number(query, "before", _LARGEST_ID)
-        )
-        return {
-            "kind": kind,
-            "name": name,
-            "columns": columns,
-            "total": total,
-            "rows": [row.values("_agent", *TIMES) for row in found[:size]],
-            "before": found[size - 1].id if found[size:] else None,
-        }
+def _searched(agents: Sequence[sqlite3.Row], search: str) -> Sequence[sqlite3.Row]:
+    if not search.strip():
+        return agents
+    return [agent for agent in agents if has_words(f"{agent['name']} {agent['collection'] or ''}", search)]
 
 
-def _matches(agent: sqlite3.Row, query: Query) -> bool:
-    """Whether the agent passes the list's status filter and its search."""
-    status = query.get("status")
-    if status and status not in (agent["status"], agent["activity"]):
-        return False
-    text = f"{agent['name']} {agent['collection'] or ''}".casefold()
-    return all(word in text for word in query.get("q", "").casefold().split())
+def _filters(agent: sqlite3.Row) -> list[str]:
+    """The names of the filters that the agent passes."""
+    if agent["status"] == "removed":
+        return ["removed"]
+    return [
+        "listed",
+        agent["status"],
+        agent["activity"],
+        *(["attention"] if agent["health"] in _IN_NEED else []),
+    ]
+
+
+def _counts(agents: Iterable[sqlite3.Row]) -> Counter[str]:
+    return Counter(name for agent in agents for name in _filters(agent))
 
 
 def _listing_order(agent: sqlite3.Row) -> tuple[int, float, str]:
-    return STATUSES.index(agent["status"]), agent["broken_since"] or 0, agent["name"].casefold()
+    status = agent["health"] if agent["health"] in _IN_NEED else agent["status"]
+    return (*STATUSES, "removed").index(status), agent["broken_since"] or 0, agent["name"].casefold()
 
 
 def _has_mismatched(run: sqlite3.Row) -> bool:
@@ -252,9 +285,8 @@ def _has_mismatched(run: sqlite3.Row) -> bool:
 
 def _run(run: sqlite3.Row) -> View:
     return {
-        **{
-            key: run[key] for key in ("id", "state", "status", "rows", "new_rows", "held_back", "cpu_seconds")
-        },
+        **{key: run[key] for key in _RUN_COLUMNS},
+        "state": "stopping" if run["is_cancelled"] and not run["finished"] else run["state"],
         **{key: iso(run[key]) for key in ("queued", "started", "finished")},
         "seconds": round(run["finished"] - run["started"], 1) if run["finished"] and run["started"] else None,
         "drifted": bool(run["has_drifted"]),

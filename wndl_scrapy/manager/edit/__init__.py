@@ -1,0 +1,1 @@
+"""Changing agents from the page. Each change is checked first, and one that is refused changes nothing."""

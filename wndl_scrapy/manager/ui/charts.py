@@ -1,0 +1,47 @@
+"""A record's numbers over time, as points for a chart. Their places are in percent of the plot."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from datetime import datetime
+from itertools import pairwise
+
+from wndl_scrapy.extract.conversion import AsNumber
+from wndl_scrapy.heuristics.value_types import ValueType, kind_of
+from wndl_scrapy.manager.store.values import RowValues, iso
+from wndl_scrapy.manager.ui.queries import View
+
+_MOST_CHARTS = 4
+
+
+def charts_of(versions: Sequence[RowValues], columns: Sequence[str], end: float) -> list[View]:
+    """One for each column of numbers that has changed. `versions` are oldest first."""
+    charts = (_chart(versions, column, end) for column in columns)
+    return [chart for chart in charts if chart][:_MOST_CHARTS]
+
+
+def _chart(versions: Sequence[RowValues], column: str, end: float) -> View | None:
+    numbers = [None if row["_change"] == "removed" else _number(row.get(column)) for row in versions]
+    written = {
+        number: row[column] for number, row in zip(numbers, versions, strict=True) if number is not None
+    }
+    if len(written) < 2:
+        return None
+    times = [datetime.fromisoformat(row["_time"]).timestamp() for row in versions]
+    low, high, end = min(written), max(written), max(end, times[-1])
+    places = [round(100 * (time - times[0]) / ((end - times[0]) or 1), 2) for time in (*times, end)]
+    # A value holds until the next version, and there is no line while it is absent.
+    steps = [
+        {"x": x, "until": until, "y": round(100 * (high - number) / (high - low), 2)}
+        | {"value": row[column], "time": row["_time"]}
+        for (x, until), number, row in zip(pairwise(places), numbers, versions, strict=True)
+        if number is not None
+    ]
+    return {"column": column, "low": written[low], "high": written[high], "end": iso(end), "steps": steps}
+
+
+def _number(value: object) -> float | None:
+    if isinstance(value, str) and kind_of(value) in (ValueType.PRICE, ValueType.NUMBER):
+        readings = (AsNumber(point)(value) for point in (None, ","))
+        value = next((number for number in readings if isinstance(number, int | float)), None)
+    return value if isinstance(value, int | float) and not isinstance(value, bool) else None
