@@ -70,13 +70,14 @@ class Nester:
 
     def _pass_on(self, losses: list[Loss], step: Nest, row: Row, scope: Scope) -> None:
         """A failed request holds back the parent, once, however many rows inside waited for it."""
-        failures = {id(loss.failure): loss.failure for loss in losses if loss.failure}
-        for failure in failures.values():
-            scope.lose(self._reporter.failure(failure, row)._replace(failure=failure))
-        others = [loss for loss in losses if not loss.failure]
-        for loss in others:
-            scope.lose(loss)
-        if not (failures or scope.nested) and any(loss.is_failure for loss in others):
+        failed: set[int] = set()
+        for loss in losses:
+            if loss.failure is None:
+                scope.lose(loss)
+            elif id(loss.failure) not in failed:
+                failed.add(id(loss.failure))
+                scope.lose(self._reporter.failure(loss.failure, row)._replace(failure=loss.failure))
+        if not (failed or scope.nested) and any(loss.is_failure for loss in losses):
             scope.lose(self._reporter.drop(f"held back, as the column {shown(step.variable)} is not whole"))
 
 

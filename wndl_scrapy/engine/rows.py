@@ -63,7 +63,8 @@ def cleared(row: Row, names: frozenset[str]) -> Row:
 
 def row_key(where: Step | str, identity: RowIdentity, row: Row) -> bytes:
     """Equal for the rows that merge after a step, or on entering the loop that has this counter."""
-    sources = [row.sources.get(name) for name in identity.by_record]
+    # With no record behind it a value is null or `[]`, and the order of responses must not choose between those.
+    sources = [row.sources.get(name) or row.values.get(name) for name in identity.by_record]
     values = [comparable(row.values.get(name)) for name in identity.by_value]
     return digest((where if isinstance(where, str) else id(where), sources, values))
 

@@ -204,13 +204,16 @@ class EpisodePlanner(PlanBuilder):
         )
         before = (*sets_needed_for(next_pages.reads, sets_between), *own_steps)
         needed = next_pages.reads.union(*(step.names.values() for step in before))
-        for step in flow.steps[position + 1 :]:
-            if isinstance(step, Nest) and step.variable in needed:
-                what = f"the next pages need the list {step.variable}, which is made after they are asked for"
-                self.diagnostics.add(loop.place, what, "use only fields of the page")
+        self._check_needs_no_list(loop, needed, flow.steps[position + 1 :])
         flow.steps[position] = replace(
             first_page, next_page_loops=(*first_page.next_page_loops, replace(next_pages, before=before))
         )
+
+    def _check_needs_no_list(self, loop: Loop, needed: frozenset[str], between: Sequence[Step]) -> None:
+        for step in between:
+            if isinstance(step, Nest) and step.variable in needed:
+                what = f"the next pages need the list {step.variable}, which is made after they are asked for"
+                self.diagnostics.add(loop.place, what, "use only fields of the page")
 
     def _check_not_set_twice(self, sets_between: list[Compute], in_loop: list[Compute | Filter]) -> None:
         set_in_loop = {step.variable for step in in_loop if isinstance(step, Compute)}

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from wndl_scrapy import limits
@@ -40,17 +40,20 @@ class _SessionPlanner(EpisodePlanner):
         }
         flow = Flow(bound=set(given), fixed=set(given))
         self._stages(stages(self.session.episodes), flow)
+        columns = list(self._columns(flow))
+        self._check_matches(flow)
+        return self.plan(self.session.name, variables, columns, tuple(flow.steps))
+
+    def _columns(self, flow: Flow) -> Iterator[DeclaredColumn]:
+        """Those that get a value only inside a Nest belong to its objects."""
         only_nested = self.nested - flow.bound
-        columns = [
-            variable for variable in variables if variable.is_column and variable.name not in only_nested
-        ]
-        for variable in columns:
+        for variable in self.session.variables.values():
+            if not variable.is_column or variable.name in only_nested:
+                continue
             if variable.name not in flow.bound and not flow.is_broken:
                 remedy = f'bind a field to it with Value="${variable.name}", or make it Type="Tmp"'
                 self.diagnostics.add(variable.place, f"the column {variable.name} never gets a value", remedy)
-        self._check_matches(flow)
-        declared = [DeclaredColumn(v.heading, v.name, v.place) for v in columns]
-        return self.plan(self.session.name, variables, declared, tuple(flow.steps))
+            yield DeclaredColumn(variable.heading, variable.name, variable.place)
 
     def _check_matches(self, flow: Flow) -> None:
         for name, match in self.session.matches.items():
