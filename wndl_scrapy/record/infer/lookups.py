@@ -20,7 +20,7 @@ from wndl_scrapy.record.capture.request_params import RequestParams
 from wndl_scrapy.record.capture.traffic import Arrival, RequestRole
 from wndl_scrapy.record.infer.listing import Listing
 from wndl_scrapy.record.infer.page_lists import best_listing
-from wndl_scrapy.record.infer.per_record import Lookup, PerRecord
+from wndl_scrapy.record.infer.per_record import LookupRequest, PerRecord
 from wndl_scrapy.record.infer.visited_page import VisitedPage
 from wndl_scrapy.web.page import Page
 from wndl_scrapy.web.request import HttpRequest
@@ -100,7 +100,9 @@ def _lookup(listing: Listing, field: FieldSpec, request: HttpRequest, rule: List
     for slot, value in RequestParams(request).whole_values.items():
         before, found, after = value.partition(_ANY_ID)
         if found:
-            return PerRecord(listing, keys=((slot, field),), lookup=Lookup(request, before, after, rule))
+            return PerRecord(
+                listing, keys=((slot, field),), lookup=LookupRequest(request, before, after, rule)
+            )
     return None
 
 

@@ -45,7 +45,7 @@ _MENU_LINK = FieldSpec("link", (("XPath", "@href"),), is_edge=True)
 
 
 @dataclass(frozen=True)
-class Lookup:
+class LookupRequest:
     """A request for what several records refer to, cut down to one of them."""
 
     request: HttpRequest
@@ -65,7 +65,7 @@ class PerRecord:
     link: FieldSpec | None = None
     # Or else the record's field for each slot of the request.
     keys: tuple[tuple[ParamSlot, FieldSpec], ...] = ()
-    lookup: Lookup | None = None
+    lookup: LookupRequest | None = None
 
     @property
     def way(self) -> tuple[object, ...]:
