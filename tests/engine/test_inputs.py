@@ -53,6 +53,9 @@ def test_the_environment_gives_secrets_and_arguments_outrank_it():
         "My list, 2025;;\nq;Notes;n\ncafé, noir;urgent;007\n;ask Jo;\ntea;;\n",
         'q,n,Who asked\n"café, noir","=""007""",Jo\nq,n,Who asked\ntea,,\n',
         "```csv\nq;n\ncafé,\u00a0noir;007\ntea;\n```\n",
+        '```json\n[{"q": "café, noir", "n": "007"}, {"q": "tea"}]\n```\n',
+        '// May\n/* all\nof them */\n{"q": "café, noir", "n": "007"}\n# later\n{"q": "tea"}',
+        "[Draft] searches\nq;n\ncafé, noir;007\ntea;\n",
         "q|n\ncafé, noir|007\ntea|\n",
         '{"q": "café, noir", "n": "007"}\n\n{"q": "tea", "n": null}\n',
         '[\n {"q": "café, noir", "n": "007"},\n {"Q": "tea", "n": 1}\n]',
@@ -78,6 +81,8 @@ def test_json_numbers_stay_as_written():
         ("q,page\na,2\n", "there is no input `page`"),
         ("Sorted by,q\nq,Who\na,Jo\n", "in.csv:2: this row or in.csv:1 may be the header"),
         ("q\n9.78031E+12\n", "a spreadsheet has rounded"),
+        ("q\na\n#N/A\n", "in.csv:3: `#N/A` is the error of a spreadsheet's formula"),
+        ('```json\n{"q": }\n```', "in.csv:2: the JSON is malformed"),
         ("q,Q\na,b\n", "given twice"),
         ('q\n"open\nb\n', "CSV is malformed"),
         ('{"q": "a"}\n{"q": }', "in.csv:2: the JSON is malformed"),
@@ -97,6 +102,7 @@ def test_a_bad_file_gets_its_cause(text, message):
     ("word", "encoding"),
     [
         ("crème", "cp1252"),
+        ("Größe", "cp1252"),
         ("Łódź", "cp1250"),
         ("Rīga", "cp1257"),
         ("да", "cp1251"),
@@ -108,10 +114,6 @@ def test_a_bad_file_gets_its_cause(text, message):
 def test_an_encoding_that_would_be_a_guess_is_refused(word, encoding):
     with pytest.raises(InputError, match=r"in\.csv:2: the file is not UTF-8.*code page"):
         read(f"q\n{word}\n", encoding)
-
-
-def test_excels_default_csv_is_read_where_its_code_page_makes_no_difference():
-    assert [row["q"] for row in read("q\r\ncafé\r\nGröße\r\nÖl\r\n", "cp1252")] == ["café", "Größe", "Öl"]
 
 
 def test_our_own_csv_feed_gives_its_values_back():
@@ -223,3 +225,9 @@ def test_a_fault_late_in_a_long_file_has_its_line(fault):
     lines[1999] = fault
     with pytest.raises(InputError, match=r"in\.csv:2000: "):
         read("\n".join(lines))
+
+
+def test_a_formula_with_no_saved_value_is_refused_only_as_an_input():
+    assert read_bytes(workbook(list=[["q", "Notes"], ["tea", "=1+1"]])) == ROWS[1:]
+    with pytest.raises(InputError, match="row 2: a formula has no saved value"):
+        read_bytes(workbook(list=[["q", "n"], ["tea", "=1+1"]]))

@@ -230,3 +230,10 @@ def test_a_damaged_body_gives_records_or_a_page_error():
         except PageError:
             outcomes.add("refused")
     assert outcomes == {"read", "refused"}
+
+
+def test_a_formula_with_no_saved_value_fails_only_a_field_that_reads_it():
+    data = workbook(stock=[["title", "cost"], ["Emma", "=2*3"]])
+    assert read(rule(each("tr", field("title", Column="title"))), data) == BOOKS[:1]
+    with pytest.raises(PageError, match="a formula that has no saved value"):
+        read(rule(each("tr", field("cost", Column="cost", As="Number"))), data)

@@ -101,7 +101,6 @@ class ConversionEvidence:
                 yield found[0]
 
 
-FieldEvidence = ConversionEvidence
 _NO_EVIDENCE = ConversionEvidence()
 
 

@@ -7,6 +7,7 @@ import re
 from functools import cached_property
 from typing import cast
 
+from wndl_scrapy.errors import PageError
 from wndl_scrapy.extract.json_lookup import as_data
 from wndl_scrapy.extract.rule import Plain, SourceLocation, TagFilter
 from wndl_scrapy.extract.selector import Context, Json, Match, TextMatch
@@ -23,6 +24,7 @@ from wndl_scrapy.web.picture import (
     srcset_candidates,
 )
 from wndl_scrapy.web.request import Link
+from wndl_scrapy.web.spreadsheet import NO_SAVED_VALUE, NO_SAVED_VALUE_REMEDY
 from wndl_scrapy.web.text import collapse, visible_text
 from wndl_scrapy.web.visibility import HIDDEN_MARK
 
@@ -39,9 +41,16 @@ class PageValues:
     """Reads values out of the matches on one page."""
 
     def __init__(self, page: Page) -> None:
-        self._page = page
+        self._page, self._is_table = page, page.is_table
 
     def text(self, match: Match, tag_filter: TagFilter) -> Plain:
+        """Raises PageError."""
+        text = self._text(match, tag_filter)
+        if self._is_table and NO_SAVED_VALUE in str(text):
+            raise PageError(f"a field reads a formula that has no saved value; {NO_SAVED_VALUE_REMEDY}")
+        return text
+
+    def _text(self, match: Match, tag_filter: TagFilter) -> Plain:
         if isinstance(match, TextMatch):
             return self._attribute_value(match) if match.attribute else collapse(match.text)
         if isinstance(match, Json):

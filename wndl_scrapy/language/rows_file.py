@@ -24,14 +24,11 @@ __all__ = ["Entry", "RowsFile"]
 _BLOCK = 256 * 1024
 _SEPARATORS = ",;\t|"
 _EXCEL_HINT = re.compile(r"\A\"?sep=.\"?(?=[\r\n])", re.IGNORECASE)
-_JSON_START = re.compile(r"\s*[\[{]")
-_SPACE = re.compile(r"\s*")
+# Comments and a code fence come along when JSON is copied from a chat or a README.
+_SPACE = re.compile(r"(?:\s+|(?:```|//|#)[^\r\n]*|/\*.*?\*/)*+", re.DOTALL)
+# A table's title may begin with a word in brackets.
+_JSON_START = re.compile(rf"{_SPACE.pattern}(?:\{{|\[(?![^\W\d]))", re.DOTALL)
 _OLD_WORKBOOK = b"\xd0\xcf\x11\xe0"
-# Excel's default CSV is in the computer's code page, which the file does not name. Only these letters are the same
-# in all the code pages for Latin alphabets, and only in a word are they no part of another alphabet's text.
-_SAME_IN_ANY_CODE_PAGE = re.compile(
-    rb"(?:[\x01-\x7f]++|(?<=[A-Za-z])%s{1,2}+|%s(?=[A-Za-z]))*+" % (("[ÄÉÓÖÜßäéóöü]".encode("cp1252"),) * 2)
-)
 
 
 class _Object(list[tuple[str, object]]):
@@ -96,13 +93,11 @@ class RowsFile:
 
     def _decoded(self, data: IO[bytes]) -> Iterator[str]:
         data.seek(0)
-        is_from_excel = all(map(_SAME_IN_ANY_CODE_PAGE.fullmatch, self._chunks(data)))
-        data.seek(0)
         line = 1
-        for text in webencodings.iter_decode(self._chunks(data), "cp1252" if is_from_excel else "utf-8")[0]:
+        for text in webencodings.iter_decode(self._chunks(data), "utf-8")[0]:
             if bad := re.search("[\ufffd\0]", text):
                 line += text.count("\n", 0, bad.start())
-                what = "the file is not UTF-8 text, and its letters differ from one code page to another"
+                what = "the file is not UTF-8, and does not name its code page, as with Excel's plain CSV"
                 what = "the file holds a NUL character" if bad[0] == "\0" else what
                 raise InputError(f'{self.name}:{line}: {what}; save it as "CSV UTF-8" or as .xlsx')
             line += text.count("\n")

@@ -8,7 +8,7 @@ from itertools import chain, islice
 from typing import TypeAlias
 
 from wndl_scrapy.errors import InputError
-from wndl_scrapy.web.spreadsheet import looks_like_formula
+from wndl_scrapy.web.spreadsheet import NO_SAVED_VALUE, NO_SAVED_VALUE_REMEDY, looks_like_formula
 
 # Where a row is, and its names and values.
 Entry: TypeAlias = tuple[str, list[tuple[str, object]]]
@@ -25,6 +25,7 @@ _NOTES = re.compile(
 )
 # As Excel saves an ISBN or a bar code that it took for a number.
 _ROUNDED = re.compile(r"[1-9][.,][0-9]{1,5}E\+[12][0-9]")
+_FORMULA_ERRORS = frozenset({"#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!", "#SPILL!"})
 # The formula that makes Excel keep a number's leading zeros.
 _TEXT_FORMULA = re.compile(r'="([^"]*)"')
 
@@ -69,10 +70,21 @@ class HeadedTable:
                 )
 
     def _checked(self, where: str, name: str, cell: str) -> str | None:
-        if _ROUNDED.fullmatch(cell) and self._is_input(name):
-            remedy = "format its column as text and enter it again, or give the .xlsx file"
-            raise InputError(f"{where}: `{cell}` is a long number that a spreadsheet has rounded; {remedy}")
+        if (damage := _damage(cell)) and self._is_input(name):
+            raise InputError(f"{where}: {damage}")
         return cell or None
+
+
+def _damage(cell: str) -> str | None:
+    """What a spreadsheet has left in place of a value, with the remedy."""
+    if cell == NO_SAVED_VALUE:
+        return f"a formula has no saved value; {NO_SAVED_VALUE_REMEDY}"
+    if cell in _FORMULA_ERRORS:
+        return f"`{cell}` is the error of a spreadsheet's formula; mend the formula, or clear the cell"
+    if _ROUNDED.fullmatch(cell):
+        remedy = "format its column as text and enter it again, or give the .xlsx file"
+        return f"`{cell}` is a long number that a spreadsheet has rounded; {remedy}"
+    return None
 
 
 def _check_no_stray(where: str, beyond_header: list[str], separator: str) -> None:

@@ -6,13 +6,18 @@ import csv
 import re
 import warnings
 import zipfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from datetime import date, datetime, time
 from decimal import Decimal
+from functools import cache, partial
 from typing import IO, Any
 
 from wndl_scrapy import limits
+
+# The text of a formula's cell in a workbook that no spreadsheet has calculated, as when a library wrote it.
+NO_SAVED_VALUE = "#NO_SAVED_VALUE!"
+NO_SAVED_VALUE_REMEDY = "open the workbook in a spreadsheet program and save it"
 
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")
 _PLAIN_NUMBER = re.compile(r"[+-]?(?:[0-9][0-9,]*\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?")
@@ -40,25 +45,42 @@ def is_xlsx(data: bytes) -> bool:
 
 def xlsx_sheets(stream: IO[bytes], most_bytes: int) -> Iterator[tuple[str, Iterator[list[str]]]]:
     """Each visible sheet's name and rows, with the empty ones. `most_bytes` is unpacked. Raises ValueError."""
-    from openpyxl import load_workbook
-
     with _as_value_error():
         size = sum(member.file_size for member in zipfile.ZipFile(stream).infolist())
     if size > most_bytes:
         raise ValueError(f"the workbook unpacks to over {most_bytes // limits.MEGABYTE} MB")
-    with _as_value_error(), warnings.catch_warnings(action="ignore"):
-        workbook = load_workbook(stream, read_only=True, data_only=True)
-    for sheet in workbook.worksheets:
+    for sheet in _workbook(stream, data_only=True).worksheets:
         if sheet.sheet_state == "visible":
-            yield sheet.title, _sheet_rows(sheet)
+            yield sheet.title, _sheet_rows(sheet, cache(partial(_formula_cells, stream, sheet.title)))
 
 
-def _sheet_rows(sheet: Any) -> Iterator[list[str]]:
+def _workbook(stream: IO[bytes], *, data_only: bool) -> Any:
+    from openpyxl import load_workbook
+
+    with _as_value_error(), warnings.catch_warnings(action="ignore"):
+        return load_workbook(stream, read_only=True, data_only=data_only)
+
+
+def _formula_cells(stream: IO[bytes], title: str) -> set[str]:
+    """The library gives either the values or the formulas, so these take a second reading."""
+    sheet = _workbook(stream, data_only=False)[title]
+    sheet.reset_dimensions()
+    return {cell.coordinate for row in sheet.iter_rows() for cell in row if cell.data_type == "f"}
+
+
+def _sheet_rows(sheet: Any, formula_cells: Callable[[], set[str]]) -> Iterator[list[str]]:
+    def text(cell: Any) -> str:
+        # A formula that gave "" has the type of text, and a cell that the file leaves out has no coordinate.
+        has_no_value = cell.value is None and cell.data_type == "n" and hasattr(cell, "coordinate")
+        if has_no_value and cell.coordinate in formula_cells():
+            return NO_SAVED_VALUE
+        return _cell_text(cell.value, cell.number_format)
+
     with _as_value_error():
         # Many programs state a wrong size, and the library would stop there.
         sheet.reset_dimensions()
         for row in sheet.iter_rows():
-            yield [_cell_text(cell.value, cell.number_format) for cell in row]
+            yield [text(cell) for cell in row]
 
 
 @contextmanager
