@@ -76,6 +76,56 @@ def test_joiners_that_matter_stay(text):
     assert collapse(text) == text
 
 
+LINKED = '<link rel="stylesheet" href="/site.css">'
+
+
+def styled(css):
+    return f"<style>{css}</style>"
+
+
+@pytest.mark.parametrize(
+    ("head", "attributes"),
+    [
+        (LINKED, 'class="d-none"'),
+        (LINKED, 'class="sortkey"'),
+        (LINKED, 'class="hidden d-md-none"'),
+        (styled(".k{display:none}"), 'class="a k"'),
+        (styled("/* } */ i{display:inline} b, :is(p, article) > #k { display: NONE !important }"), 'id="k"'),
+        (styled("article [data-k='a, b']{display:none} i::nonsense{display:none}"), 'data-k="a, b"'),
+        (styled(r".is\:k{display:none} .other{display:block}"), 'class="is:k"'),
+    ],
+)
+def test_what_a_style_sheet_hides_is_left_out(head, attributes):
+    assert value(f"{head}<article>a<i {attributes}>x</i>b</article>", CSS="article") == "ab"
+
+
+@pytest.mark.parametrize(
+    ("head", "attributes"),
+    [
+        ("", 'class="hidden"'),
+        (LINKED, 'class="hidden md:block"'),
+        (LINKED, 'class="d-none d-lg-flex"'),
+        (LINKED, 'class="hidden" style="display:inline"'),
+        (LINKED, 'class="hidden read-more"'),
+        (f'<html data-wndl-hidden="done">{LINKED}', 'class="hidden"'),
+        (styled(".k{display:none} @media (min-width:40em){.k{display:inline}}"), 'class="k"'),
+        (styled(".k{display:none} .k.on{display:inline}"), 'class="k on"'),
+        (styled("@media print{.k{display:none}}"), 'class="k"'),
+        (styled(".k::after{display:none} nav .k{display:none} .k:hover{display:none}"), 'class="k"'),
+        (styled("[v-cloak]{display:none}"), "v-cloak"),
+        ('<style media="print">.k{display:none}</style>', 'class="k"'),
+        (f"<noscript>{styled('.k{display:none}')}</noscript>", 'class="k"'),
+    ],
+)
+def test_what_a_style_sheet_may_show_stays(head, attributes):
+    assert value(f"{head}<article>a<i {attributes}>x</i>b</article>", CSS="article") == "axb"
+
+
+def test_a_cell_that_a_style_sheet_hides_is_no_column():
+    html = styled(".k{display:none}") + "<table><tr><th>Name<th>Age<tr><td class=k>7<td>Ann<td>30</table>"
+    assert read(rule(each("tr", field("age", Column="Age"))), html) == [{"age": "30"}]
+
+
 def test_a_selector_that_names_a_hidden_element_reads_it():
     assert value("<p><span hidden>key<i hidden>x</i></span>a", CSS="span") == "key"
 

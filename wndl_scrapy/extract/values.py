@@ -25,8 +25,8 @@ from wndl_scrapy.web.picture import (
 )
 from wndl_scrapy.web.request import Link
 from wndl_scrapy.web.spreadsheet import NO_SAVED_VALUE, NO_SAVED_VALUE_REMEDY
+from wndl_scrapy.web.style_sheets import HIDDEN_MARK
 from wndl_scrapy.web.text import collapse, visible_text
-from wndl_scrapy.web.visibility import HIDDEN_MARK
 
 ADDRESS_ATTRIBUTES = frozenset({"href", "src", "action"})
 _LOADED_LATE = frozenset({"img", "source", "iframe", "video", "audio"})

@@ -17,6 +17,7 @@ from turbohtml import (
     parse_xml,
     tokenize,
 )
+from turbohtml.cssom import StyleSheet
 
 __all__ = [
     "Comment",
@@ -24,6 +25,7 @@ __all__ = [
     "Element",
     "HTMLParseError",
     "Node",
+    "StyleSheet",
     "Text",
     "Token",
     "TokenType",

@@ -12,7 +12,7 @@ from typing import NamedTuple, TypeAlias
 from wndl_scrapy.errors import PageError
 from wndl_scrapy.web.dom import Element, Node, Text
 from wndl_scrapy.web.text import visible_text
-from wndl_scrapy.web.visibility import MAY_BE_HIDDEN, takes_no_room
+from wndl_scrapy.web.visibility import may_be_hidden, takes_no_room
 
 _LEADING_NUMBER = re.compile(r"\s*\+?(\d{1,9})")
 _WIDEST_SPAN = 1000
@@ -152,7 +152,7 @@ def _first_full_row(rows: list[_Row]) -> list[_Row]:
 def _hidden_cells(table: Element) -> set[Element]:
     """The cells that the others close up over. A row that is hidden as a whole keeps its own."""
     rows: dict[Node | None, list[Element]] = defaultdict(list)
-    for cell in table.select(f":scope > * > tr > :is(td, th):is({MAY_BE_HIDDEN})"):
+    for cell in may_be_hidden(table, ":scope > * > tr > :is(td, th)"):
         if takes_no_room(cell):
             rows[cell.parent].append(cell)
     return {

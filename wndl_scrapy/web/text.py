@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Iterator
 
 from wndl_scrapy.web.dom import Element, Node, Text
+from wndl_scrapy.web.style_sheets import styles_of
 from wndl_scrapy.web.visibility import MAY_BE_LEFT_OUT, left_out
 
 UNSEEN = frozenset({"script", "style", "template", "iframe", "noembed", "noframes"})
@@ -52,11 +53,17 @@ def visible_text(
     The element is read even if it is hidden itself, since whoever asks has named it. `with_hidden` keeps the
     hidden elements in it too, and the characters that show nothing.
     """
-    if absolute is None and element.select_one(_MORE_THAN_TEXT) is None:
+    if absolute is None and _is_only_text(element):
         text = element.text
     else:
         text = "".join(_pieces(element, absolute, {} if with_hidden else left_out(element)))
     return _single_spaced(text) if with_hidden else collapse(text)
+
+
+def _is_only_text(element: Node) -> bool:
+    if element.select_one("*") is None:
+        return True
+    return element.select_one(_MORE_THAN_TEXT) is None and not styles_of(element).has_hiding_rules
 
 
 def _pieces(element: Node, absolute: Callable[[str], str] | None, gaps: dict[Element, str]) -> Iterator[str]:

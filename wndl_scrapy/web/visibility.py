@@ -1,7 +1,6 @@
 """Which elements a reader does not see.
 
-Only what the markup says for certain counts. A class such as `hidden` means nothing without its style sheet, so on a
-rendered page the browser marks what the style sheets hide.
+The markup says so, or a style sheet. On a rendered page, the browser has marked what the style sheets hide.
 """
 
 from __future__ import annotations
@@ -11,11 +10,9 @@ from collections.abc import Iterable
 from functools import lru_cache
 
 from wndl_scrapy.web.dom import Document, Element, Node, Text, top_of
+from wndl_scrapy.web.style_sheets import HIDDEN_MARK, WITH_A_HIDING_CLASS, styles_of
 
-# Its value is the property that hides the element: `display` or `visibility`.
-HIDDEN_MARK = "data-wndl-hidden"
-
-MAY_BE_HIDDEN = f"[hidden], [style], [{HIDDEN_MARK}]"
+MAY_BE_HIDDEN = f"[hidden], [style], [{HIDDEN_MARK}], {WITH_A_HIDING_CLASS}"
 _FOR_SCREEN_READERS = (
     ".sr-only, .visually-hidden, .visuallyhidden, .screen-reader-text, .screen-reader-only, .show-for-sr, "
     ".a-offscreen, .offscreen, .element-invisible, .is-sr-only, .slds-assistive-text, .govuk-visually-hidden"
@@ -53,9 +50,15 @@ def takes_no_room(element: Element) -> bool:
     return _hiding_property(element) == "display" and not _is_shown_later(element)
 
 
+def may_be_hidden(element: Node, selector: str = "*") -> list[Element]:
+    """Of the elements that a selector finds, those that are worth asking about."""
+    is_any = styles_of(element).has_hiding_rules
+    return element.select(selector if is_any else f"{selector}:is({MAY_BE_HIDDEN})")
+
+
 def left_out(element: Node) -> dict[Element, str]:
     """The elements below this one that add nothing to its text, each with the gap that it leaves."""
-    gaps = {hidden: "" for hidden in element.select(MAY_BE_HIDDEN) if is_hidden(hidden)}
+    gaps = {hidden: "" for hidden in may_be_hidden(element) if is_hidden(hidden)}
     gaps |= {aside: "" for aside in element.select(_OUT_OF_THE_TEXT) if not _is_in_xml(aside)}
     for spoken in element.select(_FOR_SCREEN_READERS):
         if spoken not in gaps and (twin := _redundant_twin(spoken)):
@@ -67,9 +70,13 @@ def _hiding_property(element: Element) -> str | None:
     if mark := element.attr(HIDDEN_MARK):
         return mark
     style = _inline_style(element)
-    if style.get("display", "" if element.attr("hidden") is None else "none") == "none":
+    if style.get("display") == "none" or ("display" not in style and _is_hidden_by_default(element)):
         return "display"
     return "visibility" if style.get("visibility") in ("hidden", "collapse") else None
+
+
+def _is_hidden_by_default(element: Element) -> bool:
+    return element.attr("hidden") is not None or styles_of(element).hides(element)
 
 
 def _inline_style(element: Element) -> dict[str, str]:

@@ -183,3 +183,18 @@ def test_a_record_that_the_page_cuts_off_fails_the_page(before):
 @pytest.mark.parametrize("footer", ["<b>Contact</b> us", "<b>Contact", "<b>Prices</b> in $"])
 def test_a_footer_that_begins_as_a_record_does_is_no_record(footer):
     assert values(PRICED, f"<b>Tea</b> $4; {footer}") == [("Tea", "4")]
+
+
+@pytest.mark.parametrize(
+    ("cell", "text"),
+    [
+        ('<span style="display:none">Hale, <b>Ann</b></span>Ann Hale', "Ann Hale"),
+        ("Ann<div><p hidden>R &amp; D</div>Hale", "Ann Hale"),
+        ('Ann<br hidden>Hale<input type="hidden" hidden>!', "Ann Hale!"),
+        ('<i aria-hidden="true">Cook</i><i class="sr-only">Cook</i>', "Cook"),
+        ("<span hidden>key</span>", "key"),
+        ('Ann <span class="more" hidden>Hale</span>', "Ann Hale"),
+    ],
+)
+def test_a_value_is_what_a_reader_sees(cell, text):
+    assert values(CELL, f"<h1>Staff</h1><table><tr><td>{cell}</td></table>") == [(text,)]

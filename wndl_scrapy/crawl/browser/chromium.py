@@ -25,7 +25,7 @@ from wndl_scrapy.crawl.browser.launch import launch_chromium
 from wndl_scrapy.crawl.browser.network import Network
 from wndl_scrapy.crawl.browser.workers import SharedWorkers
 from wndl_scrapy.crawl.scrapy_internals.rendering import check_rendering, new_page
-from wndl_scrapy.web.visibility import HIDDEN_MARK
+from wndl_scrapy.web.style_sheets import HIDDEN_MARK
 
 _HELPERS = files(__package__).joinpath("page.js").read_text("utf-8").replace("$HIDDEN_MARK", HIDDEN_MARK)
 # Whatever is not handed to Scrapy (a socket, a pop-up, Chromium's own background requests) can connect to nothing.

@@ -126,6 +126,7 @@
       return twin;
     };
     const root = document.documentElement ? copy(document.documentElement, 0, 0) : inert.documentElement;
+    root.setAttribute(HIDDEN_MARK, "done");
     const doctype = document.compatMode === "CSS1Compat" ? "<!DOCTYPE html>" : "";
     const html = doctype + root.outerHTML;
     for (const [twin, text] of marks) twin.setAttribute(MARK, text);

@@ -25,14 +25,24 @@ from wndl_scrapy.extract.rule import (
 from wndl_scrapy.extract.softmealy.machine import run
 from wndl_scrapy.extract.softmealy.model import FieldOptions, Transducer
 from wndl_scrapy.extract.softmealy.separators import Separators
-from wndl_scrapy.extract.softmealy.tokens import BLANKS, TAGS, PageTokens, Token, TokenKind, is_plain_text
+from wndl_scrapy.extract.softmealy.tokens import (
+    BLANKS,
+    TAGS,
+    TEXTS,
+    PageTokens,
+    Token,
+    TokenKind,
+    is_plain_text,
+    text_tokens,
+)
 from wndl_scrapy.extract.values import ADDRESS_ATTRIBUTES, PageValues
 from wndl_scrapy.web.dom import Element, Text
 from wndl_scrapy.web.form import BUTTONS, Form
 from wndl_scrapy.web.page import Page
 from wndl_scrapy.web.picture import picture_address
 from wndl_scrapy.web.request import Link
-from wndl_scrapy.web.text import collapse
+from wndl_scrapy.web.text import collapse, visible_text
+from wndl_scrapy.web.visibility import left_out
 
 _LINK_ATTRIBUTES = {"a": "href", "area": "href", "link": "href", "frame": "src", "iframe": "src"}
 _FORM_TAGS = frozenset({"form", "input", "button"})
@@ -128,7 +138,7 @@ class _Reader:
     def __init__(self, page: Page, source: PageTokens, options: ReadOptions) -> None:
         self._source, self._tokens, self._options = source, source.tokens, options
         self._values = PageValues(page)
-        self._is_plain = is_plain_text(page)
+        self._page, self._is_plain = page, is_plain_text(page)
 
     def value(self, field: FieldOptions, spans: Iterable[range]) -> Value:
         if field.is_many:
@@ -183,6 +193,31 @@ class _Reader:
         tokens = self._tokens[span.start : span.stop]
         if tag_filter is TagFilter.KEEP_ALL:
             return self._markup(tokens)
+        # A value that is all hidden has been asked for, as when a selector names a hidden element.
+        return self._joined(tag_filter, self._seen(span)) or self._joined(tag_filter, tokens)
+
+    def _seen(self, span: range) -> Iterator[Token]:
+        """Without the hidden elements that begin in it. One may have no end tag, so its characters are counted."""
+        hidden_characters = 0
+        for index in span:
+            token = self._tokens[index]
+            if hidden_characters > 0:
+                hidden_characters -= len(token.source) if token.kind in TEXTS else 0
+            elif token.kind is TokenKind.OPENING and (hidden := self._hidden_element_at(index)):
+                hidden_characters = len((visible_text(hidden, with_hidden=True) or "").replace(" ", ""))
+                yield from text_tokens(self._gaps[hidden]) if hidden_characters else [token]
+            else:
+                yield token
+
+    def _hidden_element_at(self, index: int) -> Element | None:
+        element = self._source.element(index) if self._gaps else None
+        return element if element in self._gaps else None
+
+    @cached_property
+    def _gaps(self) -> dict[Element, str]:
+        return left_out(self._page.document) if not (self._page.is_xml or self._page.is_json) else {}
+
+    def _joined(self, tag_filter: TagFilter, tokens: Iterable[Token]) -> str | None:
         parts = []
         for token in tokens:
             if token.kind not in TAGS:
