@@ -340,6 +340,33 @@ def test_records_that_come_through_a_worker(crawl, site):
     done.says(0, "asked for a service worker")
 
 
+def test_a_page_that_needs_its_service_worker_or_a_frame_of_another_site_gets_it(crawl, site, other_site):
+    worker = """
+    onactivate = (e) => e.waitUntil(clients.claim());
+    onmessage = async (e) => e.source.postMessage(await (await fetch('/data')).text());
+    onfetch = (e) => e.request.url.endsWith('/virtual') && e.respondWith(new Response('made up'));"""
+    register = "const sw = navigator.serviceWorker; sw.register('/service.js');"
+    frame = f"<iframe src='http://localhost:{other_site.server_port}/frame'></iframe>"
+    site.pages = {
+        "/service.js": Respond(worker, headers={"Content-Type": "text/javascript"}),
+        "/data": "sent",
+        "/message": app(
+            f"add('first'); {register} sw.onmessage = (e) => add(e.data);"
+            "sw.ready.then((registration) => registration.active.postMessage(1))"
+        ),
+        "/answer": app(
+            f"{register} sw.oncontrollerchange = async () => add(await (await fetch('/virtual')).text())"
+        ),
+        "/framed": app("onmessage = (e) => add(e.data)") + frame,
+    }
+    other_site.pages = {
+        "/frame": "<script>fetch('/data').then((r) => r.text()).then((t) => parent.postMessage(t, '*'))</script>",
+        "/data": "framed",
+    }
+    done = crawl(by_page(render=tag("Render")), pages(crawl, "message", "answer", "framed"))
+    done.gives(titled(["first", "sent", "made up", "framed"]))
+
+
 def test_what_a_style_sheet_hides_is_not_text(crawl, site):
     style = "<style>.key { display: none } .twin { visibility: hidden }</style>"
     site.pages = {"/": app("add('<i class=key>Moss, Ida</i>Ida <i class=twin><b>I.</b></i>Moss')") + style}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
@@ -36,8 +37,6 @@ _NO_NETWORK = (
     "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
 )
 _CONTEXT = {
-    # One would download the whole application for its cache, at every page. page.js stands in for it.
-    "service_workers": "block",
     "accept_downloads": False,
     "viewport": {"width": 1280, "height": 1000},
 }
@@ -90,11 +89,13 @@ class Chromium:
         """A blank page with an input row's cookies and storage, which get what it changes."""
         stored = self._storage.setdefault(jar, {})
         options = {**_CONTEXT, "user_agent": user_agent, "storage_state": {"origins": [*stored.values()]}}
+        # One would download the whole application for its cache, at every page. page.js stands in for it.
+        options["service_workers"] = "allow" if network.is_in_full else "block"
         meta = {"playwright_context": f"wndl {next(self._numbers)}", "playwright_context_kwargs": options}
         page = await new_page(self._handler, self._crawler, meta)
         context = page.context
         try:
-            await page.add_init_script(_HELPERS)
+            await page.add_init_script(_HELPERS.replace("$IS_IN_FULL", json.dumps(network.is_in_full)))
             await _add_cookies(
                 context, cookies.for_browser(jar, urlsplit(network.document.url).hostname or "")
             )

@@ -23,11 +23,11 @@ from wndl_scrapy.crawl.browser.visit import DriverOptions, PageDriver
 from wndl_scrapy.crawl.component import Component
 from wndl_scrapy.crawl.convert import FetchFailedError, has_no_length, plain_headers, to_page
 from wndl_scrapy.crawl.middlewares.cookies import merge_cookies
-from wndl_scrapy.crawl.retry import retry_request
+from wndl_scrapy.crawl.retry import UNREPEATABLE, retry_request
 from wndl_scrapy.crawl.scrapy_internals.cookies import cookie_jar
 from wndl_scrapy.crawl.scrapy_internals.downloader import set_host_limit
 from wndl_scrapy.crawl.scrapy_internals.rendering import is_stopping
-from wndl_scrapy.engine.fetch import FailureKind, Fetch, Gone
+from wndl_scrapy.engine.fetch import Extracted, FailureKind, Fetch, Gone, Outcome
 from wndl_scrapy.errors import InputError, PageError
 from wndl_scrapy.heuristics.page_signs import Ending, ending_of
 from wndl_scrapy.language.model import Render
@@ -83,27 +83,13 @@ class Renderer(Component):
         raise FetchFailedError(str(error), error.kind, error.status) from None
 
     async def _render(self, fetch: Fetch, render: Render, request: Request, response: Response) -> Response:
-        settings, note = self.crawler.settings, self.spider.run_status.note
         if is_stopping(self.crawler):
             raise RenderError("the run ended before the page was rendered", is_final=True)
         source = to_page(response, fetch)
         if ending_of(source) is Ending.BROKEN and (has_no_length(response) or not fetch.hop.node.expects):
             # The browser would close what is open, and so hide the sign.
             raise RenderError("the page is cut short", kind=FailureKind.CUT_SHORT)
-        errors = PageErrors(source.url, self._note_error)
-        network = Network(self.crawler, request, _for_browser(response, source), self._skip, errors)
-        wait = request.meta.get("download_timeout", settings.getfloat("DOWNLOAD_TIMEOUT"))
-        options = DriverOptions(
-            wait, settings.getint("DOWNLOAD_MAXSIZE"), note, partial(is_stopping, self.crawler)
-        )
-        driver = PageDriver(fetch, render, network, errors, options)
-        jar = cookie_jar(self.crawler, request.meta.get("cookiejar"))
-        async with self._chromium.page(network, jar, self._user_agent(fetch, request)) as page:
-            page.on("pageerror", lambda error: errors.script_failed(" ".join(error.message.split())[:200]))
-            page.on("websocket", lambda socket: errors.stream(socket.url))
-            fragment = "".join(request.url.partition("#")[1:])
-            await page.goto(source.url.partition("#")[0] + fragment, wait_until="commit")
-            outcome = await driver.run(page)
+        outcome, network, driver = await self._visit(fetch, render, request, response, is_in_full=False)
         request.meta[RENDERED] = outcome
         if isinstance(outcome, Gone):
             return response
@@ -114,6 +100,49 @@ class Renderer(Component):
         headers["Content-Type"] = HTML
         status = network.document.status if network.document.status < 300 else response.status
         return HtmlResponse(shown.url, status, headers, shown.body, [*response.flags, "rendered"])
+
+    async def _visit(
+        self, fetch: Fetch, render: Render, request: Request, response: Response, *, is_in_full: bool
+    ) -> tuple[Outcome, Network, PageDriver]:
+        """A page is visited again, in full, if it seems to need a part that the first visit left out."""
+        source = to_page(response, fetch)
+        errors = PageErrors(source.url, self._note_error)
+        first = _for_browser(response, source)
+        network = Network(self.crawler, request, first, self._skip, errors, is_in_full=is_in_full)
+        driver = PageDriver(fetch, render, network, errors, self._driver_options(request))
+        may_repeat = not (is_in_full or request.meta.get(UNREPEATABLE))
+        try:
+            outcome = await self._drive(fetch, request, network, errors, driver)
+        except RenderError:
+            if not (may_repeat and errors.needs_parts_left_out(lacks_records=True)):
+                errors.note_parts_left_out()
+                raise
+        else:
+            if not (may_repeat and errors.needs_parts_left_out(lacks_records=_lacks_records(outcome))):
+                errors.note_parts_left_out()
+                return outcome, network, driver
+        return await self._visit(fetch, render, request, response, is_in_full=True)
+
+    async def _drive(
+        self, fetch: Fetch, request: Request, network: Network, errors: PageErrors, driver: PageDriver
+    ) -> Outcome:
+        jar = cookie_jar(self.crawler, request.meta.get("cookiejar"))
+        async with self._chromium.page(network, jar, self._user_agent(fetch, request)) as page:
+            page.on("pageerror", lambda error: errors.script_failed(" ".join(error.message.split())[:200]))
+            page.on("websocket", lambda socket: errors.stream(socket.url))
+            fragment = "".join(request.url.partition("#")[1:])
+            address = without_fragment(to_page(network.document, fetch).url)
+            await page.goto(address + fragment, wait_until="commit")
+            return await driver.run(page)
+
+    def _driver_options(self, request: Request) -> DriverOptions:
+        settings = self.crawler.settings
+        return DriverOptions(
+            request.meta.get("download_timeout", settings.getfloat("DOWNLOAD_TIMEOUT")),
+            settings.getint("DOWNLOAD_MAXSIZE"),
+            self.spider.run_status.note,
+            partial(is_stopping, self.crawler),
+        )
 
     def _user_agent(self, fetch: Fetch, request: Request) -> str | None:
         if any(header.name.title() == "User-Agent" for header in fetch.private_headers):
@@ -127,6 +156,12 @@ class Renderer(Component):
             self.spider.run_status.note(text)
         elif text not in self._noted:
             self.spider.run_status.note("rendered pages had more such errors, which are not listed")
+
+
+def _lacks_records(outcome: Outcome) -> bool:
+    if not isinstance(outcome, Extracted):
+        return False
+    return not (outcome.size or outcome.says_empty)
 
 
 def _take_browsers_headers(request: Request, headers: dict[str, str]) -> None:

@@ -46,7 +46,10 @@ _PIXEL = Response(
 
 
 class Network:
-    """`first` is the page itself, which Scrapy has already fetched for `request`."""
+    """`first` is the page itself, which Scrapy has already fetched for `request`.
+
+    Only a page that `is_in_full` has its service worker run, and its frames of other sites served.
+    """
 
     _session: CDPSession
     _main_frame: str
@@ -59,7 +62,10 @@ class Network:
         first: Response,
         skip: re.Pattern[str] | None,
         errors: PageErrors,
+        *,
+        is_in_full: bool,
     ) -> None:
+        self.is_in_full = is_in_full
         self._crawler, self._request, self._skip, self._errors = crawler, request, skip, errors
         self._first: Response | None = first
         self._tasks: set[asyncio.Task[None]] = set()
@@ -112,7 +118,7 @@ class Network:
     def leaves_unanswered(self, event: dict[str, Any]) -> bool:
         """For a frame of another site, which is mostly an advert or a widget. Refusing data would raise an error."""
         is_data = event["resourceType"] in _DATA
-        if is_data and not self._is_skipped(event["request"]["url"]):
+        if (is_data or event["resourceType"] == "Script") and not self._is_skipped(event["request"]["url"]):
             self._errors.foreign_frame(event["request"]["url"])
         return is_data
 

@@ -33,11 +33,12 @@
   window.clearTimeout = (id) => void (timers.delete(id), intervals.delete(id), clear(id));
   window.clearInterval = (id) => void (timers.delete(id), intervals.delete(id), clearRepeated(id));
 
-  // A service worker is never run. A page that waits for one goes on, and gets its data from the network.
-  let hasServiceWorker = false;
+  // Until it proves to be needed, a service worker is not run. A page that waits for one goes on without it.
+  let serviceWorker = "";
   // In a sandboxed frame, even looking at it raises an error.
-  if (origin !== "null" && navigator.serviceWorker) {
-    const active = Object.assign(new EventTarget(), { state: "activated", postMessage() {} });
+  if (!$IS_IN_FULL && origin !== "null" && navigator.serviceWorker) {
+    const postMessage = () => void (serviceWorker = "messaged");
+    const active = Object.assign(new EventTarget(), { state: "activated", postMessage });
     const registration = Object.assign(new EventTarget(), {
       active,
       installing: null,
@@ -48,7 +49,7 @@
     });
     let resolve;
     const ready = new Promise((given) => (resolve = given));
-    const register = async () => ((hasServiceWorker = true), resolve(registration), registration);
+    const register = async () => ((serviceWorker ||= "registered"), resolve(registration), registration);
     Object.defineProperties(navigator.serviceWorker, {
       register: { value: register, writable: true },
       ready: { value: ready },
@@ -139,7 +140,7 @@
     charset: document.characterSet,
     is_loaded: document.readyState === "complete",
     timer: shortestTimer(),
-    has_service_worker: hasServiceWorker,
+    service_worker: serviceWorker,
   });
 
   // The first of these elements that a user could click, brought into view.

@@ -44,6 +44,9 @@ class PageErrors:
         self._harmless: set[str] = set()
         self._working: set[str] = set()
         self.has_met_dead_link = False
+        # A note for each part of the page that was not run.
+        self._parts_left_out: dict[str, None] = {}
+        self._has_unanswered_call = False
 
     def answered(self, url: str) -> None:
         self._working.add(endpoint(url))
@@ -52,6 +55,7 @@ class PageErrors:
     def dead(self, url: str, status: int) -> None:
         """As with a next link, a site may end its list by saying that there is no such page."""
         self.has_met_dead_link = True
+        self._has_unanswered_call |= _site(url) == self._site
         self._note(f"a rendered page met a dead link (HTTP {status}) at {endpoint(url)}")
 
     def failed(self, url: str, reason: str, status: int | None, *, is_final: bool, is_page: bool) -> None:
@@ -75,15 +79,22 @@ class PageErrors:
         self._note(f"a rendered page asked for a live connection to {endpoint(url)}, which is never opened")
 
     def foreign_frame(self, url: str) -> None:
-        self._note(
-            f"a frame of another site in a rendered page asked {_site(url)} for data, which is never fetched"
-        )
+        note = f"a frame of another site in a rendered page asked {_site(url)} for data or a script"
+        self._parts_left_out[f"{note}, which was not fetched"] = None
 
-    def service_worker(self) -> None:
-        self._note(
-            f"a rendered page of {self._site} asked for a service worker, which is never run; "
-            "records that only it gives are missing"
-        )
+    def service_worker(self, *, was_messaged: bool) -> None:
+        self._has_unanswered_call |= was_messaged
+        self._parts_left_out[
+            f"a rendered page of {self._site} asked for a service worker, which was not run"
+        ] = None
+
+    def needs_parts_left_out(self, *, lacks_records: bool) -> bool:
+        """Whether there is a sign that a service worker or another site's frame would have given records."""
+        return bool(self._parts_left_out) and (lacks_records or self._has_unanswered_call)
+
+    def note_parts_left_out(self) -> None:
+        for note in self._parts_left_out:
+            self._note(note)
 
     def script_failed(self, message: str) -> None:
         if message not in self._harmless:

@@ -318,8 +318,8 @@ class PageDriver:
             if "navigat" not in error.message:
                 raise
             return None
-        if fields and fields.pop("has_service_worker"):
-            self._errors.service_worker()
+        if fields and (use := fields.pop("service_worker")):
+            self._errors.service_worker(was_messaged=use == "messaged")
         dom_state = DomState(**fields) if fields else None
         if dom_state and dom_state.url.startswith("chrome-error:"):
             self._check_document()

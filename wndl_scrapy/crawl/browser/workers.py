@@ -1,4 +1,4 @@
-"""Handing a shared worker's requests to the page that started it. They do not pass through that page."""
+"""Handing a page the requests that do not pass through it: those of its workers, and of other sites' frames."""
 
 from __future__ import annotations
 
@@ -43,7 +43,7 @@ class SharedWorkers:
     async def _route(self, event: dict[str, Any]) -> None:
         target = await self._target(event["frameId"])
         network = self._networks.get(target.get("browserContextId", ""))
-        if network and target["type"] == "shared_worker":
+        if network and (network.is_in_full or target["type"] == "shared_worker"):
             await network.serve(self._session, event)
         elif not (network and target["type"] == "iframe" and network.leaves_unanswered(event)):
             with suppress(Error):
