@@ -12,6 +12,11 @@ for _name in [name for name in os.environ if name.lower().endswith("_proxy") or 
     del os.environ[_name]
 
 
+def pytest_make_parametrize_id(val, argname):
+    """Bytes make unreadable names, and compressed ones hold a time, on which parallel workers would disagree."""
+    return argname if isinstance(val, bytes) else None
+
+
 @pytest.fixture
 def site():
     server = Site()

@@ -33,6 +33,14 @@ def test_run_replaces_its_output_unless_told_to_append(crawl, site, tmp_path):
     assert output.read_text().split() == ["title", "a", "a"]
 
 
+def test_run_writes_every_output_that_it_is_given(crawl, site, tmp_path):
+    site.pages = {"/": listing("a")}
+    done = run("wndl", "run", crawl.write(TITLES), "-o", "a.csv", "-o", "b.jsonl", "-o", "-", cwd=tmp_path)
+    done.gives(titled("a"))
+    assert (tmp_path / "a.csv").read_text().split() == ["title", "a"]
+    assert (tmp_path / "b.jsonl").read_text() == done.out
+
+
 def test_on_a_terminal_run_shows_progress_and_a_table_of_plain_text(crawl, site):
     site.pages = {"/": listing(["[red]a[/red]", "b\x1b]0;title\x07"])}
     ours, theirs = pty.openpty()

@@ -33,8 +33,10 @@ _TABLE_ROWS = 1000
     "-o",
     "-O",
     "--output",
+    "outputs",
+    multiple=True,
     metavar="FILE",
-    help="Write the rows to FILE, or to a postgresql:// address, replacing those that it has.",
+    help="Write the rows to FILE, or to a postgresql:// address, replacing those that it has. It can be repeated.",
 )
 @click.option("--append", is_flag=True, help="Add to FILE instead.")
 @click.option(
@@ -50,7 +52,7 @@ _TABLE_ROWS = 1000
 def command(
     script: str,
     assignments: tuple[str, ...],
-    output: str | None,
+    outputs: tuple[str, ...],
     append: bool,
     feed_format: str | None,
     more: tuple[str, ...],
@@ -65,9 +67,11 @@ def command(
     arguments = parse_assignments([f"script={script}", *assignments, *more])
     settings: dict[str, Any] = {"LOG_LEVEL": "DEBUG"} if verbose else {}
     settings |= parse_assignments(overrides)
-    as_table = not output and not feed_format and sys.stdout.isatty()
+    as_table = not outputs and not feed_format and sys.stdout.isatty()
     if not as_table:
-        settings["FEEDS"] = _feeds(output, feed_format, append)
+        settings["FEEDS"] = {}
+        for output in outputs or ["-"]:
+            settings["FEEDS"] |= _feed(output, feed_format, append)
 
     shares_the_screen = verbose or ("stdout:" in settings.get("FEEDS", ()) and sys.stdout.isatty())
     rows: list[dict[str, Any]] = []
@@ -92,9 +96,9 @@ def command(
     sys.exit(report.status)
 
 
-def _feeds(output: str | None, feed_format: str | None, append: bool) -> dict[Any, dict[str, Any]]:
-    """Scrapy's FEEDS setting."""
-    if not output or output == "-":
+def _feed(output: str, feed_format: str | None, append: bool) -> dict[Any, dict[str, Any]]:
+    """One entry of Scrapy's FEEDS setting."""
+    if output in ("", "-"):
         return {"stdout:": {"format": feed_format or "jsonl"}}
     if scheme_of(output) in POSTGRESQL_SCHEMES:
         return {output: {"overwrite": not append}}
