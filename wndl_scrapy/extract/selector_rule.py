@@ -226,6 +226,8 @@ class FieldReader:
             is_only_itself = match == context and not self._records_in(context)
             return not is_only_itself and finds_blank(selector, context, self._page)
         if match is not None and self._values.text(match, self._tag_filter) not in (None, ""):
+            if self._field.declared.is_file:
+                return self._file_address(match) is not None
             return self._text(match) is not None
         return finds_blank(selector, context, self._page)
 
@@ -294,11 +296,19 @@ class FieldReader:
         return [member.name for member in self._field.declared.members if not member.is_response_metadata]
 
     def _converted(self, match: Match) -> Plain | Unreadable:
+        if self._field.declared.is_file:
+            return self._file_address(match)
         conversion, text = self._field.conversion, self._text(match)
         if conversion is None:
             return text
         whole = self._values.text(match, self._tag_filter) if self._field.regex else text
         return conversion.of_match(match, text, whole, self._evidence)
+
+    def _file_address(self, match: Match) -> str | None:
+        link = (
+            self._values.link(str(self._text(match) or "")) if self._field.regex else self._values.file(match)
+        )
+        return link and self._values.absolute(link.href)
 
     @cached_property
     def _evidence(self) -> ConversionEvidence:

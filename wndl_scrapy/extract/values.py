@@ -32,6 +32,7 @@ ADDRESS_ATTRIBUTES = frozenset({"href", "src", "action"})
 _LOADED_LATE = frozenset({"img", "source", "iframe", "video", "audio"})
 _HIDDEN_MARK = re.compile(f' {HIDDEN_MARK}="\\w+"')
 _LINKS_AND_FORMS = f"form, [href]:is(a, area, link), [src]:is(frame, iframe), {BUTTONS}"
+_EMBEDDING = "img, source, object[data], [src]:is(video, audio, embed, track)"
 _LIKE_AN_ADDRESS = re.compile(
     r"(?:https?://|\.{0,2}/|\S*\?\S*=)\S*|\S+\.(?:html?|php|aspx?|jsp)", re.IGNORECASE
 )
@@ -98,6 +99,15 @@ class PageValues:
             else None
         )
 
+    def file(self, match: Match) -> Link | None:
+        """The file that a match stands for: a picture's or a player's own, and otherwise the one that it links to."""
+        if isinstance(match, Element) and (embedded := _embedded_address(match)):
+            return self.link(embedded)
+        target = self.target(match)
+        if isinstance(match, Element) and target is None and (inner := match.select_one(_EMBEDDING)):
+            return self.link(_embedded_address(inner) or "")
+        return target if isinstance(target, Link) else None
+
     def _element_target(self, match: Element) -> Link | Form | None:
         element = _link_or_form(match)
         if element is None:
@@ -129,6 +139,14 @@ def _address_in(match: TextMatch) -> str | None:
     if name == "src" and element.tag == "img":
         return picture_address(element) or ""
     return match.text.strip() if name in ADDRESS_ATTRIBUTES or _is_lazy_address(name, match) else None
+
+
+def _embedded_address(element: Element) -> str | None:
+    if not element.matches(_EMBEDDING):
+        return None
+    if element.tag == "img":
+        return picture_address(element)
+    return element.attr("src") or element.attr("data") or largest_candidate(element.attr("srcset") or "")
 
 
 def _is_lazy_address(name: str, match: TextMatch) -> bool:
