@@ -193,3 +193,28 @@ def test_nuxts_special_values():
     assert nuxt(values, "[a, b, c]") == ["2024-03-04", None, {"k": ["k"]}]
     with pytest.raises(PageError, match="holds itself"):
         nuxt(values, "self")
+
+
+@pytest.mark.parametrize("comment", ["// {}", "  /*\n{}\n*/"])
+def test_old_state_in_a_comment_is_passed_over(comment):
+    old = comment.format('STATE = {"books": [{"title": "Old"}]};')
+    assert titles(f"{old}\nSTATE = {STATE};", After="STATE", JSON="books") == BOOKS
+
+
+def test_state_that_is_only_in_a_comment_is_read():
+    assert titles(f"//<![CDATA[ STATE = {STATE}; use(STATE)", After="STATE", JSON="books") == BOOKS
+
+
+def test_octal_escapes():
+    assert parse_literal(r"'caf\351\0\477'")[0] == "café\0'7"
+
+
+def test_flight_data_has_sets_and_maps():
+    rows = '1:["a"]\n2:[["k","$-0"]]\n3:{"book":{"tags":"$W1","stock":"$Q2"}}\n'
+    page = f"<script>self.__next_f.push([1,{json.dumps(rows)}])</script>"
+    assert value(page, CSS="script", After="book", JSON="@") == {"tags": ["a"], "stock": {"k": 0}}
+
+
+def test_nuxts_negative_zero_is_a_number():
+    page = '<script id="__NUXT_DATA__">[{"change":-6,"note":-1}]</script>'
+    assert value(page, CSS="script", JSON="@") == {"change": 0, "note": None}

@@ -166,6 +166,11 @@ def test_a_hidden_input_stays_in_its_row(quote):
         ('<img src="tiny.jpg" class="lazyload" data-src="a.jpg">', "img::attr(src)"),
         ('<img src="logo.png" data-src="a.jpg"><img src="logo.png" data-src="b.jpg">', "img::attr(src)"),
         ('<img data-lazy-src="a.jpg">', "img::attr(src)"),
+        ('<img src="/i/no-image.png" data-original="a.jpg">', "img::attr(src)"),
+        ('<img src="/i/ph.svg" data-src="a.jpg">', "img::attr(src)"),
+        ('<img src="1.gif" data-srcset="s.jpg, a.jpg 2x">', "img::attr(src)"),
+        ('<img src="data:," data-id="7" data-hi-res="a.jpg">', "img::attr(src)"),
+        ('<img src="a.jpg" data-zoom="zoom.jpg" data-srcset="b.jpg 2x">', "img::attr(src)"),
         ('<img srcset="s.jpg 100w, a.jpg 900w,m.jpg 400w">', "img::attr(src)"),
         ('<picture><source data-srcset="s.jpg, a.jpg 2x"><img src=""></picture>', "img::attr(src)"),
         ('<img src="data:,"><noscript><img src="a.jpg"></noscript>', "img::attr(src)"),
@@ -180,6 +185,8 @@ def test_a_picture_has_one_real_address(html, selector):
 
 
 def test_what_only_resembles_a_picture_is_left_alone():
+    star = '<img src="star-grey.png" data-hover="star.png">'
+    assert value(star, CSS="img::attr(src)") == "http://shop.test/star-grey.png"
     assert value('<b data-original="19.99">', CSS="b::attr(data-original)") == "19.99"
     assert value('<img src="data:image/png;base64,iV">', CSS="img::attr(src)") == "data:image/png;base64,iV"
 

@@ -26,6 +26,8 @@ _YEAR_LAST = re.compile(r"(?<!\d)(\d\d?)([-/.])\s?(\d\d?)\2\s?(\d{4})(?!\d)")
 _FEED_DATE = re.compile(r"[a-z]{3}, \d\d? [a-z]{3} \d{4} ")
 # Thai sites count years from 543 BC.
 _LAST_YEAR_IN_WORDS = 2400
+# Persian and Islamic calendars count them from AD 622.
+_HIJRI_YEARS = range(1200, 1500)
 
 
 def read_date(text: str, language: str) -> str | None:
@@ -33,6 +35,8 @@ def read_date(text: str, language: str) -> str | None:
     with suppress(ValueError):
         if _ISO_DATE.match(text):
             moment = datetime.fromisoformat(text)
+            if _is_of_another_calendar(moment.year, language):
+                return None
             return (moment if len(text) > len("2000-01-01") else moment.date()).isoformat()
     text = text.lower()
     clock = _TIME.search(text)
@@ -72,8 +76,14 @@ def _day(text: str, language: str) -> date | None:
     rest = f"{text[: found.start()]} {text[found.end() :]}"
     groups = languages_to_try(language)
     is_alone = not re.search(r"\d", rest) and any(w.months_in(rest) == [] for group in groups for w in group)
-    is_thai = language.startswith("th") and int(year) > _LAST_YEAR_IN_WORDS
-    return date(int(year), int(month), int(day)) if is_alone and not is_thai else None
+    is_readable = is_alone and not _is_of_another_calendar(int(year), language)
+    return date(int(year), int(month), int(day)) if is_readable else None
+
+
+def _is_of_another_calendar(year: int, language: str) -> bool:
+    if language.startswith("th"):
+        return year > _LAST_YEAR_IN_WORDS
+    return language.partition("-")[0] in ("fa", "ar", "ps", "ur") and year in _HIJRI_YEARS
 
 
 def _puts_day_first(language: str) -> bool:

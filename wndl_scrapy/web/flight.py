@@ -22,7 +22,8 @@ PUSH = "self.__next_f.push("
 _TEXT_PIECE = 1
 # A row of plain text states its length in bytes, since it may hold line breaks.
 _ROW_START = re.compile(rb"([0-9a-f]*):(?:T([0-9a-f]+),|([A-Z]*))")
-_REFERENCE = re.compile(r"\$[L@]?([0-9a-f]+)((?::[^:]+)*)")
+# `$W` is a set, whose row lists its members, and `$Q` a map, whose row lists its pairs.
+_REFERENCE = re.compile(r"\$[L@WQ]?([0-9a-f]+)((?::[^:]+)*)")
 _NULLS = frozenset({"$undefined", "$NaN", "$Infinity", "$-Infinity"})
 # An element is ["$", type, key, props].
 _PARTS_OF_AN_ELEMENT = {"type": 1, "key": 2, "props": 3}
@@ -66,6 +67,8 @@ class Flight:
                     if isinstance(value, list)
                     else value[step]
                 )
+            if reference[0].startswith("$Q"):
+                return {str(key): member for key, member in value}
         except (LookupError, TypeError, ValueError):
             return Code(reference[0])
         return value
@@ -129,6 +132,8 @@ def _special(text: str) -> Any:
         return text
     if text.startswith("$$"):
         return text[1:]
+    if text == "$-0":
+        return 0
     if text.startswith("$D"):
         return text[2:]
     if text.startswith("$n"):

@@ -11,6 +11,7 @@ NUXT_DATA = "script#__NUXT_DATA__, script[data-nuxt-data]"
 
 # A list that begins with a text is a value of that type.
 _WRAPPERS = frozenset({"Reactive", "ShallowReactive", "Ref", "ShallowRef", "EmptyRef", "EmptyShallowRef"})
+_NEGATIVE_ZERO = -6
 
 
 def unflattened(values: Any) -> Any:
@@ -31,8 +32,8 @@ class _Unflattener:
         if self._budget < 0:
             raise ValueError(f"its references unfold to over {limits.PAGE_VALUES:,} values")
         if position < 0:
-            # These stand for undefined, NaN and the like.
-            return None
+            # The others stand for undefined, NaN and the like.
+            return 0 if position == _NEGATIVE_ZERO else None
         if position in around:
             return Code("a value that holds itself")
         value, around = self._values[position], (*around, position)
@@ -48,7 +49,7 @@ class _Unflattener:
         if kind in _WRAPPERS:
             return None if kind.startswith("Empty") else self.value(parts[0], around)
         match kind:
-            case "Date":
+            case "Date" | "URL":
                 return parts[0]
             case "BigInt":
                 return int(parts[0])

@@ -27,6 +27,12 @@ _STAND_IN_NAME = re.compile(
     r"\.(?:gif|png|svg)",
     re.IGNORECASE,
 )
+# These are too common among real pictures to count unless the element has another address.
+_LIKE_A_STAND_IN = re.compile(
+    r"(?:placeholder|loading|lazy|no[_-]?(?:image|photo|pic)|default|dummy|empty|blank|lqip)[^/]*$",
+    re.IGNORECASE,
+)
+_DRAWING = re.compile(r"\.(?:gif|svg)(?:\?|$)", re.IGNORECASE)
 # An address may hold commas, so only one at its end, or after its size, ends a candidate.
 _CANDIDATE = re.compile(r"([^\s,](?:\S*[^\s,])?)(?:,+|\s+([^,]*)|$)")
 _PICTURE_FILE = re.compile(r"[^\s?]+\.(?:jpe?g|png|gif|webp|avif|svg)(?:\?\S*)?", re.IGNORECASE)
@@ -39,12 +45,21 @@ def picture_address(picture: Element) -> str | None:
     late = _late_address(picture) if picture.matches(_MAY_LOAD_LATE) else None
     if _is_stand_in(written):
         return late or next(filter(None, _other_addresses(picture)), written or None)
-    if late is None:
-        return written
-    is_replaced = "lazy" in (picture.attr("class") or "").lower() or written in _shared_sources(
-        top_of(picture)
-    )
-    return late if is_replaced else written
+    late = late or _late_candidate(picture)
+    return late if late and _is_replaced(picture, written, late) else written
+
+
+def _late_candidate(picture: Element) -> str | None:
+    return largest_candidate(picture.attr("data-srcset") or picture.attr("data-lazy-srcset") or "")
+
+
+def _is_replaced(picture: Element, written: str, late: str) -> bool:
+    """The other address may only be that of a larger copy."""
+    if "lazy" in (picture.attr("class") or "").lower():
+        return True
+    if any(sign.search(written) and not sign.search(late) for sign in (_LIKE_A_STAND_IN, _DRAWING)):
+        return True
+    return written in _shared_sources(top_of(picture))
 
 
 def _is_stand_in(address: str) -> bool:
@@ -97,6 +112,15 @@ def _other_addresses(picture: Element) -> Iterator[str | None]:
     for neighbour in _neighbours(picture):
         if neighbour.tag == "noscript" and (copy := neighbour.select_one("img")):
             yield copy.attr("src")
+    yield _address_in_any_attribute(picture)
+
+
+def _address_in_any_attribute(picture: Element) -> str | None:
+    """A site's own loader has its own attribute. Beside a file in `src`, that may be for zooming or hovering."""
+    if not (picture.attr("src") or "data:").startswith("data:"):
+        return None
+    values = ((picture.attr(name) or "").strip() for name in picture.attrs if name.startswith("data-"))
+    return next(filter(is_picture_file, values), None)
 
 
 def _neighbours(element: Element) -> Iterator[Element]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import html
 import itertools
 import re
+from bisect import bisect
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
@@ -17,6 +18,8 @@ from wndl_scrapy.web.json_text import parse_json
 _OPENING = r"""JSON\.parse\s*\(|["'`](?=[\[{])|(?<!<!)(?<!<!\[CDATA)[\[{]"""
 _COMMENT_OR_START = re.compile(rf"(?P<comment>(?<!\S)(?://[^\n]*+|/\*(?s:.*?)(?:\*/|\Z)))|{_OPENING}")
 _START_IN_THE_STATEMENT = re.compile(rf";|\(function\([\w$,]*\)\{{return\b|{_OPENING}")
+# Only at the start of a line can these marks not be part of a string.
+_COMMENTED_LINES = re.compile(r"^[ \t]*+(?://[^\n]*+|/\*(?s:.*?)(?:\*/|\Z))", re.MULTILINE)
 _HAS_NO_VALUE = re.compile(r"""["']?\s*[:=]\s*(?:null|undefined)\b""")
 _PARSED_STRING = re.compile(r"JSON\.parse\s*\(")
 _ESCAPED_AS_HTML = re.compile(r"[\[{]\s*&(?:quot|#0*34|#x0*22|q);")
@@ -74,12 +77,21 @@ def _starts(text: str, after: str | None) -> Iterator[int]:
         starts = (start.start() for start in _COMMENT_OR_START.finditer(text) if not start["comment"])
         yield from itertools.islice(starts, 1)
         return
-    for mention in _whole_words(after).finditer(text):
+    for mention in _mentions(text, after):
         start = _START_IN_THE_STATEMENT.search(text, mention.end())
         if start is None:
             return
         if start[0] != ";" and not _HAS_NO_VALUE.match(text, mention.end()):
             yield start.start()
+
+
+def _mentions(text: str, words: str) -> list[re.Match[str]]:
+    """Old data may be left in a comment, so a mention there counts only if there is no other."""
+    mentions = list(_whole_words(words).finditer(text))
+    if len(mentions) < 2:
+        return mentions
+    edges = [edge for comment in _COMMENTED_LINES.finditer(text) for edge in comment.span()]
+    return [mention for mention in mentions if bisect(edges, mention.start()) % 2 == 0] or mentions
 
 
 def _whole_words(text: str) -> re.Pattern[str]:

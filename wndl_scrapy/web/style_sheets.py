@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -84,14 +84,22 @@ class _DisplayRules(NamedTuple):
 # The pages of a site mostly have the same sheets.
 @lru_cache(maxsize=8)
 def _display_rules(sheets: tuple[str, ...]) -> _DisplayRules:
-    rules = (rule for css in sheets for rule in StyleSheet(css).rules)
-    hiding = (rule.selector_text for rule in rules if (rule.style.get("display") or "").lower() == "none")
-    # The library passes over @media, whose rules may show what others hide.
-    blocks = (block for css in sheets for block in _INNERMOST_RULE.findall(_COMMENT.sub("", css)))
-    return _DisplayRules(
-        _SelectorIndex(each for each in hiding if not _UNTIL_SCRIPTS_RUN.search(each)),
-        _SelectorIndex(each for each, body in blocks if _SHOWS.search(body) and _IS_SPECIFIC.search(each)),
-    )
+    hiding = _SelectorIndex(each for css in sheets for each in _hiding_selectors(css))
+    return _DisplayRules(hiding, _SelectorIndex(each for css in sheets for each in _showing_selectors(css)))
+
+
+def _hiding_selectors(css: str) -> Iterator[str]:
+    for rule in StyleSheet(css).rules:
+        hides = (rule.style.get("display") or "").lower() == "none"
+        if hides and not _UNTIL_SCRIPTS_RUN.search(rule.selector_text):
+            yield rule.selector_text
+
+
+def _showing_selectors(css: str) -> Iterator[str]:
+    """The library passes over @media, whose rules may show what others hide."""
+    for selectors, body in _INNERMOST_RULE.findall(_COMMENT.sub("", css)):
+        if _SHOWS.search(body) and _IS_SPECIFIC.search(selectors):
+            yield selectors
 
 
 class PageStyles:
