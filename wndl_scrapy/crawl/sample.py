@@ -49,6 +49,7 @@ def observe(
 
     class ObservedSpider(WndlSpider):
         name = "wndl"
+        _stores_files = False
 
         def _make_engine(self, window: int) -> Machine:
             maskers.append(Masker(self.job.plan, self.job.inputs.secrets))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import AsyncIterator, Iterator
 from dataclasses import replace
+from functools import cached_property
 from http import HTTPStatus
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -46,10 +47,10 @@ from wndl_scrapy.engine.fetch import Extracted, Failed, FailureKind, Fetch, Outc
 from wndl_scrapy.engine.host import InputDone, Machine
 from wndl_scrapy.engine.read_page import read_page
 from wndl_scrapy.engine.scheduler import Engine
-from wndl_scrapy.errors import InputError
+from wndl_scrapy.errors import InputError, StoreError
 from wndl_scrapy.extract.rule import Plain
 from wndl_scrapy.language.read.program import SPIDER_ARGUMENTS
-from wndl_scrapy.plan.model import CHANGE
+from wndl_scrapy.plan.model import CHANGE, HopKind, hops
 from wndl_scrapy.web.page import Page
 
 if TYPE_CHECKING:
@@ -57,6 +58,7 @@ if TYPE_CHECKING:
     from wndl_scrapy.crawl.durable.resume import Resume
     from wndl_scrapy.crawl.durable.seen import Seen
     from wndl_scrapy.crawl.durable.seen_file import SeenFile
+    from wndl_scrapy.crawl.files.download import FileDownloads
 
 
 class WndlSpider(Spider):
@@ -72,6 +74,8 @@ class WndlSpider(Spider):
     journal: Journal | None = None
     run_status: RunStatus
     postponed: Postponed
+    # A subclass whose engine asks for no file needs no store.
+    _stores_files = True
 
     def __init__(self, /, *, _inputs: dict[str, object] | None = None, **arguments: Any) -> None:
         """An argument is an input, unless it is the spider's own or a subclass declares it as an attribute."""
@@ -109,6 +113,8 @@ class WndlSpider(Spider):
         self._engine = self._make_engine(max(1, settings.getint("WNDL_WINDOW")))
         self._converter = RequestConverter(self.job, settings, self.parse, self.on_failure)
         self.postponed = Postponed(crawler)
+        if self._stores_files and any(hop.kind is HopKind.FILE for hop in hops(self.job.plan.steps)):
+            _ = self._files
         if self.seen == "":
             raise InputError("seen= names no file; give one, or leave it out")
         self.journal = self._open_journal()
@@ -162,7 +168,17 @@ class WndlSpider(Spider):
             return None
         from wndl_scrapy.crawl.durable.resume import Resume
 
-        return Resume(self.journal, self.job, self._engine, self.crawler, self.run_status)
+        return Resume(self.journal, self.job, self._engine, self.crawler, self.run_status, self._has_file)
+
+    @cached_property
+    def _files(self) -> FileDownloads:
+        """Raises InputError."""
+        from wndl_scrapy.crawl.files.download import FileDownloads
+
+        return FileDownloads(self.crawler)
+
+    def _has_file(self, path: str) -> bool:
+        return self._files.store.has(path)
 
     def _make_seen(self, seen_file: SeenFile | None) -> Seen | None:
         if seen_file is None:
@@ -201,6 +217,20 @@ class WndlSpider(Spider):
                 self._adapter.deliver(fetch, outcome)
         yield from self._outputs()
 
+    async def _store_file(self, response: Response) -> AsyncIterator[Any]:
+        if response.request and (fetch := self.fetch_of(response.request)):
+            try:
+                outcome = await self._files.finish(fetch, response)
+            except StoreError as error:
+                self.run_status.abort(str(error))
+                return
+            if isinstance(outcome, Request):
+                yield outcome
+            else:
+                self._adapter.deliver(fetch, outcome)
+        for output in self._outputs():
+            yield output
+
     def _outcome(self, fetch: Fetch, request: Request, response: Response) -> Outcome | Refresh:
         """This is kept out of `parse`, which would hold the page's tree for as long as it yields."""
         if not 200 <= response.status < 300 or response.status == HTTPStatus.PARTIAL_CONTENT:
@@ -234,10 +264,15 @@ class WndlSpider(Spider):
             elif refusal := self._converter.refusal(output):
                 self._adapter.deliver(output, refusal)
             else:
-                request = self._converter.request(output)
-                if output.refusals:
-                    request.meta[REFUSALS] = output.refusals
-                yield request
+                yield self._request(output)
+
+    def _request(self, fetch: Fetch) -> Request:
+        request = self._converter.request(fetch)
+        if fetch.refusals:
+            request.meta[REFUSALS] = fetch.refusals
+        if fetch.hop.kind is HopKind.FILE:
+            return self._files.prepare(request.replace(callback=self._store_file))
+        return request
 
     def _discard_cookies(self, input_index: int) -> None:
         discard_cookie_jar(self.crawler, input_index)

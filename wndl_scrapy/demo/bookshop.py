@@ -5,6 +5,7 @@ from __future__ import annotations
 import base64
 import hashlib
 import secrets
+from datetime import date, timedelta
 from functools import partial
 from html import escape
 from urllib.parse import urlencode
@@ -91,6 +92,33 @@ def detail(request: DemoRequest) -> DemoResponse:
     return _page(book.title, f'<table class="facts">{rows}</table>')
 
 
+def sitemap(request: DemoRequest) -> DemoResponse:
+    site = f"http://{request.headers.get('host', '')}"
+    entries = [f"<url><loc>{site}/books</loc></url>"]
+    for book in BOOKS.values():
+        changed = date(2026, 1, 1) + timedelta(days=book.number)
+        entries.append(f"<url><loc>{site}/book?id={book.number}</loc><lastmod>{changed}</lastmod></url>")
+    urlset = f'<urlset xmlns="http://www.sitemaps.org/schemas/sitemap/0.9">{"".join(entries)}</urlset>'
+    return DemoResponse(urlset, content_type="application/xml")
+
+
+def downloads(request: DemoRequest) -> DemoResponse:
+    """The third book's sample has been deleted."""
+    items = "\n".join(
+        f'<li><b>{escape(book.title)}</b> <a href="/sample?id={book.number}">Sample</a></li>'
+        for book in list(BOOKS.values())[:3]
+    )
+    return _page("Samples", f"<ul>{items}</ul>")
+
+
+def sample(request: DemoRequest) -> DemoResponse:
+    book = BOOKS.get(request.number("id", 0))
+    if book not in list(BOOKS.values())[:2] or book is None:
+        return _page("No such sample", "", 404)
+    name = {"Content-Disposition": f'attachment; filename="{book.code}.txt"'}
+    return DemoResponse(f"{book.title}, by {book.author}\n", headers=name, content_type="text/plain")
+
+
 def login(request: DemoRequest) -> DemoResponse:
     typed = request.params.get("user"), request.params.get("password")
     if request.method == "POST" and _is_our_form(request) and typed == (_USER, _PASSWORD):
@@ -139,6 +167,9 @@ BOOKSHOP: Site = {
     "/search": results,
     "/books": all_books,
     "/book": detail,
+    "/sitemap.xml": sitemap,
+    "/samples": downloads,
+    "/sample": sample,
     "/login": login,
     "/account": account,
     "/orders": orders,

@@ -8,13 +8,14 @@ from typing import Any, TypeAlias
 
 from wndl_scrapy.engine.compute import Evaluator
 from wndl_scrapy.engine.fetch import Extracted, FailureKind, Gone
-from wndl_scrapy.engine.nesting import POSITION
+from wndl_scrapy.engine.nesting import POSITION, placed
 from wndl_scrapy.engine.pagination.reader import ListContext, ListReader, Results
 from wndl_scrapy.engine.report import Failure
 from wndl_scrapy.engine.reporter import Reporter
 from wndl_scrapy.engine.request_builder import PageRequest, source_page
 from wndl_scrapy.engine.rows import Row, as_text, digest, fill, has_a_column, join_key
-from wndl_scrapy.engine.scope import Command, PendingFetch, RequestPage, Scope, Work
+from wndl_scrapy.engine.scope import Command, PendingFetch, RequestPage, Scope, Task, Work
+from wndl_scrapy.engine.sitemaps import SitemapReader
 from wndl_scrapy.engine.spill import SpillList
 from wndl_scrapy.extract.rule_set import Record
 from wndl_scrapy.plan.dataflow import Dataflow
@@ -133,14 +134,16 @@ class Follower:
         self.send_onward = send_onward
 
     def follow(self, step: Follow, row: Row, scope: Scope) -> Work:
-        hop = step.hop
+        hop = step.first_hop
         has_page = hop.edge.source is None or source_page(hop, row.values) is not None
         if has_page and not self._evaluator.applies(hop, row.values):
             if step.if_nothing is not IfNothing.END:
                 yield from self._pad_with_nulls(step, row, scope)
         elif prepared := scope.run.request_builder.build(hop, row.values):
             first = PageRequest(hop, prepared, step.take, row.values, row.values)
-            yield from self._read(_Visit(self, step, row, scope, first))
+            visit = _Visit(self, step, row, scope, first)
+            yield from self._read_listed(visit) if step.sitemap else self._read(visit)
+            yield from self._conclude(visit)
         else:
             if has_page and step.if_nothing not in (IfNothing.END, IfNothing.END_ITERATION):
                 self.reporter.count_missing_link(hop.node.name, row)
@@ -163,6 +166,27 @@ class Follower:
             reason = f"node {name} gave nothing, and no earlier page gave a column"
             scope.lose(self.reporter.drop_blank_row(reason))
 
+    def _read_listed(self, visit: _Visit) -> Work:
+        """Sends on the rows of each page that the step's sitemaps list. Each page is a task of its own."""
+        step, pages, numbers = visit.step, Scope(visit.scope.run), itertools.count()
+
+        def read_one(request: PageRequest) -> Work:
+            own = _Visit(self, step, placed(visit.row, next(numbers)), visit.scope, request)
+            own.candidates = visit.candidates
+            yield from self._read(own)
+            visit.has_failed |= own.has_failed
+            visit.has_sent_rows |= own.has_sent_rows
+
+        def begin(request: PageRequest) -> Work:
+            yield Task(read_one(request), pages)
+
+        reader = SitemapReader(
+            step, visit.row, visit.scope, self.reporter, self._evaluator, visit.fetch, begin
+        )
+        yield from reader.read(visit.first.prepared)
+        yield pages
+        visit.has_failed |= reader.has_failed
+
     def _read(self, visit: _Visit) -> Work:
         """Sends on the rows of a page, or of a list's pages."""
         step, scope = visit.step, visit.scope
@@ -174,6 +198,9 @@ class Follower:
             if page.total is not None and page.size < page.total:
                 url = visit.first.prepared.request.url
                 scope.lose(self.reporter.shortfall(step.hop.node.name, url, page.size, page.total))
+
+    def _conclude(self, visit: _Visit) -> Work:
+        step, scope = visit.step, visit.scope
         if visit.has_failed:
             return
         best = visit.candidates.best_for(visit.row) if visit.candidates else None

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from wndl_scrapy.engine.compute import Evaluator
+from wndl_scrapy.engine.files import FileFetcher
 from wndl_scrapy.engine.follow import Follower
 from wndl_scrapy.engine.join import Joiner, TooManyNamesError
 from wndl_scrapy.engine.nest import Nester
@@ -21,6 +22,7 @@ from wndl_scrapy.plan.model import (
     Block,
     Compute,
     Cycle,
+    Download,
     Fallback,
     Filter,
     Follow,
@@ -56,6 +58,7 @@ class Operators:
         lists: ListContext,
         request_page: RequestPage,
         emit: Callable[[Row, InputRun], None],
+        downloads: bool,
     ) -> None:
         self._plan = plan
         self._dataflow = dataflow
@@ -63,6 +66,8 @@ class Operators:
         self._emit = emit
         self._evaluator = Evaluator(reporter.report, dataflow.sourced)
         self._follower = Follower(dataflow, reporter, self._evaluator, lists, request_page, self._send_onward)
+        files = FileFetcher(reporter, request_page, self._send_onward, dataflow.is_sequential)
+        self._download = files.download if downloads else self._pass
         self._nester = Nester(plan, dataflow, reporter, self._evaluator, self._send_onward)
 
     def send(self, point: PlanPoint, row: Row, scope: Scope) -> tuple[Work, Scope] | None:
@@ -73,6 +78,8 @@ class Operators:
                 return None
             case Follow():
                 return self._follower.follow(point, row, scope), scope
+            case Download():
+                return self._download(point, row, scope), scope
             case Compute():
                 return self._send_onward(point, [self._evaluator.computed(point, row)], scope), scope
             case Filter():
@@ -84,6 +91,9 @@ class Operators:
                 return self._leave_branch(point, row, scope)
             case _:
                 return self._enter_block(point, row, scope), scope
+
+    def _pass(self, step: Download, row: Row, scope: Scope) -> Work:
+        return self._send_onward(step, [row], scope)
 
     def _enter_block(self, block: Block, row: Row, scope: Scope) -> Work:
         match block:

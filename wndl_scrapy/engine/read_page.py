@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from wndl_scrapy.engine.fetch import Extracted, Failed, FailureKind, Fetch
+from wndl_scrapy.engine.read_sitemap import read_sitemap
 from wndl_scrapy.engine.rows import PageRef, digest, summarize_fields
 from wndl_scrapy.errors import PageError
 from wndl_scrapy.extract.packed import packed
@@ -28,6 +29,8 @@ def read_page(fetch: Fetch, page: Page, *, was_redirected: bool = False) -> Extr
 
 
 def _read(fetch: Fetch, page: Page, was_redirected: bool) -> Extracted | Failed:
+    if fetch.hop.edge.sitemap:
+        return read_sitemap(fetch, page)
     node = fetch.hop.node
     says_empty = node.rule_set.says_empty(page)
     if failed := _unmet_expectation(node, page, says_empty):

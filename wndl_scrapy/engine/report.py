@@ -11,6 +11,9 @@ from wndl_scrapy.errors import WndlError
 from wndl_scrapy.extract.rule import Plain
 from wndl_scrapy.phrases import counted, shortened
 
+# Fewer records than this may all lack a field by chance.
+FEWEST_TELLING_RECORDS = 20
+
 _EXAMPLES = 3
 _LONGEST_ROW = 200
 
@@ -73,6 +76,41 @@ class NodeReport:
     @property
     def was_requested(self) -> bool:
         return bool(self.pages or self.dead_links.count or self.failures)
+
+    def lines(self, name: str) -> Iterator[str]:
+        yield f"  node {name}: {counted(self.pages, 'page')}, {counted(self.records, 'record')}"
+        if self.empty_pages:
+            yield f"    {counted(self.empty_pages, 'page')} empty, as <Empty> allows"
+        if self.unmatched_pages.count:
+            yield f"    {counted(self.unmatched_pages.count, 'page')} with no record: {self.unmatched_pages}"
+        yield from self.dead_link_lines()
+        if self.missing_links:
+            yield f"    {counted(self.missing_links, 'row')} with no link to it"
+        if self.recovered_pages:
+            yield f"    {counted(self.recovered_pages, 'page')} came only when asked for again"
+        if self.repeats:
+            yield f"    {counted(self.repeats, 'record')} came again on a later page, and gave no second row"
+        if self.empty_iterations:
+            iterations = counted(self.empty_iterations, "iteration")
+            yield f"    {iterations} of a loop found nothing here, and added no row"
+        for ending, count in self.chains.items():
+            yield f"    {counted(count, 'chain')} of next pages ended on {ending}"
+
+    def dead_link_lines(self) -> Iterator[str]:
+        if self.dead_links.count:
+            yield f"    {counted(self.dead_links.count, 'dead link')}: {self.dead_links}"
+
+    def mismatch(self, *, is_run_unexplained: bool) -> str | None:
+        """`is_run_unexplained` says that the run has no row, and nothing else tells why."""
+        if self.pages_with_records:
+            return None
+        if self.unmatched_pages.count:
+            return "gave no record; fix its rule, or add an <Empty> if none is right"
+        if self.dead_links.count and not self.empty_pages:
+            return "gave no record: every link to it is dead"
+        if self.was_needed_by_a_blank_row and not self.was_requested and is_run_unexplained:
+            return "was never reached: no page had the link or form that leads to it"
+        return None
 
 
 @dataclass
@@ -147,7 +185,8 @@ class Report:
         """Where the script and the site do not fit."""
         found = [*self.misreads.lines("values could not be read"), *self.shortfalls.lines("lists fell short")]
         for name, node in self.nodes.items():
-            if problem := self._mismatch_of(node):
+            problem = node.mismatch(is_run_unexplained=self._is_empty_for_no_reason())
+            if problem and not node.is_excused:
                 found.append(f"node {name} {problem}")
             found += _dead_selectors(name, node)
         return found + self.drift
@@ -168,7 +207,7 @@ class Report:
         verdict = f"NOT complete (exit status {self.status})" if self.status else "complete"
         lines = [f"{self.name}: {counted(self.rows, 'row')}, {verdict}"]
         for name, node in self.nodes.items():
-            lines += _node_lines(name, node)
+            lines += node.lines(name)
         lines += self._row_lines()
         lines += (f"  note: {note}" for note in (*self.notes, *self.doubts))
         for failure in self.failures:
@@ -179,17 +218,6 @@ class Report:
         lines += (f"  a refused page is kept in {file}" for file in self.refused_files)
         lines += (f"  error: {error}" for error in (*self.mismatches, *self.errors))
         return "\n".join(lines)
-
-    def _mismatch_of(self, node: NodeReport) -> str | None:
-        if node.pages_with_records or node.is_excused:
-            return None
-        if node.unmatched_pages.count:
-            return "gave no record; fix its rule, or add an <Empty> if none is right"
-        if node.dead_links.count and not node.empty_pages:
-            return "gave no record: every link to it is dead"
-        if node.was_needed_by_a_blank_row and not node.was_requested and self._is_empty_for_no_reason():
-            return "was never reached: no page had the link or form that leads to it"
-        return None
 
     def _is_empty_for_no_reason(self) -> bool:
         return not (self.rows or self.failures or any(node.empty_pages for node in self.nodes.values()))
@@ -205,27 +233,6 @@ class Report:
             yield f"  signed in again {counted(self.sign_ins, 'time')}, as the session had ended"
         if self.rows and self.unfilled:
             yield f"  note: null in every row: {', '.join(self.unfilled)}"
-
-
-def _node_lines(name: str, node: NodeReport) -> Iterator[str]:
-    yield f"  node {name}: {counted(node.pages, 'page')}, {counted(node.records, 'record')}"
-    if node.empty_pages:
-        yield f"    {counted(node.empty_pages, 'page')} empty, as <Empty> allows"
-    if node.unmatched_pages.count:
-        yield f"    {counted(node.unmatched_pages.count, 'page')} with no record: {node.unmatched_pages}"
-    if node.dead_links.count:
-        yield f"    {counted(node.dead_links.count, 'dead link')}: {node.dead_links}"
-    if node.missing_links:
-        yield f"    {counted(node.missing_links, 'row')} with no link to it"
-    if node.recovered_pages:
-        yield f"    {counted(node.recovered_pages, 'page')} came only when asked for again"
-    if node.repeats:
-        yield f"    {counted(node.repeats, 'record')} came again on a later page, and gave no second row"
-    if node.empty_iterations:
-        iterations = counted(node.empty_iterations, "iteration")
-        yield f"    {iterations} of a loop found nothing here, and added no row"
-    for ending, count in node.chains.items():
-        yield f"    {counted(count, 'chain')} of next pages ended on {ending}"
 
 
 def _dead_selectors(name: str, node: NodeReport) -> Iterator[str]:

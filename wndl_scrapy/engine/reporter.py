@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Mapping
+from typing import cast
 
 from wndl_scrapy.engine.fetch import Extracted, Failed, FailureKind, Fetch, Gone, Outcome
-from wndl_scrapy.engine.report import Failure, NodeReport, Report
+from wndl_scrapy.engine.linked_reports import FilesReport, SitemapReport, new_report
+from wndl_scrapy.engine.report import Failure, Report
 from wndl_scrapy.engine.rows import Row, has_a_column
 from wndl_scrapy.engine.scope import Loss
 from wndl_scrapy.engine.verdicts.roles import NodeRoles
 from wndl_scrapy.extract.rule import Plain, is_blank, plain
 from wndl_scrapy.language.model import Node
-from wndl_scrapy.plan.model import Fallback, Hop, Plan, hops
+from wndl_scrapy.plan.model import Fallback, Hop, HopKind, Plan, hops
 
 
 class Reporter:
@@ -26,17 +28,21 @@ class Reporter:
         if not plan.columns:
             self.report.note("the script has no columns, so it gives no rows")
         self._roles = roles
-        self.report.nodes = {name: NodeReport() for name in roles}
+        self.report.nodes = {hop.node.name: new_report(hop) for hop in hops(plan.steps)}
 
     def count_outcome(self, fetch: Fetch, outcome: Outcome) -> Extracted | Gone | Failure:
         """A missing page is a dead link only if a page led to it. Otherwise the script or an input is wrong."""
         if isinstance(outcome, Extracted):
-            # A page that is read again is counted only if its list takes it.
-            if not fetch.reading:
+            if fetch.hop.kind is not HopKind.PAGE:
+                self.report.nodes[fetch.hop.node.name].pages += 1
+            elif not fetch.reading:
+                # A page that is read again is counted only if its list takes it.
                 self.count_page(fetch.hop, outcome)
             return outcome
         name, request = fetch.hop.node.name, fetch.request
         if isinstance(outcome, Gone):
+            if fetch.hop.kind is HopKind.ROBOTS:
+                return outcome
             if fetch.hop.is_a_link:
                 self.report.nodes[name].dead_links.add(request.url)
                 return outcome
@@ -45,6 +51,12 @@ class Reporter:
         failure = Failure(name, request.method, request.url, outcome.reason, outcome.kind, outcome.status)
         failure.remedy = outcome.remedy
         return failure
+
+    def sitemaps_of(self, hop: Hop) -> SitemapReport:
+        return cast(SitemapReport, self.report.nodes[hop.node.name])
+
+    def files_of(self, hop: Hop) -> FilesReport:
+        return cast(FilesReport, self.report.nodes[hop.node.name])
 
     def count_row(self, row: Row) -> dict[str, Plain]:
         """Counts a finished row, and returns its columns."""

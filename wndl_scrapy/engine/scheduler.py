@@ -47,11 +47,13 @@ class Engine:
         retries: int = DEFAULT_RETRIES,
         saved_pages: SavedPages | None = None,
         judges: bool = True,
+        downloads: bool = True,
     ) -> None:
         """`inputs` is read lazily. No new work begins while `window` tasks are waiting for pages.
 
         A refused page is asked for `retries` more times, unless its edge says otherwise. Without `judges`,
-        each outcome is final as it comes, which suits a walk over pages that are known already.
+        each outcome is final as it comes, which suits a walk over pages that are known already. Without
+        `downloads`, no file is asked for, and its field keeps its address.
         """
         self._plan = plan
         self._inputs = enumerate(inputs)
@@ -85,7 +87,7 @@ class Engine:
         # The input rows that have only such rows left.
         self._unsettled: deque[InputRun] = deque()
         self._operators = Operators(
-            plan, self._dataflow, self._reporter, lists, self._request_page, self._finish_row
+            plan, self._dataflow, self._reporter, lists, self._request_page, self._finish_row, downloads
         )
         self.input_index = 0
         self.has_finished = False
@@ -188,6 +190,8 @@ class Engine:
         elif isinstance(command, PendingFetch):
             if command.outcome is None:
                 self._sleep_until(command)
+        elif isinstance(command, Task):
+            self._start(command.work, command.scope)
         elif isinstance(command, Scope):
             if command.tasks:
                 command.waiting = self._stack.pop()

@@ -137,11 +137,13 @@ class Scope:
             loss.add_to_report()
 
 
-# What a task asks of the engine: to send a row to a point of the plan, or to wait for a fetch or a scope.
-Command: TypeAlias = tuple[PlanPoint, Row, Scope] | PendingFetch | Scope
-Work: TypeAlias = Iterator[Command]
-
-
-class Task(NamedTuple):
+@dataclass(slots=True, eq=False)
+class Task:
     work: Work
     scope: Scope
+
+
+# What a task asks of the engine: to send a row to a point of the plan, to begin another task, or to wait for a
+# fetch or a scope.
+Command: TypeAlias = tuple[PlanPoint, Row, Scope] | Task | PendingFetch | Scope
+Work: TypeAlias = Iterator[Command]

@@ -104,6 +104,10 @@ class Declared:
     # For named Records, whose value is a list of objects: the fields of each object.
     members: tuple[Declared, ...] = ()
 
+    @property
+    def has_files(self) -> bool:
+        return self.is_file or any(member.has_files for member in self.members)
+
 
 @dataclass(frozen=True, slots=True)
 class ReadOptions:

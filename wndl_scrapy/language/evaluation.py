@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import math
 import operator
+import re
 from collections.abc import Callable, Mapping
+from datetime import UTC, datetime
 from decimal import Context, Decimal, DecimalException, Inexact, getcontext, localcontext
 from itertools import product
 from typing import Any
@@ -40,6 +42,7 @@ _ARITHMETIC: dict[str, Callable[[Decimal, Decimal], Decimal]] = {
     "*": operator.mul,
     "mod": operator.mod,
 }
+_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 _ORDER = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _EQUALITY = {"=": operator.eq, "!=": operator.ne}
 # Enough digits for the product of any two numbers that a float's range allows.
@@ -115,11 +118,33 @@ def _comparison(name: str, left: Operand, right: Operand) -> bool:
     return any(_compare(name, a, b) for a, b in product(members(left), members(right)))
 
 
+def _moment(value: Operand) -> datetime | None:
+    """An ISO date as a time, which is in UTC if it names no zone."""
+    if not (isinstance(value, str) and _ISO_DATE.match(value)):
+        return None
+    try:
+        moment = datetime.fromisoformat(value)
+    except ValueError:
+        return None
+    return moment.replace(tzinfo=moment.tzinfo or UTC)
+
+
+def _compare_order(compare: Callable[[Any, Any], bool], left: Operand, right: Operand) -> bool:
+    first, second = _moment(left), _moment(right)
+    if first and second:
+        # A date with no time stands for its whole day.
+        is_by_day = _ISO_DATE.fullmatch(str(left)) or _ISO_DATE.fullmatch(str(right))
+        return compare(first.date(), second.date()) if is_by_day else compare(first, second)
+    if (first or second) and "" in (left, right):
+        return False
+    left, right = as_number(left), as_number(right)
+    return not (left.is_nan() or right.is_nan()) and compare(left, right)
+
+
 def _compare(name: str, left: Operand, right: Operand) -> bool:
     compare: Callable[[Any, Any], bool] = _ORDER.get(name) or _EQUALITY[name]
     if name in _ORDER:
-        left, right = as_number(left), as_number(right)
-        return not (left.is_nan() or right.is_nan()) and compare(left, right)
+        return _compare_order(compare, left, right)
     if isinstance(left, Decimal) or isinstance(right, Decimal):
         return compare(number(left), number(right))
     return compare(left, right)

@@ -17,6 +17,9 @@ from wndl_scrapy.language.body import Body
 from wndl_scrapy.language.expression import Expression
 from wndl_scrapy.language.template import Template
 
+# In the If of an edge that has a Sitemap, the date that the sitemap gives an address.
+LASTMOD = "lastmod"
+
 
 @dataclass(frozen=True, slots=True)
 class Variable:
@@ -133,7 +136,8 @@ class Edge:
     def names(self) -> tuple[str, ...]:
         """The names that the edge needs values for."""
         names = dict.fromkeys(chain.from_iterable(formula.names for formula in self.formulas))
-        return tuple(name for name in names if not self.counter or name != self.counter.name)
+        own = (self.counter and self.counter.name, self.sitemap and LASTMOD)
+        return tuple(name for name in names if name not in own)
 
 
 @dataclass(frozen=True, slots=True, eq=False)

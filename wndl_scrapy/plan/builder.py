@@ -11,6 +11,7 @@ from wndl_scrapy.diagnostics import Diagnostics, Place, choose_from
 from wndl_scrapy.extract.rule import Declared, ReadOptions
 from wndl_scrapy.language.model import Edge, Script, Variable
 from wndl_scrapy.language.template import Template
+from wndl_scrapy.plan.linked import LinkedRequests
 from wndl_scrapy.plan.model import (
     CHANGE,
     Compute,
@@ -81,6 +82,7 @@ class PlanBuilder:
         keys = (session and self.script.sessions[session].keys) or self.script.keys
         self._check_keys(keys, by_heading, steps)
         variables = list(variables)
+        steps = LinkedRequests(self.new_number).added_to(steps)
         return Plan(
             name=self.script.name,
             session=session,
@@ -137,7 +139,7 @@ class PlanBuilder:
         for name, fields in followed.items():
             for field in fields:
                 self._check_can_be_followed(self.script.nodes[name].fields[field])
-        nodes = self.script.nodes.values()
+        nodes = [*self.script.nodes.values(), *(hop.node for hop in hops(steps))]
         return {node.name: ReadOptions(frozenset(followed[node.name]), node.tag_filters) for node in nodes}
 
     def _check_can_be_followed(self, field: Declared) -> None:
@@ -146,6 +148,9 @@ class PlanBuilder:
             self.diagnostics.add(
                 field.place, what, f"remove As, or write ${{{field.name}}} inside an address"
             )
+        if field.is_file:
+            what = f"the field {field.name} holds a stored file's path, and an edge follows it"
+            self.diagnostics.add(field.place, what, "remove As, or give the edge a field of its own")
         if field.is_many:
             what = f"the field {field.name} is a list, and an edge follows it"
             self.diagnostics.add(field.place, what, "remove Many, and select each link with <Records>")

@@ -85,7 +85,7 @@ def _field_type(field: Field) -> ColumnType:
 
 
 def _selected_type(field: Field) -> ColumnType:
-    if field.regex:
+    if field.regex or field.declared.is_file:
         return TEXT
     if isinstance(field.selector, XPath):
         # An XPath's result has one type whatever the page, so any page shows whether it counts or tests.

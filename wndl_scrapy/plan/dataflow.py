@@ -26,6 +26,7 @@ from wndl_scrapy.plan.model import (
     Block,
     Compute,
     Cycle,
+    Download,
     Fallback,
     Filter,
     Follow,
@@ -218,8 +219,9 @@ class Dataflow:
 
     def _keeps_rows_distinct(self, step: Step) -> bool:
         if isinstance(step, Follow):
-            return self._gives_each_record_a_column(step)
-        return isinstance(step, Filter | Nest) or (
+            # Two of a sitemap's addresses may lead to one page.
+            return not step.sitemap and self._gives_each_record_a_column(step)
+        return isinstance(step, Filter | Nest | Download) or (
             isinstance(step, Compute) and step.variable not in self.fields
         )
 
@@ -257,6 +259,8 @@ def _reads(step: Step, *, with_next_pages: bool = True) -> frozenset[str]:
     """What a step reads of the row that comes to it. A block's branches are points of their own."""
     if isinstance(step, Follow):
         return _reads_of_follow(step, with_next_pages)
+    if isinstance(step, Download):
+        return step.hop.reads.union(step.fields)
     if isinstance(step, Compute) and step.page:
         return frozenset({*step.names.values(), step.page})
     if isinstance(step, Compute | Filter):
@@ -274,7 +278,7 @@ def _reads_of_follow(step: Follow, with_next_pages: bool) -> frozenset[str]:
             read_later.update(wanted.names)
     if with_next_pages:
         read_later.update(*(loop.reads for loop in step.next_page_loops))
-    names = step.hop.reads | (read_later - step.binds)
+    names = step.reads | (read_later - step.binds)
     return names | {step.loose.variable} if step.loose else names
 
 

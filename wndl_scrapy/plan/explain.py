@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from wndl_scrapy.language.model import Edge, Variable
 from wndl_scrapy.plan.fuzzy_match import Matcher
@@ -11,6 +12,7 @@ from wndl_scrapy.plan.model import (
     Block,
     Compute,
     Cycle,
+    Download,
     Fallback,
     Filter,
     Follow,
@@ -66,6 +68,8 @@ def _step(step: Step) -> Iterator[str]:
     match step:
         case Follow():
             yield from _follow(step)
+        case Download():
+            yield f"download the files of {', '.join(map(shown, step.fields))}"
         case Compute():
             yield f"set {shown(step.variable)} to {step.value.written}"
         case Filter():
@@ -75,7 +79,13 @@ def _step(step: Step) -> Iterator[str]:
 
 
 def _follow(step: Follow) -> Iterator[str]:
-    yield _hop(step.hop)
+    yield _hop(step.first_hop)
+    if pattern := step.first_hop.edge.sitemap:
+        manner = " ".join(_manner_phrases(replace(step.hop, login=None)))
+        yield (
+            f"GET each listed address that matches {pattern.pattern} {manner}".rstrip()
+            + f" → {step.hop.node.name}"
+        )
     node = step.hop.node
     yield from (f"expect {expected.source}" for expected in node.expects)
     yield from _take(step.hop, step.take)
@@ -140,9 +150,9 @@ def _manner_phrases(hop: Hop) -> Iterator[str]:
 
 def _notable_arguments(hop: Hop) -> Iterator[str]:
     """Those that are not simply the variable of the same name."""
-    for name in hop.edge.names:
+    for name in filter(shown, hop.edge.names):
         value = shown(hop.arguments[name].written)
-        if value.lstrip("$") != name:
+        if value.lstrip("$") not in ("", name):
             yield f"{name} = {value}"
 
 

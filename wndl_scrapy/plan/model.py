@@ -10,9 +10,9 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from enum import Enum, auto
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
-from wndl_scrapy.extract.rule import ReadOptions
+from wndl_scrapy.extract.rule import Declared, ReadOptions
 from wndl_scrapy.language.expression import Expression
 from wndl_scrapy.language.model import Edge, Node, Variable
 from wndl_scrapy.language.template import Template
@@ -39,6 +39,10 @@ def hidden(number: int) -> str:
     return f"{_MARK}{number}{_MARK}"
 
 
+# These have a value only while one request is made: its address, which a sitemap or a field gave, and its lastmod.
+ADDRESS, ENTRY_DATE = hidden(-1), hidden(-2)
+
+
 def shown(variable: str) -> str:
     """A variable's name as the script has it; empty for those that only the engine uses."""
     return variable.rpartition(_MARK)[2]
@@ -52,6 +56,18 @@ class Login:
     password: Template
     # The episode's first hop, whose origin the password is for. None on that hop itself.
     first: Hop | None
+
+
+class HopKind(Enum):
+    """What a hop asks for."""
+
+    PAGE = auto()
+    FILE = auto()
+    # The address that an edge with a Sitemap gives, which may prove to be a site's.
+    SITEMAP = auto()
+    # A sitemap that a robots.txt or an index names.
+    SITEMAP_PART = auto()
+    ROBOTS = auto()
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -73,6 +89,7 @@ class Hop:
     condition: Expression | None = None
     # None where the script does not say.
     is_stateful: bool | None = None
+    kind: HopKind = HopKind.PAGE
 
     @property
     def may_keep_cursor(self) -> bool:
@@ -82,6 +99,9 @@ class Hop:
     @property
     def is_a_link(self) -> bool:
         """Whether a page chose where it goes, so that finding nothing there is no fault of the script's."""
+        if self.kind is HopKind.SITEMAP_PART:
+            # Nothing tells which pages a missing part had.
+            return False
         edge = self.edge
         return edge.source == edge.dest or any(self.from_pages.intersection(t.names) for t in edge.addressing)
 
@@ -97,7 +117,7 @@ class Hop:
             names.update(self.condition.names)
         if self.edge.source is not None:
             names.add(page_of(self.edge.source))
-        return frozenset(names)
+        return frozenset(names - {ADDRESS, ENTRY_DATE})
 
 
 @dataclass(frozen=True, slots=True)
@@ -175,6 +195,14 @@ class IfNothing(Enum):
     END_OBJECT = auto()
 
 
+class SitemapHops(NamedTuple):
+    """The requests by which a Follow learns the addresses of its pages."""
+
+    first: Hop
+    part: Hop
+    robots: Hop
+
+
 @dataclass(frozen=True, slots=True, eq=False)
 class Follow:
     """Fetch a page, and its next pages; a row goes on for each record."""
@@ -184,6 +212,17 @@ class Follow:
     if_nothing: IfNothing
     next_page_loops: tuple[NextPageLoop, ...] = ()
     loose: LooseFilter | None = None
+    sitemap: SitemapHops | None = None
+
+    @property
+    def first_hop(self) -> Hop:
+        """The one whose address is as the script wrote it."""
+        return self.sitemap.first if self.sitemap else self.hop
+
+    @property
+    def reads(self) -> frozenset[str]:
+        """The variables that the requests for its first pages are made of."""
+        return self.hop.reads | self.first_hop.reads
 
     @property
     def takes(self) -> tuple[Take, ...]:
@@ -202,6 +241,15 @@ class Follow:
     @property
     def drops_unmatched_rows(self) -> bool:
         return bool(self.take.filters or (self.loose and not self.loose.keeps_unmatched))
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Download:
+    """Stores the files at the addresses that some variables hold, and puts their paths in their place."""
+
+    hop: Hop
+    # The field that each of those variables is bound to.
+    fields: Mapping[str, Declared]
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -280,7 +328,7 @@ class Nest:
 
 
 Block: TypeAlias = Append | Join | Fallback | Gather | Cycle | Repeat | Nest
-Step: TypeAlias = Follow | Compute | Filter | Block
+Step: TypeAlias = Follow | Download | Compute | Filter | Block
 Steps: TypeAlias = tuple[Step, ...]
 
 
@@ -313,9 +361,12 @@ def follows(steps: Steps) -> Iterator[Follow]:
 
 
 def hops(steps: Steps) -> Iterator[Hop]:
-    for step in follows(steps):
-        yield step.hop
-        yield from (next_page.hop for next_page in step.next_page_loops)
+    for step in walk(steps):
+        if isinstance(step, Follow | Download):
+            yield step.hop
+        if isinstance(step, Follow):
+            yield from (next_page.hop for next_page in step.next_page_loops)
+            yield from step.sitemap or ()
 
 
 def hops_in_fallbacks(steps: Steps) -> frozenset[Hop]:

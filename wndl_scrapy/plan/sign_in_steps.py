@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from wndl_scrapy.heuristics.credentials import is_password_name, is_token_name, is_user_name
 from wndl_scrapy.plan.dataflow import Dataflow
-from wndl_scrapy.plan.model import Compute, Follow, Hop, Plan, Steps, branches, shown, walk
+from wndl_scrapy.plan.model import Compute, Download, Follow, Hop, Plan, Steps, branches, shown, walk
 
 _MEMBER_NAME = re.compile(r"(\w+)\\?\"?\s*[:=]")
 
@@ -30,18 +30,24 @@ class SignInSteps:
         """`path` has the steps that a row has been through. Returns it with these added."""
         for step in steps:
             if isinstance(step, Follow):
+                self._add_follow(step, path)
+            if isinstance(step, Download):
                 self._add(step.hop, path)
-                if self._signs_in(step):
-                    self.senders.add(step.hop)
-                    self._openers.add(step)
-                for loop in step.next_page_loops:
-                    self._add(loop.hop, (*path, step))
-            if isinstance(step, Follow | Compute):
+            elif isinstance(step, Follow | Compute):
                 path += (step,)
             else:
                 ends = [self._walk(branch, path) for branch in branches(step)]
                 path = tuple(dict.fromkeys(earlier for end in (path, *ends) for earlier in end))
         return path
+
+    def _add_follow(self, step: Follow, path: _Path) -> None:
+        for hop in step.hop, *(step.sitemap or ()):
+            self._add(hop, path)
+        if self._signs_in(step):
+            self.senders.add(step.hop)
+            self._openers.add(step)
+        for loop in step.next_page_loops:
+            self._add(loop.hop, (*path, step))
 
     def _add(self, hop: Hop, path: _Path) -> None:
         self._openers.update(_token_steps(hop, path))

@@ -17,7 +17,7 @@ from wndl_scrapy.engine.rows import PageRef, Row
 from wndl_scrapy.engine.scheduler import Engine
 from wndl_scrapy.extract.rule import Declared, Plain, Rule, SourceLocation, plain
 from wndl_scrapy.phrases import counted
-from wndl_scrapy.plan.model import Compute, Plan, nests, page_of, shown, walk
+from wndl_scrapy.plan.model import ADDRESS, Compute, Download, Plan, nests, page_of, shown, walk
 from wndl_scrapy.redaction import Redactor
 from wndl_scrapy.upkeep.field_roles import nodes_binding
 from wndl_scrapy.upkeep.snapshot.mask import Masker
@@ -99,7 +99,7 @@ class TracedRun(MachineWrapper):
         options = {node: replace(each, with_locations=True) for node, each in plan.read_options.items()}
         plan = replace(plan, read_options=options)
         self.tracer = Tracer(plan, is_wanted, most, masker)
-        super().__init__(Engine(plan, inputs, _WINDOW, [self.tracer]))
+        super().__init__(Engine(plan, inputs, _WINDOW, [self.tracer], downloads=False))
         self._has_stopped = False
 
     @property
@@ -123,6 +123,8 @@ class Tracer(Observer):
     ) -> None:
         self._plan, self._masker = plan, masker
         self._is_wanted, self._most = is_wanted, most
+        downloads = (step for step in walk(plan.steps) if isinstance(step, Download))
+        self._file_variables = {variable for step in downloads for variable in step.fields}
         self._rules_by_place: dict[int, dict[tuple[str, SourceLocation], Rule]] = {}
         self._by_identity: dict[bytes, list[_Visit]] = defaultdict(list)
         self._by_fetch_id: dict[int, _Visit] = {}
@@ -165,6 +167,8 @@ class Tracer(Observer):
             note = self._how_computed(variable)
         if not origins and note is None:
             note = self._why_not_extracted(variable, row)
+        if origins and variable in self._file_variables:
+            note = "a run downloads each file, and gives its stored path in place of its address"
         return TracedCell(heading, value, note, origins)
 
     def _origins(self, variable: str, row: Row) -> Iterator[CellOrigin]:
@@ -244,8 +248,18 @@ class Tracer(Observer):
             if edge.source and edge.source not in nodes_passed:
                 # Several rows may share a request, and this row may have come to it from another page.
                 source = row.values.get(page_of(edge.source)) or source
-            visit = self._visit_at(source)
+            visit = self._sitemap_of(visit.fetch) or self._visit_at(source)
         return requests[::-1]
+
+    def _sitemap_of(self, fetch: Fetch) -> _Visit | None:
+        """The sitemap or robots.txt that gave a fetch its address, if one did."""
+        address = fetch.values.get(ADDRESS)
+        for visit in self._by_fetch_id.values() if address else ():
+            is_earlier = visit.fetch.input_index == fetch.input_index and visit.fetch.id < fetch.id
+            records = visit.extracted.records if is_earlier and visit.fetch.hop.edge.sitemap else ()
+            if any(record.values[0] == address for record in records):
+                return visit
+        return None
 
 
 def _rules_by_place(fetch: Fetch, page: Page) -> dict[tuple[str, SourceLocation], Rule]:

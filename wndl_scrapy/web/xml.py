@@ -43,6 +43,12 @@ class XmlDocument(NamedTuple):
 
 
 def parse_xml(text: str) -> XmlDocument:
+    """Raises PageError."""
+    root = parse_root(text)
+    return XmlDocument(_selectable_tree(root), _prefixes(root))
+
+
+def parse_root(text: str) -> etree._Element:
     """Raises PageError unless all of the document's text can be read."""
     text = text.lstrip()
     root, fault = _parse(text)
@@ -52,7 +58,7 @@ def parse_xml(text: str) -> XmlDocument:
         root, fault = _parse(_with_ampersands_escaped(text, _declared_entities(root)))
     if fault or root is None:
         raise PageError(f"the XML is malformed {fault or '(it has no element)'}")
-    return XmlDocument(_selectable_tree(root), _prefixes(root))
+    return root
 
 
 def _prefixes(root: etree._Element) -> dict[str, str]:

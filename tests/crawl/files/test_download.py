@@ -1,55 +1,29 @@
-"""FileDownloads, driven by a small spider, and Scrapy's own FilesPipeline."""
+"""As="File" in real runs, and Scrapy's own FilesPipeline."""
 
 import gzip
+import itertools
 import json
+import shutil
 from pathlib import Path
 
 import botocore.session
 import pytest
 from moto.server import ThreadedMotoServer
 
-from tests.support.scripts import TITLES, field, node, query, rule, script, start, tag
+from tests.support.scripts import each, field, node, query, rule, script, start, tag
 from tests.support.server import Respond, moved, with_cookie
+from wndl_scrapy import limits
 
-SPIDER = """
-from scrapy import Request
-from wndl_scrapy import WndlSpider
-from wndl_scrapy.crawl.convert import failure_outcome
-from wndl_scrapy.crawl.files.download import FileDownloads
-
-class Spider(WndlSpider):
-    name = "files"
-
-    def parse(self, response):
-        yield from super().parse(response)
-        if response.url.startswith("http"):
-            self.files = FileDownloads(self.crawler, max_bytes=300_000)
-            for link in response.css("a::attr(href)").getall():
-                meta = {"cookiejar": 0, "link": link, "handle_httpstatus_list": [404]}
-                request = response.follow(link, self.store, errback=self.lost, meta=meta, cookies={"sid": "1"})
-                yield self.files.prepare(request)
-
-    async def store(self, response):
-        outcome = await self.files.finish(response)
-        if isinstance(outcome, Request):
-            yield outcome
-        else:
-            print(response.meta["link"], getattr(outcome, "path", outcome))
-
-    def lost(self, failure):
-        print(failure.request.meta["link"], failure_outcome(failure, failure.request))
-"""
+LINKS = rule(each("a", field("link", XPath="."), field("file", XPath=".", As="File")))
+FILES = script(start("/", "list"), node("list", LINKS))
 PDF = b"%PDF-" + bytes(range(256)) * 1000
 SIGN_IN = "<html><form><input name=user><input type=password></form></html>"
 
 
 def download(crawl, site, files, **settings):
-    links = "".join(f'<a href="{link}">x</a>' for link in files)
-    site.pages |= {"/": links + "<li><h3>a</h3>", **files}
-    crawl.write(SPIDER, "file_spider.py")
-    done = crawl(TITLES, spider="files", SPIDER_MODULES="file_spider", **settings)
-    assert "Traceback" not in done.err, done.err
-    return dict(line.split(" ", 1) for line in done.out.splitlines())
+    site.pages |= {"/": "".join(f'<a href="{link}">{link}</a>' for link in files), **files}
+    done = crawl(FILES, **settings)
+    return done, {row["link"]: row["file"] for row in done.rows}
 
 
 def test_a_file_is_stored_whole_or_not_at_all(crawl, site, tmp_path):
@@ -57,25 +31,60 @@ def test_a_file_is_stored_whole_or_not_at_all(crawl, site, tmp_path):
     attempts = iter([cut, Respond(packed[:99], headers={"Content-Encoding": "gzip"})])
     site.pages = {"/blob": Respond(PDF + b"moved")}
     files = {
-        "/a/r.pdf": lambda got: Respond(PDF) if got.cookies else 403,
+        "/a/r.pdf": Respond(PDF),
         "/b/r.pdf": Respond("a redirect's own body", 302, {"Location": "/blob"}),
         "/late.pdf": lambda got: next(attempts, Respond(packed, headers={"Content-Encoding": "gzip"})),
         "/x.tar.gz": Respond(packed, headers={"Content-Encoding": "gzip"}),
         "/cut.pdf": cut,
-        "/large.pdf": Respond(PDF * 2),
+        "/large.pdf": Respond(PDF, headers={"Content-Length": limits.FILE_BYTES + 1}, ending="close"),
         "/private.pdf": SIGN_IN,
         "/dead.pdf": 404,
     }
     store = tmp_path / "store"
-    results = download(crawl, site, files, FILES_STORE=store)
+    done, results = download(crawl, site, files, FILES_STORE=store)
     stored = {str(path.relative_to(store)): path.read_bytes() for path in store.rglob("*") if path.is_file()}
     expected = {"/a/r.pdf": PDF, "/b/r.pdf": PDF + b"moved", "/late.pdf": PDF, "/x.tar.gz": packed}
     assert stored == {results[link]: content for link, content in expected.items()}
     assert [Path(results[link]).name for link in expected] == [Path(link).name for link in expected]
-    assert "cut short" in results["/cut.pdf"]
-    assert "300000" in results["/large.pdf"]
-    assert "sign-in page" in results["/private.pdf"]
-    assert results["/dead.pdf"] == "Gone(status=404)"
+    assert results.keys() - expected.keys() == {"/dead.pdf"}
+    assert results["/dead.pdf"] is None
+    done.says(
+        3, "cut.pdf (node linked files): the body is cut short", str(limits.FILE_BYTES), "a sign-in page came"
+    )
+
+
+def test_a_resumed_job_fetches_only_the_files_that_the_store_lacks(crawl, site, tmp_path):
+    settings = {"FILES_STORE": tmp_path / "store", "JOBDIR": tmp_path / "job"}
+    files = {"/a.txt": "a", "/b.txt": "b", "/c.txt": 500}
+    done, first = download(crawl, site, files, **settings)
+    assert (done.status, first.keys()) == (3, {"/a.txt", "/b.txt"})
+    (tmp_path / "store" / first["/b.txt"]).unlink()
+    site.log.clear()
+    done, second = download(crawl, site, files | {"/c.txt": "c"}, **settings)
+    assert (done.status, sorted(site.targets)) == (0, ["/b.txt", "/c.txt"])
+    assert sorted((tmp_path / "store" / path).read_text() for path in second.values()) == ["a", "b", "c"]
+
+
+def test_a_row_signs_in_again_for_its_file(crawl, site, tmp_path):
+    sessions = itertools.count(1)
+    site.pages = {
+        "/": lambda got: with_cookie('<a href="/a.pdf">a</a>', f"sid={next(sessions)}"),
+        "/a.pdf": lambda got: Respond(PDF) if got.cookies == "sid=2" else moved("/login"),
+        "/login": SIGN_IN,
+    }
+    text = script(start("/", "list", query(user="ann", password="pw"), Method="Post"), node("list", LINKS))
+    done = crawl(text, FILES_STORE=tmp_path / "store")
+    done.says(0, "signed in again 1 time")
+    assert (tmp_path / "store" / done.rows[0]["file"]).read_bytes() == PDF
+
+
+def test_a_store_that_cannot_be_written_stops_the_run(crawl, site, tmp_path):
+    def replace_the_store(got):
+        shutil.rmtree(tmp_path / "store")
+        return Respond(PDF)
+
+    done, _ = download(crawl, site, {"/a.pdf": replace_the_store}, FILES_STORE=tmp_path / "store")
+    done.says(1, "a file cannot be written")
 
 
 @pytest.fixture
@@ -88,13 +97,14 @@ def s3():
     server.stop()
 
 
-def test_a_file_is_stored_in_s3(crawl, site, s3):
+def test_a_file_is_stored_in_s3(crawl, site, s3, tmp_path):
     s3.create_bucket(Bucket="shop")
     login = {"AWS_ACCESS_KEY_ID": "test", "AWS_SECRET_ACCESS_KEY": "test", "AWS_REGION_NAME": "us-east-1"}
     files = {"/r.pdf": Respond(PDF, headers={"Content-Type": "application/pdf"})}
-    results = download(
-        crawl, site, files, FILES_STORE="s3://shop/all", AWS_ENDPOINT_URL=s3.meta.endpoint_url, **login
-    )
+    settings = {"FILES_STORE": "s3://shop/all", "AWS_ENDPOINT_URL": s3.meta.endpoint_url, **login}
+    for _ in range(2):
+        _, results = download(crawl, site, files, JOBDIR=tmp_path / "job", **settings)
+    assert site.targets == ["/", "/r.pdf"]
     stored = s3.get_object(Bucket="shop", Key=f"all/{results['/r.pdf']}")
     assert (stored["Body"].read(), stored["ContentType"]) == (PDF, "application/pdf")
 

@@ -4,12 +4,9 @@ from urllib.parse import quote
 
 import pytest
 
-from wndl_scrapy.crawl.files.check import page_in_place_of_file
 from wndl_scrapy.crawl.files.names import file_name
 
 SITE = "http://a.test"
-SIGN_IN = b"<html><form><input name=user><input type=password></form></html>"
-ARTICLE = b"<html><h1>Results</h1>" + b"<p>Some <a href=/>words</a> of the text.</p>" * 40 + b"</html>"
 
 
 @pytest.mark.parametrize(
@@ -42,20 +39,3 @@ def test_no_name_leads_out_of_its_folder():
         assert PurePosixPath(name).parts == PureWindowsPath(name).parts == (name,)
         assert name.isprintable()
         assert name == name.strip(". ")
-
-
-@pytest.mark.parametrize(
-    ("path", "body", "is_refused"),
-    [
-        ("/get?id=1", SIGN_IN, True),
-        ("/get?id=1", ARTICLE + SIGN_IN, True),
-        ("/a.pdf", ARTICLE, True),
-        ("/a.xlsx", ARTICLE, True),
-        ("/a.pdf", b"%PDF-1.4", False),
-        ("/a.html", ARTICLE, False),
-        ("/a.xls", ARTICLE, False),
-        ("/a.svg", b"<svg></svg>", False),
-    ],
-)
-def test_a_page_is_not_taken_for_the_file(path, body, is_refused):
-    assert bool(page_in_place_of_file(SITE + path, SITE + path, "text/html", body)) == is_refused

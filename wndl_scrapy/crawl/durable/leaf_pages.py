@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from wndl_scrapy.plan.model import Follow, Hop, Plan, hops, page_of, walk
+from collections.abc import Iterable
+
+from wndl_scrapy.plan.model import Follow, Hop, HopKind, Plan, hops, page_of, walk
 
 
 def next_hops(plan: Plan) -> frozenset[Hop]:
@@ -11,8 +13,18 @@ def next_hops(plan: Plan) -> frozenset[Hop]:
 
 
 def leaf_hops(plan: Plan) -> frozenset[Hop]:
-    """Links to pages that supply columns, and from which no request is made. A login supplies none."""
-    reads = frozenset[str]().union(*(hop.reads for hop in hops(plan.steps)))
+    """Files, and links to pages that supply columns and from which no request is made. A login supplies none."""
+    files = {hop for hop in hops(plan.steps) if hop.kind is HopKind.FILE}
+    return _leading_to_none_of(hops(plan.steps), plan) | files
+
+
+def last_page_hops(plan: Plan) -> frozenset[Hop]:
+    """Links to pages that supply columns, and that lead to no other page, though perhaps to files."""
+    return _leading_to_none_of((hop for hop in hops(plan.steps) if hop.kind is not HopKind.FILE), plan)
+
+
+def _leading_to_none_of(later: Iterable[Hop], plan: Plan) -> frozenset[Hop]:
+    reads = frozenset[str]().union(*(hop.reads for hop in later))
     columns, leaves = plan.column_variables, set()
     for step in walk(plan.steps):
         if isinstance(step, Follow) and step.hop.is_a_link and not step.next_page_loops:

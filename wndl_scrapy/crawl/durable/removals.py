@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from wndl_scrapy.crawl.durable.leaf_pages import leaf_hops
+from wndl_scrapy.crawl.durable.leaf_pages import last_page_hops
+from wndl_scrapy.engine.linked_reports import SitemapReport
 from wndl_scrapy.engine.report import Report
 from wndl_scrapy.plan.model import Fallback, Follow, Plan, hops, walk
 
@@ -25,6 +26,8 @@ def _why_pages_may_hide_rows(plan: Plan, report: Report) -> str | None:
             return f"a page of node {name} failed, and its fallback may have fewer rows"
         if node.is_excused and name not in last:
             continue
+        if isinstance(node, SitemapReport) and (reason := node.why_rows_may_be_hidden()):
+            return reason
         if node.dead_links.count and name in holding:
             return f"a dead link to node {name} may hide rows"
         if node.unmatched_pages.count:
@@ -34,7 +37,7 @@ def _why_pages_may_hide_rows(plan: Plan, report: Report) -> str | None:
 
 def _nodes_that_hold_rows(plan: Plan) -> set[str]:
     """Without a page of one of these, there is no telling which keys the site has."""
-    keys, leaves = {plan.columns[heading] for heading in plan.keys}, leaf_hops(plan)
+    keys, leaves = {plan.columns[heading] for heading in plan.keys}, last_page_hops(plan)
     return {
         step.hop.node.name
         for step in walk(plan.steps)

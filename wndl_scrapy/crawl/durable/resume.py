@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import sqlite3
 from collections import deque
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
@@ -22,9 +22,10 @@ from wndl_scrapy.crawl.durable.unjudged import UnjudgedPages
 from wndl_scrapy.crawl.job import Job
 from wndl_scrapy.crawl.run_status import RunStatus
 from wndl_scrapy.engine.fetch import Extracted, Failed, FailureKind, Fetch, Gone, Outcome
+from wndl_scrapy.engine.files import stored_path
 from wndl_scrapy.engine.host import InputDone, Machine, MachineWrapper, Observer, Output
 from wndl_scrapy.engine.report import Report
-from wndl_scrapy.plan.model import hops
+from wndl_scrapy.plan.model import HopKind, hops
 
 
 @dataclass(slots=True)
@@ -62,8 +63,11 @@ class Resume(MachineWrapper, Observer):
         engine: Machine,
         crawler: Crawler,
         run_status: RunStatus,
+        has_file: Callable[[str], bool],
     ) -> None:
+        """`has_file` tells whether the store still has the file at a path."""
         super().__init__(engine)
+        self._has_file = has_file
         self._journal, self._crawler, self._run_status = journal, crawler, run_status
         self._plan, self._inputs = job.plan, enumerate(job.inputs)
         # A server's cursor cannot be put back, so such an input row is replayed whole or not at all.
@@ -220,10 +224,17 @@ class Resume(MachineWrapper, Observer):
         if entry is None:
             return None
         outcome = outcomes.load(entry[1])
+        if self._is_lost_file(fetch, outcome):
+            return None
         is_unjudged = outcomes.is_unjudged(entry[1]) and fetch.hop in self._leaves
         if is_unjudged and isinstance(outcome, Extracted) and self._unjudged.may_be_a_wall(fetch, outcome):
             return None
         return JournaledPage(fetch, outcome)
+
+    def _is_lost_file(self, fetch: Fetch, outcome: Outcome) -> bool:
+        if fetch.hop.kind is not HopKind.FILE or not isinstance(outcome, Extracted):
+            return False
+        return not self._has_file(stored_path(outcome))
 
     def _record(self, fetch: Fetch, outcome: Outcome, state: _InputState) -> None:
         is_missing_page = isinstance(outcome, Gone) and not fetch.hop.is_a_link

@@ -19,7 +19,7 @@ from wndl_scrapy.engine.fetch import Extracted, Failed, FailureKind, Fetch, Gone
 from wndl_scrapy.engine.rows import digest
 from wndl_scrapy.engine.scheduler import Engine
 from wndl_scrapy.extract.rule import LinkValue
-from wndl_scrapy.plan.model import Plan, hops
+from wndl_scrapy.plan.model import HopKind, Plan, hops
 
 # A probe is a fetch of a missing page, made to see whether the site still answers it properly.
 _PROBES_OF_A_STEP = 8
@@ -128,7 +128,7 @@ class Revalidation:
         if stored is None:
             answer = self._answers.get(_key(fetch))
             return answer[1] if answer else None
-        if has_records(stored.outcome):
+        if has_records(stored.outcome) and fetch.hop.kind is HopKind.PAGE:
             node = fetch.hop.node.name
             self._latest[node] = stored
             if node in self._paginated_nodes:
@@ -162,7 +162,12 @@ class Revalidation:
         for fetch, outcome in tried:
             if doubt := self._doubt_of_page(fetch, outcome):
                 return doubt
-        return None if any(has_records(outcome) for _, outcome in tried) else "gave no record"
+        may_have_nothing = tried[0][0].hop.kind is not HopKind.PAGE
+        return (
+            None
+            if may_have_nothing or any(has_records(outcome) for _, outcome in tried)
+            else "gave no record"
+        )
 
     def _doubt_of_page(self, fetch: Fetch, outcome: Outcome) -> str | None:
         if isinstance(outcome, Failed):
@@ -208,7 +213,7 @@ def _unprovable(probes: list[Fetch]) -> str | None:
     for probe in probes:
         if probe.reading or probe.moves_cursor:
             return f"the list of node {probe.hop.node.name} can only be read from its start"
-        if probe.source and not probe.hop.node.fields:
+        if probe.source and probe.hop.kind is HopKind.PAGE and not probe.hop.node.fields:
             return f"node {probe.hop.node.name} has no rule to show that its page is still good"
     return None
 

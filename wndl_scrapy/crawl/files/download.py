@@ -5,7 +5,7 @@ from __future__ import annotations
 import tempfile
 from http import HTTPStatus
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import IO
 
 from scrapy import Request
 from scrapy.crawler import Crawler
@@ -20,12 +20,9 @@ from wndl_scrapy.crawl.files.names import file_name
 from wndl_scrapy.crawl.files.store import FileStore
 from wndl_scrapy.crawl.retry import retry_request
 from wndl_scrapy.crawl.scrapy_internals.http_handler import BODY_SINK
-from wndl_scrapy.engine.fetch import Failed, FailureKind, Gone
-
-
-class StoredFile(NamedTuple):
-    # Relative to the store.
-    path: str
+from wndl_scrapy.engine.fetch import Failed, FailureKind, Fetch, Outcome, RefusalSign
+from wndl_scrapy.engine.files import file_outcome
+from wndl_scrapy.errors import StoreError
 
 
 class _TemporaryBody:
@@ -68,40 +65,45 @@ class FileDownloads:
     def __init__(self, crawler: Crawler, max_bytes: int = limits.FILE_BYTES) -> None:
         """Raises InputError if FILES_STORE cannot be used."""
         self._crawler, self._max_bytes = crawler, max_bytes
-        self._store = FileStore(crawler)
+        self.store = FileStore(crawler)
 
     def prepare(self, request: Request) -> Request:
         """Makes the request one for a file. Schedule it as any other, and give its response to `finish`."""
         request.headers.setdefault("Accept", "*/*")
         request.headers.setdefault("Accept-Encoding", "identity")
-        sink = _TemporaryBody(self._store.folder)
+        sink = _TemporaryBody(self.store.folder)
         request.meta.update({BODY_SINK: sink, "download_maxsize": self._max_bytes, "dont_cache": True})
         return request
 
-    async def finish(self, response: Response) -> StoredFile | Gone | Failed | Request:
-        """A Request is the next attempt. Raises OSError, or botocore's errors, if the store fails."""
+    async def finish(self, fetch: Fetch, response: Response) -> Outcome | Request:
+        """A Request is the next attempt. Raises StoreError."""
         request = response.request
         assert request is not None
         body: _TemporaryBody = request.meta[BODY_SINK]
         try:
+            if response.status == HTTPStatus.ACCEPTED:
+                reason = "HTTP 202, which promises the file and is not it"
+                return Failed(reason, FailureKind.REFUSED, sign=RefusalSign.ONLY_ACCEPTED)
             if response.status not in (HTTPStatus.OK, HTTPStatus.NON_AUTHORITATIVE_INFORMATION):
                 return status_outcome(response)
-            return await self._store_body(request, response, body)
+            return await self._store_body(fetch, response, body)
         except BrokenBodyError as error:
             return retry_request(self._crawler, request, str(error)) or Failed(
                 str(error), FailureKind.CUT_SHORT
             )
         except FetchFailedError as error:
             return Failed(str(error), error.kind)
+        except OSError as error:
+            raise StoreError(
+                f"a file cannot be written while it downloads: {error}; check the disk"
+            ) from error
         finally:
             body.restart()
 
-    async def _store_body(
-        self, request: Request, response: Response, body: _TemporaryBody
-    ) -> StoredFile | Failed:
+    async def _store_body(self, fetch: Fetch, response: Response, body: _TemporaryBody) -> Outcome:
         # Another download handler has held it in memory after all.
         body.write(response.body)
-        asked, headers = request.meta.get("redirect_urls", [request.url])[0], plain_headers(response)
+        asked, headers = fetch.request.url, plain_headers(response)
         name = file_name(asked, response.url, headers)
         # Servers say this of an archive that they send as it is.
         is_archive = name.lower().endswith((".gz", ".tgz")) and encodings(response.headers) in (
@@ -111,7 +113,6 @@ class FileDownloads:
         for encoding in [] if is_archive or not body.file.tell() else encodings(response.headers):
             await run_in_thread(body.decode, encoding, self._max_bytes)
         body.file.seek(0)
-        content_type = headers.get("content-type", "")
-        if reason := page_in_place_of_file(asked, response.url, content_type, body.file.read(START_BYTES)):
-            return Failed(reason, FailureKind.REFUSED)
-        return StoredFile(await self._store.save(body.file, name, content_type))
+        if refused := page_in_place_of_file(asked, response.url, headers, body.file.read(START_BYTES)):
+            return refused
+        return file_outcome(fetch, await self.store.save(body.file, name, headers.get("content-type")))

@@ -17,19 +17,18 @@ from scrapy.utils.misc import arg_to_iter
 from twisted.python.failure import Failure
 
 from wndl_scrapy.crawl.component import Component, has_pipelines, spider_of
-from wndl_scrapy.crawl.convert import FetchFailedError, failure_outcome, status_outcome
+from wndl_scrapy.crawl.convert import FetchFailedError, failure_outcome, plain_headers, status_outcome
 from wndl_scrapy.crawl.files.check import START_BYTES, page_in_place_of_file
 from wndl_scrapy.crawl.middlewares.addresses import ENTRANCES
 from wndl_scrapy.crawl.scrapy_internals.pipelines import media_pipelines, wrap_pipelines
 from wndl_scrapy.engine import report
 from wndl_scrapy.engine.fetch import Failed, FailureKind, Fetch, Gone, Outcome, PrivateHeader
 from wndl_scrapy.engine.host import Observer
+from wndl_scrapy.plan.linked import says_who_asks
 from wndl_scrapy.web.address import origin
 
 # In the meta of a pipeline's request: its row's session, and the names of the headers that came from that.
 _SESSION, _ADDED = "wndl_media_session", "wndl_media_headers"
-# The script's headers that say who is asking. The others are about one edge's request.
-_SESSION_HEADERS = ("authorization", "cookie", "user-agent")
 
 _current_row = ContextVar[int | None]("input row of the item in the pipelines", default=None)
 
@@ -68,7 +67,7 @@ class MediaSessions(Observer):
             session = self._sessions[fetch.input_index]
             session.entrances.update(fetch.entrances)
             for header in fetch.private_headers:
-                if header.name.lower() in _SESSION_HEADERS:
+                if says_who_asks(header.name):
                     session.headers[header.origin, header.name.lower()] = header
 
     def track(self, item: object, input_index: int) -> None:
@@ -141,7 +140,7 @@ class MediaRequests(Component):
                 raise _DeadFileError(f"HTTP {outcome.status}", FailureKind.HTTP_STATUS)
             raise FetchFailedError(outcome.reason, outcome.kind)
         asked = request.meta.get("redirect_urls", [request.url])[0]
-        content_type = (response.headers.get("Content-Type") or b"").decode("latin-1")
-        if reason := page_in_place_of_file(asked, response.url, content_type, response.body[:START_BYTES]):
-            raise FetchFailedError(reason, FailureKind.REFUSED)
+        start = response.body[:START_BYTES]
+        if refused := page_in_place_of_file(asked, response.url, plain_headers(response), start):
+            raise FetchFailedError(refused.reason, refused.kind)
         return response

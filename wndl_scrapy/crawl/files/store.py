@@ -14,7 +14,7 @@ from scrapy.utils.asyncio import run_in_thread
 from scrapy.utils.defer import ensure_awaitable
 
 from wndl_scrapy.crawl.scrapy_internals.pipelines import open_files_store
-from wndl_scrapy.errors import InputError
+from wndl_scrapy.errors import InputError, StoreError
 from wndl_scrapy.storage.atomic import replacing
 
 DEFAULT_STORE = "files"
@@ -44,8 +44,28 @@ class FileStore:
         # Where files are kept while they download. The system's temporary folder may be in memory.
         self.folder = Path(self._store.basedir) if isinstance(self._store, FSFilesStore) else None
 
+    def has(self, path: str) -> bool:
+        if self.folder:
+            return (self.folder / path).is_file()
+        try:
+            self._store.s3_client.head_object(Bucket=self._store.bucket, Key=self._store.prefix + path)
+        except Exception:  # noqa: BLE001
+            # If the store itself is at fault, saving the file again will say so.
+            return False
+        return True
+
     async def save(self, file: IO[bytes], name: str, content_type: str | None) -> str:
-        """Returns the path within the store. Its folder is a digest of the content, so no two files collide."""
+        """Returns the path within the store. Its folder is a digest of the content, so no two files collide.
+
+        Raises StoreError.
+        """
+        try:
+            return await self._save(file, name, content_type)
+        except Exception as error:
+            # Each store has error classes of its own.
+            raise StoreError(f"FILES_STORE cannot take the file {name}: {error}") from error
+
+    async def _save(self, file: IO[bytes], name: str, content_type: str | None) -> str:
         path = f"{await run_in_thread(_digest, file)}/{name}"
         file.seek(0)
         if self.folder:
@@ -63,6 +83,6 @@ def _digest(file: Any) -> str:
 
 def _copy(file: IO[bytes], target: Path) -> None:
     """Scrapy's store for folders would read it all into memory, and write it in place."""
-    target.parent.mkdir(exist_ok=True)
+    target.parent.mkdir(parents=True, exist_ok=True)
     with replacing(target) as draft:
         shutil.copyfileobj(file, draft)

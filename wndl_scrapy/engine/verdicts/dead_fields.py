@@ -6,13 +6,10 @@ from collections import Counter, defaultdict
 
 from wndl_scrapy.engine.fetch import Extracted, Fetch, Outcome
 from wndl_scrapy.engine.host import Observer
-from wndl_scrapy.engine.report import Report
+from wndl_scrapy.engine.report import FEWEST_TELLING_RECORDS, Report
 from wndl_scrapy.language.model import Node
 from wndl_scrapy.plan.dataflow import Dataflow
 from wndl_scrapy.plan.model import Compute, Follow, Plan, follows, hops_in_fallbacks, page_of, walk
-
-# Fewer records than this may all lack a field by chance.
-_FEWEST_RECORDS = 20
 
 
 class FieldWatch(Observer):
@@ -49,7 +46,7 @@ class FieldWatch(Observer):
 
     def on_finish(self, report: Report) -> None:
         for name, misses in self._misses.items():
-            dead = {field: records for field, records in misses.items() if records >= _FEWEST_RECORDS}
+            dead = {field: records for field, records in misses.items() if records >= FEWEST_TELLING_RECORDS}
             if dead and report.nodes[name].pages_with_records:
                 report.nodes[name].dead_fields = dead
 
@@ -73,7 +70,7 @@ def _needed_variables(plan: Plan, dataflow: Dataflow) -> set[str]:
 
 def _requested_by(step: Follow) -> set[str]:
     """The variables that a request is made of. Those that only its If reads may rightly be null."""
-    hop = step.hop
+    hop = step.first_hop
     names = {name for template in hop.edge.templates for name in template.names}
     variables = {variable for name in names for variable in hop.arguments[name].names}
     return variables | {page_of(hop.edge.source)} if hop.edge.source else variables

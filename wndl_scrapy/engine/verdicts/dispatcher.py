@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import replace
 
 from wndl_scrapy.engine.compute import Evaluator
 from wndl_scrapy.engine.fetch import Extracted, Failed, FailureKind, Fetch, Outcome
 from wndl_scrapy.engine.host import Observer, Observers
+from wndl_scrapy.engine.read_sitemap import missing_robots
 from wndl_scrapy.engine.report import Report
 from wndl_scrapy.engine.request_builder import RequestBuilder
 from wndl_scrapy.engine.verdicts.case import FetchCase
@@ -22,7 +23,7 @@ from wndl_scrapy.engine.verdicts.sign_in import RowSession
 from wndl_scrapy.errors import PageError
 from wndl_scrapy.heuristics.page_signs import Ending
 from wndl_scrapy.plan.dataflow import Dataflow
-from wndl_scrapy.plan.model import Plan
+from wndl_scrapy.plan.model import HopKind, Plan
 from wndl_scrapy.plan.sign_in_steps import SignInSteps
 from wndl_scrapy.web.page import Page
 
@@ -81,6 +82,8 @@ class Dispatcher(Observer):
         self._judge.send(FetchCase(fetch, fetch, self._sessions.get(fetch.input_index)))
 
     def deliver(self, fetch: Fetch, outcome: Outcome, *, is_final: bool) -> None:
+        if fetch.hop.kind is HopKind.ROBOTS:
+            outcome = missing_robots(outcome)
         if is_final:
             self._settle(self._judge.take_back(fetch), outcome)
         else:
@@ -95,17 +98,20 @@ class Dispatcher(Observer):
 
     def on_page(self, fetch: Fetch, page: Page, outcome: Outcome, was_redirected: bool) -> Outcome:
         case, outline = self._judge.asked.get(fetch.id), None
-        try:
-            if isinstance(outcome, Failed):
-                outcome = explain_failure(fetch, page, outcome)
-            elif isinstance(outcome, Extracted):
-                outcome, outline = self._inspector.inspect(fetch, page, outcome)
-        except PageError as error:
-            outcome = Failed(str(error), FailureKind.UNREADABLE)
+        if fetch.hop.kind is HopKind.PAGE:
+            outcome, outline = self._inspect(fetch, page, outcome)
         if case and not (case.session and case is case.session.errand):
             case.outline = outline
             self._keep(fetch, page, outcome)
         return outcome
+
+    def _inspect(self, fetch: Fetch, page: Page, outcome: Outcome) -> tuple[Outcome, Hashable]:
+        try:
+            if isinstance(outcome, Extracted):
+                return self._inspector.inspect(fetch, page, outcome)
+            return (explain_failure(fetch, page, outcome) if isinstance(outcome, Failed) else outcome), None
+        except PageError as error:
+            return Failed(str(error), FailureKind.UNREADABLE), None
 
     def on_finish(self, report: Report) -> None:
         for failure in self._evidence.late_failures():

@@ -8,7 +8,7 @@ from functools import cached_property
 from wndl_scrapy.engine.fetch import Extracted
 from wndl_scrapy.language.model import Node
 from wndl_scrapy.plan.dataflow import Dataflow
-from wndl_scrapy.plan.model import Follow, Plan, follows
+from wndl_scrapy.plan.model import Follow, Plan, follows, hops
 
 
 @dataclass
@@ -46,10 +46,9 @@ class NodeRoles:
 
 
 def node_roles(plan: Plan, dataflow: Dataflow) -> dict[str, NodeRoles]:
-    roles: dict[str, NodeRoles] = {}
+    roles = {hop.node.name: NodeRoles(hop.node) for hop in hops(plan.steps)}
     for step in follows(plan.steps):
-        node = step.hop.node
-        _add_step(roles.setdefault(node.name, NodeRoles(node)), step, dataflow)
+        _add_step(roles[step.hop.node.name], step, dataflow)
     return roles
 
 

@@ -8,7 +8,7 @@ from collections.abc import Collection
 from wndl_scrapy.diagnostics import Diagnostics, choose_from
 from wndl_scrapy.language.body import Body
 from wndl_scrapy.language.markup import Tag
-from wndl_scrapy.language.model import Counter, Edge, Param
+from wndl_scrapy.language.model import LASTMOD, Counter, Edge, Param
 from wndl_scrapy.language.read.common import by_name, expression, regex, template
 from wndl_scrapy.language.read.render import read_render
 from wndl_scrapy.language.template import Template, parse_template
@@ -24,7 +24,7 @@ def read_edge(tag: Tag, source: str | None, nodes: Collection[str], diagnostics:
     query, button = _read_query(tag, diagnostics)
     takes = by_name(tag.all("EdgeInput", "EdgeParam"), diagnostics)
     headers = by_name(tag.all("Header"), diagnostics)
-    return Edge(
+    edge = Edge(
         place=tag.place,
         id=tag.get("ID"),
         source=source,
@@ -49,6 +49,19 @@ def read_edge(tag: Tag, source: str | None, nodes: Collection[str], diagnostics:
         sitemap=regex(tag, "Sitemap", diagnostics),
         nest=tag.get("Nest"),
     )
+    if edge.sitemap:
+        _check_sitemap(edge, tag, diagnostics)
+    return edge
+
+
+def _check_sitemap(edge: Edge, tag: Tag, diagnostics: Diagnostics) -> None:
+    if edge.source == edge.dest:
+        remedy = f"move Sitemap to the edge that leads to node {edge.dest}"
+        diagnostics.add(tag.at("Sitemap"), "Sitemap is on an edge to next pages", remedy)
+    for value in edge.templates:
+        if LASTMOD in value.names:
+            what = f"${LASTMOD} has no value until the sitemap has been read"
+            diagnostics.add(value.place, what, "use it only in the edge's If")
 
 
 def _check_route(tag: Tag, source: str | None, nodes: Collection[str], diagnostics: Diagnostics) -> None:

@@ -100,6 +100,9 @@ def _declared(rule_set: RuleSet, diagnostics: Diagnostics) -> dict[str, Declared
             if field.is_edge != declared[field.name].is_edge:
                 what = f"the field {field.name} has another Type at {declared[field.name].place}"
                 diagnostics.add(field.place, what, "make them the same")
+            if field.is_file != declared[field.name].is_file:
+                what = f'the field {field.name} is also at {declared[field.name].place}, and only one has As="File"'
+                diagnostics.add(field.place, what, "make them the same")
             if _member_names(field) != _member_names(declared[field.name]):
                 what = f"the column {field.name} holds other fields at {declared[field.name].place}"
                 diagnostics.add(field.place, what, "make them the same")
@@ -107,4 +110,4 @@ def _declared(rule_set: RuleSet, diagnostics: Diagnostics) -> dict[str, Declared
 
 
 def _member_names(field: Declared) -> dict[str, object]:
-    return {member.name: _member_names(member) for member in field.members}
+    return {member.name: (member.is_file, _member_names(member)) for member in field.members}

@@ -11,7 +11,7 @@ from wndl_scrapy.extract.selector import holds
 from wndl_scrapy.extract.sources import ResponseHeader
 from wndl_scrapy.language.model import Node
 from wndl_scrapy.plan.compile import Compiled
-from wndl_scrapy.plan.model import Plan
+from wndl_scrapy.plan.model import Plan, hops
 from wndl_scrapy.upkeep.snapshot.replay import PlainRow, Replay, replay
 from wndl_scrapy.upkeep.snapshot.store import PageTables, Snapshot, row_text
 from wndl_scrapy.upkeep.snapshot.traffic import RecordedRequest, RecordedRun, Traffic
@@ -34,7 +34,7 @@ class UnfitRunError(WndlError):
 
 def take_snapshot(compiled: Compiled, plan: Plan, recording: RecordedRun) -> Snapshot:
     """Its rows are those of its own replay. Raises UnfitRunError."""
-    nodes = compiled.script.nodes
+    nodes = {hop.node.name: hop.node for hop in hops(plan.steps)}
     linked = [recorded for recorded in recording.traffic.requests if not recorded.is_revisit]
     requests = [_with_needed_headers(recorded, nodes[recorded.node]) for recorded in linked]
     whole = replace(recording.traffic, requests=tuple(requests))
@@ -50,9 +50,10 @@ def page_tables_of(compiled: Compiled, plan: Plan, traffic: Traffic) -> tuple[Pa
     """What the rules find on each page, other than those that a run would refuse."""
     found = []
     for index, recorded in enumerate(traffic.requests):
-        if recorded.page is None:
+        # A sitemap has no node in the script.
+        node = compiled.script.nodes.get(recorded.node)
+        if recorded.page is None or node is None:
             continue
-        node = compiled.script.nodes[recorded.node]
         page = replace(recorded.page, forced_charset=node.charset)
         with suppress(PageError):
             says_empty = node.rule_set.says_empty(page)

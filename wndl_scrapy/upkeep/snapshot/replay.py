@@ -119,7 +119,7 @@ class Replay:
 def replay(plan: Plan, traffic: Traffic, snapshot_pages: Sequence[PageTables] = ()) -> Replay:
     """With `snapshot_pages`, the report has the drift from them."""
     player = TrafficPlayer(plan, traffic)
-    engine = Engine(plan, inputs_for(plan, traffic))
+    engine = Engine(plan, inputs_for(plan, traffic), downloads=False)
     if snapshot_pages:
         engine.observers.add(DriftObserver(plan, snapshot_pages))
     rows = drive(engine, player.answer)

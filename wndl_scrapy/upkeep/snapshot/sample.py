@@ -11,7 +11,7 @@ from wndl_scrapy.engine.fetch import Failed, FailureKind, Fetch, Gone, Outcome
 from wndl_scrapy.engine.host import InputDone, MachineWrapper, Observer, Output
 from wndl_scrapy.engine.report import Report
 from wndl_scrapy.engine.scheduler import DEFAULT_RETRIES, Engine
-from wndl_scrapy.plan.model import Hop, Plan, hops, nests
+from wndl_scrapy.plan.model import Hop, Plan, follows, hops, nests
 from wndl_scrapy.upkeep.snapshot.mask import Masker
 from wndl_scrapy.upkeep.snapshot.traffic import RecordedRequest, RecordedRun, SentRequest, Traffic, answer_of
 from wndl_scrapy.web.address import origin
@@ -55,11 +55,15 @@ class Sampler(MachineWrapper, Observer):
     ) -> None:
         """`revisits` are nodes' addresses to fetch as well, if no link leads to them. They give no rows."""
         self._inputs = tuple(itertools.islice(inputs, limit))
-        super().__init__(Engine(plan, self._inputs, observers=[self], retries=retries))
+        super().__init__(Engine(plan, self._inputs, observers=[self], retries=retries, downloads=False))
         self._masker = masker
         self._limit = limit
         self._nested_hops = _hops_that_fill_lists(plan)
         self._made, self._left_out = Counter[str](), Counter[str]()
+        # For each hop to a sitemap, the node of the pages that it lists.
+        self._listed_nodes = {
+            hop: step.hop.node.name for step in follows(plan.steps) for hop in step.sitemap or ()
+        }
         self._addresses: set[str] = set()
         self._recorded: dict[int, RecordedRequest] = {}
         # The pages that have been read and whose outcomes are yet to come, and whether each was redirected to.
@@ -126,15 +130,20 @@ class Sampler(MachineWrapper, Observer):
         is_a_check = fetch.reading and not fetch.moves_cursor and fetch.request.url in self._addresses
         if fetch.attempt or is_a_check:
             return True
-        # A parent needs all the pages of its list, so each of those in the sample has room for as many again.
-        limit = self._limit and self._limit ** (2 if fetch.hop in self._nested_hops else 1)
-        if limit is not None and self._made[node] >= limit:
+        if self._is_full(fetch):
             self._left_out[node] += 1
             return False
         self._made[node] += 1
         self._addresses.add(fetch.request.url)
         self._first_fetches.setdefault((fetch.input_index, node), fetch)
         return True
+
+    def _is_full(self, fetch: Fetch) -> bool:
+        """Any part of a sitemap may be the one with matching addresses, so parts are read until enough are found."""
+        node = self._listed_nodes.get(fetch.hop, fetch.hop.node.name)
+        # A parent needs all the pages of its list, so each of those in the sample has room for as many again.
+        limit = self._limit and self._limit ** (2 if fetch.hop in self._nested_hops else 1)
+        return limit is not None and self._made[node] >= limit
 
     def _queue_revisits(self, input_index: int) -> None:
         own = [recorded for recorded in self._recorded.values() if recorded.sent.input_index == input_index]
