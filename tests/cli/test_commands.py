@@ -65,7 +65,7 @@ def test_on_a_terminal_run_shows_progress_and_a_table_of_plain_text(crawl, site)
     [
         (["wells"], "not NAME=VALUE"),
         (["q=1", "q=2"], "given twice"),
-        (["-o", "rows.xlsx"], "format is unknown"),
+        (["-o", "rows.docx"], "format is unknown"),
     ],
 )
 def test_bad_arguments_of_run(arguments, message):
