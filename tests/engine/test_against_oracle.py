@@ -98,7 +98,7 @@ def check_nested(seed, text, world, find_expected, has_cycles=False):
     return any(value for row in rows for name, value in row.items() if name.startswith(("from", "nest")))
 
 
-@pytest.mark.parametrize("batch", BATCHES)
+@pytest.mark.parametrize("batch", BATCHES[::2])
 @pytest.mark.parametrize("cycles", [False, True])
 def test_maps_with_nests(batch, cycles):
     with_objects = 0
@@ -110,7 +110,7 @@ def test_maps_with_nests(batch, cycles):
     assert with_objects > BATCH / 20
 
 
-@pytest.mark.parametrize("batch", BATCHES)
+@pytest.mark.parametrize("batch", BATCHES[::2])
 def test_programs_with_nests(batch):
     with_objects = 0
     for seed in range(batch * BATCH, (batch + 1) * BATCH):

@@ -137,6 +137,11 @@ def test_a_list_that_falls_short_of_its_total_holds_back_its_parent():
     assert "held back, as the column works is not whole" in str(result.report)
 
 
+def test_a_test_that_cannot_be_evaluated_holds_back_its_parent():
+    result = simulate(authors(inside=tag("Where", Test="$title > 0")), SITE | {"/bo": shelf("12")})
+    result.gives([BO | {"works": titled("12")}, CY], status=4)
+
+
 def test_a_list_whose_order_is_in_doubt_holds_back_its_parent():
     site = SITE | {"/ann/2": shelf("abc", "/ann/3"), "/ann/3": shelf("mbn")}
     result = simulate(authors(inside=edge("$url", "book"), more=BOOK), site | PRICES)

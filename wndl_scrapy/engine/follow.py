@@ -103,7 +103,8 @@ class _Visit:
         return Failure(request.hop.node.name, method, url, "its list is too long", FailureKind.LEFT_OUT)
 
     def rows(self, request: PageRequest, page: Extracted) -> Results:
-        return self._follower.rows(self.step, self.row, request, page)
+        results = self._follower.rows(self.step, self.row, request, page)
+        return _in_page_order(results, self.row, request) if self.scope.nested else results
 
     def send(self, results: Results) -> Work:
         if self.candidates:
@@ -221,7 +222,6 @@ class Follower:
         base = {**request.base, page_of(step.hop.node.name): page.page}
         sourced = [(n, name) for n, name in take.binds if name in self._dataflow.sourced]
         data_fields = self._data_fields(step, take) if step.next_page_loops else ()
-        position = row.values.get(POSITION)
         for record in page.records:
             record_values, findings, _ = record
             if data_fields and None in findings and _lacks_all(record, data_fields):
@@ -232,10 +232,6 @@ class Follower:
                 values[name] = record_values[n]
             if take.filters and not _passes_filters(record, take, values):
                 continue
-            if position:
-                # What a later reading finds on a page has mostly come to its head.
-                numbers = (-1 if finding is None else finding for finding in findings)
-                values[POSITION] = position.then(request.page_number, -request.reading, *numbers)
             sources = row_sources.copy()
             for n, name in sourced:
                 sources[name] = None if findings[n] is None else (page.identity, findings[n], n)
@@ -245,6 +241,14 @@ class Follower:
         """The fields that the row takes from the page's content, other than to reach the next page."""
         fields, next_links = step.hop.node.rule_set.fields, self._dataflow.next_links
         return [n for n, name in take.binds if name not in next_links and not fields[n].is_response_metadata]
+
+
+def _in_page_order(results: Results, parent: Row, request: PageRequest) -> Results:
+    """Gives each new row its position in a Nest. What a later reading finds has mostly come to its page's head."""
+    page = parent.values[POSITION].then(request.page_number, -request.reading)
+    for record, row in results:
+        row.values[POSITION] = page.then(*(-1 if finding is None else finding for finding in record.findings))
+        yield record, row
 
 
 def _outcome_for(request: PageRequest, pending: PendingFetch) -> Extracted | Gone | Failure:

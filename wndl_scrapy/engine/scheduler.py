@@ -23,7 +23,7 @@ from wndl_scrapy.engine.report import Failure
 from wndl_scrapy.engine.reporter import Reporter
 from wndl_scrapy.engine.request_builder import PageRequest, RequestBuilder, source_page
 from wndl_scrapy.engine.rows import Row
-from wndl_scrapy.engine.scope import InputRun, PendingFetch, Scope, Task, Work
+from wndl_scrapy.engine.scope import InputRun, Loss, PendingFetch, Scope, Task, Work
 from wndl_scrapy.engine.spill import SpillStore
 from wndl_scrapy.engine.verdicts.dispatcher import Dispatcher
 from wndl_scrapy.engine.verdicts.roles import node_roles
@@ -107,7 +107,7 @@ class Engine:
         while not self._outputs:
             has_room = self._sleeping_tasks < self._window
             if has_room and self._stack:
-                self._advance(self._stack[-1])
+                self._advance_checked(self._stack[-1])
             elif has_room and (entry := next(self._inputs, None)) is not None:
                 self._begin_input(*entry)
             elif self._unsettled and not self._awaited:
@@ -179,6 +179,13 @@ class Engine:
     def _start(self, work: Work, scope: Scope) -> None:
         scope.tasks += 1
         self._stack.append(Task(work, scope))
+
+    def _advance_checked(self, task: Task) -> None:
+        """An expression that has no value may cost a nested list an object, so its parent is held back."""
+        errors = self.report.misreads.count
+        self._advance(task)
+        if task.scope.nested and self.report.misreads.count > errors:
+            task.scope.lose(Loss(lambda: None, is_failure=True))
 
     def _advance(self, task: Task) -> None:
         """Runs the top task up to its next command, and carries that out."""

@@ -196,7 +196,7 @@ class Try:
 
 
 @dataclass(frozen=True, slots=True)
-class Nest:
+class NestedSteps:
     """`name` is the variable that gets the list."""
 
     place: Place
@@ -205,7 +205,7 @@ class Nest:
     required: bool = False
 
 
-Step: TypeAlias = Request | Loop | Set | Where | Try | Nest
+Step: TypeAlias = Request | Loop | Set | Where | Try | NestedSteps
 
 
 @dataclass(frozen=True, slots=True, eq=False)

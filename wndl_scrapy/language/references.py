@@ -10,7 +10,7 @@ from wndl_scrapy.errors import InputError, ScriptError
 from wndl_scrapy.language.edit import Edit, apply_edits, script_root, set_attribute, set_text
 from wndl_scrapy.language.expression import Expression
 from wndl_scrapy.language.markup import Tag
-from wndl_scrapy.language.model import Loop, Nest, Node, Request, Script, Set, Step, Try, Where
+from wndl_scrapy.language.model import Loop, NestedSteps, Node, Request, Script, Set, Step, Try, Where
 from wndl_scrapy.language.read.script import read_script
 from wndl_scrapy.language.source import Source
 from wndl_scrapy.language.template import Template
@@ -79,7 +79,7 @@ def _step_formulas(steps: Iterable[Step]) -> Iterator[Formula]:
                 yield step.value
             case Where():
                 yield step.test
-            case Loop() | Nest():
+            case Loop() | NestedSteps():
                 yield from _step_formulas(step.steps)
             case Try():
                 for way in step.branches:

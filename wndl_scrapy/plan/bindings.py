@@ -12,7 +12,7 @@ from wndl_scrapy.language.model import (
     Binding,
     Edge,
     Loop,
-    Nest,
+    NestedSteps,
     Node,
     Request,
     Session,
@@ -96,7 +96,7 @@ class Binder:
             flow.bind(step.name)
         return Compute(step.name, step.value, names)
 
-    def bind_list(self, nest: Nest, flow: Flow) -> None:
+    def bind_list(self, nest: NestedSteps, flow: Flow) -> None:
         if nest.name not in self._variables:
             self._report_undeclared(nest.name, nest.place)
         elif nest.name in flow.bound:
@@ -186,7 +186,7 @@ def _bound_by(steps: Iterable[model.Step]) -> Iterator[str]:
         match step:
             case Loop():
                 yield from _bound_by(step.steps)
-            case Nest():
+            case NestedSteps():
                 yield step.name
                 yield from _bound_by(step.steps)
             case Try():

@@ -187,13 +187,17 @@ def _block_heading(block: Block) -> str:
         case Gather():
             return "finish this before going on:"
         case Nest():
-            required = ", and drop the row if it is empty" if block.is_required else ""
-            return f"make {shown(block.variable)} a list of [{', '.join(block.members)}]{required}, from:"
+            return _nest_heading(block)
         case Cycle():
             limit = "" if block.returns is None else f", coming back at most {max(0, block.returns)} times"
             return f"loop, once for each distinct row{limit}:"
         case Repeat():
             return "go back to the loop's start" + (", by way of:" if block.branches[0] else "")
+
+
+def _nest_heading(nest: Nest) -> str:
+    required = ", and drop the row if it is empty" if nest.is_required else ""
+    return f"make {shown(nest.variable)} a list of [{', '.join(nest.members)}]{required}, from:"
 
 
 def _join_heading(join: Join) -> str:

@@ -85,7 +85,7 @@ class EpisodePlanner(PlanBuilder):
                     self._request(step, flow)
                 case Try():
                     self._try(step, flow)
-                case model.Nest():
+                case model.NestedSteps():
                     self._nest(step, flow)
                 case Set() | Where():
                     flow.steps.append(self._binder.computation(step, flow))
@@ -139,7 +139,7 @@ class EpisodePlanner(PlanBuilder):
         for branch in branches:
             flow.absorb(branch)
 
-    def _nest(self, step: model.Nest, flow: Flow) -> None:
+    def _nest(self, step: model.NestedSteps, flow: Flow) -> None:
         """Its objects hold the columns that get their first value inside it. Nothing else leaves it."""
         body = flow.branch()
         body.fixed = self._fixed(flow)

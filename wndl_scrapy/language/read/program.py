@@ -13,7 +13,7 @@ from wndl_scrapy.language.model import (
     Episode,
     Loop,
     Match,
-    Nest,
+    NestedSteps,
     Request,
     Session,
     Step,
@@ -170,7 +170,7 @@ def _read_steps(parent: Tag, diagnostics: Diagnostics) -> tuple[Step, ...]:
             branches = tuple(_read_steps(branch, diagnostics) for branch in (tag, *tag.all("Else")))
             steps.append(Try(tag.place, branches))
         elif tag.name == "Nest" and (name := tag.get("Name")):
-            steps.append(Nest(tag.place, name, _read_steps(tag, diagnostics), tag.flag("Required")))
+            steps.append(NestedSteps(tag.place, name, _read_steps(tag, diagnostics), tag.flag("Required")))
         elif computed := computation(tag, diagnostics):
             steps.append(computed)
         elif tag.name == "Request" and (edge := tag.get("Edge")):
