@@ -46,11 +46,8 @@ class RepairStates:
     def note_failure(self, agent: sqlite3.Row, look: str, *, may_be_repaired: bool) -> None:
         """An answer stands while the site looks the same. It may have been given during an outage that no run
         saw, so one without a proposal is also asked for again, after ever more failures."""
-        name, has_changed = agent["name"], look != agent["failing_look"]
-        failures = 1 if has_changed else agent["failures"] + 1
-        self._database.change(
-            "UPDATE agents SET failing_look = ?, failures = ? WHERE id = ?", look, failures, agent["id"]
-        )
+        name, failures = agent["name"], self._count_failure(agent, look)
+        has_changed = failures == 1
         outcome = self.of(name).get("outcome")
         if outcome in PENDING:
             return
@@ -60,3 +57,11 @@ class RepairStates:
             self.set(name, {"outcome": WANTED})
         elif has_no_answer or (has_changed and outcome != PROPOSED):
             self.set(name, None)
+
+    def _count_failure(self, agent: sqlite3.Row, look: str) -> int:
+        """How many runs in a row have now failed on pages with this look."""
+        failures: int = agent["failures"] + 1 if look == agent["failing_look"] else 1
+        self._database.change(
+            "UPDATE agents SET failing_look = ?, failures = ? WHERE id = ?", look, failures, agent["id"]
+        )
+        return failures

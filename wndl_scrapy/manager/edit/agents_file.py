@@ -11,6 +11,7 @@ import re
 import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -107,19 +108,10 @@ class AgentsFile:
         if name not in self.names:
             raise InputError(f"{name} is not in {self.path.name}")
         position = self.names.index(name)
-        headings = [
-            (found.start(), plain_key(found[1]) == "agent", found[2])
-            for found in _HEADING.finditer(self.text)
-        ]
-        starts = [start for start, is_agent, inner in headings if is_agent and not inner]
-        if len(starts) != len(self.names):
+        spans = _agent_spans(self.text)
+        if len(spans) != len(self.names):
             raise self._unusual()
-        ends = (
-            start
-            for start, is_agent, inner in headings
-            if start > starts[position] and not (is_agent and inner)
-        )
-        return position, starts[position], next(ends, len(self.text))
+        return position, *spans[position]
 
     def _checked(self, text: str, entries: list[dict[str, Any]]) -> AgentsFile:
         """The new text must say just what was meant."""
@@ -144,6 +136,17 @@ class AgentsFile:
         return InputError(
             f"{self.path.name} is laid out in a way that cannot be changed from here; edit it by hand"
         )
+
+
+def _agent_spans(text: str) -> list[tuple[int, int]]:
+    """Each agent's text runs to the next heading that is not of a table within it."""
+    headings = [
+        (found.start(), plain_key(found[1]) == "agent", found[2]) for found in _HEADING.finditer(text)
+    ]
+    outer = [(start, is_agent) for start, is_agent, inner in headings if not (is_agent and inner)]
+    return [
+        (start, end) for (start, is_agent), (end, _) in pairwise([*outer, (len(text), False)]) if is_agent
+    ]
 
 
 def _written(value: object) -> str:

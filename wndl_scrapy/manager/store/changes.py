@@ -36,21 +36,12 @@ class Tally:
 def report_changes(
     sql: sqlite3.Connection, agent: int, run: int, now: float, *, may_null: bool, may_remove: bool
 ) -> Tally:
-    about = {"agent": agent, "run": run}
-    gone = defaultdict[bytes | None, list[int]](list)
-    for number, key in sql.execute(_GONE, about):
-        gone[key].append(number)
-    added, changed, nulled = [], [], 0
-    for number, key in sql.execute(_NEW, about):
-        if key is None or not gone.get(key):
-            added.append(number)
-            continue
-        old = gone[key].pop()
-        if may_null or not has_lost_a_value(_values(sql, number), _values(sql, old)):
-            changed.append((old, number))
-        else:
-            nulled += 1
-    missing = sorted(number for numbers in gone.values() for number in numbers)
+    added, pairs, missing = _differences(sql, agent, run)
+    changed = [
+        (old, new)
+        for old, new in pairs
+        if may_null or not has_lost_a_value(_values(sql, new), _values(sql, old))
+    ]
     removed = missing if may_remove else []
     # Removals come first, so that a record's history ends on what it is now.
     sql.executemany(_REPORT, ((run, now, "removed", number, number) for number in removed))
@@ -58,7 +49,26 @@ def report_changes(
     sql.executemany(_REPORT, ((run, now, "added", None, number) for number in added))
     _set_standing(sql, False, [*removed, *(old for old, _ in changed)])
     _set_standing(sql, True, [*added, *(new for _, new in changed)])
-    return Tally(len(added), len(changed), len(removed), nulled + len(missing) - len(removed))
+    return Tally(
+        len(added), len(changed), len(removed), len(pairs) - len(changed) + len(missing) - len(removed)
+    )
+
+
+def _differences(
+    sql: sqlite3.Connection, agent: int, run: int
+) -> tuple[list[int], list[tuple[int, int]], list[int]]:
+    """The ids of the rows with a new key, of each old and new row that share one, and of those that the run lacks."""
+    about = {"agent": agent, "run": run}
+    gone = defaultdict[bytes | None, list[int]](list)
+    for number, key in sql.execute(_GONE, about):
+        gone[key].append(number)
+    added, pairs = [], []
+    for number, key in sql.execute(_NEW, about):
+        if key is not None and gone.get(key):
+            pairs.append((gone[key].pop(), number))
+        else:
+            added.append(number)
+    return added, pairs, sorted(number for numbers in gone.values() for number in numbers)
 
 
 def has_keyless_row(sql: sqlite3.Connection, run: int) -> bool:

@@ -21,7 +21,7 @@ def follow_columns(sql: sqlite3.Connection, agent: int, rows: Sequence[RowValues
     old, new = json.loads(stored or "[]"), list(rows[0])
     if old == new:
         return
-    gone, fresh = [name for name in old if name not in new], [name for name in new if name not in old]
+    gone, fresh = _without(old, new), _without(new, old)
     names = _renamed(sql, agent, gone, fresh, rows) if gone and fresh else {}
     if names:
         _rename(sql, agent, names)
@@ -45,6 +45,10 @@ def follow_key(sql: sqlite3.Connection, agent: int, keys: Sequence[str]) -> None
         "WHERE agent = ?",
         (agent,),
     )
+
+
+def _without(names: list[str], others: list[str]) -> list[str]:
+    return [name for name in names if name not in others]
 
 
 def _renamed(

@@ -34,9 +34,7 @@ class Database:
         )
         is_read_only = not may_create and not all(os.access(path, os.W_OK) for path in (folder, self.path))
         if is_read_only:
-            # With no log beside it, no manager has it open. SQLite would try to make one.
-            has_log = self.path.with_name(f"{FILE_NAME}-wal").exists()
-            self._uri += "?mode=ro" if has_log else "?immutable=1"
+            self._uri += _read_only_options(self.path)
         with self.explaining():
             version = stored_version(self._connection, self.path, self._format)
             if version == 0 and not may_create:
@@ -103,3 +101,8 @@ class Database:
     def value(self, query: str, *values: object) -> Any:
         row = self.one(query, *values)
         return None if row is None else row[0]
+
+
+def _read_only_options(path: Path) -> str:
+    # With no log beside it, no manager has it open. SQLite would try to make one.
+    return "?mode=ro" if path.with_name(f"{path.name}-wal").exists() else "?immutable=1"

@@ -27,9 +27,7 @@ def _chart(versions: Sequence[RowValues], column: str, end: float) -> View | Non
     }
     if len(written) < 2:
         return None
-    times = [datetime.fromisoformat(row["_time"]).timestamp() for row in versions]
-    low, high, end = min(written), max(written), max(end, times[-1])
-    places = [round(100 * (time - times[0]) / ((end - times[0]) or 1), 2) for time in (*times, end)]
+    low, high, places = min(written), max(written), _places(versions, end)
     # A value holds until the next version, and there is no line while it is absent.
     steps = [
         {"x": x, "until": until, "y": round(100 * (high - number) / (high - low), 2)}
@@ -38,6 +36,13 @@ def _chart(versions: Sequence[RowValues], column: str, end: float) -> View | Non
         if number is not None
     ]
     return {"column": column, "low": written[low], "high": written[high], "end": iso(end), "steps": steps}
+
+
+def _places(versions: Sequence[RowValues], end: float) -> list[float]:
+    """Where each version begins, and where the last one ends."""
+    times = [datetime.fromisoformat(row["_time"]).timestamp() for row in versions]
+    times.append(max(end, times[-1]))
+    return [round(100 * (time - times[0]) / ((times[-1] - times[0]) or 1), 2) for time in times]
 
 
 def _number(value: object) -> float | None:

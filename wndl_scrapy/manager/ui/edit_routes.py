@@ -53,7 +53,7 @@ class EditRoutes:
         name, inputs = _member(body, "name", str).strip(), _member(body, "inputs", dict)
         if not all(isinstance(value, str) for value in inputs.values()):
             raise RefusalError(400, "Each of the inputs must be text")
-        script = await asyncio.to_thread(self._script, body)
+        script = await asyncio.to_thread(self._drafted_script if "draft" in body else _uploaded_script, body)
         await self._editor.add(NewAgent(name, script, _member(body, "timer", str), inputs))
         answer = {"message": f"{name} is saved, and its first run is on its way.", "location": _page_of(name)}
         return web.json_response(answer, status=201)
@@ -82,12 +82,7 @@ class EditRoutes:
             return found
         raise RefusalError(404, "This draft is gone, as the manager has restarted; paste the address again")
 
-    def _script(self, body: dict[str, Any]) -> bytes:
-        if "draft" not in body:
-            try:
-                return _member(body, "script", str).encode() or b64decode(_member(body, "script_base64", str))
-            except ValueError:
-                raise RefusalError(400, "The script is neither text nor base64") from None
+    def _drafted_script(self, body: dict[str, Any]) -> bytes:
         if (found := self._draft(_member(body, "draft", str)).found) is None:
             raise InputError("This draft has no script")
         names = {column: column for column in found.columns} | _member(body, "columns", dict)
@@ -98,6 +93,15 @@ class EditRoutes:
             raise InputError(f"The Key {key} is not among the columns that are kept; choose another")
         source = with_columns(with_key(Source("the script", found.text), None, None), names)
         return with_key(source, None, key and names[key]).text.encode()
+
+
+def _uploaded_script(body: dict[str, Any]) -> bytes:
+    """The page sends base64, as a script may be in any encoding."""
+    try:
+        text: str = _member(body, "script", str)
+        return text.encode() or b64decode(_member(body, "script_base64", str))
+    except ValueError:
+        raise RefusalError(400, "The script is neither text nor base64") from None
 
 
 def _page_of(name: str) -> str:

@@ -107,12 +107,7 @@ class _Site:
     @web.middleware
     async def guard(self, request: web.Request, handler: Handler) -> web.StreamResponse:
         try:
-            if not (request.path.startswith("/static/") or self._access.may_read(request)):
-                raise RefusalError(401, "This needs the token; send Authorization: Bearer TOKEN")
-            if request.method not in ("GET", "HEAD") and not self._access.may_act(request):
-                raise RefusalError(
-                    403, "Only the manager's own page, or a request with the token, may do this"
-                )
+            self._check_access(request)
             return await handler(request)
         except RefusalError as error:
             status, message = error.status, str(error)
@@ -125,6 +120,12 @@ class _Site:
         if request.path.startswith("/api/"):
             return web.json_response({"error": message}, status=status)
         return _html(render("sign_in") if status == 401 else render("refusal", message=message), status)
+
+    def _check_access(self, request: web.Request) -> None:
+        if not (request.path.startswith("/static/") or self._access.may_read(request)):
+            raise RefusalError(401, "This needs the token; send Authorization: Bearer TOKEN")
+        if request.method not in ("GET", "HEAD") and not self._access.may_act(request):
+            raise RefusalError(403, "Only the manager's own page, or a request with the token, may do this")
 
     async def sign_in(self, request: web.Request) -> web.Response:
         if not self._access.has_token(request):

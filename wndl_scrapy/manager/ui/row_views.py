@@ -50,8 +50,13 @@ class RowViews:
             for row, stored in zip(view["rows"], found, strict=True):
                 row |= self._mark(agent, stored["row"], row, view["columns"])
         return (
-            view | self._age(agent) | {"keys": keys, "likely_key": None if keys else self._likely_key(agent)}
+            view
+            | self._age(agent)
+            | {"keys": keys, "likely_key": self._likely_key(agent) if view["view"] == CURRENT else None}
         )
+
+    def newest(self, name: str, count: int) -> View:
+        return self._page({"limit": str(count)}, "agents", name)[0]
 
     def of_collection(self, query: Query, name: str) -> View:
         return self._page(query, "collections", name)[0]

@@ -143,27 +143,31 @@ class Views:
             whole_number(query, "before", LARGEST_ID),
             _LISTED_RUNS + 1,
         )
-        latest = self._database.one(
-            "SELECT * FROM runs WHERE agent = ? AND state IN ('complete', 'failed') ORDER BY id DESC LIMIT 1",
-            stored["id"],
+        return {
+            **summary,
+            **self._setup(stored),
+            **self._last_verdict(stored["id"], is_standing=bool(summary["cause"])),
+            "runs": [_run(run) for run in runs[:_LISTED_RUNS]],
+            "older_runs": runs[_LISTED_RUNS - 1]["id"] if len(runs) > _LISTED_RUNS else None,
+            "repair": json.loads(stored["repair"] or "null"),
+            "latest": self.rows.newest(name, _LATEST_ROWS),
+            "current": self.rows.of_agent({"view": CURRENT, "limit": str(_FIRST_ROWS)}, name),
+        }
+
+    def _last_verdict(self, agent: int, *, is_standing: bool) -> View:
+        """The errors of a paused agent stop standing when its files change."""
+        query = (
+            "SELECT * FROM runs WHERE agent = ? AND state IN ('complete', 'failed') ORDER BY id DESC LIMIT 1"
         )
-        # The errors of a paused agent are dropped when its files change.
-        failed = latest if latest and latest["status"] and summary["cause"] else None
-        return (
-            summary
-            | self._setup(stored)
-            | {
-                "runs": [_run(run) for run in runs[:_LISTED_RUNS]],
-                "older_runs": runs[_LISTED_RUNS - 1]["id"] if len(runs) > _LISTED_RUNS else None,
-                "errors": self._errors(failed["id"]) if failed else [],
-                "refused_pages": self._refused_pages(failed["id"]) if failed else [],
-                "last_run": _run(latest) if latest else None,
-                "mismatched": failed is not None and _has_mismatched(failed),
-                "repair": json.loads(stored["repair"] or "null"),
-                "latest": self.rows.of_agent({"limit": str(_LATEST_ROWS)}, name),
-                "current": self.rows.of_agent({"view": CURRENT, "limit": str(_FIRST_ROWS)}, name),
-            }
-        )
+        run = self._database.one(query, agent)
+        if not (run and run["status"] and is_standing):
+            return {"last_run": run and _run(run), "errors": [], "refused_pages": [], "mismatched": False}
+        return {
+            "last_run": _run(run),
+            "errors": self._errors(run["id"]),
+            "refused_pages": self._refused_pages(run["id"]),
+            "mismatched": _has_mismatched(run),
+        }
 
     def _setup(self, stored: sqlite3.Row) -> View:
         """What the agents file says of an agent, and how it is watched."""

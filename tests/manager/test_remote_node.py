@@ -1,0 +1,66 @@
+"""The manager with a node on another machine, and a database as a feed."""
+
+from contextlib import suppress
+
+import psycopg
+import pytest
+
+from tests.support.manager import PRODUCTS, Scrapyd, Served, shop_page, shop_script, table
+from tests.support.postgresql import postgresql_server
+from tests.support.scripts import each, field, node, rule, script, start, tag
+from tests.support.server import Respond, Site, wait_until
+
+WALL = "<!DOCTYPE html><title>Sign in</title><form><input name=user><input type=password name=pass></form>"
+
+
+@pytest.fixture(scope="module")
+def manager(tmp_path_factory):
+    """Its one node is Scrapyd as it comes, with a folder of its own."""
+    site, folder = Site(), tmp_path_factory.mktemp("deployed")
+    served = Served(folder, site)
+    served.node = Scrapyd(tmp_path_factory.mktemp("machine") / "node").start()
+    served.head += table("[[node]]", url=served.node.url)
+    try:
+        yield served.start()
+    finally:
+        served.stop()
+        served.node.kill()
+        site.close()
+
+
+def test_a_node_is_checked_against_the_managers_snapshot_and_sends_home_what_refused_it(manager):
+    manager.site.pages["/shop"] = shop_page(PRODUCTS)
+    manager.add("shop", shop_script("/shop"))
+    manager.run("shop")
+    manager.site.pages["/shop"] = shop_page(dict.fromkeys(PRODUCTS, "Ask us for a price"))
+    assert manager.run("shop")["drifted"]
+    # The snapshot was in the job's arguments, which Scrapyd logs.
+    assert "Toaster" not in (manager.node.folder / "server.log").read_text()
+
+    manager.site.pages["/shop"] = WALL
+    (page,) = manager.run("shop")["refused_pages"]
+    status, body, headers = manager.ask(page["path"])
+    assert (status, body) == (200, WALL)
+    assert headers["Content-Security-Policy"].startswith("sandbox; default-src 'none'")
+
+
+def test_nested_columns_and_long_numbers_come_home_and_reach_a_database(manager):
+    body = (
+        '[{"id": 0.12345678901234567891, "reviews": [{"by": "Ida", "stars": 5}]}, {"id": 2, "reviews": []}]'
+    )
+    manager.site.pages["/api"] = Respond(body, headers={"Content-Type": "application/json"})
+    reviews = tag(
+        "Records", field("by", JSON="by"), field("stars", JSON="stars"), Name="reviews", JSON="reviews"
+    )
+    records = tag("Records", field("id", JSON="id"), reviews, JSON="@")
+    with postgresql_server() as address:
+        manager.add("nested", script(start("/api", "list"), node("list", rule(records))), feed=address)
+        manager.run("nested")
+        assert f"[{', '.join(manager.rows('nested', '--current').out.splitlines())}]" == body
+        assert len(manager.get("/agents/nested/rows?q=ida")["rows"]) == 1
+
+        def fed():
+            with suppress(psycopg.errors.UndefinedTable), psycopg.connect(address) as connection:
+                return connection.execute("SELECT reviews FROM nested").fetchall()
+
+        assert wait_until(fed, pause=0.2) == [([{"by": "Ida", "stars": 5}],), ([],)]
