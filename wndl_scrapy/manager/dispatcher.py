@@ -42,7 +42,7 @@ _GRACE_SECONDS = 10
 _START_SECONDS = 1.0
 
 
-class Dispatcher:
+class JobDispatcher:
     def __init__(self, run_states: RunStates) -> None:
         self._run_states = run_states
         self.nodes: dict[str, ScrapydNode] = {}

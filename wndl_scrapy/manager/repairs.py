@@ -13,7 +13,7 @@ from typing import Any, TypeAlias
 from wndl_scrapy.engine.inputs import ENVIRONMENT_PREFIX
 from wndl_scrapy.errors import InputError
 from wndl_scrapy.manager.agents import Agent
-from wndl_scrapy.manager.dispatcher import Dispatcher
+from wndl_scrapy.manager.dispatcher import JobDispatcher
 from wndl_scrapy.manager.politeness import one_permit_settings
 from wndl_scrapy.manager.repair_states import ACCEPTED, ASKED, PENDING, PROPOSED, WANTED, WRITTEN, RepairState
 from wndl_scrapy.manager.run_states import RunStates
@@ -32,7 +32,7 @@ _ERROR_CHARACTERS = 2000
 
 
 class Repairs:
-    def __init__(self, run_states: RunStates, dispatcher: Dispatcher) -> None:
+    def __init__(self, run_states: RunStates, dispatcher: JobDispatcher) -> None:
         self._run_states, self._dispatcher, self._database = run_states, dispatcher, run_states.database
         self._states = run_states.repairs
         self._busy: set[_ScriptKey] = set()

@@ -13,7 +13,7 @@ import aiohttp
 from wndl_scrapy.errors import InputError
 from wndl_scrapy.manager.agents import AgentSet, load_agents, stamp
 from wndl_scrapy.manager.config import Config, NodeEntry
-from wndl_scrapy.manager.dispatcher import Dispatcher
+from wndl_scrapy.manager.dispatcher import JobDispatcher
 from wndl_scrapy.manager.feeds import AgentFeeds
 from wndl_scrapy.manager.nodes import ScrapydNode
 from wndl_scrapy.manager.own_node import supervise
@@ -40,7 +40,7 @@ class Manager:
     ) -> None:
         self.path, self.database, self._session = path, database, session
         self.run_states = RunStates(database, AgentSet(config))
-        self.dispatcher = Dispatcher(self.run_states)
+        self.dispatcher = JobDispatcher(self.run_states)
         self.repairs = Repairs(self.run_states, self.dispatcher)
         self.webhook = Webhook(self.run_states, session)
         self.feeds = AgentFeeds(self.run_states, path.parent)
