@@ -7,7 +7,7 @@ import pytest
 
 from tests.support.manager import PRODUCTS, Scrapyd, Served, shop_page, shop_script, table
 from tests.support.postgresql import postgresql_server
-from tests.support.scripts import each, field, node, rule, script, start, tag
+from tests.support.scripts import field, node, rule, script, start, tag
 from tests.support.server import Respond, Site, wait_until
 
 WALL = "<!DOCTYPE html><title>Sign in</title><form><input name=user><input type=password name=pass></form>"
