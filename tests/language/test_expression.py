@@ -54,6 +54,10 @@ def value(text):
         ("lower-case($title)", "core java"),
         ("number($title) = number($title)", False),
         ("false() and $title > 1", False),
+        ("'2026-03-02' > '2025-12-31'", True),
+        ("'2026-03-02T23:00' <= '2026-03-02'", True),
+        ("'2026-03-02T13:00+02:00' < '2026-03-02T12:00'", True),
+        ("'' < '2026-03-02'", False),
     ],
 )
 def test_values(text, expected):
@@ -61,7 +65,9 @@ def test_values(text, expected):
     assert (result, type(result)) == (expected, type(expected))
 
 
-@pytest.mark.parametrize("text", ["$title * 2", "$title > 1", "round(1, 99999999)"])
+@pytest.mark.parametrize(
+    "text", ["$title * 2", "$title > 1", "round(1, 99999999)", "'2026-03-02' > 1", "$title < '2026-03-02'"]
+)
 def test_text_is_not_silently_taken_for_a_number(text):
     with pytest.raises(EvaluationError):
         value(text)

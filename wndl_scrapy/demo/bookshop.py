@@ -113,7 +113,7 @@ def downloads(request: DemoRequest) -> DemoResponse:
 
 def sample(request: DemoRequest) -> DemoResponse:
     book = BOOKS.get(request.number("id", 0))
-    if book not in list(BOOKS.values())[:2] or book is None:
+    if book is None or book.number > 2:
         return _page("No such sample", "", 404)
     name = {"Content-Disposition": f'attachment; filename="{book.code}.txt"'}
     return DemoResponse(f"{book.title}, by {book.author}\n", headers=name, content_type="text/plain")
