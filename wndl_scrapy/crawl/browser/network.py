@@ -73,7 +73,7 @@ class Network:
         self.last_url, self.last_active = first.url, time.monotonic()
         # What the browser shows came from this.
         self.document = first
-        self.has_navigated = False
+        self.has_navigated = self.has_opened_window = False
 
     async def attach(self, page: Page) -> None:
         await page.unroute_all()
@@ -82,6 +82,9 @@ class Network:
         self.context_id = (await self._session.send("Target.getTargetInfo"))["targetInfo"]["browserContextId"]
         self._session.on("Fetch.requestPaused", self._on_request)
         await self._session.send("Fetch.enable")
+        # Playwright tells of a pop-up only once that has loaded, which may be late or never.
+        self._session.on("Page.windowOpen", lambda _: setattr(self, "has_opened_window", True))
+        await self._session.send("Page.enable")
 
     @property
     def is_held_back(self) -> bool:

@@ -95,7 +95,7 @@ class PageDriver:
         self._merger = Merger()
         self._latest: tuple[DomState, RenderedState] | None = None
         self._total: float | None = None
-        self._has_popup = self._has_reached_max = False
+        self._has_reached_max = False
         self._is_loading = True
         # What the page asked after the last click.
         self._question: str | None = None
@@ -103,7 +103,6 @@ class PageDriver:
     async def run(self, page: Page) -> Outcome:
         """Raises RenderError, PageError, TimeoutError or Playwright's Error."""
         self._page = page
-        page.on("popup", lambda _: setattr(self, "_has_popup", True))
         page.on("dialog", self._decline)
         try:
             view = await self._settle(_TO_GO_ON if self._render.wait_for else _TO_END)
@@ -174,7 +173,7 @@ class PageDriver:
         for stability in _TO_GO_ON, _TO_END:
             if self._merge(await self._settle(stability), by_click=True):
                 return True
-        if self._has_popup:
+        if self._network.has_opened_window:
             raise RenderError("the click opened another window, which is not read", is_final=True)
         if self._question is not None:
             raise RenderError(f"the click asked {self._question[:80]!r}, and was told no", is_final=True)
@@ -201,7 +200,8 @@ class PageDriver:
         )
 
     async def _click(self) -> bool:
-        self._has_popup, self._question, self._clicked = False, None, self._read.identity
+        self._network.has_opened_window = False
+        self._question, self._clicked = None, self._read.identity
         point = (
             await self._call("aim", self.view.elements(self._render.click)) if self._render.click else None
         )
