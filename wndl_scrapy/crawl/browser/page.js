@@ -33,6 +33,25 @@
   window.clearTimeout = (id) => void (timers.delete(id), intervals.delete(id), clear(id));
   window.clearInterval = (id) => void (timers.delete(id), intervals.delete(id), clearRepeated(id));
 
+  // A service worker makes no request while it starts, so the page would seem to have come to rest.
+  let startingWorkers = 0;
+  if ($IS_IN_FULL && origin !== "null" && navigator.serviceWorker) {
+    const register = navigator.serviceWorker.register.bind(navigator.serviceWorker);
+    const untilStarted = (worker) =>
+      new Promise((resolve) => {
+        const check = () => (!worker || ["activated", "redundant"].includes(worker.state)) && resolve();
+        worker?.addEventListener("statechange", check);
+        check();
+      });
+    navigator.serviceWorker.register = (...given) => {
+      const registering = register(...given);
+      const stopWaiting = () => startingWorkers--;
+      startingWorkers++;
+      registering.then((done) => untilStarted(done.installing ?? done.active)).then(stopWaiting, stopWaiting);
+      return registering;
+    };
+  }
+
   // Until it proves to be needed, a service worker is not run. A page that waits for one goes on without it.
   let serviceWorker = "";
   // In a sandboxed frame, even looking at it raises an error.
@@ -138,7 +157,7 @@
     ...markup(wantsMarks),
     url: location.href,
     charset: document.characterSet,
-    is_loaded: document.readyState === "complete",
+    is_loaded: document.readyState === "complete" && !startingWorkers,
     timer: shortestTimer(),
     service_worker: serviceWorker,
   });
