@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from wndl_scrapy.heuristics.names import any_of, slug
+from wndl_scrapy.heuristics.names import any_of, slug, split_words
 
 # What a pager's controls say.
 
@@ -114,6 +114,12 @@ PARAMETER_FOR_MEMBER = {
     "next_page": "page",
     "next_offset": "offset",
 }
+# What a JSON answer says of itself on a list's first page. The parameter usually has the same name.
+FIRST_POSITIONS = (("page", 1), ("offset", 0))
+# A parameter of such a name is never a record's key, whatever its value.
+NEVER_A_KEY = frozenset({"page", "limit"})
+# The segment of a path that comes before a page's number, as in `/page/2`.
+PAGE_SEGMENT = "page"
 # For a whole address, as in `?page=2` or `/page/2`.
 PAGE_IN_ADDRESS = re.compile(
     r"[?&/_-](?:page|paged|pg|p|start|offset|after|cursor)(?:=\w|[/-]?\d)", re.IGNORECASE
@@ -145,6 +151,26 @@ def says_load_more(text: str) -> bool:
 def says_more(text: str) -> bool:
     """Also true of "More" and "View more offers", which mean more records only right after a list."""
     return _ANY_MORE.fullmatch(text) is not None
+
+
+def mentions_page(address: str) -> bool:
+    """Whether a script's link speaks of a page, as `__doPostBack('grid','Page$2')` does."""
+    return "page" in address.lower()
+
+
+def has_next_word(name: str) -> bool:
+    """True of `links.next` and `nextUrl`, and not of `nextgen`."""
+    return "next" in split_words(name)
+
+
+def cursor_leads_on(name: str) -> bool:
+    """Whether the `slug` of a cursor's name says that it is the next page's."""
+    return "next" in name
+
+
+def cursor_leads_back(name: str) -> bool:
+    """Whether the `slug` of a cursor's name says that it is the previous page's, as `start_cursor` does."""
+    return "prev" in name or "start" in name
 
 
 def is_paging_name(name: str) -> bool:

@@ -14,6 +14,7 @@ from wndl_scrapy.heuristics.credentials import (
 )
 from wndl_scrapy.heuristics.names import slug
 from wndl_scrapy.heuristics.page_purpose import is_search_name
+from wndl_scrapy.heuristics.pagination.words import NEVER_A_KEY
 from wndl_scrapy.language.write import Attributes
 from wndl_scrapy.learn.naming import name_from
 from wndl_scrapy.learn.prove.rule_spec import value_of
@@ -207,7 +208,7 @@ class EdgeWriter:
     def _key_in_address(self, slot: ParamSlot, value: str, path: Sequence[VisitedPage]) -> str | None:
         """A reference to a record's key in the address of its detail page."""
         detail = next((visited for visited in path if visited.per_record), None)
-        if detail is None or slot.slug in ("page", "limit") or not _may_be_key(value, detail):
+        if detail is None or slot.slug in NEVER_A_KEY or not _may_be_key(value, detail):
             return None
         selector = address_source_of(value, detail.page)
         return self._page_reference(detail, "key", selector) if selector else None

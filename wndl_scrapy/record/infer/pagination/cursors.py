@@ -10,14 +10,18 @@ from wndl_scrapy.heuristics.pagination.cursors import JsonMember
 from wndl_scrapy.heuristics.pagination.words import (
     AMBIGUOUS_PAGING_NAMES,
     CURSOR,
+    FIRST_POSITIONS,
     HAS_MORE,
     OFFSET,
     OFFSET_END,
     PAGE_COUNT,
     PAGE_NUMBER,
+    PAGE_SEGMENT,
     PAGE_SIZE,
     PARAMETER_FOR_MEMBER,
     TOTAL,
+    cursor_leads_back,
+    cursor_leads_on,
 )
 from wndl_scrapy.language.write import Attributes
 from wndl_scrapy.learn.naming import name_from
@@ -148,9 +152,7 @@ class RepeatedRequest:
         """A page and a script's request for more of it differ in much that is not paging, so they do not count."""
         for step in self._visited.steps:
             if step.source.role is step.arrival.role:
-                return [
-                    slot for slot in step.changes if slot in values and values[slot] != detect.PAGE_SEGMENT
-                ]
+                return [slot for slot in step.changes if slot in values and values[slot] != PAGE_SEGMENT]
         return []
 
     def _likeliest_slot(self, step: PaginationStep, values: Mapping[ParamSlot, str]) -> list[ParamSlot]:
@@ -178,7 +180,7 @@ class RepeatedRequest:
             if member.value and member.name in PARAMETER_FOR_MEMBER:
                 return [query_slot(PARAMETER_FOR_MEMBER[member.name])]
         for member in self._members:
-            if (member.name, member.value) in (("page", 1), ("offset", 0)):
+            if (member.name, member.value) in FIRST_POSITIONS:
                 return [query_slot(member.name)]
         return []
 
@@ -195,7 +197,7 @@ class RepeatedRequest:
     def _cursor_by_name(self, slot: ParamSlot) -> Attributes | None:
         takes_cursor = CURSOR.search(slot.slug) is not None
         for member in self._members:
-            if _is_forward_cursor(member) and (takes_cursor or "next" in member.name):
+            if _is_forward_cursor(member) and (takes_cursor or cursor_leads_on(member.name)):
                 return json_selector(member.place)
         return None
 
@@ -313,8 +315,8 @@ def _is_count(slot: ParamSlot, values: Mapping[ParamSlot, str]) -> bool:
 
 
 def _is_forward_cursor(member: JsonMember) -> bool:
-    is_backward = "prev" in member.name or "start" in member.name
-    return bool(CURSOR.search(member.name)) and type(member.value) in (str, int) and not is_backward
+    is_cursor = bool(CURSOR.search(member.name)) and type(member.value) in (str, int)
+    return is_cursor and not cursor_leads_back(member.name)
 
 
 def _cursor_member(value: str, page: Page) -> Attributes | None:

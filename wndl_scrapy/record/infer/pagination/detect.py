@@ -11,7 +11,14 @@ from wndl_scrapy.heuristics.credentials import is_token_name
 from wndl_scrapy.heuristics.names import slug
 from wndl_scrapy.heuristics.page_purpose import is_cache_buster_name, is_filter_name, is_search_name
 from wndl_scrapy.heuristics.pagination.links import NextPage, find_next_page
-from wndl_scrapy.heuristics.pagination.words import PAGE_NUMBER, PAGE_SIZE, is_paging_name, says_next
+from wndl_scrapy.heuristics.pagination.words import (
+    PAGE_NUMBER,
+    PAGE_SEGMENT,
+    PAGE_SIZE,
+    is_paging_name,
+    mentions_page,
+    says_next,
+)
 from wndl_scrapy.language.write import Attributes
 from wndl_scrapy.record.capture.request_params import ParamSlot, RequestParams
 from wndl_scrapy.record.capture.traffic import Arrival, RequestRole
@@ -23,9 +30,6 @@ from wndl_scrapy.web.address import origin, resolve, without_fragment
 from wndl_scrapy.web.dom import Element
 from wndl_scrapy.web.page import Page
 from wndl_scrapy.web.request import HttpRequest
-
-# The segment of a path that comes before a page's number, as in `/page/2`.
-PAGE_SEGMENT = "page"
 
 _NUMBER = re.compile(r"[0-9]{1,9}")
 _DIGITS_IN_A_TIMESTAMP = 13
@@ -116,7 +120,7 @@ def _is_next_link(trigger: Trigger, arrival: Arrival) -> bool:
 def _is_pager_form(submission: FormSubmission, text: str) -> bool:
     link = submission.postback_link
     href = (link.attr("href") or "") if link else ""
-    if href and any(map(str.isalpha, text)) and not says_next(text) and "page" not in href.lower():
+    if href and any(map(str.isalpha, text)) and not says_next(text) and not mentions_page(href):
         # It is another postback link, such as a column's heading, which sorts.
         return False
     return all(PAGE_NUMBER.fullmatch(slug(name)) for name in submission.typed)

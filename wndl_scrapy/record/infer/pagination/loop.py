@@ -7,12 +7,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from wndl_scrapy.extract.quoting import css_string
-from wndl_scrapy.heuristics.names import slug, split_words
+from wndl_scrapy.heuristics.names import slug
 from wndl_scrapy.heuristics.pagination.buttons import control_text
 from wndl_scrapy.heuristics.pagination.cursors import JsonMember
 from wndl_scrapy.heuristics.pagination.fallback import USUAL_NUMBER_XPATH, usual_next_xpath
 from wndl_scrapy.heuristics.pagination.links import previous_link
-from wndl_scrapy.heuristics.pagination.words import NEXT_ARROWS, says_last, says_next
+from wndl_scrapy.heuristics.pagination.words import NEXT_ARROWS, has_next_word, says_last, says_next
 from wndl_scrapy.language.write import Attributes
 from wndl_scrapy.learn.prove.rule_spec import value_of
 from wndl_scrapy.record.capture import postbacks
@@ -294,7 +294,7 @@ def _with_text_xpath(link: Element) -> Iterator[tuple[Element, str]]:
 def _is_next_address(member: JsonMember, step: PaginationStep | None, page: Page) -> bool:
     if not isinstance(member.value, str) or not member.value.startswith(("http", "/", "?")):
         return False
-    if "next" in split_words(" ".join(map(str, member.place))):
+    if has_next_word(" ".join(map(str, member.place))):
         return True
     return step is not None and resolve(member.value, page.url) == step.arrival.request.url
 
