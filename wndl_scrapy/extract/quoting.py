@@ -1,10 +1,11 @@
-"""Quoting a page's own names and words, so that they stay text inside a CSS or XPath selector."""
+"""Quoting a page's own names and words, so that they stay text inside a selector or a Regex."""
 
 from __future__ import annotations
 
 import re
 
 _PLAIN_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_-]*")
+_SPECIAL_IN_REGEX = re.compile(r"[\\.^$*+?{}\[\]|()]")
 _NEEDS_ESCAPE = re.compile(r"^-?[0-9]|^-$|[^A-Za-z0-9_-]")
 
 
@@ -28,6 +29,11 @@ def _css_escape(character: str) -> str:
         return f"\\{character}"
     # Six digits need no space after them, which could be taken for a combinator.
     return f"\\{ord(character):06x}"
+
+
+def regex_literal(text: str) -> str:
+    """Unlike `re.escape`, it leaves spaces and hyphens as they are, since people read the result."""
+    return _SPECIAL_IN_REGEX.sub(r"\\\g<0>", text)
 
 
 def xpath_string(text: str) -> str:

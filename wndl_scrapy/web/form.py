@@ -18,6 +18,7 @@ from wndl_scrapy.web.dom import Element, TokenType
 from wndl_scrapy.web.page import Page
 
 BUTTONS = "input[type=submit i], input[type=image i], button:not([type=button i], [type=reset i])"
+PASSWORD_BOXES = "input[type=password i]"
 _NEVER_SENT = ":disabled, datalist *, [type=button i], [type=reset i]"
 _ASCII_SPACE = re.compile(r"[\t\n\f\r ]+")
 _DEFAULT_COLOUR = "#000000"

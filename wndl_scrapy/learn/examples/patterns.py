@@ -9,6 +9,7 @@ import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple, TypeAlias
 
+from wndl_scrapy.extract.quoting import regex_literal
 from wndl_scrapy.heuristics.labels import COLONS
 from wndl_scrapy.heuristics.value_types import NUMBER
 from wndl_scrapy.language.write import is_writable
@@ -18,7 +19,6 @@ from wndl_scrapy.learn.selectors.page_index import are_joined
 from wndl_scrapy.learn.verify import squash
 
 _TOKEN = re.compile(rf"{NUMBER}|[^\W\d_]+|\s+|.", re.DOTALL)
-_SPECIAL = re.compile(r"[\\.^$*+?{}\[\]|()]")
 _SHORT_WORD = re.compile("[a-z]{1,3}")
 # A border that is anchored or holds a word can start at few places in a text.
 _RARE_START = re.compile(r"\^(?!\.\*)|.*[^\W\d]{2}")
@@ -315,7 +315,7 @@ def _literal(tokens: list[str]) -> str:
 
 
 def _escaped(token: str) -> str:
-    return r"\s+" if token.isspace() and token != " " else _SPECIAL.sub(r"\\\g<0>", token)
+    return r"\s+" if token.isspace() and token != " " else regex_literal(token)
 
 
 def _bodies(cuts: list[list[_Cut]]) -> list[ValuePattern]:

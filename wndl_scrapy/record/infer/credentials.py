@@ -18,6 +18,7 @@ from wndl_scrapy.heuristics.page_purpose import is_script_header
 from wndl_scrapy.heuristics.pagination.words import CURSOR
 from wndl_scrapy.record.capture.request_params import ParamSlot, RequestParams
 from wndl_scrapy.record.capture.traffic import Arrival, RequestRole
+from wndl_scrapy.web.form import PASSWORD_BOXES
 from wndl_scrapy.web.page import Page
 
 # A shorter password is a part of many values by chance.
@@ -61,7 +62,7 @@ def passwords_in(arrival: Arrival, source: Page | None) -> dict[ParamSlot | str,
 def _password_box_names(page: Page | None) -> set[str | None]:
     if page is None or page.is_json:
         return set()
-    boxes = page.document.select("input[type=password i]")
+    boxes = page.document.select(PASSWORD_BOXES)
     return {box.attr("name") for box in boxes} | {box.attr("id") for box in boxes}
 
 

@@ -7,6 +7,7 @@ from dataclasses import replace
 from wndl_scrapy.record.capture.traffic import Arrival
 from wndl_scrapy.record.capture.triggers import FormSubmission, Trigger, has_same_endpoint
 from wndl_scrapy.record.infer.visited_page import VisitedPage
+from wndl_scrapy.web.form import PASSWORD_BOXES
 
 
 def retried_login(arrival: Arrival, parent: VisitedPage, trigger: Trigger) -> VisitedPage | None:
@@ -26,5 +27,5 @@ def _repeats(again: FormSubmission, arrival: Arrival, earlier: VisitedPage) -> b
     """Whether it sends the same password to the same place, or to a page that asked for it again."""
     if earlier.submission is None or again.password_names != earlier.submission.password_names:
         return False
-    boxes = {box.attr("name") for box in earlier.page.document.select("input[type=password i]")}
+    boxes = {box.attr("name") for box in earlier.page.document.select(PASSWORD_BOXES)}
     return again.password_names <= boxes or has_same_endpoint(earlier.arrival.request, arrival.request)

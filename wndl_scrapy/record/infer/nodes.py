@@ -23,6 +23,7 @@ from wndl_scrapy.record.infer.pagination.totals import fills_its_limit, more_but
 from wndl_scrapy.record.infer.route import Route
 from wndl_scrapy.record.infer.selectors import css_for, selector_for
 from wndl_scrapy.record.infer.visited_page import VisitedPage
+from wndl_scrapy.web.form import PASSWORD_BOXES
 from wndl_scrapy.web.page import Page
 
 _NO_PASSWORD_BOX: Attributes = (("XPath", "not(//input[@type='password'])"),)
@@ -267,7 +268,7 @@ def _unreachable_pages_note(visited: VisitedPage, node: DraftNode) -> str:
 def _login_check(page: Page) -> Attributes | None:
     """An `<Expect>`. A wrong password must fail the run, even if the site shows anonymous visitors a list too."""
     if not page.is_json:
-        return None if page.document.select_one("input[type=password]") else _NO_PASSWORD_BOX
+        return None if page.document.select_one(PASSWORD_BOXES) else _NO_PASSWORD_BOX
     for member in page_members(page):
         if reports_success(member.name, member.value):
             return (("JSON", f"{jmespath_to(member.place)} == `{json.dumps(member.value)}`"),)
