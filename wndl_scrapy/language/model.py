@@ -30,7 +30,7 @@ class Variable:
     label: str | None = None
     constant: str | None = None
     default: str | None = None
-    # Its value is the address of its input row's proxy.
+    # Its value is the name of its input row's proxy, in WNDL_PROXIES.
     names_proxy: bool = False
 
     @property

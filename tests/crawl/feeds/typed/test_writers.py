@@ -253,5 +253,5 @@ def test_rows_can_be_exported_to_a_stream():
 def test_a_missing_library_names_its_extra(monkeypatch, tmp_path):
     monkeypatch.delitem(sys.modules, "wndl_scrapy.crawl.feeds.typed.parquet", raising=False)
     monkeypatch.setitem(sys.modules, "pyarrow", None)
-    with pytest.raises(InputError, match=r"needs pyarrow; .* 'wndl-scrapy\[parquet\]'"):
+    with pytest.raises(InputError, match=r"needs pyarrow; .* '\.\[parquet\]'"):
         destination("parquet", tmp_path / "rows.parquet")

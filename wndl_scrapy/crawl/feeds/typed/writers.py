@@ -30,7 +30,7 @@ def destination(feed_format: str, place: Path | str) -> Destination:
     except ImportError as error:
         raise InputError(
             f"a {feed_format} feed needs {error.name or 'a library'}; "
-            f"install it with pip install 'wndl-scrapy[{feed_format}]'"
+            f"in a clone of wndl-scrapy, run pip install '.[{feed_format}]'"
         ) from None
     found: Destination = getattr(module, _CLASSES[feed_format])(place)
     return found
