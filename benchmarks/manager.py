@@ -50,7 +50,7 @@ class Notices(BaseHTTPRequestHandler):
         first = random.randrange(1, 1000) if self.is_changing else 0
         numbers = range(first, first + ROWS_ON_A_PAGE)
         items = "".join(f'<li><a href="https://site.example/{n}">Notice {n}</a>' for n in numbers)
-        body = b"" if self.path.startswith(("/robots.txt", "/broken")) else f"<ul>{items}</ul>".encode()
+        body = b"" if self.path == "/robots.txt" else f"<ul>{items}</ul>".encode()
         self.send_response(200)
         self.send_header("Content-Type", "text/html")
         self.send_header("Content-Length", str(len(body)))
@@ -129,6 +129,8 @@ def watch_all(folder, site):
     with Database(folder / "data", may_create=True).writing() as sql:
         for name, agent in agents.items():
             sql.execute("INSERT OR IGNORE INTO agents (name) VALUES (?)", (name,))
+            # Or the broken ones would run at once, as if their scripts had just been mended.
+            sql.execute("UPDATE agents SET edition = ? WHERE name = ?", (agent.revision, name))
             sql.execute(
                 "INSERT INTO snapshots SELECT id, ?, ?, ?, ?, ? FROM agents WHERE name = ?",
                 (time.time(), agent.script.folder, *snapshot, name),
@@ -246,12 +248,9 @@ def views(agents, rows):
         size = (folder / "data/manager.sqlite").stat().st_size / 2**20
         print(f"Stored {rows:,} rows in {time.process_time() - began:.0f} s of CPU; {size:,.0f} MB")
         site = start_site(0)
-        write_agents(folder, agents, [f"{site}/broken", *[site] * 49], 'cron = "0 0 29 2 *"')
+        write_agents(folder, agents, [site], 'cron = "0 0 29 2 *"')
         watch_all(folder, site)
         with manager(folder) as (process, get):
-            # The broken agents run once, as their scripts are new to the manager.
-            while any(json.loads(get("/api/agents"))["activity"][state] for state in ("queued", "running")):
-                time.sleep(1)
             for path in paths:
                 times, cpu = [], sum(process.cpu_times()[:2])
                 for _ in range(5):

@@ -1,13 +1,14 @@
 """The manager with a node on another machine, and a database as a feed."""
 
 from contextlib import suppress
+from urllib.parse import quote
 
 import psycopg
 import pytest
 
 from tests.support.manager import PRODUCTS, Scrapyd, Served, shop_page, shop_script, table
 from tests.support.postgresql import postgresql_server
-from tests.support.scripts import field, node, rule, script, start, tag
+from tests.support.scripts import each, field, node, rule, script, start, tag
 from tests.support.server import Respond, Site, wait_until
 
 WALL = "<!DOCTYPE html><title>Sign in</title><form><input name=user><input type=password name=pass></form>"
@@ -64,3 +65,20 @@ def test_nested_columns_and_long_numbers_come_home_and_reach_a_database(manager)
                 return connection.execute("SELECT reviews FROM nested").fetchall()
 
         assert wait_until(fed, pause=0.2) == [([{"by": "Ida", "stars": 5}],), ([],)]
+
+
+def test_files_come_home(manager):
+    files = {"a b.pdf": b"%PDF-1.4 one", "données.tar.gz": b"\x1f\x8b not for unpacking"}
+    links = "".join(f'<li><a href="/get?n={n}">{n}</a></li>' for n in range(len(files)))
+    manager.site.pages["/files"] = f"<!DOCTYPE html><ul>{links}</ul>"
+    for n, (name, data) in enumerate(files.items()):
+        disposition = f"attachment; filename*=UTF-8''{quote(name)}"
+        headers = {"Content-Type": "application/octet-stream", "Content-Disposition": disposition}
+        manager.site.pages[f"/get?n={n}"] = Respond(data, headers=headers)
+    records = each("li", field("file", "a::attr(href)", As="File"))
+    manager.add("files", script(start("/files", "list"), node("list", rule(records))))
+    assert [manager.run("files")["state"] for _ in range(2)] == ["complete"] * 2
+    paths = [row["file"] for row in manager.stored("files")]
+    assert {path.split("/")[1]: (manager.data / "files" / path).read_bytes() for path in paths} == files
+    assert manager.ask(f"/api/files/{min(paths, key=lambda path: path[33:])}")[1] == "%PDF-1.4 one"
+    assert manager.ask("/api/files/x/%2E%2E/%2E%2E/manager.sqlite")[0] == 404
