@@ -78,6 +78,7 @@ def test_files_come_home(manager):
     records = each("li", field("file", "a::attr(href)", As="File"))
     manager.add("files", script(start("/files", "list"), node("list", rule(records))))
     assert [manager.run("files")["state"] for _ in range(2)] == ["complete"] * 2
+    assert manager.get("/agents/files")["has_snapshot"]
     paths = [row["file"] for row in manager.stored("files")]
     assert {path.split("/")[1]: (manager.data / "files" / path).read_bytes() for path in paths} == files
     assert manager.ask(f"/api/files/{min(paths, key=lambda path: path[33:])}")[1] == "%PDF-1.4 one"

@@ -12,7 +12,7 @@ from scrapy.crawler import Crawler
 from wndl_scrapy.crawl.job import Job
 from wndl_scrapy.crawl.scrapy_internals.cookies import cookie_jar
 from wndl_scrapy.crawl.spider import WndlSpider
-from wndl_scrapy.engine.fetch import Fetch, Outcome
+from wndl_scrapy.engine.fetch import Failed, Fetch, Gone, Outcome
 from wndl_scrapy.engine.host import Machine, Observer, drive
 from wndl_scrapy.engine.verdicts.look import look_of
 from wndl_scrapy.errors import PageError
@@ -47,7 +47,8 @@ class PageWatcher(Observer):
 
     def on_outcome(self, fetch: Fetch, outcome: Outcome) -> None:
         page, was_redirected = self._pages.pop(fetch.id, (None, False))
-        if self._has_room_for(fetch):
+        # A file that was downloaded is no page, and a snapshot holds none.
+        if self._has_room_for(fetch) and (page or isinstance(outcome, Gone | Failed)):
             node = fetch.hop.node.name
             # A list's pages may be read again to check it, which does not make them more.
             self._counts[node] += not fetch.reading
