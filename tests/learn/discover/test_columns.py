@@ -166,3 +166,13 @@ def test_a_refit_takes_a_column_that_only_a_later_page_has():
     found = refitted(first, [page_of(f"<div>{later}</div>")])
     assert column(found, "brand", later) == [f"Make {n}" for n in range(12, 20)]
     assert len(found.records) == 12
+
+
+def test_an_owner_that_one_page_has_throughout_is_in_no_selector():
+    def projects(owner):
+        links = f'<a class="name" href="/{owner}">{owner}</a>/<a class="name" href="/{owner}/{{0}}">{{0}}</a>'
+        return "".join(
+            f"<div><div>{links.format(word)}</div><p>About {word} and more</p></div>" for word in WORDS
+        )
+
+    assert column(best(projects("boss")), "url", projects("ann"))[0] == "https://shop.example/ann/amber"

@@ -30,6 +30,7 @@ __all__ = ["Detail", "detail_rule", "details_of", "without_repeats"]
 
 BODY_FIELD = "body"
 _MOST_FIELDS = 100
+_USUAL_MOST_FIELDS = 30
 _MOST_PAGES = 12
 
 
@@ -62,7 +63,14 @@ def detail_rule(pages: Sequence[Page], list_page: Page | None = None) -> RuleSpe
         values = _values(offer.field.attributes, pages)
         if _is_own(offer, values, pages, witness) and not _is_covered(offer, values, kept):
             kept.append((offer.field, values))
-    return RuleSpec(None, with_unique_names(field for field, _ in kept[:_MOST_FIELDS]))
+    return RuleSpec(None, with_unique_names(_without_the_rarest(kept)[:_MOST_FIELDS]))
+
+
+def _without_the_rarest(kept: Sequence[tuple[FieldSpec, list[Plain]]]) -> list[FieldSpec]:
+    """Where each kind of goods has labels of its own, those of a single page would crowd out the rest."""
+    is_crowded = len(kept) > _USUAL_MOST_FIELDS and len(kept[0][1]) > 2
+    least = 2 if is_crowded else 1
+    return [field for field, values in kept if sum(not is_blank(value) for value in values) >= least]
 
 
 def without_repeats(rule: RuleSpec, pages: Sequence[Page], listed: Sequence[Row]) -> RuleSpec:
@@ -182,13 +190,14 @@ def _is_ambiguous(field: FieldSpec, pages: Sequence[Page]) -> bool:
 def _is_covered(
     offer: _Offer, values: Sequence[Plain], kept: Sequence[tuple[FieldSpec, list[Plain]]]
 ) -> bool:
-    """Whether an earlier field says the same. Two labels may rightly have one value."""
-    if offer.is_labelled:
-        return False
-    return any(
-        _is_within(values, other, is_part_enough=offer.is_guess and field.name == BODY_FIELD)
-        for field, other in kept
-    )
+    """Whether an earlier field says the same. Two different labels may rightly have one value."""
+    for field, other in kept:
+        may_repeat = not offer.is_labelled or field.name == offer.field.name
+        if may_repeat and _is_within(
+            values, other, is_part_enough=offer.is_guess and field.name == BODY_FIELD
+        ):
+            return True
+    return False
 
 
 def _is_within(values: Sequence[Plain], others: Sequence[Plain], *, is_part_enough: bool = False) -> bool:

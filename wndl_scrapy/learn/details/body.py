@@ -47,7 +47,7 @@ def body_selector(contents: Sequence[PageContent], furniture: Collection[str]) -
     if not paths:
         return None
     best = max(paths, key=lambda path: _agreement(path, bodies))
-    if 2 * sum(map(_holds_the_heading, bodies)) > len(bodies):
+    if 2 * sum(map(_holds_more_than_prose, bodies)) > len(bodies):
         return (("XPath", f"string-join(({best.xpath})[1]/{_PARAGRAPHS}, ' ')"),)
     return best.query(in_record=False).attributes
 
@@ -57,9 +57,19 @@ def _body(content: PageContent, furniture: Collection[str]) -> _Body | None:
     own = [part for part in lengths if not content.is_in_a_discussion(part)] or list(lengths)
     if not own:
         return None
+    own = [part for part in own if not _wraps_another(part, own, lengths, content)]
     least = _LEAST_SHARE * max(map(lengths.__getitem__, own))
     first = min((part for part in own if lengths[part] >= least), key=lambda part: part.start)
     return _Body(content, _widened(_first_of_its_kind(first, content), lengths, content), lengths[first])
+
+
+def _wraps_another(
+    holder: Part, holders: Sequence[Part], lengths: Counter[Part], content: PageContent
+) -> bool:
+    """Whether it is a box of other things with a line of its own, and one of those things has the text."""
+    is_mostly_other = 2 * lengths[holder] < len(content.outline.text_of(holder))
+    inner = (other for other in holders if other is not holder and holder.contains(other))
+    return is_mostly_other and any(lengths[other] >= lengths[holder] for other in inner)
 
 
 def _first_of_its_kind(holder: Part, content: PageContent) -> Part:
@@ -79,7 +89,17 @@ def _prose_lengths(content: PageContent, furniture: Collection[str]) -> Counter[
         holder = next((part for part in block.lineage() if part.tag not in _PROSE_TAGS), block)
         if block.tag in ("p", "pre") or holder in lengths or len(text.text) >= _SHORTEST_BARE_TEXT:
             lengths[holder] += len(text.text)
-    return lengths
+    return Counter({holder: length for holder, length in lengths.items() if not _is_a_frame(holder)})
+
+
+def _is_a_frame(holder: Part) -> bool:
+    """Whether it holds a form and no paragraphs, as a cell of the page's layout may."""
+    return _holds_a_form(holder) and not any(child.tag == "p" for child in holder.children)
+
+
+def _holds_a_form(part: Part) -> bool:
+    """A text may have a list of check boxes in it, but nothing to type or choose."""
+    return part.element.select_one("select, textarea, input[type=text], input[type=submit]") is not None
 
 
 def _running_texts(content: PageContent, furniture: Collection[str]) -> Iterator[Part]:
@@ -109,7 +129,11 @@ def _widened(body: Part, holders: Collection[Part], content: PageContent) -> Par
 
 
 def _adds_only_prose(outer: Part, inner: Part, content: PageContent) -> bool:
-    if outer.tag == "body" or (content.heading and outer.contains(content.heading)):
+    if (
+        outer.tag in ("body", "tr")
+        or _holds_a_form(outer)
+        or (content.heading and outer.contains(content.heading))
+    ):
         return False
     parts = content.outline.parts
     added = chain(parts[outer.start : inner.start], parts[inner.end : outer.end])
@@ -123,9 +147,10 @@ def _is_prose(text: Part, holder: Part, content: PageContent) -> bool:
     return any(part.tag in _PROSE_TAGS | _TABLE_TAGS for part in text.lineage() if part.start > holder.start)
 
 
-def _holds_the_heading(body: _Body) -> bool:
-    """Whether the paragraphs stand beside the page's heading, with no element of their own."""
-    return body.content.heading is not None and body.holder.contains(body.content.heading)
+def _holds_more_than_prose(body: _Body) -> bool:
+    """Whether the paragraphs stand beside the page's heading or a form, with no element of their own."""
+    heading = body.content.heading
+    return _holds_a_form(body.holder) or (heading is not None and body.holder.contains(heading))
 
 
 def _paths(body: _Body) -> Iterator[Path]:

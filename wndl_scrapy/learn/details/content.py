@@ -7,8 +7,13 @@ from itertools import chain
 
 from wndl_scrapy.heuristics.page_regions import is_discussion_name
 from wndl_scrapy.learn.discover.outline import TEXT, Outline, Part
+from wndl_scrapy.learn.verify import squash
 from wndl_scrapy.web.dom import Element
 from wndl_scrapy.web.page import Page
+
+_SHORTEST_HEADING = 12
+# A title may be cut short after so many characters.
+_COMPARED = 30
 
 
 class PageContent:
@@ -29,8 +34,19 @@ class PageContent:
         all_h1 = _with_tag("h1", self._with_text)
         own_h1 = [heading for heading in all_h1 if not _is_site_name(heading.element)]
         content_h1 = [heading for heading in _with_tag("h1", self.parts) if heading in own_h1]
+        titled = filter(self._is_in_the_title, own_h1)
         lower = chain(_with_tag("h2", self.parts), _with_tag("h3", self.parts))
-        return next(chain(content_h1, own_h1, lower, all_h1), None)
+        return next(chain(titled, content_h1, own_h1, lower, all_h1), None)
+
+    def _is_in_the_title(self, heading: Part) -> bool:
+        """A title begins with what its page is about, and may end with the site's name."""
+        title = self.page.document.select_one("title")
+        text = squash(heading.node.text)
+        return (
+            title is not None
+            and len(text) >= _SHORTEST_HEADING
+            and squash(title.text).startswith(text[:_COMPARED])
+        )
 
     def is_in_a_discussion(self, part: Part) -> bool:
         """Whether it lies within the comments, the reviews or the suggestions that follow the record."""

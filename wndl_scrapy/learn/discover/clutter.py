@@ -92,8 +92,9 @@ def _is_nearly_empty(offer: OfferedColumn) -> bool:
 
 
 def _repeats(offer: OfferedColumn, other: OfferedColumn) -> bool:
-    """Whether the other column says the same wherever this one has a value. Two labels may rightly do so."""
-    if offer.is_labelled and other.is_labelled:
+    """Whether the other column says the same wherever this one has a value. Two labels or counts may rightly do so."""
+    are_counts = all(map(str.isdecimal, offer.column.given_values)) and offer.name.name != other.name.name
+    if (offer.is_labelled and other.is_labelled) or are_counts:
         return False
     pairs = _pairs(offer, other)
     if offer.is_link:

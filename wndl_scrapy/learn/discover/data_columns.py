@@ -116,7 +116,7 @@ def _with_data(columns: Sequence[AlignedColumn], outline: Outline) -> Iterator[D
         if _is_label(column, following, given):
             label, label_column = given[0], column
             continue
-        if _is_data(column, given) and tuple(values) not in seen:
+        if _is_data(column, given) and (tuple(values) not in seen or _may_differ_elsewhere(column, given)):
             seen.add(tuple(values))
             applies = label and _is_label_of(label_column, column)
             yield DataColumn(column, values, label if applies else "", _caption(column, outline))
@@ -141,6 +141,11 @@ def _value(run: Run | None, column: AlignedColumn, reader: PageValues) -> str | 
 def _has_content(text: str) -> bool:
     """Stars for a rating and ticks are content. The punctuation between values is not."""
     return any(character.isalnum() or ord(character) in _SYMBOLS for character in text)
+
+
+def _may_differ_elsewhere(column: AlignedColumn, values: Sequence[str]) -> bool:
+    """Two cells of a row, or two counts of 0, are equal only by chance."""
+    return column.first_part.tag == "td" or (len(set(values)) == 1 and values[0].isdecimal())
 
 
 def _caption(column: AlignedColumn, outline: Outline) -> str:
@@ -225,6 +230,8 @@ def _leads_nowhere(address: str) -> bool:
 def _may_vary_elsewhere(column: AlignedColumn, values: Sequence[str]) -> bool:
     """A page may say "In stock" of every record, and the next page not. "Read more" will never differ."""
     part, text = column.first_part, values[0]
+    if text.isdecimal():
+        return True
     if _is_caption_of_a_link(part, text) or says_control(text):
         return False
     if len(values) < _FEWEST_REPEATS:

@@ -21,6 +21,7 @@ from wndl_scrapy.learn.selectors.steps import tag_step
 _NO_HINTS: frozenset[str] = frozenset()
 _NEXT_TEXT = Path(None, "/following-sibling::node()[1][self::text()]", weights.NEXT_TEXT_COST)
 _STARTS_AT_A_HEADING = re.compile(r"h[1-6]\b")
+_FOLDER_TEST = re.compile(r"""contains\(@href, ['"]/([^/'"]+)/""")
 # Where a path has two halves, only so many of the cheapest are tried for a half.
 _FIRST_HALVES = 8
 _ENDS_IN_A_SIBLING = 32
@@ -64,6 +65,11 @@ def as_field_path(to_node: Path, column: AlignedColumn) -> FieldPath:
     path = to_node.to_attribute(column.attribute) if column.attribute else to_node
     counts = path.is_positional or ("sibling::" in path.xpath and "normalize-space() =" not in path.xpath)
     return FieldPath(path.css, _relative(path), _cost(path), is_positional=counts)
+
+
+def rests_on_a_value(xpath: str, record_text: str) -> bool:
+    """Whether it asks for a folder that the record also shows as text, such as its owner's name."""
+    return any(folder.casefold() in record_text.casefold() for folder in _FOLDER_TEST.findall(xpath))
 
 
 def _needs_a_range(column: AlignedColumn, tag: str) -> bool:

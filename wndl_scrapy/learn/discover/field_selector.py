@@ -14,7 +14,7 @@ from wndl_scrapy.extract.values import PageValues
 from wndl_scrapy.language.write import Query, is_writable
 from wndl_scrapy.learn.discover import weights
 from wndl_scrapy.learn.discover.columns import AlignedColumn
-from wndl_scrapy.learn.discover.field_paths import FieldPath, field_paths
+from wndl_scrapy.learn.discover.field_paths import FieldPath, field_paths, rests_on_a_value
 from wndl_scrapy.learn.discover.look_alikes import guarded_paths
 from wndl_scrapy.learn.discover.outline import Outline, Part
 from wndl_scrapy.learn.discover.runs import Run
@@ -62,6 +62,9 @@ class _Case:
     @property
     def has_value(self) -> bool:
         return bool(self.run and self.wanted)
+
+    def cost_of(self, path: FieldPath) -> float:
+        return path.cost + weights.VALUE_IN_PATH_COST * rests_on_a_value(path.xpath, self.record_text)
 
 
 class FieldChooser:
@@ -210,9 +213,7 @@ def _candidates(column: AlignedColumn, models: Sequence[_Case], checks_anchor: b
     tried: set[Query] = set()
     for model in models:
         assert model.run
-        paths = sorted(
-            field_paths(model.run, model.anchor, column, checks_anchor), key=lambda path: path.cost
-        )
+        paths = sorted(field_paths(model.run, model.anchor, column, checks_anchor), key=model.cost_of)
         for path in paths[:_CHEAPEST_TRIED] + paths[_CHEAPEST_TRIED:][-_DEAREST_TRIED:]:
             query = _query([path])
             if query in tried or not is_writable(query.source):

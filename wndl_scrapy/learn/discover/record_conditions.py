@@ -9,6 +9,7 @@ from typing import NamedTuple
 from wndl_scrapy.extract.quoting import xpath_string
 from wndl_scrapy.heuristics.sampling import spread
 from wndl_scrapy.learn.discover import weights
+from wndl_scrapy.learn.discover.field_paths import rests_on_a_value
 from wndl_scrapy.learn.discover.outline import TEXT, Outline, Part
 from wndl_scrapy.learn.selectors.steps import SelectorStep, is_heading_row, steps, tag_step
 from wndl_scrapy.web.dom import Element, Node
@@ -89,6 +90,8 @@ def _has_element(record: Part, part: Part) -> Iterator[RecordCondition]:
     """That a record has such an element: anywhere in it, or at the same path."""
     surcharge = 0.0 if part.first_text else weights.TEXTLESS_PART_COST
     for step in steps(part.element)[:_PART_STEPS]:
+        if rests_on_a_value(step.xpath, record.node.text):
+            continue
         yield RecordCondition(
             f":has({step.css})", f".//{step.xpath}", _cost(weights.HAS_PART_COST, step) + surcharge
         )

@@ -134,6 +134,8 @@ NODE_RANGE_COST = 2.0
 OPEN_RANGE_COST = 1.0
 LINE_UNDER_TITLE_COST = 1.5
 COMMENT_FILTER_COST = 1.0
+# For a part of an address that is one of the values, which only this page may have throughout.
+VALUE_IN_PATH_COST = 5.0
 # When a selector is scored, a wrong value counts as this many missing ones.
 WRONG_VALUE_PENALTY = 2
 

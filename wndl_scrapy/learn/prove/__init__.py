@@ -137,7 +137,8 @@ def _merit(rule: RuleSpec, pages: Sequence[Page]) -> tuple[int, int, int]:
 def _misfit_count(values: Sequence[Plain]) -> int:
     """How many values are not of the type that the column plainly has."""
     for kind, count in Counter(map(kind_of, values)).most_common(1):
-        if kind in _TYPES and count >= _SHARE_OF_ONE_TYPE * len(values):
+        are_codes = kind is ValueType.NUMBER and any(map(str.isalpha, str(values[0])))
+        if kind in _TYPES and not are_codes and count >= _SHARE_OF_ONE_TYPE * len(values):
             return len(values) - count
     return 0
 
