@@ -46,7 +46,9 @@ BODIES = {
     "in an element of its own, above longer comments": lambda name, n: (
         f'<h1>{name}</h1><div class="entry">{paragraphs(name, 3)}</div>{comments(name, n)}'
     ),
-    "beside the heading": lambda name, _: f"<article><h1>{name}</h1>{paragraphs(name, 3)}</article>",
+    "beside the heading": lambda name, _: (
+        f'<article><h1>{name}</h1>{paragraphs(name, 3)}<ul class="row"><li><a href="/k">Kelp</a></ul></article>'
+    ),
     "in several sections": lambda name, _: (
         f'<h1>{name}</h1><div class="story">'
         + "".join(f"<section><p>{sentence}</p></section>" for sentence in sentences(name, 3))

@@ -53,6 +53,11 @@ def test_a_refit_replaces_a_rule_that_loses_a_page_and_no_other():
     assert prove(narrow, pages).doubts == ("the rule finds no record on 1 page",)
 
 
+def test_a_list_that_ends_before_its_total_is_doubted():
+    proof = prove(BOOKS, [shelf(range(1, 6), "<p class=n>40 results</p>")], is_whole_list=True)
+    assert proof.doubts == ("the page states 40 records, but no next page leads to the rest",)
+
+
 def test_a_column_that_is_null_throughout_is_doubted_and_stays_required():
     proof = prove(rule(title="a", isbn="code"), [shelf(range(1, 6))])
     assert proof.doubts == ("the column isbn is null in every record",)
@@ -66,6 +71,7 @@ def test_a_column_that_is_null_throughout_is_doubted_and_stays_required():
         ("<p class=n>5 books</p>", True, True),
         ("<p class=n>5 books</p>", False, False),
         ("<p class=n>40 reviews</p>", True, False),
+        ("<p class=n>1,230,000 results</p>", False, False),
         ("<p class=n>About 40 results</p>", False, False),
         ("<div class=tabs><a href=/i>Issues 5</a> <a href=/p>Packages</a></div>", True, False),
     ],

@@ -98,6 +98,11 @@ def prove(
         rule = max([rule, *refit(pages)], key=lambda rival: _merit(rival, pages))
     rows, good_pages = _rows(rule, pages), list(filter(rule.rows, pages))
     total = total_of(rule, pages, len(set(map(repr, rows))), is_whole_list=is_whole_list)
+    doubts = list(_doubts(rule, len(pages) - len(good_pages), rows))
+    if total and is_whole_list and total.number > len(rows):
+        doubts.append(
+            f"the page states {counted(total.number, 'record')}, but no next page leads to the rest"
+        )
     finished, finished_rows = _finished(rule, pages, rows, converts)
     return Proof(
         finished,
@@ -106,7 +111,7 @@ def prove(
         key=key_column(_columns_only(rule, rows)) if rule.records else None,
         total=total.selector if total else None,
         empty=empty_selector([page for page in empty_pages if not rule.rows(page)], good_pages),
-        doubts=tuple(_doubts(rule, len(pages) - len(good_pages), rows)),
+        doubts=tuple(doubts),
     )
 
 

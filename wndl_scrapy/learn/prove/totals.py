@@ -18,6 +18,8 @@ _STATEMENT_TAGS = "p, div, span, h1, h2, h3, td, caption, form, nav"
 _NEVER_A_STATEMENT = "a, label, button, header, footer, aside"
 # An element's raw text has its white space still in it. One that is this long is not worth a closer look.
 _LONGEST_RAW_STATEMENT = 10 * LONGEST_STATEMENT
+_LEAST_ESTIMATE = 10_000
+_ROUNDED_TO = 100
 
 
 class StatedTotal(NamedTuple):
@@ -36,9 +38,14 @@ def total_of(rule: RuleSpec, pages: Sequence[Page], seen: int, *, is_whole_list:
         return None
     for total in stated_totals(pages[0], rule.elements(pages[0])):
         is_confirmed = is_whole_list and total.number == seen
-        if is_confirmed or (total.is_certain and total.number > seen):
+        if is_confirmed or (total.is_certain and total.number > seen and not _is_rounded(total.number)):
             return total
     return None
+
+
+def _is_rounded(number: int) -> bool:
+    """A search engine estimates its results, and does not always say so."""
+    return number >= _LEAST_ESTIMATE and number % _ROUNDED_TO == 0
 
 
 def stated_totals(
