@@ -123,6 +123,12 @@ def test_a_list_that_a_script_draws(site):
     run("wndl", "discover", site.url, "--render", *QUICK, cwd=Path.cwd()).says(0, "Save one with")
 
 
+def test_a_list_that_goes_on_by_a_button_never_passes_for_complete(site):
+    site.pages["/list"] = shelf(1, 1) + "<button>Load more</button>"
+    discovered(f"{site.url}/list", "--pick", "1").says(0, "goes on by a button")
+    run("wndl", "run", "s.xml", cwd=Path.cwd()).says(4)
+
+
 def test_a_search_gets_the_sites_message_for_no_result(site):
     def results(request):
         return (

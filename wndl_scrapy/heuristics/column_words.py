@@ -52,6 +52,7 @@ _ICON_STYLES = frozenset("solid regular small large arrow chevron caret angle ch
 # In structured data, these hold the value of the member above them, as `brand.name` holds the brand.
 OWN_VALUE_KEYS = frozenset({"name", "value", "text", "label", "display", "formatted"})
 _CENTS_CLASS = any_of("cents? fraction decimals? mantissa")
+_HIGHLIGHT_CLASS = any_of("highlight[a-z]* hl hit match[a-z]* searchmatch searchword search_term keyword")
 _SHORTEST_WORD = 3
 _NO_NUMBER = frozenset({"", "n/a", "na", "none", "free", "unknown", "tba", "tbd", "sold out"})
 _CODE_NAME = any_of(
@@ -133,6 +134,11 @@ def is_code_name(name: str) -> bool:
 
 def says_cents(class_name: str) -> bool:
     return _CENTS_CLASS.search(slug(class_name)) is not None
+
+
+def says_highlight(class_name: str) -> bool:
+    """Whether a class marks the words that a search has found."""
+    return _HIGHLIGHT_CLASS.search(slug(class_name)) is not None
 
 
 def says_control(text: str) -> bool:

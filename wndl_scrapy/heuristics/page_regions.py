@@ -16,6 +16,10 @@ _BOILERPLATE_NAME = re.compile(
     r"sidebar|breadcrumbs?|pagination|pager|facets?|filters?|refinements?|dropdown|cookies?|consent|modal|"
     r"carousel|related|sponsored|ads?)(?![a-z])"
 )
+# An element that has a menu or a sidebar is not one.
+_OWNS_A_PART = re.compile(
+    r"(?<!\S)(?:has|with|without|no)[\w-]*(?:menu|nav|sidebar|filters?)(?!\S)", re.IGNORECASE
+)
 _RECORD_NAME = re.compile(r"result|product|listing|(?<![a-z])(?:post|story|job|hit)(?![a-z])", re.IGNORECASE)
 _HIDING_CLASSES = frozenset({"hidden", "hide", "d-none", "tw-hidden", "is-hidden", "printonly", "print-only"})
 # As in `hidden md:block` and `d-none d-lg-flex`.
@@ -41,7 +45,7 @@ def is_boilerplate_tag(element: Element) -> bool:
 
 def is_boilerplate_name(names: str) -> bool:
     """Whether any of an element's ids and classes says so."""
-    return _BOILERPLATE_NAME.search(slug(names)) is not None
+    return _BOILERPLATE_NAME.search(slug(_OWNS_A_PART.sub("", names))) is not None
 
 
 def is_record_name(names: str) -> bool:

@@ -14,6 +14,7 @@ from wndl_scrapy.heuristics.pagination.words import says_load_more, says_next
 from wndl_scrapy.learn.access import Access
 from wndl_scrapy.learn.discover import Candidate
 from wndl_scrapy.learn.discover.candidates import picked
+from wndl_scrapy.learn.discover.script import ListScript
 from wndl_scrapy.learn.discover.site import ProvedScript, SiteTrial
 from wndl_scrapy.learn.prove.sample import FetchPages
 from wndl_scrapy.record.headless import script_of_page
@@ -89,15 +90,18 @@ def _from_markup(order: AddressOrder, page: Page, fetch: FetchPages) -> _FromMar
         script = trial.script(candidate, with_details=order.with_details)
     except LearnError as error:
         return _FromMarkup(page, error, is_minor)
-    has_more = script.next_page is None and _has_a_more_button(candidate)
-    if has_more and not script.proof.total:
-        # The first page alone does not meet this, so a run cannot pass for complete.
-        one_more = (("XPath", str(len(script.proof.rows) + 1)),)
-        script = replace(script, proof=replace(script.proof, total=one_more))
-    proved = trial.proved(script)
-    if has_more:
-        proved = replace(proved, notes=(*proved.notes, _STOPS_AT_A_BUTTON))
-    return _FromMarkup(page, proved, is_minor or (has_more and order.pick is None))
+    if script.next_page is None and _has_a_more_button(candidate):
+        proved = trial.proved(_with_a_total(script))
+        return _FromMarkup(
+            page, replace(proved, notes=(*proved.notes, _STOPS_AT_A_BUTTON)), order.pick is None
+        )
+    return _FromMarkup(page, trial.proved(script), is_minor)
+
+
+def _with_a_total(script: ListScript) -> ListScript:
+    """One that the first page alone does not meet, so that a run cannot pass for complete."""
+    one_more = (("XPath", str(len(script.proof.rows) + 1)),)
+    return replace(script, proof=replace(script.proof, total=script.proof.total or one_more))
 
 
 def _is_minor(candidate: Candidate) -> bool:

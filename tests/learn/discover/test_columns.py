@@ -176,3 +176,31 @@ def test_an_owner_that_one_page_has_throughout_is_in_no_selector():
         )
 
     assert column(best(projects("boss")), "url", projects("ann"))[0] == "https://shop.example/ann/amber"
+
+
+@pytest.mark.parametrize("mark", ['span class="highlight token-0"', 'span class="x-found"', "mark", "em"])
+def test_a_title_with_a_marked_word_stays_whole(mark):
+    titles = [
+        (f"Old {{}} of {word}", f"{{}} for {word}", f"The {word} {{}}")[n % 3] for n, word in enumerate(WORDS)
+    ]
+    marked = f"<{mark}>pump</{mark.split()[0]}>"
+    links = (
+        f'<p><a href="/i/{n}">{title.format(marked)}</a> <i>{n}0</i></p>' for n, title in enumerate(titles)
+    )
+    assert column(best("".join(links)), "title") == [title.format("pump") for title in titles]
+
+
+def test_a_badge_after_a_title_is_no_part_of_it():
+    links = (
+        f'<p><a href="/{word}">The {word} <b class="badge">{n} new</b></a></p>'
+        for n, word in enumerate(WORDS)
+    )
+    assert column(best("".join(links)), "title") == [f"The {word}" for word in WORDS]
+
+
+def test_rows_that_have_a_menu_are_not_one():
+    def inner(n):
+        return f"<b>{n} left</b>"
+
+    assert not best(cards(inner, classes=lambda _: "hascontextmenu")).is_boilerplate
+    assert best(cards(inner, classes=lambda _: "contextmenu")).is_boilerplate

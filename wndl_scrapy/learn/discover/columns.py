@@ -10,12 +10,12 @@ import statistics
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from wndl_scrapy.heuristics.column_words import name_in_class
+from wndl_scrapy.heuristics.column_words import name_in_class, says_highlight
 from wndl_scrapy.heuristics.value_types import is_amount
 from wndl_scrapy.learn.discover import weights
 from wndl_scrapy.learn.discover.align import align
 from wndl_scrapy.learn.discover.cents import cents_in
-from wndl_scrapy.learn.discover.outline import HEADINGS, TEXT, Outline, Part
+from wndl_scrapy.learn.discover.outline import HEADINGS, TEXT, Outline, Part, has_letters
 from wndl_scrapy.learn.discover.runs import Level, Run, RunSplitter, token_similarity
 
 # An element with more children than this is a text or a list of its own, and stays in one column.
@@ -209,7 +209,20 @@ def _is_decorated_line(elements: list[Part], outline: Outline) -> bool:
         return False
     if all(is_amount(element.node.text) for element in elements):
         return True
-    return _is_title(elements) and not any(part.names for part in inner if part.first_text)
+    return _is_title(elements) and _only_mark_words(inner)
+
+
+def _only_mark_words(inner: list[Part]) -> bool:
+    """Whether each named element is a highlight, or stands in the middle of some title. A badge does neither."""
+    named = [part for part in inner if part.first_text and part.names]
+    amid_words = {part.names[0] for part in named if _is_amid_words(part)}
+    return all(part.names[0] in amid_words or any(map(says_highlight, part.names)) for part in named)
+
+
+def _is_amid_words(part: Part) -> bool:
+    siblings = part.parent.children if part.parent else []
+    is_inside = 0 < part.index < len(siblings) - 1
+    return is_inside and all(has_letters(siblings[part.index + step].text) for step in (-1, 1))
 
 
 def _are_sentences(elements: list[Part], texts: list[AlignedColumn]) -> bool:

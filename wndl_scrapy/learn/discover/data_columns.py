@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from itertools import chain, islice, pairwise
 from typing import NamedTuple
 
@@ -116,7 +116,7 @@ def _with_data(columns: Sequence[AlignedColumn], outline: Outline) -> Iterator[D
         if _is_label(column, following, given):
             label, label_column = given[0], column
             continue
-        if _is_data(column, given) and (tuple(values) not in seen or _may_differ_elsewhere(column, given)):
+        if _is_data(column, given) and _is_new(column, values, seen):
             seen.add(tuple(values))
             applies = label and _is_label_of(label_column, column)
             yield DataColumn(column, values, label if applies else "", _caption(column, outline))
@@ -143,9 +143,11 @@ def _has_content(text: str) -> bool:
     return any(character.isalnum() or ord(character) in _SYMBOLS for character in text)
 
 
-def _may_differ_elsewhere(column: AlignedColumn, values: Sequence[str]) -> bool:
+def _is_new(column: AlignedColumn, values: Sequence[str | None], seen: Set[tuple[str | None, ...]]) -> bool:
     """Two cells of a row, or two counts of 0, are equal only by chance."""
-    return column.first_part.tag == "td" or (len(set(values)) == 1 and values[0].isdecimal())
+    given = set(filter(None, values))
+    is_one_count = len(given) == 1 and given.pop().isdecimal()
+    return tuple(values) not in seen or column.first_part.tag == "td" or is_one_count
 
 
 def _caption(column: AlignedColumn, outline: Outline) -> str:

@@ -38,14 +38,15 @@ def total_of(rule: RuleSpec, pages: Sequence[Page], seen: int, *, is_whole_list:
         return None
     for total in stated_totals(pages[0], rule.elements(pages[0])):
         is_confirmed = is_whole_list and total.number == seen
-        if is_confirmed or (total.is_certain and total.number > seen and not _is_rounded(total.number)):
+        if is_confirmed or (total.number > seen and _is_exact(total)):
             return total
     return None
 
 
-def _is_rounded(number: int) -> bool:
+def _is_exact(total: StatedTotal) -> bool:
     """A search engine estimates its results, and does not always say so."""
-    return number >= _LEAST_ESTIMATE and number % _ROUNDED_TO == 0
+    is_rounded = total.number >= _LEAST_ESTIMATE and total.number % _ROUNDED_TO == 0
+    return total.is_certain and not is_rounded
 
 
 def stated_totals(
