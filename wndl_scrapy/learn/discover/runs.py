@@ -10,6 +10,7 @@ from collections.abc import Iterable, Sequence
 from itertools import groupby
 from typing import NamedTuple, TypeAlias
 
+from wndl_scrapy.heuristics.column_words import name_in_class
 from wndl_scrapy.heuristics.labels import TERM_TAGS
 from wndl_scrapy.learn.discover import weights
 from wndl_scrapy.learn.discover.outline import TEXT, Outline, Part, has_letters
@@ -141,6 +142,8 @@ class RunSplitter:
         if part.text:
             return True
         if _kind(part) not in self._prose_kinds or self.is_item(part) or part.is_label or part.is_block:
+            return False
+        if "badge" in map(name_in_class, part.classes):
             return False
         # A link that opens a line is a title, whatever other links do.
         return not part.first_link or has_letters(_text_beside(part, -1))
