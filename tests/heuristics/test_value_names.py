@@ -1,8 +1,8 @@
 import pytest
 
 from wndl_scrapy.heuristics.column_words import name_in_class, says_control
-from wndl_scrapy.heuristics.page_regions import has_hiding_class
 from wndl_scrapy.heuristics.value_names import name_in_values, name_of_format
+from wndl_scrapy.web.style_sheets import has_hiding_class
 
 
 @pytest.mark.parametrize(

@@ -21,9 +21,6 @@ _OWNS_A_PART = re.compile(
     r"(?<!\S)(?:has|with|without|no)[\w-]*(?:menu|nav|sidebar|filters?)(?!\S)", re.IGNORECASE
 )
 _RECORD_NAME = re.compile(r"result|product|listing|(?<![a-z])(?:post|story|job|hit)(?![a-z])", re.IGNORECASE)
-_HIDING_CLASSES = frozenset({"hidden", "hide", "d-none", "tw-hidden", "is-hidden", "printonly", "print-only"})
-# As in `hidden md:block` and `d-none d-lg-flex`.
-_SHOWN_AT_SOME_WIDTH = re.compile(r":(?:tw-)?(?:block|flex|inline|grid|table)|\bd-(?:sm|md|lg|xl)-")
 _DISCUSSION = any_of("comments? reviews? replies reply discussion respond recommend[a-z]* similar")
 _SITE_TYPES = re.compile(
     r"Web(?:Site|Page)|Organization|Person|Image|List|Action|Navigation|^WP|EntryPoint|Rating|Offer|OpenGraph"
@@ -51,11 +48,6 @@ def is_boilerplate_name(names: str) -> bool:
 def is_record_name(names: str) -> bool:
     """Whether any of them calls the element a result, a product or the like."""
     return _RECORD_NAME.search(names) is not None
-
-
-def has_hiding_class(classes: str) -> bool:
-    """Whether one of the classes is commonly used to hide an element, on a screen of any width."""
-    return not _HIDING_CLASSES.isdisjoint(classes.split()) and not _SHOWN_AT_SOME_WIDTH.search(classes)
 
 
 def is_discussion_name(names: str) -> bool:

@@ -18,7 +18,6 @@ from wndl_scrapy.heuristics.names import (
     stable_prefix,
 )
 from wndl_scrapy.heuristics.page_regions import (
-    has_hiding_class,
     is_boilerplate_name,
     is_boilerplate_tag,
     is_record_name,
@@ -27,6 +26,7 @@ from wndl_scrapy.heuristics.value_types import has_price
 from wndl_scrapy.learn.discover import weights
 from wndl_scrapy.web.dom import Element, Text
 from wndl_scrapy.web.page import Page
+from wndl_scrapy.web.style_sheets import has_hiding_class
 from wndl_scrapy.web.text import BLOCKS, UNSEEN
 from wndl_scrapy.web.visibility import is_hidden
 
@@ -78,9 +78,9 @@ class Part:
 
     @property
     def is_hidden(self) -> bool:
-        return isinstance(self.node, Element) and (
-            is_hidden(self.node) or has_hiding_class(self.attr("class"))
-        )
+        if isinstance(self.node, Text):
+            return False
+        return is_hidden(self.node) or has_hiding_class(self.attr("class"))
 
     @property
     def test_id(self) -> str:
