@@ -18,7 +18,10 @@ _PROSE_TAGS = frozenset({"p", "ul", "ol", "li", "pre", "blockquote", "figure", "
 }
 _TABLE_TAGS = frozenset({"table", "thead", "tbody", "tr", "td", "th", "dl", "dt", "dd"})
 # Beside the heading, a list with a class is the template's, such as one of related goods.
-_PARAGRAPHS = "*[self::p or self::pre or self::blockquote or (self::ul or self::ol or self::h2 or self::h3) and not(@class)]"
+_PARAGRAPHS = (
+    "*[self::p or self::pre or self::blockquote"
+    " or (self::ul or self::ol or self::h2 or self::h3) and not(@class)]"
+)
 # Some sites put their whole page in one form, so only a form that takes a text is left out.
 _IN_A_FORM = "label, button, form:has(textarea):not(:has(h1))"
 # A text that stands in no paragraph is prose from this length on.
