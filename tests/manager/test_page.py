@@ -211,7 +211,7 @@ def test_a_site_is_watched_from_its_current_rows_to_a_records_history(page, mana
     expect(page.locator("#rows tbody tr")).to_have_count(2)
 
 
-def test_an_agent_is_made_from_an_address_then_retimed_and_removed(page, manager):
+def test_an_agent_is_made_from_an_address_then_retimed_and_removed(page, manager, run_ids):
     def card(n, name):
         link = f'<h3><a href="/item/{n}">{name} deluxe</a></h3>'
         return f'<li class="product">{link}<span class="price">{PRODUCTS[name]}.00</span><p class="maker">Maker {n}</p></li>'
@@ -263,7 +263,7 @@ def test_an_agent_is_made_from_an_address_then_retimed_and_removed(page, manager
     expect(page.locator("#rows tbody tr")).to_have_count(6)
 
 
-def test_a_script_is_uploaded_and_an_address_with_no_rows_says_why(page, manager):
+def test_a_script_is_uploaded_and_an_address_with_no_rows_says_why(page, manager, run_ids):
     manager.site.pages["/uploaded"] = shop_page(PRODUCTS)
     text = shop_script("/${where}").replace(HOST, manager.site.url)
     page.goto("/new")
