@@ -37,7 +37,7 @@ class FileStore:
             self._store: Any = open_files_store(crawler, scheme, f"{uri.rstrip('/')}/")
         except NotConfigured:
             raise InputError(
-                "FILES_STORE needs botocore for an s3:// address; run: pip install botocore"
+                "FILES_STORE needs botocore for an s3:// address; in a clone of wndl-scrapy, run pip install '.[s3]'"
             ) from None
         except OSError as error:
             raise InputError(f"FILES_STORE={uri} cannot be made: {error.strerror}; check the path") from None

@@ -29,6 +29,7 @@ from wndl_scrapy.plan.model import Plan, hops
 from wndl_scrapy.redaction import MASK, Redactor
 from wndl_scrapy.upkeep.snapshot.traffic import RecordedRequest, RecordedRun, Traffic
 from wndl_scrapy.web.address import is_web, split_login
+from wndl_scrapy.web.form import PASSWORD_BOXES
 from wndl_scrapy.web.page import Page
 
 PLACEHOLDER = re.compile(r"masked-\w+?-here")
@@ -110,7 +111,7 @@ class Masker:
         return _Replacer(dict.fromkeys(self._secrets, MASK)).body(_unpacked(page))
 
     def _see_controls(self, page: Page) -> None:
-        for control in page.document.select("input[type=password i][name]"):
+        for control in page.document.select(f"{PASSWORD_BOXES}[name]"):
             self._password_controls.add(control.attr("name") or "")
             self._add(control.attr("value"))
         for holder in page.document.select(_TOKEN_HOLDERS):
