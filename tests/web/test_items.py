@@ -143,3 +143,23 @@ def test_references_in_a_circle_end():
         {"@type": "Product", "@id": f"#{n}", "name": str(n), "see": {"@id": f"#{1 - n}"}} for n in (0, 1)
     ]
     assert value(linked(graph), Item="Product", JSON="see.name") == "1"
+
+
+@pytest.mark.parametrize(
+    ("wanted", "stated", "is_found"),
+    [
+        ("Article", "NewsArticle", True),
+        ("Article", ["Thing", "https://schema.org/LiveBlogPosting"], True),
+        ("https://schema.org/LocalBusiness", "Bakery", True),
+        ("NewsArticle", "Article", False),
+        ("Product", "ProductGroup", False),
+    ],
+)
+def test_a_type_includes_its_subtypes(wanted, stated, is_found):
+    assert bool(items_of(page_of(linked({"@type": stated, "name": "a"})), wanted)) == is_found
+
+
+def test_broken_json_ld_matters_only_if_it_names_a_subtype():
+    assert items_of(page_of(linked('{"@type": "WebSite", "name": "Cards and a car" "x')), "Product") == []
+    with pytest.raises(PageError):
+        items_of(page_of(linked('{"@type": "Car", "name": "a" "x')), "Product")

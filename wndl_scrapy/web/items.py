@@ -13,6 +13,7 @@ from wndl_scrapy import limits
 from wndl_scrapy.errors import PageError
 from wndl_scrapy.web.address import resolve
 from wndl_scrapy.web.dom import Element, Node
+from wndl_scrapy.web.item_subtypes import with_subtypes
 from wndl_scrapy.web.javascript import parse_literal
 from wndl_scrapy.web.json_text import parse_json
 from wndl_scrapy.web.microdata import microdata_in
@@ -24,6 +25,7 @@ OPEN_GRAPH = "OpenGraph"
 
 _JSON_LD = "script[type*='ld+json' i]"
 _BETWEEN_VALUES = re.compile(r"(?:[\s,;]|<!--|-->|<!\[CDATA\[|]]>|/\*.*?\*/|//[^\n]*)*+", re.DOTALL)
+_QUOTED_NAME = re.compile(r"""["'/](\w+)(?=["'])""")
 _ENTITY = re.compile(r"&#?\w+;")
 _VOCABULARY = re.compile(r"^(?:https?://schema\.org/|schema:)")
 _IDENTIFIERS = ("sku", "url", "name", "headline")
@@ -54,7 +56,8 @@ def item_types(page: Page) -> list[str]:
 
 def read_items(page: Page, types: str, scope: object) -> tuple[list[Item], PageError | None]:
     """The things in a node or a JSON value, and the fault of any JSON-LD that may hold one and cannot be read."""
-    wanted = set(types.casefold().replace(",", " ").split())
+    named = set(map(_type_name, types.casefold().replace(",", " ").split()))
+    wanted = with_subtypes(named)
     if wanted == {OPEN_GRAPH.casefold()}:
         tags = {} if page.is_json else _open_graph(page)
         return [tags] if tags else [], None
@@ -64,8 +67,14 @@ def read_items(page: Page, types: str, scope: object) -> tuple[list[Item], PageE
         marked = list(_outermost(_microdata(page, scope), wanted))
     except RecursionError:
         raise PageError("the page's structured data nests too deep") from None
-    relevant = (fault for text, fault in faults if any(name in text.casefold() for name in wanted))
+    relevant = (fault for text, fault in faults if _mentions(text, named, wanted))
     return _merged(linked, marked), next(relevant, None)
+
+
+def _mentions(text: str, named: set[str], wanted: set[str]) -> bool:
+    """A subtype counts only as a whole quoted name, since `Car` and `Report` are common in prose."""
+    text = text.casefold()
+    return any(name in text for name in named) or not wanted.isdisjoint(_QUOTED_NAME.findall(text))
 
 
 def _whole(page: Page) -> object:
@@ -168,7 +177,11 @@ def _id_of(thing: Item) -> str:
 def _types(thing: Item) -> list[str]:
     stated = thing.get("@type")
     names = stated if isinstance(stated, list) else [stated]
-    return [re.split("[/:#]", name.rstrip("/"))[-1] for name in names if isinstance(name, str)]
+    return [_type_name(name) for name in names if isinstance(name, str)]
+
+
+def _type_name(stated: str) -> str:
+    return re.split("[/:#]", stated.rstrip("/"))[-1]
 
 
 def _objects(value: Any) -> Iterator[Item]:
