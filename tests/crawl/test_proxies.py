@@ -84,6 +84,14 @@ def test_a_row_moves_on_when_its_proxy_dies_but_not_for_what_the_site_says(crawl
     assert routes(site)["x"] == ["one"] * 5 + ["two"] * 2
 
 
+def test_a_proxys_own_refusal_is_not_the_sites_answer(crawl, site, proxies, tmp_path):
+    site.pages = {"/": two_pages}
+    proxies.append(Tinyproxy(tmp_path, "closed", "Deny 127.0.0.1"))
+    done = crawl(SEARCH, "q=x", WNDL_PROXIES=f"{proxies[2].url},{proxies[0].url}")
+    done.gives(found("x"))
+    assert "note: proxy 1" in done.err
+
+
 def test_a_stateful_page_that_a_proxy_has_lost_is_not_sent_through_another(crawl, site, proxies):
     site.pages = {"/": listing("a", "/next"), "/next": lambda got: proxies[0].stop() or listing("b")}
     text = script(start("/", "list"), PAGED, Stateful="true")

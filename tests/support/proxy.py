@@ -17,12 +17,12 @@ def free_port():
 class Tinyproxy:
     """It asks for LOGIN. Over plain HTTP, it gives its name to the site in the header X-Proxy."""
 
-    def __init__(self, folder, name):
+    def __init__(self, folder, name, *more_lines):
         program = shutil.which("tinyproxy")
         assert program, "these tests need tinyproxy on PATH; on Debian: apt install tinyproxy-bin"
         self.port = free_port()
         self.url = f"http://{LOGIN}@127.0.0.1:{self.port}"
-        lines = [f"Port {self.port}", "Listen 127.0.0.1", f"BasicAuth {LOGIN.replace(':', ' ')}"]
+        lines = [f"Port {self.port}", "Listen 127.0.0.1", f"BasicAuth {LOGIN.replace(':', ' ')}", *more_lines]
         configuration = folder / f"{name}.conf"
         configuration.write_text("\n".join([*lines, f'AddHeader "X-Proxy" "{name}"', "Timeout 60", ""]))
         self._process = subprocess.Popen([program, "-d", "-c", configuration], stdout=subprocess.DEVNULL)

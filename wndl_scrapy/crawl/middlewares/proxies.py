@@ -40,6 +40,8 @@ _UNREACHED = (CannotResolveHostError, DownloadConnectionRefusedError, ConnectErr
 # A site that is down causes these too.
 _DOUBTFUL = (DownloadFailedError, DownloadTimeoutError, ResponseDataLossError, TunnelError)
 _GATEWAY_STATUSES = (HTTPStatus.BAD_GATEWAY, HTTPStatus.GATEWAY_TIMEOUT)
+# As the site's answers, these would mean a wall or a dead link.
+_REFUSING_STATUSES = (HTTPStatus.FORBIDDEN, HTTPStatus.NOT_FOUND)
 _PROXY_SERVERS = (b"tinyproxy", b"squid")
 _PROXY_ERROR_HEADERS = ("X-Squid-Error", "Proxy-Status")
 _TUNNEL_LOGIN_STATUS = re.compile(r"'status': 40[17]")
@@ -83,6 +85,8 @@ class Proxies(Component):
             return response
         if _refuses_login(response):
             return self._move_on(proxy, request, _LOGIN_REFUSED)
+        if response.status in _REFUSING_STATUSES and _is_signed_by_proxy(response):
+            return self._move_on(proxy, request, f"it answers HTTP {response.status} by itself")
         if not _may_be_from_proxy(response):
             self._pool.answered(proxy)
             return response
