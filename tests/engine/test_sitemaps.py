@@ -175,13 +175,25 @@ def test_lastmod_is_there_for_the_if(since, wanted):
     )
     text = books("/map", If="$lastmod >= $since")
     result = run(text, {"/map": listed}, since=since)
-    result.gives(prices(wanted))
-    assert "1 of them had no lastmod" in str(result.report)
+    result.gives(prices(wanted + "d"))
+    assert "1 link followed with no lastmod" in str(result.report)
     assert why_rows_may_be_hidden(plan_of(text), result.report)
 
 
-def test_a_sitemap_with_no_dates_cannot_serve_an_if():
-    run(books("/map", If="$lastmod > '2026-01-01'"), {"/map": urlset("/book/a")}).gives([], status=4)
+@pytest.mark.parametrize(
+    ("condition", "wanted"),
+    [
+        ("$lastmod > '2026-01-01' and '2027-01-01' > $lastmod", "ab"),
+        ("starts-with($lastmod, '2026')", "ab"),
+        ("not('2026-01-01' > $lastmod)", "ab"),
+        ("not($lastmod)", "a"),
+        ("$lastmod and $lastmod > '2026-01-01'", "b"),
+        ("$lastmod > '2026-01-01' and 1 = 2", ""),
+    ],
+)
+def test_an_address_with_no_date_is_left_out_only_on_purpose(condition, wanted):
+    listed = urlset("/book/a", "/book/b 2026-05-01", "/book/c 2020-01-01")
+    run(books("/map", If=condition), {"/map": listed}).gives(prices(wanted))
 
 
 def test_only_the_written_address_counts_as_written():

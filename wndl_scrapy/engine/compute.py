@@ -26,14 +26,15 @@ class Evaluator:
     def __init__(self, report: Report, sourced: frozenset[str]) -> None:
         self._report, self._sourced = report, sourced
 
-    def applies(self, hop: Hop, values: Mapping[str, Any]) -> bool:
-        """Whether the Request's If and the Edge's are true."""
+    def applies(self, hop: Hop, values: Mapping[str, Any], unknown: str | None = None) -> bool:
+        """Whether the Request's If and the Edge's are true. In the Edge's, comparisons with `unknown` pass."""
         if hop.condition and not self._test(hop.condition, values):
             return False
         if hop.edge.condition is None:
             return True
         arguments = {name: fill(template, values) for name, template in hop.arguments.items()}
-        return self._test(hop.edge.condition, arguments)
+        condition = hop.edge.condition
+        return self._test(condition.with_comparisons_passed(unknown) if unknown else condition, arguments)
 
     def keeps(self, step: Filter, values: Mapping[str, Any]) -> bool:
         return self._test(step.test, _operands(step.names, values))

@@ -13,6 +13,7 @@ from wndl_scrapy.engine.reporter import Reporter
 from wndl_scrapy.engine.request_builder import PageRequest, PreparedRequest
 from wndl_scrapy.engine.rows import Row
 from wndl_scrapy.engine.scope import Command, Scope, Work
+from wndl_scrapy.language.model import LASTMOD
 from wndl_scrapy.plan.model import ADDRESS, ENTRY_DATE, Follow, Hop, HopKind, Take
 from wndl_scrapy.web import sitemap
 from wndl_scrapy.web.sitemap import SitemapEntry
@@ -86,11 +87,14 @@ class SitemapReader:
             self._reporter.count_missing_link(hop.node.name, self._row)
             return
         self._matched += 1
-        if not self._evaluator.applies(hop, values):
+        is_wanted = self._evaluator.applies(hop, values)
+        # A page with no date may have changed at any time.
+        may_be_wanted = is_wanted or (entry.lastmod is None and self._evaluator.applies(hop, values, LASTMOD))
+        if not may_be_wanted:
             self._report.skipped += 1
-            self._report.undated += entry.lastmod is None
         elif self._pages.add(request.prepared.key):
             self._report.records += 1
+            self._report.undated += not is_wanted
             yield from self._visit(request)
 
     def _request(self, hop: Hop, values: dict[str, Any]) -> PageRequest | None:

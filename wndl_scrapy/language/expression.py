@@ -23,6 +23,7 @@ _HINTS = {
     "|": "write or",
     "!": "write not(…)",
 }
+_COMPARISONS = frozenset({"=", "!=", "<", "<=", ">", ">=", "contains", "starts-with", "ends-with"})
 _DEEPEST = 60
 
 
@@ -52,6 +53,10 @@ class Expression:
     def names(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(_names(self.term)))
 
+    def with_comparisons_passed(self, name: str) -> Expression:
+        """The expression, with true in the place of each comparison that reads the variable."""
+        return Expression(self.written, self.place, _passed(self.term, name))
+
     def with_name_replaced(self, old: str, new: str) -> str:
         """The expression as it is to be written once `old` is called `new`."""
 
@@ -67,6 +72,14 @@ def _names(term: Term) -> Iterator[str]:
     elif isinstance(term, Call):
         for argument in term.arguments:
             yield from _names(argument)
+
+
+def _passed(term: Term, name: str) -> Term:
+    if not isinstance(term, Call):
+        return term
+    if term.function in _COMPARISONS and name in _names(term):
+        return Call("true", ())
+    return Call(term.function, tuple(_passed(argument, name) for argument in term.arguments))
 
 
 def parse_expression(written: str, place: Place, diagnostics: Diagnostics) -> Expression:
