@@ -21,6 +21,7 @@ from tests.support.scripts import (
 )
 from tests.support.simulation import bag, plan_of
 from wndl_scrapy.engine.fetch import Failed, FailureKind, Fetch, Gone
+from wndl_scrapy.engine.file_kinds import FileKind
 from wndl_scrapy.engine.files import file_outcome
 from wndl_scrapy.engine.host import Answer, deliver_answer
 from wndl_scrapy.engine.scheduler import Engine
@@ -69,6 +70,10 @@ def run(text, pages, **options):
 def answer_for(fetch, path):
     if path == "broken":
         return Failed("HTTP 500", FailureKind.HTTP_STATUS, 500)
+    if path.startswith(("bare", "announced")):
+        content = path.partition("?")[0]
+        kind = FileKind.BARE_PAGE if path.startswith("bare") else FileKind.ANNOUNCED_PAGE
+        return file_outcome(fetch, f"{content}/get", kind)
     return Gone(404) if path.startswith("dead") else file_outcome(fetch, f"store/{path}")
 
 
@@ -111,6 +116,29 @@ def test_a_file_is_fetched_once_a_dead_link_is_null_and_a_failure_holds_its_row_
 def test_many_links_that_are_all_dead_are_no_accident(count, status):
     page = items(**{f"n{n}": links(f"dead{n}") for n in range(count)})
     assert run(listed(file()), {"": page})[2].status == status
+
+
+@pytest.mark.parametrize(
+    ("addresses", "status"),
+    [
+        ("bare x", 4),
+        ("x y bare1 z bare2", 4),
+        ("bare?id=1 bare?id=2", 4),
+        ("bare bare", 0),
+        ("bare1 bare2 x", 0),
+        ("bare announced x", 0),
+        ("announced?id=1 announced?id=2 x y", 0),
+    ],
+)
+def test_a_web_page_is_judged_by_the_fields_other_files(addresses, status):
+    page = items(**{f"n{n}": links(address) for n, address in enumerate(addresses.split())})
+    report = run(listed(file()), {"": page})[2]
+    assert (report.status, f"{HOST}/bare" in str(report)) == (status, bool(status))
+
+
+def test_a_field_of_pages_may_stand_beside_a_field_of_pictures():
+    page = items(a=f"{links('bare1')}<img src=x>", b=f"{links('bare2')}<img src=y>")
+    assert run(listed(file(), file("picture", "img")), {"": page})[2].status == 0
 
 
 def test_files_in_named_records_and_beyond_a_nest():

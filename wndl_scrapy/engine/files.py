@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable, Generator, Iterator
+from functools import partial
 from typing import Any
 
+from wndl_scrapy.diagnostics import Place
 from wndl_scrapy.engine.fetch import Extracted, Fetch
+from wndl_scrapy.engine.file_kinds import FieldFiles, FileKind
 from wndl_scrapy.engine.follow import SendOnward
 from wndl_scrapy.engine.report import Failure
 from wndl_scrapy.engine.reporter import Reporter
@@ -21,16 +25,23 @@ from wndl_scrapy.web.charset import UTF8
 _AT_ONCE = 8
 
 
-def file_outcome(fetch: Fetch, path: str) -> Extracted:
+def file_outcome(fetch: Fetch, path: str, kind: FileKind = FileKind.DATA) -> Extracted:
     """What a host delivers for a file that it has stored."""
     url = fetch.request.url
     return Extracted(
-        PageRef(url, url, UTF8, fetch.depth, fetch.id), digest(url), [Record((path,), (0,))], False
+        PageRef(url, url, UTF8, fetch.depth, fetch.id),
+        digest(url),
+        [Record((path, kind.value), (0, 0))],
+        False,
     )
 
 
 def stored_path(outcome: Extracted) -> str:
     return str(outcome.records[0].values[0])
+
+
+def stored_kind(outcome: Extracted) -> FileKind:
+    return FileKind(str(outcome.records[0].values[1]))
 
 
 class FileFetcher:
@@ -39,17 +50,33 @@ class FileFetcher:
     ) -> None:
         self._reporter, self._request_page, self._send_onward = reporter, request_page, send_onward
         self._at_once = 1 if is_sequential else _AT_ONCE
+        self._files = defaultdict[tuple[str, Place], FieldFiles](FieldFiles)
 
     def download(self, step: Download, row: Row, scope: Scope) -> Work:
-        paths: dict[str, str | None] = {}
-        _with_files(step, row, paths.setdefault)
-        addresses, has_failed = list(paths), False
+        files: dict[str, Extracted | None] = {}
+        _with_files(step, row, lambda address, _: files.setdefault(address))
+        addresses, has_failed = list(files), False
         for start in range(0, len(addresses), self._at_once):
             batch = dict(self._ask(step, row, addresses[start : start + self._at_once], scope))
-            has_failed |= yield from self._await(batch, paths, row, scope)
+            has_failed |= yield from self._await(batch, files, row, scope)
         if not has_failed:
-            values = row.values | _with_files(step, row, paths.__getitem__)
+            values = row.values | _with_files(step, row, partial(self._path, step, files))
             yield from self._send_onward(step, [Row(values, row.sources)], scope)
+
+    def _path(
+        self, step: Download, files: dict[str, Extracted | None], address: str, field: Declared
+    ) -> str | None:
+        """Also sets the file beside the field's others."""
+        if (file := files[address]) is None:
+            return None
+        others, doubts = self._files[field.name, field.place], self._reporter.files_of(step.hop).doubts
+        others.add(address, stored_path(file), stored_kind(file))
+        name = f"{field.name} ({field.place})"
+        if doubt := others.doubt:
+            doubts[name] = doubt
+        else:
+            doubts.pop(name, None)
+        return stored_path(file)
 
     def _ask(
         self, step: Download, row: Row, addresses: list[str], scope: Scope
@@ -65,31 +92,31 @@ class FileFetcher:
                 self._reporter.files_of(step.hop).other_addresses.add(address[:80])
 
     def _await(
-        self, batch: dict[str, PendingFetch], paths: dict[str, str | None], row: Row, scope: Scope
+        self, batch: dict[str, PendingFetch], files: dict[str, Extracted | None], row: Row, scope: Scope
     ) -> Generator[Command, None, bool]:
-        """Fills in `paths`, and returns whether any file has failed."""
+        """Fills in `files`, and returns whether any file has failed."""
         has_failed = False
         for address, pending in batch.items():
             yield pending
             outcome = pending.outcome
             if isinstance(outcome, Extracted):
-                paths[address] = stored_path(outcome)
+                files[address] = outcome
             elif isinstance(outcome, Failure):
                 has_failed = True
                 scope.lose(self._reporter.failure(outcome, row)._replace(failure=outcome))
         return has_failed
 
 
-def _with_files(step: Download, row: Row, change: Callable[[str], str | None]) -> dict[str, Any]:
+def _with_files(step: Download, row: Row, change: Callable[[str, Declared], object]) -> dict[str, Any]:
     """The step's variables, with each address of a file changed."""
     return {name: _changed(row.values.get(name), field, change) for name, field in step.fields.items()}
 
 
-def _changed(value: Any, field: Declared, change: Callable[[str], str | None]) -> Any:
+def _changed(value: Any, field: Declared, change: Callable[[str, Declared], object]) -> Any:
     if value is None or not field.has_files:
         return value
     if isinstance(value, list):
         return [_changed(member, field, change) for member in value]
     if field.members:
         return value | {each.name: _changed(value[each.name], each, change) for each in field.members}
-    return change(value)
+    return change(value, field)

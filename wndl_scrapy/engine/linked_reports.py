@@ -16,24 +16,23 @@ class SitemapReport(NodeReport):
 
     # The sites and sitemaps that list no address which the regex finds.
     without_a_match: Sample = field(default_factory=Sample)
-    # The addresses for which the If is false, and those of them that have no lastmod.
+    # The addresses for which the If is false, and those that it could not judge, as they have no lastmod.
     skipped: int = 0
     undated: int = 0
 
     def lines(self, name: str) -> Iterator[str]:
         yield f"  {name}: {self.pages:,} read, {counted(self.records, 'link')} followed"
         if self.skipped:
-            undated = f"; {self.undated:,} of them had no lastmod" if self.undated else ""
-            yield f"    {counted(self.skipped, 'link')} passed over by the If{undated}"
+            yield f"    {counted(self.skipped, 'link')} passed over by the If"
+        if self.undated:
+            yield f"    {counted(self.undated, 'link')} followed with no lastmod for the If to compare"
         if self.without_a_match.count:
             yield f"    no address matches in {self.without_a_match}"
         yield from self.dead_link_lines()
 
     def mismatch(self, *, is_run_unexplained: bool) -> str | None:
-        if self.records or self.skipped > self.undated:
+        if self.records or self.skipped:
             return None
-        if self.undated:
-            return "gives no lastmod, so the If is false for every address; remove the If"
         if self.without_a_match.count:
             return "lists no address in which the Sitemap regex finds a match; mend the regex"
         return super().mismatch(is_run_unexplained=is_run_unexplained)
@@ -52,6 +51,8 @@ class FilesReport(NodeReport):
 
     # Such as those that begin with data: or ftp:.
     other_addresses: Sample = field(default_factory=Sample)
+    # By field: why web pages that it stored seem to stand in for files.
+    doubts: dict[str, str] = field(default_factory=dict)
 
     def lines(self, name: str) -> Iterator[str]:
         if self.was_requested or self.other_addresses.count:
@@ -61,6 +62,9 @@ class FilesReport(NodeReport):
             yield f"    {counted(count, 'link')} to no web address: {self.other_addresses}"
 
     def mismatch(self, *, is_run_unexplained: bool) -> str | None:
+        if self.doubts:
+            found = "; ".join(f"the field {name} got {doubt}" for name, doubt in self.doubts.items())
+            return f"may hold error pages in the place of files: {found}; open those links"
         if self.pages or self.dead_links.count + self.other_addresses.count < FEWEST_TELLING_RECORDS:
             return None
         return 'gave no file: every link is dead; check the fields that have As="File"'

@@ -1,8 +1,9 @@
 import pytest
 
 from tests.support.scripts import HOST, framed
-from wndl_scrapy.crawl.files.check import page_in_place_of_file
+from wndl_scrapy.crawl.files.check import kind_of_file, page_in_place_of_file
 from wndl_scrapy.engine.fetch import RefusalSign
+from wndl_scrapy.engine.file_kinds import FileKind
 
 BOX = "<form><input name=user><input type=password></form>"
 ARTICLE = "<ul>" + "<li>A term of the contract.</li>" * 40 + "</ul>"
@@ -43,3 +44,18 @@ def attachment(name):
 def test_a_file_is_told_from_what_comes_in_its_place(asked, final, headers, body, sign):
     failed = page_in_place_of_file(HOST + asked, HOST + (final or asked), headers, body.encode())
     assert (failed and failed.sign) == sign
+
+
+@pytest.mark.parametrize(
+    ("asked", "headers", "body", "kind"),
+    [
+        ("/get.php?id=1", HTML, "<h1>Sorry</h1>", FileKind.BARE_PAGE),
+        ("/a.svg", HTML, "<html>Sorry", FileKind.BARE_PAGE),
+        ("/terms.html", HTML, "<html>", FileKind.ANNOUNCED_PAGE),
+        ("/get", attachment("export.xls"), "<html>", FileKind.ANNOUNCED_PAGE),
+        ("/get", HTML, "%PDF-1.4", FileKind.DATA),
+        ("/a.svg", HTML, "<svg></svg>", FileKind.DATA),
+    ],
+)
+def test_the_kind_of_a_file(asked, headers, body, kind):
+    assert kind_of_file(HOST + asked, headers, body.encode()) is kind

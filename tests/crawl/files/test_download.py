@@ -65,6 +65,16 @@ def test_a_resumed_job_fetches_only_the_files_that_the_store_lacks(crawl, site, 
     assert sorted((tmp_path / "store" / path).read_text() for path in second.values()) == ["a", "b", "c"]
 
 
+def test_an_error_page_among_files_fails_the_run_and_is_asked_for_again(crawl, site, tmp_path):
+    settings = {"FILES_STORE": tmp_path / "store", "JOBDIR": tmp_path / "job"}
+    files = {"/get/1": Respond(PDF), "/get/2": "<html><h1>Sorry</h1></html>"}
+    download(crawl, site, files, **settings)[0].says(4, "error pages", "/get/2")
+    site.log.clear()
+    done, _ = download(crawl, site, files | {"/get/2": Respond(PDF)}, **settings)
+    assert done.status == 0
+    assert [target for target in site.targets if target != "/"] == ["/get/2"]
+
+
 def test_a_row_signs_in_again_for_its_file(crawl, site, tmp_path):
     sessions = itertools.count(1)
     site.pages = {
@@ -114,9 +124,10 @@ def test_scrapys_files_pipeline_has_each_rows_session_and_its_failures_count(
 ):
     def page(got):
         who = got.params["who"]
-        links = [f"/{who}.pdf"] + (
-            ["/private.pdf", "/broken.pdf", "/dead.pdf", "/away.pdf"] if who == "bo" else []
-        )
+        links = [
+            f"/{who}.pdf",
+            *(["/private.pdf", "/broken.pdf", "/away.pdf"] if who == "bo" else ["/dead.pdf"]),
+        ]
         return with_cookie("".join(f'<a href="{link}">x</a>' for link in links), f"who={who}")
 
     def own(got):
@@ -136,3 +147,4 @@ def test_scrapys_files_pipeline_has_each_rows_session_and_its_failures_count(
         "who=bo key",
     ]
     done.says(3, "private.pdf (node FilesPipeline): a sign-in page came", "HTTP 500", "met dead links")
+    assert [[file["url"] for file in row["files"]] for row in done.rows] == [[f"{site.url}/ann.pdf"]]

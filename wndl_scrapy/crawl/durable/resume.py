@@ -22,7 +22,8 @@ from wndl_scrapy.crawl.durable.unjudged import UnjudgedPages
 from wndl_scrapy.crawl.job import Job
 from wndl_scrapy.crawl.run_status import RunStatus
 from wndl_scrapy.engine.fetch import Extracted, Failed, FailureKind, Fetch, Gone, Outcome
-from wndl_scrapy.engine.files import stored_path
+from wndl_scrapy.engine.file_kinds import FileKind
+from wndl_scrapy.engine.files import stored_kind, stored_path
 from wndl_scrapy.engine.host import InputDone, Machine, MachineWrapper, Observer, Output
 from wndl_scrapy.engine.report import Report
 from wndl_scrapy.plan.model import HopKind, hops
@@ -234,7 +235,8 @@ class Resume(MachineWrapper, Observer):
     def _is_lost_file(self, fetch: Fetch, outcome: Outcome) -> bool:
         if fetch.hop.kind is not HopKind.FILE or not isinstance(outcome, Extracted):
             return False
-        return not self._has_file(stored_path(outcome))
+        # A bare page may have been an error page, and the file may come this time.
+        return stored_kind(outcome) is FileKind.BARE_PAGE or not self._has_file(stored_path(outcome))
 
     def _record(self, fetch: Fetch, outcome: Outcome, state: _InputState) -> None:
         is_missing_page = isinstance(outcome, Gone) and not fetch.hop.is_a_link

@@ -9,6 +9,7 @@ from contextlib import suppress
 from urllib.parse import urlsplit
 
 from wndl_scrapy.engine.fetch import Failed, FailureKind, RefusalSign
+from wndl_scrapy.engine.file_kinds import FileKind
 from wndl_scrapy.engine.verdicts.evidence import destination_of
 from wndl_scrapy.errors import PageError
 from wndl_scrapy.heuristics.page_signs import (
@@ -38,15 +39,32 @@ def page_in_place_of_file(
     asked_url: str, url: str, headers: Mapping[str, str], start: bytes
 ) -> Failed | None:
     """Why the answer is not the file, if it is not. `start` is the first START_BYTES of its body."""
-    given_name = attachment_name(headers.get("content-disposition", ""))
-    expected = mimetypes.guess_type(given_name or urlsplit(asked_url).path)[0] or ""
+    given_name, expected = _promised(asked_url, headers)
     content_type = headers.get("content-type", "").lower()
-    # Programs that serve files often leave their default type on them.
-    if _HTML_START.match(start) or ("html" in content_type and _MARKUP_START.match(start)):
+    if _is_page(headers, start):
         is_offered = bool(given_name) and not _NEVER_MARKUP.fullmatch(expected)
         return None if is_offered else _wrong_page(asked_url, Page(url, start, "text/html"), expected)
     is_binary = _NEVER_MARKUP.fullmatch(expected) and expected != "text/csv"
     return _wrong_data(content_type, start) if is_binary else None
+
+
+def kind_of_file(asked_url: str, headers: Mapping[str, str], start: bytes) -> FileKind:
+    given_name, expected = _promised(asked_url, headers)
+    if not _is_page(headers, start) or ("xml" in expected and not _HTML_START.match(start)):
+        return FileKind.DATA
+    return FileKind.ANNOUNCED_PAGE if given_name or "html" in expected else FileKind.BARE_PAGE
+
+
+def _promised(asked_url: str, headers: Mapping[str, str]) -> tuple[str | None, str]:
+    """The attachment's name, and the type that this or the link suggests."""
+    given_name = attachment_name(headers.get("content-disposition", ""))
+    return given_name, mimetypes.guess_type(given_name or urlsplit(asked_url).path)[0] or ""
+
+
+def _is_page(headers: Mapping[str, str], start: bytes) -> bool:
+    """Programs that serve files often leave their default type on them, so the type alone does not tell."""
+    is_said_to_be = "html" in headers.get("content-type", "").lower()
+    return bool(_HTML_START.match(start) or (is_said_to_be and _MARKUP_START.match(start)))
 
 
 def _wrong_data(content_type: str, start: bytes) -> Failed | None:

@@ -15,7 +15,7 @@ from scrapy.utils.asyncio import run_in_thread
 from wndl_scrapy import limits
 from wndl_scrapy.crawl.content_encoding import BrokenBodyError, decode, encodings
 from wndl_scrapy.crawl.convert import FetchFailedError, plain_headers, status_outcome
-from wndl_scrapy.crawl.files.check import START_BYTES, page_in_place_of_file
+from wndl_scrapy.crawl.files.check import START_BYTES, kind_of_file, page_in_place_of_file
 from wndl_scrapy.crawl.files.names import file_name
 from wndl_scrapy.crawl.files.store import FileStore
 from wndl_scrapy.crawl.retry import retry_request
@@ -113,6 +113,8 @@ class FileDownloads:
         for encoding in [] if is_archive or not body.file.tell() else encodings(response.headers):
             await run_in_thread(body.decode, encoding, self._max_bytes)
         body.file.seek(0)
-        if refused := page_in_place_of_file(asked, response.url, headers, body.file.read(START_BYTES)):
+        start = body.file.read(START_BYTES)
+        if refused := page_in_place_of_file(asked, response.url, headers, start):
             return refused
-        return file_outcome(fetch, await self.store.save(body.file, name, headers.get("content-type")))
+        path = await self.store.save(body.file, name, headers.get("content-type"))
+        return file_outcome(fetch, path, kind_of_file(asked, headers, start))

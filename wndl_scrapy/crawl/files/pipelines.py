@@ -11,7 +11,7 @@ from typing import Any
 
 from scrapy import Request, signals
 from scrapy.crawler import Crawler
-from scrapy.exceptions import NotConfigured
+from scrapy.exceptions import DropItem, NotConfigured
 from scrapy.http import Response
 from scrapy.utils.misc import arg_to_iter
 from twisted.python.failure import Failure
@@ -31,6 +31,7 @@ from wndl_scrapy.web.address import origin
 _SESSION, _ADDED = "wndl_media_session", "wndl_media_headers"
 
 _current_row = ContextVar[int | None]("input row of the item in the pipelines", default=None)
+_current_requests = ContextVar[list[Request]]("requests of the item in a media pipeline")
 
 
 @dataclass
@@ -52,6 +53,7 @@ class MediaSessions(Observer):
         self._sessions = defaultdict[int, _Session](_Session)
         # By the item's id. The item is held so that no other can get that id.
         self._rows: dict[int, tuple[object, int]] = {}
+        self._failed_urls: set[str] = set()
         crawler.signals.connect(self._attach, signals.spider_opened)
 
     def _attach(self) -> None:
@@ -59,6 +61,7 @@ class MediaSessions(Observer):
             self._is_on = True
             pipeline.get_media_requests = partial(self._requests, pipeline.get_media_requests)
             pipeline.media_failed = partial(self._failed, type(pipeline).__name__, pipeline.media_failed)
+            pipeline.item_completed = partial(self._completed, pipeline.item_completed)
         if self._is_on:
             wrap_pipelines(self._crawler, self._process_item)
 
@@ -86,7 +89,15 @@ class MediaSessions(Observer):
         for request in requests:
             request.meta.update({_SESSION: session, ENTRANCES: tuple(session.entrances)})
             request.meta.setdefault("cookiejar", row)
+        _current_requests.set(requests)
         return requests
+
+    def _completed(self, original: Callable[..., Any], results: list[Any], item: Any, info: Any) -> Any:
+        """A row whose file has failed is held back, so that a later run can deliver it whole."""
+        for request, (is_stored, _) in zip(_current_requests.get([]), results, strict=False):
+            if not is_stored and request.url in self._failed_urls:
+                raise DropItem(f"its file {request.url} has failed")
+        return original(results, item, info)
 
     def _session_of(self, row: int | None) -> _Session:
         if row is not None:
@@ -103,6 +114,7 @@ class MediaSessions(Observer):
         elif not _is_filtered_by_size(failure) and isinstance(
             outcome := failure_outcome(failure, request), Failed
         ):
+            self._failed_urls.add(request.url)
             self._on_failure(report.Failure(name, request.method, request.url, outcome.reason, outcome.kind))
         return original(failure, request, info)
 
