@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import re
 from collections.abc import Iterable, Mapping, Sequence
 
@@ -11,6 +10,7 @@ from rich.table import Table
 from rich.text import Text
 
 from wndl_scrapy.phrases import shortened
+from wndl_scrapy.web.json_text import dump_json
 
 _CONTROLS = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 _LONGEST_CELL = 200
@@ -32,5 +32,5 @@ def table(columns: Sequence[str], rows: Iterable[Mapping[str, object]]) -> Table
 def _cell(value: object) -> Text:
     if value is None:
         return Text("null", style="dim")
-    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
+    text = value if isinstance(value, str) else dump_json(value, default=str)
     return Text(printable(shortened(text, _LONGEST_CELL)))
