@@ -6,6 +6,8 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple, TypeVar
 
+from wndl_scrapy.extract.quoting import regex_literal
+
 T = TypeVar("T")
 
 _LABEL = r"[^\W\d_]{1,20}(?: [^\W\d_]{1,20})?(?::(?!//)|：)"
@@ -13,7 +15,6 @@ _LEADING = re.compile(rf"[-–—|,;:·•\s]*(?:(?P<label>{_LABEL}|[Bb]y(?= )))
 _TRAILING = re.compile(r"[-–—|,;·•(\[ ]{1,5}$")
 # A label here is one word, as a second could be the end of the value before it.
 _DIVIDER = re.compile(r"(?: [-–—|·•]+|[,;])? (?P<label>[^\W\d_]{2,20}(?::(?!//)|：))| [-–—|·•]{1,2} ")
-_SPECIAL = re.compile(r"([\\.^$*+?{}\[\]|()])")
 _FEWEST_VALUES = 3
 _MOST_PIECES = 6
 
@@ -75,17 +76,12 @@ def _dividers(value: str) -> tuple[_Separator, ...]:
 
 def _pieces_between(opening: _Separator, dividers: Sequence[_Separator], ending: str) -> list[TextPiece]:
     # The pattern for all that comes before the next piece.
-    before = f"^(?:{_literal(opening.text)})?" if opening.text else "^"
+    before = f"^(?:{regex_literal(opening.text)})?" if opening.text else "^"
     label, found = opening.label, []
     for divider in dividers:
-        literal = _literal(divider.text)
+        literal = regex_literal(divider.text)
         found.append(TextPiece(f"{before}(.*?)(?:{literal}|$)", label))
         before += f"(?>.*?{literal})"
         label = divider.label
-    last = f"(.*?)(?:{_literal(ending)})?$" if ending else "(.*)"
+    last = f"(.*?)(?:{regex_literal(ending)})?$" if ending else "(.*)"
     return [*found, TextPiece(before + last, label)]
-
-
-def _literal(text: str) -> str:
-    """Unlike `re.escape`, it leaves spaces and dashes readable."""
-    return _SPECIAL.sub(r"\\\1", text)
