@@ -243,3 +243,13 @@ def test_a_baseline_fits_in_an_argument_however_large_the_pages_are():
 
     pages = tuple(PageTables(n, "list", f"{HOST}/{n}", False, (records(n),)) for n in range(4))
     assert 30_000 < len(baseline_of(Snapshot(None, Traffic((), (), 10, {}), pages, ()))) <= 72_000
+
+
+def test_a_new_script_takes_the_place_of_no_other_file(manager):
+    (manager.folder / "scripts").mkdir(exist_ok=True)
+    manager.write("scripts/rival.xml", titles_at("/rival"))
+    manager.add("first-rival", script="rival.xml", feed="rival-1.xml")
+    (manager.folder / "rival-2.snapshot").mkdir()
+    data = GOOD | {"name": "rival", "script": titles_at("/").replace(HOST, manager.site.url)}
+    assert manager.ask("/api/agents", "POST", data=data)[0] == 201
+    assert [file.name for file in manager.folder.glob("rival*.xml")] == ["rival-3.xml"]

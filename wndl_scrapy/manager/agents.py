@@ -151,7 +151,7 @@ def _shared_hosts(agents: Iterable[Agent]) -> frozenset[str]:
     return frozenset(host for host, count in users.items() if count > 1)
 
 
-def _find(name: str, home: Path, watched: Stamps) -> Path:
+def find_file(name: str, home: Path, watched: Stamps) -> Path:
     given = Path(name).expanduser() if name.startswith("~/") else Path(name)
     places = [home / given, home / SCRIPTS_DIR / given, given, SCRIPTS_DIR / given]
     found = next((place for place in places if place.is_file()), places[0])
@@ -185,7 +185,7 @@ def _snapshot_files(folder: Path) -> list[Path]:
 def _prepare(
     entry: Entry, home: Path, watched: Stamps, scripts: dict[tuple[Path, str | None], PackedScript]
 ) -> Agent:
-    path = _find(entry.script, home, watched)
+    path = find_file(entry.script, home, watched)
     if (script := scripts.get((path, entry.session))) is None:
         script = scripts[path, entry.session] = _read_script(path, entry.session, watched)
     watched |= script.stamps
@@ -220,7 +220,7 @@ def _input_rows(
         table = str(script.path.parent / own_file)
     if not isinstance(table, str):
         return table
-    file = _find(table, home, watched)
+    file = find_file(table, home, watched)
     return read_inputs_file(file, str(file))
 
 

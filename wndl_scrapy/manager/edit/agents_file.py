@@ -28,6 +28,7 @@ _HEADING = re.compile(
 )
 _MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 _TIMERS = ("every", "cron")
+_FILES = ("script", "inputs", "feed")
 
 
 @dataclass(frozen=True)
@@ -55,6 +56,12 @@ class AgentsFile:
     @property
     def names(self) -> list[str]:
         return [agent_name(entry, n) for n, entry in enumerate(self._parts(self.text)[1], 1)]
+
+    @property
+    def file_names(self) -> set[str]:
+        """Those that its agents name, in lower case. The files need not exist."""
+        pairs = (pair for entry in self._parts(self.text)[1] for pair in entry.items())
+        return {Path(str(value)).name.lower() for key, value in pairs if plain_key(key) in _FILES}
 
     def with_agent(self, entry: Mapping[str, Any]) -> AgentsFile:
         key, entries, _ = self._parts(self.text)

@@ -6,6 +6,7 @@ import asyncio
 import tempfile
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from itertools import chain, count
 from pathlib import Path
 
 from wndl_scrapy.diagnostics import Diagnostics
@@ -13,14 +14,15 @@ from wndl_scrapy.errors import InputError, ScriptError
 from wndl_scrapy.heuristics.credentials import is_credential_name
 from wndl_scrapy.heuristics.names import slug
 from wndl_scrapy.language import edit
+from wndl_scrapy.language.lookup import SNAPSHOT_SUFFIX
 from wndl_scrapy.language.source import Source, open_source
-from wndl_scrapy.manager.agents import check_agent
+from wndl_scrapy.manager.agents import check_agent, find_file
 from wndl_scrapy.manager.config import Entry, check_name, parse_config
 from wndl_scrapy.manager.edit.agents_file import AgentsFile
 from wndl_scrapy.manager.edit.scripts import with_key
 from wndl_scrapy.manager.service import Manager
 from wndl_scrapy.plan.compile import compile_script
-from wndl_scrapy.storage.atomic import free_name, save
+from wndl_scrapy.storage.atomic import save
 
 _LONGEST_STEM = 50
 
@@ -77,9 +79,7 @@ class AgentEditor:
             raise InputError(
                 f"The input {name} would be saved in plain text; set WNDL_INPUT_{name} for the manager"
             )
-        # The name is only letters, digits and hyphens, so it cannot lead out of the folder.
-        script = self._path.with_name(f"{slug(agent.name)[:_LONGEST_STEM].replace('_', '-') or 'agent'}.xml")
-        script = free_name(script) if script.exists() else script
+        script = _unused_script(file, agent.name)
         inputs = {"inputs": dict(agent.inputs)} if agent.inputs else {}
         file = file.with_agent({"name": agent.name, "script": script.name, **inputs, **_timer(agent.timer)})
         _check_alone(_entry(file, agent.name), agent.script)
@@ -105,6 +105,23 @@ class AgentEditor:
         source = with_key(_read(path), agent.plan.session, column)
         compile_script(source)
         save({path: edit.encoded(source, path.read_bytes())})
+
+
+def _unused_script(file: AgentsFile, agent: str) -> Path:
+    """A file beside the agents file is found first, so it would take the place of one in `scripts/`."""
+    # The stem is only letters, digits and hyphens, so it cannot lead out of the folder.
+    stem, home, named = (
+        slug(agent)[:_LONGEST_STEM].replace("_", "-") or "agent",
+        file.path.parent,
+        file.file_names,
+    )
+
+    def is_unused(path: Path) -> bool:
+        others = (find_file(path.name, home, {}), path.with_suffix(SNAPSHOT_SUFFIX))
+        return path.name.lower() not in named and not any(other.exists() for other in others)
+
+    stems = chain([stem], (f"{stem}-{n}" for n in count(1)))
+    return next(filter(is_unused, (home / f"{each}.xml" for each in stems)))
 
 
 def _timer(typed: str) -> dict[str, str]:
