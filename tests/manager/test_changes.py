@@ -279,3 +279,12 @@ def test_the_changes_always_add_up_to_the_last_sure_run(keyed, seed):
                 del followed[name]
         if is_sure:
             assert (followed, keyed.current) == (site, products(site))
+
+
+@pytest.mark.parametrize(("values", "is_renamed"), [("yyynnn", True), ("ynynyn", False)])
+def test_a_column_of_few_values_is_renamed_only_if_the_records_agree(either, values, is_renamed):
+    before = [{"name": name, "in_stock": value} for name, value in zip(PRODUCTS, "yyynnn", strict=True)]
+    after = [{"name": name, "on_sale": value} for name, value in zip(PRODUCTS, values, strict=True)]
+    either.run(before)
+    either.run(after)
+    assert either.ever_seen == bag(after if is_renamed else before + after)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import sqlite3
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import product
 
@@ -13,6 +14,7 @@ from wndl_scrapy.web.json_text import load_json
 
 _COMPARED_ROWS = 5000
 _SHARE_OF_SAME_VALUES = 0.5
+_SHARE_OF_SAME_RECORDS = 0.9
 
 
 def follow_columns(sql: sqlite3.Connection, agent: int, rows: Sequence[RowValues]) -> None:
@@ -61,11 +63,17 @@ def _renamed(
         {name: _values(stored, name) for name in gone},
         {name: _values(rows, name) for name in fresh},
     )
-    shares = {(old, new): _shared(before[old], after[new]) for old, new in product(gone, fresh)}
+    kept = _without(list(rows[0]), fresh)
+    shares = {
+        (old, new): share
+        for old, new in product(gone, fresh)
+        if (share := _shared(before[old], after[new])) >= _SHARE_OF_SAME_VALUES
+        and not (_repeats(rows, new) and _records_disagree(stored, old, rows, new, kept))
+    }
     names: dict[str, str] = {}
     # The sort is stable, so columns that are alike keep their order.
     for old, new in sorted(shares, key=lambda pair: -shares[pair]):
-        if shares[old, new] >= _SHARE_OF_SAME_VALUES and old not in names and new not in names.values():
+        if old not in names and new not in names.values():
             names[old] = new
     return names
 
@@ -78,6 +86,22 @@ def _shared(one: set[str], other: set[str]) -> float:
     if not one or not other:
         return float(one == other)
     return len(one & other) / min(len(one), len(other))
+
+
+def _repeats(rows: Sequence[RowValues], column: str) -> bool:
+    """Two columns of few values, such as yes and no, share them by chance."""
+    return 2 * len(_values(rows, column)) <= sum(not is_blank(row.get(column)) for row in rows)
+
+
+def _records_disagree(
+    stored: Sequence[RowValues], old: str, rows: Sequence[RowValues], new: str, kept: list[str]
+) -> bool:
+    """A record is known by its values in the columns that are `kept`."""
+    earlier = defaultdict[bytes | None, list[object]](list)
+    for row in stored:
+        earlier[key_of(row, kept)].append(row.get(old))
+    agreements = [row.get(new) in values for row in rows if (values := earlier.get(key_of(row, kept)))]
+    return sum(agreements) < _SHARE_OF_SAME_RECORDS * len(agreements)
 
 
 def _rename(sql: sqlite3.Connection, agent: int, names: Mapping[str, str]) -> None:
