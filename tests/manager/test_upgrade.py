@@ -1,5 +1,6 @@
 """Data folders of each version open whole, whatever interrupts their migration."""
 
+import gzip
 import io
 import json
 import os
@@ -21,6 +22,7 @@ from wndl_scrapy.manager.store import database as opening
 from wndl_scrapy.manager.store.database import FILE_NAME, Database
 from wndl_scrapy.manager.store.tables import Tables
 from wndl_scrapy.manager.store.upgrade import open_data
+from wndl_scrapy.manager.store.values import digest_of
 from wndl_scrapy.upkeep.snapshot.store import StoredSnapshot
 
 VERSION_1, VERSION_2 = (Path(__file__).with_name(f"version-{n}") for n in (1, 2))
@@ -142,3 +144,24 @@ def test_a_migration_is_applied_whole_or_not_at_all(tmp_path, monkeypatch):
     monkeypatch.undo()
     with pytest.raises(InputError, match="upgrade wndl-scrapy"):
         Database(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("doubt", "current"), [("null in every row, though once filled: Price; mend the script", 1), (None, 2)]
+)
+def test_a_suspect_agent_keeps_the_rows_of_its_last_run_with_all_columns(tmp_path, doubt, current):
+    folder = shutil.copytree(VERSION_1, tmp_path / "data")
+    with closing(sqlite3.connect(folder / FILE_NAME)) as old, old:
+        rows = [json.loads(data) | {"Price": None} for (data,) in old.execute("SELECT data FROM rows")]
+        old.executemany(
+            "INSERT INTO rows (agent, digest, first_seen, last_seen, data) VALUES (1, ?, 9, 9, ?)",
+            [(digest_of(row), json.dumps(row)) for row in rows],
+        )
+        old.execute(
+            "INSERT INTO runs (agent, state, queued, finished, last_old_row, rows) VALUES (1, 'complete', 9, 9, 3, 3)"
+        )
+        old.execute("INSERT INTO jobs (run, shard, work, hosts, state) VALUES (2, 1, '', '[]', 'done')")
+        old.execute("UPDATE agents SET doubt = ?", (doubt,))
+    lines = "".join(f"{json.dumps(row)}\n" for row in rows)
+    (folder / "runs/1/2-1.rows.gz").write_bytes(gzip.compress(lines.encode()))
+    assert open_data(folder).value("SELECT current_run FROM agents") == current
