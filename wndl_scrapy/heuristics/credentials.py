@@ -11,7 +11,7 @@ from wndl_scrapy.heuristics.names import any_of, slug
 
 _PASSWORD_WORDS = (
     "password passwd passphrase passcode pwd pw psw secret passwort kennwort wachtwoord mdp senha "
-    "contrase[nñ]a has[lł]o parola(?!_chiave)"
+    "mot_?de_?passe contrase[nñ]a has[lł]o parola(?!_chiave)"
 )
 _PASSWORD = any_of(f"{_PASSWORD_WORDS} pass")
 _ONLY_A_PASSWORD = any_of(_PASSWORD_WORDS)

@@ -9,7 +9,7 @@ import re
 from contextlib import suppress
 from enum import IntEnum
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 
 from wndl_scrapy.errors import PageError
 from wndl_scrapy.heuristics.names import any_of, slug
@@ -19,6 +19,7 @@ from wndl_scrapy.web.text import visible_text
 
 _PASSWORD = "input[type=password i]"
 _MENU = ":is(header, nav, [id*=header i], [class*=navbar i])"
+_FRAME = f"{_MENU}, aside, footer"
 _USER = "input:is(:not([type]), [type=text i], [type=email i], [type=tel i])"
 _CAPTCHA = (
     "[data-sitekey], :is(div, form, img, input, iframe):is([class*=captcha i], [id*=captcha i], "
@@ -27,6 +28,9 @@ _CAPTCHA = (
 _CHALLENGE_PROGRAM = "script:is([src*=captcha i], [src*=challenge i]), form[id*=challenge i]"
 _SIGN_IN_PATH = any_of(
     "log_?[io]n sign_?[io]n sign_?on sso oauth2? auth authenticate authorize sessions?_new"
+)
+_HOME_PATH = re.compile(
+    r"(?:/[a-z]{2}(?:[-_][a-z]{2})?)?(?:/(?:index|home|default)(?:\.\w+)?)?/?", re.IGNORECASE
 )
 # A wall has none of a site's menus, and says little.
 _MOST_LINKS_OF_A_BARE_PAGE = 2
@@ -52,6 +56,11 @@ _CODE_KEY = re.compile(
 _MESSAGE_KEY = re.compile(r"message|msg|detail|note|notice|information|reason|description", re.IGNORECASE)
 _NOTHING_FOUND = re.compile(
     r"zero|empty|not.?found|no.?(?:more|result|data|record|item|match|content)|\b[24]04\b", re.IGNORECASE
+)
+_OVER_A_LIMIT = re.compile(
+    r"rate.?limit|limit.?(?:exceeded|reached)|over.?\w*.?limit|throttl|quota|too.?many.?(?:requests|calls)"
+    r"|slow.?down|try.?again|\b429\b",
+    re.IGNORECASE,
 )
 _LACKS_SESSION = re.compile(
     r"token|auth|session|log.?in|logged|sign.?in|expired|credential|\b401\b", re.IGNORECASE
@@ -102,8 +111,11 @@ def password_boxes(page: Page) -> int:
 
 def is_sign_in_page(page: Page) -> bool:
     """Whether signing in is all that the page is for. A box in a site's header does not make it so."""
-    has_own_box = any(not form.closest(f"{_MENU}, aside, footer") for form in password_forms(page))
-    return has_own_box and _is_only_for_signing_in(page, None)
+    return has_own_password_box(page) and _is_only_for_signing_in(page, None)
+
+
+def has_own_password_box(page: Page) -> bool:
+    return any(not form.closest(_FRAME) for form in password_forms(page))
 
 
 def password_forms(page: Page) -> list[Element]:
@@ -127,6 +139,21 @@ def captchas(page: Page) -> int:
     return len(page.document.select(_CAPTCHA)) if is_mentioned else 0
 
 
+def has_lone_captcha(page: Page) -> bool:
+    """Whether a CAPTCHA in the page's content guards nothing that a visitor writes, such as a comment."""
+    found = page.document.select(_CAPTCHA) if captchas(page) else ()
+    return any(not each.closest(_FRAME) and _is_all_that_its_form_asks(each) for each in found)
+
+
+def _is_all_that_its_form_asks(captcha: Element) -> bool:
+    form = captcha.closest("form")
+    if form is None:
+        return True
+    boxes = form.select(f":is({_USER}, {_PASSWORD}, textarea, select):not([name*=captcha i])")
+    # A picture's letters are typed into a box.
+    return len(boxes) <= (form.select_one("img") is not None)
+
+
 def is_bare(page: Page) -> bool:
     """Whether the page has none of a site's menus, and little to read."""
     if len(page.document.select("a[href]")) > _MOST_LINKS_OF_A_BARE_PAGE:
@@ -143,6 +170,17 @@ def is_challenge(page: Page) -> bool:
 def is_sign_in_address(url: str) -> bool:
     parts = urlsplit(url)
     return _SIGN_IN_PATH.search(slug(f"{(parts.hostname or '').partition('.')[0]} {parts.path}")) is not None
+
+
+def is_home_address(url: str) -> bool:
+    parts = urlsplit(url)
+    return _HOME_PATH.fullmatch(parts.path) is not None and not (parts.query and parts.path.strip("/"))
+
+
+def leads_back_to(url: str, asked_url: str) -> bool:
+    """Whether the address carries the one that was asked for, to send the visitor on to it later."""
+    path = unquote(urlsplit(asked_url).path)
+    return len(path) > 1 and path in unquote(unquote(urlsplit(url).query))
 
 
 def is_fragment(page: Page) -> bool:
@@ -185,6 +223,11 @@ def is_message_name(key: str) -> bool:
 def says_nothing_found(text: str) -> bool:
     """Whether an API's code or message, such as ZERO_RESULTS, is an answer and no refusal."""
     return _NOTHING_FOUND.search(text) is not None
+
+
+def mentions_a_limit(text: str) -> bool:
+    """Whether an API's code or message is about asking too often."""
+    return _OVER_A_LIMIT.search(text) is not None
 
 
 def mentions_session(text: str) -> bool:

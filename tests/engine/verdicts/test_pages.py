@@ -138,12 +138,35 @@ def test_a_sign_in_box_on_the_first_page_alone_is_no_sign():
         ({"code": 429, "items": []}, 3),
         ({"code": 0, "error": "slow down"}, 3),
         ({"fout": "te snel"}, 3),
+        ([], 3),
+        ({"code": 0, "items": [], "message": "Rate limit exceeded"}, 3),
         (Page(f"{HOST}/2", b'{"items": [{"t": "b"', "application/json"), 3),
     ],
 )
 def test_the_end_of_an_api_list(last, status):
     text = script(start("/", "list"), node("list", ITEMS, COUNTER))
     simulate(text, {"/": {"code": 0, "items": [{"t": "a"}]}, "/2": last}).gives(titled("a"), status)
+
+
+@pytest.mark.parametrize(
+    ("path", "good", "last", "status"),
+    [
+        ("items", {"items": [{"t": "a"}]}, {}, 0),
+        ("items", {"items": [{"t": "a"}]}, {"items": [], "code": 40001}, 3),
+        ("@", [{"t": "a"}], [], 0),
+        ("@", [{"t": "a"}], {"bericht": "te snel"}, 3),
+    ],
+)
+def test_the_end_of_an_api_list_whose_good_answers_have_no_code(path, good, last, status):
+    text = script(start("/", "list"), node("list", ITEMS.replace('"items"', f'"{path}"'), COUNTER))
+    simulate(text, {"/": good, "/2": last}).gives(titled("a"), status)
+
+
+def test_an_api_that_refuses_its_first_request_is_asked_again():
+    text = script(start("/", "list"), node("list", ITEMS))
+    simulate(text, {"/": {"message": "Too many requests"}}).gives([], status=3)
+    answers = iter([{"bericht": "te snel"}, {"items": [{"t": "a"}]}])
+    simulate(text, lambda _: next(answers)).gives(titled("a"))
 
 
 @pytest.mark.parametrize(("last", "status"), [("", 0), ("<ul></ul>", 0), ("<p>Te veel verzoeken</p>", 3)])

@@ -41,7 +41,38 @@ def test_a_wrong_password_is_sent_at_most_twice(answer, attempts):
     shop.sign_in = lambda: answer
     result = simulate(shop_script(signs_in=True), shop)
     result.gives([], status=3)
-    assert sum(fetch.request.method == "POST" for fetch in result.fetches) == attempts
+    assert sent_passwords(result) == attempts
+
+
+def sent_passwords(result):
+    return sum(fetch.request.method == "POST" for fetch in result.fetches)
+
+
+@pytest.mark.parametrize("window", [1, 1000])
+@pytest.mark.parametrize(("who", "attempts"), [("ann", 1), ("${q}", 5)])
+def test_input_rows_try_a_wrong_password_once_for_each_account(who, attempts, window):
+    shop = Shop(TITLES, session=0)
+    shop.sign_in = lambda: SIGN_IN
+    text = shop_script(signs_in=True).replace('"ann"', f'"{who}"').replace('"/list"', '"/list?q=${q}"')
+    result = simulate(text, shop, [{"q": q} for q in "abcde"], window=window)
+    result.gives([], status=3)
+    assert (sent_passwords(result), len(result.report.failures)) == (attempts, 5)
+
+
+def test_input_rows_all_sign_in_with_a_right_password():
+    text = shop_script(signs_in=True).replace('"/list"', '"/list?q=${q}"')
+    result = simulate(text, Shop("ab", session=99), [{"q": q} for q in "abc"])
+    result.gives(books("ab") * 3)
+    assert sent_passwords(result) == 3
+
+
+@pytest.mark.parametrize("guest", ["", "<h1>Sesja wygasła</h1>", Moved("/home", framed("<h2>Witaj</h2>"))])
+def test_a_password_that_the_site_has_rejected_is_not_sent_again(guest):
+    shop = Shop(TITLES, session=9)
+    shop.guest, sign_in = guest, shop.sign_in
+    shop.sign_in = lambda: SIGN_IN if shop.sign_ins else sign_in()
+    result = simulate(shop_script(signs_in=True), shop)
+    assert (result.report.status, sent_passwords(result)) == (3, 2)
 
 
 @pytest.mark.parametrize("window", [1, 1000])

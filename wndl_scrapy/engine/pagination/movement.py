@@ -32,6 +32,14 @@ def is_unmoved(old: Sequence[int], new: Sequence[int]) -> bool:
     return not changed or (not has_shifted and 2 * len(changed) < len(old) and old[-1] == new[-1])
 
 
+def ends_elsewhere(old: Sequence[int], new: Sequence[int]) -> bool:
+    """Whether a page that was read again has moved for certain. An advert that rotates does not make it so."""
+    if not old or not new or old[-1] == new[-1]:
+        return False
+    has_moved_up = old[-1] in new and set(old) != set(new)
+    return has_moved_up or 2 * len(set(old) - set(new)) > len(old)
+
+
 def newcomers(old: Sequence[int], new: Sequence[int]) -> list[int]:
     """The positions of the records that a page has gained since it was first read."""
     known, found = Counter(old), []

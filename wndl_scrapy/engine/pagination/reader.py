@@ -17,7 +17,7 @@ from wndl_scrapy.engine.pagination.chain import Chain, ChainEnd
 from wndl_scrapy.engine.pagination.endings import EndingCheck
 from wndl_scrapy.engine.pagination.ledger import RecordLedger
 from wndl_scrapy.engine.pagination.list_page import ListPage
-from wndl_scrapy.engine.pagination.movement import is_unmoved, newcomers, overlap
+from wndl_scrapy.engine.pagination.movement import ends_elsewhere, is_unmoved, newcomers, overlap
 from wndl_scrapy.engine.pagination.repeats import RepeatDetector, is_copy, lasting_part
 from wndl_scrapy.engine.report import Failure
 from wndl_scrapy.engine.reporter import Reporter
@@ -100,6 +100,8 @@ class ListReader:
         self._withheld: SpillList[tuple[Record, Row]] = run.new_list()
         self._repeats = 0
         self._has_stray_repeats = False
+        # The records that every page so far has had.
+        self._pinned: set[int] = set()
         # A list's pages may overlap by design, as when a cursor includes its own record.
         self._usual_overlap = 0
         self._has_total_for_each_page = False
@@ -120,12 +122,23 @@ class ListReader:
         while True:
             yield from self._read_chain()
             is_short = self._repeats > 0 and self._endings.is_short(self._ledger.distinct, self._chain)
+            if self._has_stray_repeats and not (self._has_moved or is_short):
+                self._has_moved = yield from self._has_first_page_moved()
             is_worth_it = self._has_moved or (is_short and self._number == 1)
             if not (is_worth_it and self._may_begin_again()):
                 break
             self._ledger.begin_again()
             self._begin(self._visit.first._replace(reading=next(self._readings)), self._number + 1)
         yield from self._conclude()
+
+    def _has_first_page_moved(self) -> _Steps[bool]:
+        """A record that came twice may be listed twice, or the order may have changed and so hidden another."""
+        first, names_of = self._first, self._ledger.names_of
+        is_in_question = self._ledger.identity is not None and not self._chain.has_failed
+        if first is None or not (is_in_question and self._may_read_again):
+            return False
+        again = yield from self._read_again(first)
+        return again is not None and ends_elsewhere(names_of(first), names_of(again))
 
     def _may_begin_again(self) -> bool:
         return self._may_read_again and self._number < _MOST_READINGS and not self._chain.has_failed
@@ -224,15 +237,15 @@ class ListReader:
             self._reporter.count_page(request.hop, page.only(set(new)))
         if repeats and self._number == 1:
             self._withhold(page, repeats)
+        self._pinned = set(page.marks) if page is self._first else self._pinned.intersection(page.marks)
         return self._visit.rows(request, page.outcome if len(new) == len(page) else page.only(set(new)))
 
     def _withhold(self, page: ListPage, repeats: Sequence[int]) -> None:
         self._repeats += len(repeats)
         for result in self._visit.rows(page.request, page.only(set(repeats))):
             self._withheld.add(result)
-        pinned = set(self._first.marks if self._first else ())
         self._has_stray_repeats |= any(
-            page.marks[n] not in pinned for n in repeats if n >= self._usual_overlap
+            page.marks[n] not in self._pinned for n in repeats if n >= self._usual_overlap
         )
 
     def _is_turned_by_a_cursor(self, page: ListPage, before: ListPage) -> bool:
@@ -291,9 +304,8 @@ class ListReader:
         assert self._first is not None
         shared = overlap(self._ledger.names_of(before), self._ledger.names_of(page))
         # Many sites answer any later number with their last page, which is often their first or a short one.
-        is_past_the_end = len(shared) == len(before) and (
-            before is self._first or len(before) < len(self._first)
-        )
+        is_only_page = before is self._first and page.request.hop.edge.counter is not None
+        is_past_the_end = len(shared) == len(before) and (is_only_page or len(before) < len(self._first))
         return range(0) if is_past_the_end or len(shared) == self._usual_overlap else shared
 
     def _catch_up(self, shift: int, again: ListPage, page: ListPage) -> _Steps[bool]:

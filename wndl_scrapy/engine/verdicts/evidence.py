@@ -28,30 +28,32 @@ _T = TypeVar("_T")
 class Layout:
     """The pages with records, of one site, that are built alike."""
 
-    def __init__(self, look: PageLook) -> None:
+    def __init__(self, look: PageLook, request: int) -> None:
         self.kind = look.kind
         self._shapes = [look.shape]
         self._common = self._all = look.shape
         self._size, self._parts = look.size, len(look.shape)
-        # A few of the things that they say. Those of bare pages go by shape, as any two walls are much alike.
-        self._gists: dict[frozenset[int] | None, set[int]] = {}
-        self._add_gist(look)
+        # A few of the things that they say, each with a request that it answered. Those of bare pages go by shape,
+        # as any two walls are much alike.
+        self._gists: dict[frozenset[int] | None, dict[int, int]] = {}
+        self._add_gist(look, request)
         self.is_accepted = False
 
-    def add(self, look: PageLook) -> None:
-        self._add_gist(look)
+    def add(self, look: PageLook, request: int) -> None:
+        self._add_gist(look, request)
         self._size, self._parts = max(self._size, look.size), max(self._parts, len(look.shape))
         if len(self._shapes) < _MOST_SAMPLES and look.shape not in self._shapes:
             self._shapes.append(look.shape)
             self._common &= look.shape
             self._all |= look.shape
 
-    def _add_gist(self, look: PageLook) -> None:
+    def _add_gist(self, look: PageLook, request: int) -> None:
+        """A wall may say something else each time, so one request counts once."""
         key = look.shape if look.is_bare else None
         if key in self._gists or len(self._gists) < _MOST_REMEMBERED:
-            gists = self._gists.setdefault(key, set())
-            if len(gists) < _MOST_SAMPLES:
-                gists.add(look.gist)
+            gists = self._gists.setdefault(key, {})
+            if len(gists) < _MOST_SAMPLES and request not in gists.values():
+                gists.setdefault(look.gist, request)
 
     def variety(self, look: PageLook) -> int:
         """How many different things the pages like this one say. A wall says only one."""
@@ -60,6 +62,10 @@ class Layout:
     @property
     def is_varied(self) -> bool:
         return any(len(gists) > 1 for gists in self._gists.values())
+
+    @property
+    def has_parts(self) -> bool:
+        return bool(self._all)
 
     def fits(self, look: PageLook) -> bool:
         """Whether the page is built like these."""
@@ -82,14 +88,20 @@ class Layout:
     def unknown_parts(self, look: PageLook) -> int:
         return len(look.shape - self._all)
 
-    def dwarfs(self, look: PageLook) -> bool:
-        return self.has_far_more_parts(look) or self._size >= _FAR * look.size
+    def is_far_larger_than(self, look: PageLook) -> bool:
+        return _is_far_larger((self._size, self._parts), (look.size, len(look.shape)))
 
     def has_far_more_parts(self, look: PageLook) -> bool:
         return self._parts >= _FAR * max(1, len(look.shape))
 
-    def is_dwarfed_by(self, look: PageLook) -> bool:
-        return look.size >= _FAR * self._size or len(look.shape) >= _FAR * max(1, self._parts)
+    def is_far_smaller_than(self, look: PageLook) -> bool:
+        return _is_far_larger((look.size, len(look.shape)), (self._size, self._parts))
+
+
+def _is_far_larger(one: tuple[int, int], other: tuple[int, int]) -> bool:
+    """Each is bytes and parts. Bytes alone are not enough, as a wall may have a long script or legal text."""
+    (size, parts), (other_size, other_parts) = one, other
+    return parts >= _FAR * max(1, other_parts) or (size >= _FAR * other_size and parts >= other_parts)
 
 
 class SiteEvidence:
@@ -115,14 +127,16 @@ class SiteEvidence:
         self.messages: set[str] = set()
         # The paths that they were redirected to.
         self.destinations: set[str] = set()
+        # The parts that all of those have that were not redirected. None until there is one.
+        self.direct_parts: frozenset[int] | None = None
 
     def see(self, look: PageLook, request: int) -> None:
         """Takes note of a page with records, whatever its verdict will be."""
         if layout := self.layout_of(look):
-            layout.add(look)
+            layout.add(look, request)
         else:
             del self.layouts[_MOST_LAYOUTS - 1 :]
-            self.layouts.append(Layout(look))
+            self.layouts.append(Layout(look, request))
         first = self._requests.get(look.gist)
         if first is None:
             self.answers_by_boxes[look.password_boxes] += 1
@@ -147,6 +161,18 @@ class SiteEvidence:
         _remember(self.messages, *look.messages)
         if destination:
             _remember(self.destinations, destination)
+        else:
+            self.direct_parts = look.shape if self.direct_parts is None else self.direct_parts & look.shape
+
+    def is_usual_destination(self, path: str) -> bool:
+        """Whether good pages were redirected there, or to places beside it."""
+        usual, depth = self.destinations, path.count("/")
+        if path in usual or path == "/":
+            return path in usual
+        if depth > 1:
+            return any(each.count("/") == depth for each in usual)
+        # One page at the top of a site says nothing about the others there, such as /login.
+        return len(usual) > 1 and any(each.count("/") == 1 for each in usual)
 
     def accept_outline(self, outline: Hashable) -> None:
         if len(self.outlines) < _MOST_REMEMBERED:

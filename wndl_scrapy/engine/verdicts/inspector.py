@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 from wndl_scrapy.engine.fetch import Extracted, Failed, Fetch, RefusalSign
 from wndl_scrapy.engine.report import Report
 from wndl_scrapy.engine.verdicts.dead_fields import FieldWatch
-from wndl_scrapy.engine.verdicts.evidence import NodeEvidence
+from wndl_scrapy.engine.verdicts.evidence import NodeEvidence, destination_of
 from wndl_scrapy.engine.verdicts.look import PageLook, kind_of, look_of, outline_of
 from wndl_scrapy.engine.verdicts.refusals import challenge, plain_refusal, refusal
 from wndl_scrapy.engine.verdicts.roles import NodeRoles
@@ -83,7 +83,10 @@ class PageInspector:
         site = self._evidence[fetch.hop.node.name].site(page.url)
         if site.good_pages < _FULL_LOOKS or outline not in site.outlines:
             return False
-        return page.url == fetch.request.url or not is_sign_in_address(page.url)
+        destination = destination_of(fetch.request.url, page.url)
+        if destination is None:
+            return True
+        return site.is_usual_destination(destination) and not is_sign_in_address(page.url)
 
     def _refusal_without_a_rule(self, fetch: Fetch, page: Page, roles: NodeRoles) -> Failed | None:
         """Such a node takes any page, but for a bare challenge, and a sign-in form that answers a sign-in."""

@@ -13,9 +13,12 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from enum import IntEnum, auto
 
 from wndl_scrapy.engine.fetch import Extracted, Failed, FailureKind, Fetch, Gone, Outcome
 from wndl_scrapy.engine.verdicts.case import FetchCase
+from wndl_scrapy.engine.verdicts.evidence import destination_of
+from wndl_scrapy.engine.verdicts.first_sign_in import FirstSignIns
 from wndl_scrapy.engine.verdicts.look import PageLook
 from wndl_scrapy.engine.verdicts.rules import PageVerdict
 from wndl_scrapy.engine.verdicts.run_evidence import RunEvidence
@@ -27,6 +30,17 @@ _PATIENCE = 32
 # After so many of a node's pages in a row have used up their retries, more retries would only burden the site.
 _MOST_LOST_IN_A_ROW = 20
 _MOST_PARTS_OF_A_WALL = 30
+
+
+class _Rank(IntEnum):
+    """The order in which waiting pages are decided. Those most likely to be good come first, and so are evidence."""
+
+    PLAIN = auto()
+    BARE_HEADING = auto()
+    REDIRECTED_TO_A_HEADING = auto()
+    WITH_A_SIGN = auto()
+    NO_RECORD = auto()
+    REFUSED = auto()
 
 
 class Judge:
@@ -41,6 +55,7 @@ class Judge:
         """`send` hands a fetch to the host, and `settle` takes a final outcome."""
         self._evidence, self._retries = evidence, retries
         self._send, self._settle, self._new_id = send, settle, new_id
+        self._first_sign_ins = FirstSignIns(evidence.sign_in.senders)
         self._asked: dict[int, FetchCase] = {}
         # For each node, the cases that wait for evidence. Each has its verdict so far.
         self._held = defaultdict[str, dict[FetchCase, PageVerdict | Failed]](dict)
@@ -56,6 +71,11 @@ class Judge:
         fetch, session = case.fetch, case.session
         if session and session.is_renewing:
             session.postpone(case)
+            return
+        if self._first_sign_ins.holds(case):
+            return
+        if rejection := self._first_sign_ins.rejection(fetch):
+            case.outcome = self._held[fetch.hop.node.name][case] = rejection
             return
         if session:
             fetch, case.renewals = session.refreshed(fetch), session.renewals
@@ -74,9 +94,12 @@ class Judge:
         case = self._asked.pop(fetch.id)
         if case.session:
             case.session.in_flight -= 1
+        for waiting in self._first_sign_ins.release(fetch):
+            self.send(waiting)
         return case
 
     def deliver(self, fetch: Fetch, outcome: Outcome) -> None:
+        self._first_sign_ins.note(fetch, outcome)
         case = self.take_back(fetch)
         case.outcome, session = outcome, case.session
         if session is None or case is not session.errand:
@@ -144,7 +167,8 @@ class Judge:
         self.consider(case)
         if is_news or case not in self._held[name]:
             self._review(name, is_news)
-        if session and self._held[name].get(case) is PageVerdict.UNPROVEN and self._is_plain(case):
+        is_unproven = self._held[name].get(case) is PageVerdict.UNPROVEN
+        if session and is_unproven and self._rank(case, PageVerdict.UNPROVEN) <= _Rank.BARE_HEADING:
             session.note_good(case)
 
     def _review(self, name: str, is_news: bool) -> None:
@@ -180,20 +204,20 @@ class Judge:
             if is_last_word and self._evidence.good_pages > before and not self._asked:
                 self._review(name, True)
 
-    def _rank(self, case: FetchCase, verdict: PageVerdict | Failed) -> int:
-        """Pages that may lead to more evidence are decided first, and failures last."""
+    def _rank(self, case: FetchCase, verdict: PageVerdict | Failed) -> _Rank:
         if isinstance(verdict, Failed):
-            return 3
+            return _Rank.REFUSED
         if not self._evidence.has_record(case):
-            return 2
-        return 0 if self._is_plain(case) else 1
-
-    def _is_plain(self, case: FetchCase) -> bool:
-        look = case.outcome.look if isinstance(case.outcome, Extracted) else None
-        is_odd = look is not None and (
-            look.is_for_a_guest or look.password_boxes or look.captchas or look.ending >= Ending.OPEN
-        )
-        return self._evidence.has_record(case) and not is_odd
+            return _Rank.NO_RECORD
+        assert isinstance(case.outcome, Extracted)
+        look, url = case.outcome.look, case.outcome.page.url
+        if look is None:
+            return _Rank.PLAIN
+        if look.is_for_a_guest or look.password_boxes or look.captchas or look.ending >= Ending.OPEN:
+            return _Rank.WITH_A_SIGN
+        if look.is_only_a_heading and destination_of(case.sent.request.url, url):
+            return _Rank.REDIRECTED_TO_A_HEADING
+        return _Rank.BARE_HEADING if look.is_a_bare_heading else _Rank.PLAIN
 
     def _recover(self, case: FetchCase, failed: Failed, is_last_word: bool) -> None:
         name, suspicion = case.fetch.hop.node.name, suspicion_of(failed)
@@ -245,9 +269,9 @@ class Judge:
 
     def _stands_for_its_node(self, case: FetchCase, look: PageLook) -> bool:
         """A node with no good page may have met a wall that passes. One small page is enough to find out."""
-        is_small = look.is_bare or (
-            look.kind == "HTML" and look.body_parts <= _MOST_PARTS_OF_A_WALL and not case.refusals
-        )
+        lacks_its_list = isinstance(case.outcome, Extracted) and case.outcome.members is None
+        may_be_a_notice = lacks_its_list and look.body_parts <= _MOST_PARTS_OF_A_WALL
+        is_small = look.is_bare or (may_be_a_notice and not case.refusals)
         if not (is_small and self._may_retry(case)):
             return False
         return self._retried_without_evidence.setdefault(case.fetch.hop.node.name, case) is case

@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import re
 import zlib
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import lru_cache
 from typing import Any
@@ -46,7 +46,13 @@ class PageLook:
     gist: int = 0
     # A checksum of its title and its first heading.
     heading: int = 0
+    # The rules found nothing but its title or its first heading, as they would on any page.
+    is_only_a_heading: bool = False
+    # What they found has a part that the gist leaves out.
+    has_reference_number: bool = False
     password_boxes: int = 0
+    # One of them is outside the site's menus.
+    has_own_password_box: bool = False
     lone_password_boxes: int = 0
     # A checksum of what stands around each.
     password_places: tuple[int, ...] = ()
@@ -55,6 +61,8 @@ class PageLook:
     # Its menu links to the page where the script signed in.
     is_for_a_guest: bool = False
     captchas: int = 0
+    # One of them is all that its form asks for.
+    has_lone_captcha: bool = False
     ending: Ending = Ending.LOOSE
     is_fragment: bool = False
     is_bare: bool = False
@@ -63,6 +71,12 @@ class PageLook:
     # The members of a JSON answer that say how the request went, each as `name: value`.
     codes: tuple[str, ...] = ()
     messages: tuple[str, ...] = ()
+    # It is a JSON list, null or another single value.
+    is_no_object: bool = False
+
+    @property
+    def is_a_bare_heading(self) -> bool:
+        return self.is_only_a_heading and self.is_bare and not self.is_fragment
 
     def dump(self) -> dict[str, Any]:
         """As JSON data. This is part of a job folder's format."""
@@ -106,20 +120,34 @@ def look_of(page: Page, records: Sequence[Record]) -> PageLook:
     )
     if kind != "HTML":
         return look
-    is_fragment = page_signs.is_fragment(page)
+    is_fragment, is_bare = page_signs.is_fragment(page), page_signs.is_bare(page)
+    is_only_a_heading = len(records) == 1 and _are_all_among(said[0], {title, heading, page.url})
     return replace(
         look,
+        # A wall's title may name the address that was asked for.
+        gist=_checksum(said) if is_bare and is_only_a_heading else look.gist,
+        is_only_a_heading=is_only_a_heading,
+        has_reference_number=_REFERENCE_NUMBER.search(repr(said)[:_LONGEST_GIST]) is not None,
         # The parser gives plain text a head and a body, which would make it like any small page.
         shape=look.shape | head if body or not is_fragment else look.shape,
         password_boxes=page_signs.password_boxes(page),
         password_places=tuple(map(_place, page_signs.password_forms(page))),
+        has_own_password_box=page_signs.has_own_password_box(page),
         is_sign_in_page=page_signs.is_sign_in_page(page),
         lone_password_boxes=page_signs.lone_password_boxes(page),
         captchas=page_signs.captchas(page),
+        has_lone_captcha=page_signs.has_lone_captcha(page),
         ending=page_signs.ending_of(page),
         is_fragment=is_fragment,
-        is_bare=page_signs.is_bare(page),
+        is_bare=is_bare,
     )
+
+
+def _are_all_among(values: Iterable[object], texts: Iterable[str | None]) -> bool:
+    """Nulls and white space aside."""
+    known = {"".join((text or "").split()) for text in texts}
+    found = {"".join(str(value).split()) for value in values if value is not None} - {""}
+    return bool(found) and found <= known
 
 
 def outline_of(page: Page) -> Hashable:
@@ -167,8 +195,9 @@ def _look_of_json(page: Page, gist: int) -> PageLook:
             elif page_signs.is_message_name(name):
                 messages.append(quoted)
     shape = frozenset(zlib.crc32(path.encode(errors="replace")) for path, _ in members)
-    return PageLook(
-        "JSON", len(page.body), shape, len(shape), gist, codes=tuple(codes), messages=tuple(messages)
+    look = PageLook("JSON", len(page.body), shape, len(shape), gist)
+    return replace(
+        look, codes=tuple(codes), messages=tuple(messages), is_no_object=not isinstance(page.json, dict)
     )
 
 

@@ -13,10 +13,11 @@ from typing import TypeAlias
 from wndl_scrapy.engine.fetch import Extracted, Failed, Fetch
 from wndl_scrapy.engine.report import Failure
 from wndl_scrapy.engine.verdicts.case import FetchCase
+from wndl_scrapy.engine.verdicts.comparison import ComparedPage
 from wndl_scrapy.engine.verdicts.evidence import Layout, NodeEvidence, SiteEvidence, destination_of
 from wndl_scrapy.engine.verdicts.look import look_of
 from wndl_scrapy.engine.verdicts.roles import NodeRoles
-from wndl_scrapy.engine.verdicts.rules import PageCheck, PageVerdict
+from wndl_scrapy.engine.verdicts.rules import PageVerdict, verdict_on
 from wndl_scrapy.errors import PageError
 from wndl_scrapy.heuristics.tracking import without_tracking
 from wndl_scrapy.plan.model import Plan, hops_in_fallbacks
@@ -34,8 +35,7 @@ class RunEvidence:
     def __init__(
         self, plan: Plan, roles: Mapping[str, NodeRoles], sign_in: SignInSteps, saved_pages: SavedPages | None
     ) -> None:
-        self._roles, self._sign_in, self._saved_pages = roles, sign_in, saved_pages
-        self._sign_in_nodes = {hop.edge.source for hop in sign_in.senders}
+        self._roles, self.sign_in, self._saved_pages = roles, sign_in, saved_pages
         self._spare_hops = hops_in_fallbacks(plan.steps)
         self._saved_layouts = cache(self._read_saved_layouts)
         self.nodes = {name: NodeEvidence() for name in roles}
@@ -50,7 +50,7 @@ class RunEvidence:
         return isinstance(outcome, Extracted) and roles.has_record(outcome, fetch.is_next_page)
 
     def may_repeat(self, fetch: Fetch) -> bool:
-        return not (fetch.moves_cursor or fetch.hop in self._sign_in.senders)
+        return not (fetch.moves_cursor or fetch.hop in self.sign_in.senders)
 
     def request_of(self, case: FetchCase) -> int:
         """Equal for two that ask the same. A form that only leads on has a new token each time."""
@@ -73,8 +73,7 @@ class RunEvidence:
         if not isinstance(outcome, Extracted) or outcome.look is None or outcome.is_judged:
             return PageVerdict.GOOD if self.has_record(case) else PageVerdict.EMPTY
         roles = self._roles[fetch.hop.node.name]
-        check = PageCheck(fetch, outcome, outcome.look, roles, self.nodes, self._saved_layouts)
-        return check.verdict(fetch.hop in self._sign_in.before, roles.node.name in self._sign_in_nodes)
+        return verdict_on(ComparedPage(fetch, outcome, roles, self.nodes, self.sign_in, self._saved_layouts))
 
     def accept(self, case: FetchCase, verdict: PageVerdict) -> None:
         fetch, outcome = case.fetch, case.outcome

@@ -48,6 +48,11 @@ def suspicion_of(failed: Failed) -> Suspicion | None:
     return Suspicion.FAILURE if is_suspect or failed.sign not in (None, *_NOT_BY_A_SESSION) else None
 
 
+def _is_outage(case: FetchCase) -> bool:
+    """Whether it failed in a way that says nothing about the session."""
+    return isinstance(case.outcome, Failed) and suspicion_of(case.outcome) is None
+
+
 class SessionHost(Protocol):
     """What a session needs of the judge."""
 
@@ -76,6 +81,8 @@ class RowSession:
         self._suspects: dict[FetchCase, Suspicion] = {}
         self._waiting: list[FetchCase] = []
         self._has_helped = True
+        # The site has rejected the password, which is therefore not sent again.
+        self._is_rejected = False
         self._work: Generator[None, None, None] | None = None
         self.errand: FetchCase | None = None
         self.in_flight = 0
@@ -155,7 +162,7 @@ class RowSession:
         has_expired = self._is_plainly_expired() or (yield from self._consult_witness(cases[0].fetch))
         if has_expired:
             cases = list(self._suspects)
-        is_renewed = has_expired and (yield from self._renew(cases))
+        is_renewed = has_expired and not self._is_rejected and (yield from self._renew(cases))
         is_lost = not is_renewed and (yield from self._is_still_ended(cases))
         for case in cases:
             if self._suspects.pop(case) is Suspicion.ABSENCE and is_lost:
@@ -186,8 +193,7 @@ class RowSession:
 
     def _is_no_longer_good(self, witness: Fetch) -> Generator[None, None, bool]:
         errand = yield from self._run_errand(witness)
-        is_outage = isinstance(errand.outcome, Failed) and suspicion_of(errand.outcome) is None
-        return not (is_outage or self._host.is_good(errand))
+        return not (_is_outage(errand) or self._host.is_good(errand))
 
     def _renew(self, cases: list[FetchCase]) -> Generator[None, None, bool]:
         """Returns whether every step went well."""
@@ -215,6 +221,7 @@ class RowSession:
                 self._witnesses.clear()
             errand = yield from self._run_errand(visit[0])
             if not self._host.is_good(errand):
+                self._is_rejected = step.hop in self._steps.senders and not _is_outage(errand)
                 return False
             self._replace_values(step, visit[1], errand.outcome)
         self._witnesses.clear()

@@ -17,7 +17,9 @@ from wndl_scrapy.web.dom import Element
 from wndl_scrapy.web.page import Page
 
 _LIKELY_LINKS = "link[rel~=next i][href], a[href]:is([rel~=next i], [href*='2'], [href*='?'])"
-_SCRIPT_CONTROLS = "button, [role=button], a[href^='#'], a[href^='javascript:' i], a[onclick]"
+_SCRIPT_CONTROLS = (
+    "button, [role=button], a[href^='#'], a[href^='javascript:' i], a[onclick], a[data-page]:not([href])"
+)
 _MARKED_AS_OFF = "[class*=disabled i], [class*=inactive i], [aria-disabled=true], [hidden], [style*=none]"
 _PAGER_HEIGHT = 3
 # What the second page's path has that the first one's lacks.
@@ -61,13 +63,22 @@ def is_address_of_a_first_page(url: str) -> bool:
 def _second_page(page: Page) -> str | None:
     for link in page.document.select(_LIKELY_LINKS):
         text = control_text(link)
-        says_next = "next" in (link.attr("rel") or "").lower().split() or words.says_next(text)
+        is_marked_next = "next" in (link.attr("rel") or "").lower().split()
+        says_next = is_marked_next or words.says_next(text)
         if not (says_next or text == "2") or _is_off_or_in_another_widget(link):
             continue
         url = without_fragment(resolve(link.attr("href") or "", page.base, page.charset) or "")
-        if is_web(url) and origin(url) == origin(page.url) and _continues(page.url, url, says_next):
+        if not (is_web(url) and origin(url) == origin(page.url)):
+            continue
+        if _continues(page.url, url, says_next) or (is_marked_next and _adds_a_parameter(page.url, url)):
             return url
     return None
+
+
+def _adds_a_parameter(first: str, url: str) -> bool:
+    here, there = urlsplit(first), urlsplit(url)
+    is_longer = set(parse_qsl(here.query)) < set(parse_qsl(there.query))
+    return here.path == there.path and is_longer and not is_address_of_a_first_page(url)
 
 
 def _continues(first: str, url: str, says_next: bool) -> bool:
