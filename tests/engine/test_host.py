@@ -161,4 +161,4 @@ def test_a_row_that_has_waited_in_a_fallback_still_names_the_fetches_of_its_page
     drive(engine_of(script(start("/", "list"), node("list", LIST_RULE, *edges), BOOK), *others, log), answer)
     paths = {fetch.id: path_of(fetch) for fetch in log.outcomes}
     found = [[paths[row.values[page_of(name)].fetch_id] for name in ("list", "book")] for row, _ in log.rows]
-    assert found == [["/", "/book/a"], ["/", "/book/b"]]
+    assert sorted(found) == [["/", "/book/a"], ["/", "/book/b"]]

@@ -8,7 +8,7 @@ from enum import Enum, auto
 from typing import Any, NamedTuple, TypeAlias
 
 from wndl_scrapy.engine.rows import PageRef
-from wndl_scrapy.engine.verdicts.look import PageLook
+from wndl_scrapy.engine.verdicts.profile import PageProfile
 from wndl_scrapy.extract.rule import Coverage, Plain, ReadOptions, plain
 from wndl_scrapy.extract.rule_set import Record
 from wndl_scrapy.plan.model import Hop, shown
@@ -102,7 +102,7 @@ class Extracted:
     # The host had to make the request more than once.
     was_retried: bool = False
     # What the page is like. A page that is plainly like the node's others needs none.
-    look: PageLook | None = None
+    profile: PageProfile | None = None
     # The engine has accepted it. A stored outcome is evidence for other pages, and is not judged again.
     is_judged: bool = False
 

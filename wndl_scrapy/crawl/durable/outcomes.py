@@ -7,7 +7,7 @@ from typing import Any
 
 from wndl_scrapy.engine.fetch import Extracted, Gone
 from wndl_scrapy.engine.rows import PageRef
-from wndl_scrapy.engine.verdicts.look import PageLook
+from wndl_scrapy.engine.verdicts.profile import PageProfile
 from wndl_scrapy.extract.packed import packed
 from wndl_scrapy.extract.rule import Coverage, LinkValue, Value
 from wndl_scrapy.extract.rule_set import Record
@@ -49,7 +49,8 @@ def dump(outcome: Extracted | Gone) -> dict[str, Any]:
         "records": list(map(dump_record, outcome.records)),
         "onward": outcome.onward and dump_record(outcome.onward),
         "coverage": outcome.coverage,
-        "look": outcome.look and outcome.look.dump(),
+        # The profile has this name in the format.
+        "look": outcome.profile and outcome.profile.dump(),
         "values": values.written,
         "controls": controls.written,
         **{name: value for name in _FACTS if (value := getattr(outcome, name)) is not None},
@@ -89,7 +90,7 @@ def load(data: dict[str, Any]) -> Extracted | Gone:
     if not is_unjudged(data):
         facts["onward"] = data["onward"] and load_record(data["onward"])
         facts["coverage"] = tuple(Coverage(*each) for each in data["coverage"])
-        facts["look"] = data["look"] and PageLook.load(data["look"])
+        facts["profile"] = data["look"] and PageProfile.load(data["look"])
     records = packed(map(load_record, data["records"]))
     return Extracted(
         PageRef(*data["page"]), bytes.fromhex(data["identity"]), records, is_judged=True, **facts

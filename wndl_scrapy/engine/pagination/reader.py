@@ -15,7 +15,7 @@ from wndl_scrapy.engine.compute import Evaluator
 from wndl_scrapy.engine.fetch import Extracted, Gone
 from wndl_scrapy.engine.pagination.chain import Chain, ChainEnd
 from wndl_scrapy.engine.pagination.endings import EndingCheck
-from wndl_scrapy.engine.pagination.ledger import RecordLedger
+from wndl_scrapy.engine.pagination.given_records import GivenRecords
 from wndl_scrapy.engine.pagination.list_page import ListPage
 from wndl_scrapy.engine.pagination.movement import ends_elsewhere, is_unmoved, newcomers, overlap
 from wndl_scrapy.engine.pagination.repeats import RepeatDetector, is_copy, lasting_part
@@ -94,7 +94,7 @@ class ListReader:
         self._may_read_again = not (step.hop.is_stateful or step.hop in context.senders)
         self._readings = itertools.count(1)
         self._evaluator, self._prefetch = evaluator, prefetch
-        self._ledger = RecordLedger(run, counts_identities=step.hop.node.total is not None)
+        self._given = GivenRecords(run, counts_identities=step.hop.node.total is not None)
         self._endings = EndingCheck(step, visit.scope, reporter)
         # The rows of the records that came again, in case a later page shows that records have no identity.
         self._withheld: SpillList[tuple[Record, Row]] = run.new_list()
@@ -121,20 +121,20 @@ class ListReader:
     def read(self) -> Work:
         while True:
             yield from self._read_chain()
-            is_short = self._repeats > 0 and self._endings.is_short(self._ledger.distinct, self._chain)
+            is_short = self._repeats > 0 and self._endings.is_short(self._given.distinct, self._chain)
             if self._has_stray_repeats and not (self._has_moved or is_short):
                 self._has_moved = yield from self._has_first_page_moved()
             is_worth_it = self._has_moved or (is_short and self._number == 1)
             if not (is_worth_it and self._may_begin_again()):
                 break
-            self._ledger.begin_again()
+            self._given.begin_again()
             self._begin(self._visit.first._replace(reading=next(self._readings)), self._number + 1)
         yield from self._conclude()
 
     def _has_first_page_moved(self) -> _Steps[bool]:
         """A record that came twice may be listed twice, or the order may have changed and so hidden another."""
-        first, names_of = self._first, self._ledger.names_of
-        is_in_question = self._ledger.identity is not None and not self._chain.has_failed
+        first, names_of = self._first, self._given.names_of
+        is_in_question = self._given.identity is not None and not self._chain.has_failed
         if first is None or not (is_in_question and self._may_read_again):
             return False
         again = yield from self._read_again(first)
@@ -158,7 +158,7 @@ class ListReader:
 
     def _page(self, request: PageRequest, outcome: Extracted) -> ListPage:
         page = ListPage(request, outcome, self._roles, self._key)
-        self._ledger.see(page)
+        self._given.see(page)
         return page
 
     def _take(self, page: ListPage) -> Work:
@@ -192,7 +192,7 @@ class ListReader:
     def _take_repeat(self, page: ListPage) -> Work:
         assert self._first is not None
         assert self._before is not None
-        if self._endings.was_sent_back(page, self._first, self._before, self._ledger.distinct):
+        if self._endings.was_sent_back(page, self._first, self._before, self._given.distinct):
             again = yield from self._read_again(page)
             if again and again.has_record and not is_copy(again, page) and not self._is_repeat(again):
                 yield from self._take_new(again, range(0))
@@ -216,7 +216,7 @@ class ListReader:
         self._repeats += len(shifted) * (self._number == 1)
         rows = None if lasting else self._admit(page, positions)
         self._chain.advance(
-            page.request, page.outcome, self._endings.has_met_total(self._ledger.distinct, page, first)
+            page.request, page.outcome, self._endings.has_met_total(self._given.distinct, page, first)
         )
         if rows:
             yield from self._visit.send(rows)
@@ -231,7 +231,7 @@ class ListReader:
     def _admit(self, page: ListPage, positions: Sequence[int]) -> Results:
         """The rows of those of the entries that have not been given before."""
         request = page.request
-        new, repeats = self._ledger.admit(page, positions)
+        new, repeats = self._given.admit(page, positions)
         self._endings.note_given(page)
         if request.reading and new:
             self._reporter.count_page(request.hop, page.only(set(new)))
@@ -250,7 +250,7 @@ class ListReader:
 
     def _is_turned_by_a_cursor(self, page: ListPage, before: ListPage) -> bool:
         """For the answer to a request that was made twice in a row: whether to go on with it."""
-        if not page.has_record or not differs_wholly(page, before, self._ledger):
+        if not page.has_record or not differs_wholly(page, before, self._given):
             self._chain.end(ChainEnd.VISITED)
             return False
         if self._endings.may_follow_cursor(page, before):
@@ -261,7 +261,7 @@ class ListReader:
 
     def _check_movement(self, page: ListPage) -> _Steps[range]:
         """Returns the positions of the records that were pushed on from the page before, and so have been given."""
-        before, names_of = self._before, self._ledger.names_of
+        before, names_of = self._before, self._given.names_of
         if before is None or self._has_moved:
             return range(0)
         shared = self._suspect_overlap(page, before)
@@ -288,7 +288,7 @@ class ListReader:
         self, page: ListPage, before: ListPage, again: ListPage, shared: int
     ) -> _Steps[bool]:
         """The page before is as it was. If the list has shrunk, though, one change may have hidden another."""
-        is_usual = self._ledger.identity is not None or len(set(before.marks)) < len(before)
+        is_usual = self._given.identity is not None or len(set(before.marks)) < len(before)
         self._usual_overlap = shared if is_usual else 0
         old, new = before.outcome.total, page.outcome.total
         if old is None or new is None or (old <= new and again.outcome.total == new):
@@ -298,11 +298,11 @@ class ListReader:
             return True
         # Some sites state what is left of the list, which differs from page to page.
         self._has_total_for_each_page = again.outcome.total == old and second.outcome.total == new
-        return is_unmoved(self._ledger.names_of(page), self._ledger.names_of(second))
+        return is_unmoved(self._given.names_of(page), self._given.names_of(second))
 
     def _suspect_overlap(self, page: ListPage, before: ListPage) -> range:
         assert self._first is not None
-        shared = overlap(self._ledger.names_of(before), self._ledger.names_of(page))
+        shared = overlap(self._given.names_of(before), self._given.names_of(page))
         # Many sites answer any later number with their last page, which is often their first or a short one.
         is_only_page = before is self._first and page.request.hop.edge.counter is not None
         is_past_the_end = len(shared) == len(before) and (is_only_page or len(before) < len(self._first))
@@ -314,8 +314,8 @@ class ListReader:
         head = again if self._before is self._first else (yield from self._read_again(self._first))
         if head is None or head.outcome.total != page.outcome.total:
             return False
-        arrivals = newcomers(self._ledger.names_of(self._first), self._ledger.names_of(head))
-        is_safe = self._ledger.identity is not None or self._endings.has_grown_by(shift, head, self._first)
+        arrivals = newcomers(self._given.names_of(self._first), self._given.names_of(head))
+        is_safe = self._given.identity is not None or self._endings.has_grown_by(shift, head, self._first)
         if len(arrivals) != shift or not is_safe or shift == len(head):
             return False
         yield from self._give_doubted()
@@ -333,27 +333,27 @@ class ListReader:
         return self._page(request, outcome if isinstance(outcome, Extracted) else page.only(()))
 
     def _conclude(self) -> Work:
-        if self._withheld and self._ledger.identity is None:
-            self._ledger.add_released(len(self._withheld))
+        if self._withheld and self._given.identity is None:
+            self._given.add_released(len(self._withheld))
             self._repeats, self._has_stray_repeats = self._repeats - len(self._withheld), False
             yield from self._visit.send(iter(self._withheld))
         self._node_report.repeats += max(0, self._repeats)
         if self._first:
             self._chain.add_to_report(self._reporter.report)
-        unmet = self._ledger.unmet if self._ledger.identity is None else 0
+        unmet = self._given.unmet if self._given.identity is None else 0
         self._endings.conclude(
             self._chain,
             self._visit.first.prepared.request.url,
-            self._ledger.distinct,
+            self._given.distinct,
             has_moved=self._has_moved,
             unmet=unmet,
             has_stray_repeats=self._has_stray_repeats,
         )
 
 
-def differs_wholly(page: ListPage, before: ListPage, ledger: RecordLedger) -> bool:
+def differs_wholly(page: ListPage, before: ListPage, given: GivenRecords) -> bool:
     """Whether a page has mostly other records than one that was just read. Counters on a page may change."""
-    old, new = set(ledger.names_of(before)), ledger.names_of(page)
+    old, new = set(given.names_of(before)), given.names_of(page)
     if 2 * sum(name not in old for name in new) <= len(new) or is_copy(page, before):
         return False
     old_columns, new_columns = (

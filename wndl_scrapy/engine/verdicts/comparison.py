@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 from wndl_scrapy.engine.fetch import Extracted, Fetch
 from wndl_scrapy.engine.verdicts.evidence import Layout, NodeEvidence, SiteEvidence, destination_of
-from wndl_scrapy.engine.verdicts.look import PageLook
+from wndl_scrapy.engine.verdicts.profile import PageProfile
 from wndl_scrapy.engine.verdicts.roles import NodeRoles
 from wndl_scrapy.plan.sign_in_steps import SignInSteps
 
@@ -25,9 +25,9 @@ class ComparedPage:
         sign_in: SignInSteps,
         saved_layouts: SavedLayouts,
     ) -> None:
-        assert outcome.look is not None
+        assert outcome.profile is not None
         self.fetch, self.outcome, self.roles, self.saved_layouts = fetch, outcome, roles, saved_layouts
-        self.look: PageLook = outcome.look
+        self.profile: PageProfile = outcome.profile
         self.node, self.url = roles.node, outcome.page.url
         self.has_record = roles.has_record(outcome, fetch.is_next_page)
         self.has_signed_in = fetch.hop in sign_in.before
@@ -51,7 +51,7 @@ class ComparedPage:
 
     @property
     def answers_several_requests(self) -> bool:
-        return self.own_site.answers_several_requests(self.look)
+        return self.own_site.answers_several_requests(self.profile)
 
     @property
     def is_the_only_answer(self) -> bool:
@@ -67,4 +67,4 @@ class ComparedPage:
     def has_only_a_heading(self) -> bool:
         """Whether the rules found just what any page has, and it lacks a part that the node's own pages all have."""
         usual = self.site.direct_parts
-        return self.look.is_only_a_heading and usual is not None and not usual <= self.look.shape
+        return self.profile.is_only_a_heading and usual is not None and not usual <= self.profile.shape

@@ -12,14 +12,14 @@ from wndl_scrapy.engine.host import Observer, Observers
 from wndl_scrapy.engine.read_sitemap import missing_robots
 from wndl_scrapy.engine.report import Report
 from wndl_scrapy.engine.request_builder import RequestBuilder
-from wndl_scrapy.engine.verdicts.case import FetchCase
 from wndl_scrapy.engine.verdicts.dead_fields import FieldWatch
-from wndl_scrapy.engine.verdicts.inspector import PageInspector
 from wndl_scrapy.engine.verdicts.judge import Judge
+from wndl_scrapy.engine.verdicts.page_facts import PageFactReader
 from wndl_scrapy.engine.verdicts.refusals import explain_failure
 from wndl_scrapy.engine.verdicts.roles import NodeRoles
 from wndl_scrapy.engine.verdicts.run_evidence import RunEvidence, SavedPages
 from wndl_scrapy.engine.verdicts.sign_in import RowSession
+from wndl_scrapy.engine.verdicts.tracked_fetch import TrackedFetch
 from wndl_scrapy.errors import PageError
 from wndl_scrapy.heuristics.page_signs import Ending
 from wndl_scrapy.plan.dataflow import Dataflow
@@ -52,7 +52,7 @@ class Dispatcher(Observer):
         self._evidence = RunEvidence(plan, roles, self.sign_in, saved_pages)
         self._judge = Judge(self._evidence, retries, send, self._settle, self.new_id)
         fields = FieldWatch(plan, dataflow)
-        self._inspector = PageInspector(roles, self._evidence.nodes, self.sign_in, fields, report)
+        self._fact_reader = PageFactReader(roles, self._evidence.nodes, self.sign_in, fields, report)
         self._sessions: dict[int, RowSession] = {}
         self._kept_pages: dict[int, Page] = {}
         observers.add(self)
@@ -60,26 +60,31 @@ class Dispatcher(Observer):
 
     @property
     def outstanding(self) -> list[Fetch]:
-        return [case.sent for case in self._judge.asked.values()]
+        return [tracked.sent for tracked in self._judge.asked.values()]
 
     @property
     def is_waiting(self) -> bool:
         return bool(self._judge.asked)
 
     def fetch(self, fetch_id: int) -> Fetch | None:
-        case = self._judge.asked.get(fetch_id)
-        return case.sent if case else None
+        tracked = self._judge.asked.get(fetch_id)
+        return tracked.sent if tracked else None
 
     def is_withdrawn(self, fetch: Fetch) -> bool:
-        case = self._judge.asked.get(fetch.id)
-        return bool(case and case.session and case.session.is_renewing and case is not case.session.errand)
+        tracked = self._judge.asked.get(fetch.id)
+        return bool(
+            tracked
+            and tracked.session
+            and tracked.session.is_renewing
+            and tracked is not tracked.session.own_fetch
+        )
 
     def ask(self, fetch: Fetch, builder: RequestBuilder) -> None:
         if self.sign_in.before and fetch.input_index not in self._sessions:
             self._sessions[fetch.input_index] = RowSession(
                 self.sign_in, builder, self._evaluator, self._judge
             )
-        self._judge.send(FetchCase(fetch, fetch, self._sessions.get(fetch.input_index)))
+        self._judge.send(TrackedFetch(fetch, fetch, self._sessions.get(fetch.input_index)))
 
     def deliver(self, fetch: Fetch, outcome: Outcome, *, is_final: bool) -> None:
         if fetch.hop.kind is HopKind.ROBOTS:
@@ -97,18 +102,18 @@ class Dispatcher(Observer):
             self._report.sign_ins += session.renewals
 
     def on_page(self, fetch: Fetch, page: Page, outcome: Outcome, was_redirected: bool) -> Outcome:
-        case, outline = self._judge.asked.get(fetch.id), None
+        tracked, outline = self._judge.asked.get(fetch.id), None
         if fetch.hop.kind is HopKind.PAGE:
-            outcome, outline = self._inspect(fetch, page, outcome)
-        if case and not (case.session and case is case.session.errand):
-            case.outline = outline
+            outcome, outline = self._add_facts(fetch, page, outcome)
+        if tracked and not (tracked.session and tracked is tracked.session.own_fetch):
+            tracked.outline = outline
             self._keep(fetch, page, outcome)
         return outcome
 
-    def _inspect(self, fetch: Fetch, page: Page, outcome: Outcome) -> tuple[Outcome, Hashable]:
+    def _add_facts(self, fetch: Fetch, page: Page, outcome: Outcome) -> tuple[Outcome, Hashable]:
         try:
             if isinstance(outcome, Extracted):
-                return self._inspector.inspect(fetch, page, outcome)
+                return self._fact_reader.add_facts(fetch, page, outcome)
             return (explain_failure(fetch, page, outcome) if isinstance(outcome, Failed) else outcome), None
         except PageError as error:
             return Failed(str(error), FailureKind.UNREADABLE), None
@@ -120,22 +125,22 @@ class Dispatcher(Observer):
 
     def _keep(self, fetch: Fetch, page: Page, outcome: Outcome) -> None:
         self._kept_pages.pop(fetch.id, None)
-        may_be_refused = not isinstance(outcome, Extracted) or outcome.look is not None
+        may_be_refused = not isinstance(outcome, Extracted) or outcome.profile is not None
         if may_be_refused and len(self._kept_pages) < _MOST_KEPT_PAGES:
             # A copy has no tree, which is many times the page's size.
             self._kept_pages[fetch.id] = replace(page)
 
-    def _settle(self, case: FetchCase, outcome: Outcome) -> None:
-        page = self._kept_pages.pop(case.fetch.id, None)
+    def _settle(self, tracked: TrackedFetch, outcome: Outcome) -> None:
+        page = self._kept_pages.pop(tracked.fetch.id, None)
         if isinstance(outcome, Failed) and outcome.sign and page:
-            self._observers.on_refused(case.sent, page)
-        elif case.refusals and _has_recovered(outcome):
-            self._report.nodes[case.fetch.hop.node.name].recovered_pages += 1
-        self._settle_fetch(case.fetch, outcome)
+            self._observers.on_refused(tracked.sent, page)
+        elif tracked.refusals and _has_recovered(outcome):
+            self._report.nodes[tracked.fetch.hop.node.name].recovered_pages += 1
+        self._settle_fetch(tracked.fetch, outcome)
 
 
 def _has_recovered(outcome: Outcome) -> bool:
     """A careless page is asked for twice as well, and comes as it did before."""
     if not (isinstance(outcome, Extracted) and outcome.records):
         return False
-    return outcome.look is None or outcome.look.ending < Ending.OPEN
+    return outcome.profile is None or outcome.profile.ending < Ending.OPEN

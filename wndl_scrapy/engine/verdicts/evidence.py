@@ -7,7 +7,7 @@ from collections.abc import Hashable, Iterator
 from typing import TypeVar
 from urllib.parse import urlsplit
 
-from wndl_scrapy.engine.verdicts.look import PageLook
+from wndl_scrapy.engine.verdicts.profile import PageProfile
 from wndl_scrapy.heuristics.page_signs import Ending
 
 _MOST_SITES = 64
@@ -28,36 +28,36 @@ _T = TypeVar("_T")
 class Layout:
     """The pages with records, of one site, that are built alike."""
 
-    def __init__(self, look: PageLook, request: int) -> None:
-        self.kind = look.kind
-        self._shapes = [look.shape]
-        self._common = self._all = look.shape
-        self._size, self._parts = look.size, len(look.shape)
+    def __init__(self, profile: PageProfile, request: int) -> None:
+        self.kind = profile.kind
+        self._shapes = [profile.shape]
+        self._common = self._all = profile.shape
+        self._size, self._parts = profile.size, len(profile.shape)
         # A few of the things that they say, each with a request that it answered. Those of bare pages go by shape,
         # as any two walls are much alike.
         self._gists: dict[frozenset[int] | None, dict[int, int]] = {}
-        self._add_gist(look, request)
+        self._add_gist(profile, request)
         self.is_accepted = False
 
-    def add(self, look: PageLook, request: int) -> None:
-        self._add_gist(look, request)
-        self._size, self._parts = max(self._size, look.size), max(self._parts, len(look.shape))
-        if len(self._shapes) < _MOST_SAMPLES and look.shape not in self._shapes:
-            self._shapes.append(look.shape)
-            self._common &= look.shape
-            self._all |= look.shape
+    def add(self, profile: PageProfile, request: int) -> None:
+        self._add_gist(profile, request)
+        self._size, self._parts = max(self._size, profile.size), max(self._parts, len(profile.shape))
+        if len(self._shapes) < _MOST_SAMPLES and profile.shape not in self._shapes:
+            self._shapes.append(profile.shape)
+            self._common &= profile.shape
+            self._all |= profile.shape
 
-    def _add_gist(self, look: PageLook, request: int) -> None:
+    def _add_gist(self, profile: PageProfile, request: int) -> None:
         """A wall may say something else each time, so one request counts once."""
-        key = look.shape if look.is_bare else None
+        key = profile.shape if profile.is_bare else None
         if key in self._gists or len(self._gists) < _MOST_REMEMBERED:
             gists = self._gists.setdefault(key, {})
             if len(gists) < _MOST_SAMPLES and request not in gists.values():
-                gists.setdefault(look.gist, request)
+                gists.setdefault(profile.gist, request)
 
-    def variety(self, look: PageLook) -> int:
+    def variety(self, profile: PageProfile) -> int:
         """How many different things the pages like this one say. A wall says only one."""
-        return len(self._gists.get(look.shape if look.is_bare else None, ()))
+        return len(self._gists.get(profile.shape if profile.is_bare else None, ()))
 
     @property
     def is_varied(self) -> bool:
@@ -67,35 +67,35 @@ class Layout:
     def has_parts(self) -> bool:
         return bool(self._all)
 
-    def fits(self, look: PageLook) -> bool:
+    def fits(self, profile: PageProfile) -> bool:
         """Whether the page is built like these."""
-        shape = look.shape
-        if look.kind != self.kind:
+        shape = profile.shape
+        if profile.kind != self.kind:
             return False
         if self._common and len(shape & self._common) >= _LIKENESS * len(self._common):
             return True
         if any(len(shape & own) >= _LIKENESS * len(shape | own) for own in self._shapes):
             return True
-        if look.body_parts and shape <= self._all and not self.has_far_more_parts(look):
+        if profile.body_parts and shape <= self._all and not self.has_far_more_parts(profile):
             return True
-        is_telling = look.body_parts >= _FEWEST_TELLING_PARTS
-        return is_telling and self.unknown_parts(look) <= (1 - _SHARE_OF_KNOWN_PARTS) * look.body_parts
+        is_telling = profile.body_parts >= _FEWEST_TELLING_PARTS
+        return is_telling and self.unknown_parts(profile) <= (1 - _SHARE_OF_KNOWN_PARTS) * profile.body_parts
 
-    def includes(self, look: PageLook) -> bool:
+    def includes(self, profile: PageProfile) -> bool:
         """Whether the likeness holds both ways. Any page has half of what a wall is built of."""
-        return self.fits(look) and self.unknown_parts(look) <= _LIKENESS * len(look.shape)
+        return self.fits(profile) and self.unknown_parts(profile) <= _LIKENESS * len(profile.shape)
 
-    def unknown_parts(self, look: PageLook) -> int:
-        return len(look.shape - self._all)
+    def unknown_parts(self, profile: PageProfile) -> int:
+        return len(profile.shape - self._all)
 
-    def is_far_larger_than(self, look: PageLook) -> bool:
-        return _is_far_larger((self._size, self._parts), (look.size, len(look.shape)))
+    def is_far_larger_than(self, profile: PageProfile) -> bool:
+        return _is_far_larger((self._size, self._parts), (profile.size, len(profile.shape)))
 
-    def has_far_more_parts(self, look: PageLook) -> bool:
-        return self._parts >= _FAR * max(1, len(look.shape))
+    def has_far_more_parts(self, profile: PageProfile) -> bool:
+        return self._parts >= _FAR * max(1, len(profile.shape))
 
-    def is_far_smaller_than(self, look: PageLook) -> bool:
-        return _is_far_larger((look.size, len(look.shape)), (self._size, self._parts))
+    def is_far_smaller_than(self, profile: PageProfile) -> bool:
+        return _is_far_larger((profile.size, len(profile.shape)), (self._size, self._parts))
 
 
 def _is_far_larger(one: tuple[int, int], other: tuple[int, int]) -> bool:
@@ -130,39 +130,41 @@ class SiteEvidence:
         # The parts that all of those have that were not redirected. None until there is one.
         self.direct_parts: frozenset[int] | None = None
 
-    def see(self, look: PageLook, request: int) -> None:
+    def see(self, profile: PageProfile, request: int) -> None:
         """Takes note of a page with records, whatever its verdict will be."""
-        if layout := self.layout_of(look):
-            layout.add(look, request)
+        if layout := self.layout_of(profile):
+            layout.add(profile, request)
         else:
             del self.layouts[_MOST_LAYOUTS - 1 :]
-            self.layouts.append(Layout(look, request))
-        first = self._requests.get(look.gist)
+            self.layouts.append(Layout(profile, request))
+        first = self._requests.get(profile.gist)
         if first is None:
-            self.answers_by_boxes[look.password_boxes] += 1
+            self.answers_by_boxes[profile.password_boxes] += 1
             if len(self._requests) < _MOST_REMEMBERED:
-                self._requests[look.gist] = request
+                self._requests[profile.gist] = request
         elif first != request:
-            self._common_answers.add(look.gist)
+            self._common_answers.add(profile.gist)
 
-    def accept(self, look: PageLook, destination: str | None) -> None:
+    def accept(self, profile: PageProfile, destination: str | None) -> None:
         self.good_pages += 1
-        if layout := self.layout_of(look):
+        if layout := self.layout_of(profile):
             layout.is_accepted = True
-        self.has_fragments |= look.is_fragment
-        self.endings.add((look.is_fragment, look.ending))
-        if look.kind == "HTML" and not look.is_fragment:
-            self.password_boxes.add(look.password_boxes)
-            _remember(self.password_places, *look.password_places)
-            self.has_guest_pages |= look.is_for_a_guest
-            self.has_member_pages |= not look.is_for_a_guest
-            self.captchas.add(look.captchas)
-        _remember(self.codes, *look.codes)
-        _remember(self.messages, *look.messages)
+        self.has_fragments |= profile.is_fragment
+        self.endings.add((profile.is_fragment, profile.ending))
+        if profile.kind == "HTML" and not profile.is_fragment:
+            self.password_boxes.add(profile.password_boxes)
+            _remember(self.password_places, *profile.password_places)
+            self.has_guest_pages |= profile.is_for_a_guest
+            self.has_member_pages |= not profile.is_for_a_guest
+            self.captchas.add(profile.captchas)
+        _remember(self.codes, *profile.codes)
+        _remember(self.messages, *profile.messages)
         if destination:
             _remember(self.destinations, destination)
         else:
-            self.direct_parts = look.shape if self.direct_parts is None else self.direct_parts & look.shape
+            self.direct_parts = (
+                profile.shape if self.direct_parts is None else self.direct_parts & profile.shape
+            )
 
     def is_usual_destination(self, path: str) -> bool:
         """Whether good pages were redirected there, or to places beside it."""
@@ -178,11 +180,11 @@ class SiteEvidence:
         if len(self.outlines) < _MOST_REMEMBERED:
             self.outlines.add(outline)
 
-    def layout_of(self, look: PageLook) -> Layout | None:
-        return next((layout for layout in self.layouts if layout.includes(look)), None)
+    def layout_of(self, profile: PageProfile) -> Layout | None:
+        return next((layout for layout in self.layouts if layout.includes(profile)), None)
 
-    def answers_several_requests(self, look: PageLook) -> bool:
-        return look.gist in self._common_answers
+    def answers_several_requests(self, profile: PageProfile) -> bool:
+        return profile.gist in self._common_answers
 
 
 class NodeEvidence:

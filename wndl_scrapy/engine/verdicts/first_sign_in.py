@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Collection, Hashable
 
 from wndl_scrapy.engine.fetch import Failed, FailureKind, Fetch, Outcome
-from wndl_scrapy.engine.verdicts.case import FetchCase
 from wndl_scrapy.engine.verdicts.sign_in import Suspicion, suspicion_of
+from wndl_scrapy.engine.verdicts.tracked_fetch import TrackedFetch
 from wndl_scrapy.extract.rule import LinkValue, plain
 from wndl_scrapy.heuristics.credentials import is_token_name
 from wndl_scrapy.plan.model import Hop, shown
@@ -23,17 +23,17 @@ class FirstSignIns:
     def __init__(self, senders: Collection[Hop]) -> None:
         self._senders = senders
         # For each account that is being tried, the sign-ins of other rows.
-        self._waiting: dict[Hashable, list[FetchCase]] = {}
+        self._waiting: dict[Hashable, list[TrackedFetch]] = {}
         # For each account that has been tried, the site's rejection, if any.
         self._tried: dict[Hashable, Failed | None] = {}
 
-    def holds(self, case: FetchCase) -> bool:
+    def holds(self, tracked: TrackedFetch) -> bool:
         """Returns whether the request must wait for another row's sign-in."""
-        account = self._account(case.fetch)
-        if account is None or account in self._tried or case.attempts:
+        account = self._account(tracked.fetch)
+        if account is None or account in self._tried or tracked.attempts:
             return False
         if account in self._waiting:
-            self._waiting[account].append(case)
+            self._waiting[account].append(tracked)
             return True
         self._waiting[account] = []
         return False
@@ -46,7 +46,7 @@ class FirstSignIns:
         if is_rejected and (account := self._account(fetch)) is not None:
             self._tried[account] = _NOT_SENT
 
-    def release(self, fetch: Fetch) -> list[FetchCase]:
+    def release(self, fetch: Fetch) -> list[TrackedFetch]:
         """For a request that has been answered: the sign-ins that have waited for it."""
         account = self._account(fetch)
         if account not in self._waiting:

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from wndl_scrapy.engine.fetch import Extracted, Failed, FailureKind, Fetch, RefusalSign
 from wndl_scrapy.engine.verdicts.evidence import destination_of
-from wndl_scrapy.engine.verdicts.look import kind_of
+from wndl_scrapy.engine.verdicts.profile import kind_of
 from wndl_scrapy.engine.verdicts.roles import NodeRoles
 from wndl_scrapy.errors import PageError
 from wndl_scrapy.heuristics import page_signs

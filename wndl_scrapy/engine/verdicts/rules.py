@@ -40,11 +40,11 @@ def verdict_on(page: ComparedPage) -> PageVerdict | Failed:
 
 def _is_cut_short(page: ComparedPage) -> bool:
     """A page that leaves elements open is cut if the site's good pages do not."""
-    look = page.look
-    if look.ending is Ending.BROKEN and not page.node.expects:
+    profile = page.profile
+    if profile.ending is Ending.BROKEN and not page.node.expects:
         return True
-    whole = {(look.is_fragment, Ending.CLOSED), (look.is_fragment, Ending.LOOSE)}
-    return look.ending >= Ending.OPEN and not whole.isdisjoint(page.own_site.endings)
+    whole = {(profile.is_fragment, Ending.CLOSED), (profile.is_fragment, Ending.LOOSE)}
+    return profile.ending >= Ending.OPEN and not whole.isdisjoint(page.own_site.endings)
 
 
 def _wall(page: ComparedPage) -> Failed | None:
@@ -76,26 +76,26 @@ def _with_a_record(page: ComparedPage) -> PageVerdict | Failed:
 
 def _is_proven(page: ComparedPage) -> bool:
     """Whether no page that is still to come could show that this one is refused."""
-    look, site = page.look, page.own_site
-    if look.ending >= Ending.OPEN and (look.is_fragment, look.ending) not in site.endings:
+    profile, site = page.profile, page.own_site
+    if profile.ending >= Ending.OPEN and (profile.is_fragment, profile.ending) not in site.endings:
         return False
     if page.node.expects or _selects_a_form(page):
         return True
-    layout = site.layout_of(look)
+    layout = site.layout_of(profile)
     if layout is None or _has_what_no_good_page_has(page):
         return False
     # Two walls may differ by chance, and those with only a heading may all differ.
-    enough = 3 if look.is_bare else 2
-    return layout.is_accepted or (layout.variety(look) >= enough and not look.is_a_bare_heading)
+    enough = 3 if profile.is_bare else 2
+    return layout.is_accepted or (layout.variety(profile) >= enough and not profile.is_a_bare_heading)
 
 
 def _has_what_no_good_page_has(page: ComparedPage) -> bool:
-    look, site = page.look, page.own_site
+    profile, site = page.profile, page.own_site
     return (
-        look.password_boxes > max(site.password_boxes, default=0)
-        or look.captchas > max(site.captchas, default=0)
-        or (look.is_for_a_guest and not site.has_guest_pages)
-        or (look.is_only_a_heading and page.is_sent_elsewhere)
+        profile.password_boxes > max(site.password_boxes, default=0)
+        or profile.captchas > max(site.captchas, default=0)
+        or (profile.is_for_a_guest and not site.has_guest_pages)
+        or (profile.is_only_a_heading and page.is_sent_elsewhere)
     )
 
 
@@ -119,7 +119,7 @@ def _why_not_empty(page: ComparedPage) -> str | None:
         return None
     if page.is_sent_elsewhere:
         return f"was redirected to a page with no record ({page.url})"
-    if page.look.kind == "blank":
+    if page.profile.kind == "blank":
         return None if _is_blank_answer_to_a_counter(page) else "is blank"
     if likeness.is_built_like_good_pages(page):
         return None
@@ -132,13 +132,13 @@ def _is_first_page_without_its_empty(page: ComparedPage) -> bool:
 
 
 def _is_blank_answer_to_a_counter(page: ComparedPage) -> bool:
-    return bool(page.fetch.hop.edge.counter) and (page.look.is_no_content or page.site.has_fragments)
+    return bool(page.fetch.hop.edge.counter) and (page.profile.is_no_content or page.site.has_fragments)
 
 
 def _api_refusal(page: ComparedPage) -> Failed | None:
     """A code that no good answer has, a message where the list should be, or one about a limit on requests."""
-    look = page.look
-    said = [*look.codes, *look.messages]
+    profile = page.profile
+    said = [*profile.codes, *profile.messages]
     is_new = not (page.site.codes | page.site.messages).issuperset(said)
     is_about_a_limit = is_new and any(map(mentions_a_limit, said))
     if is_about_a_limit or (page.node_evidence.has_good_page and _says_what_no_good_answer_says(page)):
@@ -147,10 +147,10 @@ def _api_refusal(page: ComparedPage) -> Failed | None:
 
 
 def _says_what_no_good_answer_says(page: ComparedPage) -> bool:
-    look, site, lacks_its_list = page.look, page.site, page.outcome.members is None
-    if any(map(says_nothing_found, (*look.codes, *look.messages))):
+    profile, site, lacks_its_list = page.profile, page.site, page.outcome.members is None
+    if any(map(says_nothing_found, (*profile.codes, *profile.messages))):
         return False
-    if look.codes:
+    if profile.codes:
         # Where good answers have several codes, those are data.
-        return not site.codes.issuperset(look.codes) and (len(site.codes) <= 1 or lacks_its_list)
-    return lacks_its_list and not site.messages.issuperset(look.messages)
+        return not site.codes.issuperset(profile.codes) and (len(site.codes) <= 1 or lacks_its_list)
+    return lacks_its_list and not site.messages.issuperset(profile.messages)

@@ -1,4 +1,4 @@
-"""All that a run has learned of its pages: gathering it, and applying the rules to one case."""
+"""All that a run has learned of its pages: gathering it, and applying the rules to one page."""
 
 from __future__ import annotations
 
@@ -12,12 +12,12 @@ from typing import TypeAlias
 
 from wndl_scrapy.engine.fetch import Extracted, Failed, Fetch
 from wndl_scrapy.engine.report import Failure
-from wndl_scrapy.engine.verdicts.case import FetchCase
 from wndl_scrapy.engine.verdicts.comparison import ComparedPage
 from wndl_scrapy.engine.verdicts.evidence import Layout, NodeEvidence, SiteEvidence, destination_of
-from wndl_scrapy.engine.verdicts.look import look_of
+from wndl_scrapy.engine.verdicts.profile import profile_of
 from wndl_scrapy.engine.verdicts.roles import NodeRoles
 from wndl_scrapy.engine.verdicts.rules import PageVerdict, verdict_on
+from wndl_scrapy.engine.verdicts.tracked_fetch import TrackedFetch
 from wndl_scrapy.errors import PageError
 from wndl_scrapy.heuristics.tracking import without_tracking
 from wndl_scrapy.plan.model import Plan, hops_in_fallbacks
@@ -39,88 +39,88 @@ class RunEvidence:
         self._spare_hops = hops_in_fallbacks(plan.steps)
         self._saved_layouts = cache(self._read_saved_layouts)
         self.nodes = {name: NodeEvidence() for name in roles}
-        # How many pages with a look have been accepted as good.
+        # How many pages with a profile have been accepted as good.
         self.good_pages = 0
         # For each node, some of the pages that were taken on trust, by the id of their fetch.
-        self._trusted = defaultdict[str, dict[int, FetchCase]](dict)
+        self._trusted = defaultdict[str, dict[int, TrackedFetch]](dict)
 
-    def has_record(self, case: FetchCase) -> bool:
-        fetch, outcome = case.fetch, case.outcome
+    def has_record(self, tracked: TrackedFetch) -> bool:
+        fetch, outcome = tracked.fetch, tracked.outcome
         roles = self._roles[fetch.hop.node.name]
         return isinstance(outcome, Extracted) and roles.has_record(outcome, fetch.is_next_page)
 
     def may_repeat(self, fetch: Fetch) -> bool:
         return not (fetch.moves_cursor or fetch.hop in self.sign_in.senders)
 
-    def request_of(self, case: FetchCase) -> int:
+    def request_of(self, tracked: TrackedFetch) -> int:
         """Equal for two that ask the same. A form that only leads on has a new token each time."""
-        request = case.fetch.request
-        body = request.body if self._roles[case.fetch.hop.node.name].columns else b""
+        request = tracked.fetch.request
+        body = request.body if self._roles[tracked.fetch.hop.node.name].columns else b""
         return hash((without_tracking(request.url), body))
 
-    def see(self, case: FetchCase) -> bool:
+    def see(self, tracked: TrackedFetch) -> bool:
         """Takes note of an answer. Returns whether it may bear on other pages."""
-        outcome = case.outcome
-        if not (isinstance(outcome, Extracted) and outcome.look and self.has_record(case)):
+        outcome = tracked.outcome
+        if not (isinstance(outcome, Extracted) and outcome.profile and self.has_record(tracked)):
             return False
-        self._site_of(case, outcome).see(outcome.look, self.request_of(case))
+        self._site_of(tracked, outcome).see(outcome.profile, self.request_of(tracked))
         return True
 
-    def verdict(self, case: FetchCase) -> PageVerdict | Failed:
-        outcome, fetch = case.outcome, case.sent
+    def verdict(self, tracked: TrackedFetch) -> PageVerdict | Failed:
+        outcome, fetch = tracked.outcome, tracked.sent
         if isinstance(outcome, Failed):
             return outcome
-        if not isinstance(outcome, Extracted) or outcome.look is None or outcome.is_judged:
-            return PageVerdict.GOOD if self.has_record(case) else PageVerdict.EMPTY
+        if not isinstance(outcome, Extracted) or outcome.profile is None or outcome.is_judged:
+            return PageVerdict.GOOD if self.has_record(tracked) else PageVerdict.EMPTY
         roles = self._roles[fetch.hop.node.name]
         return verdict_on(ComparedPage(fetch, outcome, roles, self.nodes, self.sign_in, self._saved_layouts))
 
-    def accept(self, case: FetchCase, verdict: PageVerdict) -> None:
-        fetch, outcome = case.fetch, case.outcome
+    def accept(self, tracked: TrackedFetch, verdict: PageVerdict) -> None:
+        fetch, outcome = tracked.fetch, tracked.outcome
         assert isinstance(outcome, Extracted)
-        has_record, trusted = self.has_record(case), self._trusted[fetch.hop.node.name]
+        has_record, trusted = self.has_record(tracked), self._trusted[fetch.hop.node.name]
         is_made_up_for = fetch.hop in self._spare_hops and not has_record
         if verdict is PageVerdict.UNPROVEN and not is_made_up_for and len(trusted) < _MOST_TRUSTED:
             first_records = replace(outcome, records=list(itertools.islice(outcome.records, 1)))
-            trusted[fetch.id] = FetchCase(fetch, case.sent, outcome=first_records)
+            trusted[fetch.id] = TrackedFetch(fetch, tracked.sent, outcome=first_records)
         if has_record and fetch.is_next_page and fetch.source:
             # No wall has a link to the list's next page.
             trusted.pop(fetch.source.fetch_id, None)
         if has_record:
-            self._learn_from(case, outcome)
+            self._learn_from(tracked, outcome)
 
-    def _learn_from(self, case: FetchCase, outcome: Extracted) -> None:
-        node, look = self.nodes[case.fetch.hop.node.name], outcome.look
+    def _learn_from(self, tracked: TrackedFetch, outcome: Extracted) -> None:
+        node, profile = self.nodes[tracked.fetch.hop.node.name], outcome.profile
         node.has_good_page = True
-        if look is None:
+        if profile is None:
             return
         self.good_pages += 1
-        site = self._site_of(case, outcome)
-        site.accept(look, destination_of(case.sent.request.url, outcome.page.url))
-        if case.outline:
-            site.accept_outline(case.outline)
-        if look.password_boxes and len(node.sign_in_headings) < _MOST_HEADINGS:
-            node.sign_in_headings.add(look.heading)
+        site = self._site_of(tracked, outcome)
+        site.accept(profile, destination_of(tracked.sent.request.url, outcome.page.url))
+        if tracked.outline:
+            site.accept_outline(tracked.outline)
+        if profile.password_boxes and len(node.sign_in_headings) < _MOST_HEADINGS:
+            node.sign_in_headings.add(profile.heading)
 
     def late_failures(self) -> list[Failure]:
         """The pages that were taken on trust, and that the whole run's evidence refuses."""
         found = []
-        for name, cases in self._trusted.items():
-            for case in cases.values():
-                if isinstance(failed := self.verdict(case), Failed):
-                    method, url, *_ = case.fetch.request
+        for name, fetches in self._trusted.items():
+            for tracked in fetches.values():
+                if isinstance(failed := self.verdict(tracked), Failed):
+                    method, url, *_ = tracked.fetch.request
                     reason = f"{failed.reason}; only later pages showed this, so its rows may be wrong"
                     found.append(
                         Failure(name, method, url, reason, failed.kind, remedy=failed.remedy, is_late=True)
                     )
         return found
 
-    def _site_of(self, case: FetchCase, outcome: Extracted) -> SiteEvidence:
-        return self.nodes[case.fetch.hop.node.name].site(outcome.page.url)
+    def _site_of(self, tracked: TrackedFetch, outcome: Extracted) -> SiteEvidence:
+        return self.nodes[tracked.fetch.hop.node.name].site(outcome.page.url)
 
     def _read_saved_layouts(self, node: str) -> list[Layout]:
         site = SiteEvidence()
         for page in self._saved_pages(node) if self._saved_pages else ():
             with suppress(PageError):
-                site.see(look_of(page, ()), 0)
+                site.see(profile_of(page, ()), 0)
         return site.layouts

@@ -1,10 +1,10 @@
 """Signing in again, or fetching a new token, when an input row's session has ended.
 
 A page that asks to sign in shows that plainly. But a site may as well answer a guest with a 403, a 404 or an empty
-list, so those are settled by asking again for a *witness*: a page that was good in this session. If the witness
-is still good, the session is sound.
+list, so those are settled by asking again for a *reference*: a page that was good in this session. If that is
+still good, the session is sound.
 
-A sign-in is repeated only if the last one helped, or a witness proves that it had worked. So a wrong password is
+A sign-in is repeated only if the last one helped, or a reference page proves that it had worked. So a wrong password is
 sent at most twice.
 """
 
@@ -19,7 +19,7 @@ from wndl_scrapy.engine.compute import Evaluator
 from wndl_scrapy.engine.fetch import Extracted, Failed, FailureKind, Fetch, Outcome, RefusalSign
 from wndl_scrapy.engine.request_builder import RequestBuilder, source_page
 from wndl_scrapy.engine.rows import comparable
-from wndl_scrapy.engine.verdicts.case import FetchCase
+from wndl_scrapy.engine.verdicts.tracked_fetch import TrackedFetch
 from wndl_scrapy.plan.model import Follow, Hop, page_of
 from wndl_scrapy.plan.sign_in_steps import SignInSteps
 
@@ -37,7 +37,7 @@ class Suspicion(Enum):
     PLAIN = auto()
     # It is a failure, which a new sign-in is worth trying for.
     FAILURE = auto()
-    # It is a dead link or an empty page, which is believed unless a witness speaks against it.
+    # It is a dead link or an empty page, which is believed unless a reference page speaks against it.
     ABSENCE = auto()
 
 
@@ -48,21 +48,21 @@ def suspicion_of(failed: Failed) -> Suspicion | None:
     return Suspicion.FAILURE if is_suspect or failed.sign not in (None, *_NOT_BY_A_SESSION) else None
 
 
-def _is_outage(case: FetchCase) -> bool:
+def _is_outage(tracked: TrackedFetch) -> bool:
     """Whether it failed in a way that says nothing about the session."""
-    return isinstance(case.outcome, Failed) and suspicion_of(case.outcome) is None
+    return isinstance(tracked.outcome, Failed) and suspicion_of(tracked.outcome) is None
 
 
 class SessionHost(Protocol):
     """What a session needs of the judge."""
 
-    def send(self, case: FetchCase) -> None: ...
+    def send(self, tracked: TrackedFetch) -> None: ...
 
-    def consider(self, case: FetchCase) -> None: ...
+    def consider(self, tracked: TrackedFetch) -> None: ...
 
-    def send_errand(self, fetch: Fetch, session: RowSession) -> FetchCase: ...
+    def send_own_fetch(self, fetch: Fetch, session: RowSession) -> TrackedFetch: ...
 
-    def is_good(self, case: FetchCase) -> bool: ...
+    def is_good(self, tracked: TrackedFetch) -> bool: ...
 
 
 class RowSession:
@@ -76,15 +76,15 @@ class RowSession:
         self._visits: dict[Hop, tuple[Fetch, Extracted] | None] = {}
         # Rows keep the values that they first got. This has the present value for each variable and first value.
         self._fresh: dict[tuple[str, str], Any] = {}
-        self._witnesses: dict[str, Fetch] = {}
-        self._latest_witness: Fetch | None = None
-        self._suspects: dict[FetchCase, Suspicion] = {}
-        self._waiting: list[FetchCase] = []
+        self._references: dict[str, Fetch] = {}
+        self._latest_reference: Fetch | None = None
+        self._suspects: dict[TrackedFetch, Suspicion] = {}
+        self._waiting: list[TrackedFetch] = []
         self._has_helped = True
         # The site has rejected the password, which is therefore not sent again.
         self._is_rejected = False
         self._work: Generator[None, None, None] | None = None
-        self.errand: FetchCase | None = None
+        self.own_fetch: TrackedFetch | None = None
         self.in_flight = 0
         self.renewals = 0
         # While it is, the row sends nothing else: an answer to an old cookie could replace the new one.
@@ -102,27 +102,27 @@ class RowSession:
         if fetch.hop in self._steps.repeatable and not fetch.reading:
             self._visits[fetch.hop] = None if fetch.hop in self._visits else (fetch, page)
 
-    def note_good(self, case: FetchCase) -> None:
-        fetch = case.fetch
-        if case.renewals == self.renewals and self.covers(fetch):
-            self._has_helped |= case.has_caused_renewal
+    def note_good(self, tracked: TrackedFetch) -> None:
+        fetch = tracked.fetch
+        if tracked.renewals == self.renewals and self.covers(fetch):
+            self._has_helped |= tracked.has_caused_renewal
             if fetch.request.method == "GET" and fetch.hop.node.fields:
-                self._witnesses[fetch.hop.node.name] = self._latest_witness = fetch
+                self._references[fetch.hop.node.name] = self._latest_reference = fetch
 
-    def takes(self, case: FetchCase, suspicion: Suspicion) -> bool:
-        """Returns whether the session takes the case over. It later sends it again, or hands it back."""
-        if case.cleared_at == self.renewals or not self.covers(case.fetch):
+    def takes(self, tracked: TrackedFetch, suspicion: Suspicion) -> bool:
+        """Returns whether the session takes the fetch over. It later sends it again, or hands it back."""
+        if tracked.cleared_at == self.renewals or not self.covers(tracked.fetch):
             return False
         if self.is_renewing:
-            self.postpone(case)
-        elif case.renewals < self.renewals:
-            self._host.send(case)
+            self.postpone(tracked)
+        elif tracked.renewals < self.renewals:
+            self._host.send(tracked)
         else:
-            self._suspects[case] = suspicion
+            self._suspects[tracked] = suspicion
         return True
 
-    def postpone(self, case: FetchCase) -> None:
-        self._waiting.append(case)
+    def postpone(self, tracked: TrackedFetch) -> None:
+        self._waiting.append(tracked)
 
     def advance(self) -> None:
         """Does all that can be done before another outcome comes."""
@@ -155,62 +155,62 @@ class RowSession:
 
     def _settle_suspects(self) -> Generator[None, None, None]:
         """Each `yield` waits for an outcome."""
-        while self.in_flight and not (self._is_plainly_expired() or self._witnesses):
+        while self.in_flight and not (self._is_plainly_expired() or self._references):
             yield
-        # A witness speaks only for the pages that came before it was asked.
-        cases = list(self._suspects)
-        has_expired = self._is_plainly_expired() or (yield from self._consult_witness(cases[0].fetch))
+        # A reference page speaks only for the pages that came before it was asked.
+        fetches = list(self._suspects)
+        has_expired = self._is_plainly_expired() or (yield from self._check_reference(fetches[0].fetch))
         if has_expired:
-            cases = list(self._suspects)
-        is_renewed = has_expired and not self._is_rejected and (yield from self._renew(cases))
-        is_lost = not is_renewed and (yield from self._is_still_ended(cases))
-        for case in cases:
-            if self._suspects.pop(case) is Suspicion.ABSENCE and is_lost:
-                case.outcome = _ENDED
+            fetches = list(self._suspects)
+        is_renewed = has_expired and not self._is_rejected and (yield from self._renew(fetches))
+        is_lost = not is_renewed and (yield from self._is_still_ended(fetches))
+        for tracked in fetches:
+            if self._suspects.pop(tracked) is Suspicion.ABSENCE and is_lost:
+                tracked.outcome = _ENDED
             if is_renewed:
-                self._host.send(case)
+                self._host.send(tracked)
             else:
-                case.cleared_at = self.renewals
-                self._host.consider(case)
+                tracked.cleared_at = self.renewals
+                self._host.consider(tracked)
 
-    def _is_still_ended(self, cases: list[FetchCase]) -> Generator[None, None, bool]:
+    def _is_still_ended(self, fetches: list[TrackedFetch]) -> Generator[None, None, bool]:
         """After a sign-in that has not helped, a dead link or an empty page may be what a guest gets."""
-        has_absence = any(self._suspects[case] is Suspicion.ABSENCE for case in cases)
-        if self._has_helped or self._latest_witness is None or not has_absence:
+        has_absence = any(self._suspects[tracked] is Suspicion.ABSENCE for tracked in fetches)
+        if self._has_helped or self._latest_reference is None or not has_absence:
             return False
-        return (yield from self._is_no_longer_good(self._latest_witness))
+        return (yield from self._is_no_longer_good(self._latest_reference))
 
     def _is_plainly_expired(self) -> bool:
         return self._has_helped and Suspicion.PLAIN in self._suspects.values()
 
-    def _consult_witness(self, suspect: Fetch) -> Generator[None, None, bool]:
+    def _check_reference(self, suspect: Fetch) -> Generator[None, None, bool]:
         """Returns whether to sign in again."""
-        witnesses = self._witnesses
-        witness = witnesses.get(suspect.hop.node.name) or next(reversed(witnesses.values()), None)
-        if witness is None:
+        references = self._references
+        reference = references.get(suspect.hop.node.name) or next(reversed(references.values()), None)
+        if reference is None:
             return self._has_helped and Suspicion.FAILURE in self._suspects.values()
-        return (yield from self._is_no_longer_good(witness))
+        return (yield from self._is_no_longer_good(reference))
 
-    def _is_no_longer_good(self, witness: Fetch) -> Generator[None, None, bool]:
-        errand = yield from self._run_errand(witness)
-        return not (_is_outage(errand) or self._host.is_good(errand))
+    def _is_no_longer_good(self, reference: Fetch) -> Generator[None, None, bool]:
+        own_fetch = yield from self._fetch_again(reference)
+        return not (_is_outage(own_fetch) or self._host.is_good(own_fetch))
 
-    def _renew(self, cases: list[FetchCase]) -> Generator[None, None, bool]:
+    def _renew(self, fetches: list[TrackedFetch]) -> Generator[None, None, bool]:
         """Returns whether every step went well."""
         self.is_renewing = True
         while self.in_flight:
             yield
         self._has_helped = False
-        for case in cases:
-            case.has_caused_renewal = True
-        steps = dict.fromkeys(step for case in cases for step in self._steps.before[case.fetch.hop])
+        for tracked in fetches:
+            tracked.has_caused_renewal = True
+        steps = dict.fromkeys(step for tracked in fetches for step in self._steps.before[tracked.fetch.hop])
         is_done = yield from self._repeat([step for step in steps if self._visits.get(step.hop)])
         self.is_renewing = False
         if is_done:
             self.renewals += 1
         waiting, self._waiting = self._waiting, []
-        for case in waiting:
-            self._host.send(case)
+        for tracked in waiting:
+            self._host.send(tracked)
         return is_done
 
     def _repeat(self, steps: list[Follow]) -> Generator[None, None, bool]:
@@ -218,21 +218,21 @@ class RowSession:
             visit = self._visits[step.hop]
             assert visit is not None
             if step.hop in self._steps.senders:
-                self._witnesses.clear()
-            errand = yield from self._run_errand(visit[0])
-            if not self._host.is_good(errand):
-                self._is_rejected = step.hop in self._steps.senders and not _is_outage(errand)
+                self._references.clear()
+            own_fetch = yield from self._fetch_again(visit[0])
+            if not self._host.is_good(own_fetch):
+                self._is_rejected = step.hop in self._steps.senders and not _is_outage(own_fetch)
                 return False
-            self._replace_values(step, visit[1], errand.outcome)
-        self._witnesses.clear()
+            self._replace_values(step, visit[1], own_fetch.outcome)
+        self._references.clear()
         return True
 
-    def _run_errand(self, fetch: Fetch) -> Generator[None, None, FetchCase]:
-        errand = self.errand = self._host.send_errand(self.refreshed(fetch), self)
-        while errand.outcome is None:
+    def _fetch_again(self, fetch: Fetch) -> Generator[None, None, TrackedFetch]:
+        own_fetch = self.own_fetch = self._host.send_own_fetch(self.refreshed(fetch), self)
+        while own_fetch.outcome is None:
             yield
-        self.errand = None
-        return errand
+        self.own_fetch = None
+        return own_fetch
 
     def _replace_values(self, step: Follow, old: Extracted, new: Outcome | None) -> None:
         """Only a value that the whole page has is replaced. A list may have moved, and give another record's."""

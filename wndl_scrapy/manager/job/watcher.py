@@ -14,7 +14,7 @@ from wndl_scrapy.crawl.scrapy_internals.cookies import cookie_jar
 from wndl_scrapy.crawl.spider import WndlSpider
 from wndl_scrapy.engine.fetch import Failed, Fetch, Gone, Outcome
 from wndl_scrapy.engine.host import Machine, Observer, drive
-from wndl_scrapy.engine.verdicts.look import look_of
+from wndl_scrapy.engine.verdicts.profile import profile_of
 from wndl_scrapy.errors import PageError
 from wndl_scrapy.manager.job.egg import digest
 from wndl_scrapy.manager.job.orders import SPIDER
@@ -79,7 +79,7 @@ class PageWatcher(Observer):
         shapes = {}
         for node, page in firsts.items():
             with suppress(PageError):
-                shapes[node] = page and sorted(look_of(page, ()).shape)
+                shapes[node] = page and sorted(profile_of(page, ()).shape)
         return digest(repr(sorted(shapes.items())).encode())
 
 

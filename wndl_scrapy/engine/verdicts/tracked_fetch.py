@@ -7,14 +7,14 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from wndl_scrapy.engine.fetch import Extracted, Fetch, Outcome
-from wndl_scrapy.engine.verdicts.look import PageLook
+from wndl_scrapy.engine.verdicts.profile import PageProfile
 
 if TYPE_CHECKING:
     from wndl_scrapy.engine.verdicts.sign_in import RowSession
 
 
 @dataclass(slots=True, eq=False)
-class FetchCase:
+class TrackedFetch:
     # As the engine made it, and as it was last sent.
     fetch: Fetch
     sent: Fetch
@@ -32,6 +32,6 @@ class FetchCase:
     has_caused_renewal: bool = False
 
     @property
-    def unjudged_look(self) -> PageLook | None:
+    def unjudged_profile(self) -> PageProfile | None:
         outcome = self.outcome
-        return outcome.look if isinstance(outcome, Extracted) and not outcome.is_judged else None
+        return outcome.profile if isinstance(outcome, Extracted) and not outcome.is_judged else None

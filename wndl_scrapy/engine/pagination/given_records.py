@@ -15,7 +15,7 @@ from wndl_scrapy.engine.scope import InputRun
 from wndl_scrapy.engine.spill import SpillList, SpillSet
 
 
-class Admission(NamedTuple):
+class NewAndRepeated(NamedTuple):
     """A page's entries, by position."""
 
     new: Sequence[int]
@@ -28,7 +28,7 @@ class _Given(NamedTuple):
     identities: dict[int, array[int]]
 
 
-class RecordLedger:
+class GivenRecords:
     def __init__(self, run: InputRun, counts_identities: bool) -> None:
         self._run, self._counts_identities = run, counts_identities
         self._possible: set[int] = set()
@@ -76,7 +76,7 @@ class RecordLedger:
         """What tells each entry from the others: its identity, or for want of one its values."""
         return _names(page.marks, page.identities, self._proved_identity)
 
-    def admit(self, page: ListPage, positions: Sequence[int]) -> Admission:
+    def admit(self, page: ListPage, positions: Sequence[int]) -> NewAndRepeated:
         if self._earlier:
             positions = self._not_given_earlier(page, positions, self._earlier)
         repeats = self._repeats(page, positions)
@@ -88,7 +88,7 @@ class RecordLedger:
         self._given += len(new)
         if self._counts_identities:
             self._count_identities(given)
-        return Admission(new, sorted(repeats))
+        return NewAndRepeated(new, sorted(repeats))
 
     def add_released(self, count: int) -> None:
         """Counts records that were taken for repeats, until a later page showed that they have no identity."""

@@ -34,7 +34,7 @@ _REFERENCE_NUMBER = re.compile(r"(?<![\w.:-])(?=[\w.:-]{6})[A-Za-z_.:-]*+\d[\w.:
 
 
 @dataclass(frozen=True, slots=True)
-class PageLook:
+class PageProfile:
     # "HTML", "JSON", "XML" or "a table", or "blank" for a page with no content.
     kind: str
     # Its length in bytes.
@@ -85,7 +85,7 @@ class PageLook:
         }
 
     @classmethod
-    def load(cls, data: dict[str, Any]) -> PageLook:
+    def load(cls, data: dict[str, Any]) -> PageProfile:
         tuples: dict[str, Any] = {
             name: tuple(value) for name, value in data.items() if isinstance(value, list)
         }
@@ -102,34 +102,34 @@ def kind_of(page: Page) -> str:
     return "XML" if page.is_xml else "HTML"
 
 
-def look_of(page: Page, records: Sequence[Record]) -> PageLook:
+def profile_of(page: Page, records: Sequence[Record]) -> PageProfile:
     """This costs about as much as parsing the page. Raises PageError."""
     kind, size = kind_of(page), len(page.body)
     first_records = itertools.islice(records, _RECORDS_IN_A_GIST)
     said = [[plain(value) for value in record.values] for record in first_records]
     if kind == "blank":
-        return PageLook(kind, size, is_bare=True, is_no_content=page.status == _NO_CONTENT)
+        return PageProfile(kind, size, is_bare=True, is_no_content=page.status == _NO_CONTENT)
     if kind == "JSON":
-        return _look_of_json(page, _checksum(said))
+        return _profile_of_json(page, _checksum(said))
     title, heading = (
         element.text if (element := page.document.select_one(tag)) else "" for tag in ("title", "h1")
     )
     head, body = _parts(page, "head, head *, body"), _parts(page, "body *" if kind == "HTML" else "*")
-    look = PageLook(
+    profile = PageProfile(
         kind, size, frozenset(body), len(body), _checksum((title, said)), _checksum((title, heading))
     )
     if kind != "HTML":
-        return look
+        return profile
     is_fragment, is_bare = page_signs.is_fragment(page), page_signs.is_bare(page)
     is_only_a_heading = len(records) == 1 and _are_all_among(said[0], {title, heading, page.url})
     return replace(
-        look,
+        profile,
         # A wall's title may name the address that was asked for.
-        gist=_checksum(said) if is_bare and is_only_a_heading else look.gist,
+        gist=_checksum(said) if is_bare and is_only_a_heading else profile.gist,
         is_only_a_heading=is_only_a_heading,
         has_reference_number=_REFERENCE_NUMBER.search(repr(said)[:_LONGEST_GIST]) is not None,
         # The parser gives plain text a head and a body, which would make it like any small page.
-        shape=look.shape | head if body or not is_fragment else look.shape,
+        shape=profile.shape | head if body or not is_fragment else profile.shape,
         password_boxes=page_signs.password_boxes(page),
         password_places=tuple(map(_place, page_signs.password_forms(page))),
         has_own_password_box=page_signs.has_own_password_box(page),
@@ -151,7 +151,7 @@ def _are_all_among(values: Iterable[object], texts: Iterable[str | None]) -> boo
 
 
 def outline_of(page: Page) -> Hashable:
-    """A far cheaper summary of an HTML page. If it is that of a good page, then so is the look."""
+    """A far cheaper summary of an HTML page. If it is that of a good page, then so is the profile."""
     top = page.document.select("body > *, body > * > *")[:_ELEMENTS_IN_AN_OUTLINE]
     return (
         frozenset([(element.tag, _first_class(element.attr("class"))) for element in top]),
@@ -183,7 +183,7 @@ def _first_class(names: str | None) -> str:
     return _DIGITS.sub("", next(iter((names or "").split()), ""))
 
 
-def _look_of_json(page: Page, gist: int) -> PageLook:
+def _profile_of_json(page: Page, gist: int) -> PageProfile:
     members = list(_members(page.json, ""))
     codes, messages = [], []
     for path, value in members:
@@ -195,9 +195,9 @@ def _look_of_json(page: Page, gist: int) -> PageLook:
             elif page_signs.is_message_name(name):
                 messages.append(quoted)
     shape = frozenset(zlib.crc32(path.encode(errors="replace")) for path, _ in members)
-    look = PageLook("JSON", len(page.body), shape, len(shape), gist)
+    profile = PageProfile("JSON", len(page.body), shape, len(shape), gist)
     return replace(
-        look, codes=tuple(codes), messages=tuple(messages), is_no_object=not isinstance(page.json, dict)
+        profile, codes=tuple(codes), messages=tuple(messages), is_no_object=not isinstance(page.json, dict)
     )
 
 

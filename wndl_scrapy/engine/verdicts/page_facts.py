@@ -12,7 +12,7 @@ from wndl_scrapy.engine.fetch import Extracted, Failed, Fetch, RefusalSign
 from wndl_scrapy.engine.report import Report
 from wndl_scrapy.engine.verdicts.dead_fields import FieldWatch
 from wndl_scrapy.engine.verdicts.evidence import NodeEvidence, destination_of
-from wndl_scrapy.engine.verdicts.look import PageLook, kind_of, look_of, outline_of
+from wndl_scrapy.engine.verdicts.profile import PageProfile, kind_of, outline_of, profile_of
 from wndl_scrapy.engine.verdicts.refusals import challenge, plain_refusal, refusal
 from wndl_scrapy.engine.verdicts.roles import NodeRoles
 from wndl_scrapy.extract.rule import LinkValue, Value
@@ -28,12 +28,12 @@ from wndl_scrapy.web.page import Page
 from wndl_scrapy.web.request import Link
 
 # So many good pages of a site are described in full before an outline will do.
-_FULL_LOOKS = 4
+_FULL_PROFILES = 4
 # Looking for a link to the second page takes longer than reading the page.
 _MOST_SEARCHED_PAGES = 200
 
 
-class PageInspector:
+class PageFactReader:
     def __init__(
         self,
         roles: Mapping[str, NodeRoles],
@@ -47,7 +47,7 @@ class PageInspector:
         self._searched_pages = Counter[str]()
         self._sign_in_path: str | None = None
 
-    def inspect(self, fetch: Fetch, page: Page, outcome: Extracted) -> tuple[Extracted | Failed, Hashable]:
+    def add_facts(self, fetch: Fetch, page: Page, outcome: Extracted) -> tuple[Extracted | Failed, Hashable]:
         """The outcome to judge, and the page's outline. Raises PageError."""
         roles = self._roles[fetch.hop.node.name]
         self._note_sign_in(fetch)
@@ -60,8 +60,8 @@ class PageInspector:
         facts = self._paging_facts(fetch, page, outcome, roles, has_record)
         if has_record and self._fields.is_watching(roles.node.name):
             facts["coverage"] = roles.node.rule_set.coverage(page, outcome.records, fetch.read_options)
-        look, outline = self._describe(fetch, page, outcome, has_record) if roles.content else (None, None)
-        return (replace(outcome, look=look, **facts) if look or facts else outcome), outline
+        profile, outline = self._describe(fetch, page, outcome, has_record) if roles.content else (None, None)
+        return (replace(outcome, profile=profile, **facts) if profile or facts else outcome), outline
 
     def _note_sign_in(self, fetch: Fetch) -> None:
         if fetch.hop in self._sign_in.senders and fetch.source and is_sign_in_address(fetch.source.url):
@@ -69,19 +69,19 @@ class PageInspector:
 
     def _describe(
         self, fetch: Fetch, page: Page, outcome: Extracted, has_record: bool
-    ) -> tuple[PageLook | None, Hashable]:
+    ) -> tuple[PageProfile | None, Hashable]:
         if kind_of(page) != "HTML":
-            return look_of(page, outcome.records), None
+            return profile_of(page, outcome.records), None
         path = self._sign_in_path if fetch.hop in self._sign_in.before else None
         is_for_a_guest = path is not None and page_signs.menu_links_to(page, path)
         outline = (outline_of(page), is_for_a_guest) if has_record else None
         if self._is_plainly_usual(fetch, page, outline):
             return None, outline
-        return replace(look_of(page, outcome.records), is_for_a_guest=is_for_a_guest), outline
+        return replace(profile_of(page, outcome.records), is_for_a_guest=is_for_a_guest), outline
 
     def _is_plainly_usual(self, fetch: Fetch, page: Page, outline: Hashable) -> bool:
         site = self._evidence[fetch.hop.node.name].site(page.url)
-        if site.good_pages < _FULL_LOOKS or outline not in site.outlines:
+        if site.good_pages < _FULL_PROFILES or outline not in site.outlines:
             return False
         destination = destination_of(fetch.request.url, page.url)
         if destination is None:
@@ -104,7 +104,7 @@ class PageInspector:
             return False
         paths = {url.partition("?")[0] for url in (fetch.source.url, fetch.request.url)}
         headings = self._evidence[fetch.hop.edge.source or ""].sign_in_headings
-        if page.url.partition("?")[0] not in paths or look_of(page, ()).heading not in headings:
+        if page.url.partition("?")[0] not in paths or profile_of(page, ()).heading not in headings:
             return False
         return is_sign_in_address(page.url) or page_signs.sign_of_refusal(page) is not None
 
