@@ -47,6 +47,7 @@ def test_a_record_that_is_listed_twice_costs_one_request_even_under_a_rotating_a
     result = simulate(shop_script(), site)
     result.gives(books([*"abcdefgh", "advert0", "advert1", "advert2"]))
     assert [path for path in result.paths if "id=" not in path] == ["/list", "/2", "/3", "/list"]
+    assert not result.report.is_in_doubt
 
 
 @pytest.mark.parametrize(

@@ -99,7 +99,7 @@ class ListReader:
         # The rows of the records that came again, in case a later page shows that records have no identity.
         self._withheld: SpillList[tuple[Record, Row]] = run.new_list()
         self._repeats = 0
-        self._has_stray_repeats = False
+        self._has_stray_repeats = self._may_have_new_order = False
         # The records that every page so far has had.
         self._pinned: set[int] = set()
         # A list's pages may overlap by design, as when a cursor includes its own record.
@@ -122,7 +122,7 @@ class ListReader:
         while True:
             yield from self._read_chain()
             is_short = self._repeats > 0 and self._endings.is_short(self._given.distinct, self._chain)
-            if self._has_stray_repeats and not (self._has_moved or is_short):
+            if self._may_have_new_order and not (self._has_moved or is_short):
                 self._has_moved = yield from self._has_first_page_moved()
             is_worth_it = self._has_moved or (is_short and self._number == 1)
             if not (is_worth_it and self._may_begin_again()):
@@ -244,9 +244,10 @@ class ListReader:
         self._repeats += len(repeats)
         for result in self._visit.rows(page.request, page.only(set(repeats))):
             self._withheld.add(result)
-        self._has_stray_repeats |= any(
-            page.marks[n] not in self._pinned for n in repeats if n >= self._usual_overlap
-        )
+        marks = {page.marks[n] for n in repeats if n >= self._usual_overlap}
+        self._may_have_new_order |= not marks <= self._pinned
+        # The first page may feature a record that comes again in its own place.
+        self._has_stray_repeats |= not marks.issubset(self._first.marks if self._first else ())
 
     def _is_turned_by_a_cursor(self, page: ListPage, before: ListPage) -> bool:
         """For the answer to a request that was made twice in a row: whether to go on with it."""

@@ -15,7 +15,7 @@ _MOST_LAYOUTS = 8
 _MOST_SAMPLES = 8
 _MOST_REMEMBERED = 256
 # A page is like others if it holds this share of what they have in common, or is this much like one of them.
-_LIKENESS = 0.5
+_SIMILARITY = 0.5
 # So is one that has little but their parts, if it has enough parts to tell.
 _SHARE_OF_KNOWN_PARTS = 0.8
 _FEWEST_TELLING_PARTS = 8
@@ -72,9 +72,9 @@ class Layout:
         shape = profile.shape
         if profile.kind != self.kind:
             return False
-        if self._common and len(shape & self._common) >= _LIKENESS * len(self._common):
+        if self._common and len(shape & self._common) >= _SIMILARITY * len(self._common):
             return True
-        if any(len(shape & own) >= _LIKENESS * len(shape | own) for own in self._shapes):
+        if any(len(shape & own) >= _SIMILARITY * len(shape | own) for own in self._shapes):
             return True
         if profile.body_parts and shape <= self._all and not self.has_far_more_parts(profile):
             return True
@@ -82,8 +82,8 @@ class Layout:
         return is_telling and self.unknown_parts(profile) <= (1 - _SHARE_OF_KNOWN_PARTS) * profile.body_parts
 
     def includes(self, profile: PageProfile) -> bool:
-        """Whether the likeness holds both ways. Any page has half of what a wall is built of."""
-        return self.fits(profile) and self.unknown_parts(profile) <= _LIKENESS * len(profile.shape)
+        """Whether the similarity holds both ways. Any page has half of what a wall is built of."""
+        return self.fits(profile) and self.unknown_parts(profile) <= _SIMILARITY * len(profile.shape)
 
     def unknown_parts(self, profile: PageProfile) -> int:
         return len(profile.shape - self._all)

@@ -9,7 +9,7 @@ from __future__ import annotations
 from enum import Enum, auto
 
 from wndl_scrapy.engine.fetch import Failed, RefusalSign
-from wndl_scrapy.engine.verdicts import likeness, walls
+from wndl_scrapy.engine.verdicts import similarity, walls
 from wndl_scrapy.engine.verdicts.comparison import ComparedPage
 from wndl_scrapy.engine.verdicts.refusals import api_refusal, arrival, challenge, refusal, sign_in_page
 from wndl_scrapy.extract.rule import LinkValue
@@ -68,7 +68,7 @@ def _selects_a_form(page: ComparedPage) -> bool:
 
 
 def _with_a_record(page: ComparedPage) -> PageVerdict | Failed:
-    if not _is_what_the_script_wants(page) and (why := likeness.why_another_page(page)):
+    if not _is_what_the_script_wants(page) and (why := similarity.why_another_page(page)):
         what = arrival(page.fetch, page.url, f"another page, which {why}")
         return refusal(page.fetch, RefusalSign.OTHER_PAGE, what)
     return PageVerdict.GOOD if _is_proven(page) else PageVerdict.UNPROVEN
@@ -121,14 +121,14 @@ def _why_not_empty(page: ComparedPage) -> str | None:
         return f"was redirected to a page with no record ({page.url})"
     if page.profile.kind == "blank":
         return None if _is_blank_answer_to_a_counter(page) else "is blank"
-    if likeness.is_built_like_good_pages(page):
+    if similarity.is_built_like_good_pages(page):
         return None
-    return f"has no record, and {likeness.how_it_differs(page)}"
+    return f"has no record, and {similarity.how_it_differs(page)}"
 
 
 def _is_first_page_without_its_empty(page: ComparedPage) -> bool:
     has_empty = any(rule.empty for rule in page.node.rule_set.rules)
-    return has_empty and not (page.fetch.is_next_page or likeness.is_usual_json(page))
+    return has_empty and not (page.fetch.is_next_page or similarity.is_usual_json(page))
 
 
 def _is_blank_answer_to_a_counter(page: ComparedPage) -> bool:
