@@ -14,10 +14,10 @@ from urllib.parse import unquote, urlsplit
 from wndl_scrapy.errors import PageError
 from wndl_scrapy.heuristics.names import any_of, slug
 from wndl_scrapy.web.dom import Element
+from wndl_scrapy.web.form import PASSWORD_BOXES
 from wndl_scrapy.web.page import Page
 from wndl_scrapy.web.text import visible_text
 
-_PASSWORD = "input[type=password i]"
 _MENU = ":is(header, nav, [id*=header i], [class*=navbar i])"
 _FRAME = f"{_MENU}, aside, footer"
 _USER = "input:is(:not([type]), [type=text i], [type=email i], [type=tel i])"
@@ -106,7 +106,7 @@ def _has_only_its_form(page: Page) -> bool:
 
 
 def password_boxes(page: Page) -> int:
-    return len(page.document.select(_PASSWORD))
+    return len(page.document.select(PASSWORD_BOXES))
 
 
 def is_sign_in_page(page: Page) -> bool:
@@ -119,12 +119,12 @@ def has_own_password_box(page: Page) -> bool:
 
 
 def password_forms(page: Page) -> list[Element]:
-    return [box.closest("form") or box for box in page.document.select(_PASSWORD)]
+    return [box.closest("form") or box for box in page.document.select(PASSWORD_BOXES)]
 
 
 def lone_password_boxes(page: Page) -> int:
     """Those in a form that asks for no name, as on a protected post."""
-    return len(page.document.select(f"form:not(:has({_USER})) {_PASSWORD}"))
+    return len(page.document.select(f"form:not(:has({_USER})) {PASSWORD_BOXES}"))
 
 
 def menu_links_to(page: Page, path: str) -> bool:
@@ -149,7 +149,7 @@ def _is_all_that_its_form_asks(captcha: Element) -> bool:
     form = captcha.closest("form")
     if form is None:
         return True
-    boxes = form.select(f":is({_USER}, {_PASSWORD}, textarea, select):not([name*=captcha i])")
+    boxes = form.select(f":is({_USER}, {PASSWORD_BOXES}, textarea, select):not([name*=captcha i])")
     # A picture's letters are typed into a box.
     return len(boxes) <= (form.select_one("img") is not None)
 
