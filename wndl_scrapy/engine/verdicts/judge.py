@@ -216,12 +216,7 @@ class Judge:
         profile, url = tracked.outcome.profile, tracked.outcome.page.url
         if profile is None:
             return _Rank.PLAIN
-        if (
-            profile.is_for_a_guest
-            or profile.password_boxes
-            or profile.captchas
-            or profile.ending >= Ending.OPEN
-        ):
+        if profile.has_a_sign:
             return _Rank.WITH_A_SIGN
         if profile.is_only_a_heading and destination_of(tracked.sent.request.url, url):
             return _Rank.REDIRECTED_TO_A_HEADING

@@ -78,6 +78,11 @@ class PageProfile:
     def is_a_bare_heading(self) -> bool:
         return self.is_only_a_heading and self.is_bare and not self.is_fragment
 
+    @property
+    def has_a_sign(self) -> bool:
+        """Whether it has something that a refused page has, and that good pages only may have."""
+        return bool(self.is_for_a_guest or self.password_boxes or self.captchas or self.ending >= Ending.OPEN)
+
     def dump(self) -> dict[str, Any]:
         """As JSON data. This is part of a job folder's format."""
         return {field.name: getattr(self, field.name) for field in fields(self)} | {
@@ -120,16 +125,20 @@ def profile_of(page: Page, records: Sequence[Record]) -> PageProfile:
     )
     if kind != "HTML":
         return profile
-    is_fragment, is_bare = page_signs.is_fragment(page), page_signs.is_bare(page)
     is_only_a_heading = len(records) == 1 and _are_all_among(said[0], {title, heading, page.url})
+    return _with_signs(replace(profile, is_only_a_heading=is_only_a_heading), page, head, said)
+
+
+def _with_signs(profile: PageProfile, page: Page, head: set[int], said: object) -> PageProfile:
+    """Adds what only an HTML page has. `said` is its first records."""
+    is_fragment, is_bare = page_signs.is_fragment(page), page_signs.is_bare(page)
     return replace(
         profile,
         # A wall's title may name the address that was asked for.
-        gist=_checksum(said) if is_bare and is_only_a_heading else profile.gist,
-        is_only_a_heading=is_only_a_heading,
+        gist=_checksum(said) if is_bare and profile.is_only_a_heading else profile.gist,
         has_reference_number=_REFERENCE_NUMBER.search(repr(said)[:_LONGEST_GIST]) is not None,
         # The parser gives plain text a head and a body, which would make it like any small page.
-        shape=profile.shape | head if body or not is_fragment else profile.shape,
+        shape=profile.shape | head if profile.body_parts or not is_fragment else profile.shape,
         password_boxes=page_signs.password_boxes(page),
         password_places=tuple(map(_place, page_signs.password_forms(page))),
         has_own_password_box=page_signs.has_own_password_box(page),

@@ -20,6 +20,10 @@ def asks_to_sign_in(page: ComparedPage) -> bool:
     has_moved_box = _has_password_box_elsewhere(page) and (page.has_signed_in or page.is_sent_elsewhere)
     if has_moved_box or _has_extra_password_box(page) or _was_sent_to_sign_in(page):
         return True
+    return _is_sign_in_page_for_every_request(page)
+
+
+def _is_sign_in_page_for_every_request(page: ComparedPage) -> bool:
     is_all_there_is = page.is_the_only_answer and (
         page.profile.is_only_a_heading or page.destination is not None
     )
