@@ -125,8 +125,14 @@ def test_a_list_that_a_script_draws(site):
 
 def test_a_list_that_goes_on_by_a_button_never_passes_for_complete(site):
     site.pages["/list"] = shelf(1, 1) + "<button>Load more</button>"
-    discovered(f"{site.url}/list", "--pick", "1").says(0, "goes on by a button")
+    discovered(f"{site.url}/list", "--pick", "1").says(0, "goes on by a control")
     run("wndl", "run", "s.xml", cwd=Path.cwd()).says(4)
+
+
+def test_a_pager_that_cannot_be_followed_fails_the_run(site):
+    site.pages["/"] = shelf(1, 1) + "<p>Page 1 of 3 <span>more below</span></p>"
+    discovered(site.url).says(0, "Wrote s.xml")
+    run("wndl", "run", "s.xml", "-o", "rows.jsonl", *QUICK, cwd=Path.cwd()).says(4, "3 of the 4")
 
 
 def test_a_search_gets_the_sites_message_for_no_result(site):

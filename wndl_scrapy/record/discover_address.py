@@ -10,6 +10,7 @@ from wndl_scrapy.crawl.child import call_in_child
 from wndl_scrapy.crawl.download import browse
 from wndl_scrapy.errors import InputError, LearnError, PageError
 from wndl_scrapy.heuristics.pagination.buttons import control_text, more_button_after
+from wndl_scrapy.heuristics.pagination.numbers import has_page_numbers
 from wndl_scrapy.heuristics.pagination.words import says_load_more, says_next
 from wndl_scrapy.learn.access import Access
 from wndl_scrapy.learn.discover import Candidate
@@ -24,8 +25,8 @@ from wndl_scrapy.web.page import Page
 
 # A list with more columns and records than this, outside any menu, is what its page is about.
 _FEW = 2
-_STOPS_AT_A_BUTTON = (
-    "the list goes on by a button that this script cannot press, so its Total fails a run; "
+_STOPS_SHORT = (
+    "the list goes on by a control that this script cannot follow, so its Total fails a run; "
     "use wndl record URL, or delete the Total to take the first page alone"
 )
 
@@ -90,11 +91,9 @@ def _from_markup(order: AddressOrder, page: Page, fetch: FetchPages) -> _FromMar
         script = trial.script(candidate, with_details=order.with_details)
     except LearnError as error:
         return _FromMarkup(page, error, is_minor)
-    if script.next_page is None and _has_a_more_button(candidate):
+    if script.next_page is None and _shows_more_pages(candidate):
         proved = trial.proved(_with_a_total(script))
-        return _FromMarkup(
-            page, replace(proved, notes=(*proved.notes, _STOPS_AT_A_BUTTON)), order.pick is None
-        )
+        return _FromMarkup(page, replace(proved, notes=(*proved.notes, _STOPS_SHORT)), order.pick is None)
     return _FromMarkup(page, trial.proved(script), is_minor)
 
 
@@ -113,7 +112,9 @@ def _is_minor(candidate: Candidate) -> bool:
     return listing is None or listing.is_json
 
 
-def _has_a_more_button(candidate: Candidate) -> bool:
+def _shows_more_pages(candidate: Candidate) -> bool:
+    if has_page_numbers(candidate.page):
+        return True
     records = candidate.spec.elements(candidate.page)
     button = more_button_after(records[-1])
     return button is not None and (says_load_more(control_text(button)) or says_next(control_text(button)))

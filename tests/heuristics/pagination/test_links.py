@@ -107,8 +107,20 @@ def test_the_last_page_has_no_next(pager):
         '<a href="/about">More</a>',
         '<a href="?page=9">»</a>',
         '<a href="/books">›</a>',
+        '<p>Page 1 of 4 <a href="/index4.html">»</a></p>',
+        '<p>Rated 1 of 5 <a href="/reviews">›</a></p>',
+        '<p>1/2/2024 <a href="/day/2">›</a></p>',
         '<div class="calendar"><b>1</b> <a href="/d/2">2</a> <a href="/d/3">3</a></div>',
     ],
 )
 def test_links_that_only_look_like_it(body):
     assert find_next_page(page_of(body)) is None
+
+
+@pytest.mark.parametrize(("on", "last"), [("⟩", "⟫"), ("›", "»"), ("»", "⇉")])
+@pytest.mark.parametrize("pages", [2, 4])
+def test_an_arrow_beside_the_pages_number_needs_no_page_parameter(on, last, pages):
+    arrows = f'<li><a href="/index2.html">{on}</a><li><a href="/index{pages}.html">{last}</a>'
+    found = find_next_page(page_of(f"<ul><li>Page 1 / {pages}{arrows}</ul>"))
+    assert found.url == "https://shop.example/index2.html"
+    assert on in found.query.source

@@ -12,6 +12,7 @@ from wndl_scrapy.heuristics.pagination import words
 from wndl_scrapy.heuristics.pagination.numbers import NextNumber
 from wndl_scrapy.language.write import Query
 from wndl_scrapy.web.dom import Element
+from wndl_scrapy.web.text import visible_text
 
 # The score of each sign, the surest first.
 _REL_NEXT = 4.0
@@ -22,11 +23,15 @@ _SAYS_NEXT_WITH_A_COUNT = 2.5
 _NAMED_NEXT = 2.0
 _PICTURE_NAMED_NEXT = 1.5
 _ARROW = 1.0
+_DOUBLE_ARROW = 0.75
 _SAYS_MORE = 0.5
 
 # An element with this many nodes in it is more than a link's wrapper.
 _WRAPPER_NODES = 20
 _ICONS_INSPECTED = 2
+# A pager's "Page 1 of 4" stands at most this many levels above its arrows.
+_STATEMENT_HEIGHT = 2
+_PAGE_OF_PAGES = re.compile(r"(?<![\d/])(\d{1,6}) ?(?:of|/) ?\d{1,6}(?![\d/])", re.IGNORECASE)
 _DEAD_LINKS = "a[href='#'], .disabled a[href], a.disabled[href]"
 _ALIVE_CSS = ":not([href='#'], .disabled, .disabled *)"
 _ALIVE_XPATH = "[@href != '#'][not(ancestor-or-self::*[contains(@class, 'disabled')])]"
@@ -69,12 +74,29 @@ def _vague_score(link: Element, text: str, number: NextNumber | None) -> float:
     """An arrow or "More" could lead anywhere, so the link's address has to agree."""
     arrow = text.strip("[]() ")
     if arrow in words.DOUBLE_ARROWS:
-        return _ARROW if number and not number.is_last else 0
+        return _DOUBLE_ARROW if _is_one_step_on(link, number) else 0
     has_page_address = words.PAGE_IN_ADDRESS.search(link.attr("href") or "") is not None
     if arrow in words.NEXT_ARROWS:
-        return _ARROW if number or has_page_address else 0
-    says_more = words.says_load_more(text) or text.lower() == words.MORE
-    return _SAYS_MORE if says_more and has_page_address else 0
+        return _ARROW if number or has_page_address or _follows_the_stated_page(link) else 0
+    return _SAYS_MORE if has_page_address and _says_more(text) else 0
+
+
+def _says_more(text: str) -> bool:
+    return words.says_load_more(text) or text.lower() == words.MORE
+
+
+def _is_one_step_on(link: Element, number: NextNumber | None) -> bool:
+    return (number is not None and not number.is_last) or _follows_the_stated_page(link)
+
+
+def _follows_the_stated_page(link: Element) -> bool:
+    """Whether it stands beside a statement such as "Page 2 of 4", and its address has the number 3."""
+    above = (each for each in islice(link.ancestors, _STATEMENT_HEIGHT) if isinstance(each, Element))
+    for text in (visible_text(each) or "" for each in above):
+        if len(text) <= words.LONGEST_LABEL and (stated := _PAGE_OF_PAGES.search(text)):
+            numbers = re.findall("[0-9]+", link.attr("href") or "")
+            return str(int(stated[1]) + 1) in numbers
+    return False
 
 
 def link_queries(link: Element, text: str) -> Iterator[Query]:

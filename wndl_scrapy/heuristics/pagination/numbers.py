@@ -11,6 +11,7 @@ from wndl_scrapy.heuristics.names import stable_classes
 from wndl_scrapy.heuristics.pagination import words
 from wndl_scrapy.language.write import Query, is_writable
 from wndl_scrapy.web.dom import Element
+from wndl_scrapy.web.page import Page
 from wndl_scrapy.web.text import visible_text
 
 # A pager stands at most this many levels above its links, and has at most this many characters.
@@ -41,6 +42,13 @@ def following_numbers(texts: Mapping[Element, str]) -> Iterator[NextNumber]:
         own = {link: numbers[link] for link in pager.select("a") if link in numbers}
         if _is_pager(pager, list(own.values())):
             yield from _in_pager(pager, own)
+
+
+def has_page_numbers(page: Page) -> bool:
+    """Whether the page shows that others follow it, even if only a script can turn to them."""
+    if words.FIRST_OF_SEVERAL.search(visible_text(page.document) or ""):
+        return True
+    return any(following_numbers({link: visible_text(link) or "" for link in page.document.select("a")}))
 
 
 def _small_ancestors(links: Iterable[Element]) -> list[Element]:

@@ -6,8 +6,8 @@ from wndl_scrapy.heuristics.names import slug
 from wndl_scrapy.heuristics.page_purpose import is_total_header
 from wndl_scrapy.heuristics.pagination.buttons import more_button_after
 from wndl_scrapy.heuristics.pagination.cursors import JsonMember, sign_of_more
-from wndl_scrapy.heuristics.pagination.numbers import following_numbers
-from wndl_scrapy.heuristics.pagination.words import FIRST_OF_SEVERAL, PAGE_SIZE, TOTAL
+from wndl_scrapy.heuristics.pagination.numbers import has_page_numbers
+from wndl_scrapy.heuristics.pagination.words import PAGE_SIZE, TOTAL
 from wndl_scrapy.language.write import Attributes
 from wndl_scrapy.learn.prove.rule_spec import value_of
 from wndl_scrapy.learn.prove.totals import stated_totals
@@ -19,7 +19,6 @@ from wndl_scrapy.record.infer.pagination.detect import next_page
 from wndl_scrapy.record.infer.visited_page import VisitedPage
 from wndl_scrapy.web.dom import Element
 from wndl_scrapy.web.page import Page
-from wndl_scrapy.web.text import visible_text
 
 _LENGTH_IN_CONTENT_RANGE: Attributes = (("Header", "Content-Range"), ("Regex", r"/(\d+)"))
 
@@ -79,18 +78,12 @@ def _records_seen(visited: VisitedPage, rule: Listing) -> int:
 def _has_pager(visited: VisitedPage) -> bool:
     """Whether the user saw a control for the next page, even one that only a script can follow."""
     if not visited.page.is_json:
-        return _has_page_numbers(visited.page)
+        return has_page_numbers(visited.page)
     shown = visited.arrival.shown
     if shown is None:
         return False
     listing = data_listing(shown)
-    return _has_page_numbers(shown) or (listing is not None and more_button(shown, listing) is not None)
-
-
-def _has_page_numbers(page: Page) -> bool:
-    if FIRST_OF_SEVERAL.search(visible_text(page.document) or ""):
-        return True
-    return any(following_numbers({link: visible_text(link) or "" for link in page.document.select("a")}))
+    return has_page_numbers(shown) or (listing is not None and more_button(shown, listing) is not None)
 
 
 def _json_total(visited: VisitedPage, rule: Listing) -> Attributes | None:
