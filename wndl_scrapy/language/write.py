@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from typing import Literal, TypeAlias
 from xml.sax.saxutils import escape
 
+from parsel import css2xpath
+
 from wndl_scrapy.errors import LearnError
 from wndl_scrapy.phrases import shortened
 
@@ -35,6 +37,15 @@ class Query:
     @property
     def attributes(self) -> Attributes:
         return ((self.language, self.source),)
+
+    def union(self, other: Query) -> Query:
+        """It selects what either does, in the page's order."""
+        if self.language == other.language == "CSS":
+            return Query("CSS", f"{self.source}, {other.source}")
+        xpaths = (
+            each.source if each.language == "XPath" else css2xpath(each.source) for each in (self, other)
+        )
+        return Query("XPath", " | ".join(xpaths))
 
 
 @dataclass(frozen=True, slots=True)

@@ -459,3 +459,47 @@ def test_a_title_with_a_number_and_a_colon_is_not_a_label():
     abouts = [f"Report {n % 2 + 1}: {' '.join(WORDS[n:])}" for n in range(6)]
     best = discover(page_of("".join(map(result, range(6), abouts))))[0]
     assert any([record.values[name] for record in best.records] == abouts for name in best.columns)
+
+
+def blog(lead_url, between="<h2>Other posts</h2>"):
+    def facts(thing):
+        return f'<time>{thing["year"]}-03-04</time><b class="author">{thing["author"]}</b>'
+
+    lead, *others = things(3, 7)
+    top = f'<h2 class="big"><a href="{lead_url}">{lead["title"]}</a></h2>{facts(lead)}<p>{lead["long"]}</p>'
+    items = "".join(
+        f'<li><article class="post"><header><h2><a href="{thing["url"]}">{thing["title"]}</a></h2></header>'
+        f'<div class="content">{facts(thing)}<p>{thing["long"]}</p></div></article></li>'
+        for thing in others
+    )
+    return page_of(
+        f'<aside id="featured"><article>{top}</article></aside><div>{between}<ol>{items}</ol></div>'
+    )
+
+
+def test_a_featured_record_above_the_list_is_one_of_its_records():
+    records = discover(blog("/item/30"))[0].records
+    expected = [(thing["title"], thing["author"]) for thing in things(3, 7)]
+    assert [(record.values["title"], record.values["author"]) for record in records] == expected
+
+
+@pytest.mark.parametrize(
+    "page",
+    [blog(URL), blog("/item/33"), blog("/item/30", "<p>That was an advertisement.</p>")],
+    ids=["the page's own article", "one of the list again", "set apart by text"],
+)
+def test_what_only_looks_like_a_featured_record(page):
+    assert len(discover(page)[0].records) == 6
+
+
+@pytest.mark.parametrize(
+    ("name", "opening"), [("searchmatch", "Wheat "), ("search_hit", "Wheat "), ("badge", "")]
+)
+def test_a_highlighted_search_word_stays_in_its_title_and_a_badge_does_not(name, opening):
+    items = "".join(
+        f'<li><h3><a href="{thing["url"]}"><span class="{name}">Wheat</span> {thing["title"]}</a></h3>'
+        f"<p>{thing['long']}</p></li>"
+        for thing in things(1, 6)
+    )
+    titles = [record.values["title"] for record in discover(page_of(f"<ul>{items}</ul>"))[0].records]
+    assert titles == [opening + thing["title"] for thing in things(1, 6)]

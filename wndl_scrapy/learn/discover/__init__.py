@@ -6,7 +6,7 @@
    to each.
 4. `table` makes a list's fields. It has the records split into `columns`, keeps the `data_columns`, gives each a
    `field_selector` and one of the `names`, and leaves out the `clutter`.
-5. `record_selector` selects the records.
+5. `record_selector` selects the records, and `lead_records` those that stand above the list.
 
 The rule of each of the `candidates` is then printed, read back and run, so a caller sees exactly what it gives.
 `site` goes on to the list's other pages and its records' own, and proves a whole `script` on them.

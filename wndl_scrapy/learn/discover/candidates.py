@@ -15,6 +15,7 @@ from wndl_scrapy.language.read.rule import load_selector_rule
 from wndl_scrapy.language.write import FieldSpec, Query, write_rule
 from wndl_scrapy.learn.discover import weights
 from wndl_scrapy.learn.discover.data_columns import text_between
+from wndl_scrapy.learn.discover.lead_records import with_lead_records
 from wndl_scrapy.learn.discover.outline import Outline, Part
 from wndl_scrapy.learn.discover.rank import ranked_regions
 from wndl_scrapy.learn.discover.record_selector import anchors_of, are_whole_records, records_query, unwrapped
@@ -152,7 +153,10 @@ def _candidate(spans: Sequence[SiblingSpan], outline: Outline) -> Candidate | No
     fields = fields_of(spans, anchors, outline)
     if not fields:
         return None
-    selector = records_query(anchors, outline, is_whole=are_whole_records(anchors, spans))
+    is_whole = are_whole_records(anchors, spans)
+    selector = records_query(anchors, outline, is_whole=is_whole)
+    if is_whole:
+        selector = with_lead_records(selector, fields, anchors[0], outline)
     texts = {}
     for anchor, span in zip(anchors, spans, strict=True):
         texts[anchor.node] = text_between(span.first.node, span.last.node, with_hidden=True)

@@ -9,11 +9,11 @@ from urllib.parse import urlsplit
 from wndl_scrapy.heuristics.column_words import says_control
 from wndl_scrapy.learn.discover import weights
 from wndl_scrapy.learn.discover.given_names import GivenName, NameSource, UnnamedColumn
-from wndl_scrapy.learn.discover.names import TITLE_NAMES
+from wndl_scrapy.learn.discover.names import LINK_FIELD, TITLE_NAMES
 from wndl_scrapy.learn.verify import squash
 from wndl_scrapy.web.address import without_fragment
 
-_ESSENTIAL_NAMES = (*TITLE_NAMES, "url", "price", "old_price")
+_ESSENTIAL_NAMES = (*TITLE_NAMES, LINK_FIELD, "price", "old_price")
 _MOST_PICTURES = 2
 # Among fewer records, a value that only one has is not rare.
 _FEWEST_TO_COMPARE = 8
@@ -120,7 +120,7 @@ def _is_minor_link(offer: OfferedColumn, kept: Sequence[OfferedColumn]) -> bool:
     """A control, one of several small pictures, or the way to a part of the record's own page."""
     if offer.column.aligned.first_part.first_text is None:
         return offer.name.source is not NameSource.LABEL
-    urls = [other for other in kept if other.name.name == "url"]
+    urls = [other for other in kept if other.name.name == LINK_FIELD]
     is_below = any(all(own.startswith(f"{url}/") for own, url in _pairs(offer, other)) for other in urls)
     return is_below or _is_a_control(offer)
 

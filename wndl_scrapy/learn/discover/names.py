@@ -15,6 +15,7 @@ from wndl_scrapy.learn.discover.outline import HEADINGS
 from wndl_scrapy.learn.discover.prices import PriceRole, price_roles
 from wndl_scrapy.learn.naming import unused_name
 
+LINK_FIELD = "url"
 NEXT_FIELD = "next"
 TITLE_NAMES = ("title", "name", "headline")
 _LEVELS_INSPECTED = 4
@@ -90,7 +91,7 @@ def _link_names(
         names[index] = GivenName("link" if stem in ("", "text") else f"{stem}_url", source)
     if links:
         names[max(links, key=lambda index: _own_link_signs(columns, index, title))] = GivenName(
-            "url", NameSource.LABEL
+            LINK_FIELD, NameSource.LABEL
         )
     return names
 

@@ -5,8 +5,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from parsel import css2xpath
-
 from wndl_scrapy.errors import LearnError
 from wndl_scrapy.heuristics.column_words import says_control
 from wndl_scrapy.heuristics.page_signs import sign_of_refusal
@@ -16,7 +14,7 @@ from wndl_scrapy.language.write import Query
 from wndl_scrapy.learn.access import Access
 from wndl_scrapy.learn.details import detail_rule, without_repeats
 from wndl_scrapy.learn.discover.candidates import Candidate, refitted
-from wndl_scrapy.learn.discover.names import NEXT_FIELD
+from wndl_scrapy.learn.discover.names import LINK_FIELD, NEXT_FIELD
 from wndl_scrapy.learn.discover.script import DETAILS_NODE, LIST_NODE, ListScript, RecordPages
 from wndl_scrapy.learn.naming import with_unique_names
 from wndl_scrapy.learn.prove import Proof, RuleSpec, prove
@@ -27,7 +25,6 @@ from wndl_scrapy.web.page import Page
 
 MOST_LIST_PAGES = 5
 MOST_RECORD_PAGES = 8
-_LINK_COLUMN = "url"
 
 
 @dataclass(frozen=True)
@@ -125,7 +122,7 @@ class SiteTrial:
         taken = {NEXT_FIELD, *rows[0], *self._access.inputs}
         proof = prove(replace(rule, fields=with_unique_names(rule.fields, taken)), pages)
         joined = (_joined(row, page, proof.rule) for row, page in zip(rows, pages, strict=True))
-        return RecordPages(_LINK_COLUMN, proof, tuple(joined))
+        return RecordPages(LINK_FIELD, proof, tuple(joined))
 
     def _open_records(self, listed: Sequence[Row]) -> tuple[list[Row], list[Page]]:
         """Some rows from all over the list, and the page of each."""
@@ -149,7 +146,7 @@ def _missed_link(sample: ListSample) -> Query | None:
 
 def _by_link(rows: Sequence[Row]) -> dict[str, Row]:
     """Raises LearnError if they have no links, or only such as put them in a cart."""
-    linked = {without_fragment(str(row.get(_LINK_COLUMN))): row for row in rows}
+    linked = {without_fragment(str(row.get(LINK_FIELD))): row for row in rows}
     linked = {address: row for address, row in linked.items() if is_web(address)}
     if len(linked) < 2 or all(map(says_control, (address.split("/", 3)[-1] for address in linked))):
         raise LearnError("the records have no links to pages of their own; leave out --details")
@@ -163,11 +160,4 @@ def _joined(row: Row, page: Page, rule: RuleSpec) -> Row:
 
 def _either(first: Query, later: Query, first_page: Page, second_url: str) -> Query:
     """The later page's selector if it serves on the first page too, and otherwise both."""
-    if value_of(later.attributes, first_page) == second_url:
-        return later
-    if first.language == later.language == "CSS":
-        return Query("CSS", f"{first.source}, {later.source}")
-    xpaths = (
-        query.source if query.language == "XPath" else css2xpath(query.source) for query in (first, later)
-    )
-    return Query("XPath", " | ".join(xpaths))
+    return later if value_of(later.attributes, first_page) == second_url else first.union(later)

@@ -75,6 +75,13 @@ def continues_on(listing: Listing, first: Page, other: Page) -> bool:
 
 
 def _are_of_one_kind(records: Sequence[Element], others: Sequence[Element]) -> bool:
+    """A featured record at the top of the list may lack the classes of the rest."""
+    return _are_alike(records, others) or (
+        len(records) > _FEWEST_RECORDS and _are_alike(records[-_FEWEST_RECORDS:], others)
+    )
+
+
+def _are_alike(records: Sequence[Element], others: Sequence[Element]) -> bool:
     """Whether one of the others has the records' tag, and a class that they all have, or has no class either."""
     if not records:
         return False
