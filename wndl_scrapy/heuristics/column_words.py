@@ -63,6 +63,16 @@ _CONTROL = any_of(
     "delete remove trash dismiss hide report_this log_?in sign_?in quick_?view read_more show_more continue_reading "
     "merken warenkorb panier carrito carrello"
 )
+# As in `/category/maps` and `Category:Maps`.
+_INDEX_IN_ADDRESS = re.compile(
+    r"/(category|categories|tags?|topics?|genres?|brands?|authors?)/(?=\w)|\b(category):(?=\w)", re.IGNORECASE
+)
+
+
+def index_in_address(address: str) -> tuple[str, str] | None:
+    """If it is that of a category, a tag or the like: the name of that kind, and the piece which says so."""
+    found = _INDEX_IN_ADDRESS.search(address)
+    return (usual_name((found[1] or found[2]).lower()), found[0]) if found else None
 
 
 def usual_name(name: str) -> str:

@@ -54,6 +54,11 @@ BODIES = {
         + "".join(f"<section><p>{sentence}</p></section>" for sentence in sentences(name, 3))
         + "</div>"
     ),
+    "with a byline, contents and a form among its paragraphs": lambda name, _: (
+        f'<h1>{name}</h1><div class="entry"><footer>Filed on a {name} day</footer><!-- cached -->'
+        f'<div role="navigation">Contents</div>{paragraphs(name, 3)}<script>count()</script>'
+        '<div class="related">See also our other plants</div><form><button>Vote</button></form></div>'
+    ),
     "the opening post of a thread": lambda name, n: (
         f"<h1>{name}</h1><div>{post(paragraphs(name, 3))}{post(paragraphs(name + ' too', 20)) * n}</div>"
     ),
@@ -66,6 +71,25 @@ def test_the_body_is_whole_and_has_no_furniture(layout, count):
     pages = [page_of(BODIES[layout](name, n + 1)) for n, name in enumerate(NAMES)]
     rows = detail_rule(pages[:count], LIST).rows(pages[3])
     assert rows == [{"heading": "Delta", "body": " ".join(sentences("Delta", 3))}]
+
+
+@pytest.mark.parametrize("address", ["/category/", "/wiki/Category:"])
+def test_what_a_record_is_filed_under_is_told_by_the_links_addresses(address):
+    def page(name, *kinds):
+        links = ", ".join(f'<a href="{address}{kind}">{kind}</a>' for kind in kinds)
+        menu = f'<nav><a href="{address}All">All</a></nav>'
+        return page_of(f'{menu}<h1>{name}</h1><div class="foot"><p>In {links}.</p></div>')
+
+    rule = detail_rule([page("Amber", "Herbs"), page("Basil", "Herbs")], LIST)
+    assert rule.rows(page("Cedar", "Trees", "Woods")) == [
+        {"heading": "Cedar", "category": ["Trees", "Woods"]}
+    ]
+
+
+def test_a_link_to_a_category_in_a_sentence_is_no_field():
+    text = '<div class="entry"><p>{} is unlike most of our <a href="/category/herbs">herbs</a> in its taste.</p></div>'
+    pages = [page_of(f"<h1>{name}</h1>{text.format(name * 9)}") for name in NAMES]
+    assert [field.name for field in detail_rule(pages, LIST).fields] == ["heading", "body"]
 
 
 def product(name, n):

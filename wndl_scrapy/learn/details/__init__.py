@@ -1,7 +1,7 @@
 """The rule for a record's own page, found with no examples.
 
-A page's `content` offers its heading, the values that are `labelled` or `named`, and its `body`. Comparing several
-pages, and the list that led to them, tells a record's own values from the site's furniture.
+A page's `content` offers its heading, the values that are `labelled` or `named`, what it is `filed_under`, and its
+`body`. Comparing several pages, and the list that led to them, tells a record's own values from the site's furniture.
 """
 
 from __future__ import annotations
@@ -16,6 +16,7 @@ from wndl_scrapy.extract.rule import Plain, is_blank
 from wndl_scrapy.language.write import Attributes, FieldSpec, is_writable
 from wndl_scrapy.learn.details.body import body_selector
 from wndl_scrapy.learn.details.content import content_of
+from wndl_scrapy.learn.details.filed_under import filed_under
 from wndl_scrapy.learn.details.labelled import HEADING_FIELD, Detail, edit_boxes, labelled_values
 from wndl_scrapy.learn.details.named import named_values
 from wndl_scrapy.learn.details.structured import structured_fields
@@ -117,6 +118,8 @@ def _offers(pages: Sequence[Page], list_page: Page | None) -> Iterator[_Offer]:
     for page in pages:
         yield from (_Offer(field, bool(label)) for field, _, label in details_of(page))
     contents = list(map(content_of, pages))
+    for content in contents:
+        yield from map(_Offer, filed_under(content))
     if body := body_selector(contents, _furniture(pages, list_page)):
         yield _Offer(FieldSpec(BODY_FIELD, body))
     can_compare = len(pages) > 1
@@ -203,8 +206,12 @@ def _is_covered(
 def _is_within(values: Sequence[Plain], others: Sequence[Plain], *, is_part_enough: bool = False) -> bool:
     """Whether each of the values is the other record's value in the same place, or with `is_part_enough` in it."""
     pairs = [
-        (squash(str(own)), squash(str(other)))
-        for own, other in zip(values, others, strict=True)
-        if not is_blank(own)
+        (_bare(own), _bare(other)) for own, other in zip(values, others, strict=True) if not is_blank(own)
     ]
     return all(own in other if is_part_enough else own == other for own, other in pairs)
+
+
+def _bare(value: Plain) -> str:
+    """A list says the same as a text that has its members, with or without commas."""
+    members = value if isinstance(value, list) else [value]
+    return squash("".join(map(str, members))).replace(",", "")

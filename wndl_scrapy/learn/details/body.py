@@ -7,10 +7,12 @@ from collections.abc import Collection, Iterator, Sequence
 from itertools import chain, islice
 from typing import NamedTuple
 
+from wndl_scrapy.heuristics.page_regions import is_boilerplate_name
 from wndl_scrapy.language.write import Attributes, is_writable
 from wndl_scrapy.learn.details.content import PageContent
 from wndl_scrapy.learn.discover.outline import HEADINGS, TEXT, Part
 from wndl_scrapy.learn.selectors.paths import Path, inside
+from wndl_scrapy.learn.selectors.steps import name_conditions
 
 # The elements that running text is made of.
 _PROSE_TAGS = frozenset({"p", "ul", "ol", "li", "pre", "blockquote", "figure", "figcaption", *HEADINGS}) - {
@@ -22,6 +24,9 @@ _PARAGRAPHS = (
     "*[self::p or self::pre or self::blockquote"
     " or (self::ul or self::ol or self::h2 or self::h3) and not(@class)]"
 )
+# These may stand among a body's paragraphs, and are no part of its text.
+_FURNITURE_TAGS = ("header", "footer", "nav", "form")
+_NO_TEXT = ("self::comment()", "self::script", "self::style")
 # Some sites put their whole page in one form, so only a form that takes a text is left out.
 _IN_A_FORM = "label, button, form:has(textarea):not(:has(h1))"
 # A text that stands in no paragraph is prose from this length on.
@@ -53,7 +58,24 @@ def body_selector(contents: Sequence[PageContent], furniture: Collection[str]) -
     best = max(paths, key=lambda path: _agreement(path, bodies))
     if 2 * sum(map(_holds_more_than_prose, bodies)) > len(bodies):
         return (("XPath", f"string-join(({best.xpath})[1]/{_PARAGRAPHS}, ' ')"),)
+    if tests := sorted({test for body in bodies for test in _furniture_tests(body)}):
+        unwanted = " or ".join([*tests, *_NO_TEXT])
+        return (("XPath", f"string-join(({best.xpath})[1]/node()[not({unwanted})], ' ')"),)
     return best.query(in_record=False).attributes
+
+
+def _furniture_tests(body: _Body) -> Iterator[str]:
+    """An XPath test for each byline, table of contents, form or the like that stands among the paragraphs."""
+    for child in body.holder.children:
+        if child.tag == TEXT or not child.first_text or not child.is_block:
+            continue
+        if child.tag in _FURNITURE_TAGS:
+            yield f"self::{child.tag}"
+        elif child.attr("role") == "navigation":
+            yield "@role = 'navigation'"
+        else:
+            conditions = name_conditions(child.element)
+            yield from (f"self::*{xpath}" for css, xpath in conditions if is_boilerplate_name(css))
 
 
 def _body(content: PageContent, furniture: Collection[str]) -> _Body | None:
@@ -154,7 +176,11 @@ def _is_prose(text: Part, holder: Part, content: PageContent) -> bool:
 def _holds_more_than_prose(body: _Body) -> bool:
     """Whether the paragraphs stand beside the page's heading or a form, with no element of their own."""
     heading = body.content.heading
-    return _holds_a_form(body.holder) or (heading is not None and body.holder.contains(heading))
+    # A form of its own among the paragraphs can be left out, and all the rest kept.
+    has_controls = any(
+        _holds_a_form(child) for child in body.holder.children if child.tag not in (TEXT, "form")
+    )
+    return has_controls or (heading is not None and body.holder.contains(heading))
 
 
 def _paths(body: _Body) -> Iterator[Path]:

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
-from wndl_scrapy.extract.quoting import css_name, xpath_has_class, xpath_name, xpath_string
-from wndl_scrapy.heuristics.names import stable_classes, stable_id
+from wndl_scrapy.extract.quoting import xpath_name
 from wndl_scrapy.heuristics.pagination.totals import LONGEST_STATEMENT, TotalPattern, total_patterns
 from wndl_scrapy.language.write import Attributes
 from wndl_scrapy.learn.prove.rule_spec import RuleSpec, value_of
+from wndl_scrapy.learn.selectors.steps import name_conditions
 from wndl_scrapy.web.dom import Element
 from wndl_scrapy.web.page import Page
 from wndl_scrapy.web.text import visible_text
@@ -86,13 +86,3 @@ def _statement_selector(
         or_zero = f"concat(normalize-space(//{xpath_name(element.tag)}{xpath}), ', or {pattern.zero}')"
         return ("XPath", or_zero), ("Regex", pattern.regex)
     return None
-
-
-def name_conditions(element: Element) -> list[tuple[str, str]]:
-    """The element's id and classes, each as a condition in CSS and in XPath."""
-    conditions = []
-    if name := stable_id(element):
-        conditions.append((f"#{css_name(name)}", f"[@id={xpath_string(name)}]"))
-    for name in stable_classes(element):
-        conditions.append((f".{css_name(name)}", f"[{xpath_has_class(name)}]"))
-    return conditions

@@ -8,8 +8,15 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-from wndl_scrapy.extract.quoting import css_name, css_string, xpath_name, xpath_string
-from wndl_scrapy.heuristics.names import identifier_words, is_layout_class, is_stable, stable_prefix
+from wndl_scrapy.extract.quoting import css_name, css_string, xpath_has_class, xpath_name, xpath_string
+from wndl_scrapy.heuristics.names import (
+    identifier_words,
+    is_layout_class,
+    is_stable,
+    stable_classes,
+    stable_id,
+    stable_prefix,
+)
 from wndl_scrapy.language.write import is_writable
 from wndl_scrapy.learn.selectors import weights
 from wndl_scrapy.web.dom import Element
@@ -153,6 +160,16 @@ def is_heading_row(row: Element, record: Element) -> bool:
 def address_parts(element: Element) -> list[str]:
     """The folders and parameters of a link, which tell what kind of page it leads to."""
     return _address_parts(element.attr("href") or "")
+
+
+def name_conditions(element: Element) -> list[tuple[str, str]]:
+    """The element's id and classes, each as a condition in CSS and in XPath."""
+    conditions = []
+    if name := stable_id(element):
+        conditions.append((f"#{css_name(name)}", f"[@id={xpath_string(name)}]"))
+    for name in stable_classes(element):
+        conditions.append((f".{css_name(name)}", f"[{xpath_has_class(name)}]"))
+    return conditions
 
 
 def _address_parts(address: str) -> list[str]:
