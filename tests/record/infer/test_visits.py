@@ -48,6 +48,42 @@ def test_a_list_its_next_page_and_a_detail_without_the_trackers_and_detours(visi
     assert_holds(visit.run(), THINGS, ALL)
 
 
+def test_a_category_from_the_menu_is_not_opened_for_every_record(visit, site):
+    kinds = {"herbs": range(0, 8, 2), "trees": range(1, 8, 2)}
+
+    def posts(numbers):
+        menu = "".join(f'<a href="/kind/{kind}">{kind}</a> ' for kind in kinds)
+        each = (
+            f'<article><h2><a href="/post/{n}">The story of plant {n}</a></h2><time>2024-03-1{n}</time>'
+            f'<a class="kind" href="/kind/{[*kinds][n % 2]}">{[*kinds][n % 2]}</a></article>'
+            for n in numbers
+        )
+        return f"<nav>{menu}</nav><main>{''.join(each)}</main>"
+
+    site.pages = {"/": posts(range(8))} | {f"/kind/{kind}": posts(own) for kind, own in kinds.items()}
+    with visit():
+        visit.go("nav >> text=trees")
+    assert sorted(row["title"] for row in visit.run().rows) == [
+        f"The story of plant {n}" for n in kinds["trees"]
+    ]
+
+
+def test_a_featured_record_does_not_make_the_first_page_another_kind(visit, site):
+    def post(n):
+        facts = f'<time>2024-03-1{n}</time><b class="author">Cook {n}</b>'
+        return f'<h2><a href="/post/{n}">The story of plant {n}</a></h2>{facts}'
+
+    def posts(numbers):
+        return "<ol>" + "".join(f'<li><article class="entry">{post(n)}</article>' for n in numbers) + "</ol>"
+
+    featured = f"<aside><article>{post(0)}</article></aside><h2>Other posts</h2>"
+    site.pages["/"] = f'{featured}{posts(range(1, 5))}<p>Page 1 / 2 <a href="/index2.html">›</a></p>'
+    site.pages["/index2.html"] = f"{posts(range(5, 10))}<p>Page 2 / 2</p>"
+    with visit():
+        visit.go("text=›")
+    assert sorted(row["title"] for row in visit.run().rows) == [f"The story of plant {n}" for n in range(10)]
+
+
 def test_saved_by_another_browser_it_gives_the_same_script(visit, site):
     site.pages = shop()
     with visit():

@@ -16,6 +16,7 @@ from wndl_scrapy.heuristics.page_purpose import (
     mentions_view_option,
     page_name,
 )
+from wndl_scrapy.heuristics.page_regions import is_boilerplate_tag
 from wndl_scrapy.heuristics.pagination.buttons import control_text
 from wndl_scrapy.heuristics.pagination.words import OFFSET, PAGE_NUMBER
 from wndl_scrapy.language.write import FieldSpec
@@ -140,6 +141,18 @@ def _is_unsafe(trigger: Trigger, url: str, addresses: Sequence[str]) -> bool:
     return len(unsafe) > len(addresses) / 2 and not _is_a_title(trigger)
 
 
+def _is_a_menus_link(url: str, addresses: Sequence[str], listing: Listing, page: Page) -> bool:
+    """Whether the records share such links, as they do their categories, and a menu has this one too."""
+    if 2 * len(set(addresses)) > len(addresses):
+        return False
+    for link in page.document.select("a[href]"):
+        if resolve(link.attr("href") or "", page.base) != url or listing.record_around(link, page):
+            continue
+        if any(is_boilerplate_tag(above) for above in link.ancestors if isinstance(above, Element)):
+            return True
+    return False
+
+
 def _is_a_title(trigger: Trigger) -> bool:
     """Whether a link says what no other does, as a house under `/buy/` does and a button "Buy" does not."""
     if trigger.submission or begins_with_unsafe_action(trigger.text):
@@ -156,13 +169,21 @@ def _are_record_links(
     alike = [address for address in addresses if _address_shape(address, listing) == shape]
     if len(set(alike)) < 2 or len(alike) < _ALIKE_SHARE * len(addresses):
         return False
-    if _are_numbered(alike, origin(url)):
-        return True
+    if _is_a_menus_link(url, addresses, listing, page):
+        return False
+    return _are_numbered(alike, origin(url)) or not _are_a_menu(
+        addresses, alike, listing, page, is_after_login
+    )
+
+
+def _are_a_menu(
+    addresses: Sequence[str], alike: Sequence[str], listing: Listing, page: Page, is_after_login: bool
+) -> bool:
     has_standard_page = any(map(is_standard_page, map(page_name, addresses)))
     if listing.is_data:
-        return not has_standard_page or len(listing.rows(page)) >= _LONGER_THAN_A_MENU
+        return has_standard_page and len(listing.rows(page)) < _LONGER_THAN_A_MENU
     # Bare links are a menu if they lead to a site's different sections, or stand on the page after a login.
-    return not (has_standard_page or is_after_login or _span_sections(alike))
+    return has_standard_page or is_after_login or _span_sections(alike)
 
 
 def _are_numbered(addresses: Sequence[str], site: str) -> bool:
