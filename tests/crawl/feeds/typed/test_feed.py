@@ -66,6 +66,14 @@ def test_a_failed_run_neither_replaces_nor_empties_a_table(load, store, site, tm
     assert store.cells() == [("a", 4.5), ("b", 7), ("c", 1)]
 
 
+@only("sqlite", "parquet")
+def test_a_run_with_nothing_new_leaves_the_table_and_succeeds(load, store, site):
+    site.pages = {"/": shelf(("a", 1))}
+    for _ in range(2):
+        load("-o", shop(As="Number"), "-aseen=seen.db").says(0)
+    assert store.cells() == [("a", 1)]
+
+
 @only("parquet", "postgresql")
 def test_each_row_of_a_job_is_added_once(load, store, site):
     text = shop(As="Number")

@@ -64,6 +64,10 @@ class Spool:
     def close(self) -> None:
         self._database.close()
 
+    def __bool__(self) -> bool:
+        """Scrapy takes a false file for one that is not open, and a run may have no rows."""
+        return True
+
     def __len__(self) -> int:
         return self._count
 
