@@ -70,6 +70,10 @@ def _renamed(
         if (share := _shared(before[old], after[new])) >= _SHARE_OF_SAME_VALUES
         and not (_repeats(rows, new) and _records_disagree(stored, old, rows, new, kept))
     }
+    return _best_pairs(shares)
+
+
+def _best_pairs(shares: Mapping[tuple[str, str], float]) -> dict[str, str]:
     names: dict[str, str] = {}
     # The sort is stable, so columns that are alike keep their order.
     for old, new in sorted(shares, key=lambda pair: -shares[pair]):

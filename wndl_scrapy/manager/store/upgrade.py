@@ -46,8 +46,7 @@ def _restore_current(sql: sqlite3.Connection, archive: Archive, agent: int) -> N
     if not runs:
         return
     # As in later versions, a run that has lost a column does not take the place of one that had it.
-    (doubt,) = sql.execute("SELECT doubt FROM agents WHERE id = ?", (agent,)).fetchone()
-    lost = found[1].split(", ") if (found := _LOST_COLUMNS.search(doubt or "")) else []
+    lost = _lost_columns(sql, agent)
     sure = next((run for run in runs if _fills(sql, archive, run, lost)), None)
     run = sure or runs[0]
     columns, count = [], 0
@@ -66,6 +65,12 @@ def _restore_current(sql: sqlite3.Connection, archive: Archive, agent: int) -> N
         "UPDATE rows SET is_standing = 1 WHERE id IN (SELECT row FROM run_rows WHERE run = ?)", (run["id"],)
     )
     make_current(sql, agent, run["id"], run["finished"], is_sure=sure is not None)
+
+
+def _lost_columns(sql: sqlite3.Connection, agent: int) -> list[str]:
+    (doubt,) = sql.execute("SELECT doubt FROM agents WHERE id = ?", (agent,)).fetchone()
+    found = _LOST_COLUMNS.search(doubt or "")
+    return found[1].split(", ") if found else []
 
 
 def _rows_of(sql: sqlite3.Connection, archive: Archive, run: sqlite3.Row) -> Iterator[tuple[int, RowValues]]:
