@@ -136,3 +136,9 @@ def test_columns_are_renamed_and_dropped(names, columns):
 def test_names_that_would_spoil_the_script_are_refused(names, phrase):
     with pytest.raises(InputError, match=phrase):
         with_columns(Source("shop.xml", PRICES), names)
+
+
+def test_a_first_timer_has_the_files_own_line_end(tmp_path):
+    path = tmp_path / "agents.toml"
+    path.write_bytes(b'[[agent]]\r\nname = "a"\r\n')
+    assert AgentsFile.read(path).with_timer("a", {"every": "3h"}).data.endswith(b'"a"\r\nevery = "3h"\r\n')

@@ -87,7 +87,11 @@ class AgentsFile:
         except tomlkit.exceptions.TOMLKitError:
             raise self._unusual() from None
         document[key][0][written] = entries[position][written] = value
-        return self._checked(self.text[:start] + document.as_string() + self.text[end:], entries)
+        block = document.as_string()
+        if old is None:
+            # tomlkit ends a new line with LF alone.
+            block = re.sub(r"\r?\n", self._line_end, block)
+        return self._checked(self.text[:start] + block + self.text[end:], entries)
 
     def without_agent(self, name: str) -> AgentsFile:
         """Lines that are comments stay, as they may be about other agents."""
