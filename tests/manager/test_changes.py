@@ -288,3 +288,10 @@ def test_a_column_of_few_values_is_renamed_only_if_the_records_agree(either, val
     either.run(before)
     either.run(after)
     assert either.ever_seen == bag(after if is_renamed else before + after)
+
+
+def test_a_number_too_large_to_draw_is_left_out_of_the_chart(keyed):
+    for price in 1.5, 10**400, 5:
+        keyed.run([{"name": "Kettle", "price": price}])
+    (chart,) = keyed.history("kettle")["charts"]
+    assert [step["value"] for step in chart["steps"]] == [1.5, 5]

@@ -12,6 +12,8 @@ from wndl_scrapy.manager.store.values import RowValues, iso
 from wndl_scrapy.manager.ui.queries import View
 
 _MOST_CHARTS = 4
+# Past this, placing a number in the plot would overflow.
+_LARGEST = 1e300
 
 
 def charts_of(versions: Sequence[RowValues], columns: Sequence[str], end: float) -> list[View]:
@@ -49,4 +51,6 @@ def _number(value: object) -> float | None:
     if isinstance(value, str) and kind_of(value) in (ValueType.PRICE, ValueType.NUMBER):
         readings = (AsNumber(point)(value) for point in (None, ","))
         value = next((number for number in readings if isinstance(number, int | float)), None)
-    return value if isinstance(value, int | float) and not isinstance(value, bool) else None
+    if isinstance(value, bool) or not isinstance(value, int | float):
+        return None
+    return value if abs(value) < _LARGEST else None

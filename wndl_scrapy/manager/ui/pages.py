@@ -27,7 +27,7 @@ def _from_now(time: str) -> str:
         if abs(seconds) >= 1.5 * size:
             amount = f"{round(abs(seconds) / size)} {unit}"
             return f"in {amount}" if seconds > 0 else f"{amount} ago"
-    return "now"
+    return "now" if seconds > 0 else "just now"
 
 
 def _cell(value: object, longest: int = 200) -> str:
