@@ -155,6 +155,20 @@ def test_a_cursor_in_a_rule_of_its_own_leads_past_an_empty_page():
     simulate(text, pages).gives(titled("ab"))
 
 
+@pytest.mark.parametrize("cursor", [None, ""])
+def test_a_later_page_that_has_more_and_no_cursor_fails(cursor):
+    text = paged("?after=${cursor}", more=rule(field("cursor", JSON="cursor", Type="Edge")))
+    first = {"hits": ["a"], "cursor": "x", "has_more": True}
+    last = {"hits": ["b"], "cursor": cursor, "has_more": False}
+    simulate(text, {"/": first, "/?after=x": last}).gives(titled("ab"))
+
+    cut_off = {"/": first, "/?after=x": last | {"has_more": True}}
+    report = simulate(text, cut_off).report
+    assert report.status == 4
+    assert "?after=x, which says that there is more but names no next page" in str(report)
+    simulate(text.replace('Type="Edge"', 'Type="Edge" Optional="true"'), cut_off).gives(titled("ab"))
+
+
 def test_an_empty_cursor_ends_the_chain():
     text = paged("?after=${cursor}", more=rule(field("cursor", JSON="cursor", Type="Edge")))
     pages = {"/": {"hits": ["a"], "cursor": ""}, "/?after=": {"hits": ["new", "a"], "cursor": ""}}

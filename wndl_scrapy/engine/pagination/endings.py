@@ -30,6 +30,8 @@ class EndingCheck:
         self._pages = 0
         # What the first page says of there being more.
         self._sign_of_more: str | None = None
+        # The latest page, if it is not the first and says that there is more.
+        self._unfinished_at: str | None = None
         self._follows_cursor = False
 
     def note_total(self, page: ListPage) -> None:
@@ -44,6 +46,7 @@ class EndingCheck:
             self._sign_of_more = page.outcome.sign_of_more
         else:
             self._pages += 1
+            self._unfinished_at = page.outcome.page.url if page.outcome.sign_of_more else None
             self._node_report.has_turned_a_page = True
 
     def note_repeat(self, page: ListPage, first: ListPage) -> None:
@@ -143,6 +146,11 @@ class EndingCheck:
                 self._fail(f"{what}, though {chain.abandoned_at.page.url} says that there is more")
             else:
                 self._doubt(f"{what}, though they name a next page")
+        if self._unfinished_at and chain.ending is ChainEnd.NO_LINK and (fields := chain.link_names()):
+            self._fail(
+                f"has a list that stops at {self._unfinished_at}, which says that there is more but names no "
+                f'next page; write Optional="true" on the field {" or ".join(fields)} if the list does end there'
+            )
         if self._pages or not self._sign_of_more:
             return
         by_counter = any(loop.hop.edge.counter for loop in self._step.next_page_loops)

@@ -116,7 +116,9 @@ class PageFactReader:
         if not has_record:
             onward = None if outcome.records else _onward(fetch, page, roles)
             return {"onward": onward, "sign_of_more": _flag_of_more(page)}
-        return {} if fetch.is_next_page else self._first_page_facts(page, outcome, roles)
+        if not fetch.is_next_page:
+            return self._first_page_facts(page, outcome, roles)
+        return {"sign_of_more": _flag_of_more(page)} if page.is_json and roles.only_paging else {}
 
     def _first_page_facts(self, page: Page, outcome: Extracted, roles: NodeRoles) -> dict[str, Any]:
         name = roles.node.name
