@@ -6,13 +6,11 @@ import re
 from collections.abc import Callable, Iterable
 from functools import cached_property, lru_cache
 
+from wndl_scrapy.extract.currencies import COMMA_CURRENCY
+
 # One separator before three digits, as in 312.000 and 1,459, can be either.
 _EITHER_WAY = re.compile(r"[1-9][0-9]{0,2}([.,])[0-9]{3}")
-# Currencies whose users mostly write a decimal comma, and none of which has thousandths.
-_COMMA_CURRENCY = re.compile(
-    r"[€₫₺₽₴]|R\$|(?<![^\W\d])(?:EUR|[Ee]uros?|[Kk]r|DKK|NOK|SEK|ISK|zł|PLN|Kč|CZK|Ft|HUF|lei|RON|Rp|IDR|đ|VN[DĐ]"
-    r"|TL|TRY|BRL|CLP|COP|ARS|руб|грн)(?![^\W\d])"
-)
+_COMMA_CURRENCY = re.compile(COMMA_CURRENCY)
 _BARE = re.compile(r"[\s0-9.,+-]*")
 # Nobody prints 312 as 312.000, nor $19.99 as $19.990.
 _ROUND_THOUSANDS = re.compile(r"[0-9]{2}\.000|\$\s?[0-9]{2,3}\.[0-9]{2}0")

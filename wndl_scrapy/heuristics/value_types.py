@@ -1,4 +1,4 @@
-"""What type of thing a value is. The patterns for prices, numbers and dates are all here."""
+"""What type of thing a value is. This guesses; `extract/` converts the values that a script asks for."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ import re
 from collections.abc import Sequence
 from enum import StrEnum
 
+from wndl_scrapy.extract.currencies import CURRENCY
 from wndl_scrapy.extract.rule import Plain
 
 # A price or a date may come with a few words, as in "From $5 a month". A longer text is prose.
@@ -22,12 +23,8 @@ _WORD = re.compile(r"(?<![\w-])[^\W\d_]{3,}(?![\w-]*\d)|[\u2e80-\ud7af]{2}")
 NUMBER = r"\d+(?:[.,]\d+)*"
 _DIGITS = r"\d[\d.,]*"
 
-_CURRENCY_CODES = (
-    r"USD|EUR|GBP|JPY|CNY|RMB|TWD|NTD|HKD|CHF|CAD|AUD|INR|SEK|NOK|DKK|PLN|BRL|Rs\.?|kr|zł|Kč|元|円|원"
-)
-_CURRENCY = rf"(?:[$¢£¤¥\u20a0-\u20bf￥]|(?<![A-Za-z])(?:{_CURRENCY_CODES})(?![A-Za-z]))"
-_PRICE = re.compile(rf"{_CURRENCY}\s?\d|\d\s?{_CURRENCY}")
-_AMOUNT = re.compile(rf"\s*(?:{_CURRENCY}\s*{_DIGITS}|{_DIGITS}\s*(?:{_CURRENCY}|%))\s*")
+_PRICE = re.compile(rf"{CURRENCY}\s?\d|\d\s?{CURRENCY}")
+_AMOUNT = re.compile(rf"\s*(?:{CURRENCY}\s*{_DIGITS}|{_DIGITS}\s*(?:{CURRENCY}|%))\s*")
 
 # Months are spelt out, because many other words begin as they do: "Marathon", "Decking", "Junior".
 _ENGLISH_MONTHS = (
@@ -63,7 +60,7 @@ _WHOLE_DATE = r"\d{1,4}([-/.])\d\d?\1\d{2,4}" + (
 )
 # Each describes a whole value. The first that fits counts.
 _FORMATS = {
-    "price": re.compile(rf"\D{{0,8}}{_CURRENCY} ?{_DIGITS}\D{{0,8}}|\d[\d., ]*{_CURRENCY}\.?", re.IGNORECASE),
+    "price": re.compile(rf"\D{{0,8}}{CURRENCY} ?{_DIGITS}\D{{0,8}}|\d[\d., ]*{CURRENCY}\.?", re.IGNORECASE),
     "date": re.compile(rf"\W*(?:{_WHOLE_DATE}).{{0,15}}", re.IGNORECASE),
     "year": re.compile(r"\(?(?:1[89]|20)\d\d\)?"),
     "percent": re.compile(r"\W*[\d.,]+ ?%\W*"),
@@ -75,7 +72,7 @@ _FORMATS = {
 
 
 class ValueType(StrEnum):
-    """Coarse enough that a field's new values keep their type. Messages show these names, and snapshots store them."""
+    """Coarse enough that a field's new values keep their type. Messages show these names."""
 
     WORDS = "words"
     NUMBER = "numbers"
