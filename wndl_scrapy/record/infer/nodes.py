@@ -26,7 +26,7 @@ from wndl_scrapy.record.infer.visited_page import VisitedPage
 from wndl_scrapy.web.form import PASSWORD_BOXES
 from wndl_scrapy.web.page import Page
 
-_NO_PASSWORD_BOX: Attributes = (("XPath", "not(//input[@type='password'])"),)
+_NO_PASSWORD_BOX: Attributes = (("XPath", "not(//input[translate(@type, 'PASWORD', 'pasword')='password'])"),)
 
 
 def add_nodes(
