@@ -74,6 +74,14 @@ def test_a_run_with_nothing_new_leaves_the_table_and_succeeds(load, store, site)
     assert store.cells() == [("a", 1)]
 
 
+@only("sqlite", "parquet", "xlsx")
+def test_a_run_with_nothing_new_empties_a_table_that_it_replaces(load, store, site):
+    site.pages = {"/": shelf(("a", 1))}
+    for cells in [("a", 1)], []:
+        load("-O", shop(As="Number"), "-aseen=seen.db").says(0)
+        assert store.cells() == cells
+
+
 @only("parquet", "postgresql")
 def test_each_row_of_a_job_is_added_once(load, store, site):
     text = shop(As="Number")
