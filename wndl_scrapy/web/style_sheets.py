@@ -27,6 +27,14 @@ _SHOWN_AT_SOME_WIDTH = re.compile(
 )
 # What these hide is shown as soon as the page's scripts have run.
 _UNTIL_SCRIPTS_RUN = re.compile(r"cloak|no-?js|js-only|:defined|loading|loaded|lazy", re.IGNORECASE)
+# What these hide is shown by a click, as with `.question:not(.open) p`.
+_UNTIL_OPENED = re.compile(
+    r":not\([.:\[](?:is-)?(?:open|active|show|expanded|selected|current|checked|target)"
+    r"|aria-expanded|[.-](?:closed|collapsed|folded)\b",
+    re.IGNORECASE,
+)
+# Even when it is shown, such a thing lies over the text and is no part of it.
+_POP_UP_NAME = re.compile(r"tooltip|\btip|pop-?(?:up|over)|modal|dialog|menu|dropdown", re.IGNORECASE)
 _COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)", re.DOTALL)
 _INNERMOST_RULE = re.compile(r"(?<![^{};])([^{};]++)\{([^{}]*+)}")
 _SHOWS = re.compile(r"(?<![\w-])display\s*+:\s*+(?!none)", re.IGNORECASE)
@@ -34,6 +42,7 @@ _BRACKETS = r"\[[^][]*+]|\((?:[^()]++|\([^()]*+\))*+\)"
 _ALTERNATIVE = re.compile(rf"(?:\\.|{_BRACKETS}|[^,])++")
 _COMPOUND = re.compile(r"(?:\\.|[^\s>+~])++")
 _CLASS_OR_ID = re.compile(r"[.#](?:\\.|[\w-])++")
+_NAME = re.compile(r"(?<![:\w-])(?:\\.|[\w-])++|[.#](?:\\.|[\w-])++")
 _TAG = re.compile(r"[\w-]*")
 # A rule with none of these sets a default for a tag, which any class outranks.
 _IS_SPECIFIC = re.compile(r"[.#\[]")
@@ -61,10 +70,14 @@ class _SelectorIndex:
 
 def _needed_name(selector: str) -> str:
     """It is blank if any element may match."""
-    last = "".join(_COMPOUND.findall(re.sub(_BRACKETS, "*", selector))[-1:])
+    last = _last_compound(selector)
     name = _CLASS_OR_ID.search(last)
     tag = _TAG.match(last.lower())
     return name[0].replace("\\", "") if name else tag[0] if tag else ""
+
+
+def _last_compound(selector: str) -> str:
+    return "".join(_COMPOUND.findall(re.sub(_BRACKETS, "*", selector))[-1:])
 
 
 def _matches(element: Element, selector: str) -> bool:
@@ -75,6 +88,29 @@ def _matches(element: Element, selector: str) -> bool:
         return False
 
 
+class _ShownNames:
+    """The classes, ids and tags that showing rules name, whatever state those rules ask for."""
+
+    def __init__(self, selector_lists: Iterable[str]) -> None:
+        # For each selector that has the name: the names in its last part, and all its names.
+        self._by_name = defaultdict[str, list[tuple[set[str], set[str]]]](list)
+        for selectors in selector_lists:
+            for selector in _ALTERNATIVE.findall(selectors):
+                last, names = set(_NAME.findall(_last_compound(selector))), set(_NAME.findall(selector))
+                for name in names:
+                    self._by_name[name].append((last, names))
+
+    def undoes(self, hiding: str) -> bool:
+        """As `.open .answer` does for `.answer`, and `.faq.open p` for `.faq p`."""
+        own = set(_NAME.findall(_last_compound(hiding)))
+        if not own or _POP_UP_NAME.search(hiding):
+            return False
+        # A tag alone says too little about which elements are meant.
+        needed = own if _CLASS_OR_ID.search(" ".join(own)) else set(_NAME.findall(hiding))
+        candidates = min((self._by_name.get(name, []) for name in needed | own), key=len)
+        return any(own & last and needed <= names for last, names in candidates)
+
+
 class _DisplayRules(NamedTuple):
     hiding: _SelectorIndex
     # On a screen of any size.
@@ -83,16 +119,28 @@ class _DisplayRules(NamedTuple):
 
 # The pages of a site mostly have the same sheets.
 @lru_cache(maxsize=8)
-def _display_rules(sheets: tuple[str, ...]) -> _DisplayRules:
-    hiding = _SelectorIndex(each for css in sheets for each in _hiding_selectors(css))
-    return _DisplayRules(hiding, _SelectorIndex(each for css in sheets for each in _showing_selectors(css)))
+def _display_rules(sheets: tuple[str, ...], conditional: tuple[str, ...]) -> _DisplayRules:
+    """A sheet that applies only at times, such as on a wide screen, can show an element but not hide it."""
+    showing = [each for css in (*sheets, *conditional) for each in _showing_selectors(css)]
+    shown = _ShownNames(showing)
+    hiding = (each for css in sheets for each in _hiding_selectors(css) if not shown.undoes(each))
+    return _DisplayRules(_SelectorIndex(hiding), _SelectorIndex(showing))
+
+
+def _rules_in(styles: list[Element]) -> _DisplayRules:
+    sheets = [(style, css) for style in styles if "display" in (css := style.text)]
+    return _display_rules(
+        tuple(css for style, css in sheets if _is_for_the_screen(style)),
+        tuple(css for style, css in sheets if _is_conditional(style)),
+    )
 
 
 def _hiding_selectors(css: str) -> Iterator[str]:
     for rule in StyleSheet(css).rules:
         hides = (rule.style.get("display") or "").lower() == "none"
         if hides and not _UNTIL_SCRIPTS_RUN.search(rule.selector_text):
-            yield rule.selector_text
+            selectors = _ALTERNATIVE.findall(rule.selector_text)
+            yield from (selector for selector in selectors if not _UNTIL_OPENED.search(selector))
 
 
 def _showing_selectors(css: str) -> Iterator[str]:
@@ -108,8 +156,7 @@ class PageStyles:
     def __init__(self, top: Node) -> None:
         root = top.root if isinstance(top, Document) else None
         sources = top.select("style, link[rel~=stylesheet i]") if root and not root.attr(HIDDEN_MARK) else []
-        own = (source.text for source in sources if source.tag == "style" and _is_for_the_screen(source))
-        self._rules = _display_rules(tuple(css for css in own if "display" in css))
+        self._rules = _rules_in([source for source in sources if source.tag == "style"])
         self._links_a_sheet = any(source.tag == "link" for source in sources)
         self.has_hiding_rules = bool(self._rules.hiding.by_name)
         self._verdicts: dict[Element, bool] = {}
@@ -137,3 +184,7 @@ _styles_of_page = lru_cache(maxsize=1)(PageStyles)
 def _is_for_the_screen(style: Element) -> bool:
     is_for_any_screen = (style.attr("media") or "all").strip().lower() in ("all", "screen")
     return is_for_any_screen and style.closest("noscript, template") is None
+
+
+def _is_conditional(style: Element) -> bool:
+    return not _is_for_the_screen(style) and (style.attr("media") or "").strip().lower() != "print"

@@ -25,7 +25,8 @@ _DECLARATION = re.compile(r"(?:^|;)\s*(display|visibility)\s*:\s*([\w-]+)\s*(!\s
 _PANEL = "[role=tabpanel], [role=region], [hidden=until-found i], details > *"
 _POP_UP = "[role=dialog], [role=menu], [role=listbox], [role=tooltip], .modal, .dropdown-menu"
 _PANEL_NAME = re.compile(
-    r"(?<![a-z])(?:tabs?(?:content|pane|panel)?|accordion|collaps[a-z]*|spoiler|expand[a-z]*|(?:read|show)?more)(?![a-z])"
+    r"(?<![a-z])(?:tabs?(?:content|pane|panel)?|accordion|collaps[a-z]*|spoiler|expand[a-z]*"
+    r"|(?:read|show)?more(?:text|content)?|full[-_ ]?(?:text|description))(?![a-z])"
 )
 _CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _CONTROLS = ("aria-controls", "data-target", "data-bs-target", "href")
