@@ -219,3 +219,14 @@ def test_links_that_differ_only_in_tracking_are_one_request():
     site = {"/": "<a href=/a?utm_source=x>1</a><a href=/a?fbclid=y>2</a><a href=/a?ref=z>3</a>"}
     site |= {"/a?utm_source=x": framed("<li><h3>a</h3>"), "/a?ref=z": framed("<li><h3>z</h3>")}
     simulate(script(start("/", "home"), home, node("list", UNLINKED_RULE)), site).gives(titled("az"))
+
+
+def test_a_page_of_one_record_that_comes_again_ends_its_list_at_once():
+    asked = []
+
+    def clamped(fetch):
+        asked.append(number := number_of(fetch))
+        return shelf("abc"[min(number, 3) - 1], f"/{number + 1}")
+
+    assert [row["title"] for row in simulate(LINKED, clamped).rows] == ["a", "b", "c"]
+    assert asked == [1, 2, 3, 4]

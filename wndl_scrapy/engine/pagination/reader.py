@@ -306,7 +306,8 @@ class ListReader:
         shared = overlap(self._given.names_of(before), self._given.names_of(page))
         # Many sites answer any later number with their last page, which is often their first or a short one.
         is_only_page = before is self._first and page.request.hop.edge.counter is not None
-        is_past_the_end = len(shared) == len(before) and (is_only_page or len(before) < len(self._first))
+        is_short = len(before) == 1 or len(before) < len(self._first)
+        is_past_the_end = len(shared) == len(before) and (is_only_page or is_short)
         return range(0) if is_past_the_end or len(shared) == self._usual_overlap else shared
 
     def _catch_up(self, shift: int, again: ListPage, page: ListPage) -> _Steps[bool]:
