@@ -172,9 +172,9 @@ class Robots(RobotsTxtMiddleware):
         return rules
 
 
-def crawl_delay(crawler: Crawler, robots: RobotParser, request: Request | None = None) -> float | None:
+def crawl_delay(crawler: Crawler, robots: RobotParser, request: Request) -> float | None:
     """The seconds between requests that a robots.txt asks of the request's agent."""
-    return robots.crawl_delay(robots_agent(crawler, request or Request("data:,")))
+    return robots.crawl_delay(robots_agent(crawler, request))
 
 
 class CrawlDelay(Component):
